@@ -1,0 +1,61 @@
+/* The start of a process's tables: whose they are, and how others steer and read them. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#define TABLES_MAGIC "PHPROFTB"
+enum { TABLES_VERSION = 1 };
+
+/* A place in the tables, in units of REF_UNIT bytes from the header's start; 0 is nowhere. */
+typedef uint32_t table_ref;
+enum { REF_UNIT = 8 };
+#define TABLES_MAX_BYTES (16ULL << 30)
+
+/* Changed only through control.h. Each thread obeys at its next event. */
+struct control {
+    uint32_t ticket; /* changes with every order; never 0 */
+    uint32_t paused;
+    uint32_t resets;
+    table_ref phase;
+    uint64_t changed_at; /* when the phase last changed, or the last reset came */
+    uint64_t reset_at;
+    uint64_t paused_at;    /* when the current pause began */
+    uint64_t paused_ticks; /* the length of all ended pauses */
+};
+
+/* A reading of the tables' wall clock, and of CLOCK_MONOTONIC at the same moment. */
+struct clock_pair {
+    uint64_t ticks, ns;
+};
+
+enum shortage {
+    SHORTAGE_CAP = 1,     /* PHPROF_MAX_MEMORY */
+    SHORTAGE_STORAGE = 2, /* a full file system, or a resource limit */
+};
+
+struct tables_header {
+    char magic[8]; /* written last */
+    uint32_t version;
+    uint32_t ending; /* enum ending; ENDING_RUNNING until exit or exec */
+    struct control control;
+
+    uint64_t used;      /* bytes handed out, this header included; all of them have pages */
+    uint32_t shortages; /* why storage refused to grow */
+
+    uint32_t clock;                  /* enum clock */
+    struct clock_pair start, later;  /* the clock's rate; `later` moves on as the process runs */
+    double cycles_per_ns;            /* of the cycle counter, when it is not the clock; or 0 */
+    double probe_ticks, empty_ticks; /* what timing a call costs, and how much of that it reports */
+    uint64_t ended_at;
+    int64_t started_unix_ns;
+
+    table_ref lanes, notes, patterns; /* heads of lists */
+    uint32_t default_source;
+
+    uint32_t pid, parent_pid;
+    int32_t rank;
+    char host[72];
+    char program[PATH_MAX];
+    char run[PATH_MAX]; /* the run's folder */
+};

@@ -1,0 +1,17 @@
+#include "collector/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void *mem_resize(void *block, size_t size) {
+    block = realloc(block, size ? size : 1);
+    if (!block) {
+        fputs("phprof: out of memory\n", stderr);
+        exit(2);
+    }
+    return block;
+}
+
+void mem_free(void *block) {
+    free(block);
+}
