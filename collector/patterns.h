@@ -1,0 +1,39 @@
+/* Lists of NAME or NAME@MODULE globs, as in PHPROF_SYMBOLS. Empty when zeroed. */
+#pragma once
+
+#include "collector/buffer.h"
+#include "collector/memory.h"
+
+#include <stdbool.h>
+
+struct pattern {
+    const char *text; /* as the user wrote it */
+    bool matched;     /* set by patterns_match */
+};
+
+struct patterns {
+    ARRAY(struct pattern) list;
+    bool wildcards_mean_program; /* PHPROF_PATCH's rule for patterns without MODULE; set it first */
+    struct pattern_index *index;
+};
+
+/* Adds comma-separated patterns and @FILEs. Where one is bad it adds the others and returns false,
+ * with the first reason in `error`. */
+bool patterns_add(struct patterns *patterns, const char *text, struct buffer *error);
+
+/* Adds the patterns in the bytes of an @FILE. */
+bool patterns_add_lines(struct patterns *patterns, const void *bytes, size_t size,
+                        struct buffer *error);
+
+/* `symbol` is raw, and `module` is a file name without its folder (empty for a mark). Flags every
+ * pattern that matches. */
+bool patterns_match(struct patterns *patterns, const char *symbol, const char *module,
+                    bool is_program);
+
+/* False when no function of this module can match. */
+bool patterns_reach_module(const struct patterns *patterns, const char *module, bool is_program);
+
+/* Appends the list as a variable's value that means the same in any working directory. */
+void patterns_spell(const struct patterns *patterns, struct buffer *text);
+
+void patterns_free(struct patterns *patterns);
