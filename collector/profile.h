@@ -164,6 +164,7 @@ const char *profile_module_name(const struct profile *profile, uint32_t module);
 bool profile_complete(const struct profile *profile);
 double profile_wall_ns(const struct profile *profile); /* first start to last end */
 uint64_t profile_thread_count(const struct profile *profile);
+double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown */
 /* Each node's self time plus its descendants'. The caller frees the result. */
 double *profile_node_totals(const struct profile *profile);
 /* Start with *cursor at 0. A function may come more than once; its shares add up. */

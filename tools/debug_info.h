@@ -1,0 +1,12 @@
+/* What a profile leaves to its modules' files and their separate debug files. A file is used only
+ * if its build id is the recorded one, and is never fetched over the network. */
+#pragma once
+
+#include "collector/profile.h"
+
+/* Gives stripped functions their symbols. */
+void debug_info_name_functions(struct profile *profile);
+
+/* Fills in the function (demangled), file and line of each site for which `wanted` is true, or of
+ * all where it is NULL. What cannot be found stays empty. */
+void debug_info_locate_sites(struct profile *profile, const bool *wanted);
