@@ -1,0 +1,12 @@
+/* PHPROF_STACKS: the program's whole stack, through code that is not timed. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Outside the guard's lock, once, when PHPROF_STACKS is set: loads libunwind. */
+void stacks_prepare(void);
+
+/* Inside the guard: the return addresses of the stack from which the thread entered the guard,
+ * innermost first and without the library's own frames. Returns how many. */
+size_t stacks_capture(uintptr_t *addresses, size_t most);
