@@ -1,0 +1,47 @@
+# Tests, sanitizers and fuzzers. docs/contributing.md describes the targets.
+PYTHON ?= /usr/bin/python3
+PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n auto --maxprocesses 8
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FUZZ_SECONDS ?= 20
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+TEST_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+TEST_SUPPORT_OBJECTS := $(TEST_SUPPORT:%=$(BUILD)/command/%.o)
+
+# An archive, so that each test links only what it uses.
+$(BUILD)/tested.a: $(filter-out %/tools/main.c.o,$(COMMAND_OBJECTS)) $(TEST_SUPPORT_OBJECTS)
+	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/tests/unit/%: $(BUILD)/command/tests/unit/%.c.o $(BUILD)/tested.a
+	$(call step,LINK) $(LINK) $^ $(COMMAND_LIBRARIES) $(shell pkg-config --libs check)
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/command/tests/fuzz/%.c.o $(BUILD)/tested.a
+	$(call step,LINK) $(LINK) -fsanitize=fuzzer $^ $(COMMAND_LIBRARIES)
+
+test: unit all
+	$(PYTEST) tests
+
+unit: $(UNIT_TESTS)
+	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
+
+# The collector and the command under ASan and UBSan. The library is never sanitized.
+sanitize:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' sanitized-tests
+
+sanitized-tests: unit all
+	$(PYTEST) tests/system
+
+fuzz: all
+	PATH=$(abspath $(BUILD)):$$PATH $(MAKE) BUILD=$(BUILD)/fuzz CC=clang \
+	    CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(FUZZERS:%=fuzz-%)
+
+# Seeds are the files in tests/fuzz/seeds/NAME and those that seeds/NAME.sh writes into a folder.
+fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
+	@mkdir -p $(BUILD)/corpus/$*
+	$(foreach script,$(wildcard tests/fuzz/seeds/$*.sh),$(script) $(abspath $(BUILD))/corpus/$*)
+	$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 \
+	    -close_fd_mask=3 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*/)
+
+.PHONY: test unit sanitize sanitized-tests fuzz
+-include $(wildcard $(BUILD)/command/tests/*/*.d)
