@@ -177,3 +177,10 @@ def workload(name, *flags):
         return [build(WORKLOADS / "json.cpp", *flags)]
     return [build(WORKLOADS / "calls.c", *flags,
                   build(WORKLOADS / "libstep.c", "-shared", "-fPIC", name="libstep.so"))]
+
+
+def footprint(command, output):
+    """Profiles a command into `output`; returns its peak memory and its profile's size in bytes."""
+    variables = [f"LD_PRELOAD={LIBRARY}", f"PHPROF_OUTPUT={output}", "PHPROF_QUIET=1"]
+    peak_kb = int(run(["time", "-f", "%M", "env", *variables, *command]).stderr)
+    return peak_kb * 1024, sum(path.stat().st_size for path in Path(output).glob("*/*.phprof"))

@@ -43,5 +43,8 @@ fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
 	$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 \
 	    -close_fd_mask=3 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*/)
 
-.PHONY: test unit sanitize sanitized-tests fuzz
+bench: all
+	@set -f; TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+
+.PHONY: bench test unit sanitize sanitized-tests fuzz
 -include $(wildcard $(BUILD)/command/tests/*/*.d)
