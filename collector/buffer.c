@@ -54,6 +54,13 @@ const char *buffer_text(const struct buffer *buffer) {
     return buffer->size ? buffer->bytes : "";
 }
 
+void buffer_truncate(struct buffer *buffer, size_t size) {
+    if (size < buffer->size) {
+        buffer->size = size;
+        buffer->bytes[size] = 0;
+    }
+}
+
 void buffer_clear(struct buffer *buffer) {
     buffer->size = 0;
 }

@@ -4,6 +4,7 @@
 #include "collector/memory.h"
 
 /* `key` ascends with the duration, at 256 keys an octave, whatever the clock's rate was. */
+enum { BUCKET_KEYS = 68 * 256 };
 struct bucket {
     uint32_t key;
     uint64_t count;

@@ -28,8 +28,8 @@ struct site {
 
 struct slow_call {
     double duration_ns;
-    double start_ns; /* since its process started */
-    uint32_t thread, tid;
+    double start_ns;       /* since its process started */
+    uint32_t thread, tid;  /* `thread` may be NONE */
     uint32_t node;         /* its call path; NONE for timers and phases */
     uint32_t site;         /* or NONE */
     ARRAY(uint32_t) stack; /* sites, innermost first; only with PHPROF_STACKS */
@@ -157,10 +157,18 @@ void profile_pattern(struct profile *profile, const char *setting, const char *p
 void function_add_slow_call(struct function *function, struct slow_call *call);
 void thread_add_share(struct thread *thread, const struct share *share);
 void profile_free(struct profile *profile);
+void profile_index_free(struct profile_index *index);
 
 /* Reading. */
 const char *profile_function_name(struct profile *profile, uint32_t function);   /* demangled */
 const char *profile_module_name(const struct profile *profile, uint32_t module); /* file name */
+const char *file_name(const char *path);
+/* Appends module+0xoffset. */
+void profile_spell_address(struct buffer *out, const struct profile *profile, uint32_t module,
+                           uint64_t offset);
+size_t profile_count_ending(const struct profile *profile, enum ending ending);
+const struct process *profile_first_process(const struct profile *profile); /* or NULL */
+double profile_timed_ns(const struct profile *profile); /* all self time: what shares are of */
 bool profile_complete(const struct profile *profile);
 double profile_wall_ns(const struct profile *profile); /* first start to last end */
 uint64_t profile_thread_count(const struct profile *profile);
@@ -169,6 +177,14 @@ double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown *
 double *profile_node_totals(const struct profile *profile);
 /* Start with *cursor at 0. A function may come more than once; its shares add up. */
 bool thread_next_share(const struct thread *thread, size_t *cursor, struct share *share);
+
+/* Half the width of an estimated total's 95% confidence interval. */
+double function_error_ns(const struct function *function);
+
+/* How long after `first` a process started. */
+static inline double process_start_ns(const struct process *process, const struct process *first) {
+    return (double)((uint64_t)process->started_unix_ns - (uint64_t)first->started_unix_ns);
+}
 
 struct merge_options {
     bool keep_phases;       /* else a function's phases become one row */

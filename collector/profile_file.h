@@ -4,6 +4,8 @@
 #include "collector/profile.h"
 
 void profile_encode(const struct profile *profile, struct buffer *bytes);
+/* The last step of encoding: sets the size and checksum in the header that `bytes` start with. */
+void profile_seal(void *bytes, size_t size);
 
 /* Trusts nothing in `bytes`. On failure `error` has the reason, and `profile` is left empty. */
 bool profile_decode(const void *bytes, size_t size, struct profile *profile, struct buffer *error);

@@ -9,6 +9,11 @@ size_t text_columns(const char *text);
  * arguments, parameters, outer scopes, and then its middle. */
 void shorten_name(struct buffer *out, const char *name, size_t columns);
 
+/* Appends `name` with `filler` for whatever is nested in more than `kept_depth` of the brackets in
+ * `pair`, such as "<>". */
+void collapse_brackets(struct buffer *out, const char *name, const char *pair, size_t kept_depth,
+                       const char *filler);
+
 /* Appends the end of a path in at most `columns`. */
 void shorten_path(struct buffer *out, const char *path, size_t columns);
 

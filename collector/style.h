@@ -31,6 +31,12 @@ void style_end(struct buffer *out, const struct style *style, enum tone tone);
 void style_paragraph(struct buffer *out, const struct style *style, enum tone tone,
                      const char *format, ...) __attribute__((format(printf, 4, 5)));
 
+/* `fancy` where the terminal has UTF-8, else `plain`. */
+static inline const char *style_pick(const struct style *style, const char *fancy,
+                                     const char *plain) {
+    return style->unicode ? fancy : plain;
+}
+
 /* Figures as text, returned by value for use as arguments: show_count(n).text. NaN reads "-". */
 struct shown {
     char text[48];
@@ -41,3 +47,7 @@ struct shown show_time(const struct style *style, double ns);   /* 1.23 ms */
 struct shown show_share(double fraction);                       /* 12.3% */
 struct shown show_size(double kb);                              /* 12.3 MiB */
 struct shown show_decimal(double number, unsigned most_places); /* 1234.5, whatever the locale */
+
+/* A time as a bare number of the style's fixed unit, and that unit's name. */
+struct shown show_in_unit(const struct style *style, double ns);
+const char *style_unit(const struct style *style);

@@ -31,7 +31,7 @@ struct column {
 struct cell {
     double number;      /* NaN for none */
     const char *text;   /* users' bytes, or NULL for none */
-    const char *indent; /* in text only, before `text`, and never shortened */
+    const char *indent; /* in text only, before `text` */
     bool estimated;     /* marked with ~ in text */
     enum tone tone;
 };
@@ -41,8 +41,8 @@ struct table {
     const struct style *style;
     const struct column *columns;
     size_t column_count, row_count;
-    ARRAY(struct held_cell) held; /* text waits for table_end, which knows the widths */
-    struct buffer held_text;
+    struct buffer held; /* text waits for table_end, which knows the widths */
+    struct layout *layouts;
 };
 
 /* `style` and `columns` must last until table_end. */
