@@ -31,7 +31,7 @@ char *mem_string(const char *text) __attribute__((returns_nonnull));
     } while (0)
 
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array).items) item = (array).items;                                           \
+    for (__typeof__(*(array).items) *item = (array).items;                                         \
          item && item < (array).items + (array).count; item++)
 
 #define COUNT_OF(fixed_array) (sizeof(fixed_array) / sizeof *(fixed_array))
