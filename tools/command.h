@@ -40,3 +40,14 @@ size_t option_number(const char *option, const char *value);
  * one, so a failure loses nothing. */
 void write_output(const char *path, const struct buffer *bytes);
 void print_text(const char *text);
+
+/* write_output piece by piece, for what is too large to hold. */
+struct output {
+    const char *path;
+    struct buffer draft;
+    int fd;
+};
+
+struct output output_open(const char *path);
+void output_write(struct output *output, const void *bytes, size_t size);
+void output_close(struct output *output);

@@ -27,49 +27,62 @@ static mode_t new_file_mode(void) {
     return DEFFILEMODE & ~mask;
 }
 
-/* Renaming replaces a link rather than what it points to. */
-static bool replace_file(const char *path, mode_t mode, const struct buffer *bytes) {
-    struct buffer draft = {0};
-    buffer_printf(&draft, "%s.XXXXXX", path);
-    int fd = mkstemp(draft.bytes);
-    bool done = fd >= 0 && !fchmod(fd, mode) && write_all(fd, bytes->bytes, bytes->size) &&
-                !close(fd) && !rename(draft.bytes, path);
+static _Noreturn void give_up(const struct output *output) {
     int reason = errno;
-    if (!done && fd >= 0)
-        unlink(draft.bytes);
-    buffer_free(&draft);
-    errno = reason;
-    return done;
+    if (output->draft.size && output->fd >= 0)
+        unlink(output->draft.bytes);
+    fail("cannot write %s: %s", output->path ? output->path : "to standard output",
+         strerror(reason));
 }
 
-static bool write_in_place(const char *path, const struct buffer *bytes) {
-    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    return fd >= 0 && write_all(fd, bytes->bytes, bytes->size) && !close(fd);
+/* Renaming the draft replaces a link rather than what it points to. */
+static bool open_draft(struct output *output, mode_t mode) {
+    buffer_printf(&output->draft, "%s.XXXXXX", output->path);
+    output->fd = mkstemp(output->draft.bytes);
+    return output->fd >= 0 && !fchmod(output->fd, mode);
 }
 
-static bool write_file(const char *path, const struct buffer *bytes) {
+static bool open_file(struct output *output) {
+    const char *path = output->path;
     struct stat old;
     if (stat(path, &old))
-        return replace_file(path, new_file_mode(), bytes);
+        return open_draft(output, new_file_mode());
     bool names_descriptor = !strncmp(path, "/dev/std", strlen("/dev/std")) ||
                             !strncmp(path, "/dev/fd/", strlen("/dev/fd/"));
     if (S_ISREG(old.st_mode) && !names_descriptor)
-        return replace_file(path, old.st_mode & ACCESSPERMS, bytes);
-    return write_in_place(path, bytes);
+        return open_draft(output, old.st_mode & ACCESSPERMS);
+    output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return output->fd >= 0;
 }
 
-static void write_stdout(const char *bytes, size_t size) {
-    if (fflush(stdout) || !write_all(STDOUT_FILENO, bytes, size))
-        fail("cannot write to standard output: %s", strerror(errno));
+struct output output_open(const char *path) {
+    struct output output = {.path = path && strcmp(path, "-") != 0 ? path : NULL,
+                            .fd = STDOUT_FILENO};
+    if (output.path ? !open_file(&output) : fflush(stdout) != 0)
+        give_up(&output);
+    return output;
+}
+
+void output_write(struct output *output, const void *bytes, size_t size) {
+    if (!write_all(output->fd, bytes, size))
+        give_up(output);
+}
+
+void output_close(struct output *output) {
+    if (output->path && close(output->fd))
+        give_up(output);
+    if (output->draft.size && rename(output->draft.bytes, output->path))
+        give_up(output);
+    buffer_free(&output->draft);
 }
 
 void write_output(const char *path, const struct buffer *bytes) {
-    if (!path || !strcmp(path, "-"))
-        write_stdout(bytes->bytes, bytes->size);
-    else if (!write_file(path, bytes))
-        fail("cannot write %s: %s", path, strerror(errno));
+    struct output output = output_open(path);
+    output_write(&output, bytes->bytes, bytes->size);
+    output_close(&output);
 }
 
 void print_text(const char *text) {
-    write_stdout(text, strlen(text));
+    struct output output = output_open(NULL);
+    output_write(&output, text, strlen(text));
 }
