@@ -1,67 +1,85 @@
 """Each host program behaves the same under phprof, and its call counts are exact.
 
-A case is a folder with a main and a lib source, optional plugin*.c, and case.json:
+A case is a folder with a main source, a lib source (default: lib.c beside this file), any
+plugin*.c, and case.json:
 
     calls       entries per function, over all processes
     exit        the status, negative for a signal; 77 unprofiled skips the case on this machine
     modes       the sources that can see those calls: hooks, symbols, patch
     main_flags, lib_flags
-    clang       optional: true or false where only that compiler, or only gcc, can build it
-    env         optional: variables for both runs; an LD_PRELOAD there follows phprof's
+and, where needed:
+    like        another case, which supplies the sources and keys that this one lacks
+    untallied   functions to time as well, whose counts vary from run to run
+    clang       true for clang alone, false for gcc alone
+    env         variables for both runs; an LD_PRELOAD there follows phprof's
+    machine     the only architecture that can build it
 """
 import json
+import platform
 from pathlib import Path
 
 import pytest
 
 import harness
 
+HERE = Path(__file__).resolve().parent
 SKIPPED = 77
 MODES = {"hooks": {"hooks"}, "clang": {"hooks"}, "symbols": {"symbols"}, "patch": {"patch"},
          "all": {"hooks", "symbols", "patch"}}
 
 
+def load(name):
+    """A case's keys, with its files by stem under "files"."""
+    own = json.loads((HERE / name / "case.json").read_text())
+    base = load(own["like"]) if "like" in own else {"files": {"lib": HERE / "lib.c"}}
+    files = {path.stem if path.suffix in (".c", ".cpp", ".rs") else path.name: path
+             for path in sorted((HERE / name).iterdir())}
+    return base | own | {"name": name, "files": base["files"] | files}
+
+
 def runs():
-    for path in sorted(Path(__file__).resolve().parent.glob("*/case.json")):
-        spec = json.loads(path.read_text())
+    for path in sorted(HERE.glob("*/case.json")):
+        case = load(path.parent.name)
+        if case.get("machine", platform.machine()) != platform.machine():
+            continue
         for mode, sources in MODES.items():
-            if sources <= set(spec["modes"]) and not (mode == "clang" and "clang" in spec):
-                yield pytest.param(path.parent, spec, mode, id=f"{path.parent.name}-{mode}")
+            if sources <= set(case["modes"]) and not (mode == "clang" and "clang" in case):
+                yield pytest.param(case, mode, id=f"{case['name']}-{mode}")
 
 
-def build(case, spec, mode):
+def build(case, mode):
     def command(source, output, *flags):
-        compiler = harness.compiler_for(source, spec.get("clang", mode == "clang"))
+        compiler = harness.compiler_for(source, case.get("clang", mode == "clang"))
         if compiler == "rustc":
             common = ["-O", "-g", "-Clink-arg=-Wl,-rpath,$ORIGIN"]
         else:
             common = ["-O2", "-g", "-pthread", "-Wl,-rpath,$ORIGIN"]
-            common += [harness.HOOKS] * ("hooks" in MODES[mode])
+            own_hooks = any(flag.startswith(harness.HOOKS) for flag in flags)
+            common += [harness.HOOKS] * ("hooks" in MODES[mode] and not own_hooks)
         return [compiler, *common, source, "-o", output, "-L.",
-                *(flag.replace("$CASE", str(case)) for flag in flags)]
+                *(flag.replace("$CASE", str(source.parent)) for flag in flags)]
 
-    shared = ["-fPIC", "-shared"]
-    commands = [command(source, "libcase.so", *shared, *spec["lib_flags"])
-                for source in case.glob("lib.c*")]
-    commands += [command(source, f"lib{source.stem}.so", *shared, "-lcase")
-                 for source in sorted(case.glob("plugin*"))]
-    commands += [command(source, "main", *spec["main_flags"], "-lcase", "-lm")
-                 for source in case.glob("main.*")]
-    return harness.cached(case.name, commands, sorted(case.iterdir())) / "main"
+    files, shared = case["files"], ["-fPIC", "-shared"]
+    commands = [command(files["lib"], "libcase.so", *shared, *case["lib_flags"]),
+                *(command(source, f"lib{stem}.so", *shared, "-lcase")
+                  for stem, source in files.items() if stem.startswith("plugin")),
+                command(files["main"], "main", *case["main_flags"], "-lcase", "-lm")]
+    return harness.cached(case["name"], commands, [HERE / "work.h", *files.values()]) / "main"
 
 
-@pytest.mark.parametrize("case, spec, mode", runs())
-def test_host(case, spec, mode):
-    program, env = build(case, spec, mode), spec.get("env", {})
+@pytest.mark.parametrize("case, mode", runs())
+def test_host(case, mode):
+    program, env = build(case, mode), case.get("env", {})
     plain = harness.run([program], env, check=False)
     if plain.status == SKIPPED:
         pytest.skip("this machine cannot run the case")
-    assert plain.status == spec["exit"], plain.stderr
+    assert plain.status == case["exit"], plain.stderr
 
-    patterns = {source: ",".join(spec["calls"]) for source in MODES[mode] - {"hooks"}}
+    names = ",".join([*case["calls"], *case.get("untallied", [])])
+    patterns = {source: names for source in MODES[mode] - {"hooks"}}
     preloads = {"LD_PRELOAD": f"{harness.LIBRARY} {env.get('LD_PRELOAD', '')}".strip()}
     profiled = harness.run([program], env | preloads | harness.settings(quiet=1, **patterns),
                            timeout=30, check=False)
     assert (profiled.status, profiled.stdout) == (plain.status, plain.stdout), profiled.stderr
     counts = harness.calls()
-    assert {name: counts[name] for name in spec["calls"]} == spec["calls"], profiled.stderr
+    assert {name: counts[name] for name in case["calls"]} == case["calls"], profiled.stderr
