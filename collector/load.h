@@ -2,6 +2,7 @@
  * or an output folder. Every error names the file. */
 #pragma once
 
+#include "collector/files.h"
 #include "collector/profile.h"
 
 #include <sys/types.h>
@@ -17,10 +18,6 @@ struct load_options {
 bool load_profile(const char *const *paths, size_t count, const struct load_options *options,
                   struct profile *profile, struct buffer *error);
 
-struct paths {
-    ARRAY(char *) list;
-};
-
 /* Adds the runs that `path` stands for, oldest first: all of an output folder's, or else `path`
  * itself. NULL is the default output folder. Fails where there is none. */
 bool load_list_runs(const char *path, struct paths *runs, struct buffer *error);
@@ -28,5 +25,3 @@ bool load_list_runs(const char *path, struct paths *runs, struct buffer *error);
 /* The path of a running process's tables, which load_profile reads live. `run`, unless NULL, gets
  * the folder of the process's run. */
 bool load_find_process(pid_t pid, struct buffer *tables, struct buffer *run, struct buffer *error);
-
-void paths_free(struct paths *paths);

@@ -1,6 +1,6 @@
 /* The collector also runs inside the profiled process, where the program's malloc may be locked,
  * timed or not ready. So it allocates only through these functions, and calls nothing in libc that
- * allocates (stdio streams, qsort, opendir, strdup, realpath, fnmatch, iconv, strerror). */
+ * allocates (stdio streams, qsort, opendir, strdup, realpath, iconv, strerror). */
 #pragma once
 
 #include <stddef.h>

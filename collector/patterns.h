@@ -30,10 +30,16 @@ bool patterns_add_lines(struct patterns *patterns, const void *bytes, size_t siz
 bool patterns_match(struct patterns *patterns, const char *symbol, const char *module,
                     bool is_program);
 
+bool patterns_all_matched(const struct patterns *patterns);
+
 /* False when no function of this module can match. */
 bool patterns_reach_module(const struct patterns *patterns, const char *module, bool is_program);
 
-/* Appends the list as a variable's value that means the same in any working directory. */
-void patterns_spell(const struct patterns *patterns, struct buffer *text);
+/* Appends the list `text` with each @FILE made absolute. Returns whether any was relative. */
+bool patterns_anchor_files(const char *text, struct buffer *anchored);
+
+/* Adds exactly one NAME or NAME@MODULE. */
+bool patterns_add_one(struct patterns *patterns, const char *text, size_t length,
+                      struct buffer *error);
 
 void patterns_free(struct patterns *patterns);

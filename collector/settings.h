@@ -5,6 +5,8 @@
 #include "collector/patterns.h"
 
 #define DEFAULT_OUTPUT "phprof.out"
+/* Not a setting: see membership.h. */
+#define MEMBERSHIP_VARIABLE "PHPROF_JOINED"
 
 struct settings {
     struct patterns symbols, patch, exclude;
@@ -37,8 +39,12 @@ bool settings_set(struct settings *settings, const struct setting *setting, cons
                   struct buffer *error);
 
 /* Sets what `environment` names. Adds a line to `complaints` for each bad value and each unknown
- * variable. */
-void settings_read(struct settings *settings, char *const *environment, struct buffer *complaints);
+ * variable, and returns a set of bits that says which settings those were. */
+uint32_t settings_read(struct settings *settings, char *const *environment,
+                       struct buffer *complaints);
+
+/* getenv for any environment. An empty value counts as none. */
+const char *environment_value(char *const *environment, const char *variable);
 
 /* The list that `setting` fills, or NULL if it takes no patterns. */
 struct patterns *settings_patterns(struct settings *settings, const struct setting *setting);

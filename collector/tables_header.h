@@ -58,4 +58,8 @@ struct tables_header {
     char host[72];
     char program[PATH_MAX];
     char run[PATH_MAX]; /* the run's folder */
+    uint64_t run_identity;  /* file_identity of that folder; 0 if the run has none */
+    uint64_t root_identity; /* of "/", which says where `run` has its meaning */
+    uint32_t first_pid;     /* the process that concludes the run */
+    uint32_t forked;        /* these tables began at a fork, not at an exec */
 };

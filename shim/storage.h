@@ -15,6 +15,10 @@ struct tables_header *storage_open(void);
  * goes only to `essential` requests: those that keep counts exact. */
 void *storage_take(size_t size, bool essential);
 
+/* What this process's files in the run are called, and whether its tables are in one. */
+const char *storage_stem(void);
+bool storage_outlives_process(void);
+
 /* In a forked child: lets go of the parent's tables without touching them. With `in_use`, code that
  * a signal interrupted may still write there, so a private copy takes their place. */
 void storage_leave_parent(bool in_use);

@@ -1,0 +1,66 @@
+#include "collector/summary.h"
+
+#include "collector/flat.h"
+#include "collector/message.h"
+#include "collector/recovery.h"
+#include "collector/run_reader.h"
+
+/* Beyond this, reading the run would hold up the end of the program for seconds. */
+enum { MAX_IMAGES_SUMMARISED = 20000 };
+
+static void add_unmatched(const struct profile *profile, struct buffer *out) {
+    bool still_runs = false;
+    ARRAY_EACH(process, profile->processes)
+        still_runs |= process->ending == ENDING_RUNNING;
+    ARRAY_EACH(use, profile->patterns)
+        if (!use->matched)
+            message_add(out, "%s: '%s' matched nothing%s", use->setting, use->pattern,
+                        still_runs ? " so far" : "");
+}
+
+static void add_summary(const struct conclusion *conclusion, struct profile *profile,
+                        struct buffer *out) {
+    const struct run *run = &conclusion->membership->run;
+    if (conclusion->name_functions)
+        conclusion->name_functions(profile);
+    flat_summary(out, profile, &conclusion->style,
+                 run->identity && !conclusion->own_is_lost ? run->folder : NULL);
+}
+
+static void report_run(const struct conclusion *conclusion, struct buffer *out) {
+    const struct load_options options = {0};
+    struct profile whole = {0};
+    struct buffer error = {0};
+    struct reading reading = {&options,        &whole,
+                              &error,          conclusion->own_stem,
+                              conclusion->own, MAX_IMAGES_SUMMARISED};
+    bool quiet = conclusion->settings->quiet;
+    if (read_run(&reading, &conclusion->membership->run)) {
+        add_unmatched(&whole, out);
+        if (!quiet)
+            add_summary(conclusion, &whole, out);
+    } else if (!quiet) {
+        message_add(out, "no summary of the run: %s", buffer_text(&error));
+        profile_free(&whole);
+        if (conclusion->own && profile_merge(&whole, conclusion->own, &options.merge, &error))
+            add_summary(conclusion, &whole, out);
+    }
+    profile_free(&whole);
+    buffer_free(&error);
+}
+
+bool summary_may_print(const struct membership *membership, const struct settings *settings) {
+    return membership->first_reports &&
+           !(settings->quiet && patterns_all_matched(&settings->symbols) &&
+             patterns_all_matched(&settings->patch) && patterns_all_matched(&settings->exclude));
+}
+
+void summary_conclude(const struct conclusion *conclusion, struct buffer *out) {
+    const struct membership *membership = conclusion->membership;
+    if (summary_may_print(membership, conclusion->settings))
+        report_run(conclusion, out);
+    else
+        recovery_finish_run(&membership->run, 0, NULL);
+    if (!membership->run.identity)
+        recovery_discard_run(&membership->run);
+}

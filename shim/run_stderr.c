@@ -1,0 +1,78 @@
+#include "shim/run_stderr.h"
+
+#include "collector/files.h"
+#include "collector/message.h"
+#include "collector/summary.h"
+#include "shim/guard.h"
+#include "shim/run.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* Descriptor 64 would make the kernel grow its table, which takes milliseconds with threads. */
+enum { HIGH_DESCRIPTOR = 63, PATIENCE_MS = 2000 };
+
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *module_address);
+
+static int kept = -1;
+
+static bool is_run_stderr(int fd) {
+    return fd >= 0 && membership.stderr_identity &&
+           descriptor_identity(fd) == membership.stderr_identity;
+}
+
+int run_stderr(void) {
+    if (is_run_stderr(STDERR_FILENO))
+        return STDERR_FILENO;
+    return is_run_stderr(kept) ? kept : -1;
+}
+
+/* Signals are held back here, so a full pipe that nobody reads must not hold the program for ever.
+ */
+void run_stderr_write(const struct buffer *text) {
+    struct pollfd target = {.fd = text->size ? run_stderr() : -1, .events = POLLOUT};
+    for (size_t done = 0; target.fd >= 0 && done < text->size; done += PIPE_BUF)
+        if (poll(&target, 1, PATIENCE_MS) == 0 ||
+            !file_write(target.fd, text->bytes + done, MIN(text->size - done, PIPE_BUF)))
+            return;
+}
+
+void run_warn(const char *format, ...) {
+    struct buffer line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    message_vadd(&line, format, arguments);
+    va_end(arguments);
+    run_stderr_write(&line);
+    buffer_free(&line);
+}
+
+static bool will_print(void) {
+    return getpid() == membership.first_pid && summary_may_print(&membership, &settings);
+}
+
+static void duplicate_stderr(void *unused) {
+    (void)unused;
+    if (!will_print() || !is_run_stderr(STDERR_FILENO))
+        return;
+    for (int lowest = HIGH_DESCRIPTOR; kept < 0 && lowest > STDERR_FILENO; lowest /= 2)
+        kept = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, lowest);
+}
+
+static void at_start_of_exit(void *unused) {
+    guarded(duplicate_stderr, unused);
+}
+
+/* A program with an allocator of its own could notice the one allocation that this costs. */
+static bool has_own_allocator(void) {
+    return dlsym(RTLD_DEFAULT, "calloc") != dlsym(RTLD_DEFAULT, "__libc_calloc");
+}
+
+/* exit runs the calling thread's destructors before any atexit handler. */
+void run_keep_stderr(void) {
+    if (will_print() && gettid() == getpid() && !has_own_allocator())
+        __cxa_thread_atexit_impl(at_start_of_exit, NULL, &kept);
+}
