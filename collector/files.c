@@ -29,7 +29,7 @@ void paths_sort(struct paths *paths) {
 }
 
 void paths_free(struct paths *paths) {
-    ARRAY_EACH(path, paths->list)
+    ARRAY_EACH (path, paths->list)
         mem_free(*path);
     mem_free(paths->list.items);
     *paths = (struct paths){0};

@@ -15,7 +15,7 @@ static bool is_run_file(const char *name) {
 /* The latest start of a process among a run's files; empty if none has a name of ours. */
 static const char *latest_stamp(const struct paths *names, bool *has_files) {
     const char *latest = "";
-    ARRAY_EACH(name, names->list)
+    ARRAY_EACH (name, names->list)
         if (is_run_file(*name)) {
             *has_files = true;
             if (stamp_starts(*name) && strcmp(*name, latest) > 0)
@@ -49,7 +49,7 @@ static bool add_run_stamp(const char *folder, struct buffer *stamp) {
 static void add_runs_in_order(const char *output, const struct paths *names, struct paths *runs) {
     struct paths stamped = {0};
     struct buffer folder = {0}, entry = {0};
-    ARRAY_EACH(name, names->list) {
+    ARRAY_EACH (name, names->list) {
         buffer_clear(&folder);
         buffer_clear(&entry);
         buffer_printf(&folder, "%s%s%s", output, path_has_ending(output, "/") ? "" : "/", *name);
@@ -59,7 +59,7 @@ static void add_runs_in_order(const char *output, const struct paths *names, str
         }
     }
     paths_sort(&stamped);
-    ARRAY_EACH(item, stamped.list)
+    ARRAY_EACH (item, stamped.list)
         paths_add(runs, *item + STAMP_LENGTH);
     paths_free(&stamped);
     buffer_free(&folder);

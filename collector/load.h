@@ -1,5 +1,5 @@
-/* From the paths that a user names to a profile. A path is a profile or tables file, a run's folder,
- * or an output folder. Every error names the file. */
+/* From the paths that a user names to a profile. A path is a profile or tables file, a run's
+ * folder, or an output folder. Every error names the file. */
 #pragma once
 
 #include "collector/files.h"

@@ -95,7 +95,8 @@ static void add_utf16(struct buffer *text, const unsigned char *bytes, size_t si
         if ((unit & 0xfc00) == 0xd800)
             high = unit & 0x3ff;
         else
-            add_utf8(text, (unit & 0xfc00) == 0xdc00 ? 0x10000 + (high << 10) + (unit & 0x3ff) : unit);
+            add_utf8(text,
+                     (unit & 0xfc00) == 0xdc00 ? 0x10000 + (high << 10) + (unit & 0x3ff) : unit);
     }
 }
 

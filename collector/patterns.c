@@ -64,7 +64,7 @@ static bool scope_holds(const struct scope *scope, const struct candidate *candi
 }
 
 static size_t find_scope(struct pattern_index *index, const char *module, bool program_only) {
-    ARRAY_EACH(scope, index->scopes)
+    ARRAY_EACH (scope, index->scopes)
         if (module ? scope->module && !strcmp(scope->module, module)
                    : !scope->module && scope->program_only == program_only)
             return scope - index->scopes.items;
@@ -166,7 +166,7 @@ static bool match_name(struct patterns *patterns, const char *name,
     HASH_FIND_STR(patterns->index->by_name, name, rule);
     for (; rule; rule = rule->same_name)
         matched |= apply(patterns, rule, candidate);
-    ARRAY_EACH(item, patterns->index->globs) {
+    ARRAY_EACH (item, patterns->index->globs) {
         rule = *item;
         if (matched && patterns->list.items[rule->pattern].matched)
             continue;
@@ -200,7 +200,8 @@ bool patterns_match(struct patterns *patterns, const char *symbol, const char *m
     bool matched = match_name(patterns, symbol, &candidate, false);
     struct buffer *name = &patterns->index->demangled;
     buffer_clear(name);
-    if ((matched && patterns_all_matched(patterns)) || !demangle(name, symbol, NAME_PLAIN) || !name->size)
+    if ((matched && patterns_all_matched(patterns)) || !demangle(name, symbol, NAME_PLAIN) ||
+        !name->size)
         return matched;
     matched = match_name(patterns, name->bytes, &candidate, matched);
     if (remove_abi_tags(name->bytes))
@@ -211,7 +212,7 @@ bool patterns_match(struct patterns *patterns, const char *symbol, const char *m
 bool patterns_reach_module(const struct patterns *patterns, const char *module, bool is_program) {
     if (!patterns->index)
         return false;
-    ARRAY_EACH(scope, patterns->index->scopes)
+    ARRAY_EACH (scope, patterns->index->scopes)
         if (scope_holds(scope, &(struct candidate){module, is_program}))
             return true;
     return false;
@@ -219,11 +220,11 @@ bool patterns_reach_module(const struct patterns *patterns, const char *module, 
 
 static void free_index(struct pattern_index *index) {
     HASH_CLEAR(hh, index->by_name);
-    ARRAY_EACH(rule, index->rules) {
+    ARRAY_EACH (rule, index->rules) {
         mem_free((*rule)->name);
         mem_free(*rule);
     }
-    ARRAY_EACH(scope, index->scopes)
+    ARRAY_EACH (scope, index->scopes)
         mem_free(scope->module);
     mem_free(index->rules.items);
     mem_free(index->globs.items);
@@ -235,7 +236,7 @@ static void free_index(struct pattern_index *index) {
 void patterns_free(struct patterns *patterns) {
     if (patterns->index)
         free_index(patterns->index);
-    ARRAY_EACH(pattern, patterns->list)
+    ARRAY_EACH (pattern, patterns->list)
         mem_free((char *)pattern->text);
     mem_free(patterns->list.items);
     *patterns = (struct patterns){.wildcards_mean_program = patterns->wildcards_mean_program};

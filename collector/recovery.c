@@ -26,7 +26,7 @@ typedef void visitor(struct scan *scan, const char *stem, const struct tables_fi
 static void scan_tmpfs(struct scan *scan, visitor *visit) {
     struct paths names = {0};
     folder_list(TMPFS_FOLDER, &names);
-    ARRAY_EACH(name, names.list) {
+    ARRAY_EACH (name, names.list) {
         char *stem = stem_in(*name, TMPFS_PREFIX, TABLES_ENDING);
         if (stem && stem_pid(stem) && (!scan->pid || stem_pid(stem) == scan->pid)) {
             struct image_paths paths = image_paths_of("", stem);

@@ -83,7 +83,7 @@ void image_paths_free(struct image_paths *paths) {
 }
 
 static bool is_worth_keeping(const struct tables_header *tables, const struct profile *profile) {
-    ARRAY_EACH(function, profile->functions)
+    ARRAY_EACH (function, profile->functions)
         if (function->calls)
             return true;
     return !tables->forked || tables->shortages || !profile_complete(profile);

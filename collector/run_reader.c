@@ -105,8 +105,8 @@ static void report_failure(struct attempt *attempt) {
 
 static bool holds_tables(const char *path) {
     struct buffer start = {0};
-    bool tables = file_read(path, strlen(TABLES_MAGIC), &start) &&
-                  !strcmp(buffer_text(&start), TABLES_MAGIC);
+    bool tables =
+        file_read(path, strlen(TABLES_MAGIC), &start) && !strcmp(buffer_text(&start), TABLES_MAGIC);
     buffer_free(&start);
     return tables || path_has_ending(path, TABLES_ENDING);
 }
@@ -199,8 +199,9 @@ static bool read_image(struct run_reading *state, const char *stem, bool wrapper
     return outcome != FAILED;
 }
 
-static bool read_images(struct run_reading *state, const struct paths *stems, bool wrappers_wanted) {
-    ARRAY_EACH(stem, stems->list) {
+static bool read_images(struct run_reading *state, const struct paths *stems,
+                        bool wrappers_wanted) {
+    ARRAY_EACH (stem, stems->list) {
         bool repeated = stem > stems->list.items && !strcmp(stem[-1], *stem);
         if (!repeated && !read_image(state, *stem, wrappers_wanted))
             return false;
@@ -217,7 +218,7 @@ static bool list_stems(const struct reading *reading, const struct run *run, str
     bool listed = !run->identity || folder_list(run->folder, &names);
     if (!listed)
         buffer_printf(reading->error, "%s: %s", run->folder, file_error(errno));
-    ARRAY_EACH(name, names.list) {
+    ARRAY_EACH (name, names.list) {
         char *stem = stem_in(*name, "", TABLES_ENDING);
         if (stem)
             recovery_finish_on_disk(run, stem);
@@ -240,7 +241,7 @@ static bool list_stems(const struct reading *reading, const struct run *run, str
 static void record_gaps(const struct run_reading *state) {
     struct profile *profile = state->reading->into;
     struct process known = profile->processes.items[profile->processes.count - 1];
-    ARRAY_EACH(gap, state->gaps) {
+    ARRAY_EACH (gap, state->gaps) {
         ARRAY_PUSH(profile->processes, (struct process){
                                            .program = profile_string(profile, "(missing)"),
                                            .host = profile_string(profile, ""),
@@ -277,7 +278,7 @@ bool read_run(const struct reading *reading, const struct run *run) {
     struct paths stems = {0};
     bool done = list_stems(reading, run, &stems) &&
                 read_images(&state, &stems, reading->options->all_processes) && conclude(&state);
-    ARRAY_EACH(gap, state.gaps)
+    ARRAY_EACH (gap, state.gaps)
         buffer_free(&gap->explanation);
     mem_free(state.gaps.items);
     paths_free(&state.wrappers);

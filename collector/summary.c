@@ -10,9 +10,9 @@ enum { MAX_IMAGES_SUMMARISED = 20000 };
 
 static void add_unmatched(const struct profile *profile, struct buffer *out) {
     bool still_runs = false;
-    ARRAY_EACH(process, profile->processes)
+    ARRAY_EACH (process, profile->processes)
         still_runs |= process->ending == ENDING_RUNNING;
-    ARRAY_EACH(use, profile->patterns)
+    ARRAY_EACH (use, profile->patterns)
         if (!use->matched)
             message_add(out, "%s: '%s' matched nothing%s", use->setting, use->pattern,
                         still_runs ? " so far" : "");
@@ -31,9 +31,8 @@ static void report_run(const struct conclusion *conclusion, struct buffer *out) 
     const struct load_options options = {0};
     struct profile whole = {0};
     struct buffer error = {0};
-    struct reading reading = {&options,        &whole,
-                              &error,          conclusion->own_stem,
-                              conclusion->own, MAX_IMAGES_SUMMARISED};
+    struct reading reading = {
+        &options, &whole, &error, conclusion->own_stem, conclusion->own, MAX_IMAGES_SUMMARISED};
     bool quiet = conclusion->settings->quiet;
     if (read_run(&reading, &conclusion->membership->run)) {
         add_unmatched(&whole, out);

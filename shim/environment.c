@@ -20,7 +20,7 @@ void environment_set(const char *variable, const char *value) {
 
 static void apply(struct paths *entries, char *change) {
     size_t length = strcspn(change, "=") + 1;
-    ARRAY_EACH(entry, entries->list)
+    ARRAY_EACH (entry, entries->list)
         if (!strncmp(*entry, change, length)) {
             *entry = change;
             return;
@@ -48,7 +48,7 @@ void environment_publish(void) {
     struct paths entries = {0};
     for (char **entry = environ; *entry; entry++)
         ARRAY_PUSH(entries.list, *entry);
-    ARRAY_EACH(change, changes.list)
+    ARRAY_EACH (change, changes.list)
         apply(&entries, *change);
     ARRAY_PUSH(entries.list, NULL);
     add_auxiliary_vector(&entries);

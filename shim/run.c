@@ -29,8 +29,9 @@ static void find_program(void) {
 
 static void anchor_pattern_files(char **environment) {
     for (const struct setting *one = setting_table; one < setting_table + SETTING_COUNT; one++) {
-        const char *value =
-            settings_patterns(&settings, one) ? environment_value(environment, one->variable) : NULL;
+        const char *value = settings_patterns(&settings, one)
+                                ? environment_value(environment, one->variable)
+                                : NULL;
         struct buffer anchored = {0};
         if (value && patterns_anchor_files(value, &anchored))
             environment_set(one->variable, anchored.bytes);
@@ -129,7 +130,8 @@ static void warn_unsaved(int reason) {
     bool is_lost = !storage_outlives_process();
     if (is_lost || !settings.quiet || reason == ENOSPC || reason == EDQUOT)
         run_warn("cannot write to %s: %s; %s", folder, file_error(reason),
-                 is_lost ? "this process's profile is lost" : "the tables stay for `phprof report`");
+                 is_lost ? "this process's profile is lost"
+                         : "the tables stay for `phprof report`");
 }
 
 /* The first process speaks for all. It also reads the tables that the others have to leave. */

@@ -35,7 +35,7 @@ enum {
 static struct {
     struct tables_header *tables;
     size_t used, reserved, mapped, room; /* each at most the next */
-    enum shortage bound; /* what sets the room */
+    enum shortage bound;                 /* what sets the room */
     bool in_file, starved, forked;
     char *hint;
     struct buffer stem;
@@ -136,7 +136,8 @@ static bool open_file(const char *path, size_t least_room) {
     return map_new_file(&place) || (errno == EMFILE && with_spare_descriptor(map_new_file, &place));
 }
 
-/* Returns what the link in the run's folder should say, or NULL if the tables stand in its place. */
+/* Returns what the link in the run's folder should say, or NULL if the tables stand in its place.
+ */
 static const char *open_somewhere(const struct image_paths *paths) {
     storage.in_file = true;
     if (open_file(paths->tmpfs.bytes, LEAST_ON_TMPFS))

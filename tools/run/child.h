@@ -1,0 +1,16 @@
+/* Running the program as if this command were not there. */
+#pragma once
+
+#include <stdbool.h>
+
+struct child_end {
+    int status;       /* as from waitpid */
+    bool interrupted; /* somebody wanted the program, or this command, to stop */
+};
+
+/* Runs the program to its end, and passes signals on. They stay blocked afterwards, so that a second
+ * Ctrl-C cannot cut the profile short. Fails if it cannot be run. */
+struct child_end child_run(const char *path, char *const *arguments);
+
+/* Dies of the signal in `status` if it has one, and otherwise returns its exit status. */
+int child_imitate(int status);

@@ -1,0 +1,146 @@
+#include "tools/run/preload.h"
+
+#include "collector/elf_file.h"
+#include "collector/files.h"
+#include "collector/hash.h"
+#include "tools/command.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <paths.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define LIBRARY_NAME "libphprof.so"
+/* Where the library is installed, from the command's folder. */
+#ifndef LIBRARY_FOLDER
+#define LIBRARY_FOLDER "../lib"
+#endif
+
+enum { SCRIPT_LINE_BYTES = 256 };
+
+static char *find_library(void) {
+    static const char *const places[] = {".", LIBRARY_FOLDER};
+    char *folder = realpath("/proc/self/exe", NULL), *library = NULL;
+    if (!folder)
+        fail("cannot find this command's own folder: /proc/self/exe: %s", strerror(errno));
+    *strrchr(folder, '/') = 0;
+    for (size_t i = 0; i < COUNT_OF(places) && !library; i++) {
+        struct buffer path = {0};
+        buffer_printf(&path, "%s/%s/" LIBRARY_NAME, folder, places[i]);
+        library = realpath(path.bytes, NULL);
+        buffer_free(&path);
+    }
+    if (!library)
+        fail("cannot find " LIBRARY_NAME " in %s or %s/" LIBRARY_FOLDER, folder, folder);
+    free(folder);
+    return library;
+}
+
+/* LD_PRELOAD splits at spaces and colons, expands $, and has no escape. The link stays, because a
+ * daemon may start programs long after this command has ended. */
+static char *link_from_plain_path(const char *library) {
+    struct buffer link = {0};
+    buffer_printf(&link, _PATH_TMP "phprof-%u-%" PRIx64, geteuid(),
+                  XXH3_64bits(library, strlen(library)));
+    mode_t mode = S_IRWXU | S_IXGRP | S_IXOTH;
+    struct stat status;
+    if ((mkdir(link.bytes, mode) && errno != EEXIST) || lstat(link.bytes, &status) ||
+        !S_ISDIR(status.st_mode) || status.st_uid != geteuid() || chmod(link.bytes, mode))
+        fail("cannot preload %s, whose path has a space, a colon or a $, through %s", library,
+             link.bytes);
+    buffer_add_text(&link, "/" LIBRARY_NAME);
+    if (symlink(library, link.bytes) && file_identity(link.bytes) != file_identity(library))
+        fail("cannot make the link %s to %s", link.bytes, library);
+    return link.bytes;
+}
+
+/* Ours goes last, since some runtimes insist on being first. Another copy of it would count twice.
+ */
+void preload_library(void) {
+    char *library = find_library();
+    char *link = strpbrk(library, " :$") ? link_from_plain_path(library) : NULL;
+    const char *inherited = getenv("LD_PRELOAD");
+    char *others = mem_string(inherited ? inherited : "");
+    struct buffer list = {0};
+    for (char *rest = others, *entry; (entry = strsep(&rest, " :"));)
+        if (*entry && strcmp(path_name(entry), LIBRARY_NAME) != 0)
+            buffer_printf(&list, "%s:", entry);
+    buffer_add_text(&list, link ? link : library);
+    setenv("LD_PRELOAD", list.bytes, true);
+    buffer_free(&list);
+    mem_free(others);
+    mem_free(link);
+    free(library);
+}
+
+static bool is_runnable(const char *path) {
+    struct stat status;
+    if (stat(path, &status))
+        return false;
+    errno = EISDIR;
+    return !S_ISDIR(status.st_mode) && !access(path, X_OK);
+}
+
+char *preload_find_program(const char *name) {
+    if (strchr(name, '/')) {
+        if (!is_runnable(name))
+            fail("cannot run %s: %s", name, strerror(errno));
+        return mem_string(name);
+    }
+    const char *chosen = getenv("PATH");
+    char *folders = mem_string(chosen ? chosen : _PATH_DEFPATH);
+    struct buffer path = {0};
+    bool found = false;
+    for (char *rest = folders, *folder; !found && (folder = strsep(&rest, ":"));) {
+        buffer_clear(&path);
+        buffer_printf(&path, "%s/%s", *folder ? folder : ".", name);
+        found = is_runnable(path.bytes);
+    }
+    mem_free(folders);
+    if (!found)
+        fail("cannot run %s: not found in PATH%s", name,
+             is_runnable(name) ? "; put ./ before a program in this folder" : "");
+    return path.bytes;
+}
+
+static bool gains_privileges(const char *path) {
+    struct stat status;
+    struct statvfs system;
+    if (stat(path, &status) || (!statvfs(path, &system) && system.f_flag & ST_NOSUID))
+        return false;
+    return (status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+           (status.st_mode & S_ISGID && status.st_gid != getgid()) ||
+           (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+/* NULL if there is none. The loader has no interpreter either, but does preload. */
+static const char *obstacle_in(const char *path) {
+    struct elf_file *elf = elf_file_open(path);
+    const char *obstacle = NULL;
+    if (!elf)
+        obstacle = errno == EACCES && gains_privileges(path) ? "is setuid or setgid" : NULL;
+    else if (!elf_file_is_native(elf))
+        obstacle = "is built for another architecture";
+    else if (!elf_file_interpreter(elf) && strncmp(path_name(path), "ld-", strlen("ld-")) != 0)
+        obstacle = "is statically linked";
+    else if (gains_privileges(path))
+        obstacle = "is setuid or setgid, or has capabilities";
+    elf_file_close(elf);
+    return obstacle;
+}
+
+void preload_check_program(const char *path) {
+    struct buffer start = {0};
+    if (file_read(path, SCRIPT_LINE_BYTES, &start) && !strncmp(start.bytes, "#!", 2)) {
+        char *interpreter = start.bytes + 2 + strspn(start.bytes + 2, " \t");
+        path = strsep(&interpreter, " \t\n");
+    }
+    const char *obstacle = obstacle_in(path);
+    if (obstacle)
+        warn_user("%s %s, so the library cannot be preloaded; it runs unprofiled", path, obstacle);
+    buffer_free(&start);
+}
