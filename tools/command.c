@@ -1,7 +1,7 @@
 #include "tools/command.h"
 
-#include "collector/escape.h"
 #include "collector/memory.h"
+#include "collector/message.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -20,12 +20,10 @@ int command_run(const struct command *command, int argc, char **argv) {
 }
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
-    struct buffer message = {0}, safe = {0};
-    buffer_vprintf(&message, format, arguments);
-    escape_terminal(&safe, buffer_text(&message));
-    fprintf(stderr, "phprof: %s\n", buffer_text(&safe));
-    buffer_free(&message);
-    buffer_free(&safe);
+    struct buffer line = {0};
+    message_vadd(&line, format, arguments);
+    fputs(line.bytes, stderr);
+    buffer_free(&line);
 }
 
 void warn_user(const char *format, ...) {

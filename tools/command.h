@@ -19,6 +19,7 @@ struct command {
 };
 
 extern const struct command report_command, merge_command;
+extern const struct command run_command, control_command;
 
 int command_run(const struct command *command, int argc, char **argv);
 

@@ -28,8 +28,9 @@ static void (*const orders[])(struct tables_header *) = {control_pause, control_
 static void give_order(const char *path, unsigned order) {
     struct stat status;
     int fd = file_open(path, O_RDWR, &status);
-    size_t size = status.st_size;
-    void *tables = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    size_t size = fd < 0 ? 0 : status.st_size;
+    void *tables =
+        fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (tables == MAP_FAILED)
         fail("%s: %s", path, file_error(errno));
     close(fd);

@@ -4,8 +4,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
+    &run_command,
     &report_command,
     &merge_command,
+    &control_command,
 };
 
 static const char examples[] =

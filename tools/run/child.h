@@ -8,8 +8,8 @@ struct child_end {
     bool interrupted; /* somebody wanted the program, or this command, to stop */
 };
 
-/* Runs the program to its end, and passes signals on. They stay blocked afterwards, so that a second
- * Ctrl-C cannot cut the profile short. Fails if it cannot be run. */
+/* Runs the program to its end, and passes signals on. They stay blocked afterwards, so that a
+ * second Ctrl-C cannot cut the profile short. Fails if it cannot be run. */
 struct child_end child_run(const char *path, char *const *arguments);
 
 /* Dies of the signal in `status` if it has one, and otherwise returns its exit status. */
