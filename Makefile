@@ -1,14 +1,21 @@
+# `make` builds the library and the command. docs/contributing.md lists the other targets.
 BUILD ?= build
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -I$(BUILD) -fno-math-errno $(WARNINGS) \
-          $(CPPFLAGS) $(CFLAGS) -MMD -MP
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+DIALECT = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -I$(BUILD) -fno-math-errno
+COMPILE = $(CC) $(DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
 
 # Starts a recipe: makes the target's folder and prints one short line, or the command with V=1.
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 MAKEFLAGS += --no-print-directory
+
+# The packages of some lists in tools/packages that this machine lacks.
+missing = $(shell CC='$(CC) $(CPPFLAGS) $(CFLAGS)' tools/packages/missing $(1))
+MISSING := $(if $(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),$(call missing,build))
+$(if $(MISSING),$(error missing packages: $(MISSING). Install them, or run tools/bootstrap build))
+warn_if_missing = $(foreach package,$(call missing,$(1)),$(warning missing package: $(package)))
 
 COLLECTOR := $(wildcard collector/*.c collector/arch/$(ARCH)/*.c)
 SHIM := $(wildcard shim/*.c shim/patch/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
@@ -27,12 +34,24 @@ $(BUILD)/phprof: $(COMMAND_OBJECTS)
 $(BUILD)/command/%.o: %
 	$(call step,CC) $(COMPILE) -c -o $@ $<
 
-include tests/tests.mk
+# Rewritten only when the compiler or its flags change, which then rebuilds everything.
+$(LIBRARY_OBJECTS) $(COMMAND_OBJECTS): $(BUILD)/flags
+$(BUILD)/flags: export FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@
+
+demo: all
+	@$(call warn_if_missing,demo)
+	$(BUILD)/phprof run -s 'sqlite3_*' -- sqlite3 :memory: < tests/workloads/orders.sql > /dev/null
+	$(BUILD)/phprof html -o $(BUILD)/demo.html
+	@echo 'Next: open $(BUILD)/demo.html, or try `$(BUILD)/phprof report --view slowest`.'
+
+include tests/tests.mk tests/lint.mk tools/install/install.mk
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all clean
+.PHONY: all clean demo FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

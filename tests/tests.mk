@@ -1,7 +1,8 @@
 # Tests, sanitizers and fuzzers. docs/contributing.md describes the targets.
 PYTHON ?= /usr/bin/python3
-PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n auto --maxprocesses 8
+PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n auto --maxprocesses 8 --dist loadgroup
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+TESTS ?= tests
 FUZZ_SECONDS ?= 20
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -20,7 +21,8 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/command/tests/fuzz/%.c.o $(BUILD)/tested.a
 	$(call step,LINK) $(LINK) -fsanitize=fuzzer $^ $(COMMAND_LIBRARIES)
 
 test: unit all
-	$(PYTEST) tests
+	@$(call warn_if_missing,demo test)
+	$(PYTEST) $(TESTS)
 
 unit: $(UNIT_TESTS)
 	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
@@ -44,6 +46,7 @@ fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
 	    -close_fd_mask=3 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*/)
 
 bench: all
+	@$(call warn_if_missing,bench)
 	@set -f; TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 .PHONY: bench test unit sanitize sanitized-tests fuzz

@@ -1,0 +1,50 @@
+# Installing and packaging. Nothing installed holds PREFIX, so the tree can be moved afterwards.
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*PHPROF_VERSION "\(.*\)"/\1/p' tools/command.h)
+COMMANDS := $(shell sed -n 's/^ *&\([a-z]*\)_command,/\1/p' tools/main.c)
+MANUALS := phprof.1 $(COMMANDS:%=phprof-%.1)
+TARGET = $(DESTDIR)$(PREFIX)
+
+# Each installed file, as PLACE=SOURCE.
+INSTALLED := bin/phprof=$(BUILD)/phprof \
+             lib/libphprof.so=$(BUILD)/libphprof.so \
+             include/phprof.h=include/phprof.h \
+             lib/pkgconfig/phprof.pc=$(BUILD)/install/phprof.pc \
+             lib/cmake/phprof/phprof-config.cmake=tools/install/phprof-config.cmake \
+             lib/cmake/phprof/phprof-config-version.cmake=$(BUILD)/install/phprof-config-version.cmake \
+             share/bash-completion/completions/phprof=tools/install/completion.bash \
+             $(foreach page,$(MANUALS),share/man/man1/$(page)=$(BUILD)/install/$(page)) \
+             $(foreach page,README.md $(wildcard docs/*),share/doc/phprof/$(page)=$(page))
+place = $(firstword $(subst =, ,$(1)))
+source = $(lastword $(subst =, ,$(1)))
+INSTALL_SOURCES := $(foreach file,$(INSTALLED),$(call source,$(file)))
+
+$(BUILD)/install/%: tools/install/%.in tools/command.h
+	$(call step,GEN) sed 's/@VERSION@/$(VERSION)/' $< > $@
+
+# A manual page is its command's --help. A cross build runs the command through EMULATOR.
+$(BUILD)/install/%.1: $(BUILD)/phprof tools/install/manual.awk
+	$(call step,MAN) $(EMULATOR) $< --help > $@.overview && \
+	    $(EMULATOR) $< $(word 2,$(subst -, ,$*)) --help > $@.help && \
+	    awk -v page=$* -v version=$(VERSION) -f tools/install/manual.awk $@.overview $@.help > $@
+
+# Installing for the whole machine also updates the loader's cache.
+refresh_loader = $(if $(DESTDIR),,$(if $(filter /usr /usr/local,$(PREFIX)),PATH=$$PATH:/sbin ldconfig || true))
+
+install: $(INSTALL_SOURCES)
+	@$(foreach file,$(INSTALLED),install -D -m $(if $(filter bin/%,$(file)),755,644) \
+	    $(call source,$(file)) "$(TARGET)/$(call place,$(file))" &&) echo "Installed in $(TARGET)"
+	@$(refresh_loader)
+
+uninstall:
+	@rm -f $(foreach file,$(INSTALLED),"$(TARGET)/$(call place,$(file))")
+	@for folder in lib/cmake/phprof share/doc/phprof/docs share/doc/phprof; do \
+	    rmdir "$(TARGET)/$$folder" 2>/dev/null || true; done
+	@$(refresh_loader)
+
+deb: $(INSTALL_SOURCES)
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) install DESTDIR=$(BUILD)/deb/debian/phprof PREFIX=/usr > /dev/null
+	@tools/install/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+.PHONY: install uninstall deb
