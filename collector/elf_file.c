@@ -212,15 +212,32 @@ struct elf_bytes elf_file_contents(const struct elf_file *elf, const Elf64_Shdr 
     return part(elf->whole, section->sh_offset, section->sh_size);
 }
 
-struct elf_bytes elf_file_bytes_at(const struct elf_file *elf, uint64_t address) {
+const Elf64_Phdr *elf_file_segment_at(const struct elf_file *elf, uint64_t address) {
     for (size_t i = 0; i < elf->segment_count; i++) {
         const Elf64_Phdr *segment = &elf->segments[i];
-        uint64_t offset = address - segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && offset < segment->p_filesz)
-            return part(part(elf->whole, segment->p_offset, segment->p_filesz), offset,
-                        segment->p_filesz - offset);
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
     }
-    return (struct elf_bytes){0};
+    return NULL;
+}
+
+const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, uint64_t address) {
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const Elf64_Shdr *section = &elf->sections[i];
+        if (section->sh_flags & SHF_ALLOC && section->sh_type != SHT_NOBITS &&
+            address - section->sh_addr < section->sh_size)
+            return section;
+    }
+    return NULL;
+}
+
+struct elf_bytes elf_file_bytes_at(const struct elf_file *elf, uint64_t address) {
+    const Elf64_Phdr *segment = elf_file_segment_at(elf, address);
+    if (!segment)
+        return (struct elf_bytes){0};
+    uint64_t offset = address - segment->p_vaddr;
+    return part(part(elf->whole, segment->p_offset, segment->p_filesz), offset,
+                segment->p_filesz - offset);
 }
 
 struct elf_symbols elf_file_symbols(const struct elf_file *elf, uint32_t section_type) {

@@ -62,6 +62,8 @@ const Elf64_Ehdr *elf_file_header(const struct elf_file *elf);
 const Elf64_Phdr *elf_file_segments(const struct elf_file *elf, size_t *count);
 const Elf64_Shdr *elf_file_sections(const struct elf_file *elf, size_t *count);
 const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type); /* the first */
+const Elf64_Phdr *elf_file_segment_at(const struct elf_file *elf, uint64_t address);
+const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, uint64_t address);
 const Elf64_Shdr *elf_file_section(const struct elf_file *elf, const char *name);
 const char *elf_file_section_name(const struct elf_file *elf, const Elf64_Shdr *section);
 struct elf_bytes elf_file_contents(const struct elf_file *elf, const Elf64_Shdr *section);

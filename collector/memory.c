@@ -55,3 +55,25 @@ void mem_sort(void *items, size_t count, size_t size,
     merge_sort(items, count, &by);
     mem_free(by.spare);
 }
+
+static uint64_t field_at(const void *item, size_t offset) {
+    return *(const uint64_t *)((const char *)item + offset);
+}
+
+size_t mem_count_up_to(const void *items, size_t count, size_t size, size_t offset,
+                       uint64_t value) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (field_at(items, middle * size + offset) <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int mem_compare_fields(const void *one, const void *other, void *offset) {
+    uint64_t a = field_at(one, *(size_t *)offset), b = field_at(other, *(size_t *)offset);
+    return (a > b) - (a < b);
+}

@@ -41,3 +41,16 @@ void *mem_grow(void *items, size_t *capacity, size_t item_size) __attribute__((r
 /* A stable qsort_r. */
 void mem_sort(void *items, size_t count, size_t size,
               int (*compare)(const void *, const void *, void *), void *context);
+
+/* In items sorted by their 64-bit `field`: how many have one of at most `value`. */
+#define COUNT_UP_TO(items, count, field, value)                                                    \
+    mem_count_up_to(items, count, sizeof *(items), offsetof(__typeof__(*(items)), field), value)
+
+size_t mem_count_up_to(const void *items, size_t count, size_t size, size_t offset, uint64_t value);
+
+/* Sorts an ARRAY by a 64-bit field. */
+#define SORT_BY(array, field)                                                                      \
+    mem_sort((array).items, (array).count, sizeof *(array).items, mem_compare_fields,              \
+             &(size_t){offsetof(__typeof__(*(array).items), field)})
+
+int mem_compare_fields(const void *one, const void *other, void *offset);

@@ -1,0 +1,44 @@
+#include "collector/arch/x86_64/zydis.h"
+
+#include "collector/code/machine.h"
+#include "collector/on_demand.h"
+
+static struct {
+    __typeof__(ZydisDecoderInit) *init;
+    __typeof__(ZydisDecoderEnableMode) *enable_mode;
+    __typeof__(ZydisDecoderDecodeInstruction) *decode;
+    __typeof__(ZydisEncoderEncodeInstructionAbsolute) *encode;
+} zydis;
+
+static ZydisDecoder decoder;
+
+bool machine_prepare(struct buffer *error) {
+    const struct import imports[] = {
+        {"ZydisDecoderInit", &zydis.init},
+        {"ZydisDecoderEnableMode", &zydis.enable_mode},
+        {"ZydisDecoderDecodeInstruction", &zydis.decode},
+        {"ZydisEncoderEncodeInstructionAbsolute", &zydis.encode},
+        {0},
+    };
+    /* Its structures change between minor versions, so only the one that we were built for does. */
+    struct buffer name = {0};
+    buffer_printf(&name, "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+                  ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    bool loaded = load_on_demand(buffer_text(&name), imports, error);
+    buffer_free(&name);
+    if (loaded) {
+        zydis.init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+        zydis.enable_mode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    }
+    return loaded;
+}
+
+bool zydis_decode(struct elf_bytes code, ZydisDecodedInstruction *decoded) {
+    return ZYAN_SUCCESS(zydis.decode(&decoder, NULL, code.bytes, code.size, decoded));
+}
+
+size_t zydis_encode(ZydisEncoderRequest *request, uint8_t out[ZYDIS_MAX_INSTRUCTION_LENGTH],
+                    uint64_t address) {
+    ZyanUSize size = ZYDIS_MAX_INSTRUCTION_LENGTH;
+    return ZYAN_SUCCESS(zydis.encode(request, out, &size, address)) ? size : 0;
+}

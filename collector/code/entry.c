@@ -1,0 +1,243 @@
+#include "collector/code/entry.h"
+
+enum { RELAYS_MOST = 2, MARKER_SIZE = 4 };
+
+struct method {
+    bool hops;
+    bool moves_call; /* a moved call costs mispredicted returns */
+    unsigned relays; /* each costs its loop two more jumps a turn */
+};
+
+/* The fastest first. */
+static const struct method methods[] = {
+    {.hops = false},
+    {.hops = true},
+    {.moves_call = true},
+    {.moves_call = true, .relays = 1},
+    {.moves_call = true, .relays = RELAYS_MOST},
+};
+
+struct attempt {
+    struct plan *plan;
+    const struct patch *patch;
+    const struct reference_search *search;
+    const struct layout *layout;
+    struct block *block;
+    const struct method *method;
+
+    uint64_t site, resume, jump;
+    struct instruction moved[MOVED_MOST];
+    size_t moved_count;
+    bool reached[MOVED_MOST]; /* by a known branch */
+    uint64_t relays[MOVED_MOST], next_relay;
+};
+
+uint64_t entry_watch_end(const struct block *block) {
+    uint64_t end = block->extent.start + MARKER_SIZE + (1 + RELAYS_MOST) * machine.jump_size;
+    return end < block->extent.end ? end : block->extent.end;
+}
+
+/* A marker stays where indirect calls land. */
+static uint64_t find_site(const struct layout *layout, uint64_t entry) {
+    struct instruction first;
+    bool marked = layout_decode(layout, entry, &first) && first.flow == FLOW_MARKER;
+    return marked ? entry + first.size : entry;
+}
+
+static bool is_referred_to(const struct reference_search *search, uint64_t start, uint64_t end) {
+    size_t count;
+    const struct reference *references = references_to(search, start, end, &count);
+    struct instruction jump;
+    for (size_t i = 0; i < count; i++)
+        if (reference_is_real(search, &references[i], &jump))
+            return true;
+    return false;
+}
+
+/* Whether the block's gap is unused from its start up to `end`. */
+static bool padding_is_free(const struct attempt *attempt, struct block *block, uint64_t end) {
+    return end <= block->gap_end && layout_has_padding(attempt->layout, block) &&
+           !is_referred_to(attempt->search, block->extent.end, end);
+}
+
+static enum refusal choose_moved(struct attempt *attempt) {
+    const struct method *method = attempt->method;
+    unsigned needed = method->hops ? machine.hop_size : machine.jump_size;
+    uint64_t at = attempt->site, end = attempt->block->extent.end;
+    uint64_t wanted = at + needed + method->relays * machine.jump_size;
+    bool called = false;
+    while (at < wanted && at < end) {
+        struct instruction *next = &attempt->moved[attempt->moved_count++];
+        /* A call must come last, so that it returns to code that has not moved. */
+        if (called || !layout_decode(attempt->layout, at, next) || !next->movable ||
+            at + next->size > end)
+            return REFUSAL_IMMOVABLE;
+        called = next->flow == FLOW_CALL;
+        at += next->size;
+    }
+    if (called && !method->moves_call)
+        return REFUSAL_IMMOVABLE;
+    if (attempt->patch->fixed_from && at > attempt->patch->fixed_from)
+        return REFUSAL_JUMPED_INTO;
+    if (at < attempt->site + needed &&
+        (called || !padding_is_free(attempt, attempt->block, attempt->site + needed)))
+        return REFUSAL_TOO_SHORT;
+    attempt->resume = at;
+    attempt->next_relay = attempt->site + needed;
+    return REFUSAL_NONE;
+}
+
+static bool is_within(uint64_t one, uint64_t other, uint64_t reach) {
+    return (one > other ? one - other : other - one) <= reach;
+}
+
+static bool is_own(const struct attempt *attempt, uint64_t address) {
+    return address >= attempt->block->extent.start && address < attempt->block->extent.end;
+}
+
+/* The index of the moved instruction that a branch to `address` runs first, or moved_count. */
+static size_t moved_index(const struct attempt *attempt, uint64_t address) {
+    address = address == attempt->block->extent.start ? attempt->site : address;
+    size_t index = 0;
+    while (index < attempt->moved_count && attempt->moved[index].address != address)
+        index++;
+    return index;
+}
+
+static bool is_moved_by_other(const struct attempt *attempt, uint64_t address) {
+    const struct patch *other = plan_patch_before(attempt->plan, address);
+    return other && address >= other->site && address < other->resume;
+}
+
+static bool redirect(struct attempt *attempt, const struct instruction *branch) {
+    size_t index = moved_index(attempt, branch->target);
+    if (index == attempt->moved_count || is_moved_by_other(attempt, branch->address))
+        return false;
+    attempt->reached[index] = true;
+    if (branch->address >= attempt->site && branch->address < attempt->resume)
+        return true;
+    uint64_t *relay = &attempt->relays[index];
+    bool reaches_thunk = branch->reach >= machine.jump_reach;
+    if (!reaches_thunk && !*relay && attempt->method->relays) {
+        *relay = attempt->next_relay;
+        attempt->next_relay += machine.jump_size;
+    }
+    if (!reaches_thunk && (!*relay || attempt->next_relay > attempt->resume ||
+                           !is_within(branch->address, *relay, branch->reach)))
+        return false;
+    ARRAY_PUSH(attempt->plan->redirects, (struct redirect){*branch, reaches_thunk ? 0 : *relay});
+    return true;
+}
+
+/* Anything but the function's own jump makes a new call when it arrives at the entry. */
+static bool is_new_call(const struct attempt *attempt, const struct reference *reference) {
+    if (reference->to == attempt->block->extent.start)
+        return !is_own(attempt, reference->from) ||
+               (reference->kind != REFERENCE_JUMP && reference->kind != REFERENCE_TABLE);
+    return reference->to == attempt->site && reference->kind == REFERENCE_CALL;
+}
+
+static bool redirect_branches(struct attempt *attempt) {
+    uint64_t watched = entry_watch_end(attempt->block);
+    size_t count;
+    const struct reference *references =
+        references_to(attempt->search, attempt->block->extent.start,
+                      attempt->resume < watched ? attempt->resume : watched, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct instruction branch;
+        if (is_new_call(attempt, &references[i]) ||
+            !reference_is_real(attempt->search, &references[i], &branch))
+            continue;
+        if (!branch.size || !redirect(attempt, &branch))
+            return false;
+    }
+    return true;
+}
+
+/* Code after a jump or a return, with no branch to it, is entered in a way that the search cannot
+ * see: as a landing pad, say. */
+static bool all_are_reached(const struct attempt *attempt) {
+    bool runs = true;
+    for (size_t i = 0; i < attempt->moved_count; i++) {
+        runs |= attempt->reached[i];
+        if (!runs && !instruction_is_filler(&attempt->moved[i]))
+            return false;
+        runs &= !instruction_stops(&attempt->moved[i]);
+    }
+    return true;
+}
+
+/* Takes from the gap's end, since a tiny function's own jump needs the start. */
+static bool take_padding_after(struct attempt *attempt, struct block *block) {
+    uint64_t place = block->gap_end - machine.jump_size;
+    if (block->gap_end < block->extent.end + machine.jump_size ||
+        !is_within(attempt->site, place, machine.hop_reach) ||
+        place < find_site(attempt->layout, block->extent.start) + machine.jump_size ||
+        !padding_is_free(attempt, block, block->gap_end))
+        return false;
+    block->gap_end = attempt->jump = place;
+    return true;
+}
+
+static bool take_padding(struct attempt *attempt) {
+    struct block *block = attempt->block, *first = attempt->layout->blocks.items;
+    struct block *end = first + attempt->layout->blocks.count;
+    while (block > first && block->extent.start + machine.hop_reach > attempt->site)
+        block--;
+    for (; block < end && block->extent.start < attempt->site + machine.hop_reach; block++)
+        if (take_padding_after(attempt, block))
+            return true;
+    return false;
+}
+
+static enum refusal try_method(struct attempt *attempt) {
+    enum refusal refusal = choose_moved(attempt);
+    if (refusal)
+        return refusal;
+    if (!redirect_branches(attempt) || !all_are_reached(attempt))
+        return REFUSAL_JUMPED_INTO;
+    return attempt->method->hops && !take_padding(attempt) ? REFUSAL_TOO_SHORT : REFUSAL_NONE;
+}
+
+static void accept(const struct attempt *attempt, struct patch *patch) {
+    struct plan *plan = attempt->plan;
+    patch->site = attempt->site;
+    patch->resume = attempt->resume;
+    patch->moved_count = attempt->moved_count;
+    patch->jump = attempt->jump;
+    patch->redirect_count = plan->redirects.count - patch->first_redirect;
+    for (size_t i = patch->first_redirect; i < plan->redirects.count; i++) {
+        uint64_t branch = plan->redirects.items[i].branch.address;
+        struct patch *holder = plan_patch_before(plan, branch);
+        if (holder && (!holder->fixed_from || branch < holder->fixed_from))
+            holder->fixed_from = branch;
+    }
+}
+
+enum refusal entry_plan(struct plan *plan, struct patch *patch,
+                        const struct reference_search *search) {
+    struct block *block = layout_block(search->layout, patch->function.address);
+    uint64_t site = find_site(search->layout, patch->function.address);
+    enum refusal reason = REFUSAL_NONE;
+    patch->first_redirect = plan->redirects.count;
+    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
+        if (method->hops && !machine.hop_size)
+            continue;
+        struct attempt attempt = {.plan = plan,
+                                  .patch = patch,
+                                  .search = search,
+                                  .layout = search->layout,
+                                  .block = block,
+                                  .method = method,
+                                  .site = site,
+                                  .jump = site};
+        enum refusal refusal = try_method(&attempt);
+        if (!refusal) {
+            accept(&attempt, patch);
+            return REFUSAL_NONE;
+        }
+        plan->redirects.count = patch->first_redirect;
+        reason = method->moves_call && !method->relays ? refusal : reason;
+    }
+    return reason;
+}

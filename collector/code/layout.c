@@ -1,0 +1,131 @@
+#include "collector/code/layout.h"
+
+#define END_UNKNOWN UINT64_MAX
+
+static void add_block(const struct extent *extent, void *context) {
+    struct layout *layout = context;
+    ARRAY_PUSH(layout->blocks, (struct block){.extent = *extent});
+}
+
+static void add_undescribed_functions(struct layout *layout, struct elf_file *names) {
+    size_t described = layout->blocks.count, count;
+    const struct elf_function *functions = elf_file_functions(names, &count);
+    for (const struct elf_function *function = functions; count--; function++) {
+        size_t before =
+            COUNT_UP_TO(layout->blocks.items, described, extent.start, function->address);
+        if (before && function->address < layout->blocks.items[before - 1].extent.end)
+            continue;
+        uint64_t end = function->size ? function->address + function->size : END_UNKNOWN;
+        add_block(&(struct extent){function->address, end, FRAME_UNKNOWN}, layout);
+    }
+}
+
+/* Empty blocks, which keep a gap from spanning the start of a section. */
+static void add_section_starts(struct layout *layout) {
+    size_t count;
+    const Elf64_Shdr *sections = elf_file_sections(layout->elf, &count);
+    for (size_t i = 0; i < count; i++)
+        if (sections[i].sh_flags & SHF_ALLOC && sections[i].sh_type != SHT_NOBITS)
+            add_block(&(struct extent){sections[i].sh_addr, sections[i].sh_addr, FRAME_UNKNOWN},
+                      layout);
+}
+
+static void keep_longest_of_each_start(struct layout *layout) {
+    size_t kept = 0;
+    ARRAY_EACH (block, layout->blocks) {
+        struct block *last = kept ? &layout->blocks.items[kept - 1] : NULL;
+        if (!last || last->extent.start != block->extent.start)
+            layout->blocks.items[kept++] = *block;
+        else if (last->extent.end < block->extent.end)
+            *last = *block;
+    }
+    layout->blocks.count = kept;
+}
+
+static void measure_gaps(struct layout *layout) {
+    uint64_t covered = 0;
+    for (size_t i = 0; i < layout->blocks.count; i++) {
+        struct block *block = &layout->blocks.items[i];
+        struct extent *extent = &block->extent;
+        uint64_t code_end = layout_code_end(layout, extent->start), next = code_end;
+        if (i + 1 < layout->blocks.count && block[1].extent.start < code_end)
+            next = block[1].extent.start;
+        if (extent->end > code_end || extent->end < extent->start)
+            extent->end = code_end ? next : extent->start;
+        bool has_gap = extent->start < extent->end && covered <= extent->end &&
+                       next - extent->end <= PADDING_MOST;
+        block->gap_end = has_gap ? next : extent->end;
+        covered = extent->end > covered ? extent->end : covered;
+    }
+}
+
+struct layout layout_read(const struct elf_file *elf, struct elf_file *names) {
+    struct layout layout = {.elf = elf};
+    frames_visit(elf, add_block, &layout);
+    add_undescribed_functions(&layout, names);
+    add_section_starts(&layout);
+    SORT_BY(layout.blocks, extent.start);
+    keep_longest_of_each_start(&layout);
+    measure_gaps(&layout);
+    return layout;
+}
+
+void layout_free(struct layout *layout) {
+    mem_free(layout->blocks.items);
+}
+
+struct block *layout_block(const struct layout *layout, uint64_t address) {
+    size_t before = COUNT_UP_TO(layout->blocks.items, layout->blocks.count, extent.start, address);
+    return before ? &layout->blocks.items[before - 1] : NULL;
+}
+
+uint64_t layout_code_end(const struct layout *layout, uint64_t address) {
+    const Elf64_Phdr *segment = elf_file_segment_at(layout->elf, address);
+    if (!segment || !(segment->p_flags & PF_X))
+        return 0;
+    return address + elf_file_bytes_at(layout->elf, address).size;
+}
+
+bool layout_decode(const struct layout *layout, uint64_t address, struct instruction *instruction) {
+    return machine_decode(elf_file_bytes_at(layout->elf, address), address, instruction);
+}
+
+bool layout_decode_around(const struct layout *layout, uint64_t address,
+                          struct instruction *instruction) {
+    const struct block *block = layout_block(layout, address);
+    if (!block)
+        return false;
+    uint64_t at = address < block->extent.end ? block->extent.start : block->extent.end;
+    for (; layout_decode(layout, at, instruction); at += instruction->size)
+        if (address < at + instruction->size)
+            return true;
+    return false;
+}
+
+static bool is_filler(const struct layout *layout, uint64_t at, uint64_t end) {
+    const Elf64_Shdr *section = elf_file_section_at(layout->elf, at - 1);
+    if (section && section->sh_addr + section->sh_size == at &&
+        !elf_file_section_at(layout->elf, at))
+        return true; /* what lies between sections is nobody's */
+    struct instruction filler;
+    while (at < end && layout_decode(layout, at, &filler) && instruction_is_filler(&filler))
+        at += filler.size;
+    return at == end;
+}
+
+/* A compiler ends a function with a call only when that cannot return. */
+static bool stops_at_end(const struct layout *layout, const struct extent *extent) {
+    struct instruction last;
+    return layout_decode_around(layout, extent->end - 1, &last) &&
+           last.address + last.size == extent->end &&
+           (instruction_stops(&last) || last.flow == FLOW_CALL);
+}
+
+bool layout_has_padding(const struct layout *layout, struct block *block) {
+    if (!block->gap_checked && block->gap_end > block->extent.end &&
+        !(is_filler(layout, block->extent.end, block->gap_end) &&
+          stops_at_end(layout, &block->extent)))
+        block->gap_end = block->extent.end;
+    block->gap_checked = true;
+    return block->gap_end > block->extent.end;
+}

@@ -1,0 +1,38 @@
+/* Where a file's functions lie, named or not, and the padding between them. */
+#pragma once
+
+#include "collector/code/frames.h"
+#include "collector/code/machine.h"
+#include "collector/memory.h"
+
+enum { PADDING_MOST = 64 }; /* a longer gap is taken for code that nothing describes */
+
+struct block {
+    struct extent extent;
+    uint64_t gap_end; /* the gap starts at the extent's end */
+    bool gap_checked; /* since then, a gap that is not padding is empty */
+};
+
+struct layout {
+    const struct elf_file *elf;
+    ARRAY(struct block) blocks; /* by start */
+};
+
+/* `names` has the symbols: `elf` itself, or its debug file. */
+struct layout layout_read(const struct elf_file *elf, struct elf_file *names);
+void layout_free(struct layout *layout);
+
+/* The last block that starts at or before `address`, or NULL. */
+struct block *layout_block(const struct layout *layout, uint64_t address);
+
+/* The end of the executable segment that holds `address`, or 0. */
+uint64_t layout_code_end(const struct layout *layout, uint64_t address);
+
+bool layout_decode(const struct layout *layout, uint64_t address, struct instruction *instruction);
+
+/* Decodes, from a known start, the instruction that has a byte at `address`. */
+bool layout_decode_around(const struct layout *layout, uint64_t address,
+                          struct instruction *instruction);
+
+/* Whether the block's gap holds only filler, which the block does not run on into. */
+bool layout_has_padding(const struct layout *layout, struct block *block);

@@ -1,0 +1,126 @@
+#include "collector/code/plan.h"
+
+#include "collector/code/entry.h"
+#include "collector/code/special.h"
+
+const char *const refusal_reasons[REFUSAL_COUNT] = {
+    [REFUSAL_STARTUP] = "start-up code of the C runtime",
+    [REFUSAL_FRAGMENT] = "part of another function",
+    [REFUSAL_RUNTIME] = "code of a runtime that walks its own stack",
+    [REFUSAL_NOT_CALLED] = "not entered by an ordinary call",
+    [REFUSAL_UNDESCRIBED] = "no unwind information, and no call to it was found",
+    [REFUSAL_ELSEWHERE] = "its code is not in this module",
+    [REFUSAL_TOO_SHORT] = "too short for a jump, with no padding nearby",
+    [REFUSAL_IMMOVABLE] = "its first instructions cannot be moved",
+    [REFUSAL_JUMPED_INTO] = "other code jumps into its first instructions",
+    [REFUSAL_CHANGED] = "its code in memory differs from the file",
+    [REFUSAL_NO_MEMORY] = "no executable memory could be had near its module",
+    [REFUSAL_READ_ONLY] = "the system forbids writing to its code",
+};
+
+void plan_add(struct plan *plan, struct elf_function function) {
+    ARRAY_PUSH(plan->patches, (struct patch){.function = function});
+}
+
+static void merge_aliases(struct plan *plan) {
+    SORT_BY(plan->patches, function.address);
+    struct patch *kept = plan->patches.items;
+    ARRAY_EACH (patch, plan->patches) {
+        if (patch->function.address != kept->function.address)
+            *++kept = *patch;
+        else if (elf_function_is_better_known(&patch->function, &kept->function))
+            *kept = *patch;
+    }
+    plan->patches.count = kept + 1 - plan->patches.items;
+}
+
+static enum refusal check_kind(const struct layout *layout, const struct elf_function *function) {
+    if (!layout_code_end(layout, function->address))
+        return REFUSAL_ELSEWHERE;
+    enum refusal special = special_function(function->name);
+    if (special)
+        return special;
+    const struct block *block = layout_block(layout, function->address);
+    bool is_entry = block && block->extent.start == function->address;
+    return is_entry && block->extent.frame != FRAME_OTHER ? REFUSAL_NONE : REFUSAL_NOT_CALLED;
+}
+
+/* A local symbol that nothing describes may be any label of hand-written code. */
+static bool needs_a_call(const struct layout *layout, const struct patch *patch) {
+    return patch->function.binding == STB_LOCAL &&
+           layout_block(layout, patch->function.address)->extent.frame == FRAME_UNKNOWN;
+}
+
+static bool is_called(const struct reference_search *search, uint64_t entry) {
+    size_t count;
+    const struct reference *references = references_to(search, entry, entry + 1, &count);
+    struct instruction jump;
+    for (size_t i = 0; i < count; i++)
+        if (references[i].kind == REFERENCE_CALL &&
+            reference_is_real(search, &references[i], &jump))
+            return true;
+    return false;
+}
+
+static struct reference_search watch_entries(const struct plan *plan, const struct layout *layout) {
+    uint64_t low = UINT64_MAX, high = 0, margin = machine.hop_reach + 2 * PADDING_MOST;
+    ARRAY_EACH (patch, plan->patches)
+        if (!patch->refusal) {
+            low = low < patch->function.address ? low : patch->function.address;
+            high = patch->function.address;
+        }
+    struct reference_search search =
+        references_begin(layout, low > margin ? low - margin : 0, high + margin);
+    ARRAY_EACH (block, layout->blocks)
+        references_watch(&search, block->extent.end, block->gap_end);
+    ARRAY_EACH (patch, plan->patches) {
+        uint64_t entry = patch->function.address;
+        if (patch->refusal)
+            continue;
+        references_watch(&search, entry, entry_watch_end(layout_block(layout, entry)));
+        if (!needs_a_call(layout, patch))
+            references_expect_calls(&search, entry);
+    }
+    return search;
+}
+
+static void plan_entries(struct plan *plan, const struct layout *layout, struct elf_file *names) {
+    struct reference_search search = watch_entries(plan, layout);
+    references_find(&search, names);
+    ARRAY_EACH (patch, plan->patches) {
+        if (patch->refusal)
+            continue;
+        if (needs_a_call(layout, patch) && !is_called(&search, patch->function.address))
+            patch->refusal = REFUSAL_UNDESCRIBED;
+        else
+            patch->refusal = entry_plan(plan, patch, &search);
+    }
+    references_free(&search);
+}
+
+void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *names) {
+    if (!plan->patches.count)
+        return;
+    merge_aliases(plan);
+    struct layout layout = layout_read(elf, names);
+    bool is_runtime = special_runtime(elf, names), any_left = false;
+    ARRAY_EACH (patch, plan->patches) {
+        patch->refusal = is_runtime ? REFUSAL_RUNTIME : check_kind(&layout, &patch->function);
+        any_left |= !patch->refusal;
+    }
+    if (any_left)
+        plan_entries(plan, &layout, names);
+    layout_free(&layout);
+}
+
+struct patch *plan_patch_before(const struct plan *plan, uint64_t address) {
+    size_t before =
+        COUNT_UP_TO(plan->patches.items, plan->patches.count, function.address, address);
+    return before ? &plan->patches.items[before - 1] : NULL;
+}
+
+void plan_free(struct plan *plan) {
+    mem_free(plan->patches.items);
+    mem_free(plan->redirects.items);
+    *plan = (struct plan){0};
+}

@@ -1,0 +1,112 @@
+#include "shim/patch/emit.h"
+
+#include "collector/arch/x86_64/zydis.h"
+
+#include <string.h>
+
+enum { JUMP_NEAR = 0xe9, JUMP_SHORT = 0xeb, BREAKPOINT = 0xcc, GROUP_5 = 0xff };
+enum operation { GROUP_5_JUMP = 4, GROUP_5_PUSH = 6 }; /* in the ModRM byte's middle field */
+enum { MODRM_OPERATION = 7 << 3, MODRM_RIP = 5, RIP_OPERATION_SIZE = 6 };
+
+/* Sets the distance that ends a branch. */
+static struct edit aimed(struct edit edit, size_t distance_size, uintptr_t target) {
+    int64_t distance = target - (edit.address + edit.size);
+    memcpy(edit.bytes + edit.size - distance_size, &distance, distance_size);
+    return edit;
+}
+
+struct edit edit_jump(uintptr_t address, uintptr_t target) {
+    return aimed((struct edit){address, machine.jump_size, {JUMP_NEAR}}, 4, target);
+}
+
+struct edit edit_hop(uintptr_t address, uintptr_t target) {
+    return aimed((struct edit){address, machine.hop_size, {JUMP_SHORT}}, 1, target);
+}
+
+struct edit edit_branch(const struct instruction *branch, uintptr_t target) {
+    struct edit edit = {branch->address, branch->size, {0}};
+    memcpy(edit.bytes, branch->bytes, branch->size);
+    return aimed(edit, branch->reach < machine.jump_reach ? 1 : 4, target);
+}
+
+static uint8_t *emit_edit(uint8_t *out, struct edit edit) {
+    return mempcpy(out, edit.bytes, edit.size);
+}
+
+uint8_t *emit_jump(uint8_t *out, uintptr_t target) {
+    return emit_edit(out, edit_jump((uintptr_t)out, target));
+}
+
+/* Pushes, or jumps to, a value that is stored at `place`. No register changes. */
+static uint8_t *emit_with_value(uint8_t *out, enum operation operation, uint8_t *place,
+                                uintptr_t value) {
+    struct edit edit = {(uintptr_t)out, RIP_OPERATION_SIZE, {GROUP_5, operation << 3 | MODRM_RIP}};
+    memcpy(place, &value, sizeof value);
+    return emit_edit(out, aimed(edit, 4, (uintptr_t)place));
+}
+
+uint8_t *emit_thunk(uint8_t *out, const struct diversion *diversion) {
+    uint8_t *values = out + 16;
+    out = emit_with_value(out, GROUP_5_PUSH, values, (uintptr_t)diversion);
+    out = emit_with_value(out, GROUP_5_JUMP, values + 8, (uintptr_t)timed_entry);
+    memset(out, BREAKPOINT, values - out);
+    return values + 16;
+}
+
+static uint8_t *emit_copy(uint8_t *out, const struct instruction *instruction,
+                          const ZydisDecodedInstruction *decoded) {
+    uint8_t *end = mempcpy(out, instruction->bytes, instruction->size);
+    if (!zydis_is_rip_relative(decoded))
+        return end;
+    int64_t distance = decoded->raw.disp.value + (instruction->address - (uintptr_t)out);
+    memcpy(out + decoded->raw.disp.offset, &distance, sizeof(int32_t));
+    return distance == (int32_t)distance ? end : NULL;
+}
+
+/* A push and a jump: the callee sees its caller's own return address, and unwinders can use it. */
+static uint8_t *emit_call(uint8_t *out, const struct instruction *call,
+                          const ZydisDecodedInstruction *decoded) {
+    uint8_t *jump = out + RIP_OPERATION_SIZE;
+    uint8_t *end = call->target ? emit_jump(jump, call->target) : emit_copy(jump, call, decoded);
+    if (!end)
+        return NULL;
+    if (!call->target) {
+        uint8_t *modrm = jump + decoded->raw.modrm.offset;
+        *modrm = (*modrm & ~MODRM_OPERATION) | GROUP_5_JUMP << 3;
+    }
+    emit_with_value(out, GROUP_5_PUSH, end, call->address + call->size);
+    return end + sizeof(uintptr_t);
+}
+
+static uint8_t *emit_branch(uint8_t *out, const struct instruction *branch,
+                            const ZydisDecodedInstruction *decoded) {
+    ZydisEncoderRequest request = {
+        .machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
+        .mnemonic = decoded->mnemonic,
+        .branch_type = ZYDIS_BRANCH_TYPE_NEAR,
+        .branch_width = ZYDIS_BRANCH_WIDTH_32,
+        .operand_count = 1,
+        .operands = {{.type = ZYDIS_OPERAND_TYPE_IMMEDIATE, .imm.u = branch->target}},
+    };
+    size_t size = zydis_encode(&request, out, (uintptr_t)out);
+    if (size)
+        return out + size;
+
+    /* jrcxz and loop have no long form: they branch to a jump, which the other way hops over. */
+    struct instruction copy = *branch;
+    copy.address = (uintptr_t)out;
+    uintptr_t jump = copy.address + copy.size + machine.hop_size;
+    out = emit_edit(out, edit_branch(&copy, jump));
+    out = emit_edit(out, edit_hop((uintptr_t)out, jump + machine.jump_size));
+    return emit_jump(out, branch->target);
+}
+
+uint8_t *emit_moved(uint8_t *out, const struct instruction *instruction) {
+    ZydisDecodedInstruction decoded;
+    if (!zydis_decode((struct elf_bytes){instruction->bytes, instruction->size}, &decoded))
+        return NULL;
+    if (instruction->flow == FLOW_CALL)
+        return emit_call(out, instruction, &decoded);
+    return instruction->target ? emit_branch(out, instruction, &decoded)
+                               : emit_copy(out, instruction, &decoded);
+}

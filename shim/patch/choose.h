@@ -1,0 +1,9 @@
+/* Which of a module's functions the settings ask to patch. */
+#pragma once
+
+#include "collector/code/plan.h"
+#include "shim/module.h"
+
+/* Adds them to the plan. `names` has the module's symbols. */
+void choose_functions(struct plan *plan, const struct loaded_module *module,
+                      struct elf_file *names);

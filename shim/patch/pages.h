@@ -1,0 +1,20 @@
+/* The pages that patching writes to: new ones for thunks, and a module's own code. */
+#pragma once
+
+#include "shim/patch/emit.h"
+
+struct thunk_pages {
+    uint8_t *start; /* NULL if there are none */
+    size_t size;
+};
+
+/* Writable pages, every byte of which is within a jump of all the module. */
+struct thunk_pages pages_map_near(const struct loaded_module *module, size_t size);
+
+/* Gives back the pages past `end`, and makes the others executable instead of writable. */
+bool pages_seal(struct thunk_pages *pages, const uint8_t *end);
+
+void pages_unmap(struct thunk_pages pages);
+
+/* Makes all the edits or none. With no edits, it only finds out whether the system allows it. */
+bool pages_edit(const struct loaded_module *module, const struct edit *edits, size_t count);

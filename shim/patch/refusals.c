@@ -1,0 +1,52 @@
+#include "shim/patch/refusals.h"
+
+#include "collector/demangle.h"
+#include "shim/notes.h"
+#include "shim/run.h"
+
+#include <string.h>
+
+/* The patterns that spell a name out. */
+static struct patterns exact_patterns(void) {
+    struct patterns exact = {0};
+    struct buffer error = {0};
+    ARRAY_EACH (pattern, settings.patch.list)
+        if (strcspn(pattern->text, "*?[") >= strcspn(pattern->text, "@"))
+            patterns_add_lines(&exact, pattern->text, strlen(pattern->text), &error);
+    buffer_free(&error);
+    return exact;
+}
+
+static void note_functions(const struct patch *first, size_t count, const char *module) {
+    const char *symbol = first->function.name, *reason = refusal_reasons[first->refusal];
+    struct buffer name = {0};
+    if (first->refusal == REFUSAL_FRAGMENT || !demangle(&name, symbol, NAME_PLAIN))
+        buffer_add_text(&name, symbol);
+    if (count == 1)
+        note("%s in %s was not patched: %s", buffer_text(&name), module, reason);
+    else
+        note("%zu functions in %s were not patched: %s (%s, and others that `phprof list` shows)",
+             count, module, reason, buffer_text(&name));
+    buffer_free(&name);
+}
+
+void refusals_note(const struct plan *plan, const struct loaded_module *module) {
+    struct {
+        const struct patch *first;
+        size_t count;
+    } groups[REFUSAL_COUNT] = {0};
+    const char *name = module->file->name;
+    struct patterns exact = exact_patterns();
+    ARRAY_EACH (patch, plan->patches) {
+        if (!patch->refusal)
+            continue;
+        if (patterns_match(&exact, patch->function.name, name, module->is_program))
+            note_functions(patch, 1, name);
+        else if (patch->refusal != REFUSAL_STARTUP && !groups[patch->refusal].count++)
+            groups[patch->refusal].first = patch;
+    }
+    patterns_free(&exact);
+    for (size_t i = 0; i < REFUSAL_COUNT; i++)
+        if (groups[i].count)
+            note_functions(groups[i].first, groups[i].count, name);
+}

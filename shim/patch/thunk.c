@@ -1,0 +1,119 @@
+#include "shim/patch/thunk.h"
+
+#include <string.h>
+
+enum { THUNK_ALIGNMENT = 16 };
+
+/* The moved instructions, at their addresses in memory, and where each one's copy is. */
+struct copy {
+    uintptr_t entry, resume;
+    size_t count;
+    struct instruction instructions[MOVED_MOST];
+    uintptr_t places[MOVED_MOST];
+    bool only_filler;
+};
+
+size_t thunk_size(const struct patch *patch) {
+    return (1 + patch->moved_count + 1) * EMITTED_MOST + THUNK_ALIGNMENT;
+}
+
+static struct instruction in_memory(struct instruction instruction, uintptr_t bias) {
+    instruction.address += bias;
+    instruction.target += instruction.target ? bias : 0;
+    return instruction;
+}
+
+/* A debugger's breakpoint, another tool's hook or a text relocation would be lost in the copy. */
+static bool is_unchanged(const struct loaded_module *module, uint64_t start, uint64_t end) {
+    const void *file = elf_file_bytes_at(module_elf(module), start).bytes;
+    return memcmp((const void *)(module->bias + start), file, end - start) == 0;
+}
+
+static bool all_are_unchanged(const struct thunk_writer *writer, const struct patch *patch) {
+    for (size_t i = 0; i < patch->redirect_count; i++) {
+        const struct instruction *branch =
+            &writer->plan->redirects.items[patch->first_redirect + i].branch;
+        if (!is_unchanged(writer->module, branch->address, branch->address + branch->size))
+            return false;
+    }
+    return is_unchanged(writer->module, patch->function.address, patch->resume);
+}
+
+static void read_moved(struct copy *copy, const struct loaded_module *module,
+                       const struct patch *patch) {
+    *copy = (struct copy){.entry = module->bias + patch->function.address,
+                          .resume = module->bias + patch->resume,
+                          .only_filler = true};
+    struct instruction next;
+    for (uint64_t at = patch->site;
+         at < patch->resume && machine_decode(elf_file_bytes_at(module_elf(module), at), at, &next);
+         at += next.size) {
+        copy->instructions[copy->count++] = in_memory(next, module->bias);
+        copy->only_filler &= next.flow == FLOW_NOTHING;
+    }
+}
+
+/* Where a branch to `address` must now go. */
+static uintptr_t place_of(const struct copy *copy, uintptr_t address) {
+    for (size_t i = 0; i < copy->count; i++)
+        if (address == copy->instructions[i].address || address == copy->entry)
+            return copy->places[i];
+    return address;
+}
+
+static uint8_t *emit_copy(struct copy *copy, uint8_t *out) {
+    for (size_t i = 0; i < copy->count && out; i++) {
+        struct instruction instruction = copy->instructions[i];
+        copy->places[i] = (uintptr_t)out;
+        if (instruction.target && instruction.flow != FLOW_CALL)
+            instruction.target = place_of(copy, instruction.target);
+        if (instruction.flow != FLOW_NOTHING)
+            out = emit_moved(out, &instruction);
+    }
+    return out ? emit_jump(out, copy->resume) : NULL;
+}
+
+/* The first pass finds the places, which forward branches need in the second. */
+static uint8_t *emit_linked_copy(struct copy *copy, uint8_t *out) {
+    bool branches_inside = false;
+    for (size_t i = 0; i < copy->count; i++) {
+        uintptr_t target = copy->instructions[i].target;
+        copy->places[i] = (uintptr_t)out;
+        branches_inside |= target >= copy->entry && target < copy->resume;
+    }
+    return branches_inside && !emit_copy(copy, out) ? NULL : emit_copy(copy, out);
+}
+
+static void add_edits(struct thunk_writer *writer, const struct patch *patch,
+                      const struct copy *copy, uintptr_t thunk) {
+    uintptr_t bias = writer->module->bias;
+    ARRAY_PUSH(writer->edits, edit_jump(bias + patch->jump, thunk));
+    if (patch->jump != patch->site)
+        ARRAY_PUSH(writer->edits, edit_hop(bias + patch->site, bias + patch->jump));
+    for (size_t i = 0; i < patch->redirect_count; i++) {
+        const struct redirect *redirect = &writer->plan->redirects.items[patch->first_redirect + i];
+        struct instruction branch = in_memory(redirect->branch, bias);
+        uintptr_t place = place_of(copy, branch.target);
+        if (redirect->relay)
+            ARRAY_PUSH(writer->edits, edit_jump(bias + redirect->relay, place));
+        ARRAY_PUSH(writer->edits,
+                   edit_branch(&branch, redirect->relay ? bias + redirect->relay : place));
+    }
+}
+
+enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch) {
+    if (!all_are_unchanged(writer, patch))
+        return REFUSAL_CHANGED;
+    struct copy copy;
+    read_moved(&copy, writer->module, patch);
+    uint8_t *thunk = emit_linked_copy(&copy, writer->out);
+    if (!thunk)
+        return REFUSAL_IMMOVABLE;
+    thunk += -(uintptr_t)thunk % THUNK_ALIGNMENT;
+    struct diversion *diversion =
+        diversion_for_patch(writer->module, copy.entry, patch->function.name);
+    diversion->target = copy.only_filler ? copy.resume : copy.places[0];
+    writer->out = emit_thunk(thunk, diversion);
+    add_edits(writer, patch, &copy, (uintptr_t)thunk);
+    return REFUSAL_NONE;
+}

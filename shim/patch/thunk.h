@@ -1,0 +1,17 @@
+/* Turns one planned patch into its thunk and the edits that lead there. */
+#pragma once
+
+#include "collector/code/plan.h"
+#include "shim/patch/emit.h"
+
+struct thunk_writer {
+    const struct loaded_module *module;
+    const struct plan *plan;
+    uint8_t *out;
+    ARRAY(struct edit) edits;
+};
+
+/* The most that thunk_write writes. */
+size_t thunk_size(const struct patch *patch);
+
+enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch);
