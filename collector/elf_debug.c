@@ -56,14 +56,22 @@ __attribute__((format(printf, 2, 3))) static struct elf_file *try_path(const str
     return NULL;
 }
 
+struct elf_file *elf_file_open_build_id(const char *id) {
+    struct elf_file wanted = {0};
+    size_t length = strspn(id, "0123456789abcdef");
+    if (length < 2 || length >= sizeof wanted.build_id || id[length])
+        return NULL;
+    memcpy(wanted.build_id, id, length);
+    return try_path(&wanted, DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
+}
+
 struct elf_file *elf_file_open_debug(const struct elf_file *elf) {
     static const struct {
         const char *root, *subfolder;
     } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
-    const char *id = elf->build_id, *name = read_link(elf).name, *slash = strrchr(elf->path, '/');
+    const char *name = read_link(elf).name, *slash = strrchr(elf->path, '/');
     int folder_length = slash ? (int)(slash + 1 - elf->path) : 0;
-    struct elf_file *debug =
-        *id ? try_path(elf, DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2) : NULL;
+    struct elf_file *debug = elf_file_open_build_id(elf->build_id);
     for (size_t i = 0; i < COUNT_OF(places) && *name && !debug; i++)
         debug = try_path(elf, "%s%.*s%s%s", places[i].root, folder_length, elf->path,
                          places[i].subfolder, name);

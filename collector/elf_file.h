@@ -16,6 +16,8 @@ void elf_file_close(struct elf_file *elf); /* accepts NULL */
 
 /* The matching separate debug file, found by build id or .gnu_debuglink, or NULL. */
 struct elf_file *elf_file_open_debug(const struct elf_file *elf);
+/* The same, for a file of which only the build id is left. */
+struct elf_file *elf_file_open_build_id(const char *id);
 
 const char *elf_file_path(const struct elf_file *elf);
 const char *elf_file_build_id(const struct elf_file *elf);    /* hexadecimal, or empty */

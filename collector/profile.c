@@ -162,3 +162,10 @@ double *profile_node_totals(const struct profile *profile) {
 double function_error_ns(const struct function *function) {
     return function->total_variance > 0 ? 1.96 * __builtin_sqrt(function->total_variance) : 0;
 }
+
+bool profile_is_estimated(const struct profile *profile) {
+    ARRAY_EACH (function, profile->functions)
+        if (function->estimated)
+            return true;
+    return false;
+}

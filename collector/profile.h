@@ -170,7 +170,8 @@ size_t profile_count_ending(const struct profile *profile, enum ending ending);
 const struct process *profile_first_process(const struct profile *profile); /* or NULL */
 double profile_timed_ns(const struct profile *profile); /* all self time: what shares are of */
 bool profile_complete(const struct profile *profile);
-double profile_wall_ns(const struct profile *profile); /* first start to last end */
+bool profile_is_estimated(const struct profile *profile); /* in any figure */
+double profile_wall_ns(const struct profile *profile);    /* first start to last end */
 uint64_t profile_thread_count(const struct profile *profile);
 double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown */
 /* Each node's self time plus its descendants'. The caller frees the result. */

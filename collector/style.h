@@ -37,6 +37,10 @@ static inline const char *style_pick(const struct style *style, const char *fanc
     return style->unicode ? fancy : plain;
 }
 
+static inline const char *plural(size_t count, const char *one, const char *many) {
+    return count == 1 ? one : many;
+}
+
 /* Figures as text, returned by value for use as arguments: show_count(n).text. NaN reads "-". */
 struct shown {
     char text[48];

@@ -45,6 +45,12 @@ struct table {
     struct layout *layouts;
 };
 
+/* Leaves the columns from `first` to `last` out of every format. */
+static inline void hide_columns(struct column *columns, size_t first, size_t last) {
+    for (size_t i = first; i <= last; i++)
+        columns[i].key = columns[i].title = NULL;
+}
+
 /* `style` and `columns` must last until table_end. */
 struct table table_begin(struct buffer *out, const struct style *style,
                          const struct column *columns, size_t column_count);

@@ -18,7 +18,7 @@ struct held {
 
 struct layout {
     size_t width; /* 0 for a column that is not shown */
-    bool has_values;
+    bool has_values, has_indents;
 };
 
 bool column_holds_text(const struct column *column) {
@@ -131,6 +131,7 @@ void table_hold_row(struct table *table, const struct cell *cells) {
         size_t width = hold_cell(table, column, &cells[i]);
         if (width > layout->width)
             layout->width = width;
+        layout->has_indents |= cells[i].indent != NULL;
         layout->has_values |= column_holds_text(column) ? width > 0 : isfinite(cells[i].number);
     }
 }
@@ -149,6 +150,8 @@ static size_t wanted_width(const struct table *table, size_t index) {
     const struct column *column = &table->columns[index];
     size_t width = table->layouts[index].width, terminal = table->style->width;
     size_t enough = column->type == COLUMN_NAME ? terminal / 3 : terminal / 5;
+    if (table->layouts[index].has_indents)
+        enough = terminal / 2;
     return column_holds_text(column) && width > enough ? enough : width;
 }
 

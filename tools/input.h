@@ -11,7 +11,8 @@ struct input {
     const char *phase;
     const char *function; /* patterns */
     bool all_processes;
-    bool keep_phases; /* set by the command, not by an option */
+    /* These are set by the command, not by an option. */
+    bool keep_phases, keep_stripped;
 };
 
 /* A command's own long-only options start at OPTION_OWN. */

@@ -1,0 +1,76 @@
+#include "tools/input.h"
+
+#include "collector/load.h"
+#include "collector/patterns.h"
+#include "tools/command.h"
+#include "tools/debug_info.h"
+
+#include <string.h>
+
+void input_option(struct input *input, int option) {
+    if (option == 'f')
+        input->function = optarg;
+    else if (option == OPTION_PHASE)
+        input->phase = optarg;
+    else if (option == OPTION_ALL_PROCESSES)
+        input->all_processes = true;
+}
+
+void input_operands(struct input *input, int argc, char **argv) {
+    input->paths = argv + optind;
+    input->path_count = (size_t)(argc - optind);
+}
+
+void input_load(const struct input *input, struct profile *profile) {
+    struct load_options options = {
+        .merge = {.keep_phases = input->keep_phases, .only_phase = input->phase},
+        .all_processes = input->all_processes,
+    };
+    struct buffer error = {0};
+    if (!load_profile((const char *const *)input->paths, input->path_count, &options, profile,
+                      &error))
+        fail("%s", buffer_text(&error));
+    buffer_free(&error);
+    if (input->phase && !profile->functions.count)
+        fail("--phase: there is no phase '%s'; `phprof report --view phases` lists them",
+             input->phase);
+    if (!input->keep_stripped)
+        debug_info_name_functions(profile);
+}
+
+/* What a report shows can be pasted back: a whole name need not be a valid pattern. */
+static bool choose_by_whole_name(const char *name, struct profile *profile, bool *chosen) {
+    bool any = false;
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        any |= chosen[i] = !strcmp(profile_function_name(profile, i), name);
+    return any;
+}
+
+static bool choose_by_patterns(const char *text, struct profile *profile, bool *chosen) {
+    struct patterns patterns = {0};
+    struct buffer error = {0};
+    if (!patterns_add(&patterns, text, &error))
+        fail("--function: %s", buffer_text(&error));
+    bool any = false;
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        const char *symbol =
+            *function->symbol ? function->symbol : profile_function_name(profile, i);
+        any |= chosen[i] |= patterns_match(&patterns, symbol,
+                                           profile_module_name(profile, function->module), false);
+    }
+    patterns_free(&patterns);
+    return any;
+}
+
+bool *input_chosen(const struct input *input, struct profile *profile) {
+    bool *chosen = mem_zeroed(profile->functions.count, sizeof *chosen);
+    if (!input->function)
+        return memset(chosen, true, profile->functions.count * sizeof *chosen);
+    bool named = choose_by_whole_name(input->function, profile, chosen);
+    if (named && strpbrk(input->function, ",@[(\\"))
+        return chosen;
+    if (!choose_by_patterns(input->function, profile, chosen))
+        fail("--function: '%s' matches no function in the profile", input->function);
+    return chosen;
+}

@@ -1,0 +1,140 @@
+/* One walk serves all addresses: dwarf_getscopes would start from the top for each. libdwfl is not
+ * used, since it asks debuginfod servers for what it lacks. */
+#include "tools/source_lines.h"
+
+#include <dwarf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEEPEST_SCOPE = 200 };
+
+struct source_lines {
+    int fd;
+    Dwarf *dwarf;
+};
+
+static size_t count_below(const struct places *places, uint64_t address) {
+    size_t low = 0, high = places->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (places->items[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct places places_within(const struct places *places, uint64_t start, uint64_t end) {
+    size_t first = count_below(places, start), last = count_below(places, end);
+    return (struct places){places->items + first, last > first ? last - first : 0};
+}
+
+/* Calls `visit`, unless it is NULL, on the places in the code of `die`. Returns whether there are
+ * any. */
+static bool each_place_in(Dwarf_Die *die, const struct places *places,
+                          void (*visit)(struct place *, Dwarf_Die *)) {
+    bool any = false;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+        /* The linker leaves code that it discarded at address 0. */
+        struct places inside = places_within(places, start, start ? end : 0);
+        any |= inside.count > 0;
+        for (size_t i = 0; i < inside.count && visit; i++)
+            visit(&inside.items[i], die);
+    }
+    return any;
+}
+
+static const char *symbol_of(Dwarf_Die *die) {
+    Dwarf_Attribute attribute;
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+    return symbol ? symbol : dwarf_diename(die);
+}
+
+/* Code that only passes a call on: phprof.h's marks, and glibc's fortified functions. */
+static bool is_wrapper(Dwarf_Die *die) {
+    const char *name = dwarf_diename(die);
+    return (name && !strncmp(name, "phprof_", strlen("phprof_"))) ||
+           (dwarf_hasattr_integrate(die, DW_AT_artificial) &&
+            !dwarf_hasattr_integrate(die, DW_AT_object_pointer));
+}
+
+static void enter_inlined(struct place *place, Dwarf_Die *die) {
+    place->outer_inlined = place->inlined;
+    place->inlined = *die;
+}
+
+static void walk(Dwarf_Die *parent, const struct places *places, unsigned depth) {
+    Dwarf_Die die;
+    if (depth > DEEPEST_SCOPE || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        bool descend = tag == DW_TAG_namespace || tag == DW_TAG_module ||
+                       tag == DW_TAG_structure_type || tag == DW_TAG_lexical_block;
+        if (tag == DW_TAG_subprogram)
+            descend = each_place_in(&die, places, NULL);
+        else if (tag == DW_TAG_inlined_subroutine)
+            descend = each_place_in(&die, places, enter_inlined) && !is_wrapper(&die);
+        if (descend)
+            walk(&die, places, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void take_inlining_line(struct place *place, Dwarf_Die *unit) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    Dwarf_Files *files;
+    if (!dwarf_formudata(dwarf_attr(&place->inlined, DW_AT_call_file, &attribute), &file) &&
+        !dwarf_formudata(dwarf_attr(&place->inlined, DW_AT_call_line, &attribute), &line) &&
+        !dwarf_getsrcfiles(unit, &files, NULL)) {
+        place->file = dwarf_filesrc(files, file, NULL, NULL);
+        place->line = (uint32_t)line;
+    }
+}
+
+static void take_own_line(struct place *place, Dwarf_Die *unit) {
+    Dwarf_Line *row = dwarf_getsrc_die(unit, place->address);
+    int line;
+    if (row && !dwarf_lineno(row, &line)) {
+        place->file = dwarf_linesrc(row, NULL, NULL);
+        place->line = (uint32_t)line;
+    }
+}
+
+static void resolve(struct place *place, Dwarf_Die *unit) {
+    Dwarf_Die *caller = &place->inlined;
+    if (place->inlined.addr && (place->site->inlined || is_wrapper(&place->inlined))) {
+        take_inlining_line(place, unit);
+        caller = &place->outer_inlined;
+    } else {
+        take_own_line(place, unit);
+    }
+    if (caller->addr && symbol_of(caller))
+        place->symbol = symbol_of(caller);
+}
+
+struct source_lines *source_lines_find(const char *path, const struct places *places) {
+    struct source_lines *lines = mem_zeroed(1, sizeof *lines);
+    lines->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    lines->dwarf = lines->fd < 0 ? NULL : dwarf_begin(lines->fd, DWARF_C_READ);
+    Dwarf_Die unit;
+    for (Dwarf_CU *at = NULL;
+         lines->dwarf && !dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL);) {
+        if (each_place_in(&unit, places, NULL)) {
+            walk(&unit, places, 0);
+            each_place_in(&unit, places, resolve);
+        }
+    }
+    return lines;
+}
+
+void source_lines_close(struct source_lines *lines) {
+    dwarf_end(lines->dwarf);
+    if (lines->fd >= 0)
+        close(lines->fd);
+    mem_free(lines);
+}

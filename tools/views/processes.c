@@ -1,0 +1,138 @@
+#include "collector/frame.h"
+#include "collector/ranks.h"
+#include "collector/tally.h"
+#include "tools/views/view.h"
+
+#include <string.h>
+
+/* clang-format off */
+enum {
+    RANK, PID, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, THREADS, START, WALL, CALLS, TIME, SHARE,
+    BAR, ESTIMATED, TABLE_BYTES, BUSIEST, COLUMNS
+};
+/* clang-format on */
+
+static const struct column all_columns[COLUMNS] = {
+    [RANK] = {.key = "rank", .title = "Rank", .type = COLUMN_ID, .optional = true},
+    [PID] = {.key = "pid", .title = "PID", .type = COLUMN_ID},
+    [PARENT] = {.key = "parent_pid", .title = "Parent", .type = COLUMN_ID, .spare = 10},
+    [HOST] = {.key = "host", .title = "Host", .type = COLUMN_TEXT, .spare = 6},
+    [SHOWN_PROGRAM] = {.title = "Program", .type = COLUMN_TEXT},
+    [PROGRAM] = {.key = "program", .type = COLUMN_TEXT},
+    [STATE] = {.key = "state", .title = "State", .type = COLUMN_TEXT, .spare = 5},
+    [THREADS] = {.key = "thread_count", .title = "Threads", .type = COLUMN_COUNT, .spare = 8},
+    [START] = {.key = "start", .title = "Began at", .type = COLUMN_TIME, .spare = 9},
+    [WALL] = {.key = "wall", .title = "Ran for", .type = COLUMN_TIME, .spare = 3},
+    [CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT, .spare = 1},
+    [TIME] = {.key = "total", .title = "Total", .type = COLUMN_TIME},
+    [SHARE] = {.key = "percent", .title = "Share", .type = COLUMN_PERCENT, .spare = 2},
+    [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 4},
+    [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
+    [TABLE_BYTES] = {.key = "table_bytes", .type = COLUMN_COUNT},
+    [BUSIEST] = {.key = "busiest_function",
+                 .title = "Most self time",
+                 .type = COLUMN_NAME,
+                 .spare = 7},
+};
+
+struct line {
+    const struct process *process;
+    uint64_t threads;
+    struct usage usage;
+};
+
+static struct line *sum_processes(const struct view *view) {
+    const struct profile *profile = view->profile;
+    struct line *lines = mem_zeroed(profile->processes.count, sizeof *lines);
+    uint32_t *order = processes_in_order(profile);
+    struct thread_lists lists = thread_lists_of(profile);
+    struct tally tally = tally_for(profile);
+    for (size_t p = 0; p < profile->processes.count; p++) {
+        lines[p].process = &profile->processes.items[order[p]];
+        for (uint32_t i = lists.firsts[order[p]]; i != NONE; i = lists.nexts[i]) {
+            tally_add(&tally, &profile->threads.items[i]);
+            lines[p].threads += profile->threads.items[i].threads;
+        }
+        lines[p].usage = usage_of(view, &tally);
+        tally_clear(&tally);
+    }
+    mem_free(order);
+    thread_lists_free(&lists);
+    tally_free(&tally);
+    return lines;
+}
+
+static int compare_lines(const void *first, const void *second, void *context) {
+    const struct line *one = first, *other = second;
+    enum sort sort = *(const enum sort *)context;
+    if (sort == SORT_NAME)
+        return strcmp(file_name(one->process->program), file_name(other->process->program));
+    double lead = sort == SORT_CALLS ? one->usage.calls - other->usage.calls
+                                     : one->usage.time_ns - other->usage.time_ns;
+    return (lead < 0) - (lead > 0);
+}
+
+static void add_line(struct view *view, struct table *table, const struct line *line,
+                     const struct process *first, double whole_ns) {
+    static const char *const states[] = {[ENDING_RUNNING] = "running",
+                                         [ENDING_KILLED] = "killed",
+                                         [ENDING_EXITED] = "exited",
+                                         [ENDING_REPLACED] = "replaced"};
+    const struct process *process = line->process;
+    const struct usage *usage = &line->usage;
+    const struct cell cells[COLUMNS] = {
+        [RANK].number = rank_figure(process),
+        [PID].number = process->pid,
+        [PARENT].number = process->parent_pid,
+        [HOST].text = process->host,
+        [SHOWN_PROGRAM].text = file_name(process->program),
+        [PROGRAM].text = process->program,
+        [STATE] = {.text = states[process->ending],
+                   .tone = process->ending < ENDING_EXITED ? TONE_WARNING : TONE_PLAIN},
+        [THREADS].number = (double)line->threads,
+        [START].number = process_start_ns(process, first),
+        [WALL].number = process->wall_ns,
+        [CALLS].number = usage->calls,
+        [TIME] = {.number = usage->time_ns, .estimated = usage->estimated},
+        [SHARE].number = usage->time_ns / whole_ns,
+        [BAR].number = usage->time_ns / whole_ns,
+        [ESTIMATED].number = usage->estimated,
+        [TABLE_BYTES].number = (double)process->table_bytes,
+        [BUSIEST].text =
+            usage->busiest == NONE ? NULL : profile_function_name(view->profile, usage->busiest),
+    };
+    table_add_row(table, cells);
+}
+
+static bool has_several_hosts(const struct profile *profile) {
+    ARRAY_EACH (process, profile->processes)
+        if (strcmp(process->host, profile->processes.items->host) != 0)
+            return true;
+    return false;
+}
+
+void view_processes(struct view *view) {
+    struct profile *profile = view->profile;
+    struct column columns[COLUMNS];
+    memcpy(columns, all_columns, sizeof columns);
+    if (!has_several_hosts(profile))
+        columns[HOST].title = NULL;
+    size_t count = profile->processes.count, shown = top_count(&view->selection, count);
+    struct line *lines = sum_processes(view);
+    if (view->sort_given || shown < count)
+        mem_sort(lines, count, sizeof *lines, compare_lines, &view->selection.sort);
+    double whole_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        whole_ns += lines[i].usage.time_ns;
+
+    const struct process *first = profile_first_process(profile);
+    struct table table = table_begin(&view->out, &view->style, columns, COLUMNS);
+    for (size_t i = 0; i < shown; i++)
+        add_line(view, &table, &lines[i], first, whole_ns);
+    table_end(&table);
+    frame_omitted(&view->out, &view->style, count - shown, "process", "processes");
+    struct ranks ranks = ranks_of(profile);
+    ranks_remark(&view->out, &ranks, profile, &view->style);
+    ranks_free(&ranks);
+    mem_free(lines);
+}

@@ -1,0 +1,77 @@
+/* The views of `phprof report`, and what they share. Each writes one table, in any format. */
+#pragma once
+
+#include "collector/selection.h"
+#include "collector/table.h"
+#include "collector/tally.h"
+
+struct view {
+    struct profile *profile;
+    struct style style;
+    struct selection selection;
+    bool sort_given;
+    const char *path; /* NULL for standard output */
+    struct buffer out;
+};
+
+void view_tree(struct view *view);
+void view_callers(struct view *view);
+void view_slowest(struct view *view);
+void view_histogram(struct view *view);
+void view_threads(struct view *view);
+void view_processes(struct view *view);
+void view_phases(struct view *view);
+
+static inline bool view_is_text(const struct view *view) {
+    return view->style.format == FORMAT_TEXT;
+}
+
+/* Passes on what is finished, so that a long report is never whole in memory. Call it between rows.
+ */
+void view_flush(struct view *view);
+
+/* In text, a table without rows reads `if_empty`. */
+void view_end_table(struct view *view, struct table *table, const char *if_empty);
+
+/* The chosen functions up to `last_kind`, in order and cut to --top. Returns how many were cut. */
+size_t view_functions(struct view *view, enum kind last_kind, struct rows *rows);
+
+/* What to draw before a row of a tree, and before the rows under it. */
+const char *branch_line(const struct style *style, bool last);
+const char *trunk_line(const struct style *style, bool last);
+
+/* The columns for some of a function's calls. A view's columns start with these. */
+enum {
+    SHARE_NAME,
+    SHARE_MODULE,
+    SHARE_KIND,
+    SHARE_PERCENT,
+    SHARE_BAR,
+    SHARE_CALLS,
+    SHARE_TOTAL,
+    SHARE_SHOWN_ERROR,
+    SHARE_SELF,
+    SHARE_MEAN,
+    SHARE_ESTIMATED,
+    SHARE_ERROR,
+    SHARE_COLUMN_COUNT
+};
+
+void share_columns(struct column *columns);
+/* `fraction` is shown as the percentage and the bar. */
+void share_cells(struct cell *cells, struct profile *profile, const struct share *share,
+                 double fraction);
+
+/* Appends file:line where debug_info_locate_sites found it, else module+0xoffset. */
+void spell_site(struct buffer *out, const struct profile *profile, const struct site *site);
+
+/* What a thread or process spent in the chosen functions: their total time, or without --function
+ * all its timed time. */
+struct usage {
+    double calls, time_ns;
+    bool estimated;
+    uint32_t busiest; /* the function with the most self time, or NONE */
+};
+
+struct usage usage_of(const struct view *view, const struct tally *tally);
+double rank_figure(const struct process *process); /* NaN for none */
