@@ -1,4 +1,5 @@
 #include "collector/frame.h"
+#include "collector/files.h"
 
 #include "collector/escape.h"
 #include "collector/remarks.h"
@@ -14,7 +15,7 @@ static void add_text_heading(struct buffer *out, const struct profile *profile,
     ARRAY_EACH (function, profile->functions)
         calls += function->calls;
     style_paragraph(out, style, TONE_STRONG, "%s: %s %s in %s, %s %s, %s %s%s",
-                    first ? file_name(first->program) : "no program",
+                    first ? path_name(first->program) : "no program",
                     show_count((double)calls).text, plural(calls, "call", "calls"),
                     show_time(style, profile_wall_ns(profile)).text,
                     show_count((double)processes).text, plural(processes, "process", "processes"),

@@ -1,6 +1,7 @@
 #include "collector/profile.h"
 
 #include "collector/demangle.h"
+#include "collector/files.h"
 #include "collector/varint.h"
 
 #include <inttypes.h>
@@ -85,13 +86,8 @@ void profile_spell_address(struct buffer *out, const struct profile *profile, ui
                   module == NONE ? "" : "+", offset);
 }
 
-const char *file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 const char *profile_module_name(const struct profile *profile, uint32_t module) {
-    return module == NONE ? "" : file_name(profile->modules.items[module].path);
+    return module == NONE ? "" : path_name(profile->modules.items[module].path);
 }
 
 size_t profile_count_ending(const struct profile *profile, enum ending ending) {

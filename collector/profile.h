@@ -162,7 +162,6 @@ void profile_index_free(struct profile_index *index);
 /* Reading. */
 const char *profile_function_name(struct profile *profile, uint32_t function);   /* demangled */
 const char *profile_module_name(const struct profile *profile, uint32_t module); /* file name */
-const char *file_name(const char *path);
 /* Appends module+0xoffset. */
 void profile_spell_address(struct buffer *out, const struct profile *profile, uint32_t module,
                            uint64_t offset);

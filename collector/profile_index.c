@@ -1,4 +1,5 @@
 /* Finds a profile's records by their identity, and adds those that are new. */
+#include "collector/files.h"
 #include "collector/hash.h"
 #include "collector/profile.h"
 
@@ -130,7 +131,7 @@ find(struct lookup *lookup, const char *records, size_t count, size_t size,
 /* One build is one module in whatever folder each machine keeps it. */
 static struct key module_key(const void *record) {
     const struct module *module = record;
-    const char *name = *module->build_id ? file_name(module->path) : module->path;
+    const char *name = *module->build_id ? path_name(module->path) : module->path;
     return (struct key){{(uintptr_t)module->build_id, XXH3_64bits(name, strlen(name))}};
 }
 

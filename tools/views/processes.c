@@ -1,3 +1,4 @@
+#include "collector/files.h"
 #include "collector/frame.h"
 #include "collector/ranks.h"
 #include "collector/tally.h"
@@ -66,7 +67,7 @@ static int compare_lines(const void *first, const void *second, void *context) {
     const struct line *one = first, *other = second;
     enum sort sort = *(const enum sort *)context;
     if (sort == SORT_NAME)
-        return strcmp(file_name(one->process->program), file_name(other->process->program));
+        return strcmp(path_name(one->process->program), path_name(other->process->program));
     double lead = sort == SORT_CALLS ? one->usage.calls - other->usage.calls
                                      : one->usage.time_ns - other->usage.time_ns;
     return (lead < 0) - (lead > 0);
@@ -85,7 +86,7 @@ static void add_line(struct view *view, struct table *table, const struct line *
         [PID].number = process->pid,
         [PARENT].number = process->parent_pid,
         [HOST].text = process->host,
-        [SHOWN_PROGRAM].text = file_name(process->program),
+        [SHOWN_PROGRAM].text = path_name(process->program),
         [PROGRAM].text = process->program,
         [STATE] = {.text = states[process->ending],
                    .tone = process->ending < ENDING_EXITED ? TONE_WARNING : TONE_PLAIN},

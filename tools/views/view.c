@@ -1,5 +1,6 @@
 #include "tools/views/view.h"
 
+#include "collector/files.h"
 #include "tools/command.h"
 
 #include <math.h>
@@ -86,7 +87,7 @@ void share_cells(struct cell *cells, struct profile *profile, const struct share
 
 void spell_site(struct buffer *out, const struct profile *profile, const struct site *site) {
     if (site->line)
-        buffer_printf(out, "%s:%u", file_name(site->file), site->line);
+        buffer_printf(out, "%s:%u", path_name(site->file), site->line);
     else
         profile_spell_address(out, profile, site->module, site->offset);
 }
