@@ -61,7 +61,8 @@ def plain(command):
 
 def floor(command, *flags):
     """Under hooks that only read the clock: fenced, or with "-DUNORDERED" not."""
-    return Job([command], {"LD_PRELOAD": harness.build(HERE / "floor.c", "-shared", "-fPIC", *flags)})
+    hooks = harness.build(HERE / "floor.c", "-shared", "-fPIC", *flags)
+    return Job([command], {"LD_PRELOAD": hooks})
 
 
 def profiled(command, **settings):
