@@ -1,0 +1,18 @@
+#!/bin/sh
+# Writes into the given folder the tables of shells that copy their own while they run.
+set -eu
+corpus=$1
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+
+seed() {
+    name=$1
+    shift
+    # shellcheck disable=SC2016
+    phprof run -q -o "$scratch" --name "$name" --max-memory 256K "$@" -- \
+        sh -c 'cat "$0"/*-$$-*.tables >"$1"; true' "$scratch/$name" "$corpus/$name"
+}
+
+seed plain -s 'malloc,free,strlen'
+seed options -s 'malloc,strcmp' --timeline 16 --sample --stacks
+seed cpu -s malloc --clock cpu

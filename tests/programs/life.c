@@ -1,0 +1,101 @@
+/* Acts out the life story in its arguments, one step after the other. Build it with hooks. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define UNTIMED __attribute__((no_instrument_function))
+
+enum { NOBODY = 65534 };
+
+__attribute__((noinline)) void work(void);
+void work(void) {
+    __asm__ volatile("");
+}
+
+UNTIMED static void require(int holds, const char *step) {
+    if (!holds) {
+        perror(step);
+        _exit(99);
+    }
+}
+
+/* Calls work as often as each line of input says, and answers when it has. */
+UNTIMED static void serve(void) {
+    printf("%d\n", (int)getpid());
+    char line[32];
+    while (!fflush(stdout) && fgets(line, sizeof line, stdin)) {
+        for (long i = atol(line); i > 0; i--)
+            work();
+        puts("done");
+    }
+}
+
+UNTIMED static void fork_workers(long count) {
+    while (count--) {
+        if (!fork()) {
+            work();
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+UNTIMED static void use_up_descriptors(void) {
+    require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){16, 16}), "setrlimit");
+    while (open("/dev/null", O_RDONLY) >= 0)
+        continue;
+}
+
+UNTIMED static void step_with_value(const char *step, const char *value) {
+    if (!strcmp(step, "work"))
+        for (long i = atol(value); i > 0; i--)
+            work();
+    else if (!strcmp(step, "workers"))
+        fork_workers(atol(value));
+    else if (!strcmp(step, "raise"))
+        raise(atoi(value));
+    else if (!strcmp(step, "exit"))
+        exit(atoi(value));
+    else if (!strcmp(step, "_exit"))
+        _exit(atoi(value));
+    else if (!strcmp(step, "chdir"))
+        require(!chdir(value), step);
+    else if (!strcmp(step, "chroot"))
+        require(!chroot(value), step);
+    else if (!strcmp(step, "stderr"))
+        require(!close(2) && open(value, O_WRONLY | O_CREAT, 0600) == 2, step);
+    else
+        require(0, step);
+}
+
+/* After "child" the steps up to "end" are a child's, for which the parent waits. */
+UNTIMED int main(int argc, char **argv) {
+    for (char **step = argv + 1; step < argv + argc; step++) {
+        char *value = strchr(*step, '=');
+        if (!strcmp(*step, "child")) {
+            if (fork())
+                for (wait(NULL); strcmp(*step, "end") != 0;)
+                    step++;
+        } else if (!strcmp(*step, "end")) {
+            exit(0);
+        } else if (!strcmp(*step, "exec")) {
+            require(!execvp(step[1], step + 1), *step);
+        } else if (!strcmp(*step, "serve")) {
+            serve();
+        } else if (!strcmp(*step, "nobody")) {
+            require(!setgid(NOBODY) && !setuid(NOBODY), *step);
+        } else if (!strcmp(*step, "no-descriptors")) {
+            use_up_descriptors();
+        } else {
+            require(value != NULL, *step);
+            *value = 0;
+            step_with_value(*step, value + 1);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,74 @@
+"""The ranks of a job form one run, and two jobs never do."""
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import HOOKS, PROGRAMS, cached, calls, ordinary_user, phprof, preload, report, run
+from lives import life, runs, summaries, tables_on_tmpfs
+
+MPIRUN = {
+    "openmpi": ["mpirun.openmpi", "--oversubscribe", "--mca", "btl", "self,vader",
+                "--mca", "oob_tcp_if_include", "lo"],
+    "mpich": ["mpirun.mpich", "-launcher", "fork", "-localhost", "127.0.0.1"],
+}
+TORCHRUN = {"TORCHELASTIC_RUN_ID": "none", "WORLD_SIZE": 3}
+
+
+def ranks(*paths):
+    return sorted(row["rank"] for row in report("--view", "processes", *paths)["process_rows"])
+
+
+@pytest.mark.parametrize("mpi", MPIRUN)
+def test_real_mpi_jobs(public_folder, mpi):
+    source = PROGRAMS / "mpi_imbalance.c"
+    folder = cached(mpi, [[f"mpicc.{mpi}", "-O2", HOOKS, source, "-o", "solver"]], [source])
+    shutil.copy(folder / "solver", ".")
+    mpirun = [*MPIRUN[mpi], "-np", 3]
+    for command in ([*mpirun, "./phprof", "run", "./solver"],
+                    [*mpirun, "env", f"LD_PRELOAD={public_folder}/libphprof.so", "./solver"],
+                    ["./phprof", "run", "--", *mpirun, "./solver"]):
+        result = run(command, {"HOME": public_folder, "TMPDIR": public_folder}, **ordinary_user())
+        assert summaries(result.stderr) == 1
+        assert calls()["work"] == 6 and ranks() == [0, 1, 2]
+    assert len(runs()) == 3 and not tables_on_tmpfs()
+    assert "rank" in phprof("report").stdout.lower()
+
+
+@pytest.mark.parametrize("rank, first, second", [
+    ("SLURM_PROCID", {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0},
+     {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 1}),
+    ("PMI_RANK", {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0},
+     {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_RESTART_COUNT": 1}),
+    ("PMIX_RANK", {"PMIX_NAMESPACE": "../a@1"}, {"PMIX_NAMESPACE": "../a@2"}),
+    ("PMI_RANK", {}, {}),
+    ("RANK", TORCHRUN, TORCHRUN),
+    ("RANK", {"TORCHELASTIC_RUN_ID": "a", "TORCHELASTIC_ERROR_FILE": "/x/attempt_0/error.json"},
+     {"TORCHELASTIC_RUN_ID": "a", "TORCHELASTIC_ERROR_FILE": "/y/attempt_0/error.json"}),
+    ("RANK", TORCHRUN | {"SLURM_PROCID": 0, "SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0}, TORCHRUN),
+])
+def test_jobs_by_their_variables(rank, first, second):
+    for count, job in enumerate((first, second), 1):
+        printed = [summaries(preload(life(f"work={count}"), job | {rank: number}).stderr)
+                   for number in (2, 1, 0)]
+        assert printed == [0, 0, 1]
+        assert calls()["work"] == 3 * count and ranks() == [0, 1, 2]
+    assert len(runs()) == 2
+
+
+def test_a_slurm_step_names_the_run():
+    preload(life(), {"SLURM_PROCID": 0, "SLURM_JOB_ID": 812, "SLURM_STEP_ID": 3})
+    assert runs() == [Path("phprof.out/slurm-812.3")]
+
+
+def test_the_commands_of_a_batch_script_are_separate_runs():
+    for _ in range(2):
+        preload(life("work=1"), {"SLURM_PROCID": 0, "SLURM_JOB_ID": 812})
+    assert len(runs()) == 2
+
+
+def test_a_restarted_torchrun_worker_stays_in_its_job():
+    for attempt in range(2):
+        preload(life("work=1"), TORCHRUN | {
+            "RANK": 0, "TORCHELASTIC_ERROR_FILE": f"/logs/none_x/attempt_{attempt}/0/error.json"})
+    assert len(runs()) == 1 and calls()["work"] == 2
