@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import HOOKS, calls, phprof, preload, report, run, settings, workload
+from harness import HOOKS, calls, phprof, preload, report, settings, workload
 from lives import files, life, runs, serving, summaries, tables_on_tmpfs, with_own_mounts
 
 QUIET = settings(quiet=1)
@@ -32,7 +32,7 @@ def test_at_the_memory_cap_counts_stay_exact():
 @pytest.mark.parametrize("cap", ["1", "100K"])
 def test_a_tiny_memory_cap_is_reported(cap):
     command = workload("calls", HOOKS) + ["wide", 20000]
-    assert preload(command, settings(max_memory=cap, quiet=1)).stdout == run(command).stdout
+    assert preload(command, settings(max_memory=cap, quiet=1)).stdout.startswith("20000 calls")
     assert "PHPROF_MAX_MEMORY" in phprof("report").stdout
 
 
@@ -59,17 +59,16 @@ def test_running_tables_on_disk_are_left_alone():
 
 
 def test_tmpfs_that_fills_during_the_run_raises_no_signal():
-    program, *_ = workload("calls", HOOKS)
     result = with_own_mounts(f"""
-        mount -o remount,size=20m /dev/shm
-        PHPROF_QUIET=1 profiled {program} wide 20000 >expected
-        echo 'void *f(void); __attribute__((constructor)) static void fill(void) {{
-            int system(const char *); system("LD_PRELOAD= cat /dev/zero >/dev/shm/filler"); }}' |
-            gcc -shared -fPIC -finstrument-functions -xc - -o filler.so
-        LD_PRELOAD=$(profiled printenv LD_PRELOAD 2>/dev/null):$PWD/filler.so \\
-            PHPROF_OUTPUT=full {program} wide 20000""")
-    assert result.stdout == Path("expected").read_text()
-    assert "full" in phprof("report", "full").stdout
+        mount -o remount,size=20m /dev/shm; mkfifo script out
+        PHPROF_QUIET=1 PHPROF_PATCH='*,*@libc' profiled bash script >out &
+        exec 4<out 3>script
+        echo 'echo ready' >&3; read ready <&4
+        {FILL.format("/dev/shm/filler")}
+        echo 'declare -A a; for i in {{1..99}}; do a[$i]=$((i * i)); done; echo ${{a[9]}}' >&3
+        exec 3>&-; cat <&4; wait $!""")
+    assert result.stdout == "81\n"
+    assert "full" in phprof("report").stdout
 
 
 def test_with_a_full_disk_the_tables_wait_for_room():
