@@ -3,7 +3,7 @@ BUILD ?= build
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-DIALECT = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -I$(BUILD) -fno-math-errno
+DIALECT = -std=gnu11 -D_GNU_SOURCE= -I. -Iinclude -I$(BUILD) -fno-math-errno
 COMPILE = $(CC) $(DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
 
