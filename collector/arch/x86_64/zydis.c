@@ -22,8 +22,8 @@ bool machine_prepare(struct buffer *error) {
     };
     /* Its structures change between minor versions, so only the one that we were built for does. */
     struct buffer name = {0};
-    buffer_printf(&name, "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-                  ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    buffer_printf(&name, "libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+                  (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     bool loaded = load_on_demand(buffer_text(&name), imports, error);
     buffer_free(&name);
     if (loaded) {
