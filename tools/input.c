@@ -46,31 +46,34 @@ static bool choose_by_whole_name(const char *name, struct profile *profile, bool
     return any;
 }
 
-static bool choose_by_patterns(const char *text, struct profile *profile, bool *chosen) {
+static void choose_by_patterns(const char *text, struct profile *profile, bool *chosen) {
     struct patterns patterns = {0};
     struct buffer error = {0};
     if (!patterns_add(&patterns, text, &error))
         fail("--function: %s", buffer_text(&error));
-    bool any = false;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
         const char *symbol =
             *function->symbol ? function->symbol : profile_function_name(profile, i);
-        any |= chosen[i] |= patterns_match(&patterns, symbol,
-                                           profile_module_name(profile, function->module), false);
+        chosen[i] |= patterns_match(&patterns, symbol,
+                                    profile_module_name(profile, function->module), false);
     }
     patterns_free(&patterns);
-    return any;
 }
 
-bool *input_chosen(const struct input *input, struct profile *profile) {
+bool *input_matching(const struct input *input, struct profile *profile) {
     bool *chosen = mem_zeroed(profile->functions.count, sizeof *chosen);
     if (!input->function)
         return memset(chosen, true, profile->functions.count * sizeof *chosen);
     bool named = choose_by_whole_name(input->function, profile, chosen);
-    if (named && strpbrk(input->function, ",@[(\\"))
-        return chosen;
-    if (!choose_by_patterns(input->function, profile, chosen))
+    if (!named || !strpbrk(input->function, ",@[(\\"))
+        choose_by_patterns(input->function, profile, chosen);
+    return chosen;
+}
+
+bool *input_chosen(const struct input *input, struct profile *profile) {
+    bool *chosen = input_matching(input, profile);
+    if (input->function && !memchr(chosen, true, profile->functions.count))
         fail("--function: '%s' matches no function in the profile", input->function);
     return chosen;
 }

@@ -41,3 +41,5 @@ void input_load(const struct input *input, struct profile *profile);
 /* For each function, whether --function chose it: all, without that option. Fails if it matches
  * nothing. The caller frees the result. */
 bool *input_chosen(const struct input *input, struct profile *profile);
+/* The same, where matching nothing is no error. */
+bool *input_matching(const struct input *input, struct profile *profile);

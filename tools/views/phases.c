@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Of the runs that were kept as slowest. A phase without one has not ended yet, and so is last. */
-static double earliest_start_ns(const struct function *phase) {
+double phase_start_ns(const struct function *phase) {
     double start_ns = INFINITY;
     ARRAY_EACH (call, phase->slowest)
         start_ns = fmin(start_ns, call->start_ns);
@@ -19,7 +19,7 @@ void view_phases(struct view *view) {
         if (phase->kind != KIND_PHASE || !is_chosen(&view->selection, i))
             continue;
         double key = view->sort_given ? function_figure(phase, view->selection.sort)
-                                      : -earliest_start_ns(phase);
+                                      : -phase_start_ns(phase);
         ARRAY_PUSH(phases.list, (struct row){i, i, key});
     }
     size_t count = phases.list.count;

@@ -36,6 +36,11 @@ static const struct column all_columns[COLUMNS] = {
                  .spare = 7},
 };
 
+const char *const ending_names[] = {[ENDING_RUNNING] = "running",
+                                    [ENDING_KILLED] = "killed",
+                                    [ENDING_EXITED] = "exited",
+                                    [ENDING_REPLACED] = "replaced"};
+
 struct line {
     const struct process *process;
     uint64_t threads;
@@ -75,10 +80,6 @@ static int compare_lines(const void *first, const void *second, void *context) {
 
 static void add_line(struct view *view, struct table *table, const struct line *line,
                      const struct process *first, double whole_ns) {
-    static const char *const states[] = {[ENDING_RUNNING] = "running",
-                                         [ENDING_KILLED] = "killed",
-                                         [ENDING_EXITED] = "exited",
-                                         [ENDING_REPLACED] = "replaced"};
     const struct process *process = line->process;
     const struct usage *usage = &line->usage;
     const struct cell cells[COLUMNS] = {
@@ -88,7 +89,7 @@ static void add_line(struct view *view, struct table *table, const struct line *
         [HOST].text = process->host,
         [SHOWN_PROGRAM].text = path_name(process->program),
         [PROGRAM].text = process->program,
-        [STATE] = {.text = states[process->ending],
+        [STATE] = {.text = ending_names[process->ending],
                    .tone = process->ending < ENDING_EXITED ? TONE_WARNING : TONE_PLAIN},
         [THREADS].number = (double)line->threads,
         [START].number = process_start_ns(process, first),

@@ -22,6 +22,10 @@ void view_threads(struct view *view);
 void view_processes(struct view *view);
 void view_phases(struct view *view);
 
+extern const char *const ending_names[];
+/* Puts phases in the order in which they ran. */
+double phase_start_ns(const struct function *phase);
+
 static inline bool view_is_text(const struct view *view) {
     return view->style.format == FORMAT_TEXT;
 }
