@@ -24,7 +24,10 @@ typedef void respeller(struct buffer *out, const char *bytes, size_t length, uin
 /* Copies `text`, but gives control characters, invalid bytes and `specials` to `respell`. */
 static inline void escape(struct buffer *out, const char *text, const char *specials,
                           respeller *respell) {
-    const char *unwritten = text, *special = text + strcspn(text, specials);
+    const char *unwritten = text, *special = *specials ? text + strcspn(text, specials) : NULL;
+    text += printable_ascii_length(text);
+    if (special && special < text)
+        text = special;
     while (*text) {
         uint32_t character;
         size_t length = utf8_read(text, &character);

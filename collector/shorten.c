@@ -39,8 +39,8 @@ static const char *skip_columns(const char *text, size_t *columns) {
 }
 
 size_t text_columns(const char *text) {
-    size_t left = SIZE_MAX;
-    skip_columns(text, &left);
+    size_t ascii = printable_ascii_length(text), left = SIZE_MAX - ascii;
+    skip_columns(text + ascii, &left);
     return SIZE_MAX - left;
 }
 

@@ -25,3 +25,11 @@ static inline size_t utf8_read(const char *text, uint32_t *character) {
     *character = code;
     return length;
 }
+
+/* How much of the start of `text` needs no decoding, as most names do not. */
+static inline size_t printable_ascii_length(const char *text) {
+    size_t length = 0;
+    while ((unsigned char)(text[length] - ' ') <= '~' - ' ')
+        length++;
+    return length;
+}

@@ -76,19 +76,19 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
         else if (option == OPTION_FORMAT)
             format = option_choice("--format", optarg, format_names, FORMAT_JSON + 1);
         else if (option == 'o')
-            view->path = strcmp(optarg, "-") != 0 ? optarg : NULL;
+            view->output.path = strcmp(optarg, "-") != 0 ? optarg : NULL;
         else
             input_option(input, option);
     }
     input_operands(input, argc, argv);
-    view->style = style_for(view->path ? -1 : STDOUT_FILENO);
+    view->style = style_for(view->output.path ? -1 : STDOUT_FILENO);
     view->style.format = format;
     view->style.unit = unit;
     view->sort_given = sort;
     view->selection.sort = sort ? choose_sort(sort) : kind->sort;
     if (top)
         view->selection.top = option_number("--top", top);
-    else if (format == FORMAT_TEXT && !view->path && isatty(STDOUT_FILENO))
+    else if (format == FORMAT_TEXT && !view->output.path && isatty(STDOUT_FILENO))
         view->selection.top = kind->top_on_terminal;
     return kind;
 }
@@ -115,10 +115,12 @@ static int run_report(int argc, char **argv) {
     bool *chosen = input.function ? input_chosen(&input, &profile) : NULL;
     view.selection.chosen = chosen;
 
+    view.output = output_open(view.output.path);
     frame_begin(&view.out, &profile, &view.style, kind == view_kinds ? "functions" : kind->name);
     kind->show(&view);
     frame_end(&view.out, &profile, &view.style, false);
-    write_output(view.path, &view.out);
+    output_write(&view.output, view.out.bytes, view.out.size);
+    output_close(&view.output);
     if (view.style.format == FORMAT_CSV)
         warn_of_losses(&profile);
 

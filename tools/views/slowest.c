@@ -72,6 +72,7 @@ static const char *end_list(const struct view *view, struct buffer *list) {
 /* Both run from the outermost call inwards. */
 static void fill_lists(struct slowest *slowest, struct cell *cells, const struct slow_call *call) {
     struct view *view = slowest->view;
+    trace_path(slowest, call->node);
     buffer_clear(&slowest->path);
     buffer_clear(&slowest->stack);
     for (size_t i = slowest->callers.count; i--;)
@@ -98,6 +99,7 @@ static void add_frame(struct slowest *slowest, uint32_t index) {
 
 static void add_details(struct slowest *slowest, const struct slow_call *call) {
     struct profile *profile = slowest->view->profile;
+    trace_path(slowest, call->node);
     ARRAY_EACH (site, call->stack)
         add_frame(slowest, *site);
     if (!call->stack.count && call->site != NONE)
@@ -139,9 +141,8 @@ static void fill_thread(struct slowest *slowest, struct cell *cells, const struc
 static void add_function(struct slowest *slowest, uint32_t index) {
     struct view *view = slowest->view;
     const struct function *function = &view->profile->functions.items[index];
-    const struct slow_call *calls = function->slowest.items;
     ARRAY_EACH (call, function->slowest) {
-        bool first = call == calls, last = call + 1 == calls + function->slowest.count;
+        bool first = call == function->slowest.items;
         const char *name = profile_function_name(view->profile, index);
         struct cell cells[COLUMNS] = {
             [NAME].text = name,
@@ -151,15 +152,18 @@ static void add_function(struct slowest *slowest, uint32_t index) {
             [SHOWN_NAME] = {.text = name, .tone = first ? TONE_STRONG : TONE_PLAIN},
         };
         fill_thread(slowest, cells, call);
-        trace_path(slowest, call->node);
         if (first)
             table_add_detail(&slowest->table, "", "", "");
         if (!view_is_text(view))
             fill_lists(slowest, cells, call);
         table_add_row(&slowest->table, cells);
-        /* Calls in a row that came the same way share the lines under the last of them. */
-        if (view_is_text(view) && (last || !same_origin(call, call + 1)))
+        /* Without --function, text is an overview, with one path a function. */
+        if (!view_is_text(view) || !(first || view->selection.chosen))
+            continue;
+        if (first || !same_origin(call, call - 1))
             add_details(slowest, call);
+        else if (call->node != NONE)
+            table_add_detail(&slowest->table, "    from the same path", "", "");
     }
     view_flush(view);
 }

@@ -1,7 +1,6 @@
 #include "tools/views/view.h"
 
 #include "collector/files.h"
-#include "tools/command.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,8 +8,8 @@
 enum { FLUSH_BYTES = 256 << 10 };
 
 void view_flush(struct view *view) {
-    if (!view->path && view->out.size > FLUSH_BYTES) {
-        write_output(NULL, &view->out);
+    if (view->out.size > FLUSH_BYTES) {
+        output_write(&view->output, view->out.bytes, view->out.size);
         buffer_clear(&view->out);
     }
 }

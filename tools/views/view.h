@@ -4,13 +4,14 @@
 #include "collector/selection.h"
 #include "collector/table.h"
 #include "collector/tally.h"
+#include "tools/command.h"
 
 struct view {
     struct profile *profile;
     struct style style;
     struct selection selection;
     bool sort_given;
-    const char *path; /* NULL for standard output */
+    struct output output;
     struct buffer out;
 };
 

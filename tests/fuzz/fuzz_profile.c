@@ -1,0 +1,52 @@
+/* Whatever the reader accepts must merge, show in every view, and survive being written again. */
+#include "collector/flat.h"
+#include "collector/profile_file.h"
+#include "tools/views/view.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void show(struct profile *profile, size_t choice) {
+    static void (*const views[])(struct view *) = {view_tree,      view_callers, view_slowest,
+                                                   view_histogram, view_threads, view_processes,
+                                                   view_phases};
+    struct view view = {
+        .profile = profile,
+        .style = {.format = choice % 3,
+                  .unit = choice % 5,
+                  .width = choice % 4 * 30,
+                  .unicode = true},
+        .selection = {.sort = choice % SORT_COUNT, .top = choice % 7},
+        .output = output_open("/dev/null"),
+    };
+    flat_report(&view.out, profile, &view.style, &view.selection);
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        views[i](&view);
+    output_close(&view.output);
+    buffer_free(&view.out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct profile read = {0}, merged = {0};
+    struct buffer bytes = {0}, error = {0};
+    buffer_add(&bytes, data, size);
+    /* No mutation would get past the checksum. */
+    if (size >= PROFILE_HEADER_SIZE)
+        profile_seal(bytes.bytes, size);
+    if (profile_decode(bytes.bytes, size, &read, &error)) {
+        for (int i = 0; i < 2; i++)
+            profile_merge(&merged, &read, &(struct merge_options){0}, &error);
+        show(&merged, size);
+        buffer_clear(&bytes);
+        profile_free(&read);
+        profile_encode(&merged, &bytes);
+        if (!profile_decode(bytes.bytes, bytes.size, &read, &error))
+            abort();
+    }
+    profile_free(&read);
+    profile_free(&merged);
+    buffer_free(&bytes);
+    buffer_free(&error);
+    return 0;
+}

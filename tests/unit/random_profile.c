@@ -1,0 +1,227 @@
+#include "tests/unit/random_profile.h"
+
+#include "collector/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CALLS = 60, DEPTH = 3 };
+
+void record_duration(struct durations *durations, double ns) {
+    struct durations one = {.timed = 1, .count = 1, .sum_ns = ns, .min_ns = ns, .max_ns = ns};
+    durations_add_bucket(&one, ns, 1);
+    durations_merge(durations, &one);
+    durations_free(&one);
+}
+
+static uint32_t below(uint32_t limit) {
+    return (uint32_t)lrand48() % limit;
+}
+
+static uint32_t some_module(struct profile *profile) {
+    return below(2) ? profile_module(profile, "/bin/app", "aa11")
+                    : profile_module(profile, "/lib/libx.so", "");
+}
+
+static uint32_t some_site(struct profile *profile) {
+    return profile_site(profile, some_module(profile), below(3), below(2));
+}
+
+static uint32_t some_function(struct profile *profile, uint32_t depth, const char *phase) {
+    static const char *const symbols[] = {"", "f", "_Z1gv"};
+    return profile_function(profile, &(struct function){.symbol = symbols[below(COUNT_OF(symbols))],
+                                                        .module = some_module(profile),
+                                                        .offset = depth,
+                                                        .phase = phase});
+}
+
+static void add_call(struct profile *profile, struct thread *thread) {
+    const char *phase = below(2) ? "load" : "run";
+    uint32_t node = NONE, caller = NONE, index = NONE;
+    for (uint32_t depth = 0, deepest = below(DEPTH); depth <= deepest; depth++) {
+        caller = index;
+        index = some_function(profile, depth, phase);
+        node = profile_node(profile, node, index);
+    }
+    double ns = 1 + below(1U << below(30));
+    struct slow_call slow = {ns, below(1U << 30), 0, thread->tid, node, some_site(profile), {0}};
+    ARRAY_PUSH(slow.stack, some_site(profile));
+    uint32_t call = profile_call(profile, caller, index, slow.site);
+    struct function *function = &profile->functions.items[index];
+    function->calls++;
+    function->total_ns += ns;
+    function->self_ns += ns;
+    record_duration(&function->durations, ns);
+    profile->nodes.items[node].calls++;
+    profile->nodes.items[node].self_ns += ns;
+    profile->calls.items[call].calls++;
+    profile->calls.items[call].total_ns += ns;
+    thread_add_share(thread, &(struct share){index, 1, ns, ns});
+    ARRAY_PUSH(profile->events, (struct event){0, thread->tid, index, slow.start_ns, ns});
+    function_add_slow_call(function, &slow);
+}
+
+static void add_phase(struct profile *profile, const char *name) {
+    uint32_t index = profile_function(
+        profile, &(struct function){.symbol = name, .module = NONE, .kind = KIND_PHASE});
+    struct function *phase = &profile->functions.items[index];
+    phase->calls = 1;
+    phase->estimated = phase->has_cpu_time = true;
+    phase->total_variance = below(1000);
+    phase->cpu_ns = below(1000);
+    phase->memory = (struct memory_use){below(1000), below(1000), below(1000), below(1000)};
+}
+
+void random_profile(struct profile *profile, unsigned seed) {
+    srand48(seed);
+    profile->probe_ns = 40;
+    ARRAY_PUSH(profile->processes,
+               (struct process){"/bin/app", "host", seed, 1, (int32_t)seed - 1, ENDING_EXITED,
+                                false, INT64_C(1) << 60, below(1000), 2.5, below(1000)});
+    struct thread thread = {.tid = seed, .name = "worker", .threads = 1 + below(3)};
+    for (int i = 0; i < CALLS; i++)
+        add_call(profile, &thread);
+    ARRAY_PUSH(profile->threads, thread);
+    add_phase(profile, "load");
+    add_phase(profile, "run");
+    profile_note(profile, below(2) ? "one note" : "another", 1 + below(5));
+    profile_pattern(profile, "PHPROF_SYMBOLS", "f*", below(4) == 0);
+}
+
+struct description {
+    const struct profile *profile;
+    struct buffer line;
+    struct paths lines;
+};
+
+#define SAY(...) buffer_printf(&description->line, __VA_ARGS__)
+
+static void end_line(struct description *description) {
+    paths_add(&description->lines, buffer_text(&description->line));
+    buffer_clear(&description->line);
+}
+
+static void say_module(struct description *description, uint32_t index) {
+    if (index != NONE)
+        SAY(" %s %s", description->profile->modules.items[index].path,
+            description->profile->modules.items[index].build_id);
+}
+
+static void say_function(struct description *description, uint32_t index) {
+    if (index == NONE)
+        return;
+    const struct function *function = &description->profile->functions.items[index];
+    SAY(" (%s %d %lu %s", function->symbol, function->kind, function->offset, function->phase);
+    say_module(description, function->module);
+}
+
+static void say_site(struct description *description, uint32_t index) {
+    const struct site *site = &description->profile->sites.items[index];
+    SAY(" at %lu %d", site->offset, site->inlined);
+    say_module(description, site->module);
+}
+
+static void say_path(struct description *description, uint32_t node) {
+    for (; node != NONE; node = description->profile->nodes.items[node].parent)
+        say_function(description, description->profile->nodes.items[node].function);
+}
+
+static void say_thread(struct description *description, uint32_t index) {
+    const struct thread *thread = &description->profile->threads.items[index];
+    const struct process *process = &description->profile->processes.items[thread->process];
+    SAY(" %s %u %lu of %s %s %u %u %d %d %d %ld %g %g %lu", thread->name, thread->tid,
+        thread->threads, process->program, process->host, process->pid, process->parent_pid,
+        process->rank, process->ending, process->default_source, process->started_unix_ns,
+        process->wall_ns, process->ticks_per_ns, process->table_bytes);
+}
+
+static void describe_function(struct description *description, uint32_t index) {
+    const struct function *function = &description->profile->functions.items[index];
+    const struct durations *durations = &function->durations;
+    const struct memory_use *memory = &function->memory;
+    say_function(description, index);
+    SAY(" %lu %f %f %d %f %d %f", function->calls, function->total_ns, function->self_ns,
+        function->estimated, function->total_variance, function->has_cpu_time, function->cpu_ns);
+    SAY(" %lu %lu %lu %lu", memory->rss_kb, memory->pss_kb, memory->peak_rss_kb,
+        memory->peak_growth_kb);
+    SAY(" %lu %lu %f %.6g %f %f", durations->timed, durations->count, durations->sum_ns,
+        durations->squared_deviations, durations->min_ns, durations->max_ns);
+    ARRAY_EACH (bucket, durations->buckets)
+        SAY(" %u:%lu", bucket->key, bucket->count);
+    ARRAY_EACH (call, function->slowest) {
+        SAY(" slow %f %f %u", call->duration_ns, call->start_ns, call->tid);
+        say_thread(description, call->thread);
+        say_path(description, call->node);
+        say_site(description, call->site);
+        ARRAY_EACH (site, call->stack)
+            say_site(description, *site);
+    }
+    end_line(description);
+}
+
+static void describe_tree(struct description *description) {
+    const struct profile *profile = description->profile;
+    for (uint32_t i = 0; i < profile->nodes.count; i++) {
+        SAY("node %lu %f", profile->nodes.items[i].calls, profile->nodes.items[i].self_ns);
+        say_path(description, i);
+        end_line(description);
+    }
+    ARRAY_EACH (call, profile->calls) {
+        SAY("call %lu %f", call->calls, call->total_ns);
+        say_function(description, call->caller);
+        say_function(description, call->callee);
+        say_site(description, call->site);
+        end_line(description);
+    }
+}
+
+static void describe_threads(struct description *description) {
+    const struct profile *profile = description->profile;
+    for (uint32_t i = 0; i < profile->threads.count; i++) {
+        struct share share;
+        say_thread(description, i);
+        for (size_t cursor = 0; thread_next_share(&profile->threads.items[i], &cursor, &share);) {
+            SAY(" share %lu %f %f", share.calls, share.total_ns, share.self_ns);
+            say_function(description, share.function);
+        }
+        end_line(description);
+    }
+    ARRAY_EACH (event, profile->events) {
+        SAY("event %u %f %f", event->tid, event->start_ns, event->duration_ns);
+        say_thread(description, event->thread);
+        say_function(description, event->function);
+        end_line(description);
+    }
+}
+
+static void describe_profile(struct buffer *out, const struct profile *profile) {
+    struct description *description = &(struct description){.profile = profile};
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        describe_function(description, i);
+    describe_tree(description);
+    describe_threads(description);
+    ARRAY_EACH (note, profile->notes) {
+        SAY("note %s %lu", note->text, note->count);
+        end_line(description);
+    }
+    ARRAY_EACH (use, profile->patterns) {
+        SAY("pattern %s %s %d", use->setting, use->pattern, use->matched);
+        end_line(description);
+    }
+    paths_sort(&description->lines);
+    buffer_printf(out, "%d %f\n", profile->clock, profile->probe_ns);
+    ARRAY_EACH (line, description->lines.list)
+        buffer_printf(out, "%s\n", *line);
+    paths_free(&description->lines);
+    buffer_free(&description->line);
+}
+
+bool same_profile(const struct profile *one, const struct profile *other) {
+    struct buffer first = {0}, second = {0};
+    describe_profile(&first, one);
+    describe_profile(&second, other);
+    bool same = !strcmp(first.bytes, second.bytes);
+    buffer_free(&first);
+    buffer_free(&second);
+    return same;
+}
