@@ -16,7 +16,7 @@ enum {
     NAME, MODULE, KIND, SHOWN_SHARE, BAR, CALLS, TIMED_CALLS, TOTAL, SHOWN_ERROR, SELF, SHOWN_CPU,
     MEAN, STDDEV, GEOMEAN, MIN, P50, P90, P99, P999, MAX,
     RSS, PSS, PEAK_RSS, PEAK_GROWTH,
-    SHARE, CPU, ESTIMATED, ERROR, SELF_PROBE, TOTAL_PROBE, SYMBOL,
+    SHARE, CPU, ESTIMATED, SELF_ESTIMATED, ERROR, SELF_PROBE, TOTAL_PROBE, SYMBOL,
     RANK_MIN, RANK_MEAN, RANK_MAX, SLOWEST_RANK,
     SHOWN_PROBE, SHOWN_MODULE, SHOWN_NAME, COLUMNS
 };
@@ -50,6 +50,7 @@ static const struct column all_columns[COLUMNS] = {
     [SHARE] = {.key = "percent", .type = COLUMN_PERCENT},
     [CPU] = {.key = "cpu", .type = COLUMN_TIME},
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
+    [SELF_ESTIMATED] = {.key = "self_estimated", .type = COLUMN_FLAG},
     [ERROR] = {.key = "total_error", .type = COLUMN_TIME},
     [SELF_PROBE] = {.key = "self_probe", .type = COLUMN_TIME},
     [TOTAL_PROBE] = {.key = "total_probe", .type = COLUMN_TIME},
@@ -123,6 +124,8 @@ static void fill_figures(struct cell *cells, const struct function *function) {
         cells[figure_columns[figure]] =
             (struct cell){.number = function_figure(function, figure),
                           .estimated = function->estimated && figure != SORT_CALLS};
+    cells[SELF].estimated = function->self_estimated;
+    cells[SELF_ESTIMATED].number = function->self_estimated;
     cells[TIMED_CALLS].number = (double)function->durations.timed;
     cells[SHOWN_CPU].number = cells[CPU].number = function->has_cpu_time ? function->cpu_ns : NAN;
     cells[ESTIMATED].number = function->estimated;
@@ -142,7 +145,7 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
         [KIND].text = kind_names[function->kind],
         [SYMBOL].text = function->symbol,
         [SHARE] = {.number = part_ns(function) / flat->wholes_ns[section_of(function)],
-                   .estimated = function->estimated},
+                   .estimated = function->self_estimated},
         [SELF_PROBE].number = flat->costs[index].self_ns,
         [TOTAL_PROBE].number = flat->costs[index].total_ns,
         [SHOWN_PROBE].number = flat->costs[index].self_ns / function->self_ns,

@@ -50,6 +50,7 @@ static void add_figures(struct function *into, const struct function *from) {
     into->total_ns += from->total_ns;
     into->self_ns += from->self_ns;
     into->estimated |= from->estimated;
+    into->self_estimated |= from->estimated;
     into->total_variance += from->total_variance;
     into->has_cpu_time |= from->has_cpu_time;
     into->cpu_ns += from->cpu_ns;
@@ -88,8 +89,10 @@ static void merge_call(struct merge *merge, const struct call *call) {
     uint32_t callee = merge->functions[call->callee];
     if (callee == NONE)
         return;
-    uint32_t index = profile_call(merge->into, mapped(merge->functions, call->caller), callee,
-                                  mapped(merge->sites, call->site));
+    uint32_t caller = mapped(merge->functions, call->caller);
+    if (caller != NONE && merge->from->functions.items[call->callee].estimated)
+        merge->into->functions.items[caller].self_estimated = true;
+    uint32_t index = profile_call(merge->into, caller, callee, mapped(merge->sites, call->site));
     merge->into->calls.items[index].calls += call->calls;
     merge->into->calls.items[index].total_ns += call->total_ns;
 }

@@ -52,6 +52,7 @@ struct function {
     uint64_t calls;
     double total_ns, self_ns;
     bool estimated;        /* sampled: only `calls` is exact */
+    bool self_estimated;   /* it, or a callee, is; set by profile_merge */
     double total_variance; /* of the estimate, in square nanoseconds */
     bool has_cpu_time;     /* a mark that also read the thread's CPU clock */
     double cpu_ns;

@@ -1,6 +1,6 @@
 #include "collector/ranks.h"
 
-#include "collector/tally.h"
+#include "collector/share_sums.h"
 
 #include <strings.h>
 
@@ -16,7 +16,7 @@ struct survey {
     struct ranks ranks;
     struct attendance *attendances;
     struct thread_lists threads;
-    struct tally tally;
+    struct share_sums sums;
     bool waits_are_timed;
 };
 
@@ -62,12 +62,12 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
         }
         for (uint32_t i = survey->threads.firsts[processes[used]]; i != NONE;
              i = survey->threads.nexts[i])
-            tally_add(&survey->tally, &profile->threads.items[i]);
+            share_sums_add(&survey->sums, &profile->threads.items[i]);
     }
     rank.busy_ns = rank.wall_ns;
-    ARRAY_EACH (share, survey->tally.shares)
+    ARRAY_EACH (share, survey->sums.shares)
         add_share(survey, &rank, share);
-    tally_clear(&survey->tally);
+    share_sums_clear(&survey->sums);
     ARRAY_PUSH(survey->ranks.all, rank);
     return used;
 }
@@ -130,7 +130,7 @@ struct ranks ranks_of(const struct profile *profile) {
     for (size_t i = 0; i < profile->functions.count; i++)
         survey.attendances[i].waits = waits_for_other_ranks(&profile->functions.items[i]);
     survey.threads = thread_lists_of(profile);
-    survey.tally = tally_for(profile);
+    survey.sums = share_sums_for(profile);
 
     uint32_t *order = processes_in_order(profile);
     for (size_t at = 0, count = profile->processes.count; at < count;)
@@ -143,7 +143,7 @@ struct ranks ranks_of(const struct profile *profile) {
     mem_free(order);
     mem_free(survey.attendances);
     thread_lists_free(&survey.threads);
-    tally_free(&survey.tally);
+    share_sums_free(&survey.sums);
     return survey.ranks;
 }
 

@@ -17,5 +17,5 @@ def ten_times_the_calls():
 @benchmark("tables")
 def json_tables():
     preload(workload("json", HOOKS))
-    [process] = report("--view", "processes")["process_list"]
+    [process] = report("--view", "processes")["processes"]
     yield Row("json's tables", process["table_bytes"] / 2**20, "MiB", at_most=16)

@@ -16,7 +16,7 @@ TORCHRUN = {"TORCHELASTIC_RUN_ID": "none", "WORLD_SIZE": 3}
 
 
 def ranks(*paths):
-    return sorted(row["rank"] for row in report("--view", "processes", *paths)["process_rows"])
+    return sorted(row["rank"] for row in report("--view", "processes", *paths)["processes"])
 
 
 @pytest.mark.parametrize("mpi", MPIRUN)

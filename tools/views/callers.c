@@ -150,6 +150,7 @@ void view_callers(struct view *view) {
     };
     share_columns(columns);
     hide_columns(columns, SHARE_SELF, SHARE_SELF);
+    hide_columns(columns, SHARE_SELF_ESTIMATED, SHARE_SELF_ESTIMATED);
     columns[SHARE_PERCENT].spare = 2;
     columns[SHARE_CALLS].spare = 0;
     struct rows functions;

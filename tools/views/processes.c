@@ -1,7 +1,7 @@
 #include "collector/files.h"
 #include "collector/frame.h"
 #include "collector/ranks.h"
-#include "collector/tally.h"
+#include "collector/share_sums.h"
 #include "tools/views/view.h"
 
 #include <string.h>
@@ -52,19 +52,19 @@ static struct line *sum_processes(const struct view *view) {
     struct line *lines = mem_zeroed(profile->processes.count, sizeof *lines);
     uint32_t *order = processes_in_order(profile);
     struct thread_lists lists = thread_lists_of(profile);
-    struct tally tally = tally_for(profile);
+    struct share_sums sums = share_sums_for(profile);
     for (size_t p = 0; p < profile->processes.count; p++) {
         lines[p].process = &profile->processes.items[order[p]];
         for (uint32_t i = lists.firsts[order[p]]; i != NONE; i = lists.nexts[i]) {
-            tally_add(&tally, &profile->threads.items[i]);
+            share_sums_add(&sums, &profile->threads.items[i]);
             lines[p].threads += profile->threads.items[i].threads;
         }
-        lines[p].usage = usage_of(view, &tally);
-        tally_clear(&tally);
+        lines[p].usage = usage_of(view, &sums);
+        share_sums_clear(&sums);
     }
     mem_free(order);
     thread_lists_free(&lists);
-    tally_free(&tally);
+    share_sums_free(&sums);
     return lines;
 }
 

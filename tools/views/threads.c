@@ -1,5 +1,5 @@
 #include "collector/frame.h"
-#include "collector/tally.h"
+#include "collector/share_sums.h"
 #include "tools/views/view.h"
 
 #include <math.h>
@@ -13,8 +13,8 @@ struct threads {
     struct view *view;
     struct column columns[COLUMNS], nested_columns[SHARE_COLUMN_COUNT];
     struct table table;
-    struct tally tally;
-    struct rows rows; /* of the tally's chosen shares */
+    struct share_sums sums;
+    struct rows rows; /* of the summed chosen shares */
     double whole_ns;
     size_t omitted;
     struct buffer text;
@@ -22,11 +22,11 @@ struct threads {
 
 static void choose_rows(struct threads *threads, const struct thread *thread) {
     struct view *view = threads->view;
-    tally_clear(&threads->tally);
-    tally_add(&threads->tally, thread);
+    share_sums_clear(&threads->sums);
+    share_sums_add(&threads->sums, thread);
     threads->rows.list.count = 0;
-    for (uint32_t i = 0; i < threads->tally.shares.count; i++) {
-        const struct share *share = &threads->tally.shares.items[i];
+    for (uint32_t i = 0; i < threads->sums.shares.count; i++) {
+        const struct share *share = &threads->sums.shares.items[i];
         double key = share_figure(view->profile, share, view->selection.sort);
         if (is_chosen(&view->selection, share->function))
             ARRAY_PUSH(threads->rows.list, (struct row){i, share->function, key});
@@ -40,7 +40,7 @@ static void choose_rows(struct threads *threads, const struct thread *thread) {
 static void add_functions(struct threads *threads, struct table *table, struct cell *cells) {
     struct view *view = threads->view;
     ARRAY_EACH (row, threads->rows.list) {
-        const struct share *share = &threads->tally.shares.items[row->id];
+        const struct share *share = &threads->sums.shares.items[row->id];
         bool nests = view->profile->functions.items[share->function].kind <= KIND_REGION;
         bool last = row + 1 == threads->rows.list.items + threads->rows.list.count;
         share_cells(cells, view->profile, share, nests ? share->self_ns / threads->whole_ns : NAN);
@@ -51,7 +51,7 @@ static void add_functions(struct threads *threads, struct table *table, struct c
 }
 
 static void fill_sums(struct threads *threads, struct cell *cells) {
-    struct usage usage = usage_of(threads->view, &threads->tally);
+    struct usage usage = usage_of(threads->view, &threads->sums);
     cells[SHARE_CALLS].number = usage.calls;
     cells[SHARE_TOTAL] = (struct cell){.number = usage.time_ns, .estimated = usage.estimated};
     cells[SHARE_PERCENT] = cells[SHARE_BAR] = cells[SHARE_TOTAL];
@@ -123,14 +123,15 @@ void view_threads(struct view *view) {
                     [POOLED] = {.key = "thread_count", .type = COLUMN_COUNT},
                     [FUNCTIONS] = {.key = "functions", .type = COLUMN_JSON},
                     [SHOWN_NAME] = {.title = "Thread and functions", .type = COLUMN_NAME}},
-        .tally = tally_for(profile),
+        .sums = share_sums_for(profile),
         .whole_ns = profile_timed_ns(profile),
     };
     share_columns(threads.columns);
     share_columns(threads.nested_columns);
     if (view->style.format == FORMAT_JSON) {
         hide_columns(threads.columns, SHARE_NAME, SHARE_KIND);
-        threads.columns[SHARE_SELF].key = threads.columns[SHARE_ERROR].key = NULL;
+        hide_columns(threads.columns, SHARE_SELF, SHARE_SELF);
+        hide_columns(threads.columns, SHARE_SELF_ESTIMATED, SHARE_ERROR);
     }
     threads.table = table_begin(&view->out, &view->style, threads.columns, COLUMNS);
     uint32_t *processes = processes_in_order(profile);
@@ -144,6 +145,6 @@ void view_threads(struct view *view) {
     mem_free(processes);
     mem_free(threads.rows.list.items);
     thread_lists_free(&lists);
-    tally_free(&threads.tally);
+    share_sums_free(&threads.sums);
     buffer_free(&threads.text);
 }

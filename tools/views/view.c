@@ -54,6 +54,7 @@ void share_columns(struct column *columns) {
         [SHARE_SELF] = {.key = "self", .title = "Self", .type = COLUMN_TIME, .spare = 3},
         [SHARE_MEAN] = {.title = "Per call", .type = COLUMN_TIME, .spare = 5},
         [SHARE_ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
+        [SHARE_SELF_ESTIMATED] = {.key = "self_estimated", .type = COLUMN_FLAG},
         [SHARE_ERROR] = {.key = "total_error", .type = COLUMN_TIME},
     };
     memcpy(columns, shared, sizeof shared);
@@ -70,14 +71,16 @@ void share_cells(struct cell *cells, struct profile *profile, const struct share
                  double fraction) {
     const struct function *function = &profile->functions.items[share->function];
     struct cell figure = {.estimated = function->estimated};
-    cells[SHARE_PERCENT] = cells[SHARE_TOTAL] = cells[SHARE_SELF] = cells[SHARE_MEAN] = figure;
+    cells[SHARE_PERCENT] = cells[SHARE_TOTAL] = cells[SHARE_MEAN] = figure;
     cells[SHARE_NAME].text = profile_function_name(profile, share->function);
     cells[SHARE_MODULE].text = profile_module_name(profile, function->module);
     cells[SHARE_KIND].text = kind_names[function->kind];
     cells[SHARE_PERCENT].number = cells[SHARE_BAR].number = fraction;
     cells[SHARE_CALLS].number = (double)share->calls;
     cells[SHARE_TOTAL].number = share->total_ns;
-    cells[SHARE_SELF].number = share->self_ns;
+    cells[SHARE_SELF] =
+        (struct cell){.number = share->self_ns, .estimated = function->self_estimated};
+    cells[SHARE_SELF_ESTIMATED].number = function->self_estimated;
     cells[SHARE_MEAN].number = share_figure(profile, share, SORT_MEAN);
     cells[SHARE_ESTIMATED].number = function->estimated;
     cells[SHARE_ERROR].number = share_error_ns(function, share);
@@ -91,10 +94,10 @@ void spell_site(struct buffer *out, const struct profile *profile, const struct 
         profile_spell_address(out, profile, site->module, site->offset);
 }
 
-struct usage usage_of(const struct view *view, const struct tally *tally) {
+struct usage usage_of(const struct view *view, const struct share_sums *sums) {
     struct usage usage = {.busiest = NONE};
     double most_ns = -1;
-    ARRAY_EACH (share, tally->shares) {
+    ARRAY_EACH (share, sums->shares) {
         if (!is_chosen(&view->selection, share->function))
             continue;
         usage.calls += (double)share->calls;

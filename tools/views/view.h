@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collector/selection.h"
+#include "collector/share_sums.h"
 #include "collector/table.h"
-#include "collector/tally.h"
 #include "tools/command.h"
 
 struct view {
@@ -58,6 +58,7 @@ enum {
     SHARE_SELF,
     SHARE_MEAN,
     SHARE_ESTIMATED,
+    SHARE_SELF_ESTIMATED,
     SHARE_ERROR,
     SHARE_COLUMN_COUNT
 };
@@ -78,5 +79,5 @@ struct usage {
     uint32_t busiest; /* the function with the most self time, or NONE */
 };
 
-struct usage usage_of(const struct view *view, const struct tally *tally);
+struct usage usage_of(const struct view *view, const struct share_sums *sums);
 double rank_figure(const struct process *process); /* NaN for none */

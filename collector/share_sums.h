@@ -3,16 +3,16 @@
 
 #include "collector/profile.h"
 
-struct tally {
+struct share_sums {
     ARRAY(struct share) shares; /* one for each function that the threads have */
     uint32_t *places;           /* for each function: its index in `shares` plus one, or 0 */
 };
 
-struct tally tally_for(const struct profile *profile);
-void tally_add(struct tally *tally, const struct thread *thread);
+struct share_sums share_sums_for(const struct profile *profile);
+void share_sums_add(struct share_sums *sums, const struct thread *thread);
 /* Takes time in proportion to the shares, not to the profile. */
-void tally_clear(struct tally *tally);
-void tally_free(struct tally *tally);
+void share_sums_clear(struct share_sums *sums);
+void share_sums_free(struct share_sums *sums);
 
 /* Lists each process's threads: the first is firsts[process], the next nexts[thread], until NONE.
  */
