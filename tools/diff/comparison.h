@@ -20,32 +20,42 @@ extern const char *const verdict_names[VERDICT_COUNT];
 
 enum figure { FIGURE_CALLS, FIGURE_MEAN, FIGURE_TOTAL, FIGURE_P99, FIGURE_COUNT };
 
+enum { ENOUGH_RUNS = 3 }; /* on each side */
+
 /* One function on both sides. */
 struct change {
     const char *name, *module; /* users' bytes, not yet safe to show */
+    const char *caller;        /* tells functions of one name apart; NULL for the others */
     enum kind kind;
     bool estimated;
     /* The median over a side's runs, times in nanoseconds. NaN where the side has none. */
     double figures[SIDE_COUNT][FIGURE_COUNT];
     enum verdict verdict;
     double slowdown; /* that was judged: 0.1 is 10% slower. NaN without both sides */
-    double noise;    /* the least slowdown that would have counted. NaN when unjudged */
+    double noise;    /* the least slowdown that would have counted. NaN where runs are too few */
     bool negligible; /* too small a part of the run to fail a gate */
 };
 
 struct comparison {
     size_t runs[SIDE_COUNT];
+    struct change whole;          /* all timed functions together; its name is NULL if unknown */
     ARRAY(struct change) changes; /* by verdict, then by the size of the change in total time */
     ARRAY(char *) warnings;       /* why the result may mislead, as sentences safe to show */
     struct evidence *evidence;
 };
 
-/* Takes what it needs from `run`, whose phases are collapsed. Base runs come first.
- * Fails, with the reason in `error`, on CPU time against wall time. */
+/* Takes what it needs from `run`, whose phases are collapsed: the `chosen` functions, or all where
+ * that is NULL. Fails, with the reason in `error`, on CPU time against wall time. */
 bool comparison_add_run(struct comparison *comparison, enum side side, struct profile *run,
-                        struct buffer *error);
+                        const bool *chosen, struct buffer *error);
 void comparison_judge(struct comparison *comparison);
+bool comparison_has_enough_runs(const struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
 /* New over base, less 1. NaN where either side lacks the figure. */
 double change_ratio(const struct change *change, enum figure figure);
+
+/* Whether the change fails a gate that allows a slowdown of `limit`. With too few runs, a slowdown
+ * that may be noise fails it too. */
+bool change_fails_gate(const struct comparison *comparison, const struct change *change,
+                       double limit);
