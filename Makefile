@@ -26,7 +26,7 @@ COMMAND_LIBRARIES := -liberty -ldw -lelf -ljansson -lprotobuf-c -lz -lncursesw -
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
 
-include shim/library.mk
+include shim/library.mk tools/export/export.mk
 
 $(BUILD)/phprof: $(COMMAND_OBJECTS)
 	$(call step,LINK) $(LINK) $^ $(COMMAND_LIBRARIES)

@@ -25,7 +25,7 @@ void function_add_slow_call(struct function *function, struct slow_call *call) {
         mem_free(kept[--function->slowest.count].stack.items);
 }
 
-static uint64_t whole_ns(double ns) {
+uint64_t whole_ns(double ns) {
     return ns >= 0x1p63 ? INT64_MAX : ns > 0 ? (uint64_t)(ns + 0.5) : 0;
 }
 

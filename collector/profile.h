@@ -179,6 +179,9 @@ double *profile_node_totals(const struct profile *profile);
 /* Start with *cursor at 0. A function may come more than once; its shares add up. */
 bool thread_next_share(const struct thread *thread, size_t *cursor, struct share *share);
 
+/* Rounded, and never negative or past INT64_MAX. */
+uint64_t whole_ns(double ns);
+
 /* Half the width of an estimated total's 95% confidence interval. */
 double function_error_ns(const struct function *function);
 

@@ -20,6 +20,7 @@ struct command {
 
 extern const struct command report_command, merge_command;
 extern const struct command run_command, control_command;
+extern const struct command export_command, diff_command, top_command;
 
 int command_run(const struct command *command, int argc, char **argv);
 

@@ -5,6 +5,8 @@
 #include "tools/command.h"
 #include "tools/debug_info.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 void input_option(struct input *input, int option) {
@@ -16,7 +18,25 @@ void input_option(struct input *input, int option) {
         input->all_processes = true;
 }
 
+static bool is_process_id(const char *operand) {
+    return *operand && !operand[strspn(operand, "0123456789")] && !file_identity(operand) &&
+           strtoul(operand, NULL, 10) <= INT_MAX;
+}
+
+/* The run's folder is out of reach where the process is in a container, or could not make one. */
+static char *path_of_process(const char *pid) {
+    struct buffer tables = {0}, run = {0}, error = {0};
+    if (!load_find_process((pid_t)option_number("PID", pid), &tables, &run, &error))
+        fail("%s", buffer_text(&error));
+    bool has_run = file_identity(buffer_text(&run));
+    buffer_free(has_run ? &tables : &run);
+    return has_run ? run.bytes : tables.bytes;
+}
+
 void input_operands(struct input *input, int argc, char **argv) {
+    for (int i = optind; i < argc; i++)
+        if (is_process_id(argv[i]))
+            argv[i] = path_of_process(argv[i]);
     input->paths = argv + optind;
     input->path_count = (size_t)(argc - optind);
 }

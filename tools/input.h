@@ -32,7 +32,8 @@ enum { OPTION_PHASE = 256, OPTION_ALL_PROCESSES, OPTION_OWN };
 
 /* Takes what next_option returned, and ignores all but INPUT_OPTIONS. */
 void input_option(struct input *input, int option);
-/* Takes the operands that are left after the options. */
+/* Takes the operands that are left after the options. A number that names no file is a running
+ * process, and stands for its run. */
 void input_operands(struct input *input, int argc, char **argv);
 
 /* Loads and merges into an empty profile, or fails. Names stripped functions from debug files. */

@@ -6,7 +6,10 @@
 static const struct command *const commands[] = {
     &run_command,
     &report_command,
+    &export_command,
+    &diff_command,
     &merge_command,
+    &top_command,
     &control_command,
 };
 

@@ -1,0 +1,155 @@
+/* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
+ * differently, and a reset lowers the figures anyway, so running totals are gauges. */
+#include "collector/escape.h"
+#include "collector/style.h"
+#include "tools/export/export.h"
+#include "tools/export/labels.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { NANOSECOND_PLACES = 9 };
+
+struct writer {
+    struct export *export;
+    struct buffer *label_sets; /* for each function, without the closing brace; empty to skip it */
+};
+
+static void add_label(struct buffer *set, const char *key, const char *value, size_t size) {
+    buffer_add_text(set, set->size ? "," : "{");
+    buffer_add_text(set, key);
+    buffer_add_text(set, "=\"");
+    for (size_t plain; size; value += plain, size -= plain) {
+        if (*value == '"' || *value == '\\')
+            buffer_add_text(set, "\\");
+        plain = 1 + strcspn(value + 1, "\"\\");
+        plain = plain < size ? plain : size;
+        buffer_add(set, value, plain);
+    }
+    buffer_add_text(set, "\"");
+}
+
+static void spell_label_set(struct buffer *set, const struct profile *profile,
+                            const struct function *function, const struct label *label) {
+    struct buffer module = {0};
+    escape_terminal(&module, profile_module_name(profile, function->module));
+    add_label(set, "function", label->text.bytes, label->name_size);
+    add_label(set, "module", module.bytes, module.size);
+    add_label(set, "kind", kind_names[function->kind], strlen(kind_names[function->kind]));
+    if (label->detail) {
+        size_t start = label->name_size + strlen(" [");
+        add_label(set, "which", label->text.bytes + start, label->text.size - start - strlen("]"));
+    }
+    buffer_free(&module);
+}
+
+static void add_family(struct export *export, const char *name, const char *type,
+                       const char *help) {
+    buffer_printf(&export->text, "# TYPE %s %s\n", name, type);
+    if (strstr(name, "_seconds"))
+        buffer_printf(&export->text, "# UNIT %s seconds\n", name);
+    buffer_printf(&export->text, "# HELP %s %s\n", name, help);
+}
+
+/* `more` is further labels, each after a comma. */
+static void add_sample(struct writer *writer, const char *name, size_t function, const char *more,
+                       double value) {
+    const struct buffer *set = &writer->label_sets[function];
+    struct buffer *text = &writer->export->text;
+    if (!set->size)
+        return;
+    buffer_add_text(text, name);
+    buffer_add(text, set->bytes, set->size);
+    buffer_add_text(text, more);
+    buffer_add_text(text, "} ");
+    buffer_add_text(text, isfinite(value) ? show_decimal(value, NANOSECOND_PLACES).text : "NaN");
+    buffer_add_text(text, "\n");
+    export_drain(writer->export);
+}
+
+static void add_summaries(struct writer *writer) {
+    static const struct {
+        double fraction;
+        const char *label;
+    } quantiles[] = {{0.5, ",quantile=\"0.5\""},
+                     {0.9, ",quantile=\"0.9\""},
+                     {0.99, ",quantile=\"0.99\""},
+                     {0.999, ",quantile=\"0.999\""}};
+    const struct profile *profile = writer->export->profile;
+    add_family(writer->export, "phprof_call_seconds", "summary", "Duration of finished calls.");
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct durations *durations = &profile->functions.items[i].durations;
+        for (size_t q = 0; q < COUNT_OF(quantiles); q++)
+            add_sample(writer, "phprof_call_seconds", i, quantiles[q].label,
+                       durations_percentile(durations, quantiles[q].fraction) / 1e9);
+        add_sample(writer, "phprof_call_seconds_sum", i, "", durations->sum_ns / 1e9);
+        add_sample(writer, "phprof_call_seconds_count", i, "", durations->count);
+    }
+}
+
+/* Each is NaN where the function has no such figure. */
+static double calls(const struct function *function) {
+    return function->calls;
+}
+
+static double total_seconds(const struct function *function) {
+    return function->total_ns / 1e9;
+}
+
+static double self_seconds(const struct function *function) {
+    return function->kind < KIND_TIMER ? function->self_ns / 1e9 : NAN;
+}
+
+static double longest_seconds(const struct function *function) {
+    return durations_percentile(&function->durations, 1) / 1e9;
+}
+
+static double estimated(const struct function *function) {
+    return function->estimated ? 1 : NAN;
+}
+
+static const struct gauge {
+    const char *name, *help;
+    double (*value)(const struct function *);
+} gauges[] = {
+    {"phprof_calls", "Calls so far, finished or not.", calls},
+    {"phprof_inclusive_seconds", "Time so far with callees, counting recursion once.",
+     total_seconds},
+    {"phprof_self_seconds", "Time so far without timed callees.", self_seconds},
+    {"phprof_longest_call_seconds", "Duration of the slowest call.", longest_seconds},
+    {"phprof_estimated", "1 where times are estimated from sampled calls.", estimated},
+};
+
+static void add_gauge(struct writer *writer, const struct gauge *gauge) {
+    const struct profile *profile = writer->export->profile;
+    bool begun = false;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        double value = gauge->value(&profile->functions.items[i]);
+        if (isnan(value))
+            continue;
+        if (!begun)
+            add_family(writer->export, gauge->name, "gauge", gauge->help);
+        begun = true;
+        add_sample(writer, gauge->name, i, "", value);
+    }
+}
+
+void export_openmetrics(struct export *export) {
+    struct profile *profile = export->profile;
+    size_t count = profile->functions.count;
+    struct writer writer = {export, mem_zeroed(count, sizeof(struct buffer))};
+    struct label *labels = labels_of(profile, (struct label_rules){0});
+    for (size_t i = 0; i < count; i++)
+        if (export->chosen[i])
+            spell_label_set(&writer.label_sets[i], profile, &profile->functions.items[i],
+                            &labels[i]);
+    labels_free(labels, profile);
+    add_summaries(&writer);
+    for (size_t i = 0; i < COUNT_OF(gauges); i++)
+        add_gauge(&writer, &gauges[i]);
+    add_family(export, "phprof_complete", "gauge", "0 if a process was killed or still runs.");
+    buffer_printf(&export->text, "phprof_complete %d\n# EOF\n", profile_complete(profile));
+    for (size_t i = 0; i < count; i++)
+        buffer_free(&writer.label_sets[i]);
+    mem_free(writer.label_sets);
+}

@@ -1,0 +1,193 @@
+#include "tools/top/screen.h"
+
+#include "collector/escape.h"
+#include "collector/table.h"
+
+#include <curses.h>
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TITLE_LINE, STATUS_LINE, HEADER_LINE = 3, LINES_AROUND_ROWS = 5 };
+
+/* clang-format off */
+enum { SHARE, BAR, RATE, CALLS, SELF, TOTAL, MEAN, P50, P90, P99, MAX, MODULE, NAME, COLUMN_TOTAL };
+/* clang-format on */
+
+static const struct column all_columns[COLUMN_TOTAL] = {
+    [SHARE] = {.title = "Share", .type = COLUMN_PERCENT},
+    [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 7},
+    [RATE] = {.title = "Calls/s", .type = COLUMN_COUNT},
+    [CALLS] = {.title = "Calls", .type = COLUMN_COUNT},
+    [SELF] = {.title = "Self", .type = COLUMN_TIME, .spare = 6},
+    [TOTAL] = {.title = "Total", .type = COLUMN_TIME, .spare = 5},
+    [MEAN] = {.title = "Mean", .type = COLUMN_TIME, .spare = 3},
+    [P50] = {.title = "p50", .type = COLUMN_TIME, .spare = 2},
+    [P90] = {.title = "p90", .type = COLUMN_TIME, .spare = 9},
+    [P99] = {.title = "p99", .type = COLUMN_TIME, .spare = 1},
+    [MAX] = {.title = "Max", .type = COLUMN_TIME, .spare = 4},
+    [MODULE] = {.title = "Module", .type = COLUMN_PATH, .spare = 8, .optional = true},
+    [NAME] = {.title = "Function", .type = COLUMN_NAME},
+};
+
+/* In the order in which the sort key steps through them. */
+static const struct {
+    enum sort sort;
+    int column;
+} figures[] = {{SORT_SELF, SELF}, {SORT_CALLS, CALLS}, {SORT_TOTAL, TOTAL},
+               {SORT_MEAN, MEAN}, {SORT_P50, P50},     {SORT_P90, P90},
+               {SORT_P99, P99},   {SORT_MAX, MAX},     {SORT_NAME, NAME}};
+
+void screen_step_sort(struct screen *screen, int step) {
+    size_t at = 0, count = COUNT_OF(figures);
+    while (at + 1 < count && figures[at].sort != screen->sort)
+        at++;
+    screen->sort = figures[(at + count + step) % count].sort;
+    screen->first_row = 0;
+}
+
+long screen_page_rows(void) {
+    return LINES > LINES_AROUND_ROWS ? LINES - LINES_AROUND_ROWS : 1;
+}
+
+/* A line that is too long runs into the next, which is cleared before it is drawn. */
+static void put_line(int line, attr_t look, const char *text, size_t size) {
+    if (move(line, 0) == ERR)
+        return;
+    clrtobot();
+    addnstr(text, (int)size);
+    mvchgat(line, 0, -1, look, 0, NULL);
+}
+
+__attribute__((format(printf, 3, 4))) static void print_line(int line, attr_t look,
+                                                             const char *format, ...) {
+    struct buffer raw = {0}, safe = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&raw, format, arguments);
+    va_end(arguments);
+    escape_terminal(&safe, buffer_text(&raw));
+    put_line(line, look, buffer_text(&safe), safe.size);
+    buffer_free(&raw);
+    buffer_free(&safe);
+}
+
+static void draw_title(const struct screen *screen, const struct watch *watch,
+                       const struct style *style) {
+    const struct profile *profile = &watch->snapshot;
+    const struct process *first = profile_first_process(profile);
+    size_t running = profile_count_ending(profile, ENDING_RUNNING);
+    struct buffer state = {0};
+    if (running)
+        buffer_printf(&state, "%zu %s running for", running,
+                      plural(running, "process", "processes"));
+    else
+        buffer_add_text(&state, profile_complete(profile) ? "ended after" : "killed after");
+    print_line(TITLE_LINE, A_BOLD, "phprof top: %s%s (pid %u), %s %s",
+               screen->paused ? "[paused] " : "", first ? path_name(first->program) : "",
+               first ? first->pid : 0, buffer_text(&state),
+               show_time(style, profile_wall_ns(profile)).text);
+    buffer_free(&state);
+}
+
+static void draw_status(const struct screen *screen, const struct watch *watch,
+                        const struct style *style, bool cumulative) {
+    struct buffer text = {0};
+    if (cumulative)
+        buffer_add_text(&text, "Since the start");
+    else
+        buffer_printf(&text, "Last %s", show_time(style, watch->interval_s * 1e9).text);
+    buffer_printf(&text, ", by %s", sort_names[screen->sort]);
+    if (screen->filter.size)
+        buffer_printf(&text, ", matching '%s'", screen->filter.bytes);
+    if (profile_is_estimated(&watch->snapshot))
+        buffer_add_text(&text, "; ~ is estimated");
+    if (watch->accident.size)
+        buffer_printf(&text, "; %s", watch->accident.bytes);
+    print_line(STATUS_LINE, A_NORMAL, "%s", text.bytes);
+    buffer_free(&text);
+}
+
+static struct rows choose_rows(const struct screen *screen, struct profile *profile) {
+    const char *filter = buffer_text(&screen->filter);
+    bool *chosen = mem_zeroed(profile->functions.count, sizeof *chosen);
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        chosen[i] = function->calls || function->total_ns > 0;
+        if (chosen[i] && *filter) {
+            const char *name = profile_function_name(profile, i);
+            chosen[i] = strcasestr(name, filter) || !fnmatch(filter, name, FNM_CASEFOLD);
+        }
+    }
+    struct rows rows = select_functions(profile, &(struct selection){chosen, screen->sort, 0});
+    mem_free(chosen);
+    return rows;
+}
+
+static void add_row(struct table *table, struct profile *profile, uint32_t index, double seconds,
+                    double timed_ns) {
+    const struct function *function = &profile->functions.items[index];
+    struct cell cells[COLUMN_TOTAL] = {0};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        cells[figures[i].column] =
+            (struct cell){.number = function_figure(function, figures[i].sort),
+                          .estimated = function->estimated && figures[i].sort != SORT_CALLS};
+    if (function->kind >= KIND_TIMER)
+        cells[SELF].number = NAN;
+    cells[SHARE] = cells[BAR] = cells[SELF];
+    cells[SHARE].number = cells[BAR].number = cells[SELF].number / timed_ns;
+    cells[RATE].number = function->calls / seconds;
+    cells[MODULE].text = profile_module_name(profile, function->module);
+    cells[NAME].text = profile_function_name(profile, index);
+    table_add_row(table, cells);
+}
+
+static void choose_columns(struct column *columns, const struct screen *screen, bool cumulative) {
+    memcpy(columns, all_columns, sizeof all_columns);
+    if (!cumulative)
+        columns[CALLS].title = NULL;
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (figures[i].sort == screen->sort && screen->sort != SORT_SELF)
+            columns[figures[i].column].spare = 0;
+}
+
+static void draw_rows(struct screen *screen, struct watch *watch, const struct style *style,
+                      bool cumulative) {
+    struct profile *profile = cumulative ? &watch->snapshot : &watch->interval;
+    double seconds = cumulative ? profile_wall_ns(profile) / 1e9 : watch->interval_s;
+    double timed_ns = profile_timed_ns(profile);
+    struct rows rows = choose_rows(screen, profile);
+    long count = (long)rows.list.count;
+    screen->first_row = (long)fmax(0, fmin(screen->first_row, count - screen_page_rows()));
+    struct column columns[COLUMN_TOTAL];
+    choose_columns(columns, screen, cumulative);
+    struct buffer text = {0};
+    struct table table = table_begin(&text, style, columns, COLUMN_TOTAL);
+    for (long i = screen->first_row; i < count && i < screen->first_row + screen_page_rows(); i++)
+        add_row(&table, profile, rows.list.items[i].function, seconds, timed_ns);
+    table_end(&table);
+    if (!count)
+        buffer_add_text(&text, screen->filter.size ? "No function matches.\n" : "No calls.\n");
+    int line = HEADER_LINE;
+    for (const char *start = text.bytes, *end; (end = strchr(start, '\n')); start = end + 1, line++)
+        put_line(line, line == HEADER_LINE && count ? A_REVERSE : A_NORMAL, start, end - start);
+    buffer_free(&text);
+    mem_free(rows.list.items);
+}
+
+void screen_draw(struct screen *screen, struct watch *watch) {
+    struct style style = {.width = COLS, .unicode = MB_CUR_MAX > 1};
+    bool cumulative = screen->cumulative || !watch->interval_s;
+    draw_title(screen, watch, &style);
+    draw_status(screen, watch, &style, cumulative);
+    put_line(HEADER_LINE - 1, A_NORMAL, "", 0);
+    draw_rows(screen, watch, &style, cumulative);
+    if (screen->typing)
+        print_line(LINES - 1, A_BOLD, "Filter: %s_", buffer_text(&screen->filter));
+    else
+        print_line(LINES - 1, A_DIM, "q quit  s sort  / filter  p %s  c %s  arrows scroll",
+                   screen->paused ? "go on" : "pause",
+                   screen->cumulative ? "interval" : "cumulative");
+    refresh();
+}
