@@ -77,3 +77,11 @@ struct elf_file *elf_file_open_debug(const struct elf_file *elf) {
                          places[i].subfolder, name);
     return debug;
 }
+
+struct elf_file *elf_file_names(struct elf_file *elf) {
+    if (!elf->names && elf_file_is_stripped(elf))
+        elf->names = elf_file_open_debug(elf);
+    if (!elf->names)
+        elf->names = elf;
+    return elf->names;
+}

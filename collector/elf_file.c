@@ -1,12 +1,12 @@
 #include "collector/elf_view.h"
 
+#include "collector/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdalign.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The linker's name for the header of the module that this code is in. */
 extern const Elf64_Ehdr own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
@@ -28,18 +28,15 @@ static const void *table(const struct elf_file *elf, uint64_t offset, size_t *co
 }
 
 static struct elf_bytes map_file(const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status;
+    int file = file_open(path, O_RDONLY, &status);
     if (file < 0)
         return (struct elf_bytes){0};
-    struct stat status;
     void *bytes = MAP_FAILED;
     errno = ENOEXEC;
-    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_size >= (off_t)sizeof(Elf64_Ehdr))
+    if (status.st_size >= (off_t)sizeof(Elf64_Ehdr))
         bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    int error = errno;
-    close(file);
-    errno = error;
+    file_close(file);
     return bytes == MAP_FAILED ? (struct elf_bytes){0} : (struct elf_bytes){bytes, status.st_size};
 }
 
@@ -108,6 +105,8 @@ struct elf_file *elf_file_open(const char *path) {
 void elf_file_close(struct elf_file *elf) {
     if (!elf)
         return;
+    if (elf->names != elf)
+        elf_file_close(elf->names);
     munmap((void *)elf->whole.bytes, elf->whole.size);
     ARRAY_EACH (name, elf->unversioned_names)
         mem_free(*name);
@@ -251,6 +250,12 @@ struct elf_symbols elf_file_symbols(const struct elf_file *elf, uint32_t section
         symbols.names = elf_file_contents(elf, &elf->sections[section->sh_link]);
     }
     return symbols;
+}
+
+struct elf_relocations elf_file_relocations(const struct elf_file *elf, const Elf64_Shdr *section) {
+    size_t count = section->sh_type == SHT_RELA ? section->sh_size / sizeof(Elf64_Rela) : 0;
+    const Elf64_Rela *items = table(elf, section->sh_offset, &count, sizeof *items);
+    return (struct elf_relocations){items, count};
 }
 
 const char *elf_string(struct elf_bytes strings, uint64_t offset) {

@@ -16,6 +16,10 @@ void elf_file_close(struct elf_file *elf); /* accepts NULL */
 
 /* The matching separate debug file, found by build id or .gnu_debuglink, or NULL. */
 struct elf_file *elf_file_open_debug(const struct elf_file *elf);
+
+/* The file with the most symbols: a stripped file's debug file, which is closed with it, or else
+ * the file itself. */
+struct elf_file *elf_file_names(struct elf_file *elf);
 /* The same, for a file of which only the build id is left. */
 struct elf_file *elf_file_open_build_id(const char *id);
 
@@ -60,6 +64,11 @@ struct elf_symbols {
     struct elf_bytes names;
 };
 
+struct elf_relocations {
+    const Elf64_Rela *items;
+    size_t count;
+};
+
 const Elf64_Ehdr *elf_file_header(const struct elf_file *elf);
 const Elf64_Phdr *elf_file_segments(const struct elf_file *elf, size_t *count);
 const Elf64_Shdr *elf_file_sections(const struct elf_file *elf, size_t *count);
@@ -72,4 +81,5 @@ struct elf_bytes elf_file_contents(const struct elf_file *elf, const Elf64_Shdr 
 /* What is loaded from `address` to the end of its segment. */
 struct elf_bytes elf_file_bytes_at(const struct elf_file *elf, uint64_t address);
 struct elf_symbols elf_file_symbols(const struct elf_file *elf, uint32_t section_type);
+struct elf_relocations elf_file_relocations(const struct elf_file *elf, const Elf64_Shdr *section);
 const char *elf_string(struct elf_bytes strings, uint64_t offset);

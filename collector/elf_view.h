@@ -14,6 +14,7 @@ struct elf_file {
     char build_id[BUILD_ID_TEXT_SIZE];
 
     /* Made on first use. */
+    struct elf_file *names;
     bool functions_listed;
     ARRAY(struct elf_function) functions;
     ARRAY(char *) unversioned_names;

@@ -10,3 +10,6 @@ void stacks_prepare(void);
 /* Inside the guard: the return addresses of the stack from which the thread entered the guard,
  * innermost first and without the library's own frames. Returns how many. */
 size_t stacks_capture(uintptr_t *addresses, size_t most);
+
+/* Inside the guard, when a module was unloaded. */
+void stacks_forget(void);

@@ -4,13 +4,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &run_command,
-    &report_command,
-    &export_command,
-    &diff_command,
-    &merge_command,
-    &top_command,
-    &control_command,
+    &run_command,   &report_command, &export_command,  &diff_command,
+    &merge_command, &top_command,    &control_command, &list_command,
 };
 
 static const char examples[] =

@@ -78,14 +78,11 @@ static void search_words(struct reference_search *search, struct elf_bytes data,
     }
 }
 
-static void search_relocations(struct reference_search *search, struct elf_bytes data,
+static void search_relocations(struct reference_search *search, struct elf_relocations relocations,
                                const Elf64_Shdr *ignored) {
-    Elf64_Rela relocation;
-    for (size_t at = 0; at + sizeof relocation <= data.size; at += sizeof relocation) {
-        memcpy(&relocation, data.bytes + at, sizeof relocation);
-        if (!ignored || relocation.r_offset - ignored->sh_addr >= ignored->sh_size)
-            references_offer(search, 0, relocation.r_addend, REFERENCE_DATA);
-    }
+    for (size_t i = 0; i < relocations.count; i++)
+        if (!ignored || relocations.items[i].r_offset - ignored->sh_addr >= ignored->sh_size)
+            references_offer(search, 0, relocations.items[i].r_addend, REFERENCE_DATA);
 }
 
 /* Position-independent code keeps addresses in relocations, or for packed ones in writable data.
@@ -101,7 +98,7 @@ static void search_data(struct reference_search *search) {
         if ((section->sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) != SHF_ALLOC || section == patchable)
             continue;
         if (section->sh_type == SHT_RELA)
-            search_relocations(search, data, patchable);
+            search_relocations(search, elf_file_relocations(elf, section), patchable);
         else if (section->sh_type == SHT_PROGBITS &&
                  (search->absolute || (packed && section->sh_flags & SHF_WRITE)))
             search_words(search, data, -section->sh_addr % sizeof(uint64_t));

@@ -75,14 +75,12 @@ void patch_module(const struct loaded_module *module) {
     struct elf_file *elf = module_elf(module);
     if (!elf)
         return;
-    struct elf_file *debug = elf_file_is_stripped(elf) ? elf_file_open_debug(elf) : NULL;
     struct plan plan = {0};
-    choose_functions(&plan, module, debug ? debug : elf);
-    plan_make(&plan, elf, debug ? debug : elf);
+    choose_functions(&plan, module, elf_file_names(elf));
+    plan_make(&plan, elf, elf_file_names(elf));
     refuse_rest(&plan, carry_out(&plan, module));
     refusals_note(&plan, module);
     plan_free(&plan);
-    elf_file_close(debug);
 }
 
 void patch_forget(const struct loaded_module *module) {

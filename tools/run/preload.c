@@ -117,8 +117,8 @@ static bool gains_privileges(const char *path) {
            (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* NULL if there is none. The loader has no interpreter either, but does preload. */
-static const char *obstacle_in(const char *path) {
+/* The loader has no interpreter either, but does preload. */
+const char *preload_obstacle(const char *path) {
     struct elf_file *elf = elf_file_open(path);
     const char *obstacle = NULL;
     if (!elf)
@@ -139,7 +139,7 @@ void preload_check_program(const char *path) {
         char *interpreter = start.bytes + 2 + strspn(start.bytes + 2, " \t");
         path = strsep(&interpreter, " \t\n");
     }
-    const char *obstacle = obstacle_in(path);
+    const char *obstacle = preload_obstacle(path);
     if (obstacle)
         warn_user("%s %s, so the library cannot be preloaded; it runs unprofiled", path, obstacle);
     buffer_free(&start);

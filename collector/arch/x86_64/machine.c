@@ -79,7 +79,7 @@ bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction 
     if (decoded.raw.imm[0].is_relative) {
         instruction->target = end + decoded.raw.imm[0].value.s;
         instruction->reach = decoded.raw.imm[0].size == 32 ? NEAR_REACH : SHORT_REACH - 2;
-    } else if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA && zydis_is_rip_relative(&decoded)) {
+    } else if (zydis_is_rip_relative(&decoded)) {
         instruction->mentions = end + decoded.raw.disp.value;
     } else {
         instruction->mentions = decoded.raw.imm[0].value.u;

@@ -1,0 +1,46 @@
+#include "tools/list/hooks.h"
+
+#include "collector/code/machine.h"
+
+#include <string.h>
+
+uint64_t hooks_slot(const struct elf_file *elf) {
+    struct elf_symbols symbols = elf_file_symbols(elf, SHT_DYNSYM);
+    size_t count;
+    const Elf64_Shdr *sections = elf_file_sections(elf, &count);
+    for (const Elf64_Shdr *section = sections; count--; section++) {
+        struct elf_relocations relocations = elf_file_relocations(elf, section);
+        for (size_t i = 0; i < relocations.count; i++) {
+            size_t symbol = ELF64_R_SYM(relocations.items[i].r_info);
+            if (symbol < symbols.count &&
+                !strcmp(elf_string(symbols.names, symbols.items[symbol].st_name),
+                        "__cyg_profile_func_enter"))
+                return relocations.items[i].r_offset;
+        }
+    }
+    return 0;
+}
+
+static bool decode(const struct elf_file *elf, uint64_t address, struct instruction *instruction) {
+    return machine_decode(elf_file_bytes_at(elf, address), address, instruction);
+}
+
+/* Whether this is the procedure linkage table's entry for the slot. */
+static bool leads_to(const struct elf_file *elf, uint64_t address, uint64_t slot) {
+    struct instruction first;
+    if (!decode(elf, address, &first))
+        return false;
+    return (first.flow != FLOW_MARKER || decode(elf, address + first.size, &first)) &&
+           first.mentions == slot;
+}
+
+bool hooks_called_by(const struct elf_file *elf, uint64_t slot,
+                     const struct elf_function *function) {
+    struct instruction next;
+    for (uint64_t at = function->address;
+         at - function->address < function->size && decode(elf, at, &next); at += next.size)
+        if (next.mentions == slot ||
+            (next.flow == FLOW_CALL && next.target && leads_to(elf, next.target, slot)))
+            return true;
+    return false;
+}

@@ -1,0 +1,193 @@
+#include "tools/list/survey.h"
+
+#include "collector/code/plan.h"
+#include "collector/demangle.h"
+#include "collector/hash.h"
+#include "tools/command.h"
+#include "tools/list/hooks.h"
+#include "tools/list/libraries.h"
+#include "tools/run/preload.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct name {
+    UT_hash_handle hh;
+};
+
+struct surveyor {
+    struct survey survey;
+    struct patterns *patterns;
+    struct name *imports; /* of the program, until a library is found to have them */
+    const char *obstacle; /* to preloading */
+};
+
+struct subject {
+    struct elf_file *elf;
+    const char *name;
+    bool is_first, is_program;
+    struct name *exports;
+    uint64_t hook_slot;
+};
+
+static struct name *find_name(struct name *names, const char *text) {
+    struct name *found;
+    HASH_FIND_STR(names, text, found);
+    return found;
+}
+
+static void remove_name(struct name **names, struct name *name) {
+    HASH_DEL(*names, name);
+    mem_free(name);
+}
+
+static void free_names(struct name **names) {
+    while (*names)
+        remove_name(names, *names);
+}
+
+/* Those that the file defines for others to replace or call, or else those that it needs. */
+static struct name *dynamic_names(const struct elf_file *elf, bool defined) {
+    struct name *names = NULL;
+    struct elf_symbols symbols = elf_file_symbols(elf, SHT_DYNSYM);
+    for (size_t i = 0; i < symbols.count; i++) {
+        const char *text = elf_string(symbols.names, symbols.items[i].st_name);
+        if ((symbols.items[i].st_shndx != SHN_UNDEF) == defined && !find_name(names, text)) {
+            struct name *name = mem_zeroed(1, sizeof *name);
+            HASH_ADD_KEYPTR(hh, names, text, strlen(text), name);
+        }
+    }
+    return names;
+}
+
+static bool is_wanted(struct surveyor *surveyor, const struct subject *subject, const char *name) {
+    if (surveyor->patterns->list.count)
+        return patterns_match(surveyor->patterns, name, subject->name, subject->is_program);
+    return subject->is_first ||
+           (find_name(surveyor->imports, name) && find_name(subject->exports, name));
+}
+
+static void add_finding(struct surveyor *surveyor, const struct subject *subject,
+                        const struct elf_function *function, const char *reason) {
+    struct buffer name = {0};
+    if (!demangle(&name, function->name, NAME_FULL))
+        buffer_add_text(&name, function->name);
+    reason = surveyor->obstacle ? surveyor->obstacle : reason;
+    ARRAY_PUSH(surveyor->survey.findings,
+               (struct finding){
+                   .name = name.bytes,
+                   .symbol = mem_string(function->name),
+                   .module = mem_string(subject->name),
+                   .hook = !surveyor->obstacle && subject->hook_slot &&
+                           hooks_called_by(subject->elf, subject->hook_slot, function),
+                   .interposed = !surveyor->obstacle && find_name(subject->exports, function->name),
+                   .patch = !reason,
+                   .reason = reason,
+               });
+}
+
+static bool is_loader(const struct subject *subject) {
+    return find_name(subject->exports, "_r_debug");
+}
+
+static void add_findings(struct surveyor *surveyor, const struct subject *subject,
+                         struct elf_file *names) {
+    struct plan plan = {0};
+    size_t count;
+    const struct elf_function *functions = elf_file_functions(names, &count);
+    for (const struct elf_function *function = functions; count--; function++) {
+        if (!is_wanted(surveyor, subject, function->name))
+            continue;
+        if (is_loader(subject))
+            add_finding(surveyor, subject, function, "part of the dynamic loader");
+        else if (function->indirect) /* its code is chosen only when it is loaded */
+            add_finding(surveyor, subject, function, NULL);
+        else
+            plan_add(&plan, *function);
+    }
+    plan_make(&plan, subject->elf, names);
+    ARRAY_EACH (patch, plan.patches)
+        add_finding(surveyor, subject, &patch->function, refusal_reasons[patch->refusal]);
+    plan_free(&plan);
+}
+
+static int compare_names(const void *one, const void *other, void *context) {
+    (void)context;
+    return strcmp(((const struct finding *)one)->name, ((const struct finding *)other)->name);
+}
+
+static void survey_module(struct surveyor *surveyor, struct subject subject) {
+    struct survey *survey = &surveyor->survey;
+    size_t first = survey->findings.count;
+    subject.name = path_name(elf_file_path(subject.elf));
+    subject.exports = subject.is_program ? NULL : dynamic_names(subject.elf, true);
+    subject.hook_slot = hooks_slot(subject.elf);
+    add_findings(surveyor, &subject, elf_file_names(subject.elf));
+    for (size_t i = first; i < survey->findings.count; i++) {
+        struct name *import = find_name(surveyor->imports, survey->findings.items[i].symbol);
+        if (import)
+            remove_name(&surveyor->imports, import);
+    }
+    if (survey->findings.count > first)
+        mem_sort(survey->findings.items + first, survey->findings.count - first,
+                 sizeof(struct finding), compare_names, NULL);
+    free_names(&subject.exports);
+}
+
+static struct elf_file *open_or_fail(const char *path) {
+    struct elf_file *elf = elf_file_open(path);
+    if (!elf)
+        fail("cannot read %s: %s", path, errno == ENOEXEC ? "not an ELF file" : file_error(errno));
+    if (!elf_file_is_native(elf))
+        fail("cannot read %s: it is built for another architecture", path);
+    return elf;
+}
+
+static void survey_libraries(struct surveyor *surveyor, const char *program) {
+    struct paths libraries = {0};
+    libraries_of(program, &libraries);
+    ARRAY_EACH (path, libraries.list) {
+        if (surveyor->patterns->list.count &&
+            !patterns_reach_module(surveyor->patterns, path_name(*path), false))
+            continue;
+        struct elf_file *elf = open_or_fail(*path);
+        survey_module(surveyor, (struct subject){.elf = elf});
+        elf_file_close(elf);
+    }
+    paths_free(&libraries);
+}
+
+/* A static program may be position-independent too, but it imports nothing. */
+static bool is_library(const struct elf_file *elf, const struct name *imports) {
+    return elf_file_header(elf)->e_type == ET_DYN && !elf_file_interpreter(elf) &&
+           HASH_COUNT(imports) > 1;
+}
+
+struct survey survey_make(const char *path, struct patterns *patterns) {
+    char *real = realpath(path, NULL);
+    struct elf_file *elf = open_or_fail(real ? real : path);
+    struct surveyor surveyor = {.patterns = patterns, .imports = dynamic_names(elf, false)};
+    bool is_program = !is_library(elf, surveyor.imports);
+    const char *obstacle = is_program ? preload_obstacle(path) : NULL;
+    if (obstacle) {
+        warn_user("%s %s, so the library cannot be preloaded", path, obstacle);
+        surveyor.obstacle = "the library cannot be preloaded";
+    }
+    survey_module(&surveyor,
+                  (struct subject){.elf = elf, .is_first = true, .is_program = is_program});
+    if (elf_file_interpreter(elf))
+        survey_libraries(&surveyor, elf_file_path(elf));
+    free_names(&surveyor.imports);
+    elf_file_close(elf);
+    free(real);
+    return surveyor.survey;
+}
+
+void survey_free(struct survey *survey) {
+    ARRAY_EACH (finding, survey->findings) {
+        mem_free(finding->name);
+        mem_free(finding->symbol);
+        mem_free(finding->module);
+    }
+    mem_free(survey->findings.items);
+}
