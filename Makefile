@@ -3,7 +3,7 @@ BUILD ?= build
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-DIALECT = -std=gnu11 -D_GNU_SOURCE= -I. -Iinclude -I$(BUILD) -fno-math-errno
+DIALECT = -std=gnu11 -D_GNU_SOURCE= -I. -Iinclude -Icollector/arch/$(ARCH) -I$(BUILD) -fno-math-errno
 COMPILE = $(CC) $(DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
 
@@ -18,7 +18,7 @@ $(if $(MISSING),$(error missing packages: $(MISSING). Install them, or run tools
 warn_if_missing = $(foreach package,$(call missing,$(1)),$(warning missing package: $(package)))
 
 COLLECTOR := $(wildcard collector/*.c collector/code/*.c collector/arch/$(ARCH)/*.c)
-SHIM := $(wildcard shim/*.c shim/patch/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
+SHIM := $(wildcard shim/*.c shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
 TOOLS := $(wildcard tools/*.c tools/*/*.c)
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(COLLECTOR))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(COLLECTOR))

@@ -14,19 +14,15 @@ enum { REF_UNIT = 8 };
 
 /* Changed only through control.h. Each thread obeys at its next event. */
 struct control {
-    uint32_t ticket; /* changes with every order; never 0 */
+    uint64_t ticket; /* changes with every order; never 0 */
     uint32_t paused;
     uint32_t resets;
     table_ref phase;
-    uint64_t changed_at; /* when the phase last changed, or the last reset came */
-    uint64_t reset_at;
     uint64_t paused_at;    /* when the current pause began */
     uint64_t paused_ticks; /* the length of all ended pauses */
-};
-
-/* A reading of the tables' wall clock, and of CLOCK_MONOTONIC at the same moment. */
-struct clock_pair {
-    uint64_t ticks, ns;
+    /* These two are on a clock that stands still in pauses: the wall clock less `paused_ticks`. */
+    uint64_t changed_at; /* the last change of phase, or reset */
+    uint64_t reset_at;
 };
 
 enum shortage {
@@ -43,13 +39,14 @@ struct tables_header {
     uint64_t used;      /* bytes handed out, this header included; all of them have pages */
     uint32_t shortages; /* why storage refused to grow */
 
-    uint32_t clock;                  /* enum clock */
-    struct clock_pair start, later;  /* the clock's rate; `later` moves on as the process runs */
-    double cycles_per_ns;            /* of the cycle counter, when it is not the clock; or 0 */
-    double probe_ticks, empty_ticks; /* what timing a call costs, and how much of that it reports */
-    uint64_t ended_at;
+    uint32_t clock; /* enum clock */
+    double ticks_per_ns;
+    double cycles_per_ns;          /* of the cycle counter, when it is not the clock; or 0 */
+    double probe_ticks;            /* what timing a call costs */
+    uint64_t started_at, ended_at; /* on the wall clock: see clock.h */
     int64_t started_unix_ns;
 
+    uint64_t lost_events;             /* entries and exits for which there was no room at all */
     table_ref lanes, notes, patterns; /* heads of lists */
     uint32_t default_source;
 
@@ -57,7 +54,7 @@ struct tables_header {
     int32_t rank;
     char host[72];
     char program[PATH_MAX];
-    char run[PATH_MAX]; /* the run's folder */
+    char run[PATH_MAX];     /* the run's folder */
     uint64_t run_identity;  /* file_identity of that folder; 0 if the run has none */
     uint64_t root_identity; /* of "/", which says where `run` has its meaning */
     uint32_t first_pid;     /* the process that concludes the run */

@@ -5,10 +5,13 @@
 
 #include "shim/module.h"
 
+/* Never freed, and never given to another function: threads know it by its address. */
 struct diversion {
-    uintptr_t target; /* where the call goes on; the assembly expects it first */
-    struct function_record *function;
+    uintptr_t target;                 /* where the call goes on; the assembly expects it first */
+    struct function_record *function; /* NULL if it is only watched, for its role */
     unsigned role;
+    bool only_from_program;
+    uintptr_t thunk; /* of a symbol */
 };
 
 void timed_entry(void);
@@ -17,3 +20,11 @@ void timed_entry(void);
  * The caller sets its target. `name` is copied. */
 struct diversion *diversion_for_patch(const struct loaded_module *module, uintptr_t address,
                                       const char *name);
+
+/* Called from the assembly. `slot` is where the return address is kept. diverted_enter returns the
+ * stub through which to make the call, or 0 to jump to the target. */
+uintptr_t diverted_enter(const struct diversion *diversion, uintptr_t *slot);
+void diverted_return(uintptr_t slot);
+
+/* Ends the calls that would return through `slot`. */
+void diverted_end_calls(uintptr_t slot);

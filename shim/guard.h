@@ -9,3 +9,6 @@
  * ran out of memory and was cut short. A job must not wait for any lock of the program or the
  * loader. */
 bool guarded(void (*job)(void *), void *argument);
+
+/* Cuts the innermost job short. */
+_Noreturn void guard_out_of_memory(void);

@@ -2,10 +2,15 @@
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections \
                  -fdata-sections -fno-lto -fno-sanitize=all -Ishim/arch/$(ARCH)
 
+# The recorder runs between a caller and its callee, where vector registers hold arguments. So the
+# compiler may neither use them, nor turn a loop into a call to libc.
+RECORDER_FLAGS := -O2 -mgeneral-regs-only -fno-builtin -fno-stack-protector \
+                  $(if $(findstring clang,$(shell $(CC) --version)),,-fno-tree-loop-distribute-patterns)
+$(BUILD)/library/shim/record/%.o: LIBRARY_FLAGS += $(RECORDER_FLAGS)
+
 $(BUILD)/libphprof.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_FLAGS) -shared -o $@ $(LIBRARY_OBJECTS) -liberty \
-	    -Wl,-soname,libphprof.so,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL
+	$(call step,LINK) $(LINK) $(LIBRARY_FLAGS) -shared $(LIBRARY_OBJECTS) -liberty \
+	    -Wl,-soname,libphprof.so,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL
 
 $(BUILD)/library/%.o: %
-	@mkdir -p $(@D)
-	$(COMPILE) $(LIBRARY_FLAGS) -c -o $@ $<
+	$(call step,CC) $(COMPILE) $(LIBRARY_FLAGS) -c -o $@ $<

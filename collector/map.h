@@ -1,0 +1,28 @@
+/* Numbers to nonzero numbers, empty when zeroed. Unlike uthash it allocates nothing for each entry,
+ * and a copy that fork takes at any instruction of map_put is still a valid map. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct map {
+    struct map_table {
+        size_t mask, count;
+        struct map_entry {
+            uint64_t key, value;
+        } entries[];
+    } * table;
+};
+
+static inline uint64_t map_mix(uint64_t one, uint64_t other) {
+    unsigned __int128 product = (unsigned __int128)(one ^ 0x9e3779b97f4a7c15) * 0xd6e8feb86659fd93;
+    return (uint64_t)product ^ (uint64_t)(product >> 64) ^ other;
+}
+
+uint64_t map_get(const struct map *map, uint64_t key); /* 0 when absent */
+void map_put(struct map *map, uint64_t key, uint64_t value);
+void map_free(struct map *map);
+
+static inline void *map_get_pointer(const struct map *map, uint64_t key) {
+    return (void *)(uintptr_t)map_get(map, key);
+}

@@ -1,0 +1,157 @@
+/* What follows the header in a process's tables. One thread writes each lane with plain stores, in
+ * an order that leaves it readable at every instruction. Times are ticks of the recording clock. */
+#pragma once
+
+#include "collector/profile.h"
+#include "collector/tables_header.h"
+
+enum { CACHE_LINE = 64 };
+
+/* Strings are zero-terminated and referred to by table_ref, like everything else. */
+struct module_entry {
+    table_ref path, build_id;
+    uint32_t
+        unloaded; /* the count of unloads when it last went, so that threads drop its addresses */
+};
+
+struct function_entry {
+    uint64_t offset;
+    table_ref symbol, module;
+    uint32_t kind;
+};
+
+struct note_entry {
+    table_ref next, text;
+    uint64_t count;
+};
+
+struct pattern_entry {
+    table_ref next, setting, pattern;
+    uint32_t matched;
+};
+
+/* Histograms have 32 buckets an octave, so a bucket's middle is within 1.6% of all that it holds.
+ * An octave's row is made when first hit. */
+enum { ROW_BITS = 5, ROW_BUCKETS = 1 << ROW_BITS, ROWS = 48 };
+#define LONGEST_TICKS ((1ULL << (ROWS + ROW_BITS - 1)) - 1)
+
+static inline uint64_t bucket_of(uint64_t ticks) {
+    unsigned shift = (63 ^ (unsigned)__builtin_clzll(ticks | ROW_BUCKETS)) - ROW_BITS;
+    return (uint64_t)shift * ROW_BUCKETS + (ticks >> shift);
+}
+
+static inline uint64_t bucket_floor(uint64_t bucket) {
+    if (bucket < ROW_BUCKETS)
+        return bucket;
+    return (ROW_BUCKETS + bucket % ROW_BUCKETS) << (bucket / ROW_BUCKETS - 1);
+}
+
+enum { STACK_KEPT = 64 };
+
+struct stack_entry {
+    uint32_t depth;
+    struct place {
+        table_ref module;
+        uint32_t offset;
+    } places[STACK_KEPT];
+};
+
+struct slow_entry {
+    uint64_t ticks, wall_start;
+    table_ref edge, stack;
+    uint32_t tid; /* 0 while the entry is empty */
+};
+
+/* One function's figures in one lane and phase. A usual call touches the first line and one row. */
+struct tally {
+    unsigned __int128 squares;
+    uint64_t sum;
+    uint64_t total;     /* of the outermost calls, so that recursion counts once */
+    uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
+    uint32_t open;      /* its timed frames on the stack */
+    table_ref rows[ROWS];
+
+    table_ref function, phase, next;
+    uint64_t unbinned; /* calls whose row had no room */
+
+    /* For sampling, where a timed call with weight w also stands for w - 1 others. */
+    uint64_t skipped, weight_squares; /* the sums of w - 1, and of w * (w - 1) */
+    uint64_t review_at;               /* the `sum` at which to choose `spacing` again */
+    uint64_t typical;                 /* the mean at that time */
+    uint32_t spacing;                 /* the mean number of calls to a timed one, or 0 */
+    uint32_t recursive;
+
+    struct slow_entry slowest[SLOWEST_KEPT]; /* in no order */
+};
+
+/* The calls from one context and call site to one function. A context is named by the first edge
+ * that led to it, which other sites share; a recursive edge leads back to an ancestor. A root has
+ * no parent, and its phase for a function. An excluded function's edge has no function. */
+struct edge {
+    uintptr_t key, site_key; /* the addresses by which the thread finds it */
+    uint64_t calls;
+    uint64_t ticks; /* may wrap below zero while calls are open */
+    table_ref parent, context;
+    table_ref tally; /* 0 when calls are only counted */
+    uint16_t stub;   /* 0 unless it is diverted, from a site that can be given a return stub */
+    uint8_t skips, skips_left; /* calls left untimed between two samples */
+
+    table_ref function, next;
+    uint32_t site_module : 31, site_inlined : 1;
+    uint32_t site_offset;
+};
+_Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
+
+/* A frame's key is the hooked function's address, if it has one, and these flags. */
+#define FRAME_UNTIMED (1ULL << 63)
+#define FRAME_DIVERTED (1ULL << 62)
+#define FRAME_TAIL (1ULL << 61) /* it returns together with the frame below */
+#define FRAME_REGION (1ULL << 60)
+#define FRAME_DETAILED (1ULL << 59)
+#define FRAME_COLLAPSED (1ULL << 58) /* its edge hangs from the root, for lack of room */
+#define FRAME_ADDRESS ((1ULL << 57) - 1)
+
+/* An open call. */
+struct frame {
+    uintptr_t key, stack_pointer;
+    uint64_t start; /* from when its edge and tally are owed time */
+    table_ref edge, context;
+
+    /* Set only with FRAME_DETAILED: for samples, and calls that outlast a pause, phase or caller.
+     */
+    uint64_t began;   /* its true start */
+    uint64_t earlier; /* its duration before `start` */
+    table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
+    uint32_t weight;
+    uint64_t cpu_start;
+};
+
+struct event_entry {
+    uint64_t start, ticks;
+    table_ref edge;
+    uint32_t tid;
+};
+
+/* What one thread records. Once many threads have ended, new ones take over their lanes. */
+struct lane {
+    struct frame *top, *last; /* pointers, like `tables`, are the recording process's own */
+    table_ref *cache;
+    uint64_t cache_mask;
+    uint64_t last_event;
+
+    struct tables_header *tables;
+    struct frame *bottom; /* stands for the root; the calls are above it */
+    struct lane_state *state;
+    table_ref next, edges, tallies; /* edges are listed oldest first */
+    table_ref owner;                /* for a signal handler's lane, the lane that it found in use */
+
+    uint32_t resets;       /* its figures are void until this is the header's */
+    uint64_t paused_ticks; /* how much of the pauses its frames have been moved by */
+
+    table_ref timeline;
+    uint64_t timeline_size, timeline_count;
+
+    uint64_t threads;
+    uint32_t tid;
+    char name[16];
+};

@@ -1,0 +1,58 @@
+#include "cpu.h"
+
+#include <cpuid.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+bool cpu_has_extended_state(void) {
+    unsigned eax, ebx, ecx, edx;
+    __cpuid(1, eax, ebx, ecx, edx);
+    return ecx & bit_OSXSAVE;
+}
+
+static bool counter_is_invariant(void) {
+    enum { POWER_MANAGEMENT = 7, INVARIANT_TSC = 1 << 8 };
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid(0x80000000 + POWER_MANAGEMENT, &eax, &ebx, &ecx, &edx) &&
+           edx & INVARIANT_TSC;
+}
+
+#define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
+
+static bool read_line(const char *path, char *line, size_t size) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t length = read(file, line, size - 1);
+    close(file);
+    line[length > 0 ? length : 0] = 0;
+    return length > 0;
+}
+
+/* The kernel checks the TSC against other clocks and across CPUs, and drops it when it fails. A
+ * guest may prefer its hypervisor's clock even to a good one. */
+bool cpu_counter_is_trusted(void) {
+    char line[256];
+    if (!read_line(CLOCK_SOURCES "current_clocksource", line, sizeof line))
+        return counter_is_invariant();
+    if (!strcmp(line, "tsc\n"))
+        return true;
+    bool hypervisors = !strcmp(line, "kvm-clock\n") || !strncmp(line, "hyperv", strlen("hyperv"));
+    return hypervisors && read_line(CLOCK_SOURCES "available_clocksource", line, sizeof line) &&
+           strstr(line, "tsc ") && counter_is_invariant();
+}
+
+void cpu_find_taken_addresses(const uint8_t *code, size_t size,
+                              void (*found)(uintptr_t address, void *context), void *context) {
+    enum { LEA = 0x8d, MODE_AND_BASE = 0xc7, RIP_RELATIVE = 0x05, LENGTH = 6 };
+    if (size < LENGTH)
+        return;
+    const uint8_t *end = code + size - LENGTH + 1;
+    for (const uint8_t *at = code; (at = memchr(at, LEA, (size_t)(end - at))); at++) {
+        int32_t displacement;
+        memcpy(&displacement, at + 2, sizeof displacement);
+        if ((at[1] & MODE_AND_BASE) == RIP_RELATIVE)
+            found((uintptr_t)at + LENGTH + (uintptr_t)(intptr_t)displacement, context);
+    }
+}

@@ -1,0 +1,143 @@
+/* Sees a function return without keeping its return address in a shadow stack: each call site has a
+ * stub of its own, which calls the function and then returns to that site. */
+#include "stub_layout.h"
+
+#define DW_CFA_def_cfa_expression 0x0f
+#define DW_CFA_expression 0x10
+#define DW_CFA_val_expression 0x16
+#define DW_OP_const1s 0x09
+#define DW_OP_dup 0x12
+#define DW_OP_and 0x1a
+#define DW_OP_plus 0x22
+#define DW_OP_plus_uconst 0x23
+#define DW_OP_shl 0x24
+#define DW_OP_ge 0x2a
+#define DW_OP_lit(n) (0x30 + n)
+#define DW_OP_breg(n) (0x70 + n)
+#define DW_OP_deref_size 0x94
+#define RSP 7
+#define R11 11
+#define RIP 16
+
+/* The address that a 32-bit displacement of the current stub leads to, plus `extra`. The
+ * displacement starts `at` bytes into the stub and ends its instruction. 13 bytes long. */
+#define FOLLOW(at, extra) DW_OP_breg(RIP), 0, DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_dup, \
+    DW_OP_plus_uconst, at, DW_OP_deref_size, 4, DW_OP_plus, DW_OP_plus_uconst, at + 4 + extra
+
+.macro function name
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .balign 16
+\name:
+    .cfi_startproc
+.endm
+
+.macro end name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+/* With -fipa-ra a caller may keep values in any register. The C code saves the others, and leaves
+ * the vector registers alone. The order is that of struct saved_registers, backwards. */
+.macro save_registers
+    .irp register, r11, r10, rax, r9, r8, rcx, rdx, rsi, rdi
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+.endm
+
+.macro restore_registers
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, rax, r10, r11
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .endr
+.endm
+
+    .text
+/* On the stack: the diversion, then the return address. The diversion's word comes to hold the
+ * target, and the word below it the stub. Both are read from the red zone, which signals spare. */
+function timed_entry
+    .cfi_def_cfa_offset 16
+    endbr64
+    sub $8, %rsp
+    .cfi_adjust_cfa_offset 8
+    save_registers
+    mov 80(%rsp), %rdi
+    lea 88(%rsp), %rsi
+    mov (%rdi), %rax
+    mov %rax, 80(%rsp)
+    call diverted_enter
+    mov %rax, 72(%rsp)
+    test %rax, %rax
+    restore_registers
+    jz 1f
+    .cfi_remember_state
+    add $24, %rsp                   /* drops the return address too: the stub's call refills it */
+    .cfi_def_cfa_offset 0
+    notrack jmp *-24(%rsp)
+1:  .cfi_restore_state
+    add $16, %rsp
+    .cfi_def_cfa_offset 8
+    notrack jmp *-8(%rsp)
+end timed_entry
+
+/* Stub i serves the call site stub_callers[i], which is written once.
+ * It unwinds as two frames, because libgcc aborts when two frames share a CFA, libunwind 1.6 ignores
+ * a rule for rsp, and LLVM's unwinder lacks DW_CFA_val_offset. */
+function return_stubs
+    /* The CFA is rsp, or 8 more once the push has run. */
+    .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_breg(RSP), 0, DW_OP_breg(RIP), 0, \
+        DW_OP_lit(15), DW_OP_and, DW_OP_lit(10), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
+    .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_plus_uconst, 8
+    .cfi_escape DW_CFA_expression, R11, 13, FOLLOW(6, 0)
+    .cfi_escape DW_CFA_val_expression, RIP, 13, FOLLOW(11, -1)
+    .set i, 0
+    .rept STUB_COUNT
+    call *-16(%rsp)
+    push stub_callers + 8 * i(%rip)
+    .byte 0xe9                      /* jmp timed_exit, always in five bytes */
+    .long timed_exit - . - 4
+    int3
+    .set i, i + 1
+    .endr
+end return_stubs
+
+/* Never run: the second frame of a stub. It gives the 8 bytes back, and returns to r11. */
+function timed_call
+    .cfi_personality 0x1b, diverted_unwind
+    .cfi_def_cfa %rsp, 0
+    .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_breg(RSP), 0x78 /* rsp - 8 */
+    .cfi_register %rip, %r11
+    .fill 16, 1, 0xcc
+end timed_call
+
+function timed_exit
+    save_registers
+    lea 72(%rsp), %rdi
+    call diverted_return
+    restore_registers
+    ret
+end timed_exit
+
+function just_return
+    ret
+end just_return
+
+/* Thunk i is the address of thunk_diversions[i]'s function, as the program sees it. */
+function thunks
+    /* The CFA is rsp + 8, or 8 more once the push has run. */
+    .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_breg(RSP), 8, DW_OP_breg(RIP), 0, \
+        DW_OP_lit(15), DW_OP_and, DW_OP_lit(10), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
+    .set i, 0
+    .rept THUNK_COUNT
+    endbr64
+    push thunk_diversions + 8 * i(%rip)
+    .byte 0xe9
+    .long timed_entry - . - 4
+    int3
+    .set i, i + 1
+    .endr
+end thunks
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,84 @@
+/* The collector's allocator inside the program, whose own heap must stay as it would have been.
+ * Used only inside the guard. Blocks are powers of two; large ones are mappings of their own. */
+#include "collector/memory.h"
+#include "shim/guard.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { SMALLEST_BITS = 5, LARGEST_BITS = 17, CHUNK_SIZE = 2 << LARGEST_BITS };
+
+struct block {
+    size_t size; /* with this header */
+    struct block *next_free;
+};
+
+static struct block *free_blocks[LARGEST_BITS + 1];
+static struct chunk {
+    size_t used;
+    size_t padding;
+} * chunk;
+
+static void *checked(void *mapping) {
+    if (mapping == MAP_FAILED)
+        guard_out_of_memory();
+    return mapping;
+}
+
+static void *map(size_t size) {
+    return checked(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+static bool is_large(size_t size) {
+    return size > (size_t)1 << LARGEST_BITS;
+}
+
+static struct block *take_small(size_t size) {
+    int bits = size <= 1 << SMALLEST_BITS ? SMALLEST_BITS : 64 - __builtin_clzll(size - 1);
+    struct block *block = free_blocks[bits];
+    size = (size_t)1 << bits;
+    if (block) {
+        free_blocks[bits] = block->next_free;
+        return block;
+    }
+    if (!chunk || sizeof *chunk + chunk->used + size > CHUNK_SIZE)
+        chunk = map(CHUNK_SIZE);
+    block = (struct block *)((char *)(chunk + 1) + chunk->used);
+    chunk->used += size;
+    block->size = size;
+    return block;
+}
+
+void *mem_resize(void *bytes, size_t size) {
+    struct block *old = bytes ? (struct block *)bytes - 1 : NULL, *block;
+    if (__builtin_add_overflow(size, sizeof *block, &size))
+        guard_out_of_memory();
+    if (old && size <= old->size)
+        return bytes;
+    if (old && is_large(old->size)) {
+        block = checked(mremap(old, old->size, size, MREMAP_MAYMOVE));
+        block->size = size;
+        return block + 1;
+    }
+    block = is_large(size) ? map(size) : take_small(size);
+    if (is_large(size))
+        block->size = size;
+    if (old)
+        memcpy(block + 1, bytes, old->size - sizeof *old);
+    mem_free(bytes);
+    return block + 1;
+}
+
+void mem_free(void *bytes) {
+    if (!bytes)
+        return;
+    struct block *block = (struct block *)bytes - 1;
+    if (is_large(block->size)) {
+        munmap(block, block->size);
+        return;
+    }
+    struct block **list = &free_blocks[__builtin_ctzll(block->size)];
+    block->next_free = *list;
+    /* Another thread may fork at any instruction, and the child goes on with this heap. */
+    __atomic_store_n(list, block, __ATOMIC_RELEASE);
+}

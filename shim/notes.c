@@ -1,0 +1,74 @@
+#include "shim/notes.h"
+
+#include "collector/hash.h"
+#include "shim/record/recorder.h"
+#include "shim/registry.h"
+#include "shim/run.h"
+
+enum { MOST_NOTES = 200 };
+
+static struct notes {
+    uint32_t generation;
+    struct map by_text;
+    size_t count;
+} notes;
+
+static void count_note(const char *text) {
+    struct tables_header *tables = wiped.tables;
+    uint64_t key = XXH3_64bits(text, strlen(text));
+    table_ref ref = (table_ref)map_get(&notes.by_text, key);
+    if (!ref) {
+        struct note_entry entry = {.next = tables->notes, .text = string_ref(text)};
+        ref = entry.text ? small_record_ref(sizeof entry) : 0;
+        if (!ref)
+            return;
+        *(struct note_entry *)table_at(tables, ref) = entry;
+        __atomic_store_n(&tables->notes, ref, __ATOMIC_RELEASE);
+        map_put(&notes.by_text, key, ref);
+        notes.count++;
+    }
+    ((struct note_entry *)table_at(tables, ref))->count++;
+}
+
+void note(const char *format, ...) {
+    if (!wiped.tables)
+        return;
+    if (notes.generation != recorder.generation)
+        notes = (struct notes){.generation = recorder.generation};
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    bool fits = notes.count < MOST_NOTES ||
+                map_get(&notes.by_text, XXH3_64bits(buffer_text(&text), text.size));
+    count_note(fits ? buffer_text(&text) : "further notes are not kept");
+    buffer_free(&text);
+}
+
+/* Only changes are recorded, so a forked child need not repeat what its parent has. */
+static void record_pattern(const char *variable, const struct pattern *pattern) {
+    enum { UNMATCHED = 1, MATCHED };
+    static struct map recorded;
+    struct tables_header *tables = wiped.tables;
+    uint64_t state = pattern->matched ? MATCHED : UNMATCHED;
+    if (map_get(&recorded, (uintptr_t)pattern) == state)
+        return;
+    struct pattern_entry entry = {tables->patterns, string_ref(variable), string_ref(pattern->text),
+                                  pattern->matched};
+    table_ref ref = entry.setting && entry.pattern ? small_record_ref(sizeof entry) : 0;
+    if (!ref)
+        return;
+    *(struct pattern_entry *)table_at(tables, ref) = entry;
+    __atomic_store_n(&tables->patterns, ref, __ATOMIC_RELEASE);
+    map_put(&recorded, (uintptr_t)pattern, state);
+}
+
+void notes_record_patterns(void) {
+    for (size_t i = 0; wiped.tables && i < SETTING_COUNT; i++) {
+        const struct patterns *patterns = settings_patterns(&settings, &setting_table[i]);
+        if (patterns)
+            ARRAY_EACH (pattern, patterns->list)
+                record_pattern(setting_table[i].variable, pattern);
+    }
+}

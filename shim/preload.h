@@ -1,0 +1,6 @@
+/* What a preloaded library must undo before it can work among others. */
+#pragma once
+
+/* Binds this library's imports straight to libc. The program, a sanitizer or another preload may
+ * define the same names, and must see none of our calls. Call it first, outside the guard. */
+void preload_settle(void);

@@ -1,0 +1,253 @@
+#include "shim/process.h"
+
+#include "collector/clock.h"
+#include "collector/control.h"
+#include "cpu.h"
+#include "shim/calibration.h"
+#include "shim/guard.h"
+#include "shim/notes.h"
+#include "shim/patch.h"
+#include "shim/preload.h"
+#include "shim/record/general_path.h"
+#include "shim/run.h"
+#include "shim/stacks.h"
+#include "shim/storage.h"
+#include "shim/symbols/choice.h"
+#include "shim/symbols/slots.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* With no module to belong to, a handler outlasts every library's destructors. */
+int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
+int __cxa_at_quick_exit(void (*handler)(void *), void *module);
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
+
+static struct tables_header *inherited; /* the tables again, where a fork does not wipe them */
+static bool uses_default_source, finished;
+
+static void open_tables(bool paused) {
+    struct tables_header *tables = inherited = storage_open();
+    wiped.has_no_tables = !tables;
+    if (!tables)
+        return;
+    /* No thread's state from before a fork can match a ticket after it. */
+    tables->control.ticket = ((uint64_t)++recorder.generation << 32 & (MODE_UNORDERED - 1)) + 1;
+    tables->default_source = uses_default_source;
+    tables->started_unix_ns = (int64_t)system_ns(CLOCK_REALTIME);
+    tables->started_at = wall_ticks(recorder.clock);
+    calibration_measure_rate();
+    calibration_publish(tables);
+    if (paused)
+        control_pause(tables);
+    IN_ORDER();
+    memcpy(tables->magic, TABLES_MAGIC, sizeof tables->magic);
+    __atomic_store_n(&wiped.tables, tables, __ATOMIC_RELEASE);
+}
+
+static void open_child_tables(void *unused) {
+    (void)unused;
+    if (wiped.tables || wiped.has_no_tables)
+        return;
+    bool paused = inherited && inherited->control.paused, in_use = false;
+    for (const struct turn *turn = self.turns; turn < self.turns + TURNS; turn++)
+        in_use |= (turn->state & TURN_BUSY) != 0;
+    wiped.has_no_tables = true;
+    if (inherited)
+        storage_leave_parent(in_use);
+    finished = false;
+    open_tables(paused);
+}
+
+bool process_open_child(void) {
+    if (!wiped.has_no_tables)
+        guarded(open_child_tables, NULL);
+    return wiped.tables;
+}
+
+/* Now, while the child still has its parent's privileges and root. Old kernels wipe nothing. */
+static void after_fork(void) {
+    wiped.tables = NULL;
+    wiped.guard_lock = 0;
+    wiped.has_no_tables = false;
+    process_open_child();
+}
+
+/* A child of vfork shares its parent's tables, and must leave them running. */
+static struct tables_header *own_tables(void) {
+    struct tables_header *tables = wiped.tables;
+    return tables && tables->pid == raw_syscall(SYS_getpid, 0, 0, 0, 0) ? tables : NULL;
+}
+
+/* On the CPU clock nobody else can tell how long this thread's open calls have run. */
+static void note_last_event(void) {
+    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
+    if (turn) {
+        turn->lane->last_event = lane_now(turn->lane);
+        turn_release(turn);
+    }
+}
+
+void process_expect_replacement(void) {
+    struct tables_header *tables = own_tables();
+    if (!tables || self.suspended)
+        return;
+    note_last_event();
+    tables->ended_at = wall_clock_read();
+    tables->ending = ENDING_REPLACED;
+    self.replacing = true;
+    control_alert(tables);
+}
+
+static void finish(void *ended_at) {
+    struct tables_header *tables = wiped.tables;
+    if (finished)
+        return;
+    finished = true;
+    if (tables) {
+        tables->ended_at = *(uint64_t *)ended_at;
+        tables->ending = ENDING_EXITED;
+        calibration_measure_rate();
+        calibration_publish(tables);
+        lanes_record_names();
+        notes_record_patterns();
+    }
+    run_finish(tables);
+}
+
+void process_finish(void) {
+    if (!own_tables() && !wiped.has_no_tables)
+        return;
+    note_last_event();
+    guarded(finish, &(uint64_t){wall_clock_read()});
+}
+
+/* fcloseall is glibc's next step anyway. The program's last output then precedes the summary, and
+ * any calls that flushing makes are counted. */
+static void at_exit(void *unused) {
+    (void)unused;
+    fcloseall();
+    process_finish();
+}
+
+static void at_quick_end(void *unused) {
+    (void)unused;
+    process_finish();
+}
+
+static void choose_default_source(void) {
+    uses_default_source = !settings.symbols.list.count && !settings.patch.list.count;
+    for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
+         module = module->next)
+        uses_default_source = !slots_import_profiling(module);
+    symbols_by_default = uses_default_source;
+}
+
+static uint64_t fastest_mode(void) {
+    if (settings.timeline || !clock_is_counter(recorder.clock))
+        return MODE_GENERAL;
+    if (recorder.clock == CLOCK_TSC)
+        return settings.sample ? MODE_SAMPLED : MODE_FENCED;
+    return settings.sample ? MODE_GENERAL : MODE_UNORDERED;
+}
+
+static void set_up(void *unused) {
+    (void)unused;
+    run_join(environ);
+    calibration_choose_clock();
+    choose_default_source();
+    recorder.mode = fastest_mode();
+    recorder.sample = settings.sample;
+    recorder.timeline = settings.timeline;
+    madvise(&wiped, sizeof wiped, MADV_WIPEONFORK);
+    lanes_start();
+    open_tables(false);
+}
+
+static void prepare_modules(void *unused) {
+    (void)unused;
+    bool any = false, at_start = !loaded_modules->prepared;
+    /* Patching comes first, so that symbols can leave out what it has reached. */
+    for (struct loaded_module *module = loaded_modules; module; module = module->next) {
+        if (module->prepared || module->is_ours || module->is_vdso)
+            continue;
+        any = true;
+        if (slots_import_profiling(module)) {
+            module_elf(module); /* now, while it can surely be opened */
+            uses_default_source = false;
+        }
+        if (settings.patch.list.count && !module->is_loader)
+            patch_module(module);
+    }
+    for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
+        if ((!module->prepared || module->calls_later_modules) && !module->is_ours &&
+            !module->is_vdso) {
+            module->prepared = true;
+            slots_divert(module);
+        }
+    }
+    if (at_start)
+        slots_divert_copies(loaded_modules);
+    if (any && wiped.tables) {
+        wiped.tables->default_source = uses_default_source;
+        notes_record_patterns();
+    }
+}
+
+static void load_helper_libraries(void) {
+    if (settings.patch.list.count)
+        patch_prepare();
+    if (settings.stacks)
+        stacks_prepare();
+    modules_refresh(0, true);
+}
+
+static void start(void) {
+    struct suspension recording = recording_suspend();
+    recorder.started = true;
+    preload_settle();
+    calibration_begin();
+    modules_refresh(0, false);
+    if (!loaded_modules || !guarded(set_up, NULL))
+        return;
+    __cxa_atexit(at_exit, NULL, NULL);
+    __cxa_at_quick_exit(at_quick_end, NULL);
+    __register_atfork(NULL, NULL, after_fork, NULL);
+    load_helper_libraries();
+    recording_restore(recording);
+
+    calibration_measure_probe();
+    recorder.stacks = settings.stacks;
+    if (settings.paused && wiped.tables)
+        control_pause(wiped.tables);
+    hooks_count_early_calls();
+
+    recording = recording_suspend();
+    guarded(prepare_modules, NULL);
+    run_keep_stderr();
+    recording_restore(recording);
+}
+
+/* Every ordinary module's _init calls this, once it is relocated and before its constructors. */
+EXPORTED void __gmon_start__(void);
+void __gmon_start__(void) {
+    if (self.suspended)
+        return;
+    if (!recorder.started)
+        start();
+    if (wiped.tables || process_open_child()) {
+        modules_refresh((uintptr_t)__builtin_return_address(0), false);
+        guarded(prepare_modules, NULL);
+    }
+}
+
+/* For a program built with -pg, which has a __gmon_start__ of its own. */
+__attribute__((constructor)) static void start_at_latest(void) {
+    if (!recorder.started)
+        start();
+}

@@ -1,0 +1,12 @@
+/* The life of a process image: start, fork, exec and exit. Call these outside the guard. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Gives a forked child tables of its own, unless it has them. False if it cannot have any. */
+bool process_open_child(void);
+
+/* Before exec. Whoever comes next finishes the tables, since exec may yet fail. */
+void process_expect_replacement(void);
+
+void process_finish(void);

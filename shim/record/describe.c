@@ -1,0 +1,45 @@
+#include "shim/record/describe.h"
+
+#include "shim/registry.h"
+#include "shim/stubs.h"
+
+/* A function with hooks that was also diverted has a frame already. */
+static bool is_counted_already(const struct lane *lane, const struct arrival *arrival,
+                               const struct function_record *function) {
+    const struct frame *top = lane->top;
+    if (!(top->key & FRAME_DIVERTED) || !is_stub(arrival->site))
+        return false;
+    const struct diversion *diversion = (const struct diversion *)edge_at(lane, top->edge)->key;
+    return diversion && diversion->function && diversion->function->file == function->file &&
+           diversion->function->offset == function->offset;
+}
+
+/* A function's own entry hook is called from its first lines. */
+static bool is_inlined(const struct arrival *arrival, const struct function_record *function) {
+    enum { LONGEST_PROLOGUE = 512 };
+    const struct loaded_module *module = module_at(arrival->hook_return);
+    return module && (module->file != function->file ||
+                      arrival->hook_return - module->bias - function->offset >
+                          (function->size ? function->size : LONGEST_PROLOGUE));
+}
+
+bool describe_call(const struct lane *lane, const struct arrival *arrival, struct edge *edge) {
+    struct function_record *function = arrival->function;
+    uintptr_t site = is_stub(arrival->site) ? stub_caller(arrival->site) : arrival->site;
+    if (arrival->hook_return) {
+        function = function_for_hook(arrival->key);
+        if (is_counted_already(lane, arrival, function))
+            return true;
+        edge->site_inlined = is_inlined(arrival, function);
+    }
+    const struct loaded_module *caller = module_at(site);
+    if (function->excluded || (arrival->only_from_program && !(caller && caller->is_program)))
+        return true;
+    if (arrival->frame_key & FRAME_DIVERTED && site)
+        edge->stub = stub_assign(site);
+    struct place place = place_of(edge->site_inlined ? arrival->hook_return : site);
+    edge->site_module = place.module & INT32_MAX;
+    edge->site_offset = place.offset;
+    edge->function = function_ref(function);
+    return edge->function;
+}

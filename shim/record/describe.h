@@ -1,0 +1,7 @@
+/* What a call seen for the first time is: which function, from where, and whether it is wanted. */
+#pragma once
+
+#include "shim/record/general_path.h"
+
+/* Inside the guard. Fills in the edge's function, site and stub. False if there is no room. */
+bool describe_call(const struct lane *lane, const struct arrival *arrival, struct edge *edge);

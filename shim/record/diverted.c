@@ -1,0 +1,174 @@
+/* Calls that reach timed_entry, from a symbol's slot or a patched entry, and their returns. */
+#include "shim/diversion.h"
+#include "shim/record/fast_path.h"
+#include "shim/record/general_path.h"
+#include "shim/roles.h"
+#include "shim/stubs.h"
+
+#include <unwind.h>
+
+/* A tail call's site is not known, and its return address says nothing about it. */
+enum { TAIL_SITE_KEY = 1 };
+
+/* Tail calls nest, as in the source. A loop of them would do so for ever, so a function that comes
+ * round again ends the round. */
+static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
+    struct frame *frame = lane->top;
+    for (; frame->key & FRAME_DIVERTED && frame->stack_pointer == arrival->stack_pointer; frame--) {
+        if (edge_at(lane, frame->edge)->key == arrival->key) {
+            frames_close(lane, frame, lane_now(lane), true);
+            return;
+        }
+    }
+}
+
+static uintptr_t count_and_open(struct lane *lane, const struct diversion *diversion,
+                                uintptr_t *slot) {
+    bool tail = is_stub(*slot);
+    struct arrival arrival = {
+        .key = (uintptr_t)diversion,
+        .site_key = tail ? TAIL_SITE_KEY : *slot,
+        .frame_key = FRAME_DIVERTED | (tail ? FRAME_TAIL : 0),
+        .stack_pointer = (uintptr_t)slot,
+        .site = tail ? 0 : *slot,
+        .function = diversion->function,
+        .only_from_program = diversion->only_from_program,
+    };
+    if (tail)
+        end_tail_loop(lane, &arrival);
+    table_ref ref = call_count(lane, &arrival);
+    const struct edge *edge = edge_at(lane, ref);
+    if (!ref || !edge->function || !role_allows_stub(diversion->role))
+        return 0;
+    /* A collapsed edge serves every site. */
+    uint16_t stub = tail ? 0 : edge->site_key ? edge->stub : stub_find(*slot);
+    if ((tail || stub) && call_open(lane, &arrival, ref) && stub)
+        return stub_address(stub);
+    return 0;
+}
+
+__attribute__((noinline)) static uintptr_t enter_generally(const struct diversion *diversion,
+                                                           uintptr_t *slot) {
+    uintptr_t stub = 0;
+    if (diversion->role)
+        role_before_count(diversion, slot);
+    struct turn *turn = diversion->function ? turn_take((uintptr_t)slot) : NULL;
+    if (turn) {
+        stub = count_and_open(turn->lane, diversion, slot);
+        turn_release(turn);
+    }
+    if (diversion->role)
+        role_after_count(diversion, slot);
+    return stub;
+}
+
+ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables, uint64_t state,
+                              const struct diversion *diversion, uintptr_t *slot) {
+    uintptr_t stack_pointer = (uintptr_t)slot, stub = 0;
+    struct lane *lane = fast_take(stack_pointer);
+    struct frame *top = lane->top;
+    bool tail = is_stub(*slot), begun = false;
+    table_ref ref =
+        cache_find(tables, lane, top->context, (uintptr_t)diversion, tail ? TAIL_SITE_KEY : *slot);
+    const struct edge *edge = table_at(tables, ref);
+    if (LIKELY(ref && !diversion->role && top != lane->last)) {
+        if (LIKELY(edge->stub && stack_pointer < top->stack_pointer)) {
+            stub = stub_address(edge->stub);
+            begun = fast_begin(tables, lane, top, ref, FRAME_DIVERTED, stack_pointer, mode);
+        } else if (tail && edge->tally && stack_pointer == top->stack_pointer &&
+                   !((struct tally *)table_at(tables, edge->tally))->recursive) {
+            begun = fast_begin(tables, lane, top, ref, FRAME_DIVERTED | FRAME_TAIL, stack_pointer,
+                               mode);
+        }
+    }
+    fast_release(state);
+    return LIKELY(begun) ? stub : enter_generally(diversion, slot);
+}
+
+uintptr_t diverted_enter(const struct diversion *diversion, uintptr_t *slot) {
+    IN_FAST_MODE(enter, enter_generally(diversion, slot), diversion, slot);
+}
+
+/* The first of the calls that return through this slot. There is none for a call that began before
+ * a fork or on another thread, or that returns a second time. */
+static struct frame *frame_of(const struct lane *lane, uintptr_t slot) {
+    struct frame *frame = lane->top;
+    while (frame > lane->bottom && !(frame->key & FRAME_DIVERTED && frame->stack_pointer == slot))
+        frame--;
+    if (frame == lane->bottom)
+        return NULL;
+    for (struct frame *below = frame - 1; frame->key & FRAME_TAIL && below->stack_pointer == slot;
+         below--)
+        if (below->key & FRAME_DIVERTED)
+            frame = below;
+    return frame;
+}
+
+void diverted_end_calls(uintptr_t slot) {
+    struct turn *turn = turn_take(slot);
+    if (!turn)
+        return;
+    uint64_t now = lane_now(turn->lane);
+    struct frame *frame = frame_of(turn->lane, slot);
+    if (frame)
+        frames_return(turn->lane, frame, now);
+    turn_release(turn);
+}
+
+__attribute__((noinline)) static void end_slowly(uintptr_t slot, uint64_t now) {
+    struct lane *lane = self.turns[0].lane;
+    struct frame *frame = frame_of(lane, slot);
+    if (frame)
+        frames_return(lane, frame, now);
+    turn_release(self.turns);
+}
+
+ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uint64_t state,
+                         uintptr_t slot) {
+    struct lane *lane = fast_take(slot);
+    uint64_t now = mode == MODE_SAMPLED ? 0 : fast_clock(mode);
+    for (uintptr_t key = FRAME_TAIL; key & FRAME_TAIL;) {
+        struct frame *frame = lane->top;
+        key = frame->key;
+        bool here = frame->stack_pointer == slot;
+        if (mode == MODE_SAMPLED && here &&
+            (key & ~FRAME_TAIL) == (FRAME_DIVERTED | FRAME_UNTIMED)) {
+            lane->top = frame - 1;
+            continue;
+        }
+        if (mode == MODE_SAMPLED && !now)
+            now = fast_clock(mode);
+        if (UNLIKELY(!here || (key & ~FRAME_TAIL) != FRAME_DIVERTED ||
+                     !fast_end(tables, lane, frame, now)))
+            return end_slowly(slot, now);
+    }
+    fast_release(state);
+}
+
+void diverted_return(uintptr_t slot) {
+    IN_FAST_MODE(leave, diverted_end_calls(slot), slot);
+}
+
+_Unwind_Reason_Code diverted_unwind(int, _Unwind_Action, _Unwind_Exception_Class,
+                                    struct _Unwind_Exception *, struct _Unwind_Context *);
+
+/* The stubs' personality routine. It cannot ask where it is, since it does not know which unwinder
+ * calls it; but stubs are unwound in order, so this one is the innermost. */
+_Unwind_Reason_Code diverted_unwind(int version, _Unwind_Action actions,
+                                    _Unwind_Exception_Class type,
+                                    struct _Unwind_Exception *exception,
+                                    struct _Unwind_Context *context) {
+    (void)version, (void)type, (void)exception, (void)context;
+    struct turn *turn =
+        actions & _UA_CLEANUP_PHASE ? turn_take((uintptr_t)__builtin_dwarf_cfa()) : NULL;
+    if (turn) {
+        struct lane *lane = turn->lane;
+        struct frame *frame = lane->top;
+        while (frame > lane->bottom && !(frame->key & FRAME_DIVERTED))
+            frame--;
+        if (frame > lane->bottom)
+            frames_close(lane, frame_of(lane, frame->stack_pointer), lane_now(lane), true);
+        turn_release(turn);
+    }
+    return _URC_CONTINUE_UNWIND;
+}

@@ -1,0 +1,117 @@
+/* Opening and closing calls. The stack of frames is only advice: no return address depends on it.
+ */
+#include "collector/clock.h"
+#include "shim/record/fast_path.h"
+#include "shim/record/general_path.h"
+
+table_ref call_count(struct lane *lane, struct arrival *arrival) {
+    if (lane->state->paused)
+        return 0;
+    if (arrival->stack_pointer >= lane->top->stack_pointer)
+        frames_repair(lane, arrival);
+    table_ref edge = edge_for(lane, arrival, &arrival->frame_key);
+    if (edge)
+        edge_at(lane, edge)->calls++;
+    else
+        __atomic_add_fetch(&lane->tables->lost_events, 1, __ATOMIC_RELAXED);
+    return edge;
+}
+
+void frame_add_details(struct frame *frame) {
+    if (frame->key & (FRAME_DETAILED | FRAME_UNTIMED))
+        return;
+    frame->began = frame->start;
+    frame->earlier = 0;
+    frame->origin = frame->edge;
+    frame->weight = 1;
+    IN_ORDER();
+    frame->key |= FRAME_DETAILED;
+}
+
+/* A call that is only counted leaves its callees in its caller's context. */
+static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_pointer, table_ref edge,
+                          uint64_t start) {
+    struct frame *top = lane->top;
+    bool has_tally = edge && edge_at(lane, edge)->tally;
+    struct frame *frame =
+        frame_push(lane, top, has_tally ? key : key | FRAME_UNTIMED,
+                   key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
+                   has_tally ? edge_at(lane, edge)->context : top->context, start);
+    if (!(frame->key & FRAME_UNTIMED))
+        tally_of(lane, edge)->open++;
+    return frame;
+}
+
+bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge) {
+    if (!lane_has_frame_room(lane))
+        return false;
+    uint32_t weight = edge && edge_at(lane, edge)->tally;
+    if (weight && recorder.sample && !(arrival->frame_key & (FRAME_REGION | FRAME_COLLAPSED)))
+        weight = sample_weight(lane, edge_at(lane, edge));
+    struct frame *frame = push(lane, arrival->frame_key | (weight ? 0 : FRAME_UNTIMED),
+                               arrival->stack_pointer, edge, weight ? clock_read() : 0);
+    if (weight > 1) {
+        frame_add_details(frame);
+        frame->weight = weight;
+    }
+    return true;
+}
+
+struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now) {
+    struct frame *highest = lane->top;
+    for (struct frame *top = highest; top >= frame; top--) {
+        if (!(top->key & FRAME_UNTIMED)) {
+            uint64_t ticks = ticks_between(top->start, now);
+            frame_add_details(top);
+            top->earlier += ticks;
+            frame_charge(edge_at(lane, top->edge), tally_of(lane, top->edge), ticks);
+            /* The caller's self time must lose what is no longer listed below it. */
+            if (top->key & FRAME_COLLAPSED)
+                edge_at(lane, top[-1].context)->ticks -= ticks;
+            if (now > lane->last_event)
+                lane->last_event = now;
+        }
+        IN_ORDER();
+        lane->top = top - 1;
+    }
+    return highest;
+}
+
+static void add_to_timeline(struct lane *lane, const struct frame *frame) {
+    struct event_entry *ring = table_at(lane->tables, lane->timeline);
+    ring[lane->timeline_count % lane->timeline_size] = (struct event_entry){
+        frame->began, ticks_between(frame->began, lane->last_event), frame->edge, lane->tid};
+    __atomic_store_n(&lane->timeline_count, lane->timeline_count + 1, __ATOMIC_RELEASE);
+}
+
+void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
+    if (frame->key & FRAME_UNTIMED)
+        return;
+    if (lane->timeline)
+        add_to_timeline(lane, frame);
+    if (!timed || !frame->origin)
+        return;
+    if (frame->weight > 1)
+        sample_add_skipped(lane, frame);
+    tally_add(lane, frame->origin, tally_of(lane, frame->origin), frame->earlier, frame->began);
+}
+
+void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
+    uintptr_t key = frame->key & ~FRAME_COLLAPSED;
+    table_ref edge = frame->edge ? edge_like(lane, frame->edge, &key) : 0;
+    struct frame *next = lane->top + 1;
+    next->began = frame->began;
+    next->earlier = frame->earlier;
+    next->origin = frame->origin;
+    next->weight = frame->weight;
+    push(lane, key, frame->stack_pointer, edge, now);
+}
+
+void frames_close(struct lane *lane, struct frame *frame, uint64_t end, bool timed) {
+    for (struct frame *highest = frames_set_aside(lane, frame, end); frame <= highest; frame++) {
+        if (frame->key & FRAME_REGION)
+            frame_resume(lane, frame, end);
+        else
+            frame_finish(lane, frame, timed);
+    }
+}

@@ -1,0 +1,91 @@
+/* Recording with nothing assumed: every clock, every order, and stacks in any state. */
+#pragma once
+
+#include "shim/record/recorder.h"
+
+struct function_record;
+
+/* A call, as its source sees it. */
+struct arrival {
+    uintptr_t key, site_key; /* by which its edge is found */
+    uintptr_t frame_key, stack_pointer;
+    uintptr_t site;        /* the return address, or 0 */
+    uintptr_t hook_return; /* for a hook, whose function is found from `key` */
+    struct function_record *function;
+    bool only_from_program;
+};
+
+/* turns.c. Takes a lane that has obeyed all orders. NULL when this event is not to be recorded. */
+struct turn *turn_take(uintptr_t stack_pointer);
+void turn_release(struct turn *turn);
+/* Frees the turns of events that a jump to `stack_pointer` leaves half done. */
+void turns_abandon(uintptr_t stack_pointer);
+uint64_t clock_read(void);
+uint64_t wall_clock_read(void);
+/* The time for an event: now, or the start of the current pause. */
+uint64_t lane_now(const struct lane *lane);
+
+/* lanes.c, inside the guard. */
+void lanes_start(void);
+struct lane *lane_attach(struct lane *interrupted);
+void lanes_record_names(void);
+void *lane_take(struct lane *lane, size_t size, bool essential);
+/* Outside it. */
+bool lane_has_frame_room(struct lane *lane);
+
+/* orders.c */
+void lane_obey(struct lane *lane);
+void lane_clear(struct lane *lane, uint64_t now);
+
+/* edges.c. Each returns 0 when there is no room, and flags `frame_key` if the edge is collapsed. */
+table_ref edge_for(struct lane *lane, const struct arrival *arrival, uintptr_t *frame_key);
+table_ref edge_like(struct lane *lane, table_ref model, uintptr_t *frame_key);
+table_ref root_for(struct lane *lane, table_ref phase);
+void edges_forget_unloaded(struct lane *lane);
+
+/* frames.c */
+/* Counts the call. Returns its edge, or 0 if it is not recorded. */
+table_ref call_count(struct lane *lane, struct arrival *arrival);
+/* Opens a counted call's frame; false if there is no room. */
+bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge);
+/* Ends `frame` and all above it, but regions, which stay open. `timed` if `end` is their true end.
+ */
+void frames_close(struct lane *lane, struct frame *frame, uint64_t end, bool timed);
+/* The steps of that, for other rearrangements. frames_set_aside pays and pops `frame` and all above
+ * it; each must then be finished or resumed, from the lowest up. It returns the highest. */
+struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now);
+void frame_finish(struct lane *lane, const struct frame *frame, bool timed);
+void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now);
+void frame_add_details(struct frame *frame);
+
+/* repair.c: frames that the program left without an event. */
+void frames_abandon(struct lane *lane, struct frame *frame);
+void frames_repair(struct lane *lane, const struct arrival *arrival);
+void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now);
+/* Ends a call that returned, and all that it left above itself. */
+void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
+/* Makes the tallies agree with the stack again, after an event that was left half done. */
+void frames_recount(struct lane *lane);
+/* Ends regions too, with no duration. An `end` of 0 is the last event. */
+void frames_close_all(struct lane *lane, uint64_t end);
+
+/* tallies.c */
+void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
+               uint64_t began);
+void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls);
+uint64_t tally_slow_threshold(const struct tally *tally);
+void tally_clear(struct tally *tally);
+
+/* sampling.c */
+/* How many calls this one stands for, itself included; 0 if it goes untimed. */
+uint32_t sample_weight(struct lane *lane, struct edge *edge);
+/* Adds the untimed calls that a finished sample stands for. Call it before tally_add. */
+void sample_add_skipped(struct lane *lane, const struct frame *frame);
+
+/* hooks.c */
+void hooks_count_early_calls(void);
+void hook_enter(void *function, void *call_site);
+void hook_exit(void *function, void *call_site);
+
+/* A hook's site key keeps its function's return address in these bits. */
+#define SITE_ADDRESS ((1ULL << 47) - 1)

@@ -1,0 +1,99 @@
+#include "shim/guard.h"
+
+#include "cpu.h"
+#include "shim/record/recorder.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <locale.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+/* The demangler alone can take 512 KiB. Pages that are never touched cost nothing. */
+static struct {
+    _Alignas(4096) char stack[1 << 20];
+    char vector_state[4096];
+} own;
+
+struct job {
+    void (*run)(void *);
+    void *argument;
+    bool finished;
+    void *escape[5];
+    struct job *outer;
+};
+
+static struct job *innermost;
+
+enum { UNLOCKED, LOCKED, CONTENDED };
+
+static void lock(void) {
+    uint32_t expected = UNLOCKED;
+    if (__atomic_compare_exchange_n(&wiped.guard_lock, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
+                                    __ATOMIC_RELAXED))
+        return;
+    while (__atomic_exchange_n(&wiped.guard_lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
+        raw_syscall(SYS_futex, (long)&wiped.guard_lock, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
+}
+
+static void unlock(void) {
+    if (__atomic_exchange_n(&wiped.guard_lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
+        raw_syscall(SYS_futex, (long)&wiped.guard_lock, FUTEX_WAKE_PRIVATE, 1, 0);
+}
+
+/* libc's own function would leave out the signal that cancels threads. */
+static uint64_t set_signal_mask(uint64_t mask) {
+    uint64_t before = 0;
+    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&before, sizeof mask);
+    return before;
+}
+
+void guard_out_of_memory(void) {
+    __builtin_longjmp(innermost->escape, 1);
+}
+
+__attribute__((noinline)) static void run_job(struct job *job) {
+    job->outer = innermost;
+    innermost = job;
+    if (!__builtin_setjmp(job->escape)) {
+        job->run(job->argument);
+        job->finished = true;
+    }
+    innermost = job->outer;
+}
+
+static void run_outermost_job(void *job) {
+    static locale_t c_locale;
+    int error = errno;
+    if (!c_locale)
+        c_locale = newlocale(LC_ALL_MASK, "C", NULL); /* glibc has this one ready */
+    locale_t locale = uselocale(c_locale);
+    run_job(job);
+    uselocale(locale);
+    errno = error;
+}
+
+bool guarded(void (*run)(void *), void *argument) {
+    static int extended_state = -1;
+    struct job job = {.run = run, .argument = argument};
+    if (self.in_guard) {
+        run_job(&job);
+        return job.finished;
+    }
+    uint64_t signals = set_signal_mask(UINT64_MAX);
+    struct suspension recording = recording_suspend();
+    int cancellation;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    lock();
+    if (extended_state < 0)
+        extended_state = cpu_has_extended_state();
+    self.in_guard = true;
+    call_on_stack(run_outermost_job, &job, own.vector_state, extended_state);
+    self.in_guard = false;
+    unlock();
+    pthread_setcancelstate(cancellation, NULL);
+    recording_restore(recording);
+    set_signal_mask(signals);
+    return job.finished;
+}

@@ -1,0 +1,144 @@
+/* The hooks of -finstrument-functions. */
+#include "shim/record/fast_path.h"
+#include "shim/record/general_path.h"
+
+/* IFUNC resolvers and preinit functions run before libc is ready, or even before this library is
+ * relocated. Their calls are only counted, here, until recording starts. */
+static struct early_calls {
+    uintptr_t function;
+    uint64_t calls;
+} early[1024];
+
+static void count_early(uintptr_t function) {
+    for (struct early_calls *entry = early; entry < early + COUNT_OF(early); entry++) {
+        if (!entry->function || entry->function == function) {
+            entry->function = function;
+            entry->calls++;
+            return;
+        }
+    }
+}
+
+void hooks_count_early_calls(void) {
+    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
+    if (!turn)
+        return;
+    for (size_t i = 0; i < COUNT_OF(early) && early[i].function; i++) {
+        struct arrival arrival = {.key = early[i].function, .hook_return = early[i].function};
+        table_ref edge = call_count(turn->lane, &arrival);
+        if (edge)
+            edge_at(turn->lane, edge)->calls += early[i].calls - 1;
+    }
+    turn_release(turn);
+}
+
+/* Inlined copies of a function are all given their host's return address. */
+ALWAYS_INLINE uintptr_t site_key_of(uintptr_t site, uintptr_t hook_return) {
+    return site ^ hook_return << 47;
+}
+
+__attribute__((noinline)) static void enter_generally(uintptr_t function, uintptr_t site,
+                                                      uintptr_t stack_pointer,
+                                                      uintptr_t hook_return) {
+    if (!recorder.started)
+        return count_early(function);
+    struct turn *turn = turn_take(stack_pointer);
+    if (!turn)
+        return;
+    struct lane *lane = turn->lane;
+    struct arrival arrival = {
+        .key = function,
+        .site_key = site_key_of(site, hook_return),
+        .frame_key = function,
+        .stack_pointer = stack_pointer,
+        .site = site,
+        .hook_return = hook_return,
+    };
+    table_ref edge = call_count(lane, &arrival);
+    if (edge && !call_open(lane, &arrival, edge))
+        lane->state->unstacked++;
+    turn_release(turn);
+}
+
+ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uint64_t state,
+                         uintptr_t function, uintptr_t site, uintptr_t stack_pointer,
+                         uintptr_t hook_return) {
+    struct lane *lane = fast_take(stack_pointer);
+    struct frame *top = lane->top;
+    table_ref edge =
+        cache_find(tables, lane, top->context, function, site_key_of(site, hook_return));
+    bool begun = LIKELY(edge && stack_pointer <= top->stack_pointer && top != lane->last) &&
+                 fast_begin(tables, lane, top, edge, function, stack_pointer, mode);
+    fast_release(state);
+    if (UNLIKELY(!begun))
+        enter_generally(function, site, stack_pointer, hook_return);
+}
+
+void hook_enter(void *function_address, void *call_site) {
+    uintptr_t function = (uintptr_t)function_address, site = (uintptr_t)call_site;
+    uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa();
+    uintptr_t hook_return = (uintptr_t)__builtin_return_address(0);
+    IN_FAST_MODE(enter, enter_generally(function, site, stack_pointer, hook_return), function, site,
+                 stack_pointer, hook_return);
+}
+
+/* An exit is matched by function: inlining, alloca and a tail-called hook all move the stack
+ * pointer. There is no frame for a call that began in a pause, before a fork, or on another thread.
+ */
+static struct frame *frame_of(struct lane *lane, uintptr_t function, uintptr_t stack_pointer) {
+    struct lane_state *state = lane->state;
+    if (state->unstacked && stack_pointer <= lane->top->stack_pointer) {
+        state->unstacked--;
+        return NULL;
+    }
+    state->unstacked = 0;
+    for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
+        if (state->paused && stack_pointer < frame->stack_pointer && !(frame->key & FRAME_REGION))
+            return NULL;
+        if ((frame->key & FRAME_ADDRESS) == function)
+            return frame;
+    }
+    return NULL;
+}
+
+__attribute__((noinline)) static void exit_generally(uintptr_t function, uintptr_t stack_pointer) {
+    struct turn *turn = turn_take(stack_pointer);
+    if (!turn)
+        return;
+    struct lane *lane = turn->lane;
+    struct frame *frame = frame_of(lane, function, stack_pointer);
+    if (frame == lane->top && frame->key & FRAME_UNTIMED)
+        lane->top--;
+    else if (frame)
+        frames_return(lane, frame, lane_now(lane));
+    turn_release(turn);
+}
+
+ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uint64_t state,
+                         uintptr_t function, uintptr_t stack_pointer) {
+    struct lane *lane = fast_take(stack_pointer);
+    struct frame *frame = lane->top;
+    if (__builtin_expect(frame->key == (function | FRAME_UNTIMED), mode == MODE_SAMPLED)) {
+        lane->top = frame - 1;
+    } else if (LIKELY(frame->key == function)) {
+        uint64_t now = fast_clock(mode);
+        if (UNLIKELY(!fast_end(tables, lane, frame, now)))
+            return fast_end_failed(now);
+    } else {
+        fast_release(state);
+        return exit_generally(function, stack_pointer);
+    }
+    fast_release(state);
+}
+
+void hook_exit(void *function_address, void *call_site) {
+    (void)call_site;
+    uintptr_t function = (uintptr_t)function_address;
+    uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa();
+    IN_FAST_MODE(leave, exit_generally(function, stack_pointer), function, stack_pointer);
+}
+
+EXPORTED void __cyg_profile_func_enter(void *function, void *call_site)
+    __attribute__((alias("hook_enter")));
+EXPORTED void __cyg_profile_func_exit(void *function, void *call_site)
+    __attribute__((alias("hook_exit")));

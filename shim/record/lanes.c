@@ -1,0 +1,196 @@
+/* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
+#include "cpu.h"
+#include "shim/guard.h"
+#include "shim/record/general_path.h"
+#include "shim/run.h"
+#include "shim/storage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    LANES_KEPT_APART = 64, /* so that the threads view can tell this many ended threads apart */
+    PROBES = 4, /* lanes tried for each new thread; at most 1 in this many then lie idle */
+    FIRST_FRAMES = 16,
+    FIRST_CACHE_SLOTS = 64,
+};
+
+static pthread_key_t ending_key;
+static bool has_ending_key;
+static struct pool {
+    uint32_t generation;
+    ARRAY(struct lane *) lanes;
+    size_t next;
+} pool;
+
+void *lane_take(struct lane *lane, size_t size, bool essential) {
+    /* After a fork in a signal handler, the interrupted event still has its parent's lane. */
+    return lane->tables == wiped.tables ? storage_take(size, essential) : NULL;
+}
+
+static bool move_frames(struct lane *lane, size_t count, bool essential) {
+    struct frame *frames = lane_take(lane, count * sizeof *frames, essential);
+    if (!frames)
+        return false;
+    size_t depth = (size_t)(lane->top - lane->bottom);
+    if (lane->bottom)
+        memcpy(frames, lane->bottom, (depth + 1) * sizeof *frames);
+    lane->bottom = frames;
+    lane->last = frames + count - 1;
+    IN_ORDER();
+    lane->top = frames + depth;
+    return true;
+}
+
+static void grow_frames(void *argument) {
+    struct lane *lane = argument;
+    if (!move_frames(lane, 2 * (size_t)(lane->last - lane->bottom + 1), false))
+        lane->state->frames_full = true;
+}
+
+bool lane_has_frame_room(struct lane *lane) {
+    if (lane->top == lane->last && !lane->state->frames_full)
+        guarded(grow_frames, lane);
+    return lane->top != lane->last;
+}
+
+static struct lane *make_lane(struct lane *owner) {
+    struct tables_header *tables = wiped.tables;
+    struct lane *lane = storage_take(sizeof *lane, true);
+    if (!lane)
+        return NULL;
+    lane->tables = tables;
+    lane->state = mem_zeroed(1, sizeof *lane->state);
+    lane->state->random = map_mix((uintptr_t)lane, wall_clock_read());
+    lane->state->unloads = recorder.unloads;
+    lane->cache = mem_zeroed(FIRST_CACHE_SLOTS, sizeof *lane->cache);
+    lane->cache_mask = FIRST_CACHE_SLOTS - 1;
+    lane->resets = tables->control.resets;
+    table_ref root = root_for(lane, 0);
+    if (!root || !move_frames(lane, FIRST_FRAMES, true))
+        return NULL;
+    *lane->bottom = (struct frame){.stack_pointer = UINTPTR_MAX, .context = root};
+    if (recorder.timeline) {
+        lane->timeline_size = recorder.timeline + 1;
+        lane->timeline =
+            ref_of(tables, storage_take(lane->timeline_size * sizeof(struct event_entry), false));
+    }
+    if (owner)
+        lane->owner = owner->owner ? owner->owner : ref_of(tables, owner);
+    lane->next = tables->lanes;
+    __atomic_store_n(&tables->lanes, ref_of(tables, lane), __ATOMIC_RELEASE);
+    return lane;
+}
+
+/* A thread can have events after its last destructor, so only the kernel knows when it is gone. */
+static bool has_ended(const struct lane *lane, uint32_t own_tid) {
+    return lane->tid == own_tid ||
+           raw_syscall(SYS_tgkill, lane->tables->pid, lane->tid, 0, 0) == -ESRCH;
+}
+
+static struct lane *ended_lane(uint32_t own_tid) {
+    const struct tables_header *tables = wiped.tables;
+    bool roomy = !tables->shortages && tables->used < settings.max_memory / 4;
+    size_t kept = roomy ? LANES_KEPT_APART : 0, count = pool.lanes.count;
+    for (size_t tried = 0; kept + tried < count && (tried < PROBES || tables->shortages); tried++) {
+        struct lane *lane = pool.lanes.items[kept + pool.next++ % (count - kept)];
+        if (has_ended(lane, own_tid))
+            return lane;
+    }
+    return NULL;
+}
+
+static void take_over(struct lane *lane, uint32_t tid) {
+    frames_recount(lane);
+    frames_close_all(lane, 0);
+    lane->tid = tid;
+    lane->threads++;
+    lane->state->ticket = 0;
+    lane->state->paused = false;
+    lane->last_event = 0;
+    lane->bottom->start =
+        lane->bottom->start && recorder.clock != CLOCK_CPU ? lane->bottom->start : clock_read();
+    /* glibc puts a thread's variables at the top of its stack, and the kernel AT_RANDOM's bytes. */
+    lane->state->stack_top = tid == lane->tables->pid ? getauxval(AT_RANDOM) : (uintptr_t)&self;
+}
+
+static struct lane *thread_lane(void) {
+    uint32_t tid = (uint32_t)gettid();
+    if (pool.generation != recorder.generation)
+        pool = (struct pool){.generation = recorder.generation};
+    /* A child of vfork borrows its parent's thread, which will outlast it. */
+    bool borrowed = (uint32_t)getpid() != wiped.tables->pid;
+    struct lane *lane = borrowed ? NULL : ended_lane(tid);
+    if (!lane) {
+        lane = make_lane(NULL);
+        if (!lane)
+            return NULL;
+        if (!borrowed)
+            ARRAY_PUSH(pool.lanes, lane);
+    }
+    take_over(lane, tid);
+    prctl(PR_GET_NAME, lane->name);
+    if (has_ending_key)
+        pthread_setspecific(ending_key, &self);
+    return lane;
+}
+
+struct lane *lane_attach(struct lane *interrupted) {
+    if (!interrupted)
+        return thread_lane();
+    if (!interrupted->state->inner)
+        interrupted->state->inner = make_lane(interrupted);
+    if (interrupted->state->inner)
+        take_over(interrupted->state->inner, interrupted->tid);
+    return interrupted->state->inner;
+}
+
+/* Calls still open were left by pthread_exit or cancellation. */
+static void end_thread(void *unused) {
+    (void)unused;
+    turns_abandon(UINTPTR_MAX);
+    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
+    if (!turn)
+        return;
+    struct lane *lane = turn->lane;
+    if (lane->top > lane->bottom)
+        frames_close_all(lane, lane_now(lane));
+    raw_syscall(SYS_prctl, PR_GET_NAME, (long)lane->name, 0, 0);
+    turn_release(turn);
+}
+
+void lanes_start(void) {
+    enum { KEYS_WITHOUT_MALLOC = 32 };
+    has_ending_key =
+        !pthread_key_create(&ending_key, end_thread) && ending_key < KEYS_WITHOUT_MALLOC;
+}
+
+void lanes_record_names(void) {
+    if (pool.generation != recorder.generation)
+        return;
+    ARRAY_EACH (item, pool.lanes) {
+        struct lane *lane = *item;
+        char path[48], name[sizeof lane->name];
+        if (lane->tid == (uint32_t)gettid()) {
+            prctl(PR_GET_NAME, lane->name);
+            continue;
+        }
+        snprintf(path, sizeof path, "/proc/self/task/%u/comm", lane->tid);
+        int file = open(path, O_RDONLY | O_CLOEXEC);
+        if (file < 0)
+            continue;
+        ssize_t length = read(file, name, sizeof name);
+        close(file);
+        if (length > 0) {
+            name[length - 1] = 0;
+            memcpy(lane->name, name, (size_t)length);
+        }
+    }
+}

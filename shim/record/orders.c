@@ -1,0 +1,88 @@
+/* How a thread obeys pause, resume, reset and a change of phase: alone, at its next event. */
+#include "collector/clock.h"
+#include "shim/record/general_path.h"
+
+static void clear_rows(const struct lane *lane, const struct tally *tally) {
+    for (unsigned row = 0; row < ROWS; row++) {
+        uint64_t *counts = table_at(lane->tables, tally->rows[row]);
+        for (unsigned column = 0; tally->rows[row] && column < ROW_BUCKETS; column++)
+            counts[column] = 0;
+    }
+}
+
+/* Open calls keep their time from `now` on, but were counted before, and so get no duration. */
+void lane_clear(struct lane *lane, uint64_t now) {
+    for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
+        struct edge *edge = edge_at(lane, ref);
+        edge->calls = edge->ticks = edge->skips = edge->skips_left = 0;
+    }
+    for (table_ref ref = lane->tallies; ref;) {
+        struct tally *tally = table_at(lane->tables, ref);
+        tally_clear(tally);
+        clear_rows(lane, tally);
+        ref = tally->next;
+    }
+    for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
+        frame_add_details(frame);
+        frame->origin = 0;
+        if (frame->start < now)
+            frame->began = frame->start = now;
+    }
+    lane->timeline_count = 0;
+    lane->threads = 1;
+}
+
+/* The clock stands still in a pause. A thread cannot know its CPU time at another's order, so on
+ * that clock a pause lasts from the event that finds it on to the event that finds it off. */
+static void obey_pause(struct lane *lane, const struct control *control) {
+    struct lane_state *state = lane->state;
+    uint64_t skipped = control->paused_ticks - lane->paused_ticks;
+    if (recorder.clock == CLOCK_CPU) {
+        uint64_t now = clock_read();
+        skipped = state->paused ? ticks_between(state->paused_at, now) : 0;
+        state->paused_at = now;
+    } else {
+        state->paused_at = control->paused_at;
+    }
+    for (struct frame *frame = lane->top; skipped && frame > lane->bottom; frame--) {
+        frame_add_details(frame);
+        frame->start += skipped;
+    }
+    lane->paused_ticks = control->paused_ticks;
+    state->paused = control->paused;
+}
+
+/* Open calls give their time so far to the old phase. Their count and duration stay there too. */
+static void change_phase(struct lane *lane, table_ref phase, uint64_t moment) {
+    table_ref root = root_for(lane, phase);
+    if (!root)
+        return;
+    struct frame *frame = lane->bottom + 1, *highest = frames_set_aside(lane, frame, moment);
+    lane->bottom->context = root;
+    lane->state->phase = phase;
+    for (; frame <= highest; frame++)
+        frame_resume(lane, frame, moment);
+}
+
+static uint64_t moment_of(const struct control *control, uint64_t order_time) {
+    return recorder.clock == CLOCK_CPU ? clock_read() : order_time + control->paused_ticks;
+}
+
+void lane_obey(struct lane *lane) {
+    struct lane_state *state = lane->state;
+    uint64_t ticket = __atomic_load_n(&lane->tables->control.ticket, __ATOMIC_ACQUIRE);
+    struct control control = lane->tables->control;
+    obey_pause(lane, &control);
+    if (lane->resets != control.resets) {
+        lane_clear(lane, moment_of(&control, control.reset_at));
+        __atomic_store_n(&lane->resets, control.resets, __ATOMIC_RELEASE);
+    }
+    if (state->phase != control.phase) {
+        /* The thread may have finished an event between the order and its ticket. */
+        uint64_t moment = moment_of(&control, control.changed_at);
+        change_phase(lane, control.phase, moment > lane->last_event ? moment : lane->last_event);
+    }
+    if (state->unloads != recorder.unloads)
+        edges_forget_unloaded(lane);
+    state->ticket = ticket;
+}

@@ -1,0 +1,119 @@
+/* The recorder's state. Everything in this folder uses general registers only, and calls libc only
+ * inside the guard, since it runs between a caller and its callee. */
+#pragma once
+
+#include "collector/map.h"
+#include "collector/tables.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+#define HIDDEN __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Keeps stores in program order, which is all that a signal handler or a kill can tell apart. */
+#define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* The largest page size. The kernel zeroes this in the child of any kind of fork. */
+enum { WIPED_SIZE = 1 << 16 };
+extern HIDDEN struct wiped {
+    _Alignas(WIPED_SIZE) struct tables_header *tables;
+    uint32_t guard_lock;
+    bool has_no_tables;
+} wiped;
+
+/* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
+ * the thread may go ahead, and how. */
+#define MODE_FENCED 0ULL
+#define MODE_UNORDERED (1ULL << 56)
+#define MODE_SAMPLED (2ULL << 56)
+#define MODE_GENERAL (3ULL << 56)
+#define TURN_BUSY (1ULL << 63)
+
+struct timespec;
+extern HIDDEN struct recorder {
+    bool started;
+    bool sample, stacks;
+    enum clock clock;
+    uint64_t mode;
+    uint64_t timeline;
+    uint32_t generation; /* of the tables: one more in each forked child */
+    uint32_t unloads;    /* modules that have gone, and whose addresses may be used again */
+    uint64_t empty_ticks, ticks_per_us;
+    int (*vdso_gettime)(int clock, struct timespec *time);
+} recorder;
+
+/* A thread's hold on a lane. A signal handler that finds the first one busy uses the next. */
+struct turn {
+    uint64_t state; /* ticket plus mode; or TURN_BUSY plus the stack pointer of the event */
+    struct lane *lane;
+    uint32_t generation;
+};
+
+enum { TURNS = 4 };
+extern HIDDEN __thread struct thread_state {
+    struct turn turns[TURNS];
+    bool suspended, in_guard;
+    bool replacing; /* it called exec, so another event means that exec failed */
+} self __attribute__((tls_model("initial-exec")));
+
+/* The part of a lane that no reader needs. */
+struct lane_state {
+    uint64_t ticket; /* the last one obeyed */
+    table_ref phase, last_edge;
+    uint32_t unloads;
+    bool paused;
+    uint64_t paused_at;
+
+    size_t cached;       /* entries in the lane's cache */
+    struct map contexts; /* by parent and function; roots by phase */
+    struct map tallies;  /* by phase and function */
+    struct map parked;   /* edges whose addresses were unloaded, by what they stand for */
+    bool collapsing;     /* there is no more room for contexts */
+    bool exhausted;      /* nor for anything else */
+    bool frames_full;
+
+    uintptr_t stack_top;
+    size_t pinned;      /* frames that were live when the thread last switched stacks */
+    size_t unstacked;   /* open hooked calls for whose frames there was no room */
+    uint64_t thrown_at; /* the last exception */
+    uint64_t random;
+    struct lane *inner; /* for signal handlers that interrupt this one */
+};
+
+ALWAYS_INLINE void *table_at(const struct tables_header *tables, table_ref ref) {
+    return (char *)tables + (size_t)ref * REF_UNIT;
+}
+
+ALWAYS_INLINE table_ref ref_of(const struct tables_header *tables, const void *record) {
+    return record ? (table_ref)(((uintptr_t)record - (uintptr_t)tables) / REF_UNIT) : 0;
+}
+
+ALWAYS_INLINE struct edge *edge_at(const struct lane *lane, table_ref ref) {
+    return table_at(lane->tables, ref);
+}
+
+ALWAYS_INLINE struct tally *tally_of(const struct lane *lane, table_ref edge) {
+    return table_at(lane->tables, edge_at(lane, edge)->tally);
+}
+
+/* While suspended, the thread's events are the library's own, and are not recorded. */
+struct suspension {
+    uint64_t state;
+    bool suspended;
+};
+
+static inline struct suspension recording_suspend(void) {
+    struct suspension before = {self.turns[0].state, self.suspended};
+    self.suspended = true;
+    IN_ORDER();
+    self.turns[0].state = before.state & TURN_BUSY ? before.state : 0;
+    IN_ORDER();
+    return before;
+}
+
+static inline void recording_restore(struct suspension before) {
+    IN_ORDER();
+    self.turns[0].state = before.state;
+    self.suspended = before.suspended;
+}

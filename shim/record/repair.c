@@ -1,0 +1,107 @@
+/* Frames that the program left without an event: by a jump, an exception or a switch of stacks. */
+#include "shim/record/general_path.h"
+
+/* Orders addresses so that callers are above callees, and the thread's own stack is above every
+ * other: signal handlers and coroutines run inside the calls that are open there. */
+static uintptr_t height(const struct lane *lane, uintptr_t stack_pointer) {
+    return stack_pointer - lane->state->stack_top - 1;
+}
+
+/* All that is known is that they lasted to the last event, unless that was the throw. */
+void frames_abandon(struct lane *lane, struct frame *frame) {
+    uint64_t end = lane->last_event;
+    const struct frame *newest = lane->top;
+    while (newest > lane->bottom && newest->key & FRAME_UNTIMED)
+        newest--;
+    if (newest->start > end)
+        end = newest->start;
+    frames_close(lane, frame, end, end == lane->state->thrown_at);
+}
+
+static bool is_hooked(const struct frame *frame) {
+    return frame->key & FRAME_ADDRESS;
+}
+
+static uintptr_t site_key_of(const struct lane *lane, const struct frame *frame) {
+    return edge_at(lane, frame->edge)->site_key;
+}
+
+/* An inlined call lives as long as its host, even if it began with arguments still pushed. */
+static bool is_inlined_in_frame_below(const struct lane *lane, const struct frame *frame) {
+    return is_hooked(frame) && is_hooked(frame - 1) && edge_at(lane, frame->edge)->site_inlined &&
+           !((site_key_of(lane, frame) ^ site_key_of(lane, frame - 1)) & SITE_ADDRESS);
+}
+
+/* The lowest frame above `floor` that lies deeper than `stack_pointer`; above the top if none. */
+static struct frame *first_below(const struct lane *lane, const struct frame *floor,
+                                 uintptr_t stack_pointer) {
+    struct frame *frame = lane->top + 1;
+    while (frame - 1 > floor && height(lane, frame[-1].stack_pointer) < height(lane, stack_pointer))
+        frame--;
+    while (frame <= lane->top &&
+           (frame->key & FRAME_REGION || is_inlined_in_frame_below(lane, frame)))
+        frame++;
+    return frame;
+}
+
+/* Two calls share a stack pointer only by a tail call, or as different parts of one function. */
+static bool is_replaced_by(const struct lane *lane, const struct frame *frame,
+                           const struct arrival *arrival) {
+    if (frame->key & FRAME_REGION || arrival->frame_key & FRAME_TAIL)
+        return false;
+    if (!is_hooked(frame) || !arrival->hook_return)
+        return true;
+    uintptr_t site_key = site_key_of(lane, frame);
+    if (site_key == arrival->site_key)
+        return (frame->key & FRAME_ADDRESS) == arrival->key;
+    return site_key && (site_key ^ arrival->site_key) & SITE_ADDRESS;
+}
+
+void frames_repair(struct lane *lane, const struct arrival *arrival) {
+    struct lane_state *state = lane->state;
+    if (state->pinned > (size_t)(lane->top - lane->bottom))
+        state->pinned = 0;
+    const struct frame *floor = lane->bottom + state->pinned;
+    struct frame *stale = first_below(lane, floor, arrival->stack_pointer);
+    for (struct frame *frame = stale - 1;
+         frame > floor && frame->stack_pointer == arrival->stack_pointer; frame--)
+        if (is_replaced_by(lane, frame, arrival))
+            stale = frame;
+    if (stale <= lane->top)
+        frames_abandon(lane, stale);
+}
+
+void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now) {
+    frames_close(lane, first_below(lane, lane->bottom, stack_pointer), now, true);
+    lane->state->unstacked = 0;
+    /* Inlined calls that the jump also left show only at the next exit. */
+    lane->state->thrown_at = lane->last_event = now;
+}
+
+void frames_return(struct lane *lane, struct frame *frame, uint64_t now) {
+    struct frame *left = frame + 1;
+    while (left <= lane->top && left->key & (FRAME_REGION | FRAME_TAIL))
+        left++;
+    if (left <= lane->top)
+        frames_abandon(lane, left);
+    frames_close(lane, frame, now, true);
+    if (frame - lane->bottom <= (ptrdiff_t)lane->state->pinned)
+        lane->state->pinned = 0;
+}
+
+void frames_recount(struct lane *lane) {
+    for (const struct frame *frame = lane->top; frame > lane->bottom; frame--)
+        if (!(frame->key & FRAME_UNTIMED))
+            tally_of(lane, frame->edge)->open = 0;
+    for (const struct frame *frame = lane->top; frame > lane->bottom; frame--)
+        if (!(frame->key & FRAME_UNTIMED))
+            tally_of(lane, frame->edge)->open++;
+}
+
+void frames_close_all(struct lane *lane, uint64_t end) {
+    struct frame *frame = lane->bottom + 1;
+    for (struct frame *highest = frames_set_aside(lane, frame, end ? end : lane->last_event);
+         frame <= highest; frame++)
+        frame_finish(lane, frame, false);
+    lane->state->pinned = lane->state->unstacked = 0;
+}

@@ -1,0 +1,115 @@
+#include "shim/roles.h"
+
+#include "cpu.h"
+#include "shim/process.h"
+#include "shim/record/general_path.h"
+#include "shim/stubs.h"
+#include "shim/symbols/disguise.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* In strcmp's order. */
+static const struct named_role {
+    const char *name;
+    enum role role;
+} roles[] = {
+    {"_Exit", ROLE_EXITS},
+    {"_Unwind_RaiseException", ROLE_THROWS},
+    {"_Unwind_Resume", ROLE_THROWS},
+    {"_Unwind_Resume_or_Rethrow", ROLE_THROWS},
+    {"__cxa_begin_catch", ROLE_CATCHES},
+    {"__fentry__", ROLE_READS_CALLER},
+    {"__libc_start_main", ROLE_STARTS},
+    {"__longjmp_chk", ROLE_JUMPS},
+    {"_exit", ROLE_EXITS},
+    {"_longjmp", ROLE_JUMPS},
+    {"_mcount", ROLE_READS_CALLER},
+    {"backtrace", ROLE_LISTS_CALLERS},
+    {"daemon", ROLE_REPLACES},
+    {"dladdr", ROLE_NAMES_ADDRESS},
+    {"dladdr1", ROLE_NAMES_ADDRESS},
+    {"dlmopen", ROLE_READS_CALLER},
+    {"dlopen", ROLE_READS_CALLER},
+    {"dlsym", ROLE_FINDS_SYMBOL},
+    {"dlvsym", ROLE_FINDS_VERSION},
+    {"execl", ROLE_REPLACES},
+    {"execle", ROLE_REPLACES},
+    {"execlp", ROLE_REPLACES},
+    {"execv", ROLE_REPLACES},
+    {"execve", ROLE_REPLACES},
+    {"execveat", ROLE_REPLACES},
+    {"execvp", ROLE_REPLACES},
+    {"execvpe", ROLE_REPLACES},
+    {"fexecve", ROLE_REPLACES},
+    {"longjmp", ROLE_JUMPS},
+    {"mcount", ROLE_READS_CALLER},
+    {"setcontext", ROLE_SWITCHES},
+    {"siglongjmp", ROLE_JUMPS},
+    {"swapcontext", ROLE_SWITCHES},
+};
+
+static int compare_names(const void *name, const void *entry) {
+    return strcmp(name, ((const struct named_role *)entry)->name);
+}
+
+enum role role_of(const char *name, const struct loaded_module *definer) {
+    const struct named_role *found =
+        bsearch(name, roles, COUNT_OF(roles), sizeof *roles, compare_names);
+    enum role role = found ? found->role : ROLE_NONE;
+    if (!definer || definer->is_libc || role == ROLE_THROWS || role == ROLE_CATCHES)
+        return role;
+    /* Another library's function of such a name is taken for a wrapper, where that is harmless. */
+    return definer->is_program ? ROLE_NONE : role > ROLE_READS_CALLER ? ROLE_READS_CALLER : role;
+}
+
+static void follow_control(enum role role, uintptr_t *slot) {
+    uintptr_t landing = (uintptr_t)(slot + 1);
+    if (role == ROLE_JUMPS) {
+        landing = jump_buffer_stack_pointer((const uintptr_t *)registers_at(slot)->arguments[0]);
+        turns_abandon(landing);
+    }
+    struct turn *turn = turn_take((uintptr_t)slot);
+    if (!turn)
+        return;
+    struct lane *lane = turn->lane;
+    if (role == ROLE_SWITCHES)
+        lane->state->pinned = (size_t)(lane->top - lane->bottom);
+    else if (role == ROLE_THROWS)
+        lane->state->thrown_at = lane->last_event = lane_now(lane);
+    else
+        frames_jump(lane, landing, lane_now(lane));
+    turn_release(turn);
+}
+
+void role_before_count(const struct diversion *diversion, uintptr_t *slot) {
+    if (diversion->role == ROLE_CATCHES)
+        follow_control(ROLE_CATCHES, slot);
+    /* After a tail call the slot holds a stub, which would be taken for the caller. */
+    if (diversion->role >= ROLE_READS_CALLER && is_stub(*slot)) {
+        diverted_end_calls((uintptr_t)slot);
+        *slot = stub_caller(*slot);
+    }
+}
+
+void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
+    switch ((enum role)diversion->role) {
+    case ROLE_REPLACES:
+        return process_expect_replacement();
+    case ROLE_EXITS:
+        return process_finish();
+    case ROLE_THROWS:
+    case ROLE_SWITCHES:
+    case ROLE_JUMPS:
+        return follow_control(diversion->role, slot);
+    case ROLE_FINDS_SYMBOL:
+    case ROLE_FINDS_VERSION:
+        return disguise_lookup(registers_at(slot), diversion->role == ROLE_FINDS_VERSION);
+    case ROLE_NAMES_ADDRESS:
+        return disguise_dladdr(registers_at(slot));
+    case ROLE_LISTS_CALLERS:
+        return disguise_backtrace(registers_at(slot));
+    default:
+        return;
+    }
+}

@@ -1,0 +1,92 @@
+/* The rare parts of a function's figures: new extremes, new histogram rows, the slowest calls. */
+#include "collector/clock.h"
+#include "shim/guard.h"
+#include "shim/record/fast_path.h"
+#include "shim/record/general_path.h"
+#include "shim/registry.h"
+#include "shim/stacks.h"
+
+struct request {
+    struct lane *lane;
+    table_ref *ref;
+};
+
+static void make_row(void *argument) {
+    struct request *request = argument;
+    void *row = lane_take(request->lane, ROW_BUCKETS * sizeof(uint64_t), false);
+    *request->ref = ref_of(request->lane->tables, row);
+}
+
+void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
+    uint64_t bucket = bucket_of(ticks < LONGEST_TICKS ? ticks : LONGEST_TICKS);
+    table_ref *row = &tally->rows[bucket / ROW_BUCKETS];
+    if (!*row && !lane->tables->shortages)
+        guarded(make_row, &(struct request){lane, row});
+    if (*row)
+        ((uint64_t *)table_at(lane->tables, *row))[bucket % ROW_BUCKETS] += calls;
+    else
+        tally->unbinned += calls;
+    tally_sum(tally, ticks, calls);
+}
+
+static void keep_stack(void *argument) {
+    struct request *request = argument;
+    struct lane *lane = request->lane;
+    if (!*request->ref)
+        *request->ref = ref_of(lane->tables, lane_take(lane, sizeof(struct stack_entry), false));
+    if (!*request->ref || lane->tables != wiped.tables)
+        return;
+    struct stack_entry *stack = table_at(lane->tables, *request->ref);
+    uintptr_t addresses[STACK_KEPT];
+    size_t depth = stacks_capture(addresses, STACK_KEPT);
+    for (size_t i = 0; i < depth; i++)
+        stack->places[i] = place_of(addresses[i]);
+    stack->depth = (uint32_t)depth;
+}
+
+/* An empty entry, or else the quickest. */
+static size_t entry_to_replace(const struct tally *tally) {
+    size_t chosen = 0;
+    for (size_t i = 0; i < SLOWEST_KEPT && tally->slowest[chosen].tid; i++)
+        if (!tally->slowest[i].tid || tally->slowest[i].ticks < tally->slowest[chosen].ticks)
+            chosen = i;
+    return chosen;
+}
+
+uint64_t tally_slow_threshold(const struct tally *tally) {
+    return tally->slowest[entry_to_replace(tally)].ticks;
+}
+
+static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
+                        uint64_t began) {
+    if (ticks < tally->min)
+        tally->min = ticks;
+    struct slow_entry *entry = &tally->slowest[entry_to_replace(tally)];
+    if (!entry->tid || ticks > entry->ticks) {
+        entry->ticks = ticks;
+        entry->wall_start = recorder.clock == CLOCK_CPU ? wall_clock_read() - ticks : began;
+        entry->edge = edge;
+        entry->tid = lane->tid;
+        if (recorder.stacks)
+            guarded(keep_stack, &(struct request){lane, &entry->stack});
+    }
+    entry = &tally->slowest[entry_to_replace(tally)];
+    uint64_t threshold = entry->ticks < LONGEST_TICKS ? entry->ticks : LONGEST_TICKS;
+    tally->span = entry->tid ? ticks_between(tally->min, threshold + 1) : 0;
+}
+
+void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
+               uint64_t began) {
+    if (ticks - tally->min >= tally->span)
+        add_extreme(lane, edge, tally, ticks, began);
+    IN_ORDER();
+    tally_add_calls(lane, tally, ticks, 1);
+}
+
+void tally_clear(struct tally *tally) {
+    tally->squares = tally->sum = tally->total = tally->span = tally->unbinned = 0;
+    tally->skipped = tally->weight_squares = tally->review_at = tally->spacing = 0;
+    tally->min = UINT64_MAX;
+    for (size_t i = 0; i < SLOWEST_KEPT; i++)
+        tally->slowest[i].ticks = tally->slowest[i].tid = 0;
+}

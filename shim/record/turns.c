@@ -1,0 +1,132 @@
+/* Who may write a lane now. A signal can interrupt an event, and its handler can jump away. */
+#include "collector/clock.h"
+#include "cpu.h"
+#include "shim/guard.h"
+#include "shim/process.h"
+#include "shim/record/fast_path.h"
+#include "shim/record/general_path.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+
+struct wiped wiped;
+struct recorder recorder;
+__thread struct thread_state self;
+
+/* Not through libc, whose function may be patched. The vDSO uses no vector register. */
+static uint64_t kernel_ns(clockid_t id) {
+    struct timespec now = {0};
+    if (recorder.vdso_gettime)
+        recorder.vdso_gettime(id, &now);
+    else
+        raw_syscall(SYS_clock_gettime, id, (long)&now, 0, 0);
+    return timespec_ns(&now);
+}
+
+uint64_t wall_clock_read(void) {
+    if (clock_is_counter(recorder.clock))
+        return recorder.clock == CLOCK_TSC ? counter_fenced() : counter_unordered();
+    return kernel_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t clock_read(void) {
+    return recorder.clock == CLOCK_CPU ? kernel_ns(CLOCK_THREAD_CPUTIME_ID) : wall_clock_read();
+}
+
+uint64_t lane_now(const struct lane *lane) {
+    return lane->state->paused ? lane->state->paused_at : clock_read();
+}
+
+static bool has_current_lane(const struct turn *turn) {
+    return turn->lane && turn->generation == recorder.generation;
+}
+
+/* The later turns served the handler that jumped away, so their calls have ended too. */
+static void recover(struct turn *turn) {
+    for (struct turn *inner = turn; inner < self.turns + TURNS; inner++) {
+        if (has_current_lane(inner)) {
+            frames_recount(inner->lane);
+            if (inner != turn)
+                frames_close_all(inner->lane, 0);
+        }
+        if (inner != turn)
+            inner->state = 0;
+    }
+}
+
+/* A handler runs on the signal stack, or below the interrupted code and a signal frame. */
+static bool interrupts(const struct turn *turn, uintptr_t stack_pointer) {
+    enum { LEAST_SIGNAL_FRAME = 512 };
+    stack_t signal_stack = {0};
+    if (stack_pointer + LEAST_SIGNAL_FRAME < (turn->state & ~TURN_BUSY))
+        return true;
+    raw_syscall(SYS_sigaltstack, 0, (long)&signal_stack, 0, 0);
+    return signal_stack.ss_flags & SS_ONSTACK;
+}
+
+void turns_abandon(uintptr_t stack_pointer) {
+    for (struct turn *turn = self.turns; turn < self.turns + TURNS && !self.suspended; turn++) {
+        if (turn->state & TURN_BUSY && (turn->state & ~TURN_BUSY) <= stack_pointer) {
+            recover(turn);
+            IN_ORDER();
+            turn->state = 0;
+        }
+    }
+}
+
+static void attach(void *argument) {
+    struct turn *turn = argument;
+    turn->lane = NULL;
+    turn->generation = recorder.generation;
+    turn->lane =
+        lane_attach(turn > self.turns && has_current_lane(turn - 1) ? turn[-1].lane : NULL);
+}
+
+static struct turn *first_free_turn(uintptr_t stack_pointer) {
+    for (struct turn *turn = self.turns; turn < self.turns + TURNS; turn++) {
+        bool was_busy = turn->state & TURN_BUSY;
+        if (was_busy && interrupts(turn, stack_pointer))
+            continue;
+        turn->state = stack_pointer | TURN_BUSY;
+        IN_ORDER();
+        if (was_busy)
+            recover(turn);
+        return turn;
+    }
+    return NULL;
+}
+
+struct turn *turn_take(uintptr_t stack_pointer) {
+    if (!recorder.started || self.suspended || (!wiped.tables && !process_open_child()))
+        return NULL;
+    struct tables_header *tables = wiped.tables;
+    struct turn *turn = first_free_turn(stack_pointer);
+    if (turn && turn->generation != recorder.generation)
+        guarded(attach, turn);
+    if (!turn || !turn->lane) {
+        if (turn)
+            turn->state = 0;
+        __atomic_add_fetch(&tables->lost_events, 1, __ATOMIC_RELAXED);
+        return NULL;
+    }
+    if (self.replacing) {
+        self.replacing = false;
+        tables->ending = ENDING_RUNNING;
+    }
+    if (turn->lane->state->ticket != tables->control.ticket)
+        lane_obey(turn->lane);
+    return turn;
+}
+
+void turn_release(struct turn *turn) {
+    const struct lane_state *state = turn->lane->state;
+    IN_ORDER();
+    turn->state =
+        state->ticket + (state->paused || state->unstacked ? MODE_GENERAL : recorder.mode);
+}
+
+void fast_end_failed(uint64_t now) {
+    struct lane *lane = self.turns[0].lane;
+    frames_close(lane, lane->top, now, true);
+    turn_release(self.turns);
+}

@@ -1,0 +1,202 @@
+#include "shim/registry.h"
+
+#include "collector/control.h"
+#include "collector/hash.h"
+#include "shim/notes.h"
+#include "shim/record/recorder.h"
+#include "shim/roles.h"
+#include "shim/run.h"
+#include "shim/storage.h"
+#include "shim/stubs.h"
+
+#include <string.h>
+
+static struct map functions;
+static struct map patched; /* by file and offset, and by file and name */
+static struct map hooked_outside_modules;
+
+static uint64_t place_key(const struct module_file *file, uint64_t offset) {
+    return map_mix(map_mix((uintptr_t)file, offset), 0);
+}
+
+static uint64_t name_key(const char *name, uint64_t seed) {
+    return XXH3_64bits_withSeed(name, strlen(name), seed);
+}
+
+struct function_record *function_for(const struct loaded_module *module, uint64_t offset,
+                                     const char *name, enum kind kind) {
+    struct module_file *file = module ? module->file : NULL;
+    uint64_t key = name_key(name, place_key(file, offset) + (kind < KIND_REGION ? 0 : kind));
+    struct function_record *function = map_get_pointer(&functions, key);
+    if (function)
+        return function;
+    size_t length = strlen(name) + 1;
+    function = mem_zeroed(1, sizeof *function + length);
+    *function = (struct function_record){
+        .file = file,
+        .offset = offset,
+        .name = memcpy(function + 1, name, length),
+        .kind = kind,
+        .excluded = !(module && module->is_ours) &&
+                    patterns_match(&settings.exclude, name, file ? file->name : "",
+                                   module && module->is_program),
+    };
+    map_put(&functions, key, (uintptr_t)function);
+    if (function->excluded)
+        notes_record_patterns();
+    return function;
+}
+
+/* A program that is not position-independent uses its PLT entry as a library function's address. */
+static const char *name_of_plt_entry(const struct loaded_module *module, uintptr_t address) {
+    const struct dynamic *dynamic = &module->dynamic;
+    for (size_t i = 0; module->is_program && i < dynamic->calls.count; i++) {
+        const ElfW(Sym) *symbol = dynamic_symbol_of(dynamic, &dynamic->calls.items[i]);
+        if (symbol && symbol->st_shndx == SHN_UNDEF && module->bias + symbol->st_value == address)
+            return dynamic_name(dynamic, symbol);
+    }
+    return NULL;
+}
+
+static struct function_record *identify(struct loaded_module *module, uintptr_t address) {
+    const struct diversion *diversion = thunk_diversion(address);
+    if (diversion && diversion->function)
+        return diversion->function;
+    if (diversion)
+        return function_for_hook(diversion->target);
+    if (!module)
+        return function_for(NULL, address, "", KIND_HOOK);
+    struct elf_file *elf = module_elf(module);
+    const struct elf_function *named =
+        elf ? elf_file_function_at(elf, address - module->bias) : NULL;
+    const char *imported = named ? NULL : name_of_plt_entry(module, address);
+    struct definition definition =
+        imported ? definition_of(imported, NULL, module, 0) : (struct definition){0};
+    if (definition.module)
+        return function_for(definition.module, definition.symbol->st_value, imported, KIND_HOOK);
+    struct function_record *function =
+        function_for(module, address - module->bias, named ? named->name : "", KIND_HOOK);
+    function->size = named ? named->size : 0;
+    return function;
+}
+
+static struct map *hooked_at(uintptr_t address) {
+    struct loaded_module *module = module_at(address);
+    return module ? &module->hooked : &hooked_outside_modules;
+}
+
+void function_set_hooked(uintptr_t address, struct function_record *function) {
+    map_put(hooked_at(address), address, (uintptr_t)function);
+}
+
+struct function_record *function_for_hook(uintptr_t address) {
+    struct function_record *function = map_get_pointer(hooked_at(address), address);
+    if (!function) {
+        function = identify(module_at(address), address);
+        function_set_hooked(address, function);
+    }
+    return function;
+}
+
+bool function_is_patched(struct definition definition, const char *name) {
+    const struct module_file *file = definition.module->file;
+    return map_get(&patched, symbol_is_indirect(definition.symbol)
+                                 ? name_key(name, (uintptr_t)file)
+                                 : place_key(file, definition.symbol->st_value));
+}
+
+struct diversion *diversion_for_patch(const struct loaded_module *module, uintptr_t address,
+                                      const char *name) {
+    struct function_record *function =
+        function_for(module, address - module->bias, name, KIND_PATCH);
+    if (!function->patch) {
+        struct diversion *diversion = mem_zeroed(1, sizeof *diversion);
+        diversion->function = function;
+        diversion->role = role_of(name, module);
+        function->patch = diversion;
+        map_put(&patched, place_key(module->file, function->offset), true);
+        map_put(&patched, name_key(name, (uintptr_t)module->file), true);
+    }
+    return function->patch;
+}
+
+static table_ref current(recorded_ref recorded) {
+    return recorded >> 32 == recorder.generation ? (table_ref)recorded : 0;
+}
+
+static table_ref remember(recorded_ref *recorded, table_ref ref) {
+    *recorded = (uint64_t)recorder.generation << 32 | ref;
+    return ref;
+}
+
+table_ref small_record_ref(size_t size) {
+    enum { CHUNK_SIZE = 512 };
+    static recorded_ref spare;
+    static size_t spare_size;
+    size = (size + REF_UNIT - 1) / REF_UNIT * REF_UNIT;
+    if (!wiped.tables)
+        return 0;
+    if (size >= CHUNK_SIZE / 2)
+        return ref_of(wiped.tables, storage_take(size, true));
+    if (!current(spare) || spare_size < size) {
+        if (!remember(&spare, ref_of(wiped.tables, storage_take(CHUNK_SIZE, true))))
+            return 0;
+        spare_size = CHUNK_SIZE;
+    }
+    table_ref ref = current(spare);
+    spare += size / REF_UNIT;
+    spare_size -= size;
+    return ref;
+}
+
+table_ref string_ref(const char *text) {
+    size_t size = strlen(text) + 1;
+    table_ref ref = small_record_ref(size);
+    if (ref)
+        memcpy(table_at(wiped.tables, ref), text, size);
+    return ref;
+}
+
+static table_ref module_ref(struct module_file *file) {
+    if (current(file->recorded))
+        return current(file->recorded);
+    struct module_entry entry = {.path = string_ref(file->path),
+                                 .build_id = string_ref(file->build_id)};
+    table_ref ref = entry.path ? small_record_ref(sizeof entry) : 0;
+    if (ref)
+        memcpy(table_at(wiped.tables, ref), &entry, sizeof entry);
+    return remember(&file->recorded, ref);
+}
+
+table_ref function_ref(struct function_record *function) {
+    if (current(function->recorded))
+        return current(function->recorded);
+    struct function_entry entry = {
+        .offset = function->offset,
+        .symbol = string_ref(function->name),
+        .module = function->file ? module_ref(function->file) : 0,
+        .kind = function->kind,
+    };
+    table_ref ref =
+        entry.symbol && (entry.module || !function->file) ? small_record_ref(sizeof entry) : 0;
+    if (ref)
+        memcpy(table_at(wiped.tables, ref), &entry, sizeof entry);
+    return remember(&function->recorded, ref);
+}
+
+struct place place_of(uintptr_t address) {
+    const struct loaded_module *module = module_at(address);
+    if (!module || address - module->bias > UINT32_MAX)
+        return (struct place){0};
+    return (struct place){module_ref(module->file), (uint32_t)(address - module->bias)};
+}
+
+void registry_note_unload(struct module_file *file) {
+    if (!wiped.tables)
+        return;
+    if (current(file->recorded))
+        ((struct module_entry *)table_at(wiped.tables, current(file->recorded)))->unloaded =
+            recorder.unloads + 1;
+    recorder.unloads++;
+    control_alert(wiped.tables);
+}

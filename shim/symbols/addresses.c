@@ -1,0 +1,143 @@
+#include "shim/symbols/addresses.h"
+
+#include "collector/hash.h"
+#include "cpu.h"
+#include "shim/registry.h"
+#include "shim/stubs.h"
+
+#include <string.h>
+
+struct diversion *symbol_diversion(struct choice choice, struct diversion *reusable) {
+    if (reusable && reusable->function == choice.function && reusable->role == choice.role)
+        return reusable;
+    struct diversion *diversion = mem_zeroed(1, sizeof *diversion);
+    diversion->function = choice.function;
+    diversion->role = choice.role;
+    if (thunk_assign(diversion))
+        return diversion;
+    mem_free(diversion);
+    return NULL;
+}
+
+struct scan {
+    struct loaded_module *module;
+    uintptr_t start, end; /* of its code */
+};
+
+static void add_private(uintptr_t address, void *context) {
+    struct scan *scan = context;
+    if (address >= scan->start && address < scan->end)
+        map_put(&scan->module->private_addresses, address, true);
+}
+
+static void scan_relocations(struct scan *scan, struct relocations relocations) {
+    for (size_t i = 0; i < relocations.count; i++)
+        if (ELF64_R_TYPE(relocations.items[i].r_info) == RELOCATION_RELATIVE)
+            add_private(scan->module->bias + (uintptr_t)relocations.items[i].r_addend, scan);
+}
+
+/* An even word is a slot's offset. An odd one is a bit for each of the 63 slots that follow. */
+static void scan_packed_relocations(struct scan *scan, const struct dynamic *dynamic) {
+    const uintptr_t *next = NULL;
+    for (size_t i = 0; i < dynamic->packed_relative_count; i++) {
+        uintptr_t word = dynamic->packed_relative[i];
+        if (word % 2 == 0) {
+            next = (const uintptr_t *)(scan->module->bias + word);
+            add_private(*next++, scan);
+        } else if (next) {
+            for (unsigned bit = 1; bit < 64; bit++, next++)
+                if (word >> bit & 1)
+                    add_private(*next, scan);
+        }
+    }
+}
+
+/* With -Bsymbolic, protected symbols or local aliases, a library takes a function's address without
+ * a slot that could be changed, and may compare it with the program's. glibc compares none. */
+static bool is_private(struct loaded_module *module, uintptr_t address) {
+    if (module->is_libc || module->is_loader)
+        return false;
+    for (size_t i = 0; !module->scanned && i < module->segment_count; i++) {
+        const ElfW(Phdr) *segment = &module->segments[i];
+        if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_X)) != (PF_R | PF_X))
+            continue;
+        struct scan scan = {module, module->bias + segment->p_vaddr,
+                            module->bias + segment->p_vaddr + segment->p_filesz};
+        cpu_find_taken_addresses((const uint8_t *)scan.start, segment->p_filesz, add_private,
+                                 &scan);
+        scan_relocations(&scan, module->dynamic.relative);
+        scan_relocations(&scan, module->dynamic.data);
+        scan_packed_relocations(&scan, &module->dynamic);
+    }
+    module->scanned = true;
+    return map_get(&module->private_addresses, address);
+}
+
+/* Aliases share an address. Two IFUNCs that chose one implementation are still two functions. */
+static uint64_t key_of(struct definition definition, const char *name, uintptr_t address) {
+    return symbol_is_indirect(definition.symbol) ? XXH3_64bits_withSeed(name, strlen(name), address)
+                                                 : address;
+}
+
+/* A program that is not position-independent makes its PLT entry the address, which is left alone.
+ */
+static bool is_function_at(struct definition definition, uintptr_t address) {
+    if (!definition.module || !symbol_is_function(definition.symbol) || thunk_diversion(address))
+        return false;
+    return symbol_is_indirect(definition.symbol)
+               ? !module_holds(loaded_modules, address)
+               : definition.module->bias + definition.symbol->st_value == address;
+}
+
+static uintptr_t make_thunk(struct choice choice, uintptr_t address) {
+    struct diversion *diversion =
+        symbol_diversion(choice, choice.function ? choice.function->by_address : NULL);
+    if (!diversion)
+        return address;
+    diversion->target = address;
+    diversion->only_from_program = symbols_by_default;
+    if (choice.function)
+        choice.function->by_address = diversion;
+    return diversion->thunk;
+}
+
+uintptr_t address_for_reference(struct definition definition, const char *name, uintptr_t address,
+                                const struct loaded_module *user, bool *uncounted) {
+    if (!is_function_at(definition, address))
+        return address;
+    struct map *given = &definition.module->public_addresses;
+    uint64_t key = key_of(definition, name, address);
+    uintptr_t chosen = map_get(given, key);
+    if (chosen && chosen != address)
+        return chosen;
+    struct choice choice = symbol_choose(definition, name, user);
+    if (!choice.function && !choice.role)
+        return address;
+    if (!chosen) {
+        chosen = is_private(definition.module, address) ? address : make_thunk(choice, address);
+        map_put(given, key, chosen);
+    }
+    *uncounted = chosen == address && choice.function;
+    return chosen;
+}
+
+/* A lookup by handle would pass a preloaded wrapper by, so it gets a thunk only to stay equal. */
+uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address,
+                             bool global) {
+    struct definition definition = definition_of(name, version, NULL, address);
+    bool uncounted;
+    if (global)
+        return address_for_reference(definition, name, address, NULL, &uncounted);
+    if (!is_function_at(definition, address))
+        return address;
+    uint64_t key = key_of(definition, name, address);
+    if (!map_get(&definition.module->public_addresses, key))
+        map_put(&definition.module->public_addresses, key, address);
+    return map_get(&definition.module->public_addresses, key);
+}
+
+uintptr_t address_as_given(uintptr_t address) {
+    const struct loaded_module *module = module_at(address);
+    uintptr_t given = module ? map_get(&module->public_addresses, address) : 0;
+    return given ? given : address;
+}

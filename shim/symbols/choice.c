@@ -1,0 +1,44 @@
+#include "shim/symbols/choice.h"
+
+#include "shim/registry.h"
+#include "shim/roles.h"
+#include "shim/run.h"
+
+#include <string.h>
+
+bool symbols_by_default;
+
+static bool is_default_user(const struct loaded_module *user) {
+    return symbols_by_default && user && user->is_program;
+}
+
+bool symbol_may_be_chosen(const char *name, const struct loaded_module *user) {
+    return settings.symbols.list.count || is_default_user(user) || role_of(name, NULL);
+}
+
+/* The start files make these calls, not the program. */
+static bool is_scaffolding(const char *name) {
+    return !strcmp(name, "__libc_start_main") || !strcmp(name, "__cxa_finalize");
+}
+
+struct choice symbol_choose(struct definition definition, const char *name,
+                            const struct loaded_module *user) {
+    const struct loaded_module *definer = definition.module;
+    /* Nor would a preloaded wrapper get calls to what the program itself defines. */
+    if (!definer || definer->is_program || definer->is_ours ||
+        !symbol_is_function(definition.symbol))
+        return (struct choice){0};
+    bool timed = is_default_user(user)
+                     ? !is_scaffolding(name)
+                     : patterns_match(&settings.symbols, name, definer->file->name, false);
+    if (function_is_patched(definition, name))
+        return (struct choice){0};
+    struct choice choice = {.role = role_of(name, definer)};
+    if (timed)
+        choice.function = function_for(definer, definition.symbol->st_value, name, KIND_SYMBOL);
+    if (timed && choice.function->excluded)
+        choice.function = NULL;
+    if (!choice.function && choice.role == ROLE_STARTS)
+        choice.role = ROLE_NONE;
+    return choice;
+}

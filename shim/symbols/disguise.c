@@ -1,0 +1,92 @@
+#include "shim/symbols/disguise.h"
+
+#include "shim/guard.h"
+#include "shim/stubs.h"
+#include "shim/symbols/addresses.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static void answer(struct saved_registers *call, uintptr_t result) {
+    registers_set_result(call, result);
+    call->target = (uintptr_t)just_return;
+}
+
+static uintptr_t call_target(const struct saved_registers *call, uintptr_t first,
+                             uintptr_t second) {
+    uintptr_t (*target)(uintptr_t, uintptr_t, uintptr_t, uintptr_t) = (void *)call->target;
+    return target(first, second, call->arguments[2], call->arguments[3]);
+}
+
+struct lookup {
+    const char *name, *version;
+    uintptr_t address;
+    bool global;
+};
+
+static void choose_address(void *argument) {
+    struct lookup *lookup = argument;
+    lookup->address =
+        address_for_lookup(lookup->name, lookup->version, lookup->address, lookup->global);
+}
+
+/* The answer can depend on who asks, so unless it is a thunk the program goes on to ask for itself.
+ */
+void disguise_lookup(struct saved_registers *call, bool versioned) {
+    void *handle = (void *)call->arguments[0];
+    if (handle == RTLD_NEXT || self.suspended)
+        return;
+    struct suspension recording = recording_suspend();
+    struct lookup lookup = {
+        .name = (const char *)call->arguments[1],
+        .version = versioned ? (const char *)call->arguments[2] : NULL,
+        .address = call_target(call, call->arguments[0], call->arguments[1]),
+        .global = handle == RTLD_DEFAULT,
+    };
+    recording_restore(recording);
+    if (lookup.address && guarded(choose_address, &lookup) && thunk_diversion(lookup.address))
+        answer(call, lookup.address);
+}
+
+void disguise_dladdr(struct saved_registers *call) {
+    const struct diversion *asked = thunk_diversion(call->arguments[0]);
+    if (!asked)
+        return;
+    Dl_info *info = (Dl_info *)call->arguments[1];
+    int found = (int)call_target(call, asked->target, (uintptr_t)info);
+    if (found && (uintptr_t)info->dli_saddr == asked->target)
+        info->dli_saddr = (void *)asked->thunk;
+    answer(call, (uintptr_t)found);
+}
+
+static size_t drop_own_frames(uintptr_t *frames, size_t count) {
+    extern HIDDEN const char __ehdr_start[], _end[];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (frames[i] < (uintptr_t)__ehdr_start || frames[i] >= (uintptr_t)_end)
+            frames[kept++] = frames[i];
+    return kept;
+}
+
+void disguise_backtrace(struct saved_registers *call) {
+    enum { FRAMES_PER_CALL = 3, FRAMES_HERE = 16 };
+    int wanted = (int)call->arguments[1];
+    size_t room = FRAMES_PER_CALL * (size_t)wanted + FRAMES_HERE, bytes = room * sizeof(uintptr_t);
+    if (wanted <= 0 || room > INT32_MAX)
+        return;
+    /* The stack may be small, and the caller a signal handler. */
+    struct suspension recording = recording_suspend();
+    uintptr_t *frames =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    recording_restore(recording);
+    if (frames == MAP_FAILED)
+        return;
+    size_t count = drop_own_frames(frames, (size_t)(int)call_target(call, (uintptr_t)frames, room));
+    count = count < (size_t)wanted ? count : (size_t)wanted;
+    recording = recording_suspend();
+    memcpy((void *)call->arguments[0], frames, count * sizeof *frames);
+    munmap(frames, bytes);
+    recording_restore(recording);
+    answer(call, count);
+}

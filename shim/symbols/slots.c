@@ -1,0 +1,170 @@
+#include "shim/symbols/slots.h"
+
+#include "cpu.h"
+#include "shim/module_write.h"
+#include "shim/notes.h"
+#include "shim/stubs.h"
+#include "shim/symbols/addresses.h"
+
+#include <string.h>
+
+struct slot {
+    struct loaded_module *module;
+    const ElfW(Rela) * relocation;
+    const ElfW(Sym) * symbol;
+    const char *name;
+    const void *word;
+    uintptr_t value;
+};
+
+/* A module's slots and its relocations lie in different pages. */
+struct writers {
+    struct module_writer slots, relocations;
+};
+
+static bool starts_with(const char *text, const char *start) {
+    return !strncmp(text, start, strlen(start));
+}
+
+static bool is_hook(const char *name) {
+    return starts_with(name, "__cyg_profile_func_");
+}
+
+bool slots_import_profiling(const struct loaded_module *module) {
+    const ElfW(Rela) * relocation;
+    for (size_t i = 0; !module->is_ours && (relocation = dynamic_relocation(&module->dynamic, i));
+         i++) {
+        const ElfW(Sym) *symbol = dynamic_symbol_of(&module->dynamic, relocation);
+        if (!symbol || symbol->st_shndx != SHN_UNDEF)
+            continue;
+        const char *name = dynamic_name(&module->dynamic, symbol);
+        if (is_hook(name) || starts_with(name, "phprof_"))
+            return true;
+    }
+    return false;
+}
+
+static void write_or_note(struct module_writer *writer, const void *word, uintptr_t value) {
+    if (!module_write(writer, word, value))
+        note("%s cannot be made writable: some of its calls are not counted",
+             writer->module->file->name);
+}
+
+static struct definition definition_for(const struct slot *slot, uintptr_t value) {
+    return definition_of(slot->name, dynamic_version(&slot->module->dynamic, slot->symbol),
+                         slot->module, value);
+}
+
+/* A slot that is not bound yet leads back into its module's PLT. The loader stays the one to bind
+ * it, by its own rules: its relocation is made to point at the diversion's target. */
+static void divert_call(const struct slot *slot, struct writers *writers) {
+    struct loaded_module *module = slot->module;
+    bool may_be_lazy = module_holds(module, slot->value);
+    struct definition definition = definition_for(slot, may_be_lazy ? 0 : slot->value);
+    if (!definition.module && may_be_lazy && ELF64_ST_BIND(slot->symbol->st_info) != STB_WEAK)
+        module->calls_later_modules = true;
+    struct choice choice = symbol_choose(definition, slot->name, module);
+    if (!choice.function && !choice.role)
+        return;
+    struct map *known = &module->file->slot_diversions;
+    uint64_t offset = slot->relocation->r_offset;
+    struct diversion *diversion = symbol_diversion(choice, map_get_pointer(known, offset));
+    if (!diversion)
+        return;
+    map_put(known, offset, (uintptr_t)diversion);
+    diversion->target = slot->value;
+    if (!may_be_lazy || module_write(&writers->relocations, &slot->relocation->r_offset,
+                                     (uintptr_t)&diversion->target - module->bias))
+        write_or_note(&writers->slots, slot->word, diversion->thunk);
+}
+
+static void divert_address(const struct slot *slot, struct writers *writers) {
+    bool uncounted = false;
+    uintptr_t address = address_for_reference(definition_for(slot, slot->value), slot->name,
+                                              slot->value, slot->module, &uncounted);
+    if (address != slot->value)
+        write_or_note(&writers->slots, slot->word, address);
+    if (uncounted)
+        note(
+            "calls through pointers are not counted for functions whose address %s takes for itself; "
+            "PHPROF_PATCH counts them",
+            module_at(slot->value) ? module_at(slot->value)->file->name : slot->name);
+}
+
+/* RTLD_DEEPBIND finds libc's empty hooks before ours. */
+static void claim_hook(const struct slot *slot, struct writers *writers) {
+    struct definition hook = definition_of(slot->name, NULL, NULL, 0);
+    if (hook.module && hook.module->is_ours)
+        write_or_note(&writers->slots, slot->word, hook.module->bias + hook.symbol->st_value);
+}
+
+static void divert_slot(struct slot *slot, struct writers *writers) {
+    unsigned type = ELF64_R_TYPE(slot->relocation->r_info);
+    bool is_address =
+        type == RELOCATION_GOT || (type == RELOCATION_DATA && !slot->relocation->r_addend);
+    if ((type != RELOCATION_CALL && !is_address) ||
+        ELF64_ST_TYPE(slot->symbol->st_info) == STT_OBJECT)
+        return;
+    memcpy(&slot->value, slot->word, sizeof slot->value);
+    if (!slot->value || thunk_diversion(slot->value))
+        return;
+    if (!slot->module->at_start && is_hook(slot->name))
+        claim_hook(slot, writers);
+    else if (is_address && symbol_may_be_chosen(slot->name, loaded_modules))
+        divert_address(slot, writers);
+    else if (!is_address && symbol_may_be_chosen(slot->name, slot->module))
+        divert_call(slot, writers);
+}
+
+/* The loader looks the allocator up by name, and keeps it among its read-only data. */
+static void divert_loader_allocator(struct loaded_module *loader, struct writers *writers) {
+    static const char *const names[] = {"malloc", "calloc", "realloc", "free"};
+    const ElfW(Phdr) *data = module_segment(loader, PT_GNU_RELRO);
+    for (size_t i = 0; data && !symbols_by_default && i < COUNT_OF(names); i++) {
+        struct definition definition = definition_of(names[i], NULL, NULL, 0);
+        if (!definition.module || !symbol_may_be_chosen(names[i], loader))
+            continue;
+        uintptr_t own = definition.module->bias + definition.symbol->st_value;
+        bool uncounted;
+        uintptr_t given = address_for_reference(definition, names[i], own, loader, &uncounted);
+        const uintptr_t *words =
+            (const uintptr_t *)((loader->bias + data->p_vaddr) & -sizeof *words);
+        for (size_t word = 0; given != own && word < data->p_memsz / sizeof *words; word++)
+            if (words[word] == own)
+                write_or_note(&writers->slots, &words[word], given);
+    }
+}
+
+void slots_divert(struct loaded_module *module) {
+    struct writers writers = {{.module = module}, {.module = module}};
+    struct slot slot = {.module = module};
+    module->calls_later_modules = false;
+    if (module->is_loader)
+        divert_loader_allocator(module, &writers);
+    for (size_t i = 0;
+         !module->is_loader && (slot.relocation = dynamic_relocation(&module->dynamic, i)); i++) {
+        slot.symbol = dynamic_symbol_of(&module->dynamic, slot.relocation);
+        slot.word = (const void *)(module->bias + slot.relocation->r_offset);
+        if (slot.symbol && module_holds(module, (uintptr_t)slot.word)) {
+            slot.name = dynamic_name(&module->dynamic, slot.symbol);
+            divert_slot(&slot, &writers);
+        }
+    }
+    module_writer_close(&writers.slots);
+    module_writer_close(&writers.relocations);
+}
+
+void slots_divert_copies(const struct loaded_module *program) {
+    struct module_writer writer = {.module = program};
+    const ElfW(Rela) * relocation;
+    for (size_t i = 0; (relocation = dynamic_relocation(&program->dynamic, i)); i++) {
+        const uintptr_t *words = (const uintptr_t *)(program->bias + relocation->r_offset);
+        if (ELF64_R_TYPE(relocation->r_info) != RELOCATION_COPY || (uintptr_t)words % sizeof *words)
+            continue;
+        size_t count = dynamic_symbol_of(&program->dynamic, relocation)->st_size / sizeof *words;
+        for (const uintptr_t *word = words; word < words + count; word++)
+            if (address_as_given(*word) != *word)
+                write_or_note(&writer, word, address_as_given(*word));
+    }
+    module_writer_close(&writer);
+}
