@@ -52,6 +52,7 @@ static inline uintptr_t call_resolver(uintptr_t resolver) {
 }
 
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
+enum { DWARF_FRAME_POINTER = 6 };
 
 /* Runs `function` on the stack below `top`, keeping vector and floating-point state in the 4 KiB
  * above it. `extended_state` is cpu_has_extended_state's answer. */

@@ -1,0 +1,196 @@
+/* libunwind unwinds the thread as if it were another process's. Its own way takes the loader's
+ * lock, which this or a waiting thread may hold, and keeps a pipe open to test addresses. */
+#include "shim/stacks.h"
+
+#include "collector/on_demand.h"
+#include "cpu.h"
+#include "shim/module.h"
+#include "shim/run.h"
+
+#include <dwarf.h>
+#include <errno.h>
+#include <libunwind.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+/* libunwind's names are macros that add the CPU's. */
+#define QUOTED(name) #name
+#define EXPANDED(name) QUOTED(name)
+
+enum {
+    PROBE_BYTES = 4096, /* no page is smaller */
+    PROBES_KEPT = 64,
+    RULES_CACHED = 4096,
+    STEPS_PER_ADDRESS = 8, /* stubs and the recorder have frames too */
+};
+
+static struct {
+    __typeof__(unw_create_addr_space) *create_space;
+    __typeof__(unw_set_caching_policy) *set_caching;
+    __typeof__(unw_set_cache_size) *set_cache_size;
+    __typeof__(unw_flush_cache) *flush_cache;
+    __typeof__(unw_init_remote) *begin;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_register;
+    int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
+                        void *);
+} libunwind;
+
+static unw_addr_space_t space;
+
+/* Set for good in the child of a thread that forked meanwhile, where libunwind's locks are held. */
+static bool busy;
+
+struct walk {
+    uintptr_t instruction_pointer, stack_pointer, frame_pointer;
+    uintptr_t readable[PROBES_KEPT]; /* the ends of pages */
+};
+
+/* The kernel reads the signal set before it finds that there is no such operation. */
+static bool is_readable(struct walk *walk, uintptr_t address) {
+    uintptr_t end = address | (PROBE_BYTES - 1);
+    uintptr_t *known = &walk->readable[address / PROBE_BYTES % PROBES_KEPT];
+    if (*known != end && address >= PROBE_BYTES &&
+        raw_syscall(SYS_rt_sigprocmask, -1, (long)(end - 7), 0, _NSIG / 8) != -EFAULT)
+        *known = end;
+    return *known == end;
+}
+
+static bool read_bytes(struct walk *walk, uintptr_t address, void *bytes, size_t size) {
+    if (!is_readable(walk, address) || !is_readable(walk, address + size - 1))
+        return false;
+    memcpy(bytes, (const void *)address, size);
+    return true;
+}
+
+static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
+                       void *walk) {
+    (void)unused;
+    return !write && read_bytes(walk, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+}
+
+/* The first frame has saved every other register, so they may all read as the program counter. */
+static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *value, int write,
+                         void *context) {
+    (void)unused;
+    const struct walk *walk = context;
+    *value = number == UNW_REG_SP            ? walk->stack_pointer
+             : number == DWARF_FRAME_POINTER ? walk->frame_pointer
+                                             : walk->instruction_pointer;
+    return write ? -UNW_EREADONLYREG : 0;
+}
+
+/* The address of the module's .eh_frame_hdr, or 0. */
+static uintptr_t frame_index_of(const struct loaded_module *module) {
+    for (size_t i = 0; module && i < module->segment_count; i++)
+        if (module->segments[i].p_type == PT_GNU_EH_FRAME)
+            return module->bias + module->segments[i].p_vaddr;
+    return 0;
+}
+
+static int find_function(unw_addr_space_t in, unw_word_t address, unw_proc_info_t *function,
+                         int with_rules, void *walk) {
+    struct {
+        uint8_t version, table_encoding, count_encoding, row_encoding;
+        uint32_t table, count;
+    } header;
+    const struct loaded_module *module = module_at(address);
+    uintptr_t index = frame_index_of(module);
+    if (!index || !read_bytes(walk, index, &header, sizeof header) ||
+        header.count_encoding != DW_EH_PE_udata4 ||
+        header.row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        return -UNW_ENOINFO;
+    /* The length is in words, and a row is one word long. */
+    unw_dyn_info_t table = {
+        .start_ip = module->start,
+        .end_ip = module->end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = index, .table_data = index + sizeof header, .table_len = header.count},
+    };
+    return libunwind.search_table(in, address, &table, function, with_rules, walk);
+}
+
+static int find_generated_code(unw_addr_space_t unused, unw_word_t *list, void *walk) {
+    (void)unused, (void)walk;
+    *list = 0;
+    return -UNW_ENOINFO;
+}
+
+static bool load(struct buffer *error) {
+    const struct import imports[] = {
+        {EXPANDED(unw_create_addr_space), &libunwind.create_space},
+        {EXPANDED(unw_set_caching_policy), &libunwind.set_caching},
+        {EXPANDED(unw_set_cache_size), &libunwind.set_cache_size},
+        {EXPANDED(unw_flush_cache), &libunwind.flush_cache},
+        {EXPANDED(unw_init_remote), &libunwind.begin},
+        {EXPANDED(unw_step), &libunwind.step},
+        {EXPANDED(unw_get_reg), &libunwind.get_register},
+        {EXPANDED(UNW_OBJ(dwarf_search_unwind_table)), &libunwind.search_table},
+        {0},
+    };
+    return load_on_demand("libunwind-" EXPANDED(UNW_TARGET) ".so.8", imports, error);
+}
+
+/* libunwind opens its pipe on first use, and does without when it cannot. */
+static void create_space(void) {
+    unw_accessors_t accessors = {.find_proc_info = find_function,
+                                 .get_dyn_info_list_addr = find_generated_code,
+                                 .access_mem = read_memory,
+                                 .access_reg = read_register};
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+    space = libunwind.create_space(&accessors, 0);
+    if (space) {
+        libunwind.set_caching(space, UNW_CACHE_GLOBAL);
+        libunwind.set_cache_size(space, RULES_CACHED, 0);
+    }
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void stacks_prepare(void) {
+    struct buffer error = {0};
+    if (load(&error))
+        create_space();
+    else
+        run_warn("PHPROF_STACKS needs libunwind, so no stacks are kept: %s", buffer_text(&error));
+    buffer_free(&error);
+}
+
+void stacks_forget(void) {
+    if (space && !busy)
+        libunwind.flush_cache(space, 0, 0);
+}
+
+__attribute__((noinline)) static size_t walk_from_caller(uintptr_t *addresses, size_t most) {
+    struct walk walk = {
+        .instruction_pointer = (uintptr_t)__builtin_return_address(0),
+        .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
+        .frame_pointer = *(uintptr_t *)__builtin_frame_address(0),
+    };
+    const struct loaded_module *own = module_at(walk.instruction_pointer);
+    unw_cursor_t cursor;
+    if (!own || libunwind.begin(&cursor, space, &walk) < 0)
+        return 0;
+    size_t count = 0;
+    unw_word_t address;
+    for (size_t steps = most * STEPS_PER_ADDRESS;
+         steps && count < most && libunwind.step(&cursor) > 0 &&
+         libunwind.get_register(&cursor, UNW_REG_IP, &address) == 0 && address;
+         steps--)
+        if (!module_holds(own, address))
+            addresses[count++] = address;
+    return count;
+}
+
+size_t stacks_capture(uintptr_t *addresses, size_t most) {
+    if (!space || busy)
+        return 0;
+    __builtin_unwind_init(); /* saves all registers where the unwind rules find them */
+    busy = true;
+    size_t count = walk_from_caller(addresses, most);
+    busy = false;
+    return count;
+}
