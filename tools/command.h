@@ -18,7 +18,7 @@ struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the subcommand's name */
 };
 
-extern const struct command list_command, report_command, merge_command;
+extern const struct command list_command, report_command, html_command, merge_command;
 extern const struct command run_command, control_command;
 extern const struct command export_command, diff_command, top_command;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &run_command,   &report_command, &export_command,  &diff_command,
+    &run_command,   &report_command, &html_command,    &export_command, &diff_command,
     &merge_command, &top_command,    &control_command, &list_command,
 };
 

@@ -1,0 +1,69 @@
+/* Each function's figures and histogram. */
+#include "collector/escape.h"
+#include "collector/probe_cost.h"
+#include "collector/selection.h"
+#include "collector/shorten.h"
+#include "tools/html/sections.h"
+#include "tools/views/bins.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LABEL_COLUMNS = 56 };
+
+void sheet_function_name(struct sheet *sheet, const char *name) {
+    struct buffer whole = {0}, label = {0};
+    if (strlen(name) > LABEL_COLUMNS) {
+        escape_terminal(&whole, name);
+        shorten_name(&label, buffer_text(&whole), LABEL_COLUMNS);
+    }
+    sheet_text(sheet, "name", name);
+    sheet_text(sheet, "short_name", buffer_text(&label));
+    buffer_free(&whole);
+    buffer_free(&label);
+}
+
+void sheet_figures(struct sheet *sheet, const struct function *function) {
+    sheet_number(sheet, "calls", (double)function->calls);
+    sheet_number(sheet, "total", function->total_ns);
+    sheet_number(sheet, "self", function->kind <= KIND_REGION ? function->self_ns : NAN);
+    for (enum sort figure = SORT_MEAN; figure <= SORT_MAX; figure++)
+        sheet_decimal(sheet, sort_names[figure], function_figure(function, figure));
+}
+
+static void add_bins(struct sheet *sheet, const struct durations *durations, uint32_t function) {
+    struct bin bins[MOST_BINS];
+    size_t count = durations_bins(durations, bins);
+    for (const struct bin *bin = bins; bin < bins + count; bin++) {
+        sheet_index(sheet, "function", function);
+        sheet_number(sheet, "from", bin->from_ns);
+        sheet_number(sheet, "to", bin->to_ns);
+        sheet_number(sheet, "calls", bin->calls);
+        sheet_number(sheet, "time", bin->time_ns);
+        sheet_end_row(sheet);
+    }
+}
+
+void page_add_functions(struct page *page, struct profile *profile, const bool *listed) {
+    struct sheet sheet = {0}, bins = {0};
+    struct probe_cost *costs = probe_costs(profile);
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        sheet_function_name(&sheet, profile_function_name(profile, i));
+        sheet_text(&sheet, "module", profile_module_name(profile, function->module));
+        sheet_text(&sheet, "kind", kind_names[function->kind]);
+        sheet_figures(&sheet, function);
+        sheet_number(&sheet, "timed_calls", (double)function->durations.timed);
+        sheet_number(&sheet, "cpu", function->has_cpu_time ? function->cpu_ns : NAN);
+        sheet_number(&sheet, "estimated", function->estimated);
+        sheet_number(&sheet, "error", function_error_ns(function));
+        sheet_number(&sheet, "self_probe", costs[i].self_ns);
+        sheet_number(&sheet, "total_probe", costs[i].total_ns);
+        sheet_number(&sheet, "listed", listed[i]);
+        sheet_end_row(&sheet);
+        add_bins(&bins, &function->durations, i);
+    }
+    mem_free(costs);
+    sheet_finish(&sheet, page, "functions");
+    sheet_finish(&bins, page, "bins");
+}

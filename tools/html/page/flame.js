@@ -1,0 +1,169 @@
+// The flame graph: callers above their callees, each as wide as its total time.
+
+import {Chart} from "./chart.js";
+import {button, card, element, enable, onKeys} from "./dom.js";
+import {formatCountOf, formatPercent, formatTime} from "./format.js";
+import {NONE} from "./sheet.js";
+import {CallTree} from "./tree.js";
+
+const NARROWEST_BOX = 0.5;
+
+class FlameGraph {
+    /** @param {import("./inspection.js").Inspection} inspection */
+    constructor(inspection) {
+        this.inspection = inspection;
+        this.profile = inspection.profile;
+        this.tree = new CallTree(this.profile.nodes);
+        this.zoomed = this.tree.root;
+        this.cursor = this.tree.root;
+        this.matched = element("span", {class: "aside", role: "status"});
+        this.zoomOut = button("Zoom out", () => this.zoomTo(this.tree.parent(this.zoomed)));
+        this.reset = button("Reset", () => this.zoomTo(this.tree.root));
+        this.chart = new Chart("Flame graph: arrows move, Enter zooms, Escape resets", this);
+        this.chart.setRowCount(this.tree.height);
+        this.listenToKeys();
+        inspection.afterSearch.push(() => this.showMatches());
+        inspection.afterChoice.push(() => this.chart.redraw());
+        this.showMatches();
+        this.zoomTo(this.tree.root);
+    }
+
+    listenToKeys() {
+        const {tree} = this;
+        onKeys(this.chart.viewport, {
+            ArrowUp: () => this.moveTo(tree.parent(this.cursor)),
+            ArrowDown: () => this.moveTo([...tree.children(this.cursor), this.cursor][0]),
+            ArrowLeft: () => this.moveToSibling(-1),
+            ArrowRight: () => this.moveToSibling(1),
+            Enter: () => this.zoomTo(this.cursor),
+            Backspace: () => this.zoomTo(tree.parent(this.zoomed)),
+            Escape: () => this.zoomTo(tree.root),
+            " ": () => this.inspection.open(this.functionOf(this.cursor)),
+        });
+    }
+
+    /** @param {number} node */
+    functionOf(node) {
+        return node === this.tree.root ? NONE : this.tree.functions[node];
+    }
+
+    /** @param {number} step */
+    moveToSibling(step) {
+        const siblings = this.tree.children(this.tree.parent(this.cursor));
+        const place = siblings.indexOf(this.cursor);
+        if (place >= 0 && place + step in siblings)
+            this.moveTo(siblings[place + step]);
+    }
+
+    /**
+     * The zoom follows a cursor that leaves it.
+     * @param {number} node
+     */
+    moveTo(node) {
+        const {tree, chart} = this;
+        if (tree.depths[node] <= tree.depths[this.zoomed])
+            this.zoomed = node;
+        this.cursor = node;
+        enable(this.zoomOut, this.zoomed !== tree.root);
+        enable(this.reset, this.zoomed !== tree.root);
+        this.inspection.choose(this.functionOf(node));
+        chart.announce(node);
+        chart.scrollToRow(tree.depths[node]);
+        chart.redraw();
+    }
+
+    /** @param {number} node */
+    zoomTo(node) {
+        this.zoomed = node;
+        this.moveTo(node);
+    }
+
+    /** @param {number} node */
+    click(node) {
+        if (node === this.zoomed)
+            this.inspection.open(this.functionOf(node));
+        this.zoomTo(node);
+    }
+
+    showMatches() {
+        const {inspection, tree} = this;
+        const time = inspection.query ? tree.timeWithin(fn => inspection.isFound(fn)) : NaN;
+        this.matched.textContent = Number.isNaN(time) ? "" :
+            `${formatPercent(time / tree.rootTotal, this.profile.hasEstimates)} matches`;
+        this.chart.redraw();
+    }
+
+    /**
+     * @param {number} node
+     * @returns {[string, string]}
+     */
+    describe(node) {
+        const {profile, tree} = this;
+        const fn = this.functionOf(node);
+        if (fn === NONE)
+            return ["all", `${formatTime(tree.rootTotal, profile.hasEstimates)} in total`];
+        const estimated = profile.isEstimated(fn);
+        return [profile.shortName(fn), [
+            `${formatTime(tree.total(node), estimated)} total`,
+            formatPercent(tree.total(node) / tree.rootTotal, estimated),
+            `${formatTime(profile.nodes.numbers("self")[node], estimated)} self`,
+            formatCountOf(profile.nodes.numbers("calls")[node], "call"),
+        ].join(" · ")];
+    }
+
+    /**
+     * @param {number} node
+     * @param {number} x
+     * @param {number} width
+     */
+    drawNode(node, x, width) {
+        const {inspection, profile, tree} = this;
+        const fn = this.functionOf(node);
+        const aboveZoom = tree.depths[node] < tree.depths[this.zoomed];
+        this.chart.drawBox({
+            item: node,
+            row: tree.depths[node],
+            x,
+            width,
+            label: fn === NONE ? "all" : profile.markedName(fn),
+            hue: fn === NONE ? 0 : profile.hue(fn),
+            faded: fn === NONE || aboveZoom || !inspection.isFound(fn),
+            outlined: node === this.cursor && fn !== NONE,
+            underlined: fn === inspection.chosen && fn !== NONE,
+        });
+    }
+
+    /**
+     * @param {number} firstRow
+     * @param {number} endRow
+     */
+    draw(firstRow, endRow) {
+        const {tree, chart} = this;
+        /** @type {(node: number, x: number, width: number) => void} */
+        const drawInView = (node, x, width) => {
+            if (tree.depths[node] >= firstRow && tree.depths[node] < endRow)
+                this.drawNode(node, x, width);
+        };
+        for (let node = this.zoomed; node !== tree.root; node = tree.parent(node))
+            drawInView(tree.parent(node), 0, chart.width);
+        const scale = chart.width / tree.total(this.zoomed);
+        const pending = [{node: this.zoomed, x: 0, width: chart.width}];
+        for (let box = pending.pop(); box; box = pending.pop()) {
+            drawInView(box.node, box.x, box.width);
+            let {x} = box;
+            for (const node of tree.depths[box.node] < endRow ? tree.children(box.node) : []) {
+                const width = tree.total(node) * scale;
+                if (!(width >= NARROWEST_BOX))
+                    break;
+                pending.push({node, x, width});
+                x += width;
+            }
+        }
+    }
+}
+
+/** @param {import("./inspection.js").Inspection} inspection */
+export function flameCard(inspection) {
+    const flame = new FlameGraph(inspection);
+    return card("Flame graph", [flame.matched, flame.zoomOut, flame.reset], flame.chart.element);
+}

@@ -1,0 +1,77 @@
+// Figures as text.
+
+export const NO_FIGURE = "–";
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
+/** @type {[number, string][]} */
+const MEMORY_UNITS = [[2 ** 20, "GiB"], [2 ** 10, "MiB"], [1, "KiB"]];
+const GROUPED = new Intl.NumberFormat("en-US", {maximumFractionDigits: 0});
+
+/**
+ * @param {string} text
+ * @param {boolean} estimated
+ */
+export function marked(text, estimated) {
+    return estimated && text !== NO_FIGURE ? `~${text}` : text;
+}
+
+/**
+ * Three significant digits, in the largest unit that the rounded value reaches.
+ * @param {number} value
+ * @param {[number, string][]} units largest first
+ */
+function formatWithUnit(value, units) {
+    if (Number.isNaN(value))
+        return NO_FIGURE;
+    const [size, name] = units.find(unit => value >= 0.9995 * unit[0]) || units[units.length - 1];
+    const scaled = value / size;
+    if (scaled >= 99.95 || scaled === 0)
+        return `${GROUPED.format(scaled)} ${name}`;
+    return `${scaled.toFixed(scaled >= 9.995 ? 1 : 2)} ${name}`;
+}
+
+/**
+ * @param {number} ns
+ * @param {boolean} estimated
+ */
+export function formatTime(ns, estimated = false) {
+    return marked(formatWithUnit(ns, TIME_UNITS), estimated);
+}
+
+/** @param {number} kib */
+export function formatMemory(kib) {
+    return formatWithUnit(kib, MEMORY_UNITS);
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+    return Number.isNaN(count) ? NO_FIGURE : GROUPED.format(count);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun one whose plural adds an s
+ * @param {boolean} estimated
+ */
+export function formatCountOf(count, noun, estimated = false) {
+    return marked(`${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`, estimated);
+}
+
+/**
+ * @param {number} fraction
+ * @param {boolean} estimated
+ */
+export function formatPercent(fraction, estimated = false) {
+    if (!Number.isFinite(fraction))
+        return NO_FIGURE;
+    return marked(`${(100 * fraction).toFixed(1)}%`, estimated);
+}
+
+/** @param {number} fraction */
+export function formatChange(fraction) {
+    const text = formatPercent(Math.abs(fraction));
+    if (text === NO_FIGURE || text === formatPercent(0))
+        return text;
+    return (fraction < 0 ? "−" : "+") + text;
+}

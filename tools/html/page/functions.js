@@ -1,0 +1,36 @@
+// The flat view: one row a function.
+
+import {
+    countColumn, functionTable, minor, shareColumn, spare, textColumn, timeColumn,
+} from "./columns.js";
+import {card} from "./dom.js";
+
+/** @param {import("./inspection.js").Inspection} inspection */
+export function functionsCard(inspection) {
+    const {profile} = inspection;
+    const {functions} = profile;
+    /** @param {number} fn */
+    const isEstimated = fn => profile.isEstimated(fn);
+    /**
+     * @param {string} title
+     * @param {string} help
+     */
+    const time = (title, help) =>
+        ({...timeColumn(title, functions.numbers(title.toLowerCase()), isEstimated), help});
+    const modules = spare(textColumn("Module", fn => profile.module(fn)));
+    const columns = [
+        ...profile.moduleOrder.size > 1 ? [modules] : [],
+        countColumn("Calls", functions.numbers("calls")),
+        {...shareColumn("Share", functions.numbers("self"), profile.timed, isEstimated),
+            help: "Self time, as a share of all timed time"},
+        time("Self", "Time in the function, less its timed callees"),
+        time("Total", "Time in the function and its callees"),
+        minor(time("Mean", "Mean time of a call")),
+        spare(time("p50", "Half of the calls took at most this long")),
+        minor(time("p99", "99% of the calls took at most this long")),
+        minor(time("Max", "The slowest call")),
+    ];
+    const {table} = functionTable(inspection, {label: "Functions", columns, sortBy: "Self"},
+        fn => fn, () => functions.rows());
+    return card("Functions", [], table.element);
+}

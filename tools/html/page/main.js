@@ -1,0 +1,97 @@
+// Puts the page together, for the whole run or for one phase.
+
+import {comparisonView, readSides} from "./comparison.js";
+import {detailsPanel} from "./details.js";
+import {byId, element, onKeys} from "./dom.js";
+import {flameCard} from "./flame.js";
+import {functionsCard} from "./functions.js";
+import {Inspection} from "./inspection.js";
+import {phasesView, readPhases} from "./phases.js";
+import {processesView} from "./processes.js";
+import {Profile} from "./profile.js";
+import {NONE, WHOLE_RUN} from "./sheet.js";
+import {summaryOf, titleOf} from "./summary.js";
+import {Tabs} from "./tabs.js";
+import {followSystemTheme, switchTheme} from "./theme.js";
+import {threadsView} from "./threads.js";
+import {timelineView} from "./timeline.js";
+
+const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+const phaseMenu = /** @type {HTMLSelectElement} */ (byId("phase"));
+const keysDialog = /** @type {HTMLDialogElement} */ (byId("keys"));
+
+/**
+ * The views that have something to show.
+ * @param {Inspection} inspection
+ * @param {(scope: number) => void} restrictTo
+ */
+function viewsOf(inspection, restrictTo) {
+    const {profile} = inspection;
+    const flame = () => profile.nodes.count ? [flameCard(inspection)] : [];
+    return [
+        {title: "Functions", rows: 1, build: () => [...flame(), functionsCard(inspection)]},
+        {title: "Threads", rows: profile.threads.count, build: () => threadsView(inspection)},
+        {title: profile.ranks.count ? "Ranks" : "Processes", rows: profile.processes.count,
+            build: () => processesView(inspection)},
+        {title: "Phases", rows: readPhases().count, build: () => phasesView(restrictTo)},
+        {title: "Timeline", rows: profile.events.count, build: () => timelineView(inspection)},
+        {title: "Comparison", rows: profile.scope === WHOLE_RUN ? readSides().count : 0,
+            build: () => comparisonView(inspection)},
+    ].filter(view => view.rows > 0);
+}
+
+/**
+ * @param {number} scope
+ * @param {string} viewTitle
+ * @returns {Tabs}
+ */
+function showScope(scope, viewTitle) {
+    const profile = new Profile(scope);
+    const inspection = new Inspection(profile, searchBox.value);
+    const tabs = new Tabs(viewsOf(inspection, phase => showScope(phase, "Functions").focusOn(0)));
+    document.title = `${profile.summary.texts("program")[0]} – phprof`;
+    byId("title").replaceChildren(...titleOf(profile));
+    byId("summary").replaceChildren(...summaryOf(profile));
+    byId("tabs").replaceChildren(tabs.list);
+    byId("views").replaceChildren(element("div", {}, ...tabs.panels), detailsPanel(inspection));
+    inspection.chooseBusiest();
+    tabs.showTitled(viewTitle);
+
+    searchBox.oninput = () => inspection.search(searchBox.value);
+    phaseMenu.value = String(scope);
+    phaseMenu.onchange = () => showScope(Number(phaseMenu.value), tabs.currentTitle());
+    return tabs;
+}
+
+function fillPhaseMenu() {
+    const phases = readPhases();
+    phases.numbers("scope").forEach((scope, row) => {
+        if (scope !== NONE)
+            phaseMenu.add(new Option(`Phase: ${phases.texts("name")[row]}`, String(scope)));
+    });
+    phaseMenu.hidden = phaseMenu.length === 1;
+}
+
+/** @param {string} selector */
+function focusFirst(selector) {
+    const target = document.querySelector(selector);
+    if (target instanceof HTMLElement)
+        target.focus();
+}
+
+function listenToControls() {
+    byId("theme").addEventListener("click", switchTheme);
+    byId("show-keys").addEventListener("click", () => keysDialog.showModal());
+    onKeys(searchBox, {Enter: () => focusFirst("[role=tabpanel]:not([hidden]) tr[tabindex='0']")});
+    onKeys(document, {
+        "/": () => searchBox.select(),
+        "v": () => focusFirst("[role=tab][aria-selected=true]"),
+        "t": switchTheme,
+        "?": () => keysDialog.open || keysDialog.showModal(),
+    });
+}
+
+followSystemTheme();
+fillPhaseMenu();
+listenToControls();
+showScope(WHOLE_RUN, readSides().count ? "Comparison" : "Functions");

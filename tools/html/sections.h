@@ -1,0 +1,31 @@
+/* The parts of the page. All but the template add sheets to the page's current scope, from a
+ * profile whose phases are collapsed. */
+#pragma once
+
+#include "collector/profile.h"
+#include "tools/html/sheet.h"
+
+enum { MOST_SCOPES = 1 + 16 };
+
+struct comparison;
+
+/* Once for the page. The template has the markup, styles and script, and comes before any data. */
+void page_add_template(struct page *page);
+void page_add_sites(struct page *page, const struct profile *profile);
+void page_add_comparison(struct page *page, const struct comparison *comparison);
+/* Chooses the phases that the page can be restricted to, and names them in `scopes` from 1 on. */
+void page_add_phases(struct page *page, struct profile *profile, const char *scopes[MOST_SCOPES]);
+
+/* Once for each scope. `phase` is the scope's, or NULL. `listed` is what --function chose. */
+void page_add_summary(struct page *page, struct profile *profile, const char *phase);
+void page_add_functions(struct page *page, struct profile *profile, const bool *listed);
+void page_add_contexts(struct page *page, const struct profile *profile);
+void page_add_threads(struct page *page, struct profile *profile);
+void page_add_processes(struct page *page, struct profile *profile);
+void page_add_timeline(struct page *page, const struct profile *profile);
+
+/* Columns that several sheets have. "short_name" is empty where the name itself fits a label. */
+void sheet_function_name(struct sheet *sheet, const char *name);
+void sheet_figures(struct sheet *sheet, const struct function *function);
+/* A whole row of a sheet that summary.js shows as notices. `command` may be empty. */
+void sheet_notice(struct sheet *sheet, bool warning, const char *text, const char *command);

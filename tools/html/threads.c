@@ -1,0 +1,65 @@
+/* Threads, each with the functions that kept it busiest. */
+#include "collector/selection.h"
+#include "collector/share_sums.h"
+#include "tools/html/sections.h"
+
+/* The threads divide these rows between them, so that a large job still makes a small page. */
+enum { MOST_SHARES = 200000, FEWEST_SHARES_A_THREAD = 3 };
+
+static void add_thread(struct sheet *sheet, const struct profile *profile,
+                       const struct thread *thread, const struct share_sums *sums) {
+    double calls = 0, timed_ns = 0;
+    bool estimated = false;
+    ARRAY_EACH (share, sums->shares) {
+        calls += (double)share->calls;
+        timed_ns += share->self_ns;
+        estimated |= profile->functions.items[share->function].estimated;
+    }
+    sheet_index(sheet, "process", thread->process);
+    sheet_index(sheet, "tid", thread->tid);
+    sheet_text(sheet, "name", thread->name);
+    sheet_number(sheet, "threads", (double)thread->threads);
+    sheet_number(sheet, "functions", (double)sums->shares.count);
+    sheet_number(sheet, "calls", calls);
+    sheet_number(sheet, "timed", timed_ns);
+    sheet_number(sheet, "estimated", estimated);
+    sheet_end_row(sheet);
+}
+
+static void add_busiest(struct sheet *sheet, struct profile *profile, uint32_t thread,
+                        const struct share_sums *sums) {
+    size_t kept = FEWEST_SHARES_A_THREAD + MOST_SHARES / profile->threads.count;
+    struct rows rows = {0};
+    for (uint32_t i = 0; i < sums->shares.count; i++) {
+        const struct share *share = &sums->shares.items[i];
+        ARRAY_PUSH(rows.list, (struct row){i, share->function, share->self_ns});
+    }
+    if (rows.list.count > kept) {
+        sort_rows(rows.list.items, rows.list.count, profile, SORT_SELF);
+        rows.list.count = kept;
+    }
+    ARRAY_EACH (row, rows.list) {
+        const struct share *share = &sums->shares.items[row->id];
+        sheet_index(sheet, "thread", thread);
+        sheet_index(sheet, "function", share->function);
+        sheet_number(sheet, "calls", (double)share->calls);
+        sheet_number(sheet, "total", share->total_ns);
+        sheet_number(sheet, "self", share->self_ns);
+        sheet_end_row(sheet);
+    }
+    mem_free(rows.list.items);
+}
+
+void page_add_threads(struct page *page, struct profile *profile) {
+    struct sheet threads = {0}, shares = {0};
+    struct share_sums sums = share_sums_for(profile);
+    for (uint32_t i = 0; i < profile->threads.count; i++) {
+        share_sums_add(&sums, &profile->threads.items[i]);
+        add_thread(&threads, profile, &profile->threads.items[i], &sums);
+        add_busiest(&shares, profile, i, &sums);
+        share_sums_clear(&sums);
+    }
+    share_sums_free(&sums);
+    sheet_finish(&threads, page, "threads");
+    sheet_finish(&shares, page, "shares");
+}
