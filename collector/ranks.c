@@ -13,6 +13,7 @@ struct attendance {
 
 struct survey {
     const struct profile *profile;
+    const struct process *earliest;
     struct ranks ranks;
     struct attendance *attendances;
     struct thread_lists threads;
@@ -51,14 +52,15 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
     const struct process *first = &profile->processes.items[*processes];
     struct rank rank = {.number = first->rank, .host = first->host};
     size_t used = 0;
-    for (double end_ns = 0; used < count; used++) {
+    for (; used < count; used++) {
         const struct process *process = &profile->processes.items[processes[used]];
         if (process->rank != rank.number)
             break;
-        double start_ns = process_start_ns(process, first), stop_ns = start_ns + process->wall_ns;
-        if (stop_ns > end_ns) {
-            rank.wall_ns += stop_ns - (start_ns > end_ns ? start_ns : end_ns);
-            end_ns = stop_ns;
+        double start_ns = process_start_ns(process, survey->earliest),
+               stop_ns = start_ns + process->wall_ns;
+        if (stop_ns > rank.end_ns) {
+            rank.wall_ns += stop_ns - (start_ns > rank.end_ns ? start_ns : rank.end_ns);
+            rank.end_ns = stop_ns;
         }
         for (uint32_t i = survey->threads.firsts[processes[used]]; i != NONE;
              i = survey->threads.nexts[i])
@@ -86,28 +88,44 @@ static void finish_spreads(struct survey *survey) {
     }
 }
 
-/* Ranks that wait for each other all end together. Where those waits were not timed, the function
- * that is furthest above its mean tells more than the ranks' own times. */
-static void find_slowest(struct survey *survey) {
-    struct ranks *ranks = &survey->ranks;
+/* How far the rank that ran longest is ahead of the mean. A lead from an early start is none. */
+static double lead_in_wall_time(const struct ranks *ranks) {
+    double last_ns = 0, mean_end_ns = 0, lead_ns = ranks->slowest->busy_ns - ranks->mean_busy_ns;
+    ARRAY_EACH (rank, ranks->all) {
+        mean_end_ns += rank->end_ns / (double)ranks->all.count;
+        last_ns = rank->end_ns > last_ns ? rank->end_ns : last_ns;
+    }
+    return last_ns - mean_end_ns < lead_ns ? last_ns - mean_end_ns : lead_ns;
+}
+
+/* Ranks that wait for each other end together. Where the waits were not timed, the function that is
+ * furthest above its mean tells more, unless it spans the run, waits included, as main does. */
+static void judge_by_functions(struct ranks *ranks, size_t function_count) {
+    double lead_ns = lead_in_wall_time(ranks);
+    const struct spread *uneven = NULL;
+    for (const struct spread *spread = ranks->spreads; spread < ranks->spreads + function_count;
+         spread++) {
+        if (spread->max_ns - spread->mean_ns > lead_ns &&
+            spread->mean_ns < 0.9 * ranks->mean_busy_ns) {
+            lead_ns = spread->max_ns - spread->mean_ns;
+            uneven = spread;
+        }
+    }
+    if (!uneven)
+        return;
+    ranks->uneven_function = (uint32_t)(uneven - ranks->spreads);
+    ARRAY_EACH (rank, ranks->all)
+        if (rank->number == uneven->max_rank)
+            ranks->slowest = rank;
+}
+
+static void judge_by_busy_time(struct ranks *ranks) {
     ranks->slowest = ranks->all.items;
     ARRAY_EACH (rank, ranks->all) {
         ranks->mean_busy_ns += rank->busy_ns / (double)ranks->all.count;
         if (rank->busy_ns > ranks->slowest->busy_ns)
             ranks->slowest = rank;
     }
-    double lead_ns = ranks->slowest->busy_ns - ranks->mean_busy_ns;
-    for (uint32_t i = 0; i < survey->profile->functions.count && !survey->waits_are_timed; i++) {
-        if (ranks->spreads[i].max_ns - ranks->spreads[i].mean_ns > lead_ns) {
-            lead_ns = ranks->spreads[i].max_ns - ranks->spreads[i].mean_ns;
-            ranks->uneven_function = i;
-        }
-    }
-    if (ranks->uneven_function == NONE)
-        return;
-    ARRAY_EACH (rank, ranks->all)
-        if (rank->number == ranks->spreads[ranks->uneven_function].max_rank)
-            ranks->slowest = rank;
 }
 
 static bool has_several_ranks(const struct profile *profile) {
@@ -129,6 +147,7 @@ struct ranks ranks_of(const struct profile *profile) {
     survey.attendances = mem_zeroed(profile->functions.count, sizeof(struct attendance));
     for (size_t i = 0; i < profile->functions.count; i++)
         survey.attendances[i].waits = waits_for_other_ranks(&profile->functions.items[i]);
+    survey.earliest = profile_first_process(profile);
     survey.threads = thread_lists_of(profile);
     survey.sums = share_sums_for(profile);
 
@@ -138,7 +157,9 @@ struct ranks ranks_of(const struct profile *profile) {
                   ? 1
                   : add_rank(&survey, order + at, count - at);
     finish_spreads(&survey);
-    find_slowest(&survey);
+    judge_by_busy_time(&survey.ranks);
+    if (!survey.waits_are_timed)
+        judge_by_functions(&survey.ranks, profile->functions.count);
 
     mem_free(order);
     mem_free(survey.attendances);

@@ -45,7 +45,7 @@ fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
 	$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 \
 	    -close_fd_mask=3 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*/)
 
-bench: all
+bench: all $(BUILD)/tested.a
 	@$(call warn_if_missing,bench)
 	@set -f; TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 

@@ -1,9 +1,10 @@
-/* Each rank calls work once more than its number, and each call takes 20 ms. */
+/* Each rank calls work once more than its number, and each call sleeps argv[1] microseconds. */
 #include <mpi.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-__attribute__((noinline)) static void work(void) {
-    usleep(20000);
+__attribute__((noinline)) static void work(int microseconds) {
+    usleep(microseconds);
 }
 
 int main(int argc, char **argv) {
@@ -11,7 +12,7 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int i = 0; i <= rank; i++)
-        work();
+        work(argc > 1 ? atoi(argv[1]) : 20000);
     MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Finalize();
 }

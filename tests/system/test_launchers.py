@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import HOOKS, PROGRAMS, cached, calls, ordinary_user, phprof, preload, report, run
+from harness import (HOOKS, PROGRAMS, cached, calls, ordinary_user, phprof, preload, report, rows,
+                     run)
 from lives import life, runs, summaries, tables_on_tmpfs
 
 MPIRUN = {
@@ -19,11 +20,15 @@ def ranks(*paths):
     return sorted(row["rank"] for row in report("--view", "processes", *paths)["processes"])
 
 
-@pytest.mark.parametrize("mpi", MPIRUN)
-def test_real_mpi_jobs(public_folder, mpi):
+def copy_solver(mpi):
     source = PROGRAMS / "mpi_imbalance.c"
     folder = cached(mpi, [[f"mpicc.{mpi}", "-O2", HOOKS, source, "-o", "solver"]], [source])
     shutil.copy(folder / "solver", ".")
+
+
+@pytest.mark.parametrize("mpi", MPIRUN)
+def test_real_mpi_jobs(public_folder, mpi):
+    copy_solver(mpi)
     mpirun = [*MPIRUN[mpi], "-np", 3]
     for command in ([*mpirun, "./phprof", "run", "./solver"],
                     [*mpirun, "env", f"LD_PRELOAD={public_folder}/libphprof.so", "./solver"],
@@ -32,7 +37,17 @@ def test_real_mpi_jobs(public_folder, mpi):
         assert summaries(result.stderr) == 1
         assert calls()["work"] == 6 and ranks() == [0, 1, 2]
     assert len(runs()) == 3 and not tables_on_tmpfs()
-    assert "rank" in phprof("report").stdout.lower()
+
+
+@pytest.mark.parametrize("flags", [[], ["-s", "MPI_*"]])
+def test_an_mpi_job_shows_its_imbalance(public_folder, flags):
+    copy_solver("openmpi")
+    run([*MPIRUN["openmpi"], "-np", 3, "./phprof", "run", *flags, "./solver", 500_000],
+        {"HOME": public_folder, "TMPDIR": public_folder}, **ordinary_user())
+    work = rows()["work"]
+    assert 0.5e9 <= work["rank_min_ns"] < 1e9 <= work["rank_mean_ns"] < 1.5e9 <= work["rank_max_ns"]
+    assert work["slowest_rank"] == 2
+    assert "The slowest of 3 ranks is rank 2" in phprof("report").stdout
 
 
 @pytest.mark.parametrize("rank, first, second", [

@@ -52,11 +52,12 @@ START_TEST(a_rank_is_all_its_processes) {
 START_TEST(the_slowest_rank_is_the_one_that_others_wait_for) {
     bool waits_are_timed = _i;
     for (int32_t rank = 0; rank < 4; rank++) {
-        double work_ns = rank == 2 ? 900 : 100;
-        add_process(rank, rank, 1000 - rank);
+        double work_ns = rank == 2 ? 120 : 100, wall_ns = 1000 - 200 * rank;
+        add_process(rank, 200 * rank, wall_ns);
+        spend("main", wall_ns);
         spend("work", work_ns);
         if (waits_are_timed)
-            spend("MPI_Barrier", 1000 - rank - work_ns);
+            spend("MPI_Barrier", wall_ns - work_ns);
     }
     struct ranks ranks = ranks_of(&profile);
     ck_assert_int_eq(ranks.slowest->number, 2);
