@@ -101,13 +101,9 @@ static struct flat flat_begin(struct buffer *out, struct profile *profile,
                         .costs = probe_costs(profile),
                         .ranks = ranks_of(profile)};
     memcpy(flat.columns, all_columns, sizeof all_columns);
-    bool several_modules = false;
-    ARRAY_EACH (function, profile->functions) {
+
+    ARRAY_EACH (function, profile->functions)
         flat.wholes_ns[section_of(function)] += part_ns(function);
-        several_modules |= function->module != profile->functions.items->module;
-    }
-    if (!several_modules)
-        hide_columns(flat.columns, SHOWN_MODULE, SHOWN_MODULE);
     if (!flat.ranks.slowest)
         hide_columns(flat.columns, RANK_MIN, SLOWEST_RANK);
     return flat;
@@ -165,7 +161,17 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
     table_add_row(table, cells);
 }
 
+static bool span_modules(const struct profile *profile, const struct row *rows, size_t count) {
+    const struct function *functions = profile->functions.items;
+    for (size_t i = 1; i < count; i++)
+        if (functions[rows[i].function].module != functions[rows[0].function].module)
+            return true;
+    return false;
+}
+
 static void add_table(struct flat *flat, const struct row *rows, size_t count) {
+    if (flat->style->width && !span_modules(flat->profile, rows, count))
+        hide_columns(flat->columns, SHOWN_MODULE, SHOWN_MODULE);
     struct table table = table_begin(flat->out, flat->style, flat->columns, COLUMNS);
     for (size_t i = 0; i < count; i++)
         add_row(flat, &table, rows[i].function);
@@ -250,7 +256,7 @@ void flat_summary(struct buffer *out, struct profile *profile, const struct styl
     struct style fitted = *style;
     if (!fitted.width)
         fitted.width = SUMMARY_WIDTH;
-    frame_begin(out, profile, &fitted, "functions");
+    frame_heading(out, profile, &fitted, "[phprof] ");
     flat_functions(out, profile, &fitted, &(struct selection){.top = SUMMARY_ROWS});
     frame_end(out, profile, style, true);
     if (!run)

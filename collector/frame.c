@@ -8,13 +8,13 @@
 
 enum { BRIEF_NOTES = 5 };
 
-static void add_text_heading(struct buffer *out, const struct profile *profile,
-                             const struct style *style) {
+void frame_heading(struct buffer *out, const struct profile *profile, const struct style *style,
+                   const char *prefix) {
     const struct process *first = profile_first_process(profile);
     size_t processes = profile->processes.count, threads = profile_thread_count(profile), calls = 0;
     ARRAY_EACH (function, profile->functions)
         calls += function->calls;
-    style_paragraph(out, style, TONE_STRONG, "%s: %s %s in %s, %s %s, %s %s%s",
+    style_paragraph(out, style, TONE_STRONG, "%s%s: %s %s in %s, %s %s, %s %s%s", prefix,
                     first ? path_name(first->program) : "no program",
                     show_count((double)calls).text, plural(calls, "call", "calls"),
                     show_time(style, profile_wall_ns(profile)).text,
@@ -45,7 +45,7 @@ static void add_json_heading(struct buffer *out, const struct profile *profile, 
 void frame_begin(struct buffer *out, const struct profile *profile, const struct style *style,
                  const char *key) {
     if (style->format == FORMAT_TEXT)
-        add_text_heading(out, profile, style);
+        frame_heading(out, profile, style, "");
     else if (style->format == FORMAT_JSON)
         add_json_heading(out, profile, key);
 }
@@ -78,8 +78,8 @@ void frame_command(struct buffer *out, const struct style *style, const char *co
     style_begin(out, style, TONE_ACCENT);
     bool breakable = style->width && !strchr(command, '\\');
     for (bool quoted = false; *command; command++) {
-        bool starts_piece = column > MARGIN && strchr(" ,/", command[-1]);
-        size_t piece = starts_piece ? strcspn(command, " ,/") + 1 : 1;
+        bool starts_piece = column > MARGIN && strchr(" ,", command[-1]);
+        size_t piece = starts_piece ? strcspn(command, " ,") + 1 : 1;
         bool continues_character = (*command & 0xc0) == 0x80;
         if (breakable && !continues_character && column > LONG_PIECE &&
             column + piece + ENDING > style->width) {
@@ -123,6 +123,6 @@ void frame_end(struct buffer *out, struct profile *profile, const struct style *
 void frame_omitted(struct buffer *out, const struct style *style, size_t count, const char *one,
                    const char *many) {
     if (count && style->format == FORMAT_TEXT)
-        style_paragraph(out, style, TONE_FAINT, "and %s more %s (--top 0 shows all)",
+        style_paragraph(out, style, TONE_FAINT, "and %s more %s (report --top 0 shows all)",
                         show_count((double)count).text, plural(count, one, many));
 }

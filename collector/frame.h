@@ -7,6 +7,9 @@
 /* In JSON, the table that follows is the value of `key`. */
 void frame_begin(struct buffer *out, const struct profile *profile, const struct style *style,
                  const char *key);
+/* What frame_begin writes in text, after a prefix. */
+void frame_heading(struct buffer *out, const struct profile *profile, const struct style *style,
+                   const char *prefix);
 /* `brief` keeps a few notes only, and none on patterns, which have their own warning at exit. */
 void frame_end(struct buffer *out, struct profile *profile, const struct style *style, bool brief);
 

@@ -151,7 +151,7 @@ static size_t wanted_width(const struct table *table, size_t index) {
     size_t width = table->layouts[index].width, terminal = table->style->width;
     size_t enough = column->type == COLUMN_NAME ? terminal / 3 : terminal / 5;
     if (table->layouts[index].has_indents)
-        enough = terminal / 2;
+        enough = terminal * 11 / 20;
     return column_holds_text(column) && width > enough ? enough : width;
 }
 
@@ -264,7 +264,7 @@ static void write_cell(struct writer *writer, const struct column *column, size_
         return;
     if (indent.text) {
         size_t least = text_columns(piece.text);
-        least = least < room / 2 ? least : room / 2;
+        least = least < room / 3 ? least : room / 3;
         room = least + write_fitted(writer, indent, COLUMN_PATH, room - least);
     }
     if (column_holds_text(column) || column->type == COLUMN_BAR) {

@@ -99,21 +99,20 @@ static void add_caller(struct callers *callers, const struct call *call, double 
 
 static void add_function(struct callers *callers, uint32_t index) {
     struct view *view = callers->view;
-    struct share all = {.function = index};
-    ARRAY_EACH (call, callers->calls) {
-        all.calls += call->calls;
-        all.total_ns += call->total_ns;
-    }
+    double all_ns = 0;
+    ARRAY_EACH (call, callers->calls)
+        all_ns += call->total_ns;
     if (view_is_text(view) && callers->calls.count) {
+        const struct function *function = &view->profile->functions.items[index];
         struct cell cells[COLUMNS] = {0};
-        share_cells(cells, view->profile, &all, NAN);
+        share_cells(cells, view->profile,
+                    &(struct share){index, function->calls, function->total_ns, NAN}, NAN);
         cells[SHOWN_NAME] = (struct cell){.text = cells[SHARE_NAME].text, .tone = TONE_STRONG};
         table_add_detail(&callers->table, "", "", "");
         table_add_row(&callers->table, cells);
     }
     ARRAY_EACH (call, callers->calls)
-        add_caller(callers, call, all.total_ns,
-                   call + 1 == callers->calls.items + callers->calls.count);
+        add_caller(callers, call, all_ns, call + 1 == callers->calls.items + callers->calls.count);
     view_flush(view);
 }
 

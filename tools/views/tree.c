@@ -20,6 +20,7 @@ struct tree {
     struct groups children; /* of each node, and last the roots */
     ARRAY(struct level) path;
     struct buffer lines;
+    bool tight; /* one column a level, not two */
     struct table table;
 };
 
@@ -76,6 +77,17 @@ static struct groups group_by_parent(const struct profile *profile, const bool *
     return groups;
 }
 
+static size_t deepest_shown(const struct profile *profile, const bool *shown) {
+    uint32_t *depths = mem_zeroed(profile->nodes.count, sizeof *depths), deepest = 0;
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        if (shown[i] && profile->nodes.items[i].parent != NONE)
+            depths[i] = depths[profile->nodes.items[i].parent] + 1;
+        deepest = depths[i] > deepest ? depths[i] : deepest;
+    }
+    mem_free(depths);
+    return deepest;
+}
+
 static void descend(struct tree *tree, size_t group, double parent_id) {
     struct level level = {tree->children.starts[group], tree->children.starts[group + 1], parent_id,
                           tree->lines.size};
@@ -110,7 +122,7 @@ static void add_row(struct tree *tree, uint32_t node, const struct level *level)
 /* Past the depth that leaves room for a name, a row has its depth as a number. */
 static void visit_next(struct tree *tree, struct level *level) {
     const struct style *style = &tree->view->style;
-    size_t depth = tree->path.count - 1, deepest = style->width ? style->width / 8 : DEEPEST_INDENT;
+    size_t depth = tree->path.count - 1, deepest = style->width ? style->width / 5 : DEEPEST_INDENT;
     uint32_t node = tree->children.rows[level->next++].id;
     bool last = level->next == level->end, drawn = depth && view_is_text(tree->view);
     buffer_truncate(&tree->lines, level->trunk_size);
@@ -120,8 +132,10 @@ static void visit_next(struct tree *tree, struct level *level) {
         buffer_add_text(&tree->lines, branch_line(style, last));
     add_row(tree, node, level);
     buffer_truncate(&tree->lines, level->trunk_size);
-    if (drawn && depth <= deepest)
-        buffer_add_text(&tree->lines, trunk_line(style, last));
+    if (drawn && depth <= deepest) {
+        buffer_add_text(&tree->lines, last ? " " : style_pick(style, "│", "|"));
+        buffer_add_text(&tree->lines, tree->tight ? "" : " ");
+    }
     descend(tree, node, (double)(tree->table.row_count - 1));
 }
 
@@ -140,6 +154,7 @@ void view_tree(struct view *view) {
     bool *shown = nodes_near_chosen(view);
     size_t omitted = cut_to_top(&tree, shown);
     tree.children = group_by_parent(view->profile, shown);
+    tree.tight = view->style.width && deepest_shown(view->profile, shown) > view->style.width / 12;
 
     descend(&tree, view->profile->nodes.count, NAN);
     while (tree.path.count) {

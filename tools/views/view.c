@@ -34,10 +34,6 @@ const char *branch_line(const struct style *style, bool last) {
     return last ? style_pick(style, "└ ", "` ") : style_pick(style, "├ ", "+ ");
 }
 
-const char *trunk_line(const struct style *style, bool last) {
-    return last ? "  " : style_pick(style, "│ ", "| ");
-}
-
 void share_columns(struct column *columns) {
     static const struct column shared[SHARE_COLUMN_COUNT] = {
         [SHARE_NAME] = {.key = "name", .type = COLUMN_TEXT},

@@ -41,9 +41,8 @@ void view_end_table(struct view *view, struct table *table, const char *if_empty
 /* The chosen functions up to `last_kind`, in order and cut to --top. Returns how many were cut. */
 size_t view_functions(struct view *view, enum kind last_kind, struct rows *rows);
 
-/* What to draw before a row of a tree, and before the rows under it. */
+/* What to draw before a row of a tree. */
 const char *branch_line(const struct style *style, bool last);
-const char *trunk_line(const struct style *style, bool last);
 
 /* The columns for some of a function's calls. A view's columns start with these. */
 enum {
