@@ -7,9 +7,6 @@
 const char *const verdict_names[VERDICT_COUNT] = {"slower",   "faster",   "new",
                                                   "vanished", "unjudged", "same"};
 
-/* Below this, the steps of the clock decide which calls are the fastest. */
-static const double SHORTEST_TRIMMED_NS = 500;
-
 static void add_warning(struct comparison *comparison, const char *text) {
     ARRAY_EACH (known, comparison->warnings) {
         if (!strcmp(*known, text))
@@ -41,28 +38,6 @@ static void check_conditions(struct comparison *comparison, enum side side,
         add_warning(comparison, "Runs of different programs count as repeats of one side.");
 }
 
-static double mean_of_fastest(const struct durations *durations, double fraction) {
-    double wanted = ceil(fraction * durations->count), missing = wanted, sum = 0;
-    for (size_t i = 0; i < durations->buckets.count && missing > 0; i++) {
-        double taken = fmin(missing, durations->buckets.items[i].count);
-        sum += taken * bucket_ns(&durations->buckets.items[i]);
-        missing -= taken;
-    }
-    return wanted < durations->count && sum >= SHORTEST_TRIMMED_NS * wanted ? sum / wanted : NAN;
-}
-
-static struct observation observe(const struct function *function, uint32_t run) {
-    const struct durations *durations = &function->durations;
-    return (struct observation){
-        .run = run,
-        .calls = function->calls,
-        .p99_ns = durations_percentile(durations, 0.99),
-        .measures = {[MEASURE_MEAN] = durations_mean(durations),
-                     [MEASURE_FASTEST_TENTHS] = mean_of_fastest(durations, 0.9),
-                     [MEASURE_FASTEST_QUARTER] = mean_of_fastest(durations, 0.25),
-                     [MEASURE_TOTAL] = function->total_ns}};
-}
-
 static struct evidence *new_evidence(enum clock clock) {
     struct evidence *evidence = mem_zeroed(1, sizeof *evidence);
     evidence->clock = clock;
@@ -76,22 +51,22 @@ static struct evidence *new_evidence(enum clock clock) {
 static void add_functions(struct evidence *evidence, enum side side, uint32_t number,
                           struct profile *run, const bool *chosen) {
     struct series **matches = match_functions(evidence, run);
-    double calls = 0, self_ns = 0, longest_ns = 0;
+    struct observation *observations = observe_run(run, number);
+    double self_ns = 0, longest_ns = 0;
     for (size_t i = 0; i < run->functions.count; i++) {
         const struct function *function = &run->functions.items[i];
         if ((chosen && !chosen[i]) || !(function->calls || function->total_ns > 0))
             continue;
-        ARRAY_PUSH(matches[i]->sides[side], observe(function, number));
+        ARRAY_PUSH(matches[i]->sides[side], observations[i]);
         matches[i]->estimated |= function->estimated;
         evidence->whole->estimated |= function->estimated;
-        calls += function->calls;
         self_ns += function->self_ns;
         longest_ns = fmax(longest_ns, function->total_ns);
     }
-    mem_free(matches);
     if (!chosen && self_ns > 0)
-        ARRAY_PUSH(evidence->whole->sides[side],
-                   (struct observation){number, calls, NAN, {NAN, NAN, NAN, self_ns}});
+        ARRAY_PUSH(evidence->whole->sides[side], observations[run->functions.count]);
+    mem_free(observations);
+    mem_free(matches);
     /* The wall time keeps a pool of waiting threads from making all else look negligible. */
     if (longest_ns > 0)
         evidence->run_ns =
@@ -197,6 +172,14 @@ bool change_fails_gate(const struct comparison *comparison, const struct change 
         change->verdict == VERDICT_SLOWER ||
         (change->verdict == VERDICT_UNJUDGED && !comparison_has_enough_runs(comparison));
     return may_be_slower && !change->negligible && change->slowdown > limit;
+}
+
+bool comparison_fails_gate(const struct comparison *comparison, double limit) {
+    bool failed =
+        comparison->whole.name && change_fails_gate(comparison, &comparison->whole, limit);
+    ARRAY_EACH (change, comparison->changes)
+        failed |= change_fails_gate(comparison, change, limit);
+    return failed;
 }
 
 static void free_series(struct series *series) {

@@ -59,3 +59,4 @@ double change_ratio(const struct change *change, enum figure figure);
  * that may be noise fails it too. */
 bool change_fails_gate(const struct comparison *comparison, const struct change *change,
                        double limit);
+bool comparison_fails_gate(const struct comparison *comparison, double limit);

@@ -130,16 +130,16 @@ static int run(int argc, char **argv) {
     comparison_load(&comparison, presentation.paths[SIDE_BASE], presentation.paths[SIDE_NEW],
                     &request.input);
     presentation.comparison = &comparison;
-    if (!isnan(request.limit) && !gate_failed(&presentation))
+    bool failed = comparison_fails_gate(&comparison, request.limit);
+    if (!isnan(request.limit) && !failed)
         require_common_function(&presentation);
     struct buffer out = {0};
     present_comparison(&out, &presentation);
     write_output(request.output, &out);
-    int status = gate_failed(&presentation) ? EXIT_GATE_FAILED : 0;
     buffer_free(&out);
     comparison_free(&comparison);
     paths_free(&runs);
-    return status;
+    return failed ? EXIT_GATE_FAILED : 0;
 }
 
 const struct command diff_command = {"diff", "show what changed between runs, and gate on it", help,

@@ -39,6 +39,10 @@ struct evidence {
     char *host, *programs[SIDE_COUNT];
 };
 
+/* observation.c. One for each function, and last the whole run as one call. The caller frees them.
+ */
+struct observation *observe_run(const struct profile *run, uint32_t number);
+
 /* matching.c. Finds or adds the series of each function in `run`. The caller frees the result. */
 struct series **match_functions(struct evidence *evidence, struct profile *run);
 /* Joins a series that only the base has to one that only the new side has, where a renamed module

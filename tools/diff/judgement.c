@@ -3,11 +3,13 @@
 #include "tools/diff/statistics.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The chance that one way of testing finds a slowdown in identical builds, over all functions. The
  * ways overlap heavily; test_diff_noise.c holds the rate that they add up to. */
-static const double FALSE_ALARMS = 0.002;
-static const double WHOLE_WEIGHT = 0.25; /* of that chance */
+static const double FALSE_ALARMS = 0.004;
+static const double FUNCTIONS_WEIGHT = 0.6; /* of all functions, against the whole run's 1 */
+static const double TAIL_DOUBT = 20, RELATIVE_DOUBT = 5; /* these tests get less of it */
 static const double LEAST_CHANGE = 0.02; /* a histogram's step, and what drift can do unseen */
 static const double NEGLIGIBLE_SHARE = 0.001, NEGLIGIBLE_SHARE_OF_FEW_RUNS = 0.01;
 static const double LEAST_TRIMMED_SHARE = 0.25; /* of the mean, for a trimmed one to stand for it */
@@ -134,11 +136,12 @@ static void survey_peers(struct judge *judge, enum measure measure, enum frame f
 
 /* The sharpest of the tests with and without the slowest runs. */
 static struct finding test_in_frame(const struct judge *judge, const struct series *series,
-                                    enum measure measure, enum frame frame, double z) {
+                                    enum measure measure, enum frame frame, double chance) {
     struct difference differences[TRIM_COUNT];
     if (!find_differences(judge, series, measure, frame, differences))
         return (struct finding){NAN, INFINITY};
     struct finding best = {differences[TRIM_BOTH].change, INFINITY};
+    double z = normal_deviate(chance);
     for (enum trim trim = 0; trim < TRIM_COUNT; trim++) {
         double margin = difference_margin(&differences[trim], &judge->peers[measure][frame][trim],
                                           most_borrowed_freedom[frame], z);
@@ -152,13 +155,14 @@ static struct finding test_in_frame(const struct judge *judge, const struct seri
 /* A function that stands out from the others has changed, however much the runs' pace varies. But
  * so does one that alone stayed the same, so the smaller of the two changes counts. */
 static struct finding test_measure(const struct judge *judge, const struct series *series,
-                                   enum measure measure, double z) {
-    struct finding absolute = test_in_frame(judge, series, measure, FRAME_ABSOLUTE, z);
+                                   enum measure measure, double chance) {
+    struct finding absolute = test_in_frame(judge, series, measure, FRAME_ABSOLUTE, chance);
     if (is_clear(absolute))
         return absolute;
-    struct finding relative = test_in_frame(judge, series, measure, FRAME_RELATIVE, z);
-    if (!is_clear(relative) ||
-        absolute.change / relative.change * fabs(relative.change) < LEAST_CHANGE)
+    struct finding relative =
+        test_in_frame(judge, series, measure, FRAME_RELATIVE, chance / RELATIVE_DOUBT);
+    bool agreed = absolute.change * relative.change > 0 && fabs(absolute.change) > LEAST_CHANGE;
+    if (!is_clear(relative) || !agreed)
         return absolute;
     if (fabs(absolute.change) < fabs(relative.change))
         return (struct finding){absolute.change, LEAST_CHANGE};
@@ -173,29 +177,37 @@ static bool stands_for_mean(const struct series *series, enum measure measure) {
     return false;
 }
 
-/* Where the mean is too noisy to say, a trimmed mean may, unless the mean rules its answer out. */
+/* Where only the slowest calls changed, the mean needs more proof: a busy machine does the same.
+ * Where the mean is too noisy to say, a trimmed mean may, unless the mean rules its answer out. */
 static struct finding test_time_per_call(const struct judge *judge, const struct series *series,
-                                         double z) {
-    struct finding mean = test_measure(judge, series, MEASURE_MEAN, z), best = mean;
-    for (enum measure measure = MEASURE_FASTEST_TENTHS;
-         measure <= MEASURE_FASTEST_QUARTER && !is_clear(best); measure++) {
-        if (!stands_for_mean(series, measure))
-            continue;
-        struct finding trimmed = test_measure(judge, series, measure, z);
-        if (fabs(trimmed.change - mean.change) < mean.margin &&
-            (is_clear(trimmed) || trimmed.margin < best.margin))
-            best = trimmed;
+                                         double chance) {
+    struct finding mean = test_measure(judge, series, MEASURE_MEAN, chance), trimmed[MEASURE_COUNT];
+    size_t count = 0;
+    bool confirmed = false;
+    for (enum measure measure = MEASURE_FASTEST_TENTHS; measure <= MEASURE_FASTEST_QUARTER;
+         measure++) {
+        if (stands_for_mean(series, measure)) {
+            trimmed[count] = test_measure(judge, series, measure, chance);
+            confirmed |= trimmed[count++].change / mean.change > 0.5;
+        }
     }
+    if (count && !confirmed)
+        mean = test_measure(judge, series, MEASURE_MEAN, chance / TAIL_DOUBT);
+    struct finding best = mean;
+    for (size_t i = 0; i < count && !is_clear(best); i++)
+        if (fabs(trimmed[i].change - mean.change) < mean.margin &&
+            (is_clear(trimmed[i]) || trimmed[i].margin < best.margin))
+            best = trimmed[i];
     return best;
 }
 
 /* More calls at the same speed are a slowdown, and fewer but longer calls may be a gain. */
 static struct finding test_function(const struct judge *judge, const struct series *series,
-                                    const struct change *change, double z) {
-    struct finding per_call = test_time_per_call(judge, series, z);
+                                    const struct change *change, double chance) {
+    struct finding per_call = test_time_per_call(judge, series, chance);
     if (fabs(change_ratio(change, FIGURE_CALLS)) < LEAST_CHANGE && !isnan(per_call.change))
         return per_call;
-    struct finding total = test_measure(judge, series, MEASURE_TOTAL, z);
+    struct finding total = test_measure(judge, series, MEASURE_TOTAL, chance);
     bool per_call_says_more = per_call.change / total.change > 1;
     if (is_clear(per_call) && (!is_clear(total) || per_call_says_more))
         return per_call;
@@ -209,8 +221,7 @@ static void judge_change(const struct judge *judge, const struct series *series,
         change->verdict = series->sides[SIDE_NEW].count ? VERDICT_NEW : VERDICT_VANISHED;
         return;
     }
-    double z = normal_deviate(FALSE_ALARMS * weight);
-    struct finding finding = test_function(judge, series, change, z);
+    struct finding finding = test_function(judge, series, change, FALSE_ALARMS * weight);
     change->slowdown = expm1(finding.change);
     if (isfinite(finding.margin))
         change->noise = expm1(finding.margin);
@@ -233,15 +244,19 @@ static void find_shares(struct judge *judge) {
         judge->sum_of_shares += judge->shares[i];
         judge->weighty_count += is_weighty(judge, i);
     }
+    /* A caller shares its callees' noise, and so adds little to the chance of a false alarm. */
+    if (comparison->whole.name)
+        judge->sum_of_shares =
+            comparison->whole.figures[SIDE_BASE][FIGURE_TOTAL] / comparison->evidence->run_ns;
 }
 
 /* Bonferroni's correction with weights: half by time, and half evenly over the functions that can
  * fail a gate, or over all for those that cannot. */
 static double weight_of(const struct judge *judge, size_t function) {
     bool weighty = is_weighty(judge, function);
-    double by_time = weighty ? judge->shares[function] / judge->sum_of_shares : 0;
+    double by_time = weighty ? judge->shares[function] / fmax(judge->sum_of_shares, 1) : 0;
     double evenly = 1.0 / (weighty ? judge->weighty_count : judge->comparison->changes.count);
-    return (1 - WHOLE_WEIGHT) * (by_time + evenly) / 2;
+    return FUNCTIONS_WEIGHT * (by_time + evenly) / 2;
 }
 
 static void dismiss(struct judge *judge) {
@@ -271,7 +286,8 @@ void judge_changes(struct comparison *comparison) {
             judge.shares[i] <
             (change->verdict == VERDICT_UNJUDGED ? NEGLIGIBLE_SHARE_OF_FEW_RUNS : NEGLIGIBLE_SHARE);
     }
+    memset(judge.peers, 0, sizeof judge.peers); /* a sum is steadier than its parts */
     if (comparison->whole.name)
-        judge_change(&judge, comparison->evidence->whole, &comparison->whole, WHOLE_WEIGHT);
+        judge_change(&judge, comparison->evidence->whole, &comparison->whole, 1);
     dismiss(&judge);
 }

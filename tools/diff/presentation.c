@@ -48,14 +48,11 @@ static const enum tone verdict_tones[VERDICT_COUNT] = {
 };
 
 static bool fails(const struct presentation *presentation, const struct change *change) {
-    return change->name && change_fails_gate(presentation->comparison, change, presentation->limit);
+    return change_fails_gate(presentation->comparison, change, presentation->limit);
 }
 
-bool gate_failed(const struct presentation *presentation) {
-    bool failed = fails(presentation, &presentation->comparison->whole);
-    ARRAY_EACH (change, presentation->comparison->changes)
-        failed |= fails(presentation, change);
-    return failed;
+static bool gate_failed(const struct presentation *presentation) {
+    return comparison_fails_gate(presentation->comparison, presentation->limit);
 }
 
 static void add_figure_cells(struct cell *cells, const struct change *change) {

@@ -14,5 +14,3 @@ struct presentation {
 
 /* What CSV has no place for goes to stderr, as does a failed gate in CSV and JSON. */
 void present_comparison(struct buffer *out, const struct presentation *presentation);
-
-bool gate_failed(const struct presentation *presentation);

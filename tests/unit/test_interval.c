@@ -1,0 +1,61 @@
+/* The figures between two snapshots are those of the calls between them. */
+#include "tests/unit/random_profile.h"
+#include "tests/unit/suite.h"
+#include "tools/top/interval.h"
+
+static struct profile before, after, interval;
+
+static void record(struct profile *profile, const char *name, unsigned calls, double ns) {
+    struct function key = {.symbol = name, .module = profile_module(profile, name, "")};
+    uint32_t index = profile_function(profile, &key);
+    struct function *function = &profile->functions.items[index];
+    function->calls += calls;
+    function->total_ns = function->self_ns += calls * ns;
+    for (unsigned i = 0; i < calls; i++)
+        record_duration(&function->durations, ns);
+}
+
+static void forget(void) {
+    profile_free(&before);
+    profile_free(&after);
+    profile_free(&interval);
+}
+
+START_TEST(earlier_calls_leave_no_trace) {
+    record(&before, "f", 1000, 9e6);
+    record(&before, "f", 5, 100);
+    record(&after, "newcomer", 3, 50);
+    record(&after, "f", 1000, 9e6);
+    record(&after, "f", 5 + 90, 100);
+    record(&after, "f", 10, 2000);
+    ck_assert(interval_between(&before, &after, &interval));
+    ck_assert_uint_eq(interval.functions.items[0].calls, 3);
+    const struct function *f = &interval.functions.items[1];
+    ck_assert_uint_eq(f->calls, 100);
+    ck_assert_double_eq(f->self_ns, 29000);
+    ck_assert_double_eq_tol(durations_mean(&f->durations), 290, 1e-6);
+    ck_assert_double_eq_tol(durations_percentile(&f->durations, 0.5), 100, 1);
+    ck_assert_double_eq_tol(durations_percentile(&f->durations, 1), 2000, 10);
+}
+END_TEST
+
+START_TEST(a_lower_count_is_a_reset) {
+    record(&before, "f", 10, 100);
+    record(&after, "f", 9, 100);
+    ck_assert(!interval_between(&before, &after, &interval));
+}
+END_TEST
+
+START_TEST(a_lost_function_is_a_reset) {
+    record(&before, "f", 10, 100);
+    record(&after, "g", 20, 100);
+    ck_assert(!interval_between(&before, &after, &interval));
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, NULL, forget);
+    tcase_add_test(tests, earlier_calls_leave_no_trace);
+    tcase_add_test(tests, a_lower_count_is_a_reset);
+    tcase_add_test(tests, a_lost_function_is_a_reset);
+}

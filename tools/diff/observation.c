@@ -1,0 +1,70 @@
+#include "tools/diff/evidence.h"
+
+#include <math.h>
+
+/* Below this, the steps of the clock decide which calls are the fastest. */
+static const double SHORTEST_TRIMMED_NS = 500;
+
+static double mean_of_fastest(const struct durations *durations, double fraction) {
+    double wanted = fmax(floor(fraction * durations->count), 1), missing = wanted, sum = 0;
+    for (size_t i = 0; i < durations->buckets.count && missing > 0; i++) {
+        double taken = fmin(missing, durations->buckets.items[i].count);
+        sum += taken * bucket_ns(&durations->buckets.items[i]);
+        missing -= taken;
+    }
+    return wanted < durations->count && sum >= SHORTEST_TRIMMED_NS * wanted ? sum / wanted : NAN;
+}
+
+/* The self time that would be left if all its function's calls took the trimmed mean. */
+static double calm_ns(const struct observation *seen, enum measure measure, double self_ns) {
+    return self_ns * fmin(seen->measures[measure] / seen->measures[MEASURE_MEAN], 1);
+}
+
+/* A function with no calls to leave out, such as main, is trimmed as much as its callees are. */
+static void trim_by_callees(struct observation *all, const struct profile *run,
+                            enum measure measure) {
+    struct times {
+        double measured, calm;
+    } *nodes = mem_zeroed(run->nodes.count, sizeof *nodes),
+      *functions = mem_zeroed(run->functions.count + 1, sizeof *functions);
+    for (size_t i = run->nodes.count; i--;) {
+        const struct node *node = &run->nodes.items[i];
+        nodes[i].measured += node->self_ns;
+        nodes[i].calm += calm_ns(&all[node->function], measure, node->self_ns);
+        struct times *sums[] = {&functions[node->function], node->parent == NONE
+                                                                ? &functions[run->functions.count]
+                                                                : &nodes[node->parent]};
+        for (size_t sum = 0; sum < COUNT_OF(sums); sum++) {
+            sums[sum]->measured += nodes[i].measured;
+            sums[sum]->calm += nodes[i].calm;
+        }
+    }
+    for (size_t i = 0; i <= run->functions.count; i++)
+        if (isnan(all[i].measures[measure]))
+            all[i].measures[measure] =
+                all[i].measures[MEASURE_MEAN] * functions[i].calm / functions[i].measured;
+    mem_free(nodes);
+    mem_free(functions);
+}
+
+struct observation *observe_run(const struct profile *run, uint32_t number) {
+    struct observation *all = mem_zeroed(run->functions.count + 1, sizeof *all);
+    for (size_t i = 0; i < run->functions.count; i++) {
+        const struct function *function = &run->functions.items[i];
+        const struct durations *durations = &function->durations;
+        all[i] = (struct observation){
+            .run = number,
+            .calls = function->calls,
+            .p99_ns = durations_percentile(durations, 0.99),
+            .measures = {[MEASURE_MEAN] = durations_mean(durations),
+                         [MEASURE_FASTEST_TENTHS] = mean_of_fastest(durations, 0.9),
+                         [MEASURE_FASTEST_QUARTER] = mean_of_fastest(durations, 0.25),
+                         [MEASURE_TOTAL] = function->total_ns}};
+    }
+    double timed_ns = profile_timed_ns(run);
+    all[run->functions.count] =
+        (struct observation){number, 1, NAN, {timed_ns, NAN, NAN, timed_ns}};
+    trim_by_callees(all, run, MEASURE_FASTEST_TENTHS);
+    trim_by_callees(all, run, MEASURE_FASTEST_QUARTER);
+    return all;
+}
