@@ -69,8 +69,8 @@ static void expect(const build base, const build next, const char *expected) {
 }
 
 START_TEST(each_verdict) {
-    expect((build){{"a", 1e4}, {"b", 1e4}, {"c", 1e4}, {"d", 1e4}},
-           (build){{"e", 1e4}, {"c", 1e4}, {"b", 8e3}, {"a", 11e3}},
+    expect((build){{"a", .ns = 1e4}, {"b", .ns = 1e4}, {"c", .ns = 1e4}, {"d", .ns = 1e4}},
+           (build){{"e", .ns = 1e4}, {"c", .ns = 1e4}, {"b", .ns = 8e3}, {"a", .ns = 11e3}},
            "a slower, b faster, e new, d vanished, c same");
     ck_assert_double_eq_tol(comparison.changes.items[0].slowdown, 0.1, 1e-9);
     ck_assert_double_eq_tol(change_ratio(&comparison.changes.items[1], FIGURE_P99), -0.2, 1e-9);
@@ -80,83 +80,98 @@ START_TEST(each_verdict) {
 END_TEST
 
 START_TEST(a_renamed_module_matches) {
-    expect((build){{"f", 1e4, .module = "/a/old"}, {"g", 1e4, .module = "/lib/libg.so.1"}},
-           (build){{"f", 2e4, .module = "/b/new"}, {"g", 1e4, .module = "/lib/libg.so.2"}},
-           "f slower, g same");
+    expect(
+        (build){{"f", .ns = 1e4, .module = "/a/old"}, {"g", .ns = 1e4, .module = "/lib/libg.so.1"}},
+        (build){{"f", .ns = 2e4, .module = "/b/new"}, {"g", .ns = 1e4, .module = "/lib/libg.so.2"}},
+        "f slower, g same");
 }
 END_TEST
 
 START_TEST(one_name_in_two_modules_stays_apart) {
-    expect((build){{"f", 1e4, .module = "/x"}, {"f", 5e4, .module = "/y"}},
-           (build){{"f", 5e4, .module = "/y"}, {"f", 1e4, .module = "/x"}}, "f same, f same");
+    expect((build){{"f", .ns = 1e4, .module = "/x"}, {"f", .ns = 5e4, .module = "/y"}},
+           (build){{"f", .ns = 5e4, .module = "/y"}, {"f", .ns = 1e4, .module = "/x"}},
+           "f same, f same");
 }
 END_TEST
 
 START_TEST(statics_follow_their_callers_when_relinked) {
-    expect((build){{"a", 1e4}, {"helper", 1e4, 1}, {"b", 1e4}, {"helper", 5e4, 3}},
-           (build){{"b", 1e4}, {"helper", 5e4, 1}, {"a", 1e4}, {"helper", 2e4, 3}},
+    expect((build){{"a", .ns = 1e4},
+                   {"helper", .ns = 1e4, .caller = 1},
+                   {"b", .ns = 1e4},
+                   {"helper", .ns = 5e4, .caller = 3}},
+           (build){{"b", .ns = 1e4},
+                   {"helper", .ns = 5e4, .caller = 1},
+                   {"a", .ns = 1e4},
+                   {"helper", .ns = 2e4, .caller = 3}},
            "helper slower, a same, b same, helper same");
     ck_assert_str_eq(comparison.changes.items[0].caller, "a");
 }
 END_TEST
 
 START_TEST(a_static_that_loses_its_namesake_still_matches) {
-    expect((build){{"a", 1e4}, {"helper", 1e4, 1}, {"b", 1e4}, {"helper", 5e4, 3}},
-           (build){{"b", 1e4}, {"helper", 5e4, 1}, {"a", 1e4}},
+    expect((build){{"a", .ns = 1e4},
+                   {"helper", .ns = 1e4, .caller = 1},
+                   {"b", .ns = 1e4},
+                   {"helper", .ns = 5e4, .caller = 3}},
+           (build){{"b", .ns = 1e4}, {"helper", .ns = 5e4, .caller = 1}, {"a", .ns = 1e4}},
            "helper vanished, a same, b same, helper same");
 }
 END_TEST
 
 START_TEST(statics_of_one_caller_match_in_order) {
-    expect((build){{"main", 1e4}, {"f", 1e4, 1}, {"f", 5e4, 1}},
-           (build){{"main", 1e4}, {"f", 1e4, 1}, {"f", 6e4, 1}}, "f slower, f same, main same");
+    expect(
+        (build){{"main", .ns = 1e4}, {"f", .ns = 1e4, .caller = 1}, {"f", .ns = 5e4, .caller = 1}},
+        (build){{"main", .ns = 1e4}, {"f", .ns = 1e4, .caller = 1}, {"f", .ns = 6e4, .caller = 1}},
+        "f slower, f same, main same");
     ck_assert_double_eq_tol(comparison.changes.items[0].slowdown, 0.2, 1e-9);
 }
 END_TEST
 
 START_TEST(clones_match_their_originals_and_parts_do_not) {
-    expect((build){{"f.isra.0", 1e4}, {"_Z1gi", 1e4}, {"h", 1e4}},
-           (build){{"f.constprop.3", 1e4}, {"_Z1gi.isra.0", 1e4}, {"h.part.0", 1e4}},
-           "h.part.0 new, h vanished, f.isra.0 same, g(int) same");
+    expect(
+        (build){{"f.isra.0", .ns = 1e4}, {"_Z1gi", .ns = 1e4}, {"h", .ns = 1e4}},
+        (build){{"f.constprop.3", .ns = 1e4}, {"_Z1gi.isra.0", .ns = 1e4}, {"h.part.0", .ns = 1e4}},
+        "h.part.0 new, h vanished, f.isra.0 same, g(int) same");
 }
 END_TEST
 
 START_TEST(marks_keep_their_dots_and_kinds) {
-    expect((build){{"io.read", 1e4, .kind = KIND_REGION}, {"f", 1e4, .kind = KIND_HOOK}},
-           (build){{"io.write", 1e4, .kind = KIND_REGION},
-                   {"f", 1e4, .kind = KIND_PATCH},
-                   {"io.read", 1e3, .kind = KIND_TIMER}},
-           "io.write new, io.read new, io.read vanished, f same");
+    expect(
+        (build){{"io.read", .ns = 1e4, .kind = KIND_REGION}, {"f", .ns = 1e4, .kind = KIND_HOOK}},
+        (build){{"io.write", .ns = 1e4, .kind = KIND_REGION},
+                {"f", .ns = 1e4, .kind = KIND_PATCH},
+                {"io.read", .ns = 1e3, .kind = KIND_TIMER}},
+        "io.write new, io.read new, io.read vanished, f same");
 }
 END_TEST
 
 START_TEST(stripped_functions_of_other_builds_do_not_match) {
-    expect((build){{"", 1e4}}, (build){{"", 1e4}}, "app+0x0 new, app+0x0 vanished");
+    expect((build){{"", .ns = 1e4}}, (build){{"", .ns = 1e4}}, "app+0x0 new, app+0x0 vanished");
 }
 END_TEST
 
 START_TEST(more_calls_are_slower_and_batching_is_faster) {
-    expect((build){{"more", 1e4, .calls = 10}, {"batched", 1e4, .calls = 100}},
-           (build){{"more", 1e4, .calls = 20}, {"batched", 2e4, .calls = 10}},
+    expect((build){{"more", .ns = 1e4, .calls = 10}, {"batched", .ns = 1e4, .calls = 100}},
+           (build){{"more", .ns = 1e4, .calls = 20}, {"batched", .ns = 2e4, .calls = 10}},
            "more slower, batched faster");
 }
 END_TEST
 
 START_TEST(a_negligible_function_does_not_gate) {
-    expect((build){{"big", 1e8}, {"tiny", 1e3}}, (build){{"big", 1e8}, {"tiny", 1e4}},
-           "tiny slower, big same");
+    expect((build){{"big", .ns = 1e8}, {"tiny", .ns = 1e3}},
+           (build){{"big", .ns = 1e8}, {"tiny", .ns = 1e4}}, "tiny slower, big same");
     ck_assert(!comparison_fails_gate(&comparison, 0.05));
 }
 END_TEST
 
 START_TEST(a_costly_new_function_gates) {
-    expect((build){{"f", 1e4}}, (build){{"f", 1e4}, {"g", 2e3}}, "g new, f same");
+    expect((build){{"f", .ns = 1e4}}, (build){{"f", .ns = 1e4}, {"g", .ns = 2e3}}, "g new, f same");
     ck_assert(comparison_fails_gate(&comparison, 0.05));
 }
 END_TEST
 
 START_TEST(one_run_a_side_is_unjudged_and_fails_closed) {
-    compare_runs((build){{"f", 1e4}}, (build){{"f", 11e3}}, 1);
+    compare_runs((build){{"f", .ns = 1e4}}, (build){{"f", .ns = 11e3}}, 1);
     ck_assert_int_eq(comparison.changes.items[0].verdict, VERDICT_UNJUDGED);
     ck_assert_ptr_nonnull(strstr(comparison.warnings.items[0], "One run a side is too little"));
     ck_assert(comparison_fails_gate(&comparison, 0.05));

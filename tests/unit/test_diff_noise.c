@@ -13,30 +13,33 @@ static const double LIMIT = 0.05, SLOWDOWN = 1.10, CALL_NS = 50e3, PREEMPTION_NS
 struct scenario {
     const char *name;
     unsigned functions, negligible_functions;
-    double pace_deviation; /* of a whole run */
-    double own_deviation;  /* of a function in a run */
-    double unevenness;     /* of that, from function to function */
-    double preemptions;    /* the chance that a function has one in a run */
-    bool disturbed_run;    /* one of the six takes half as long again */
-    bool all_slow_down;    /* or else only the first function does */
-    bool too_noisy;        /* to catch the slowdown; identical builds must still pass */
-    unsigned runs;         /* 0 for three */
+    double pace;        /* the deviation of a whole run */
+    double own;         /* and of a function in a run */
+    double unevenness;  /* of that, from function to function */
+    double preemptions; /* the chance that a function has one in a run */
+    bool disturbed_run; /* one of the six takes half as long again */
+    bool all_slow_down; /* or else only the first function does */
+    bool too_noisy;     /* to catch the slowdown; identical builds must still pass */
+    unsigned runs;      /* 0 for three */
 };
 
 static const struct scenario scenarios[] = {
-    {"one function", 1, .pace_deviation = 0.01},
-    {"one function, one disturbed run", 1, .pace_deviation = 0.005, .disturbed_run = true},
-    {"one function, preempted calls", 1, .pace_deviation = 0.005, .preemptions = 0.5},
-    {"a few functions", 5, 20, 0.005, 0.005, 0.3, 0.2},
-    {"many functions", 100, 0, 0.01, 0.01},
-    {"many functions, restless pace", 100, 0, 0.025, 0.005},
-    {"many functions, all troubles", 100, 100, 0.01, 0.005, 0.5, 0.1, true},
-    {"many functions, all slower", 100, 0, 0.012, 0.02, .all_slow_down = true},
-    {"ten noisy runs", 5, 0, 0.03, 0.02, .runs = 10},
-    {"one wild function", 1, .pace_deviation = 0.2, .too_noisy = true},
-    {"a wild pace", 30, 0, 0.2, 0.005, .too_noisy = true},
-    {"many wild functions", 100, 0, 0.01, 0.1, 1, 0.3, .too_noisy = true},
-    {"quiet and wild functions", 100, 0, 0.005, 0.015, 1.2, .too_noisy = true},
+    {"one function", 1, .pace = 0.01},
+    {"one function, one disturbed run", 1, .pace = 0.005, .disturbed_run = true},
+    {"one function, preempted calls", 1, .pace = 0.005, .preemptions = 0.5},
+    {"a few functions", 5, 20, .pace = 0.005, .own = 0.005, .unevenness = 0.3, .preemptions = 0.2},
+    {"many functions", 100, .pace = 0.01, .own = 0.01},
+    {"many functions, restless pace", 100, .pace = 0.025, .own = 0.005},
+    {"many functions, all troubles", 100, 100, .pace = 0.01, .own = 0.005, .unevenness = 0.5,
+     .preemptions = 0.1, .disturbed_run = true},
+    {"many functions, all slower", 100, .pace = 0.012, .own = 0.02, .all_slow_down = true},
+    {"ten noisy runs", 5, .pace = 0.025, .own = 0.02, .runs = 10},
+    {"one wild function", 1, .pace = 0.2, .too_noisy = true},
+    {"a wild pace", 30, .pace = 0.2, .own = 0.005, .too_noisy = true},
+    {"many wild functions", 100, .pace = 0.01, .own = 0.1, .unevenness = 1, .preemptions = 0.3,
+     .too_noisy = true},
+    {"quiet and wild functions", 100, .pace = 0.005, .own = 0.015, .unevenness = 1.2,
+     .too_noisy = true},
 };
 
 static double normal(void) {
@@ -81,13 +84,13 @@ static void simulate_run(struct profile *run, const struct scenario *scenario,
 static bool gate_fails(const struct scenario *scenario, double slowdown) {
     double deviations[scenario->functions];
     for (unsigned i = 0; i < scenario->functions; i++)
-        deviations[i] = scenario->own_deviation * (i ? exp(scenario->unevenness * normal()) : 1);
+        deviations[i] = scenario->own * (i ? exp(scenario->unevenness * normal()) : 1);
     unsigned runs = scenario->runs ?: ENOUGH_RUNS;
     long disturbed = scenario->disturbed_run ? lrand48() % (SIDE_COUNT * runs) : -1;
     struct comparison comparison = {0};
     for (unsigned i = 0; i < SIDE_COUNT * runs; i++) {
         enum side side = i / runs;
-        double pace = exp(scenario->pace_deviation * normal()) * (i == disturbed ? 1.5 : 1);
+        double pace = exp(scenario->pace * normal()) * (i == disturbed ? 1.5 : 1);
         struct profile run = {0};
         simulate_run(&run, scenario, deviations, pace, side == SIDE_NEW ? slowdown : 1);
         ck_assert(comparison_add_run(&comparison, side, &run, NULL, NULL));

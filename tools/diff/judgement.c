@@ -7,8 +7,8 @@
 
 /* The chance that one way of testing finds a slowdown in identical builds, over all functions. The
  * ways overlap heavily; test_diff_noise.c holds the rate that they add up to. */
-static const double FALSE_ALARMS = 0.004;
-static const double FUNCTIONS_WEIGHT = 0.6; /* of all functions, against the whole run's 1 */
+static const double FALSE_ALARMS = 0.003;
+static const double FUNCTIONS_WEIGHT = 0.7; /* of all functions, against the whole run's 1 */
 static const double TAIL_DOUBT = 20, RELATIVE_DOUBT = 5; /* these tests get less of it */
 static const double LEAST_CHANGE = 0.02; /* a histogram's step, and what drift can do unseen */
 static const double NEGLIGIBLE_SHARE = 0.001, NEGLIGIBLE_SHARE_OF_FEW_RUNS = 0.01;
@@ -192,7 +192,7 @@ static struct finding test_time_per_call(const struct judge *judge, const struct
         }
     }
     if (count && !confirmed)
-        mean = test_measure(judge, series, MEASURE_MEAN, chance / TAIL_DOUBT);
+        mean = test_in_frame(judge, series, MEASURE_MEAN, FRAME_ABSOLUTE, chance / TAIL_DOUBT);
     struct finding best = mean;
     for (size_t i = 0; i < count && !is_clear(best); i++)
         if (fabs(trimmed[i].change - mean.change) < mean.margin &&
