@@ -8,10 +8,11 @@ static void add_buckets(struct tables_view *view, const struct tally *tally,
         if (!counts || !view_spend(view, ROW_BUCKETS * sizeof *counts))
             continue;
         for (unsigned column = 0; column < ROW_BUCKETS; column++) {
-            uint64_t count = counts[column], bucket = row * ROW_BUCKETS + column;
+            uint64_t count = counts[column];
             if (!count)
                 continue;
-            double middle = (double)(bucket_floor(bucket) + bucket_floor(bucket + 1) - 1) / 2;
+            double middle =
+                (double)(bucket_floor(row, column) + bucket_floor(row, column + 1) - 1) / 2;
             durations_add_bucket(durations, middle * view->ns_per_tick, count);
             view->damaged |= __builtin_add_overflow(durations->count, count, &durations->count);
         }
@@ -34,10 +35,15 @@ static double clamp(double value, double low, double high) {
     return value < low ? low : value > high ? high : value;
 }
 
-void collect_durations(struct tables_view *view, const struct tally *tally, uint32_t function) {
+void collect_durations(struct tables_view *view, const struct tally *tally,
+                       const uint64_t *pending_ticks, uint32_t function) {
     double scale = view->ns_per_tick;
     struct durations durations = {0};
     add_buckets(view, tally, &durations);
+    if (pending_ticks) {
+        durations_add_bucket(&durations, (double)*pending_ticks * scale, 1);
+        view->damaged |= !++durations.count;
+    }
     view->damaged |= __builtin_add_overflow(durations.count, tally->unbinned, &durations.count);
     if (!durations.count) {
         durations_free(&durations);

@@ -248,6 +248,8 @@ static void add_tallies(struct lane_sums *sums) {
     for (table_ref ref = sums->lane->tallies; (shared = VIEW_AT(sums->view, struct tally, ref)) &&
                                               view_spend(sums->view, sizeof *shared);) {
         struct tally tally = *shared;
+        uint64_t pending_ticks = sums->lane->pending_ticks;
+        bool pending = sums->lane->pending_tally == ref;
         ref = tally.next;
         if (!tally.total && !tally.slowest[0].tid)
             continue;
@@ -256,7 +258,7 @@ static void add_tallies(struct lane_sums *sums) {
             continue;
         uint32_t function = sums->parts.items[index].function;
         sums->parts.items[index].total_ticks += (double)tally.total;
-        collect_durations(sums->view, &tally, function);
+        collect_durations(sums->view, &tally, pending ? &pending_ticks : NULL, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
             if (tally.slowest[i].tid)
                 add_slow_call(sums, &tally.slowest[i], function);
@@ -271,6 +273,9 @@ static void add_part(struct lane_sums *sums, const struct part *part) {
     struct share share = {part->function, part->calls, total * sums->view->ns_per_tick,
                           self * sums->view->ns_per_tick};
     function->calls += share.calls;
+    /* A running thread makes more calls between the reading of its edges and of its tallies. */
+    if (function->durations.timed > function->calls && function->calls)
+        function->durations.timed = function->calls;
     function->total_ns += share.total_ns;
     function->self_ns += share.self_ns;
     thread_add_share(&profile->threads.items[sums->thread], &share);

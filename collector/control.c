@@ -3,7 +3,7 @@
 #include "collector/clock.h"
 
 void control_alert(struct tables_header *tables) {
-    __atomic_add_fetch(&tables->control.ticket, 1, __ATOMIC_SEQ_CST);
+    __atomic_add_fetch(&tables->control.ticket, TICKET_STEP, __ATOMIC_SEQ_CST);
 }
 
 void control_pause(struct tables_header *tables) {

@@ -33,17 +33,19 @@ struct pattern_entry {
 /* Histograms have 32 buckets an octave, so a bucket's middle is within 1.6% of all that it holds.
  * An octave's row is made when first hit. */
 enum { ROW_BITS = 5, ROW_BUCKETS = 1 << ROW_BITS, ROWS = 48 };
-#define LONGEST_TICKS ((1ULL << (ROWS + ROW_BITS - 1)) - 1)
+#define LONGEST_TICKS (1ULL << (ROWS + ROW_BITS - 1))
 
-static inline uint64_t bucket_of(uint64_t ticks) {
-    unsigned shift = (63 ^ (unsigned)__builtin_clzll(ticks | ROW_BUCKETS)) - ROW_BITS;
-    return (uint64_t)shift * ROW_BUCKETS + (ticks >> shift);
+/* Adding ROW_BUCKETS first makes the shortest times a row like any other. */
+static inline uint64_t row_of(uint64_t ticks) {
+    return (uint64_t)(63 ^ __builtin_clzll(ticks + ROW_BUCKETS)) - ROW_BITS;
 }
 
-static inline uint64_t bucket_floor(uint64_t bucket) {
-    if (bucket < ROW_BUCKETS)
-        return bucket;
-    return (ROW_BUCKETS + bucket % ROW_BUCKETS) << (bucket / ROW_BUCKETS - 1);
+static inline uint64_t column_of(uint64_t ticks, uint64_t row) {
+    return ((ticks + ROW_BUCKETS) >> row) - ROW_BUCKETS;
+}
+
+static inline uint64_t bucket_floor(uint64_t row, uint64_t column) {
+    return ((column + ROW_BUCKETS) << row) - ROW_BUCKETS;
 }
 
 enum { STACK_KEPT = 64 };
@@ -137,7 +139,11 @@ struct lane {
     struct frame *top, *last; /* pointers, like `tables`, are the recording process's own */
     table_ref *cache;
     uint64_t cache_mask;
+    uint64_t ready; /* the state in which the thread may use its fast path */
     uint64_t last_event;
+    /* The last call, not yet in its histogram. Nothing there then waits for the clock. */
+    uint64_t pending_ticks;
+    table_ref pending_tally;
 
     struct tables_header *tables;
     struct frame *bottom; /* stands for the root; the calls are above it */

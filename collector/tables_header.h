@@ -12,9 +12,11 @@ typedef uint32_t table_ref;
 enum { REF_UNIT = 8 };
 #define TABLES_MAX_BYTES (16ULL << 30)
 
+enum { TICKET_STEP = 4 };
+
 /* Changed only through control.h. Each thread obeys at its next event. */
 struct control {
-    uint64_t ticket; /* changes with every order; never 0 */
+    uint64_t ticket; /* grows by TICKET_STEP with every order */
     uint32_t paused;
     uint32_t resets;
     table_ref phase;

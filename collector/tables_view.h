@@ -29,8 +29,9 @@ uint32_t view_site(struct tables_view *view, table_ref module, uint32_t offset, 
 uint32_t view_function(struct tables_view *view, table_ref function, table_ref phase);
 double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks);
 
-/* Adds the tally's per-call figures to the function's. */
-void collect_durations(struct tables_view *view, const struct tally *tally, uint32_t function);
+/* Adds the tally's per-call figures to the function's, with its lane's pending call if any. */
+void collect_durations(struct tables_view *view, const struct tally *tally,
+                       const uint64_t *pending_ticks, uint32_t function);
 
 /* Adds the lane's figures to the profile, for the thread with that index. */
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);

@@ -25,6 +25,3 @@ struct diversion *diversion_for_patch(const struct loaded_module *module, uintpt
  * stub through which to make the call, or 0 to jump to the target. */
 uintptr_t diverted_enter(const struct diversion *diversion, uintptr_t *slot);
 void diverted_return(uintptr_t slot);
-
-/* Ends the calls that would return through `slot`. */
-void diverted_end_calls(uintptr_t slot);

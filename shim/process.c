@@ -37,7 +37,7 @@ static void open_tables(bool paused) {
     if (!tables)
         return;
     /* No thread's state from before a fork can match a ticket after it. */
-    tables->control.ticket = ((uint64_t)++recorder.generation << 32 & (MODE_UNORDERED - 1)) + 1;
+    tables->control.ticket = TICKET_BIT | (uint64_t)++recorder.generation << 40;
     tables->default_source = uses_default_source;
     tables->started_unix_ns = (int64_t)system_ns(CLOCK_REALTIME);
     tables->started_at = wall_ticks(recorder.clock);
@@ -56,7 +56,7 @@ static void open_child_tables(void *unused) {
         return;
     bool paused = inherited && inherited->control.paused, in_use = false;
     for (const struct turn *turn = self.turns; turn < self.turns + TURNS; turn++)
-        in_use |= (turn->state & TURN_BUSY) != 0;
+        in_use |= turn_is_busy(turn);
     wiped.has_no_tables = true;
     if (inherited)
         storage_leave_parent(in_use);

@@ -10,6 +10,10 @@
 /* A tail call's site is not known, and its return address says nothing about it. */
 enum { TAIL_SITE_KEY = 1 };
 
+ALWAYS_INLINE uintptr_t site_key_of(const uintptr_t *slot) {
+    return is_stub(*slot) ? TAIL_SITE_KEY : *slot;
+}
+
 /* Tail calls nest, as in the source. A loop of them would do so for ever, so a function that comes
  * round again ends the round. */
 static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
@@ -27,7 +31,7 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
     bool tail = is_stub(*slot);
     struct arrival arrival = {
         .key = (uintptr_t)diversion,
-        .site_key = tail ? TAIL_SITE_KEY : *slot,
+        .site_key = site_key_of(slot),
         .frame_key = FRAME_DIVERTED | (tail ? FRAME_TAIL : 0),
         .stack_pointer = (uintptr_t)slot,
         .site = tail ? 0 : *slot,
@@ -47,8 +51,7 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
     return 0;
 }
 
-__attribute__((noinline)) static uintptr_t enter_generally(const struct diversion *diversion,
-                                                           uintptr_t *slot) {
+NEVER_INLINE uintptr_t enter_generally(const struct diversion *diversion, uintptr_t *slot) {
     uintptr_t stub = 0;
     if (diversion->role)
         role_before_count(diversion, slot);
@@ -62,31 +65,46 @@ __attribute__((noinline)) static uintptr_t enter_generally(const struct diversio
     return stub;
 }
 
-ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables, uint64_t state,
+ALWAYS_INLINE bool may_tail_call(const struct tables_header *tables, const struct edge *edge) {
+    return edge->tally && !((const struct tally *)table_at(tables, edge->tally))->recursive;
+}
+
+NEVER_INLINE uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot);
+
+ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
                               const struct diversion *diversion, uintptr_t *slot) {
-    uintptr_t stack_pointer = (uintptr_t)slot, stub = 0;
+    uintptr_t stack_pointer = (uintptr_t)slot, site_key = site_key_of(slot);
     struct lane *lane = fast_take(stack_pointer);
     struct frame *top = lane->top;
-    bool tail = is_stub(*slot), begun = false;
-    table_ref ref =
-        cache_find(tables, lane, top->context, (uintptr_t)diversion, tail ? TAIL_SITE_KEY : *slot);
+    table_ref ref = cache_first(lane, top->context, (uintptr_t)diversion, site_key);
     const struct edge *edge = table_at(tables, ref);
-    if (LIKELY(ref && !diversion->role && top != lane->last)) {
-        if (LIKELY(edge->stub && stack_pointer < top->stack_pointer)) {
-            stub = stub_address(edge->stub);
-            begun = fast_begin(tables, lane, top, ref, FRAME_DIVERTED, stack_pointer, mode);
-        } else if (tail && edge->tally && stack_pointer == top->stack_pointer &&
-                   !((struct tally *)table_at(tables, edge->tally))->recursive) {
-            begun = fast_begin(tables, lane, top, ref, FRAME_DIVERTED | FRAME_TAIL, stack_pointer,
-                               mode);
-        }
-    }
-    fast_release(state);
-    return LIKELY(begun) ? stub : enter_generally(diversion, slot);
+    if (!edge_matches(edge, top->context, (uintptr_t)diversion, site_key))
+        return enter_after_miss(diversion, slot);
+    uint16_t stub = edge->stub;
+    bool nests = LIKELY(stub) ? stack_pointer < top->stack_pointer
+                              : site_key == TAIL_SITE_KEY && stack_pointer == top->stack_pointer &&
+                                    may_tail_call(tables, edge);
+    bool begun = LIKELY(nests) && LIKELY(!diversion->role) && LIKELY(top != lane->last) &&
+                 fast_begin(tables, lane, top, ref, FRAME_DIVERTED | (stub ? 0 : FRAME_TAIL),
+                            stack_pointer, mode);
+    fast_release(lane);
+    if (UNLIKELY(!begun))
+        return enter_generally(diversion, slot);
+    return stub ? stub_address(stub) : 0;
+}
+
+DEFINE_MODES(uintptr_t, enter, (const struct diversion *diversion, uintptr_t *slot),
+             (diversion, slot))
+
+static uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot) {
+    struct lane *lane = self.turns[0].lane;
+    bool found = cache_find(lane, lane->top->context, (uintptr_t)diversion, site_key_of(slot));
+    fast_release(lane);
+    return found ? enter_in_any_mode(diversion, slot) : enter_generally(diversion, slot);
 }
 
 uintptr_t diverted_enter(const struct diversion *diversion, uintptr_t *slot) {
-    IN_FAST_MODE(enter, enter_generally(diversion, slot), diversion, slot);
+    return enter_in_any_mode(diversion, slot);
 }
 
 /* The first of the calls that return through this slot. There is none for a call that began before
@@ -104,7 +122,7 @@ static struct frame *frame_of(const struct lane *lane, uintptr_t slot) {
     return frame;
 }
 
-void diverted_end_calls(uintptr_t slot) {
+NEVER_INLINE void leave_generally(uintptr_t slot) {
     struct turn *turn = turn_take(slot);
     if (!turn)
         return;
@@ -115,7 +133,7 @@ void diverted_end_calls(uintptr_t slot) {
     turn_release(turn);
 }
 
-__attribute__((noinline)) static void end_slowly(uintptr_t slot, uint64_t now) {
+NEVER_INLINE void end_slowly(uintptr_t slot, uint64_t now) {
     struct lane *lane = self.turns[0].lane;
     struct frame *frame = frame_of(lane, slot);
     if (frame)
@@ -123,30 +141,31 @@ __attribute__((noinline)) static void end_slowly(uintptr_t slot, uint64_t now) {
     turn_release(self.turns);
 }
 
-ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uint64_t state,
-                         uintptr_t slot) {
+/* One reading ends a call and all the tail calls that it made. */
+ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t slot) {
     struct lane *lane = fast_take(slot);
-    uint64_t now = mode == MODE_SAMPLED ? 0 : fast_clock(mode);
-    for (uintptr_t key = FRAME_TAIL; key & FRAME_TAIL;) {
-        struct frame *frame = lane->top;
-        key = frame->key;
-        bool here = frame->stack_pointer == slot;
-        if (mode == MODE_SAMPLED && here &&
-            (key & ~FRAME_TAIL) == (FRAME_DIVERTED | FRAME_UNTIMED)) {
-            lane->top = frame - 1;
-            continue;
-        }
-        if (mode == MODE_SAMPLED && !now)
-            now = fast_clock(mode);
-        if (UNLIKELY(!here || (key & ~FRAME_TAIL) != FRAME_DIVERTED ||
-                     !fast_end(tables, lane, frame, now)))
-            return end_slowly(slot, now);
+    struct frame *frame = lane->top;
+    for (; mode == MODE_SAMPLED && frame->stack_pointer == slot &&
+           (frame->key & ~FRAME_TAIL) == (FRAME_DIVERTED | FRAME_UNTIMED);
+         frame--) {
+        lane->top = frame - 1;
+        if (LIKELY(!(frame->key & FRAME_TAIL)))
+            return fast_release(lane);
     }
-    fast_release(state);
+    for (uint64_t now = fast_clock(mode);; frame--) {
+        if (UNLIKELY(frame->stack_pointer != slot || (frame->key & ~FRAME_TAIL) != FRAME_DIVERTED))
+            return end_slowly(slot, now);
+        if (UNLIKELY(!fast_end(tables, lane, frame, now)))
+            return end_slowly(slot, lane->last_event);
+        if (LIKELY(!(frame->key & FRAME_TAIL)))
+            return fast_release(lane);
+    }
 }
 
+DEFINE_MODES(void, leave, (uintptr_t slot), (slot))
+
 void diverted_return(uintptr_t slot) {
-    IN_FAST_MODE(leave, diverted_end_calls(slot), slot);
+    leave_in_any_mode(slot);
 }
 
 _Unwind_Reason_Code diverted_unwind(int, _Unwind_Action, _Unwind_Exception_Class,

@@ -9,6 +9,19 @@
 /* A fuller cache would cost mispredicted branches. */
 enum { SLOTS_PER_EDGE = 4 };
 
+table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key) {
+    uint64_t start = cache_start(context, key, site_key);
+    for (uint64_t next = start;; next++) {
+        table_ref *slot = &lane->cache[next & lane->cache_mask], ref = *slot;
+        if (!ref)
+            return 0;
+        if (edge_matches(edge_at(lane, ref), context, key, site_key)) {
+            *slot = lane->cache[start & lane->cache_mask];
+            return lane->cache[start & lane->cache_mask] = ref;
+        }
+    }
+}
+
 static void cache_insert(const struct lane *lane, table_ref *cache, uint64_t mask, table_ref ref) {
     const struct edge *edge = edge_at(lane, ref);
     uint64_t slot = cache_start(edge->parent, edge->key, edge->site_key);
@@ -151,7 +164,7 @@ static void fill_order(void *argument) {
     lane->state->collapsing = true;
     *model = (struct edge){
         .key = model->key, .function = model->function, .parent = lane->bottom->context};
-    order->made = cache_find(lane->tables, lane, model->parent, model->key, 0);
+    order->made = cache_find(lane, model->parent, model->key, 0);
     if (!order->made)
         order->made = make(lane, model, true);
     lane->state->exhausted = !order->made;
@@ -170,7 +183,7 @@ static table_ref find_or_make(struct lane *lane, const struct arrival *arrival,
         order.model.stub = like->stub;
     }
     if (lane->state->collapsing)
-        order.made = cache_find(lane->tables, lane, lane->bottom->context, order.model.key, 0);
+        order.made = cache_find(lane, lane->bottom->context, order.model.key, 0);
     if (!order.made && !lane->state->exhausted) {
         guarded(fill_order, &order);
         if (order.needs_modules) {
@@ -185,14 +198,13 @@ static table_ref find_or_make(struct lane *lane, const struct arrival *arrival,
 }
 
 table_ref edge_for(struct lane *lane, const struct arrival *arrival, uintptr_t *frame_key) {
-    table_ref ref =
-        cache_find(lane->tables, lane, lane->top->context, arrival->key, arrival->site_key);
+    table_ref ref = cache_find(lane, lane->top->context, arrival->key, arrival->site_key);
     return ref ? ref : find_or_make(lane, arrival, NULL, frame_key);
 }
 
 table_ref edge_like(struct lane *lane, table_ref model, uintptr_t *frame_key) {
     const struct edge *like = edge_at(lane, model);
-    table_ref ref = cache_find(lane->tables, lane, lane->top->context, like->key, like->site_key);
+    table_ref ref = cache_find(lane, lane->top->context, like->key, like->site_key);
     return ref ? ref : find_or_make(lane, NULL, like, frame_key);
 }
 

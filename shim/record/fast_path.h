@@ -6,19 +6,19 @@
 #include "shim/record/recorder.h"
 
 /* The thread's mode, if it may record at once; otherwise a number that is no inlined mode. */
-ALWAYS_INLINE uint64_t fast_mode(const struct tables_header *tables, uint64_t state) {
-    return state - __atomic_load_n(&tables->control.ticket, __ATOMIC_RELAXED);
+ALWAYS_INLINE uint64_t fast_mode(const struct tables_header *tables) {
+    return LIKELY(tables) ? self.turns[0].state - tables->control.ticket : MODE_GENERAL;
 }
 
 ALWAYS_INLINE struct lane *fast_take(uintptr_t stack_pointer) {
-    self.turns[0].state = stack_pointer | TURN_BUSY;
+    self.turns[0].state = stack_pointer;
     IN_ORDER();
     return self.turns[0].lane;
 }
 
-ALWAYS_INLINE void fast_release(uint64_t state) {
+ALWAYS_INLINE void fast_release(const struct lane *lane) {
     IN_ORDER();
-    self.turns[0].state = state;
+    self.turns[0].state = lane->ready;
 }
 
 ALWAYS_INLINE uint64_t fast_clock(uint64_t mode) {
@@ -26,56 +26,63 @@ ALWAYS_INLINE uint64_t fast_clock(uint64_t mode) {
 }
 
 ALWAYS_INLINE uint64_t cache_start(table_ref context, uintptr_t key, uintptr_t site_key) {
-    return ((key ^ site_key * 2) + context) * 0x9e3779b97f4a7c15 >> 32;
+    return (key + site_key * 2 + context) * 0x7f4a7c15 >> 24;
 }
 
-/* The edge's ref, or 0. An empty slot leads to the header, whose magic matches no key. */
-ALWAYS_INLINE table_ref cache_find(const struct tables_header *tables, const struct lane *lane,
-                                   table_ref context, uintptr_t key, uintptr_t site_key) {
-    for (uint64_t slot = cache_start(context, key, site_key);; slot++) {
-        table_ref ref = lane->cache[slot & lane->cache_mask];
-        const struct edge *edge = table_at(tables, ref);
-        if (LIKELY(edge->key == key && edge->site_key == site_key && edge->parent == context) ||
-            !ref)
-            return ref;
-    }
+ALWAYS_INLINE bool edge_matches(const struct edge *edge, table_ref context, uintptr_t key,
+                                uintptr_t site_key) {
+    return LIKELY(edge->key == key) && LIKELY(edge->site_key == site_key) &&
+           LIKELY(edge->parent == context);
 }
 
-ALWAYS_INLINE struct frame *frame_push(struct lane *lane, struct frame *top, uintptr_t key,
-                                       uintptr_t stack_pointer, table_ref edge, table_ref context,
-                                       uint64_t start) {
+/* The edge in the call's own slot, which may be another's. An empty slot leads to the header, whose
+ * magic matches no key. */
+ALWAYS_INLINE table_ref cache_first(const struct lane *lane, table_ref context, uintptr_t key,
+                                    uintptr_t site_key) {
+    return lane->cache[cache_start(context, key, site_key) & lane->cache_mask];
+}
+
+/* Looks further too, and gives the call its own slot for the next time. 0 if there is no edge. */
+table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key);
+
+ALWAYS_INLINE struct frame *frame_prepare(struct frame *top, uintptr_t key, uintptr_t stack_pointer,
+                                          table_ref edge, table_ref context) {
     struct frame *frame = top + 1;
     frame->key = key;
     frame->stack_pointer = stack_pointer;
     frame->edge = edge;
+    IN_ORDER(); /* or the compiler spends more on joining the two than it saves */
     frame->context = context;
-    if (!(key & FRAME_UNTIMED))
-        frame->start = start;
-    IN_ORDER();
-    lane->top = frame;
-    IN_ORDER();
     return frame;
 }
 
-/* Counts a call and opens its frame. `key` has no flag but FRAME_DIVERTED and FRAME_TAIL. */
+ALWAYS_INLINE void frame_publish(struct lane *lane, struct frame *frame) {
+    IN_ORDER();
+    lane->top = frame;
+}
+
+/* Counts a call and opens its frame. `key` has no flag that changes how it is timed. The clock is
+ * read last, so that the call is not charged with a cache miss of ours. */
 ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, struct frame *top,
                               table_ref ref, uintptr_t key, uintptr_t stack_pointer,
                               uint64_t mode) {
     struct edge *edge = table_at(tables, ref);
-    struct tally *tally = table_at(tables, edge->tally);
     if (mode == MODE_SAMPLED && LIKELY(edge->skips_left)) {
         edge->skips_left--;
     } else if (LIKELY(edge->tally)) {
+        struct tally *tally = table_at(tables, edge->tally);
         if (mode == MODE_SAMPLED &&
             (edge->skips || tally->spacing || tally->sum >= tally->review_at))
             return false;
         edge->calls++;
-        frame_push(lane, top, key, stack_pointer, ref, edge->context, fast_clock(mode));
         tally->open++;
+        struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
+        frame->start = fast_clock(mode);
+        frame_publish(lane, frame);
         return true;
     }
     edge->calls++;
-    frame_push(lane, top, key | FRAME_UNTIMED, stack_pointer, ref, edge->context, 0);
+    frame_publish(lane, frame_prepare(top, key | FRAME_UNTIMED, stack_pointer, ref, edge->context));
     return true;
 }
 
@@ -90,40 +97,56 @@ ALWAYS_INLINE void tally_sum(struct tally *tally, uint64_t ticks, uint64_t calls
     tally->squares += (unsigned __int128)ticks * ticks * calls;
 }
 
+ALWAYS_INLINE bool fast_bin_pending(struct tables_header *tables, struct lane *lane) {
+    if (UNLIKELY(!lane->pending_tally))
+        return true;
+    uint64_t ticks = lane->pending_ticks, row = row_of(ticks);
+    table_ref counts = ((struct tally *)table_at(tables, lane->pending_tally))->rows[row];
+    if (UNLIKELY(!counts))
+        return false;
+    ((uint64_t *)tables)[counts + column_of(ticks, row)]++;
+    return true;
+}
+
 /* Closes the top frame, which has no flag that changes how it is timed. */
 ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, struct frame *frame,
                             uint64_t now) {
     struct edge *edge = table_at(tables, frame->edge);
     struct tally *tally = table_at(tables, edge->tally);
-    uint64_t ticks = now - frame->start;
-    if (UNLIKELY(ticks - tally->min >= tally->span))
-        return false;
-    uint64_t bucket = bucket_of(ticks);
-    table_ref row = tally->rows[bucket / ROW_BUCKETS];
-    if (UNLIKELY(!row))
-        return false;
-    ((uint64_t *)table_at(tables, row))[bucket % ROW_BUCKETS]++;
-    tally_sum(tally, ticks, 1);
-    frame_charge(edge, tally, ticks);
     lane->last_event = now;
-    IN_ORDER();
+    uint64_t ticks = now - frame->start;
+    if (UNLIKELY(ticks - tally->min >= tally->span) || !fast_bin_pending(tables, lane))
+        return false;
+    lane->pending_tally = edge->tally;
+    lane->pending_ticks = ticks;
+    frame_charge(edge, tally, ticks);
     lane->top = frame - 1;
+    tally_sum(tally, ticks, 1);
     return true;
 }
 
 /* Does what fast_end would not, and releases the turn. */
-void fast_end_failed(uint64_t now);
+void fast_end_failed(void);
 
-/* Runs `step(mode, ...)` with the thread's mode as a constant, or else `otherwise`. */
-#define IN_FAST_MODE(step, otherwise, ...)                                                         \
-    struct tables_header *tables = wiped.tables;                                                   \
-    if (UNLIKELY(!tables))                                                                         \
-        return otherwise;                                                                          \
-    uint64_t state = self.turns[0].state, mode = fast_mode(tables, state);                         \
-    if (mode == MODE_SAMPLED)                                                                      \
-        return step(MODE_SAMPLED, tables, state, __VA_ARGS__);                                     \
-    if (LIKELY(mode == MODE_FENCED))                                                               \
-        return step(MODE_FENCED, tables, state, __VA_ARGS__);                                      \
-    if (mode == MODE_UNORDERED)                                                                    \
-        return step(MODE_UNORDERED, tables, state, __VA_ARGS__);                                   \
-    return otherwise
+/* Defines `step`_in_any_mode, which runs step(mode, tables, arguments) with the thread's mode as a
+ * constant, or else step_generally(arguments). Each mode has a function of its own, so that none
+ * pays for the registers of another. */
+#define UNPACK(...) __VA_ARGS__
+#define DEFINE_MODES(result, step, parameters, arguments)                                          \
+    NEVER_INLINE result step##_sampled(UNPACK parameters, struct tables_header *tables) {          \
+        return step(MODE_SAMPLED, tables, UNPACK arguments);                                       \
+    }                                                                                              \
+    NEVER_INLINE result step##_unordered(UNPACK parameters, struct tables_header *tables) {        \
+        return step(MODE_UNORDERED, tables, UNPACK arguments);                                     \
+    }                                                                                              \
+    NEVER_INLINE result step##_fenced(UNPACK parameters, struct tables_header *tables) {           \
+        return step(MODE_FENCED, tables, UNPACK arguments);                                        \
+    }                                                                                              \
+    ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
+        struct tables_header *tables = wiped.tables;                                               \
+        uint64_t mode = fast_mode(tables);                                                         \
+        return mode == MODE_SAMPLED          ? step##_sampled(UNPACK arguments, tables)            \
+               : LIKELY(mode == MODE_FENCED) ? step##_fenced(UNPACK arguments, tables)             \
+               : mode == MODE_UNORDERED      ? step##_unordered(UNPACK arguments, tables)          \
+                                             : step##_generally arguments;                              \
+    }

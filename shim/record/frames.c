@@ -34,9 +34,11 @@ static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_poin
     struct frame *top = lane->top;
     bool has_tally = edge && edge_at(lane, edge)->tally;
     struct frame *frame =
-        frame_push(lane, top, has_tally ? key : key | FRAME_UNTIMED,
-                   key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
-                   has_tally ? edge_at(lane, edge)->context : top->context, start);
+        frame_prepare(top, has_tally ? key : key | FRAME_UNTIMED,
+                      key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
+                      has_tally ? edge_at(lane, edge)->context : top->context);
+    frame->start = start;
+    frame_publish(lane, frame);
     if (!(frame->key & FRAME_UNTIMED))
         tally_of(lane, edge)->open++;
     return frame;

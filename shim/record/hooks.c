@@ -37,9 +37,8 @@ ALWAYS_INLINE uintptr_t site_key_of(uintptr_t site, uintptr_t hook_return) {
     return site ^ hook_return << 47;
 }
 
-__attribute__((noinline)) static void enter_generally(uintptr_t function, uintptr_t site,
-                                                      uintptr_t stack_pointer,
-                                                      uintptr_t hook_return) {
+NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+                                  uintptr_t hook_return) {
     if (!recorder.started)
         return count_early(function);
     struct turn *turn = turn_take(stack_pointer);
@@ -48,10 +47,10 @@ __attribute__((noinline)) static void enter_generally(uintptr_t function, uintpt
     struct lane *lane = turn->lane;
     struct arrival arrival = {
         .key = function,
-        .site_key = site_key_of(site, hook_return),
+        .site_key = site_key,
         .frame_key = function,
         .stack_pointer = stack_pointer,
-        .site = site,
+        .site = site_key_of(site_key, hook_return),
         .hook_return = hook_return,
     };
     table_ref edge = call_count(lane, &arrival);
@@ -60,26 +59,44 @@ __attribute__((noinline)) static void enter_generally(uintptr_t function, uintpt
     turn_release(turn);
 }
 
-ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uint64_t state,
-                         uintptr_t function, uintptr_t site, uintptr_t stack_pointer,
-                         uintptr_t hook_return) {
+/* The same call again, once its edge has been moved to where the fast path looks. */
+NEVER_INLINE void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+                                   uintptr_t hook_return);
+
+ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t function,
+                         uintptr_t site_key, uintptr_t stack_pointer, uintptr_t hook_return) {
     struct lane *lane = fast_take(stack_pointer);
     struct frame *top = lane->top;
-    table_ref edge =
-        cache_find(tables, lane, top->context, function, site_key_of(site, hook_return));
-    bool begun = LIKELY(edge && stack_pointer <= top->stack_pointer && top != lane->last) &&
+    table_ref edge = cache_first(lane, top->context, function, site_key);
+    if (!edge_matches(table_at(tables, edge), top->context, function, site_key))
+        return enter_after_miss(function, site_key, stack_pointer, hook_return);
+    bool begun = LIKELY(stack_pointer <= top->stack_pointer) && LIKELY(top != lane->last) &&
                  fast_begin(tables, lane, top, edge, function, stack_pointer, mode);
-    fast_release(state);
+    fast_release(lane);
     if (UNLIKELY(!begun))
-        enter_generally(function, site, stack_pointer, hook_return);
+        enter_generally(function, site_key, stack_pointer, hook_return);
 }
 
-void hook_enter(void *function_address, void *call_site) {
-    uintptr_t function = (uintptr_t)function_address, site = (uintptr_t)call_site;
-    uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa();
+DEFINE_MODES(void, enter,
+             (uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+              uintptr_t hook_return),
+             (function, site_key, stack_pointer, hook_return))
+
+static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+                             uintptr_t hook_return) {
+    struct lane *lane = self.turns[0].lane;
+    bool found = cache_find(lane, lane->top->context, function, site_key);
+    fast_release(lane);
+    if (found)
+        enter_in_any_mode(function, site_key, stack_pointer, hook_return);
+    else
+        enter_generally(function, site_key, stack_pointer, hook_return);
+}
+
+void hook_enter(void *function, void *call_site) {
     uintptr_t hook_return = (uintptr_t)__builtin_return_address(0);
-    IN_FAST_MODE(enter, enter_generally(function, site, stack_pointer, hook_return), function, site,
-                 stack_pointer, hook_return);
+    enter_in_any_mode((uintptr_t)function, site_key_of((uintptr_t)call_site, hook_return),
+                      (uintptr_t)__builtin_dwarf_cfa(), hook_return);
 }
 
 /* An exit is matched by function: inlining, alloca and a tail-called hook all move the stack
@@ -101,7 +118,7 @@ static struct frame *frame_of(struct lane *lane, uintptr_t function, uintptr_t s
     return NULL;
 }
 
-__attribute__((noinline)) static void exit_generally(uintptr_t function, uintptr_t stack_pointer) {
+NEVER_INLINE void leave_generally(uintptr_t function, uintptr_t stack_pointer) {
     struct turn *turn = turn_take(stack_pointer);
     if (!turn)
         return;
@@ -114,28 +131,27 @@ __attribute__((noinline)) static void exit_generally(uintptr_t function, uintptr
     turn_release(turn);
 }
 
-ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uint64_t state,
-                         uintptr_t function, uintptr_t stack_pointer) {
+ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t function,
+                         uintptr_t stack_pointer) {
     struct lane *lane = fast_take(stack_pointer);
     struct frame *frame = lane->top;
-    if (__builtin_expect(frame->key == (function | FRAME_UNTIMED), mode == MODE_SAMPLED)) {
+    if (__builtin_expect(frame->key == function, mode != MODE_SAMPLED)) {
+        if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
+            return fast_end_failed();
+    } else if (LIKELY(frame->key == (function | FRAME_UNTIMED))) {
         lane->top = frame - 1;
-    } else if (LIKELY(frame->key == function)) {
-        uint64_t now = fast_clock(mode);
-        if (UNLIKELY(!fast_end(tables, lane, frame, now)))
-            return fast_end_failed(now);
     } else {
-        fast_release(state);
-        return exit_generally(function, stack_pointer);
+        fast_release(lane);
+        return leave_generally(function, stack_pointer);
     }
-    fast_release(state);
+    fast_release(lane);
 }
 
-void hook_exit(void *function_address, void *call_site) {
+DEFINE_MODES(void, leave, (uintptr_t function, uintptr_t stack_pointer), (function, stack_pointer))
+
+void hook_exit(void *function, void *call_site) {
     (void)call_site;
-    uintptr_t function = (uintptr_t)function_address;
-    uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa();
-    IN_FAST_MODE(leave, exit_generally(function, stack_pointer), function, stack_pointer);
+    leave_in_any_mode((uintptr_t)function, (uintptr_t)__builtin_dwarf_cfa());
 }
 
 EXPORTED void __cyg_profile_func_enter(void *function, void *call_site)

@@ -108,7 +108,7 @@ static struct lane *ended_lane(uint32_t own_tid) {
 }
 
 static void take_over(struct lane *lane, uint32_t tid) {
-    frames_recount(lane);
+
     frames_close_all(lane, 0);
     lane->tid = tid;
     lane->threads++;

@@ -28,7 +28,7 @@ void lane_clear(struct lane *lane, uint64_t now) {
         if (frame->start < now)
             frame->began = frame->start = now;
     }
-    lane->timeline_count = 0;
+    lane->timeline_count = lane->pending_tally = 0;
     lane->threads = 1;
 }
 

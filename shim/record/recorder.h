@@ -8,6 +8,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -24,11 +25,11 @@ extern HIDDEN struct wiped {
 
 /* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
  * the thread may go ahead, and how. */
-#define MODE_FENCED 0ULL
-#define MODE_UNORDERED (1ULL << 56)
-#define MODE_SAMPLED (2ULL << 56)
-#define MODE_GENERAL (3ULL << 56)
-#define TURN_BUSY (1ULL << 63)
+enum { MODE_FENCED, MODE_UNORDERED, MODE_SAMPLED, MODE_GENERAL };
+_Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no other ticket");
+
+/* Every ticket has this bit, and no stack pointer. */
+#define TICKET_BIT (1ULL << 63)
 
 struct timespec;
 extern HIDDEN struct recorder {
@@ -45,10 +46,14 @@ extern HIDDEN struct recorder {
 
 /* A thread's hold on a lane. A signal handler that finds the first one busy uses the next. */
 struct turn {
-    uint64_t state; /* ticket plus mode; or TURN_BUSY plus the stack pointer of the event */
+    uint64_t state; /* ticket plus mode; 0; or, while busy, the event's stack pointer */
     struct lane *lane;
     uint32_t generation;
 };
+
+static inline bool turn_is_busy(const struct turn *turn) {
+    return (int64_t)turn->state > 0;
+}
 
 enum { TURNS = 4 };
 extern HIDDEN __thread struct thread_state {
@@ -107,7 +112,7 @@ static inline struct suspension recording_suspend(void) {
     struct suspension before = {self.turns[0].state, self.suspended};
     self.suspended = true;
     IN_ORDER();
-    self.turns[0].state = before.state & TURN_BUSY ? before.state : 0;
+    self.turns[0].state = turn_is_busy(self.turns) ? before.state : 0;
     IN_ORDER();
     return before;
 }

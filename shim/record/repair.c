@@ -90,9 +90,11 @@ void frames_return(struct lane *lane, struct frame *frame, uint64_t now) {
 }
 
 void frames_recount(struct lane *lane) {
-    for (const struct frame *frame = lane->top; frame > lane->bottom; frame--)
-        if (!(frame->key & FRAME_UNTIMED))
-            tally_of(lane, frame->edge)->open = 0;
+    for (table_ref ref = lane->tallies; ref;) {
+        struct tally *tally = table_at(lane->tables, ref);
+        tally->open = 0;
+        ref = tally->next;
+    }
     for (const struct frame *frame = lane->top; frame > lane->bottom; frame--)
         if (!(frame->key & FRAME_UNTIMED))
             tally_of(lane, frame->edge)->open++;

@@ -87,7 +87,7 @@ void role_before_count(const struct diversion *diversion, uintptr_t *slot) {
         follow_control(ROLE_CATCHES, slot);
     /* After a tail call the slot holds a stub, which would be taken for the caller. */
     if (diversion->role >= ROLE_READS_CALLER && is_stub(*slot)) {
-        diverted_end_calls((uintptr_t)slot);
+        diverted_return((uintptr_t)slot);
         *slot = stub_caller(*slot);
     }
 }

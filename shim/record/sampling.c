@@ -30,7 +30,7 @@ static struct shape shape_of(const struct lane *lane, const struct tally *tally)
         calls[row] = ticks[row] = 0;
         for (unsigned column = 0; tally->rows[row] && column < ROW_BUCKETS; column++) {
             calls[row] += counts[column];
-            ticks[row] += counts[column] * bucket_floor(row * ROW_BUCKETS + column);
+            ticks[row] += counts[column] * bucket_floor(row, column);
         }
         shape.calls += calls[row];
     }

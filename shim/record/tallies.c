@@ -17,15 +17,24 @@ static void make_row(void *argument) {
     *request->ref = ref_of(request->lane->tables, row);
 }
 
-void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
-    uint64_t bucket = bucket_of(ticks < LONGEST_TICKS ? ticks : LONGEST_TICKS);
-    table_ref *row = &tally->rows[bucket / ROW_BUCKETS];
-    if (!*row && !lane->tables->shortages)
-        guarded(make_row, &(struct request){lane, row});
-    if (*row)
-        ((uint64_t *)table_at(lane->tables, *row))[bucket % ROW_BUCKETS] += calls;
+static void add_to_histogram(struct lane *lane, struct tally *tally, uint64_t ticks,
+                             uint64_t calls) {
+    ticks = ticks < LONGEST_TICKS ? ticks : LONGEST_TICKS;
+    uint64_t row = row_of(ticks);
+    if (!tally->rows[row] && !lane->tables->shortages)
+        guarded(make_row, &(struct request){lane, &tally->rows[row]});
+    if (tally->rows[row])
+        ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(ticks, row)] += calls;
     else
         tally->unbinned += calls;
+}
+
+void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
+    table_ref pending = lane->pending_tally;
+    lane->pending_tally = 0;
+    if (pending)
+        add_to_histogram(lane, table_at(lane->tables, pending), lane->pending_ticks, 1);
+    add_to_histogram(lane, tally, ticks, calls);
     tally_sum(tally, ticks, calls);
 }
 

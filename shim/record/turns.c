@@ -58,7 +58,7 @@ static void recover(struct turn *turn) {
 static bool interrupts(const struct turn *turn, uintptr_t stack_pointer) {
     enum { LEAST_SIGNAL_FRAME = 512 };
     stack_t signal_stack = {0};
-    if (stack_pointer + LEAST_SIGNAL_FRAME < (turn->state & ~TURN_BUSY))
+    if (stack_pointer + LEAST_SIGNAL_FRAME < turn->state)
         return true;
     raw_syscall(SYS_sigaltstack, 0, (long)&signal_stack, 0, 0);
     return signal_stack.ss_flags & SS_ONSTACK;
@@ -66,7 +66,7 @@ static bool interrupts(const struct turn *turn, uintptr_t stack_pointer) {
 
 void turns_abandon(uintptr_t stack_pointer) {
     for (struct turn *turn = self.turns; turn < self.turns + TURNS && !self.suspended; turn++) {
-        if (turn->state & TURN_BUSY && (turn->state & ~TURN_BUSY) <= stack_pointer) {
+        if (turn_is_busy(turn) && turn->state <= stack_pointer) {
             recover(turn);
             IN_ORDER();
             turn->state = 0;
@@ -84,10 +84,10 @@ static void attach(void *argument) {
 
 static struct turn *first_free_turn(uintptr_t stack_pointer) {
     for (struct turn *turn = self.turns; turn < self.turns + TURNS; turn++) {
-        bool was_busy = turn->state & TURN_BUSY;
+        bool was_busy = turn_is_busy(turn);
         if (was_busy && interrupts(turn, stack_pointer))
             continue;
-        turn->state = stack_pointer | TURN_BUSY;
+        turn->state = stack_pointer;
         IN_ORDER();
         if (was_busy)
             recover(turn);
@@ -120,13 +120,14 @@ struct turn *turn_take(uintptr_t stack_pointer) {
 
 void turn_release(struct turn *turn) {
     const struct lane_state *state = turn->lane->state;
-    IN_ORDER();
-    turn->state =
+    turn->lane->ready =
         state->ticket + (state->paused || state->unstacked ? MODE_GENERAL : recorder.mode);
+    IN_ORDER();
+    turn->state = turn->lane->ready;
 }
 
-void fast_end_failed(uint64_t now) {
+void fast_end_failed(void) {
     struct lane *lane = self.turns[0].lane;
-    frames_close(lane, lane->top, now, true);
+    frames_close(lane, lane->top, lane->last_event, true);
     turn_release(self.turns);
 }
