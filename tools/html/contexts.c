@@ -9,7 +9,7 @@ void page_add_sites(struct page *page, const struct profile *profile) {
         buffer_clear(&place);
         spell_site(&place, profile, site);
         sheet_text(&sheet, "place", buffer_text(&place));
-        sheet_text(&sheet, "function", site->function);
+        sheet_label(&sheet, "function", site->function);
         sheet_end_row(&sheet);
     }
     buffer_free(&place);

@@ -9,18 +9,23 @@
 #include <math.h>
 #include <string.h>
 
-enum { LABEL_COLUMNS = 56 };
+enum { LABEL_COLUMNS = 48 };
 
-void sheet_function_name(struct sheet *sheet, const char *name) {
+void sheet_label(struct sheet *sheet, const char *column, const char *name) {
     struct buffer whole = {0}, label = {0};
     if (strlen(name) > LABEL_COLUMNS) {
         escape_terminal(&whole, name);
         shorten_name(&label, buffer_text(&whole), LABEL_COLUMNS);
+        name = buffer_text(&label);
     }
-    sheet_text(sheet, "name", name);
-    sheet_text(sheet, "short_name", buffer_text(&label));
+    sheet_text(sheet, column, name);
     buffer_free(&whole);
     buffer_free(&label);
+}
+
+void sheet_function_name(struct sheet *sheet, const char *name) {
+    sheet_text(sheet, "name", name);
+    sheet_label(sheet, "short_name", strlen(name) > LABEL_COLUMNS ? name : "");
 }
 
 void sheet_figures(struct sheet *sheet, const struct function *function) {
@@ -56,6 +61,7 @@ void page_add_functions(struct page *page, struct profile *profile, const bool *
         sheet_number(&sheet, "timed_calls", (double)function->durations.timed);
         sheet_number(&sheet, "cpu", function->has_cpu_time ? function->cpu_ns : NAN);
         sheet_number(&sheet, "estimated", function->estimated);
+        sheet_number(&sheet, "self_estimated", function->self_estimated);
         sheet_number(&sheet, "error", function_error_ns(function));
         sheet_number(&sheet, "self_probe", costs[i].self_ns);
         sheet_number(&sheet, "total_probe", costs[i].total_ns);

@@ -24,7 +24,9 @@ void page_add_threads(struct page *page, struct profile *profile);
 void page_add_processes(struct page *page, struct profile *profile);
 void page_add_timeline(struct page *page, const struct profile *profile);
 
-/* Columns that several sheets have. "short_name" is empty where the name itself fits a label. */
+/* Columns that several sheets have. A label is a function's name, shortened where it is long.
+ * sheet_function_name adds "name" and its label "short_name", which is empty if the name fits. */
+void sheet_label(struct sheet *sheet, const char *column, const char *name);
 void sheet_function_name(struct sheet *sheet, const char *name);
 void sheet_figures(struct sheet *sheet, const struct function *function);
 /* A whole row of a sheet that summary.js shows as notices. `command` may be empty. */

@@ -27,6 +27,17 @@ const SHORTEST_LABEL = 3;
  * @property {(item: number) => void} click
  */
 
+/**
+ * Gives up outer scopes first, and then the end.
+ * @param {string} text
+ * @param {number} room in characters
+ */
+function fitLabel(text, room) {
+    while (text.length > room && /^[^(]*?::/.test(text))
+        text = text.slice(text.indexOf("::") + 2);
+    return text.length > room ? `${text.slice(0, room - 1)}…` : text;
+}
+
 export class Chart {
     /**
      * @param {string} label
@@ -36,9 +47,9 @@ export class Chart {
         this.owner = owner;
         this.canvas = element("canvas", {});
         this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-        this.rows = element("div", {class: "rows"}, this.canvas);
+        const rows = element("div", {class: "rows"}, this.canvas);
         this.viewport = element("div",
-            {class: "chart", tabindex: "0", role: "application", "aria-label": label}, this.rows);
+            {class: "chart", tabindex: "0", role: "application", "aria-label": label}, rows);
         this.caption = element("p", {class: "caption", role: "status"});
         this.tooltip = element("div", {class: "tooltip", hidden: ""});
         this.element = element("div", {}, this.viewport, this.caption, this.tooltip);
@@ -46,7 +57,7 @@ export class Chart {
         this.boxes = [];
         this.width = 0;
         this.characterWidth = 1;
-        this.colours = {text: "", faint: "", accent: "", tone: "", fadedTone: ""};
+        this.colours = {text: "", outline: "", faint: "", mark: "", tone: "", fadedTone: ""};
 
         new ResizeObserver(() => this.redraw()).observe(this.viewport);
         this.viewport.addEventListener("scroll", () => this.redraw());
@@ -64,7 +75,7 @@ export class Chart {
 
     /** @param {number} count */
     setRowCount(count) {
-        this.rows.style.height = `${count * ROW_HEIGHT}px`;
+        this.viewport.style.setProperty("--rows-height", `${count * ROW_HEIGHT}px`);
     }
 
     /** @param {number} row */
@@ -110,7 +121,7 @@ export class Chart {
         const {clientWidth, clientHeight, scrollTop} = this.viewport;
         if (!clientWidth)
             return;
-        this.resetCanvas(clientWidth, Math.min(clientHeight, this.rows.offsetHeight));
+        this.resetCanvas(clientWidth, clientHeight);
         this.context.translate(0, -scrollTop);
         this.boxes = [];
         this.tooltip.hidden = true;
@@ -130,9 +141,10 @@ export class Chart {
         this.context.scale(devicePixelRatio, devicePixelRatio);
         const style = getComputedStyle(this.canvas);
         this.colours = {
-            text: style.color,
+            text: style.getPropertyValue("--box-text"),
+            outline: style.color,
             faint: style.getPropertyValue("--muted"),
-            accent: style.getPropertyValue("--accent"),
+            mark: style.getPropertyValue("--box-mark"),
             tone: style.getPropertyValue("--box-tone"),
             fadedTone: style.getPropertyValue("--faded-box-tone"),
         };
@@ -151,7 +163,7 @@ export class Chart {
         if (room < Math.min(text.length, SHORTEST_LABEL + 1))
             return;
         this.context.fillStyle = faded ? this.colours.faint : this.colours.text;
-        this.context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text,
+        this.context.fillText(fitLabel(text, room),
             x + LABEL_PADDING, (row + 0.5) * ROW_HEIGHT, space);
     }
 
@@ -164,11 +176,11 @@ export class Chart {
         context.fillRect(box.x, y, width, ROW_HEIGHT - 1);
         this.drawLabel(box.label, box);
         if (box.underlined) {
-            context.fillStyle = colours.accent;
+            context.fillStyle = colours.mark;
             context.fillRect(box.x, y + ROW_HEIGHT - 4, width, 3);
         }
         if (box.outlined) {
-            context.strokeStyle = colours.text;
+            context.strokeStyle = colours.outline;
             context.lineWidth = 1.5;
             context.strokeRect(box.x + 0.75, y + 0.75, Math.max(width - 1.5, 0), ROW_HEIGHT - 2.5);
         }

@@ -18,6 +18,17 @@ const TIME_FIGURES = [
  * @param {import("./profile.js").Profile} profile
  * @param {number} fn
  */
+function fullName(profile, fn) {
+    if (profile.name(fn) === profile.shortName(fn))
+        return "";
+    return element("details", {},
+        element("summary", {}, "Full name"), element("code", {}, profile.name(fn)));
+}
+
+/**
+ * @param {import("./profile.js").Profile} profile
+ * @param {number} fn
+ */
 function figuresOf(profile, fn) {
     /** @type {[string, string][]} */
     const figures = [["Calls", formatCount(profile.figure(fn, "calls"))]];
@@ -52,6 +63,21 @@ function caveatsOf(profile, fn) {
 }
 
 /**
+ * A caller that is not timed can still have a name, from its site.
+ * @param {import("./profile.js").Profile} profile
+ * @param {number} fn
+ * @param {number} site
+ */
+function callLabel(profile, fn, site) {
+    if (site === NONE)
+        return functionLabel(profile, fn);
+    const untimedName = fn === NONE && profile.sites.texts("function")[site];
+    return element("div", {},
+        untimedName ? element("em", {}, `${untimedName} (untimed)`) : functionLabel(profile, fn),
+        siteLabel(profile, site));
+}
+
+/**
  * @param {import("./inspection.js").Inspection} inspection
  * @param {"caller" | "callee"} role of the functions that are listed
  * @param {number[]} rows of the calls sheet
@@ -60,12 +86,11 @@ function callsTable(inspection, role, rows) {
     const {profile} = inspection;
     const [others, callees, sites, calls, totals] =
         [role, "callee", "site", "calls", "total"].map(name => profile.calls.numbers(name));
-    return new Table({
+    const table = new Table({
         label: `${role}s`,
         columns: [
             {...functionColumn(profile, row => others[row]),
-                show: row => element("div", {}, functionLabel(profile, others[row]),
-                    sites[row] === NONE ? "" : siteLabel(profile, sites[row]))},
+                show: row => callLabel(profile, others[row], sites[row])},
             countColumn("Calls", calls),
             timeColumn("Total", totals, row => profile.isEstimated(callees[row])),
         ],
@@ -73,7 +98,10 @@ function callsTable(inspection, role, rows) {
         pageSize: 5,
         whenEmpty: `No timed ${role}.`,
         choose: row => inspection.open(others[row]),
-    }, rows).element;
+    }, rows);
+    const nested = rows.some(row => totals[row] > profile.figure(callees[row], "total") + 1);
+    return element("div", {}, table.element,
+        hint(nested ? "These totals count each recursive call, also one inside another." : ""));
 }
 
 /**
@@ -113,10 +141,10 @@ export function detailsPanel(inspection) {
         const hadFocus = panel.contains(document.activeElement);
         const origin = [profile.kind(fn), profile.module(fn)].filter(Boolean).join(" in ");
         panel.replaceChildren(
-            element("header", {}, element("h2", {}, element("code", {}, profile.name(fn))),
+            element("header", {}, element("h2", {}, element("code", {}, profile.shortName(fn))),
                 button("Close", close, {class: "close"})),
-            hint(origin), figuresOf(profile, fn), caveatsOf(profile, fn),
-            ...sectionsOf(inspection, fn));
+            hint(origin), fullName(profile, fn), figuresOf(profile, fn),
+            caveatsOf(profile, fn), ...sectionsOf(inspection, fn));
         panel.scrollTop = 0;
         if (hadFocus)
             panel.focus({preventScroll: true});

@@ -6,7 +6,7 @@ import {formatCountOf, formatPercent, formatTime} from "./format.js";
 import {NONE} from "./sheet.js";
 import {CallTree} from "./tree.js";
 
-const NARROWEST_BOX = 0.5;
+const NARROWEST_SHARE = 1 / 2000;
 
 class FlameGraph {
     /** @param {import("./inspection.js").Inspection} inspection */
@@ -16,11 +16,13 @@ class FlameGraph {
         this.tree = new CallTree(this.profile.nodes);
         this.zoomed = this.tree.root;
         this.cursor = this.tree.root;
+        /** @type {ReturnType<CallTree["layOut"]>} */
+        this.spans = [];
+        this.rowCount = 0;
         this.matched = element("span", {class: "aside", role: "status"});
         this.zoomOut = button("Zoom out", () => this.zoomTo(this.tree.parent(this.zoomed)));
         this.reset = button("Reset", () => this.zoomTo(this.tree.root));
         this.chart = new Chart("Flame graph: arrows move, Enter zooms, Escape resets", this);
-        this.chart.setRowCount(this.tree.height);
         this.listenToKeys();
         inspection.afterSearch.push(() => this.showMatches());
         inspection.afterChoice.push(() => this.chart.redraw());
@@ -62,10 +64,8 @@ class FlameGraph {
     moveTo(node) {
         const {tree, chart} = this;
         if (tree.depths[node] <= tree.depths[this.zoomed])
-            this.zoomed = node;
+            this.layOut(node);
         this.cursor = node;
-        enable(this.zoomOut, this.zoomed !== tree.root);
-        enable(this.reset, this.zoomed !== tree.root);
         this.inspection.choose(this.functionOf(node));
         chart.announce(node);
         chart.scrollToRow(tree.depths[node]);
@@ -76,6 +76,23 @@ class FlameGraph {
     zoomTo(node) {
         this.zoomed = node;
         this.moveTo(node);
+    }
+
+    /**
+     * The chart grows to the deepest box but never shrinks, so that the page below stays put.
+     * @param {number} zoomed
+     */
+    layOut(zoomed) {
+        const {tree} = this;
+        this.zoomed = zoomed;
+        this.spans = tree.layOut(zoomed, NARROWEST_SHARE);
+        const deepest = this.spans[this.spans.length - 1].node;
+        for (let node = zoomed; node !== tree.root; node = tree.parent(node))
+            this.spans.push({node: tree.parent(node), left: 0, width: 1});
+        this.rowCount = Math.max(this.rowCount, tree.depths[deepest] + 1);
+        this.chart.setRowCount(this.rowCount);
+        enable(this.zoomOut, zoomed !== tree.root);
+        enable(this.reset, zoomed !== tree.root);
     }
 
     /** @param {number} node */
@@ -103,10 +120,11 @@ class FlameGraph {
         if (fn === NONE)
             return ["all", `${formatTime(tree.rootTotal, profile.hasEstimates)} in total`];
         const estimated = profile.isEstimated(fn);
+        const self = profile.nodes.numbers("self")[node];
         return [profile.shortName(fn), [
             `${formatTime(tree.total(node), estimated)} total`,
             formatPercent(tree.total(node) / tree.rootTotal, estimated),
-            `${formatTime(profile.nodes.numbers("self")[node], estimated)} self`,
+            `${formatTime(self, profile.isEstimated(fn, "self"))} self`,
             formatCountOf(profile.nodes.numbers("calls")[node], "call"),
         ].join(" · ")];
     }
@@ -125,7 +143,7 @@ class FlameGraph {
             row: tree.depths[node],
             x,
             width,
-            label: fn === NONE ? "all" : profile.markedName(fn),
+            label: fn === NONE ? "all" : profile.shortName(fn),
             hue: fn === NONE ? 0 : profile.hue(fn),
             faded: fn === NONE || aboveZoom || !inspection.isFound(fn),
             outlined: node === this.cursor && fn !== NONE,
@@ -139,25 +157,9 @@ class FlameGraph {
      */
     draw(firstRow, endRow) {
         const {tree, chart} = this;
-        /** @type {(node: number, x: number, width: number) => void} */
-        const drawInView = (node, x, width) => {
+        for (const {node, left, width} of this.spans) {
             if (tree.depths[node] >= firstRow && tree.depths[node] < endRow)
-                this.drawNode(node, x, width);
-        };
-        for (let node = this.zoomed; node !== tree.root; node = tree.parent(node))
-            drawInView(tree.parent(node), 0, chart.width);
-        const scale = chart.width / tree.total(this.zoomed);
-        const pending = [{node: this.zoomed, x: 0, width: chart.width}];
-        for (let box = pending.pop(); box; box = pending.pop()) {
-            drawInView(box.node, box.x, box.width);
-            let {x} = box;
-            for (const node of tree.depths[box.node] < endRow ? tree.children(box.node) : []) {
-                const width = tree.total(node) * scale;
-                if (!(width >= NARROWEST_BOX))
-                    break;
-                pending.push({node, x, width});
-                x += width;
-            }
+                this.drawNode(node, left * chart.width, width * chart.width);
         }
     }
 }
@@ -165,5 +167,8 @@ class FlameGraph {
 /** @param {import("./inspection.js").Inspection} inspection */
 export function flameCard(inspection) {
     const flame = new FlameGraph(inspection);
-    return card("Flame graph", [flame.matched, flame.zoomOut, flame.reset], flame.chart.element);
+    const caveat = inspection.profile.hasEstimates ?
+        element("span", {class: "tag"}, "~ estimated widths") : "";
+    return card("Flame graph", [flame.matched, caveat, flame.zoomOut, flame.reset],
+        flame.chart.element);
 }

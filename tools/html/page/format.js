@@ -6,6 +6,7 @@ export const NO_FIGURE = "–";
 const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
 /** @type {[number, string][]} */
 const MEMORY_UNITS = [[2 ** 20, "GiB"], [2 ** 10, "MiB"], [1, "KiB"]];
+const LEAST_SHOWN_FRACTION = 0.0005;
 const GROUPED = new Intl.NumberFormat("en-US", {maximumFractionDigits: 0});
 
 /**
@@ -65,13 +66,15 @@ export function formatCountOf(count, noun, estimated = false) {
 export function formatPercent(fraction, estimated = false) {
     if (!Number.isFinite(fraction))
         return NO_FIGURE;
-    return marked(`${(100 * fraction).toFixed(1)}%`, estimated);
+    const tiny = fraction > 0 && fraction < LEAST_SHOWN_FRACTION;
+    return marked(tiny ? "<0.1%" : `${(100 * fraction).toFixed(1)}%`, estimated);
 }
 
 /** @param {number} fraction */
 export function formatChange(fraction) {
-    const text = formatPercent(Math.abs(fraction));
-    if (text === NO_FIGURE || text === formatPercent(0))
-        return text;
-    return (fraction < 0 ? "−" : "+") + text;
+    if (!Number.isFinite(fraction))
+        return NO_FIGURE;
+    if (Math.abs(fraction) < LEAST_SHOWN_FRACTION)
+        return formatPercent(0);
+    return (fraction < 0 ? "−" : "+") + formatPercent(Math.abs(fraction));
 }

@@ -9,20 +9,22 @@ import {card} from "./dom.js";
 export function functionsCard(inspection) {
     const {profile} = inspection;
     const {functions} = profile;
-    /** @param {number} fn */
-    const isEstimated = fn => profile.isEstimated(fn);
     /**
      * @param {string} title
      * @param {string} help
      */
-    const time = (title, help) =>
-        ({...timeColumn(title, functions.numbers(title.toLowerCase()), isEstimated), help});
+    const time = (title, help) => {
+        const name = title.toLowerCase();
+        const values = functions.numbers(name);
+        return {...timeColumn(title, values, fn => profile.isEstimated(fn, name)), help};
+    };
+    const shares = shareColumn("Share", functions.numbers("self"), profile.timed,
+        fn => profile.isEstimated(fn, "self"));
     const modules = spare(textColumn("Module", fn => profile.module(fn)));
     const columns = [
         ...profile.moduleOrder.size > 1 ? [modules] : [],
         countColumn("Calls", functions.numbers("calls")),
-        {...shareColumn("Share", functions.numbers("self"), profile.timed, isEstimated),
-            help: "Self time, as a share of all timed time"},
+        {...shares, help: "Self time, as a share of all timed time"},
         time("Self", "Time in the function, less its timed callees"),
         time("Total", "Time in the function and its callees"),
         minor(time("Mean", "Mean time of a call")),

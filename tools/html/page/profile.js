@@ -1,6 +1,6 @@
 // The figures of the whole run, or of one phase. "fn" is a row of `functions`, here and elsewhere.
 
-import {formatTime, marked} from "./format.js";
+import {formatTime} from "./format.js";
 import {NONE, Sheet, WHOLE_RUN} from "./sheet.js";
 
 /** Kinds whose time overlaps that of others, and is no part of the call tree. */
@@ -32,12 +32,17 @@ export class Profile {
         this.events = sheet("events");
         this.timed = this.summary.numbers("timed")[0];
         this.hasEstimates = this.functions.numbers("estimated").includes(1);
-        this.moduleOrder = this.modulesByFirstFunction();
+        this.moduleOrder = this.rankModules();
     }
 
-    modulesByFirstFunction() {
-        return new Map([...new Set(this.functions.texts("module"))]
-            .map((module, place) => [module, place]));
+    /** Each module's place, the one with the most self time first. */
+    rankModules() {
+        /** @type {Map<string, number>} */
+        const times = new Map();
+        this.functions.numbers("self").forEach((ns, fn) =>
+            times.set(this.module(fn), (times.get(this.module(fn)) || 0) + (ns || 0)));
+        const busiestFirst = [...times].sort((a, b) => b[1] - a[1]);
+        return new Map(busiestFirst.map(([module], place) => [module, place]));
     }
 
     /**
@@ -61,14 +66,6 @@ export class Profile {
         return this.functions.texts("short_name")[fn] || this.name(fn);
     }
 
-    /**
-     * For where a function's time is shown only as a width.
-     * @param {number} fn
-     */
-    markedName(fn) {
-        return marked(this.shortName(fn), this.isEstimated(fn));
-    }
-
     /** @param {number} fn */
     module(fn) {
         return this.functions.texts("module")[fn];
@@ -84,9 +81,13 @@ export class Profile {
         return FLAT_KINDS.includes(this.kind(fn));
     }
 
-    /** @param {number} fn */
-    isEstimated(fn) {
-        return this.figure(fn, "estimated") === 1;
+    /**
+     * Self time is also an estimate where only a callee was sampled.
+     * @param {number} fn
+     * @param {string} column
+     */
+    isEstimated(fn, column = "total") {
+        return this.figure(fn, column === "self" ? "self_estimated" : "estimated") === 1;
     }
 
     /**
@@ -103,7 +104,7 @@ export class Profile {
      * @param {string} column
      */
     time(fn, column) {
-        return formatTime(this.figure(fn, column), this.isEstimated(fn));
+        return formatTime(this.figure(fn, column), this.isEstimated(fn, column));
     }
 
     /**

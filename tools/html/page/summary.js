@@ -3,23 +3,22 @@
 import {element, figureList} from "./dom.js";
 import {formatCount, formatTime} from "./format.js";
 
-const NOTICES_IN_VIEW = 3;
+const WARNINGS_IN_VIEW = 3;
 
-/** @param {import("./sheet.js").Sheet} notices */
+/**
+ * Warnings come first, and fold away where they are many.
+ * @param {import("./sheet.js").Sheet} notices
+ */
 export function noticeList(notices) {
     const [texts, commands] = ["text", "command"].map(name => notices.texts(name));
-    const items = notices.rows().map(row =>
-        element("p", {class: notices.numbers("warning")[row] ? "notice warning" : "notice"},
-            texts[row], commands[row] && element("code", {}, commands[row])));
-    const rest = items.splice(NOTICES_IN_VIEW);
-    const list = element("div", {class: "notices"}, ...items);
-    if (rest.length) {
-        const more = element("details", {},
-            element("summary", {}, `${formatCount(rest.length)} more`));
-        rest.forEach(item => more.append(item));
-        list.append(more);
-    }
-    return list;
+    const [advice, warnings] = ["notice", "notice warning"].map((style, isWarning) =>
+        notices.rowsWhere("warning", isWarning).map(row => element("p", {class: style},
+            texts[row], commands[row] && element("code", {}, commands[row]))));
+    const folded = warnings.splice(WARNINGS_IN_VIEW);
+    const fold = element("details", {},
+        element("summary", {}, `${formatCount(folded.length)} more`));
+    folded.forEach(warning => fold.append(warning));
+    return element("div", {}, ...warnings, folded.length ? fold : "", ...advice);
 }
 
 /** @param {import("./profile.js").Profile} profile */

@@ -19,7 +19,8 @@ function threadColumns(profile) {
         idColumn("TID", threads.numbers("tid").map((tid, row) => pooled[row] > 1 ? NaN : tid)),
         minor(textColumn("Process", row => profile.processName(processes[row]))),
         countColumn("Calls", threads.numbers("calls")),
-        barColumn("Timed", threads.numbers("timed"), row => threads.numbers("estimated")[row] === 1),
+        barColumn("Timed", threads.numbers("timed"),
+            row => threads.numbers("estimated")[row] === 1),
     ];
 }
 
@@ -35,14 +36,15 @@ export function threadsView(inspection) {
     const omitted = hint();
 
     /** @param {number} row */
-    const isEstimated = row => profile.isEstimated(functions[row]);
+    const isEstimated = row => profile.isEstimated(functions[row], "self");
     const busiest = functionTable(inspection, {
         label: "Functions of the thread",
         columns: [
             countColumn("Calls", shares.numbers("calls")),
             shareColumn("Share", selves.map((ns, row) => ns / timed[owners[row]]), 1, isEstimated),
             timeColumn("Self", selves, isEstimated),
-            minor(timeColumn("Total", shares.numbers("total"), isEstimated)),
+            minor(timeColumn("Total", shares.numbers("total"),
+                row => profile.isEstimated(functions[row]))),
         ],
         sortBy: "Self",
     }, row => functions[row], () => shares.rowsWhere("thread", chosen));

@@ -85,7 +85,8 @@ class Timeline {
     }
 
     showAll() {
-        this.show(0, Infinity);
+        const {oldestKept, last} = this.tracks;
+        this.show(oldestKept, last - oldestKept);
     }
 
     /**

@@ -13,7 +13,6 @@ export class CallTree {
         this.depths = new Int32Array(nodes.count + 1);
         this.firstChild = new Int32Array(nodes.count + 1).fill(NONE);
         this.nextSibling = new Int32Array(nodes.count);
-        this.height = 1;
         /** @type {Map<number, number[]>} */
         this.sortedChildren = new Map();
         for (let node = 0; node < nodes.count; node++) {
@@ -21,7 +20,6 @@ export class CallTree {
             this.nextSibling[node] = this.firstChild[parent];
             this.firstChild[parent] = node;
             this.depths[node] = this.depths[parent] + 1;
-            this.height = Math.max(this.height, this.depths[node] + 1);
             if (parent === this.root)
                 this.rootTotal += this.totals[node];
         }
@@ -55,6 +53,27 @@ export class CallTree {
             this.sortedChildren.set(node, children);
         }
         return children;
+    }
+
+    /**
+     * The node and its descendants down to a share of its time, each with its left edge and width
+     * as fractions of the node's.
+     * @param {number} top
+     * @param {number} leastShare
+     */
+    layOut(top, leastShare) {
+        const spans = [{node: top, left: 0, width: 1}];
+        for (const span of spans) {
+            let {left} = span;
+            for (const node of this.children(span.node)) {
+                const width = this.totals[node] / this.total(top);
+                if (!(width >= leastShare))
+                    break;
+                spans.push({node, left, width});
+                left += width;
+            }
+        }
+        return spans;
     }
 
     /**
