@@ -125,7 +125,7 @@ static void fill_figures(struct cell *cells, const struct function *function) {
     cells[TIMED_CALLS].number = (double)function->durations.timed;
     cells[SHOWN_CPU].number = cells[CPU].number = function->has_cpu_time ? function->cpu_ns : NAN;
     cells[ESTIMATED].number = function->estimated;
-    cells[ERROR].number = function->estimated ? function_error_ns(function) : NAN;
+    cells[ERROR].number = function_error_ns(function);
     cells[SHOWN_ERROR].number = cells[ERROR].number / function->total_ns;
     cells[RSS].number = (double)function->memory.rss_kb;
     cells[PSS].number = (double)function->memory.pss_kb;

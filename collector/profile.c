@@ -5,6 +5,7 @@
 #include "collector/varint.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* Ties go to the earlier call, so that the order of merging does not matter. */
@@ -156,7 +157,9 @@ double *profile_node_totals(const struct profile *profile) {
 }
 
 double function_error_ns(const struct function *function) {
-    return function->total_variance > 0 ? 1.96 * __builtin_sqrt(function->total_variance) : 0;
+    if (!function->estimated)
+ return NAN;
+ return function->total_variance > 0 ? 1.96 * __builtin_sqrt(function->total_variance) : 0;
 }
 
 bool profile_is_estimated(const struct profile *profile) {

@@ -182,7 +182,7 @@ bool thread_next_share(const struct thread *thread, size_t *cursor, struct share
 /* Rounded, and never negative or past INT64_MAX. */
 uint64_t whole_ns(double ns);
 
-/* Half the width of an estimated total's 95% confidence interval. */
+/* Half the width of an estimated total's 95% confidence interval; NaN for an exact one. */
 double function_error_ns(const struct function *function);
 
 /* How long after `first` a process started. */

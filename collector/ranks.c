@@ -120,10 +120,9 @@ static void judge_by_functions(struct ranks *ranks, size_t function_count) {
 }
 
 static void judge_by_busy_time(struct ranks *ranks) {
-    ranks->slowest = ranks->all.items;
     ARRAY_EACH (rank, ranks->all) {
         ranks->mean_busy_ns += rank->busy_ns / (double)ranks->all.count;
-        if (rank->busy_ns > ranks->slowest->busy_ns)
+        if (!ranks->slowest || rank->busy_ns > ranks->slowest->busy_ns)
             ranks->slowest = rank;
     }
 }
@@ -158,7 +157,7 @@ struct ranks ranks_of(const struct profile *profile) {
                   : add_rank(&survey, order + at, count - at);
     finish_spreads(&survey);
     judge_by_busy_time(&survey.ranks);
-    if (!survey.waits_are_timed)
+    if (survey.ranks.slowest && !survey.waits_are_timed)
         judge_by_functions(&survey.ranks, profile->functions.count);
 
     mem_free(order);

@@ -121,7 +121,8 @@ def test_callers(clang):
     assert found == {(name, caller, "orchard.c", line_of(f"{caller} calls {name}"), count)
                      for name, caller, count in [("pick", "often", 999), ("pick", "rarely", 1),
                                                  ("inlined", "often", 1)]}
-    assert f"orchard.c:{line_of('rarely calls pick')}  ├ rarely" in text("-v", "callers", "-f", "pick")
+    shown = text("--view", "callers", "-f", "pick")
+    assert f"orchard.c:{line_of('rarely calls pick')}  ├ rarely" in shown
 
 
 def test_slowest():

@@ -8,8 +8,8 @@
 
 /* clang-format off */
 enum {
-    RANK, PID, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, THREADS, START, WALL, CALLS, TIME, SHARE,
-    BAR, ESTIMATED, TABLE_BYTES, BUSIEST, COLUMNS
+    RANK, PID, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, THREADS, START, WALL, CALLS, TIME,
+    SHOWN_ERROR, SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST, COLUMNS
 };
 /* clang-format on */
 
@@ -26,10 +26,12 @@ static const struct column all_columns[COLUMNS] = {
     [WALL] = {.key = "wall", .title = "Ran for", .type = COLUMN_TIME, .spare = 3},
     [CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT, .spare = 1},
     [TIME] = {.key = "total", .title = "Total", .type = COLUMN_TIME},
-    [SHARE] = {.key = "percent", .title = "Share", .type = COLUMN_PERCENT, .spare = 2},
+    [SHOWN_ERROR] = {.title = "Error", .type = COLUMN_PERCENT, .spare = 2, .optional = true},
+[SHARE] = {.key = "percent", .title = "Share", .type = COLUMN_PERCENT, .spare = 2},
     [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 4},
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
-    [TABLE_BYTES] = {.key = "table_bytes", .type = COLUMN_COUNT},
+    [ERROR] = {.key = "total_error", .type = COLUMN_TIME},
+[TABLE_BYTES] = {.key = "table_bytes", .type = COLUMN_COUNT},
     [BUSIEST] = {.key = "busiest_function",
                  .title = "Most self time",
                  .type = COLUMN_NAME,
@@ -99,7 +101,9 @@ static void add_line(struct view *view, struct table *table, const struct line *
         [SHARE].number = usage->time_ns / whole_ns,
         [BAR].number = usage->time_ns / whole_ns,
         [ESTIMATED].number = usage->estimated,
-        [TABLE_BYTES].number = (double)process->table_bytes,
+        [ERROR].number = usage->error_ns,
+[SHOWN_ERROR].number = usage->error_ns / usage->time_ns,
+[TABLE_BYTES].number = (double)process->table_bytes,
         [BUSIEST].text =
             usage->busiest == NONE ? NULL : profile_function_name(view->profile, usage->busiest),
     };

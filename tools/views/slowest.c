@@ -29,6 +29,9 @@ static const struct column all_columns[COLUMNS] = {
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
+/* Else a chain of N functions would take N * N lines. */
+enum { LONGEST_PATH = 256 };
+
 struct slowest {
     struct view *view;
     const struct process *first;
@@ -40,7 +43,8 @@ struct slowest {
 static void trace_path(struct slowest *slowest, uint32_t node) {
     const struct profile *profile = slowest->view->profile;
     slowest->callers.count = 0;
-    for (; node != NONE; node = profile->nodes.items[node].parent)
+    for (; node != NONE && slowest->callers.count < LONGEST_PATH;
+         node = profile->nodes.items[node].parent)
         ARRAY_PUSH(slowest->callers, profile->nodes.items[node].function);
 }
 

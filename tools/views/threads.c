@@ -57,7 +57,9 @@ static void fill_sums(struct threads *threads, struct cell *cells) {
     cells[SHARE_PERCENT] = cells[SHARE_BAR] = cells[SHARE_TOTAL];
     cells[SHARE_PERCENT].number = cells[SHARE_BAR].number = usage.time_ns / threads->whole_ns;
     cells[SHARE_ESTIMATED].number = usage.estimated;
-    cells[SHARE_SELF].number = cells[SHARE_MEAN].number = cells[SHARE_SHOWN_ERROR].number = NAN;
+    cells[SHARE_ERROR].number = usage.error_ns;
+    cells[SHARE_SHOWN_ERROR].number = usage.error_ns / usage.time_ns;
+    cells[SHARE_SELF].number = cells[SHARE_MEAN].number = NAN;
 }
 
 static void add_text(struct threads *threads, struct cell *cells, const struct thread *thread,
@@ -131,7 +133,7 @@ void view_threads(struct view *view) {
     if (view->style.format == FORMAT_JSON) {
         hide_columns(threads.columns, SHARE_NAME, SHARE_KIND);
         hide_columns(threads.columns, SHARE_SELF, SHARE_SELF);
-        hide_columns(threads.columns, SHARE_SELF_ESTIMATED, SHARE_ERROR);
+        hide_columns(threads.columns, SHARE_SELF_ESTIMATED, SHARE_SELF_ESTIMATED);
     }
     threads.table = table_begin(&view->out, &view->style, threads.columns, COLUMNS);
     uint32_t *processes = processes_in_order(profile);

@@ -58,8 +58,7 @@ void share_columns(struct column *columns) {
 
 /* A part of the calls has that part of the variance. */
 static double share_error_ns(const struct function *function, const struct share *share) {
-    if (!function->estimated)
-        return NAN;
+    
     return function_error_ns(function) * sqrt(fmin(share->total_ns / function->total_ns, 1));
 }
 
@@ -92,18 +91,22 @@ void spell_site(struct buffer *out, const struct profile *profile, const struct 
 
 struct usage usage_of(const struct view *view, const struct share_sums *sums) {
     struct usage usage = {.busiest = NONE};
-    double most_ns = -1;
+    double most_ns = -1, squared_errors = 0;
     ARRAY_EACH (share, sums->shares) {
         if (!is_chosen(&view->selection, share->function))
             continue;
         usage.calls += (double)share->calls;
         usage.time_ns += view->selection.chosen ? share->total_ns : share->self_ns;
-        usage.estimated |= view->profile->functions.items[share->function].estimated;
+        const struct function *function = &view->profile->functions.items[share->function];
+        usage.estimated |= function->estimated;
+        if (function->estimated)
+            squared_errors += pow(share_error_ns(function, share), 2);
         if (share->self_ns > most_ns) {
             most_ns = share->self_ns;
             usage.busiest = share->function;
         }
     }
+    usage.error_ns = usage.estimated ? sqrt(squared_errors) : NAN;
     return usage;
 }
 
