@@ -158,8 +158,8 @@ double *profile_node_totals(const struct profile *profile) {
 
 double function_error_ns(const struct function *function) {
     if (!function->estimated)
- return NAN;
- return function->total_variance > 0 ? 1.96 * __builtin_sqrt(function->total_variance) : 0;
+        return NAN;
+    return function->total_variance > 0 ? 1.96 * __builtin_sqrt(function->total_variance) : 0;
 }
 
 bool profile_is_estimated(const struct profile *profile) {

@@ -15,7 +15,9 @@ enum {
     TIME,
     TIME_SHARE,
     TIME_BAR,
-    ESTIMATED, ERROR, COLUMNS
+    ESTIMATED,
+    ERROR,
+    COLUMNS
 };
 
 static const struct column columns[COLUMNS] = {
@@ -30,7 +32,7 @@ static const struct column columns[COLUMNS] = {
     [TIME_SHARE] = {.key = "time_percent", .title = "Share", .type = COLUMN_PERCENT, .spare = 3},
     [TIME_BAR] = {.title = "of time", .type = COLUMN_BAR, .spare = 1},
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
-[ERROR] = {.key = "total_error", .type = COLUMN_TIME},
+    [ERROR] = {.key = "total_error", .type = COLUMN_TIME},
 };
 
 static void add_bins(struct view *view, struct table *table, uint32_t index) {
@@ -51,7 +53,7 @@ static void add_bins(struct view *view, struct table *table, uint32_t index) {
             [TIME] = {.number = bin->time_ns, .estimated = function->estimated},
             [TIME_SHARE].number = bin->time_ns / durations->sum_ns,
             [ESTIMATED].number = function->estimated,
-[ERROR].number = function_error_ns(function),
+            [ERROR].number = function_error_ns(function),
         };
         cells[CALLS_BAR].number = cells[CALLS_SHARE].number;
         cells[TIME_BAR] = (struct cell){.number = cells[TIME_SHARE].number, .tone = TONE_WARNING};

@@ -58,7 +58,7 @@ void share_columns(struct column *columns) {
 
 /* A part of the calls has that part of the variance. */
 static double share_error_ns(const struct function *function, const struct share *share) {
-    
+
     return function_error_ns(function) * sqrt(fmin(share->total_ns / function->total_ns, 1));
 }
 
