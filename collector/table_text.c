@@ -149,7 +149,7 @@ void table_add_detail(struct table *table, const char *indent, const char *name,
 static size_t wanted_width(const struct table *table, size_t index) {
     const struct column *column = &table->columns[index];
     size_t width = table->layouts[index].width, terminal = table->style->width;
-    size_t enough = column->type == COLUMN_NAME ? terminal / 3 : terminal / 5;
+    size_t enough = column->type == COLUMN_TEXT ? terminal / 5 : terminal / 3;
     if (table->layouts[index].has_indents)
         enough = terminal * 11 / 20;
     return column_holds_text(column) && width > enough ? enough : width;
@@ -177,13 +177,14 @@ static bool drop_spare_column(struct table *table) {
     return dropped;
 }
 
-/* Takes some of `excess` from the widest text, where a name may be twice as wide as the others. */
+/* Takes some of `excess` from the widest text, where a name may be half as wide again as the
+ * others. */
 static bool narrow_text_column(struct table *table, size_t excess) {
     struct layout *widest = NULL;
     size_t most = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         size_t width = table->layouts[i].width;
-        size_t weight = table->columns[i].type == COLUMN_NAME ? width : 2 * width;
+        size_t weight = table->columns[i].type == COLUMN_NAME ? 2 * width : 3 * width;
         if (column_holds_text(&table->columns[i]) && width > LEAST_TEXT && weight > most) {
             most = weight;
             widest = &table->layouts[i];

@@ -26,9 +26,9 @@ enum { OPTION_PHASE = 256, OPTION_ALL_PROCESSES, OPTION_OWN };
 /* clang-format on */
 
 #define INPUT_HELP                                                                                 \
-    "  -f, --function PATTERN  only these functions: globs, NAME or NAME@MODULE, with commas\n"    \
+    "  -f, --function PATTERN  only these: globs, NAME or NAME@MODULE, with commas\n"              \
     "      --phase NAME        only what was recorded in this phase\n"                             \
-    "      --all-processes     also the wrappers (shells, make) around an instrumented program\n"
+    "      --all-processes     also the shells and make around a program with hooks\n"
 
 /* Takes what next_option returned, and ignores all but INPUT_OPTIONS. */
 void input_option(struct input *input, int option);

@@ -11,7 +11,7 @@ static const struct command *const commands[] = {
 static const char examples[] =
     "\n"
     "Examples:\n"
-    "  phprof run -- ./app                     time its hooks and marks, or its library calls\n"
+    "  phprof run -- ./app                     time hooks and marks, or library calls\n"
     "  phprof run -s 'malloc,read' -- ./app    time these library functions\n"
     "  phprof run -p '*' -- ./app              time every function, with no rebuild\n"
     "  phprof report --view tree               show the newest run as a call tree\n"

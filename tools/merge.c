@@ -38,17 +38,16 @@ static int run_merge(int argc, char **argv) {
 const struct command merge_command = {
     .name = "merge",
     .summary = "combine many profiles into one file",
-    .help =
-        "Usage: phprof merge [PATH...] -o FILE\n"
-        "\n"
-        "Combines profiles, runs and earlier merges, one at a time. Every view of the\n"
-        "result shows what it would show of the inputs.\n"
-        "\n"
-        "  -o, --output FILE    where to write the profile; - is standard output\n"
-        "      --all-processes  also the wrappers (shells, make) around an instrumented program\n"
-        "\n"
-        "Examples:\n"
-        "  phprof merge phprof.out -o job.phprof        the newest run, as one file\n"
-        "  phprof merge rack*.phprof -o job.phprof      a large job, as a tree of merges\n",
+    .help = "Usage: phprof merge [PATH...] -o FILE\n"
+            "\n"
+            "Combines profiles, runs and earlier merges, one at a time. Every view of the\n"
+            "result shows what it would show of the inputs.\n"
+            "\n"
+            "  -o, --output FILE    where to write the profile; - is standard output\n"
+            "      --all-processes  also the shells and make around a program with hooks\n"
+            "\n"
+            "Examples:\n"
+            "  phprof merge phprof.out -o job.phprof        the newest run, as one file\n"
+            "  phprof merge rack*.phprof -o job.phprof      a large job, as a tree of merges\n",
     .run = run_merge,
 };
