@@ -13,6 +13,7 @@ static const struct method methods[] = {
     {.hops = false},
     {.hops = true},
     {.moves_call = true},
+    {.hops = true, .moves_call = true},
     {.moves_call = true, .relays = 1},
     {.moves_call = true, .relays = RELAYS_MOST},
 };
@@ -237,7 +238,8 @@ enum refusal entry_plan(struct plan *plan, struct patch *patch,
             return REFUSAL_NONE;
         }
         plan->redirects.count = patch->first_redirect;
-        reason = method->moves_call && !method->relays ? refusal : reason;
+        if (method->moves_call && !method->hops && !method->relays)
+            reason = refusal; /* the plain method's is the one that explains most */
     }
     return reason;
 }

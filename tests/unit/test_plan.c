@@ -1,0 +1,133 @@
+/* The analysis of entries, on functions that are assembled into this very program. */
+#include "collector/code/plan.h"
+#include "tests/unit/suite.h"
+
+#include <string.h>
+
+#ifdef __x86_64__
+
+/* Clear of any padding but its own, which is 16 breakpoints long where asked for. */
+#define FUNCTION(name, body, after)                                                                \
+    __asm__(".pushsection .text.cases, \"ax\"\n"                                                   \
+            ".cfi_startproc; .fill 140, 1, 0xc3; .cfi_endproc\n"                                   \
+            ".type case_" #name ", @function\n"                                                    \
+            "case_" #name ": .cfi_startproc\n" body "\n.cfi_endproc\n"                             \
+            ".size case_" #name ", . - case_" #name "\n" after "\n"                                \
+            ".cfi_startproc; .fill 140, 1, 0xc3; .cfi_endproc\n"                                   \
+            ".popsection")
+#define PADDED ".fill 16, 1, 0xcc"
+#define ELSEWHERE(section, text) ".pushsection " section "; " text "; .popsection"
+#define FIVE_INCREMENTS "inc %eax; inc %eax; inc %eax; inc %eax; inc %eax;"
+
+FUNCTION(plain, "push %rbx; mov %rdi, %rbx; pop %rbx; ret", "");
+FUNCTION(marked, "endbr64; mov $1, %eax; ret", "");
+FUNCTION(tiny_padded, "ret", PADDED);
+FUNCTION(tiny, "xor %eax, %eax; ret", "");
+FUNCTION(runs_on, "xor %eax, %eax", ".fill 16, 1, 0x90");
+FUNCTION(padding_in_use, "ret", "1: .fill 16, 1, 0x90; " ELSEWHERE(".text", "jmp 1b"));
+FUNCTION(branches_inside, "jrcxz 1f; inc %eax; 1: inc %eax; ret", "");
+FUNCTION(loop_padded, "xor %eax, %eax; 1: " FIVE_INCREMENTS "jnz 1b; ret", PADDED);
+FUNCTION(loop, "xor %eax, %eax; 1: " FIVE_INCREMENTS "jnz 1b; ret", "");
+FUNCTION(marked_loop, "endbr64; mov (%rdi), %eax; 1: lea (%rsi,%rax), %r8; "
+                      "lock cmpxchg %r8d, (%rdi); jne 1b; mov %r8d, %eax; ret", "");
+FUNCTION(far_loop, "1: " FIVE_INCREMENTS ".fill 200, 1, 0x90; jnz 1b; ret", "");
+FUNCTION(from_cold, "inc %eax; 1: " FIVE_INCREMENTS "ret", ELSEWHERE(".text", "jmp 1b"));
+FUNCTION(into_instruction, "mov $0xc3, %eax; ret", ELSEWHERE(".text", "jmp case_into_instruction + 1"));
+FUNCTION(false_jump, FIVE_INCREMENTS "mov $0xf5eb, %eax; ret", "");
+FUNCTION(from_table, "cdq; 1: " FIVE_INCREMENTS "lea 2f(%rip), %rdx; jmp *%rax",
+         ELSEWHERE(".rodata", "2: .long 1b - 2b"));
+FUNCTION(from_data, "cdq; 1: " FIVE_INCREMENTS "ret", ELSEWHERE(".data", ".balign 8; .quad 1b"));
+FUNCTION(address_taken, "cdq; 1: " FIVE_INCREMENTS "lea 1b(%rip), %rax; ret", "");
+FUNCTION(second_entry, "cdq; .globl inner_entry; inner_entry: " FIVE_INCREMENTS "ret", "");
+FUNCTION(landing_pad, "cdq; ret; " FIVE_INCREMENTS "ret", "");
+FUNCTION(call_last, "push %rax; call case_plain; pop %rax; ret", "");
+FUNCTION(call_first, "push %rax; call *%rdi; pop %rax; ret", "");
+FUNCTION(system_call, "xor %eax, %eax; syscall; ret", "");
+FUNCTION(odd_frame, ".cfi_def_cfa_offset 32; " FIVE_INCREMENTS "ret", "");
+FUNCTION(signal_frame, ".cfi_signal_frame; " FIVE_INCREMENTS "ret", "");
+FUNCTION(part.cold, FIVE_INCREMENTS "ret", "");
+__asm__(ELSEWHERE(".text", ".type case_label, @function; case_label: " FIVE_INCREMENTS "ret;"
+                           ".type case_bare, @function; case_bare: " FIVE_INCREMENTS "ret;"
+                           "call case_bare"));
+
+static const struct expectation {
+    const char *name;
+    enum refusal refusal;
+    unsigned site, resume; /* from the entry */
+    unsigned redirects;
+    bool hops, relayed;
+} expectations[] = {
+    {"case_plain", .resume = 5},
+    {"case_marked", .site = 4, .resume = 9},
+    {"case_tiny_padded", .resume = 1},
+    {"case_tiny", .refusal = REFUSAL_TOO_SHORT},
+    {"case_runs_on", .refusal = REFUSAL_TOO_SHORT},
+    {"case_padding_in_use", .refusal = REFUSAL_TOO_SHORT},
+    {"case_branches_inside", .resume = 6},
+    {"case_loop_padded", .resume = 2, .hops = true},
+    {"case_loop", .resume = 10, .redirects = 1, .relayed = true},
+    {"case_marked_loop", .site = 4, .resume = 15, .redirects = 1, .relayed = true},
+    {"case_far_loop", .resume = 6, .redirects = 1},
+    {"case_from_cold", .resume = 6, .redirects = 1},
+    {"case_into_instruction", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_false_jump", .resume = 6},
+    {"case_from_table", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_from_data", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_address_taken", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_second_entry", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_landing_pad", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_call_last", .resume = 6},
+    {"case_call_first", .refusal = REFUSAL_IMMOVABLE},
+    {"case_system_call", .refusal = REFUSAL_IMMOVABLE},
+    {"case_odd_frame", .refusal = REFUSAL_NOT_CALLED},
+    {"case_signal_frame", .refusal = REFUSAL_NOT_CALLED},
+    {"case_part.cold", .refusal = REFUSAL_FRAGMENT},
+    {"case_label", .refusal = REFUSAL_UNDESCRIBED},
+    {"case_bare", .resume = 6},
+    {"_start", .refusal = REFUSAL_STARTUP},
+};
+
+static struct plan plan_for(struct elf_file *elf, const char *name) {
+    struct plan plan = {0};
+    struct buffer error = {0};
+    ck_assert_msg(machine_prepare(&error), "%s", buffer_text(&error));
+    size_t count;
+    const struct elf_function *functions = elf_file_functions(elf, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(functions[i].name, name) == 0)
+            plan_add(&plan, functions[i]);
+    plan_make(&plan, elf, elf);
+    ck_assert_uint_eq(plan.patches.count, 1);
+    return plan;
+}
+
+START_TEST(each_entry_gets_its_plan) {
+    const struct expectation *expected = &expectations[_i];
+    struct elf_file *elf = elf_file_open("/proc/self/exe");
+    struct plan plan = plan_for(elf, expected->name);
+    const struct patch *patch = plan.patches.items;
+    ck_assert_msg(patch->refusal == expected->refusal, "%s: %s", expected->name,
+                  patch->refusal ? refusal_reasons[patch->refusal] : "patched");
+    if (!patch->refusal) {
+        ck_assert_uint_eq(patch->site - patch->function.address, expected->site);
+        ck_assert_uint_eq(patch->resume - patch->function.address, expected->resume);
+        ck_assert_int_eq(patch->jump != patch->site, expected->hops);
+        ck_assert_int_eq(plan.redirects.count && plan.redirects.items->relay, expected->relayed);
+    }
+    ck_assert_uint_eq(plan.redirects.count, expected->redirects);
+    plan_free(&plan);
+    elf_file_close(elf);
+}
+
+#endif
+
+START_TEST(every_refusal_has_a_reason) {
+    ck_assert_ptr_nonnull(refusal_reasons[_i]);
+}
+
+void add_tests(TCase *tests) {
+#ifdef __x86_64__
+    tcase_add_loop_test(tests, each_entry_gets_its_plan, 0, COUNT_OF(expectations));
+#endif
+    tcase_add_loop_test(tests, every_refusal_has_a_reason, REFUSAL_NONE + 1, REFUSAL_COUNT);
+}
