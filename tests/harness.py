@@ -107,6 +107,11 @@ def calls(*arguments, **options):
     return counts
 
 
+def listed(*arguments):
+    """The rows of `phprof list`."""
+    return json.loads(phprof("list", "--format", "json", *arguments).stdout)["functions"]
+
+
 def ordinary_user():
     """Options for run() that drop root, if the tests have it."""
     if os.geteuid():

@@ -38,13 +38,6 @@ uint64_t entry_watch_end(const struct block *block) {
     return end < block->extent.end ? end : block->extent.end;
 }
 
-/* A marker stays where indirect calls land. */
-static uint64_t find_site(const struct layout *layout, uint64_t entry) {
-    struct instruction first;
-    bool marked = layout_decode(layout, entry, &first) && first.flow == FLOW_MARKER;
-    return marked ? entry + first.size : entry;
-}
-
 static bool is_referred_to(const struct reference_search *search, uint64_t start, uint64_t end) {
     size_t count;
     const struct reference *references = references_to(search, start, end, &count);
@@ -173,7 +166,7 @@ static bool take_padding_after(struct attempt *attempt, struct block *block) {
     uint64_t place = block->gap_end - machine.jump_size;
     if (block->gap_end < block->extent.end + machine.jump_size ||
         !is_within(attempt->site, place, machine.hop_reach) ||
-        place < find_site(attempt->layout, block->extent.start) + machine.jump_size ||
+        place < layout_site(attempt->layout, block) + machine.jump_size ||
         !padding_is_free(attempt, block, block->gap_end))
         return false;
     block->gap_end = attempt->jump = place;
@@ -218,7 +211,7 @@ static void accept(const struct attempt *attempt, struct patch *patch) {
 enum refusal entry_plan(struct plan *plan, struct patch *patch,
                         const struct reference_search *search) {
     struct block *block = layout_block(search->layout, patch->function.address);
-    uint64_t site = find_site(search->layout, patch->function.address);
+    uint64_t site = layout_site(search->layout, block);
     enum refusal reason = REFUSAL_NONE;
     patch->first_redirect = plan->redirects.count;
     for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {

@@ -90,6 +90,12 @@ bool layout_decode(const struct layout *layout, uint64_t address, struct instruc
     return machine_decode(elf_file_bytes_at(layout->elf, address), address, instruction);
 }
 
+uint64_t layout_site(const struct layout *layout, const struct block *block) {
+    struct instruction first;
+    bool marked = layout_decode(layout, block->extent.start, &first) && first.flow == FLOW_MARKER;
+    return block->extent.start + (marked ? first.size : 0);
+}
+
 bool layout_decode_around(const struct layout *layout, uint64_t address,
                           struct instruction *instruction) {
     const struct block *block = layout_block(layout, address);

@@ -30,6 +30,9 @@ uint64_t layout_code_end(const struct layout *layout, uint64_t address);
 
 bool layout_decode(const struct layout *layout, uint64_t address, struct instruction *instruction);
 
+/* Where a function's entry is patched: past a marker, which stays for indirect calls to land on. */
+uint64_t layout_site(const struct layout *layout, const struct block *block);
+
 /* Decodes, from a known start, the instruction that has a byte at `address`. */
 bool layout_decode_around(const struct layout *layout, uint64_t address,
                           struct instruction *instruction);

@@ -19,8 +19,10 @@ struct edit edit_branch(const struct instruction *branch, uintptr_t target);
 /* These write at `out`, where the code will run, and return where they stopped. */
 enum { EMITTED_MOST = 40 }; /* bytes, for each of them */
 
-/* Hands the diversion to timed_entry. */
-uint8_t *emit_thunk(uint8_t *out, const struct diversion *diversion);
+/* Hands the diversion to timed_entry. If the function's `first` instruction is a marker, that has
+ * run by then, and its effect is undone. */
+uint8_t *emit_thunk(uint8_t *out, const struct diversion *diversion,
+                    const struct instruction *first);
 
 /* Code that does what the instruction does, in a size that does not depend on its target. A call
  * returns to the end of the original. NULL if what it refers to is out of reach. */

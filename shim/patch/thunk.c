@@ -2,19 +2,22 @@
 
 #include <string.h>
 
-enum { THUNK_ALIGNMENT = 16 };
+enum {
+    THUNK_ALIGNMENT = 16,
+    OTHER_PIECES = 3, /* the marker, the jump back and the way to timed_entry */
+};
 
-/* The moved instructions, at their addresses in memory, and where each one's copy is. */
+/* The marker and the moved instructions, at their addresses in memory, and where each one's copy
+ * is. */
 struct copy {
     uintptr_t entry, resume;
     size_t count;
-    struct instruction instructions[MOVED_MOST];
-    uintptr_t places[MOVED_MOST];
-    bool only_filler;
+    struct instruction instructions[1 + MOVED_MOST];
+    uintptr_t places[1 + MOVED_MOST];
 };
 
 size_t thunk_size(const struct patch *patch) {
-    return (1 + patch->moved_count + 1) * EMITTED_MOST + THUNK_ALIGNMENT;
+    return (patch->moved_count + OTHER_PIECES) * EMITTED_MOST + THUNK_ALIGNMENT;
 }
 
 static struct instruction in_memory(struct instruction instruction, uintptr_t bias) {
@@ -42,21 +45,18 @@ static bool all_are_unchanged(const struct thunk_writer *writer, const struct pa
 static void read_moved(struct copy *copy, const struct loaded_module *module,
                        const struct patch *patch) {
     *copy = (struct copy){.entry = module->bias + patch->function.address,
-                          .resume = module->bias + patch->resume,
-                          .only_filler = true};
+                          .resume = module->bias + patch->resume};
     struct instruction next;
-    for (uint64_t at = patch->site;
+    for (uint64_t at = patch->function.address;
          at < patch->resume && machine_decode(elf_file_bytes_at(module_elf(module), at), at, &next);
-         at += next.size) {
+         at += next.size)
         copy->instructions[copy->count++] = in_memory(next, module->bias);
-        copy->only_filler &= next.flow == FLOW_NOTHING;
-    }
 }
 
 /* Where a branch to `address` must now go. */
 static uintptr_t place_of(const struct copy *copy, uintptr_t address) {
     for (size_t i = 0; i < copy->count; i++)
-        if (address == copy->instructions[i].address || address == copy->entry)
+        if (address == copy->instructions[i].address)
             return copy->places[i];
     return address;
 }
@@ -112,8 +112,8 @@ enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch)
     thunk += -(uintptr_t)thunk % THUNK_ALIGNMENT;
     struct diversion *diversion =
         diversion_for_patch(writer->module, copy.entry, patch->function.name);
-    diversion->target = copy.only_filler ? copy.resume : copy.places[0];
-    writer->out = emit_thunk(thunk, diversion);
+    diversion->target = copy.places[0];
+    writer->out = emit_thunk(thunk, diversion, &copy.instructions[0]);
     add_edits(writer, patch, &copy, (uintptr_t)thunk);
     return REFUSAL_NONE;
 }

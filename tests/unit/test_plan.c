@@ -28,11 +28,14 @@ FUNCTION(padding_in_use, "ret", "1: .fill 16, 1, 0x90; " ELSEWHERE(".text", "jmp
 FUNCTION(branches_inside, "jrcxz 1f; inc %eax; 1: inc %eax; ret", "");
 FUNCTION(loop_padded, "xor %eax, %eax; 1: " FIVE_INCREMENTS "jnz 1b; ret", PADDED);
 FUNCTION(loop, "xor %eax, %eax; 1: " FIVE_INCREMENTS "jnz 1b; ret", "");
-FUNCTION(marked_loop, "endbr64; mov (%rdi), %eax; 1: lea (%rsi,%rax), %r8; "
-                      "lock cmpxchg %r8d, (%rdi); jne 1b; mov %r8d, %eax; ret", "");
+FUNCTION(marked_loop,
+         "endbr64; mov (%rdi), %eax; 1: lea (%rsi,%rax), %r8; "
+         "lock cmpxchg %r8d, (%rdi); jne 1b; mov %r8d, %eax; ret",
+         "");
 FUNCTION(far_loop, "1: " FIVE_INCREMENTS ".fill 200, 1, 0x90; jnz 1b; ret", "");
 FUNCTION(from_cold, "inc %eax; 1: " FIVE_INCREMENTS "ret", ELSEWHERE(".text", "jmp 1b"));
-FUNCTION(into_instruction, "mov $0xc3, %eax; ret", ELSEWHERE(".text", "jmp case_into_instruction + 1"));
+FUNCTION(into_instruction, "mov $0xc3, %eax; ret",
+         ELSEWHERE(".text", "jmp case_into_instruction + 1"));
 FUNCTION(false_jump, FIVE_INCREMENTS "mov $0xf5eb, %eax; ret", "");
 FUNCTION(from_table, "cdq; 1: " FIVE_INCREMENTS "lea 2f(%rip), %rdx; jmp *%rax",
          ELSEWHERE(".rodata", "2: .long 1b - 2b"));

@@ -1,0 +1,90 @@
+/* Calls a timed function, ever more slowly, from places where unwinding is dangerous. Prints the
+ * first free descriptor. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline, used))
+
+static volatile int done;
+
+FRAME static void timed(void) {
+    static _Atomic unsigned turns;
+    for (volatile unsigned left = turns += 2000; left; left--) {
+    }
+}
+
+FRAME static int untimed(void) {
+    errno = EDOM;
+    timed();
+    if (errno != EDOM)
+        _exit(1);
+    return 0;
+}
+
+FRAME static void in_handler(int signal_number) {
+    (void)signal_number;
+    done = untimed();
+}
+
+FRAME static int in_loader(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)module, (void)size, (void)context;
+    return untimed() + 1;
+}
+
+FRAME static void *on_full_stack(void *unused) {
+    pthread_attr_t attributes;
+    char *lowest;
+    size_t size;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, (void **)&lowest, &size);
+    volatile char filler[(char *)&size - lowest - 2048];
+    filler[0] = (char)untimed();
+    return filler[0] ? lowest : unused;
+}
+
+/* Holds the loader's lock until the other thread's call has ended. */
+static int hold_lock(struct dl_phdr_info *module, size_t size, void *thread) {
+    (void)module, (void)size;
+    done = 1;
+    return !pthread_join(*(pthread_t *)thread, NULL);
+}
+
+FRAME static void *beside_loader(void *unused) {
+    while (!done) {
+    }
+    return untimed() ? &unused : NULL;
+}
+
+FRAME static void in_child(void) {
+    if (fork() == 0)
+        _exit(untimed());
+    wait(NULL);
+}
+
+int main(int count, char **arguments) {
+    const char *place = count > 1 ? arguments[1] : "";
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
+    signal(SIGUSR1, in_handler);
+    if (!strcmp(place, "in_handler"))
+        raise(SIGUSR1);
+    if (!strcmp(place, "in_loader"))
+        dl_iterate_phdr(in_loader, NULL);
+    if (!strcmp(place, "on_full_stack") && !pthread_create(&thread, &small, on_full_stack, NULL))
+        pthread_join(thread, NULL);
+    if (!strcmp(place, "beside_loader") && !pthread_create(&thread, NULL, beside_loader, NULL))
+        dl_iterate_phdr(hold_lock, &thread);
+    if (!strcmp(place, "in_child"))
+        in_child();
+    printf("%d %d\n", dup(0), dlsym(RTLD_DEFAULT, "unw_backtrace") != NULL);
+}

@@ -1,0 +1,141 @@
+"""PHPROF_PATCH counts exactly, changes nothing, and says what it left alone."""
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import random_entries
+from harness import (PROGRAMS, WORKLOADS, build, cached, calls, listed, phprof, preload, rows, run,
+                     settings, workload)
+
+x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="written in x86-64 assembly")
+ENTRIES = {f"case_{name}": 1000 for name in
+           "counter optional last divisor wrapper switch checked scaled".split()}
+NOT_FUNCTIONS = ("part of another function", "start-up code of the C runtime")
+PYTHON = [sys.executable, "-c", "import decimal, json, re, threading\n"
+          "t = threading.Thread(target=lambda: print(decimal.Decimal(2).sqrt())); t.start(); t.join()\n"
+          "print(re.findall('[1-3]+', json.dumps({n: n ** 9 for n in range(99)})))"]
+BASH = ["bash", "-c", "f() { return $1; }; for i in {1..20}; do f $i || echo $(echo $? | cat); done;"
+        "trap 'echo caught' USR1; kill -USR1 $$; (exit 4)"]
+
+
+def same_when_patched(command, patterns, stdin="", **more):
+    plain = run(command, stdin=stdin, check=False)
+    assert plain.stdout
+    assert preload(command, settings(patch=patterns, quiet=1, **more), stdin=stdin,
+                   check=False) == plain
+
+
+def report_text():
+    return " ".join(phprof("report").stdout.split())
+
+
+@pytest.mark.parametrize("clang", [False, True], ids=["gcc", "clang"])
+@pytest.mark.parametrize("flags", [
+    "-O0", "-O2", "-Os", "-O2 -fno-pie -no-pie", "-O2 -fno-asynchronous-unwind-tables",
+    "-O2 -fpatchable-function-entry=5", "-Os -fpatchable-function-entry=7,5",
+    pytest.param("-Os -fcf-protection -fno-plt", marks=x86_only),
+    pytest.param("-O2 -fcf-protection -fpatchable-function-entry=5", marks=x86_only)])
+def test_compiled_entries(flags, clang):
+    same_when_patched([build("patch_entries.c", *flags.split(), clang=clang)], "case_*")
+    assert calls() == ENTRIES
+
+
+@x86_only
+@pytest.mark.parametrize("seed, flags", [(1, []), (2, ["-fno-pie", "-no-pie"])])
+def test_random_entries(seed, flags):
+    Path("main.c").write_text(random_entries.MAIN)
+    Path("functions.s").write_text(random_entries.assembly(seed, 3000))
+    run(["gcc", "main.c", "functions.s", "-o", "random", *flags])
+    same_when_patched(["./random"], "f[0-9]*")
+    patchable = [row["name"] for row in listed("./random", "f[0-9]*@random") if not row["reason"]]
+    assert len(patchable) > 2000
+    assert calls() == dict.fromkeys(patchable, random_entries.CALLS)
+
+
+REAL = {
+    "js": lambda: (workload("js"), "js"),
+    "json": lambda: (workload("json"), "json"),
+    "rust": lambda: ([build("patch_words.rs")], "patch_words"),
+    "sqlite3": lambda: (["sqlite3", ":memory:"], "libsqlite3"),
+    "python3": lambda: (PYTHON, "python3*"),
+    "bash": lambda: (BASH, "bash"),
+    "libc under bash": lambda: (BASH, "libc"),
+    "libc under python3": lambda: (PYTHON, "libc"),
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_every_function_of(name):
+    command, module = REAL[name]()
+    same_when_patched(command, f"*@{module}", stdin=WORKLOADS / "orders.sql")
+    assert sum(calls().values()) > 1000
+    functions = [row for row in listed(command[0], f"*@{module}")
+                 if row["reason"] not in NOT_FUNCTIONS]
+    assert sum(not row["reason"] for row in functions) >= 0.98 * len(functions) > 100
+
+
+def test_go_is_left_alone():
+    source = PROGRAMS / "patch_cgo.go"
+    folder = cached("cgo", [["env", "CGO_ENABLED=1", "go", "build", "-o", "cgo", source]], [source])
+    same_when_patched([folder / "cgo"], "*")
+    assert "not patched: code of a runtime that walks its own stack" in report_text()
+
+
+def test_plugins_are_patched_before_their_constructors_and_leave_nothing_behind():
+    command = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC")]
+    chosen = settings(patch="*,*@libpatch_plugin,malloc")
+    once = preload([*command, 1], chosen).stdout
+    assert once.split()[1] == "0", "a page is writable and executable"
+    assert preload([*command, 50], chosen).stdout == once
+    counts = calls()
+    assert (counts["plugin_work"], counts["plugin_inner"]) == (50, 100)
+
+
+def test_a_wildcard_alone_means_the_program():
+    preload([build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1],
+            settings(patch="*"))
+    assert calls() == {"main": 1}
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_names_come_from_a_matching_debug_file(build_id):
+    shutil.copy(build("patch_entries.c", f"-Wl,--build-id={build_id}"), "app")
+    run(["objcopy", "--only-keep-debug", "app", "app.debug"])
+    run(["objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app"])
+    same_when_patched(["./app"], "case_*")
+    assert calls() == ENTRIES
+    shutil.copy(build("patch_entries.c", "-O0", f"-Wl,--build-id={build_id}"), "app.debug")
+    assert "case_*" in preload(["./app"], settings(patch="case_*", quiet=1)).stderr
+
+
+def test_excluded_functions_are_not_patched():
+    same_when_patched([build("patch_entries.c")], "case_*", exclude="case_s*")
+    assert set(calls()) == set(ENTRIES) - {"case_switch", "case_scaled"}
+
+
+def test_aliases_count_once_under_the_name_that_matched():
+    program = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1]
+    preload(program, settings(patch="__libc_malloc"))
+    by_alias = calls()["__libc_malloc"]
+    preload(program, settings(patch="__libc_malloc,malloc"))
+    assert calls() == {"malloc": by_alias}
+    assert rows()["malloc"]["kind"] == "patch"
+
+
+def test_a_refusal_is_reported_by_name():
+    same_when_patched([build("patch_entries.c")], "_start,main")
+    assert "_start in patch_entries was not patched: start-up code" in report_text()
+
+
+@pytest.mark.parametrize("library, chosen", [
+    pytest.param("libZydis.so.4.0", {"patch": "main"}, marks=x86_only),
+    (f"libunwind-{platform.machine()}.so.8", {"symbols": "dlopen", "stacks": 1})])
+def test_a_library_that_cannot_be_loaded_is_named(library, chosen):
+    for name in {library, library.replace("4.0", "4.1")}:
+        Path(name).write_text("not a library")
+    program = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1]
+    result = preload(program, settings(quiet=1, **chosen) | {"LD_LIBRARY_PATH": Path.cwd()})
+    assert library.split(".")[0] in result.stderr
