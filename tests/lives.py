@@ -38,8 +38,7 @@ def tables_on_tmpfs(folder="."):
 
 
 def summaries(stderr):
-    """How many summaries there are: each has one row for life's only function."""
-    return sum("work" in line.split() for line in stderr.splitlines())
+    return sum(line.startswith("[phprof]") for line in stderr.splitlines())
 
 
 def wait_until(condition):

@@ -22,11 +22,9 @@ def work_calls(result):
 
 
 def test_at_the_memory_cap_counts_stay_exact():
-    command = workload("js", HOOKS)
-    expected = preload(command, settings(output="free", quiet=1)).stdout
-    assert preload(command, settings(max_memory="4M", quiet=1)).stdout == expected
+    preload(workload("calls", HOOKS) + ["wide", 200000], settings(max_memory="2M", quiet=1))
     assert "PHPROF_MAX_MEMORY" in phprof("report").stdout
-    assert calls()["duk_create_heap"] == 1 and set(calls()) == set(calls("free"))
+    assert sum(count for name, count in calls().items() if name.startswith("wide_")) == 200000
 
 
 @pytest.mark.parametrize("cap", ["1", "100K"])
@@ -76,7 +74,7 @@ def test_with_a_full_disk_the_tables_wait_for_room():
         mkdir disk; mount -t tmpfs -o size=64k tmpfs disk; {FILL.format("disk/filler")}
         PHPROF_OUTPUT=disk/out profiled $LIFE work=1200 workers=34
         phprof report disk/out >/dev/null
-        rm disk/filler
+        mount -o remount,size=1m disk
         phprof report disk/out --format json
         ls /dev/shm disk/out/* >listing""")
     assert summaries(result.stderr) == 1 and "1,234" in result.stderr
