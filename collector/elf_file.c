@@ -258,6 +258,15 @@ struct elf_relocations elf_file_relocations(const struct elf_file *elf, const El
     return (struct elf_relocations){items, count};
 }
 
+size_t elf_file_import(const struct elf_file *elf, const char *name) {
+    struct elf_symbols symbols = elf_file_symbols(elf, SHT_DYNSYM);
+    for (size_t i = 1; i < symbols.count; i++)
+        if (symbols.items[i].st_shndx == SHN_UNDEF &&
+            strcmp(elf_string(symbols.names, symbols.items[i].st_name), name) == 0)
+            return i;
+    return 0;
+}
+
 const char *elf_string(struct elf_bytes strings, uint64_t offset) {
     if (offset >= strings.size)
         return "";

@@ -82,4 +82,6 @@ struct elf_bytes elf_file_contents(const struct elf_file *elf, const Elf64_Shdr 
 struct elf_bytes elf_file_bytes_at(const struct elf_file *elf, uint64_t address);
 struct elf_symbols elf_file_symbols(const struct elf_file *elf, uint32_t section_type);
 struct elf_relocations elf_file_relocations(const struct elf_file *elf, const Elf64_Shdr *section);
+/* The index of the dynamic symbol by which the file asks for `name`, or 0. */
+size_t elf_file_import(const struct elf_file *elf, const char *name);
 const char *elf_string(struct elf_bytes strings, uint64_t offset);

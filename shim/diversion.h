@@ -19,7 +19,7 @@ void timed_entry(void);
 /* Inside the guard: a diversion for the function at `address`, whose entry is about to be patched.
  * The caller sets its target. `name` is copied. */
 struct diversion *diversion_for_patch(const struct loaded_module *module, uintptr_t address,
-                                      const char *name);
+                                      const char *name, bool reads_caller);
 
 /* Called from the assembly. `slot` is where the return address is kept. diverted_enter returns the
  * stub through which to make the call, or 0 to jump to the target. */

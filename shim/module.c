@@ -6,7 +6,9 @@
 #include "shim/patch.h"
 #include "shim/record/recorder.h"
 #include "shim/registry.h"
+#include "shim/stacks.h"
 
+#include <dwarf.h>
 #include <errno.h>
 #include <gnu/lib-names.h>
 #include <string.h>
@@ -32,6 +34,13 @@ const ElfW(Phdr) * module_segment(const struct loaded_module *module, uint32_t t
         if (module->segments[i].p_type == type)
             return &module->segments[i];
     return NULL;
+}
+
+const struct unwind_index *module_unwind_index(const struct loaded_module *module) {
+    const ElfW(Phdr) *segment = module_segment(module, PT_GNU_EH_FRAME);
+    const struct unwind_index *index =
+        segment ? (const void *)(module->bias + segment->p_vaddr) : NULL;
+    return index && index->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) ? index : NULL;
 }
 
 /* When the loader is run by name, the kernel takes it for the program. */
@@ -126,6 +135,7 @@ static void drop(struct loaded_module **link) {
     last_found = NULL;
     if (module->prepared)
         patch_forget(module);
+    stacks_forget();
     registry_note_unload(module->file);
     struct elf_file *elf = module->file->elf;
     module->file->elf = NULL;

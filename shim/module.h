@@ -56,6 +56,18 @@ static inline bool module_holds(const struct loaded_module *module, uintptr_t ad
 const ElfW(Phdr) *
     module_segment(const struct loaded_module *module, uint32_t type); /* the first */
 
+/* The start of .eh_frame_hdr, in the encoding that linkers write. */
+struct unwind_index {
+    uint8_t version, pointer_encoding, count_encoding, table_encoding;
+    int32_t pointer;
+    uint32_t count;
+    struct {
+        int32_t start, entry;
+    } table[];
+};
+
+const struct unwind_index *module_unwind_index(const struct loaded_module *module); /* or NULL */
+
 /* The module's file, mapped on first use; NULL if it cannot be read or is no longer the one loaded.
  */
 struct elf_file *module_elf(const struct loaded_module *module);

@@ -1,6 +1,5 @@
 #include "shim/module_write.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -42,6 +41,7 @@ bool module_write(struct module_writer *writer, const void *word, uintptr_t valu
             *writer = pages;
         }
     }
-    memcpy((void *)address, &value, sizeof value);
+    /* Not memcpy, which this may be patching. */
+    __builtin_memcpy((void *)address, &value, sizeof value);
     return true;
 }

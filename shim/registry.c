@@ -106,13 +106,15 @@ bool function_is_patched(struct definition definition, const char *name) {
 }
 
 struct diversion *diversion_for_patch(const struct loaded_module *module, uintptr_t address,
-                                      const char *name) {
+                                      const char *name, bool reads_caller) {
     struct function_record *function =
         function_for(module, address - module->bias, name, KIND_PATCH);
     if (!function->patch) {
         struct diversion *diversion = mem_zeroed(1, sizeof *diversion);
         diversion->function = function;
         diversion->role = role_of(name, module);
+        if (reads_caller && diversion->role == ROLE_NONE)
+            diversion->role = ROLE_READS_CALLER;
         function->patch = diversion;
         map_put(&patched, place_key(module->file, function->offset), true);
         map_put(&patched, name_key(name, (uintptr_t)module->file), true);

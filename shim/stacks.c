@@ -4,10 +4,10 @@
 
 #include "collector/on_demand.h"
 #include "cpu.h"
+#include "shim/guard.h"
 #include "shim/module.h"
 #include "shim/run.h"
 
-#include <dwarf.h>
 #include <errno.h>
 #include <libunwind.h>
 #include <signal.h>
@@ -58,17 +58,13 @@ static bool is_readable(struct walk *walk, uintptr_t address) {
     return *known == end;
 }
 
-static bool read_bytes(struct walk *walk, uintptr_t address, void *bytes, size_t size) {
-    if (!is_readable(walk, address) || !is_readable(walk, address + size - 1))
-        return false;
-    memcpy(bytes, (const void *)address, size);
-    return true;
-}
-
 static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
                        void *walk) {
     (void)unused;
-    return !write && read_bytes(walk, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+    if (write || !is_readable(walk, address) || !is_readable(walk, address + sizeof *value - 1))
+        return -UNW_EINVAL;
+    memcpy(value, (const void *)address, sizeof *value);
+    return 0;
 }
 
 /* The first frame has saved every other register, so they may all read as the program counter. */
@@ -82,32 +78,23 @@ static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_
     return write ? -UNW_EREADONLYREG : 0;
 }
 
-/* The address of the module's .eh_frame_hdr, or 0. */
-static uintptr_t frame_index_of(const struct loaded_module *module) {
-    for (size_t i = 0; module && i < module->segment_count; i++)
-        if (module->segments[i].p_type == PT_GNU_EH_FRAME)
-            return module->bias + module->segments[i].p_vaddr;
-    return 0;
-}
-
 static int find_function(unw_addr_space_t in, unw_word_t address, unw_proc_info_t *function,
                          int with_rules, void *walk) {
-    struct {
-        uint8_t version, table_encoding, count_encoding, row_encoding;
-        uint32_t table, count;
-    } header;
+    /* The list learns of an unloaded module only at the next load. */
     const struct loaded_module *module = module_at(address);
-    uintptr_t index = frame_index_of(module);
-    if (!index || !read_bytes(walk, index, &header, sizeof header) ||
-        header.count_encoding != DW_EH_PE_udata4 ||
-        header.row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+    if (!module || !is_readable(walk, (uintptr_t)module->segments))
+        return -UNW_ENOINFO;
+    const struct unwind_index *index = module_unwind_index(module);
+    if (!index)
         return -UNW_ENOINFO;
     /* The length is in words, and a row is one word long. */
     unw_dyn_info_t table = {
         .start_ip = module->start,
         .end_ip = module->end,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = index, .table_data = index + sizeof header, .table_len = header.count},
+        .u.rti = {.segbase = (uintptr_t)index,
+                  .table_data = (uintptr_t)index->table,
+                  .table_len = index->count},
     };
     return libunwind.search_table(in, address, &table, function, with_rules, walk);
 }
@@ -118,7 +105,7 @@ static int find_generated_code(unw_addr_space_t unused, unw_word_t *list, void *
     return -UNW_ENOINFO;
 }
 
-static bool load(struct buffer *error) {
+static const char *load(void) {
     const struct import imports[] = {
         {EXPANDED(unw_create_addr_space), &libunwind.create_space},
         {EXPANDED(unw_set_caching_policy), &libunwind.set_caching},
@@ -130,7 +117,7 @@ static bool load(struct buffer *error) {
         {EXPANDED(UNW_OBJ(dwarf_search_unwind_table)), &libunwind.search_table},
         {0},
     };
-    return load_on_demand("libunwind-" EXPANDED(UNW_TARGET) ".so.8", imports, error);
+    return load_on_demand("libunwind-" EXPANDED(UNW_TARGET) ".so.8", imports);
 }
 
 /* libunwind opens its pipe on first use, and does without when it cannot. */
@@ -150,13 +137,16 @@ static void create_space(void) {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static void warn_of_failure(void *failure) {
+    run_warn("PHPROF_STACKS needs libunwind, so no stacks are kept: %s", (const char *)failure);
+}
+
 void stacks_prepare(void) {
-    struct buffer error = {0};
-    if (load(&error))
-        create_space();
+    const char *failure = load();
+    if (failure)
+        guarded(warn_of_failure, (void *)failure);
     else
-        run_warn("PHPROF_STACKS needs libunwind, so no stacks are kept: %s", buffer_text(&error));
-    buffer_free(&error);
+        create_space();
 }
 
 void stacks_forget(void) {

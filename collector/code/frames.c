@@ -3,9 +3,12 @@
 #include "collector/code/frames.h"
 
 #include "collector/code/machine.h"
+#include "collector/memory.h"
 
 #include <dwarf.h>
 #include <string.h>
+
+enum { REMEMBERED_MOST = 8, NO_REGISTER = 255, PRIMARY_CODE = 0xc0 };
 
 /* Reading past the end gives zeros, and leaves nothing. */
 struct reader {
@@ -16,6 +19,7 @@ struct reader {
 struct common_entry {
     uint64_t address;
     unsigned pointer_encoding;
+    uint64_t code_unit;
     bool has_augmentation_data, starts_as_called;
 };
 
@@ -73,7 +77,7 @@ static bool starts_unchanged(struct reader instructions) {
     unsigned code = DW_CFA_nop;
     while (instructions.rest.size && code == DW_CFA_nop)
         code = read_number(&instructions, 1);
-    return code <= DW_CFA_advance_loc4 || (code & 0xc0) == DW_CFA_advance_loc;
+    return code <= DW_CFA_advance_loc4 || (code & PRIMARY_CODE) == DW_CFA_advance_loc;
 }
 
 static void read_augmentation(struct common_entry *common, const char *letters,
@@ -95,10 +99,10 @@ static struct common_entry read_common_entry(const struct elf_file *elf, uint64_
     take(&entry, 4 + 1); /* id and version */
     const char *letters = elf_string(entry.rest, 0);
     take(&entry, strlen(letters) + 1);
-    read_leb128(&entry); /* code alignment */
+    uint64_t code_unit = read_leb128(&entry);
     read_leb128(&entry); /* data alignment */
     read_leb128(&entry); /* the return address's register */
-    struct common_entry common = {address, DW_EH_PE_absptr, *letters == 'z', true};
+    struct common_entry common = {address, DW_EH_PE_absptr, code_unit, *letters == 'z', true};
     if (common.has_augmentation_data)
         read_augmentation(&common, letters + 1, take(&entry, read_leb128(&entry)));
     const uint8_t *first = take(&entry, machine.entry_frame.size).rest.bytes;
@@ -110,17 +114,19 @@ static struct common_entry read_common_entry(const struct elf_file *elf, uint64_
 
 /* `common` holds the last common entry that was read, which is usually the one needed. */
 static struct extent read_extent(const struct elf_file *elf, uint64_t address,
-                                 struct common_entry *common) {
+                                 struct common_entry *common, struct reader *instructions) {
     struct reader entry = read_entry(elf, address);
     uint64_t common_address = entry.address;
     common_address -= read_number(&entry, 4);
     if (common_address != common->address)
         *common = read_common_entry(elf, common_address);
-    struct extent extent = {.start = read_pointer(&entry, common->pointer_encoding)};
+    struct extent extent = {.start = read_pointer(&entry, common->pointer_encoding),
+                            .entry = address};
     extent.end = extent.start + read_pointer(&entry, common->pointer_encoding & 0x0f);
     if (common->has_augmentation_data)
         take(&entry, read_leb128(&entry));
     extent.frame = common->starts_as_called && starts_unchanged(entry) ? FRAME_CALLED : FRAME_OTHER;
+    *instructions = entry;
     return extent;
 }
 
@@ -139,8 +145,77 @@ void frames_visit(const struct elf_file *elf, void (*visit)(const struct extent 
     for (uint64_t rows = read_pointer(&index, count_encoding); rows && index.rest.size; rows--) {
         take(&index, 4); /* the start, which the entry has too */
         uint64_t entry = segment->p_vaddr + read_pointer(&index, DW_EH_PE_sdata4);
-        struct extent extent = read_extent(elf, entry, &common);
+        struct reader instructions;
+        struct extent extent = read_extent(elf, entry, &common, &instructions);
         if (extent.start < extent.end)
             visit(&extent, context);
     }
+}
+
+struct interpreter {
+    struct reader instructions;
+    struct frame_row row, remembered[REMEMBERED_MOST];
+    unsigned depth;
+};
+
+/* The operands that are skipped: a number (n) or a block (b) each. */
+static const char *const operands[] = {
+    [DW_CFA_offset_extended] = "nn",    [DW_CFA_restore_extended] = "n",
+    [DW_CFA_undefined] = "n",           [DW_CFA_same_value] = "n",
+    [DW_CFA_register] = "nn",           [DW_CFA_expression] = "nb",
+    [DW_CFA_offset_extended_sf] = "nn", [DW_CFA_val_offset] = "nn",
+    [DW_CFA_val_offset_sf] = "nn",      [DW_CFA_val_expression] = "nb",
+    [DW_CFA_GNU_args_size] = "n",       [DW_CFA_def_cfa_expression] = "b",
+    [DW_CFA_def_cfa_sf] = "nn",         [DW_CFA_def_cfa_offset_sf] = "n",
+};
+
+static void skip_operands(struct reader *instructions, unsigned code) {
+    const char *kinds = code < COUNT_OF(operands) ? operands[code] : NULL;
+    for (kinds = (code & PRIMARY_CODE) == DW_CFA_offset ? "n" : kinds; kinds && *kinds; kinds++) {
+        uint64_t number = read_leb128(instructions);
+        take(instructions, *kinds == 'b' ? number : 0);
+    }
+}
+
+/* Carries out one instruction, and returns by how many code units it advances. */
+static uint64_t interpret(struct interpreter *state) {
+    struct reader *instructions = &state->instructions;
+    unsigned code = read_number(instructions, 1);
+    if ((code & PRIMARY_CODE) == DW_CFA_advance_loc)
+        return code & ~PRIMARY_CODE;
+    if (code >= DW_CFA_advance_loc1 && code <= DW_CFA_advance_loc4)
+        return read_number(instructions, 1U << (code - DW_CFA_advance_loc1));
+    if (code == DW_CFA_def_cfa || code == DW_CFA_def_cfa_register)
+        state->row.base = read_leb128(instructions);
+    if (code == DW_CFA_def_cfa || code == DW_CFA_def_cfa_offset)
+        state->row.offset = read_leb128(instructions);
+    if (code == DW_CFA_def_cfa_expression || code == DW_CFA_def_cfa_sf ||
+        code == DW_CFA_def_cfa_offset_sf)
+        state->row.base = NO_REGISTER;
+    if (code == DW_CFA_remember_state)
+        state->remembered[state->depth++ % REMEMBERED_MOST] = state->row;
+    if (code == DW_CFA_restore_state)
+        state->row = state->remembered[--state->depth % REMEMBERED_MOST];
+    skip_operands(instructions, code);
+    return 0;
+}
+
+bool frames_any_row(const struct elf_file *elf, const struct extent *extent,
+                    bool (*test)(const struct frame_row *, void *), void *context) {
+    if (extent->frame != FRAME_CALLED)
+        return false;
+    struct interpreter state = {.instructions = {machine.entry_frame, 0}};
+    interpret(&state);
+    struct common_entry common = {0};
+    read_extent(elf, extent->entry, &common, &state.instructions);
+    for (uint64_t at = extent->start; at < extent->end; at = state.row.end) {
+        uint64_t advance = 0;
+        while (!advance && state.instructions.rest.size)
+            advance = interpret(&state) * common.code_unit;
+        state.row.start = at;
+        state.row.end = advance && advance < extent->end - at ? at + advance : extent->end;
+        if (test(&state.row, context))
+            return true;
+    }
+    return false;
 }

@@ -16,7 +16,7 @@ static void add_undescribed_functions(struct layout *layout, struct elf_file *na
         if (before && function->address < layout->blocks.items[before - 1].extent.end)
             continue;
         uint64_t end = function->size ? function->address + function->size : END_UNKNOWN;
-        add_block(&(struct extent){function->address, end, FRAME_UNKNOWN}, layout);
+        add_block(&(struct extent){.start = function->address, .end = end}, layout);
     }
 }
 
@@ -26,7 +26,7 @@ static void add_section_starts(struct layout *layout) {
     const Elf64_Shdr *sections = elf_file_sections(layout->elf, &count);
     for (size_t i = 0; i < count; i++)
         if (sections[i].sh_flags & SHF_ALLOC && sections[i].sh_type != SHT_NOBITS)
-            add_block(&(struct extent){sections[i].sh_addr, sections[i].sh_addr, FRAME_UNKNOWN},
+            add_block(&(struct extent){.start = sections[i].sh_addr, .end = sections[i].sh_addr},
                       layout);
 }
 

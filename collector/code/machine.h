@@ -1,7 +1,6 @@
 /* What the analysis of code needs to know about a CPU. collector/arch/ implements it. */
 #pragma once
 
-#include "collector/buffer.h"
 #include "collector/elf_file.h"
 
 struct machine {
@@ -13,8 +12,8 @@ struct machine {
 
 extern const struct machine machine;
 
-/* Loads the decoder. Call it before anything else here. On failure `error` says what is missing. */
-bool machine_prepare(struct buffer *error);
+/* Loads the decoder. Call it before anything else here. Returns NULL, or what went wrong. */
+const char *machine_prepare(void);
 
 enum flow {
     FLOW_NEXT,
@@ -54,3 +53,7 @@ bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction 
 struct reference_search;
 void machine_find_references(struct elf_bytes code, uint64_t address,
                              struct reference_search *search);
+
+/* The offset of the first bytes that could be an instruction that copies the return address, or the
+ * code's size. The caller's frame starts `offset` above the register with DWARF number `base`. */
+size_t machine_find_caller_read(struct elf_bytes code, unsigned base, uint64_t offset);

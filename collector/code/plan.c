@@ -1,5 +1,6 @@
 #include "collector/code/plan.h"
 
+#include "collector/code/caller_reads.h"
 #include "collector/code/entry.h"
 #include "collector/code/special.h"
 
@@ -13,6 +14,7 @@ const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_TOO_SHORT] = "too short for a jump, with no padding nearby",
     [REFUSAL_IMMOVABLE] = "its first instructions cannot be moved",
     [REFUSAL_JUMPED_INTO] = "other code jumps into its first instructions",
+    [REFUSAL_RUNNING] = "other threads may be running it already",
     [REFUSAL_CHANGED] = "its code in memory differs from the file",
     [REFUSAL_NO_MEMORY] = "no executable memory could be had near its module",
     [REFUSAL_READ_ONLY] = "the system forbids writing to its code",
@@ -98,6 +100,14 @@ static void plan_entries(struct plan *plan, const struct layout *layout, struct 
     references_free(&search);
 }
 
+static void find_caller_reads(struct plan *plan, const struct layout *layout) {
+    if (caller_reads_are_routine(layout->elf))
+        return;
+    ARRAY_EACH (patch, plan->patches)
+        patch->reads_caller = !patch->refusal &&
+                              caller_is_read(layout, layout_block(layout, patch->function.address));
+}
+
 void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *names) {
     if (!plan->patches.count)
         return;
@@ -108,8 +118,10 @@ void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *n
         patch->refusal = is_runtime ? REFUSAL_RUNTIME : check_kind(&layout, &patch->function);
         any_left |= !patch->refusal;
     }
-    if (any_left)
+    if (any_left) {
         plan_entries(plan, &layout, names);
+        find_caller_reads(plan, &layout);
+    }
     layout_free(&layout);
 }
 

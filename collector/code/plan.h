@@ -19,6 +19,7 @@ enum refusal {
     REFUSAL_TOO_SHORT,
     REFUSAL_IMMOVABLE,
     REFUSAL_JUMPED_INTO,
+    REFUSAL_RUNNING,
     REFUSAL_CHANGED,
     REFUSAL_NO_MEMORY,
     REFUSAL_READ_ONLY,
@@ -27,6 +28,8 @@ enum refusal {
 
 /* Each completes "not patched: ...". */
 extern const char *const refusal_reasons[REFUSAL_COUNT];
+
+#define READS_CALLER "counted but not timed: it reads its own return address"
 
 enum { MOVED_MOST = 16 }; /* instructions */
 
@@ -38,6 +41,7 @@ struct redirect {
 struct patch {
     struct elf_function function;
     enum refusal refusal;
+    bool reads_caller;     /* so it can be counted, but not timed */
     uint64_t site, resume; /* the moved instructions start at one and end at the other */
     size_t moved_count;
     uint64_t jump; /* where the jump to the thunk goes: the site, or padding */

@@ -1,17 +1,13 @@
 #include "shim/patch/choose.h"
 
-#include "shim/patch/resolve.h"
+#include "cpu.h"
 #include "shim/run.h"
-
-struct exclusion {
-    uint64_t address;
-};
 
 /* Calls to an IFUNC arrive at the implementation that its resolver picks. */
 static struct elf_function as_called(const struct loaded_module *module,
                                      struct elf_function function) {
     if (function.indirect) {
-        function.address = resolve_indirect(module->bias + function.address) - module->bias;
+        function.address = call_resolver(module->bias + function.address) - module->bias;
         function.indirect = false;
     }
     return function;
@@ -20,22 +16,18 @@ static struct elf_function as_called(const struct loaded_module *module,
 /* A function is left out if any of its names is. */
 static void drop_excluded(struct plan *plan, const struct loaded_module *module,
                           struct elf_file *names) {
-    ARRAY(struct exclusion) excluded = {0};
+    struct map excluded = {0};
     size_t count, kept = 0;
     const struct elf_function *functions = elf_file_functions(names, &count);
     for (size_t i = 0; i < count; i++)
         if (patterns_match(&settings.exclude, functions[i].name, module->file->name,
                            module->is_program))
-            ARRAY_PUSH(excluded, (struct exclusion){as_called(module, functions[i]).address});
-    SORT_BY(excluded, address);
-    ARRAY_EACH (patch, plan->patches) {
-        uint64_t address = patch->function.address;
-        size_t before = COUNT_UP_TO(excluded.items, excluded.count, address, address);
-        if (!before || excluded.items[before - 1].address != address)
+            map_put(&excluded, as_called(module, functions[i]).address, true);
+    ARRAY_EACH (patch, plan->patches)
+        if (!map_get(&excluded, patch->function.address))
             plan->patches.items[kept++] = *patch;
-    }
     plan->patches.count = kept;
-    mem_free(excluded.items);
+    map_free(&excluded);
 }
 
 void choose_functions(struct plan *plan, const struct loaded_module *module,

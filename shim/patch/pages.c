@@ -1,7 +1,10 @@
 #include "shim/patch/pages.h"
 
-#include <sys/auxv.h>
+#include "shim/module_write.h"
+
+#include <limits.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     SEARCH_STEP = 1 << 20,
@@ -9,7 +12,7 @@ enum {
 };
 
 static uintptr_t page_start(uintptr_t address) {
-    return address & -getauxval(AT_PAGESZ);
+    return address & -(uintptr_t)getpagesize();
 }
 
 static uintptr_t page_end(uintptr_t address) {
@@ -59,36 +62,36 @@ bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
     return mprotect(pages->start, used, PROT_READ | PROT_EXEC) == 0;
 }
 
-/* The code stays executable throughout: it may be libc, which makes this very call. */
-static bool protect_code(const struct loaded_module *module, int also) {
-    bool done = true;
-    for (size_t i = 0; i < module->segment_count; i++) {
-        const ElfW(Phdr) *segment = &module->segments[i];
-        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
-            continue;
-        uintptr_t start = module->bias + segment->p_vaddr, end = start + segment->p_filesz;
-        int own = (segment->p_flags & PF_R ? PROT_READ : 0) |
-                  (segment->p_flags & PF_W ? PROT_WRITE : 0) | PROT_EXEC;
-        done &= mprotect((void *)page_start(start), end - page_start(start), own | also) == 0;
-    }
-    return done;
+static const uintptr_t *word_at(uintptr_t address) {
+    return (const uintptr_t *)(address & -sizeof(uintptr_t));
 }
 
-/* No call is made until every edit is: memcpy itself may be half patched. */
-static void write_edits(const struct edit *edits, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        volatile uint8_t *code = (volatile uint8_t *)edits[i].address;
-        for (unsigned at = 0; at < edits[i].size; at++)
-            code[at] = edits[i].bytes[at];
+bool pages_can_edit(const struct loaded_module *module, uintptr_t address) {
+    struct module_writer writer = {.module = module};
+    bool written = module_write(&writer, word_at(address), *word_at(address));
+    module_writer_close(&writer);
+    return written;
+}
+
+/* Calls nothing in libc, which may be the very code that is half patched. */
+static bool write_edit(struct module_writer *writer, const struct edit *edit) {
+    for (unsigned i = 0; i < edit->size; i++) {
+        const uintptr_t *word = word_at(edit->address + i);
+        unsigned shift = CHAR_BIT * (edit->address + i - (uintptr_t)word);
+        uintptr_t others = *word & ~((uintptr_t)UINT8_MAX << shift);
+        if (!module_write(writer, word, others | (uintptr_t)edit->bytes[i] << shift))
+            return false;
     }
-    for (size_t i = 0; i < count; i++)
-        __builtin___clear_cache((char *)edits[i].address, (char *)edits[i].address + edits[i].size);
+    return true;
 }
 
 bool pages_edit(const struct loaded_module *module, const struct edit *edits, size_t count) {
-    bool writable = protect_code(module, PROT_READ | PROT_WRITE);
-    if (writable)
-        write_edits(edits, count);
-    protect_code(module, 0);
-    return writable;
+    struct module_writer writer = {.module = module};
+    size_t written = 0;
+    while (written < count && write_edit(&writer, &edits[written]))
+        written++;
+    for (size_t i = 0; i < written; i++)
+        __builtin___clear_cache((char *)edits[i].address, (char *)edits[i].address + edits[i].size);
+    module_writer_close(&writer);
+    return written == count;
 }

@@ -16,5 +16,7 @@ bool pages_seal(struct thunk_pages *pages, const uint8_t *end);
 
 void pages_unmap(struct thunk_pages pages);
 
-/* Makes all the edits or none. With no edits, it only finds out whether the system allows it. */
+/* Whether the system lets the code at `address` be written. */
+bool pages_can_edit(const struct loaded_module *module, uintptr_t address);
+
 bool pages_edit(const struct loaded_module *module, const struct edit *edits, size_t count);

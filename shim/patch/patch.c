@@ -1,11 +1,14 @@
 #include "shim/patch.h"
 
-#include "collector/on_demand.h"
+#include "shim/guard.h"
+#include "shim/notes.h"
 #include "shim/patch/choose.h"
 #include "shim/patch/pages.h"
 #include "shim/patch/refusals.h"
 #include "shim/patch/thunk.h"
 #include "shim/run.h"
+
+#include <sys/single_threaded.h>
 
 struct patched_module {
     uintptr_t start;
@@ -15,22 +18,22 @@ struct patched_module {
 static ARRAY(struct patched_module) patched;
 static bool prepared;
 
+static void warn_of_failure(void *failure) {
+    run_warn("PHPROF_PATCH needs Zydis, so nothing is patched: %s", (const char *)failure);
+}
+
 void patch_prepare(void) {
-    struct buffer error = {0};
-    prepared = machine_prepare(&error);
-    if (!prepared)
-        run_warn("PHPROF_PATCH needs Zydis, so nothing is patched: %s", buffer_text(&error));
-    buffer_free(&error);
+    const char *failure = machine_prepare();
+    prepared = !failure;
+    if (failure)
+        guarded(warn_of_failure, (void *)failure);
 }
 
-static bool holds(const struct loaded_module *module, uintptr_t address) {
-    return address >= module->start && address < module->end;
-}
-
-/* The dynamic loader runs before threads have their storage, and the rest is the profiler. */
-static bool is_off_limits(const struct loaded_module *module) {
-    return holds(module, _r_debug.r_brk) || holds(module, (uintptr_t)timed_entry) ||
-           loaded_on_demand(module->start, module->end);
+/* A module announces itself before it can run, unless it has no start-up code or was there before
+ * this library. A thread could be in the middle of the instructions that a patch replaces. */
+static bool may_be_running(const struct loaded_module *module) {
+    return !__libc_single_threaded &&
+           (module->at_start || !elf_file_import(module_elf(module), "__gmon_start__"));
 }
 
 static void refuse_rest(struct plan *plan, enum refusal refusal) {
@@ -53,12 +56,17 @@ static bool install(struct plan *plan, const struct loaded_module *module,
 /* Returns why none of the patches could be made, if so. */
 static enum refusal carry_out(struct plan *plan, const struct loaded_module *module) {
     size_t size = 0;
-    ARRAY_EACH (patch, plan->patches)
+    uintptr_t code = 0;
+    ARRAY_EACH (patch, plan->patches) {
         size += patch->refusal ? 0 : thunk_size(patch);
+        code = patch->refusal ? code : module->bias + patch->site;
+    }
     if (!size)
         return REFUSAL_NONE;
+    if (may_be_running(module))
+        return REFUSAL_RUNNING;
     /* Asked first, since other sources leave a function alone once it has a diversion. */
-    if (!pages_edit(module, NULL, 0))
+    if (!pages_can_edit(module, code))
         return REFUSAL_READ_ONLY;
     struct thunk_pages pages = pages_map_near(module, size);
     if (!pages.start)
@@ -69,12 +77,13 @@ static enum refusal carry_out(struct plan *plan, const struct loaded_module *mod
 }
 
 void patch_module(const struct loaded_module *module) {
-    if (!prepared || is_off_limits(module) ||
+    if (!prepared ||
         !patterns_reach_module(&settings.patch, module->file->name, module->is_program))
         return;
     struct elf_file *elf = module_elf(module);
     if (!elf)
-        return;
+        return note("nothing in %s was patched: its file cannot be read, or has been replaced",
+                    module->file->name);
     struct plan plan = {0};
     choose_functions(&plan, module, elf_file_names(elf));
     plan_make(&plan, elf, elf_file_names(elf));

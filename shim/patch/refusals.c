@@ -18,15 +18,17 @@ static struct patterns exact_patterns(void) {
 }
 
 static void note_functions(const struct patch *first, size_t count, const char *module) {
-    const char *symbol = first->function.name, *reason = refusal_reasons[first->refusal];
+    const char *symbol = first->function.name;
+    const char *outcome = first->refusal ? "not patched: " : READS_CALLER;
+    const char *reason = first->refusal ? refusal_reasons[first->refusal] : "";
     struct buffer name = {0};
     if (first->refusal == REFUSAL_FRAGMENT || !demangle(&name, symbol, NAME_PLAIN))
         buffer_add_text(&name, symbol);
     if (count == 1)
-        note("%s in %s was not patched: %s", buffer_text(&name), module, reason);
+        note("%s in %s was %s%s", buffer_text(&name), module, outcome, reason);
     else
-        note("%zu functions in %s were not patched: %s (%s, and others that `phprof list` shows)",
-             count, module, reason, buffer_text(&name));
+        note("%s in %s was %s%s (and so were %zu more: see `phprof list`)", buffer_text(&name),
+             module, outcome, reason, count - 1);
     buffer_free(&name);
 }
 
@@ -38,7 +40,7 @@ void refusals_note(const struct plan *plan, const struct loaded_module *module) 
     const char *name = module->file->name;
     struct patterns exact = exact_patterns();
     ARRAY_EACH (patch, plan->patches) {
-        if (!patch->refusal)
+        if (!patch->refusal && !patch->reads_caller)
             continue;
         if (patterns_match(&exact, patch->function.name, name, module->is_program))
             note_functions(patch, 1, name);

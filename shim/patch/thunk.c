@@ -111,7 +111,7 @@ enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch)
         return REFUSAL_IMMOVABLE;
     thunk += -(uintptr_t)thunk % THUNK_ALIGNMENT;
     struct diversion *diversion =
-        diversion_for_patch(writer->module, copy.entry, patch->function.name);
+        diversion_for_patch(writer->module, copy.entry, patch->function.name, patch->reads_caller);
     diversion->target = copy.places[0];
     writer->out = emit_thunk(thunk, diversion, &copy.instructions[0]);
     add_edits(writer, patch, &copy, (uintptr_t)thunk);

@@ -22,16 +22,6 @@ static uint16_t known_stub(uintptr_t site) {
     return stub;
 }
 
-/* The start of .eh_frame_hdr, in the encoding that linkers write. */
-struct unwind_index {
-    uint8_t version, pointer_encoding, count_encoding, table_encoding;
-    int32_t pointer;
-    uint32_t count;
-    struct {
-        int32_t start, entry;
-    } table[];
-};
-
 static bool has_unwind_entry(const struct unwind_index *index, uintptr_t address) {
     size_t low = 0, high = index->count;
     while (low < high) {
@@ -54,15 +44,12 @@ static bool has_unwind_entry(const struct unwind_index *index, uintptr_t address
  * Their code is in no module, or has no unwind entry while the compiled code around it has. The
  * loader is left out too, since LeakSanitizer knows its allocations by their return address. */
 static bool tolerates_stubs(uintptr_t site) {
-    enum { DATA_RELATIVE_SIGNED_4 = 0x3b, START_FILES_ENTRIES = 8 };
+    enum { START_FILES_ENTRIES = 8 };
     const struct loaded_module *module = module_at(site);
     if (!module || module->is_loader)
         return false;
-    const ElfW(Phdr) *segment = module_segment(module, PT_GNU_EH_FRAME);
-    const struct unwind_index *index =
-        segment ? (const void *)(module->bias + segment->p_vaddr) : NULL;
-    if (index && index->table_encoding == DATA_RELATIVE_SIGNED_4 &&
-        index->count > START_FILES_ENTRIES)
+    const struct unwind_index *index = module_unwind_index(module);
+    if (index && index->count > START_FILES_ENTRIES)
         return has_unwind_entry(index, site - 1);
     const struct elf_file *elf = module->is_program ? module_elf(module) : NULL;
     return !elf || !elf_file_is_go(elf);

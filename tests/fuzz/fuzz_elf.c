@@ -24,9 +24,8 @@ static void analyse(struct elf_file *elf) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static bool prepared;
-    struct buffer error = {0};
     int file = memfd_create("input", 0);
-    if ((!prepared && !machine_prepare(&error)) || !file_write(file, data, size))
+    if ((!prepared && machine_prepare()) || !file_write(file, data, size))
         abort();
     prepared = true;
     char path[64];

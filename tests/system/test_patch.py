@@ -50,7 +50,7 @@ def test_random_entries(seed, flags):
     Path("functions.s").write_text(random_entries.assembly(seed, 3000))
     run(["gcc", "main.c", "functions.s", "-o", "random", *flags])
     same_when_patched(["./random"], "f[0-9]*")
-    patchable = [row["name"] for row in listed("./random", "f[0-9]*@random") if not row["reason"]]
+    patchable = [row["name"] for row in listed("./random", "f[0-9]*@random") if row["sources"]]
     assert len(patchable) > 2000
     assert calls() == dict.fromkeys(patchable, random_entries.CALLS)
 
@@ -74,7 +74,7 @@ def test_every_function_of(name):
     assert sum(calls().values()) > 1000
     functions = [row for row in listed(command[0], f"*@{module}")
                  if row["reason"] not in NOT_FUNCTIONS]
-    assert sum(not row["reason"] for row in functions) >= 0.98 * len(functions) > 100
+    assert sum("patch" in (row["sources"] or "") for row in functions) >= 0.98 * len(functions) > 100
 
 
 def test_go_is_left_alone():

@@ -92,8 +92,7 @@ static const struct expectation {
 
 static struct plan plan_for(struct elf_file *elf, const char *name) {
     struct plan plan = {0};
-    struct buffer error = {0};
-    ck_assert_msg(machine_prepare(&error), "%s", buffer_text(&error));
+    ck_assert_pstr_eq(machine_prepare(), NULL);
     size_t count;
     const struct elf_function *functions = elf_file_functions(elf, &count);
     for (size_t i = 0; i < count; i++)

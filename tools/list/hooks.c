@@ -2,21 +2,14 @@
 
 #include "collector/code/machine.h"
 
-#include <string.h>
-
 uint64_t hooks_slot(const struct elf_file *elf) {
-    struct elf_symbols symbols = elf_file_symbols(elf, SHT_DYNSYM);
-    size_t count;
+    size_t hook = elf_file_import(elf, "__cyg_profile_func_enter"), count;
     const Elf64_Shdr *sections = elf_file_sections(elf, &count);
-    for (const Elf64_Shdr *section = sections; count--; section++) {
+    for (const Elf64_Shdr *section = sections; hook && count--; section++) {
         struct elf_relocations relocations = elf_file_relocations(elf, section);
-        for (size_t i = 0; i < relocations.count; i++) {
-            size_t symbol = ELF64_R_SYM(relocations.items[i].r_info);
-            if (symbol < symbols.count &&
-                !strcmp(elf_string(symbols.names, symbols.items[symbol].st_name),
-                        "__cyg_profile_func_enter"))
+        for (size_t i = 0; i < relocations.count; i++)
+            if (ELF64_R_SYM(relocations.items[i].r_info) == hook)
                 return relocations.items[i].r_offset;
-        }
     }
     return 0;
 }

@@ -88,8 +88,9 @@ static int run(int argc, char **argv) {
     for (; optind < argc; optind++)
         if (!patterns_add(&patterns, argv[optind], &error))
             fail("%s", buffer_text(&error));
-    if (!machine_prepare(&error))
-        fail("cannot decode instructions: %s", buffer_text(&error));
+    const char *failure = machine_prepare();
+    if (failure)
+        fail("cannot decode instructions: %s", failure);
 
     char *path = strchr(program, '/') ? mem_string(program) : preload_find_program(program);
     struct survey survey = survey_make(path, &patterns);

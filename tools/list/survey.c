@@ -68,7 +68,8 @@ static bool is_wanted(struct surveyor *surveyor, const struct subject *subject, 
 }
 
 static void add_finding(struct surveyor *surveyor, const struct subject *subject,
-                        const struct elf_function *function, const char *reason) {
+                        const struct elf_function *function, const char *reason,
+                        bool reads_caller) {
     struct buffer name = {0};
     if (!demangle(&name, function->name, NAME_FULL))
         buffer_add_text(&name, function->name);
@@ -82,7 +83,7 @@ static void add_finding(struct surveyor *surveyor, const struct subject *subject
                            hooks_called_by(subject->elf, subject->hook_slot, function),
                    .interposed = !surveyor->obstacle && find_name(subject->exports, function->name),
                    .patch = !reason,
-                   .reason = reason,
+                   .reason = !reason && reads_caller ? READS_CALLER : reason,
                });
 }
 
@@ -99,15 +100,16 @@ static void add_findings(struct surveyor *surveyor, const struct subject *subjec
         if (!is_wanted(surveyor, subject, function->name))
             continue;
         if (is_loader(subject))
-            add_finding(surveyor, subject, function, "part of the dynamic loader");
+            add_finding(surveyor, subject, function, "part of the dynamic loader", false);
         else if (function->indirect) /* its code is chosen only when it is loaded */
-            add_finding(surveyor, subject, function, NULL);
+            add_finding(surveyor, subject, function, NULL, false);
         else
             plan_add(&plan, *function);
     }
     plan_make(&plan, subject->elf, names);
     ARRAY_EACH (patch, plan.patches)
-        add_finding(surveyor, subject, &patch->function, refusal_reasons[patch->refusal]);
+        add_finding(surveyor, subject, &patch->function, refusal_reasons[patch->refusal],
+                    patch->reads_caller);
     plan_free(&plan);
 }
 
@@ -119,7 +121,6 @@ static int compare_names(const void *one, const void *other, void *context) {
 static void survey_module(struct surveyor *surveyor, struct subject subject) {
     struct survey *survey = &surveyor->survey;
     size_t first = survey->findings.count;
-    subject.name = path_name(elf_file_path(subject.elf));
     subject.exports = subject.is_program ? NULL : dynamic_names(subject.elf, true);
     subject.hook_slot = hooks_slot(subject.elf);
     add_findings(surveyor, &subject, elf_file_names(subject.elf));
@@ -135,11 +136,13 @@ static void survey_module(struct surveyor *surveyor, struct subject subject) {
 }
 
 static struct elf_file *open_or_fail(const char *path) {
-    struct elf_file *elf = elf_file_open(path);
+    char *real = realpath(path, NULL);
+    struct elf_file *elf = elf_file_open(real ? real : path);
     if (!elf)
         fail("cannot read %s: %s", path, errno == ENOEXEC ? "not an ELF file" : file_error(errno));
     if (!elf_file_is_native(elf))
         fail("cannot read %s: it is built for another architecture", path);
+    free(real);
     return elf;
 }
 
@@ -151,7 +154,7 @@ static void survey_libraries(struct surveyor *surveyor, const char *program) {
             !patterns_reach_module(surveyor->patterns, path_name(*path), false))
             continue;
         struct elf_file *elf = open_or_fail(*path);
-        survey_module(surveyor, (struct subject){.elf = elf});
+        survey_module(surveyor, (struct subject){.elf = elf, .name = path_name(*path)});
         elf_file_close(elf);
     }
     paths_free(&libraries);
@@ -164,8 +167,7 @@ static bool is_library(const struct elf_file *elf, const struct name *imports) {
 }
 
 struct survey survey_make(const char *path, struct patterns *patterns) {
-    char *real = realpath(path, NULL);
-    struct elf_file *elf = open_or_fail(real ? real : path);
+    struct elf_file *elf = open_or_fail(path);
     struct surveyor surveyor = {.patterns = patterns, .imports = dynamic_names(elf, false)};
     bool is_program = !is_library(elf, surveyor.imports);
     const char *obstacle = is_program ? preload_obstacle(path) : NULL;
@@ -174,12 +176,14 @@ struct survey survey_make(const char *path, struct patterns *patterns) {
         surveyor.obstacle = "the library cannot be preloaded";
     }
     survey_module(&surveyor,
-                  (struct subject){.elf = elf, .is_first = true, .is_program = is_program});
+                  (struct subject){.elf = elf,
+                                   .name = path_name(is_program ? elf_file_path(elf) : path),
+                                   .is_first = true,
+                                   .is_program = is_program});
     if (elf_file_interpreter(elf))
         survey_libraries(&surveyor, elf_file_path(elf));
     free_names(&surveyor.imports);
     elf_file_close(elf);
-    free(real);
     return surveyor.survey;
 }
 

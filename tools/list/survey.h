@@ -6,7 +6,7 @@
 struct finding {
     char *name, *symbol, *module;
     bool hook, interposed, patch;
-    const char *reason; /* why it cannot be patched, or NULL */
+    const char *reason; /* why it cannot be patched or timed, or NULL */
 };
 
 struct survey {

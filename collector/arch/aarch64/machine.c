@@ -17,9 +17,8 @@ const struct machine machine = {
     .entry_frame = {entry_frame, sizeof entry_frame},
 };
 
-bool machine_prepare(struct buffer *error) {
-    (void)error;
-    return true;
+const char *machine_prepare(void) {
+    return NULL;
 }
 
 /* The first row that matches counts. */
@@ -106,4 +105,15 @@ void machine_find_references(struct elf_bytes code, uint64_t address,
         else if (next.flow == FLOW_JUMP)
             offer_any_table(search, next.address);
     }
+}
+
+/* Compilers strip the signature from the link register, or else just copy it. */
+size_t machine_find_caller_read(struct elf_bytes code, unsigned base, uint64_t offset) {
+    (void)base, (void)offset;
+    for (size_t at = 0; at + INSTRUCTION_SIZE <= code.size; at += INSTRUCTION_SIZE) {
+        uint32_t word = read_word(code.bytes + at);
+        if (word == 0xd50320ff || (word & ~REGISTER_MASK) == 0xaa1e03e0) /* xpaclri; mov xN, x30 */
+            return at;
+    }
+    return code.size;
 }

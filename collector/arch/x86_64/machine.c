@@ -10,7 +10,7 @@
 #define SHORT_REACH (INT8_MAX - 2)
 #define NEAR_REACH (INT32_MAX - ZYDIS_MAX_INSTRUCTION_LENGTH)
 
-enum { DWARF_RSP = 7, DWARF_RIP = 16, MODRM_RSP = 4 };
+enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16, MODRM_RSP = 4, MODRM_RBP = 5 };
 
 static const uint8_t entry_frame[] = {DW_CFA_def_cfa, DWARF_RSP, 8, DW_CFA_offset | DWARF_RIP, 1};
 
@@ -128,4 +128,24 @@ void machine_find_references(struct elf_bytes code, uint64_t address,
     for (size_t at = 0; search->absolute && at + 4 <= code.size; at++)
         references_offer(search, address + at, (uint32_t)read_32(code.bytes + at),
                          REFERENCE_ADDRESS);
+}
+
+/* Whether a ModRM byte and what follows it mean `distance` from rsp or rbp. */
+static bool is_stack_operand(const uint8_t *bytes, size_t size, unsigned base, int64_t distance) {
+    unsigned mode = bytes[0] >> 6, chosen = bytes[0] & 7;
+    size_t start = base == DWARF_RSP ? 2 : 1, width = mode == 2 ? 4 : mode;
+    if (mode == 3 || size < start + width ||
+        (base == DWARF_RSP ? chosen != MODRM_RSP || bytes[1] != 0x24
+                           : base != DWARF_RBP || chosen != MODRM_RBP || mode == 0))
+        return false;
+    return distance == (mode == 0 ? 0 : mode == 1 ? (int8_t)bytes[start] : read_32(bytes + start));
+}
+
+size_t machine_find_caller_read(struct elf_bytes code, unsigned base, uint64_t offset) {
+    enum { REX_WIDE = 0x48, REX_HIGH_TARGET = 0x04, MOV_LOAD = 0x8b };
+    for (size_t at = 0; at + 2 < code.size; at++)
+        if (code.bytes[at + 1] == MOV_LOAD && (code.bytes[at] & ~REX_HIGH_TARGET) == REX_WIDE &&
+            is_stack_operand(code.bytes + at + 2, code.size - at - 2, base, (int64_t)(offset - 8)))
+            return at;
+    return code.size;
 }

@@ -3,6 +3,8 @@
 #include "collector/code/machine.h"
 #include "collector/on_demand.h"
 
+#include <stdio.h>
+
 static struct {
     __typeof__(ZydisDecoderInit) *init;
     __typeof__(ZydisDecoderEnableMode) *enable_mode;
@@ -12,7 +14,7 @@ static struct {
 
 static ZydisDecoder decoder;
 
-bool machine_prepare(struct buffer *error) {
+const char *machine_prepare(void) {
     const struct import imports[] = {
         {"ZydisDecoderInit", &zydis.init},
         {"ZydisDecoderEnableMode", &zydis.enable_mode},
@@ -21,16 +23,15 @@ bool machine_prepare(struct buffer *error) {
         {0},
     };
     /* Its structures change between minor versions, so only the one that we were built for does. */
-    struct buffer name = {0};
-    buffer_printf(&name, "libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-                  (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-    bool loaded = load_on_demand(buffer_text(&name), imports, error);
-    buffer_free(&name);
-    if (loaded) {
+    char name[32];
+    snprintf(name, sizeof name, "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+             ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    const char *failure = load_on_demand(name, imports);
+    if (!failure) {
         zydis.init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
         zydis.enable_mode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     }
-    return loaded;
+    return failure;
 }
 
 bool zydis_decode(struct elf_bytes code, ZydisDecodedInstruction *decoded) {

@@ -1,0 +1,38 @@
+"""PHPROF_STACKS keeps the whole stack of the slowest calls, from anywhere."""
+import sys
+
+import pytest
+
+from harness import HOOKS, build, phprof, preload, report, run, settings
+
+
+def slowest_stack(function):
+    """The names on the stack of the function's slowest call, outermost first."""
+    rows = report("--view", "slowest", "--function", function)["slowest"]
+    return [frame.split(" at ")[0] for frame in rows[0]["stack"]]
+
+
+@pytest.mark.parametrize("place", ["in_handler", "in_loader", "on_full_stack", "beside_loader",
+                                   "in_child"])
+@pytest.mark.parametrize("flags, chosen", [
+    ([], {"patch": "timed"}), ([HOOKS], {"exclude": "untimed,in_*,on_*,beside_*,hold_*"})],
+    ids=["patch", "hooks"])
+def test_a_stack_is_kept_and_nothing_changes(place, flags, chosen):
+    command = [build("stacks_hard.c", "-fno-optimize-sibling-calls", "-Wl,-z,now", *flags), place]
+    assert preload(command, settings(stacks=1, quiet=1, **chosen), timeout=20) == run(command)
+    stack = slowest_stack("timed")
+    assert stack[stack.index(place) + 1] == "untimed"
+    assert ("main" in stack) == place.startswith("in_")
+
+
+def test_stacks_pass_through_timed_callers():
+    preload([build("stacks_hard.c", "-fno-optimize-sibling-calls"), "in_loader"],
+            settings(stacks=1, patch="*", symbols="*"))
+    stack = slowest_stack("timed")
+    assert [stack[0], *stack[-4:]] == ["_start", "main", "dl_iterate_phdr", "in_loader", "untimed"]
+
+
+def test_the_path_to_the_slowest_malloc_in_python():
+    phprof("run", "-s", "malloc", "--stacks", "--", sys.executable, "-c", "bytearray(1 << 26)")
+    stack = slowest_stack("malloc")
+    assert stack[0] == "_start" and "Py_BytesMain" in stack
