@@ -15,7 +15,7 @@ def slowest_stack(function):
 @pytest.mark.parametrize("place", ["in_handler", "in_loader", "on_full_stack", "beside_loader",
                                    "in_child"])
 @pytest.mark.parametrize("flags, chosen", [
-    ([], {"patch": "timed"}), ([HOOKS], {"exclude": "untimed,in_*,on_*,beside_*,hold_*"})],
+    ([], {"patch": "timed"}), ([HOOKS], {"exclude": "untimed"})],
     ids=["patch", "hooks"])
 def test_a_stack_is_kept_and_nothing_changes(place, flags, chosen):
     command = [build("stacks_hard.c", "-fno-optimize-sibling-calls", "-Wl,-z,now", *flags), place]
