@@ -5,6 +5,12 @@ __attribute__((noinline)) long case_work(long n) {
     return n * n % 1009;
 }
 
+long case_grow(int depth, int size);
+
+__attribute__((noinline)) long case_deepen(int depth, int size) {
+    return case_grow(depth - 1, size + 16) + 1;
+}
+
 __attribute__((noinline)) long case_grow(int depth, int size) {
     long sum = case_work(size);
     char *block = memset(alloca(size), depth, size);
@@ -14,5 +20,5 @@ __attribute__((noinline)) long case_grow(int depth, int size) {
         sum += case_work(array[size]);
     }
     sum += case_work(depth);
-    return depth ? sum + case_grow(depth - 1, size + 16) + block[0] : sum;
+    return depth ? sum + case_deepen(depth, size) + block[0] : sum;
 }
