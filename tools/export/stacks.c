@@ -2,6 +2,8 @@
 
 #include "tools/command.h"
 
+static const double NOTABLE_SHARE = 0.01;
+
 struct links {
     uint32_t first_child, next_sibling;
 };
@@ -46,6 +48,23 @@ void walk_stacks(const struct profile *profile, void (*visit)(const struct stack
     if (too_deep)
         warn_user("stacks deeper than %d frames lost their inner callers (%zu of them)",
                   MOST_FRAMES, too_deep);
+}
+
+bool stacks_fall_short(const struct profile *profile) {
+    double *node_totals = profile_node_totals(profile);
+    double *in_tree = mem_zeroed(profile->functions.count, sizeof *in_tree);
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        in_tree[profile->nodes.items[i].function] += node_totals[i];
+    double notable_ns = NOTABLE_SHARE * profile_timed_ns(profile);
+    bool falls_short = false;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        falls_short |= function->kind < KIND_TIMER && !function->estimated &&
+                       function->total_ns - in_tree[i] > notable_ns;
+    }
+    mem_free(node_totals);
+    mem_free(in_tree);
+    return falls_short;
 }
 
 void focus_stacks(struct profile *profile, const bool *chosen) {

@@ -1,0 +1,208 @@
+"""The formats' own readers read `phprof export`, and agree with `phprof report`."""
+import json
+import re
+import subprocess
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
+
+from harness import (HOOKS, LIBRARY, build, phprof, preload, report, rows, run, settings, started,
+                     wait_until, workload)
+from test_report import HOSTILE, orchard
+
+FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+FORMATS = ["pprof", "callgrind", "folded", "trace", "openmetrics"]
+
+
+def export(form, *arguments):
+    phprof("export", "--format", form, "-o", form, *arguments)
+    return Path(form)
+
+
+def number(text):
+    return int(text.replace(",", ""))
+
+
+def pprof(*flags):
+    """Flat and cumulative values by name."""
+    shown = run(["go", "tool", "pprof", "-top", "-nodefraction=0", "-nodecount=9999", *flags,
+                 export("pprof")]).stdout
+    found = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.*)$", shown, re.M)
+    return {name: (int(flat), int(cumulative)) for flat, cumulative, name in found}
+
+
+def callgrind(*flags):
+    result = run(["callgrind_annotate", "--threshold=100", *flags, export("callgrind")])
+    assert not result.stderr
+    found = re.findall(r"^ *([\d,]+) .*?\?\?\?:(.*) \[[^[]*\]$", result.stdout, re.M)
+    return {name: number(cost) for cost, name in found}
+
+
+def flame_graph():
+    """Inclusive time by name, as the picture's frames have it."""
+    result = run(["perl", FLAMEGRAPH, "--minwidth=0", "--countname=ns", export("folded")])
+    assert "Ignored" not in result.stderr
+    totals = Counter()
+    for name, weight in re.findall(r"<title>(.*) \(([\d,]+) ns, ", result.stdout):
+        totals[name] += number(weight)
+    return totals
+
+
+def folded(*arguments):
+    lines = export("folded", *arguments).read_text().splitlines()
+    return {stack: int(weight) for stack, weight in (line.rsplit(" ", 1) for line in lines)}
+
+
+def metrics(*arguments):
+    path = export("openmetrics", *arguments)
+    run(["promtool", "check", "metrics"], stdin=path)
+    return [sample for family in text_string_to_metric_families(path.read_text())
+            for sample in family.samples]
+
+
+def trace():
+    return json.loads(export("trace").read_text())["traceEvents"]
+
+
+def near(ns):
+    """Each context's time is rounded to a nanosecond."""
+    return pytest.approx(ns, abs=20, rel=1e-4)
+
+
+@pytest.fixture(name="figures")
+def recorded_recursions():
+    preload([build("recursions.c", HOOKS)])
+    return rows()
+
+
+def test_pprof(figures):
+    times, counts = pprof("-unit=ns"), pprof("-sample_index=calls")
+    for name, row in figures.items():
+        assert (counts[name][0], times[name][0]) == (row["calls"], near(row["self_ns"]))
+    for name in ("main", "direct", "even", "leaf"):
+        assert times[name][1] == near(figures[name]["total_ns"])
+
+
+def test_callgrind(figures):
+    assert callgrind() == {name: near(row["self_ns"]) for name, row in figures.items()}
+    assert callgrind("--inclusive=yes") == {name: near(row["total_ns"])
+                                            for name, row in figures.items()}
+    callers = run(["callgrind_annotate", "--tree=caller", "--threshold=100", "callgrind"]).stdout
+    assert sorted(re.findall(r"< \?\?\?:(\w+) \((\d+)x\)", callers)) == [
+        ("direct", "3"), ("direct", "30"), ("even", "15"), ("even", "3"), ("main", "3"),
+        ("main", "3"), ("odd", "15")]
+
+
+def test_flame_graph(figures):
+    totals = flame_graph()
+    for name in ("main", "direct", "even", "leaf"):
+        assert totals[name] == near(figures[name]["total_ns"])
+
+
+def test_stacks_say_where_mutual_recursion_shortens_them(figures):
+    assert flame_graph()["odd"] < figures["odd"]["total_ns"]
+    assert "recursion" in phprof("export", "--format", "folded").stderr
+
+
+def test_openmetrics(figures):
+    values = {(sample.name, sample.labels.get("function"), sample.labels.get("quantile")):
+              sample.value for sample in metrics()}
+    assert values["phprof_complete", None, None] == 1
+    for name, row in figures.items():
+        assert values["phprof_calls", name, None] == row["calls"]
+        assert values["phprof_call_seconds_count", name, None] == row["timed_calls"]
+        for metric, quantile, ns in [("call_seconds_sum", None, row["mean_ns"] * row["calls"]),
+                                     ("call_seconds", "0.5", row["p50_ns"]),
+                                     ("call_seconds", "0.999", row["p999_ns"]),
+                                     ("inclusive_seconds", None, row["total_ns"]),
+                                     ("self_seconds", None, row["self_ns"]),
+                                     ("longest_call_seconds", None, row["max_ns"])]:
+            assert values[f"phprof_{metric}", name, quantile] * 1e9 == near(ns)
+
+
+def test_openmetrics_of_a_running_process():
+    with started([build("steady.c", HOOKS)], {"LD_PRELOAD": LIBRARY}, stdin=subprocess.PIPE) as app:
+        def calls_of(source):
+            return sum(sample.value for sample in metrics(source) if sample.name == "phprof_calls")
+
+        wait_until(lambda: not phprof("report", app.pid, check=False).status)
+        first = calls_of(app.pid)
+        wait_until(lambda: calls_of("phprof.out") > first)
+        assert ("phprof_complete", 0) in [(sample.name, sample.value) for sample in metrics()]
+
+
+def test_a_large_program_agrees():
+    preload(workload("js", HOOKS), settings(sample=1))
+    figures = {row["name"] + " [estimated]" * row["estimated"]: near(row["self_ns"])
+               for row in report()["functions"] if row["self_ns"] > 1e6}
+    assert len(figures) > 20
+    stacks = Counter()
+    for stack, weight in folded().items():
+        stacks[stack.split(";")[-1]] += weight
+    flat = {name: values[0] for name, values in pprof("-unit=ns").items()}
+    for found in (flat, callgrind(), stacks):
+        assert {name: found.get(name) for name in figures} == figures
+    marked = {sample.labels["function"] for sample in metrics()
+              if sample.name == "phprof_estimated"}
+    assert marked == {name for name, row in rows().items() if row["estimated"]} != set()
+
+
+def test_namesakes_stay_apart():
+    preload([orchard()], settings(timeline=10000))
+    counts = pprof("-sample_index=calls")
+    helpers = {name for name in counts if name.startswith("helper")}
+    assert sorted(counts[name][0] for name in helpers) == [1, 2]
+    assert helpers <= set(callgrind()) & set(flame_graph()) & {event["name"] for event in trace()}
+    assert sorted(sample.value for sample in metrics("-f", "helper")
+                  if sample.name == "phprof_calls") == [1, 2]
+
+
+def test_function_keeps_the_stacks_through_it(figures):
+    stacks = folded("-f", "direct")
+    assert set(stacks) == {"main;direct", "main;direct;leaf"}
+    assert sum(stacks.values()) == near(figures["direct"]["total_ns"])
+
+
+def test_trace_nests_and_agrees():
+    preload([orchard()], settings(timeline=10000))
+    events = trace()
+    assert {"orchard", "picker"} <= {event["args"]["name"] for event in events
+                                     if event["ph"] == "M"}
+    ends, picks = defaultdict(list), []
+    for event in (event for event in events if event["ph"] == "X"):
+        start, length = round(event["ts"] * 1000), round(event["dur"] * 1000)
+        around = [end for end in ends[event["tid"]] if end > start]
+        assert all(start + length <= end for end in around)
+        ends[event["tid"]] = [*around, start + length]
+        picks += [length] * (event["name"] == "pick")
+    assert len(ends) == 2
+    assert (len(picks), sum(picks)) == (1000, near(rows()["pick"]["total_ns"]))
+
+
+def test_hostile_names_stay_text():
+    names = [*HOSTILE, "a:b", "worker 2", "(1) x", " ", "back\\slash"]
+    preload([build("named_marks.c"), *names], settings(timeline=1000))
+    for form in FORMATS[1:]:
+        assert not re.search("[\0-\t\v-\x1f\x7f-\x9f]", export(form).read_text())
+    regions = len(names) + len(["inner"])
+    assert len(pprof("-unit=ns")) == len(callgrind("--inclusive=yes")) == regions
+    assert len({stack.split(";")[0] for stack in folded()}) == len(names)
+    assert len(flame_graph().keys() - {"all"}) == regions
+    for found in ({sample.labels.get("function") for sample in metrics()},
+                  {re.sub(r" \[region\]$", "", event["name"]) for event in trace()}):
+        assert {"</script>", "=1+1", "a;b", 'x,"y"', "back\\slash", "two\\x0alines"} <= found
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ([], "--format is missing"),
+    (["--format", "svg"], "'svg' is not pprof"),
+    (["--format", "trace"], "--timeline"),
+    (["--format", "folded", "absent"], "absent"),
+])
+def test_a_refusal_keeps_the_old_file(figures, arguments, message):
+    Path("old").write_text("kept")
+    result = phprof("export", "-o", "old", *arguments, check=False)
+    assert result.status == 2 and message in result.stderr
+    assert Path("old").read_text() == "kept"

@@ -1,0 +1,125 @@
+"""`phprof top` in a real terminal: tmux presses its keys and reads its screen."""
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+
+import pytest
+
+from harness import HOOKS, LIBRARY, PHPROF, TIMEOUT, build, phprof, preload, run, started, wait_until
+from test_report import HOSTILE
+
+
+class Terminal:
+    def __init__(self, socket):
+        self.socket = socket
+
+    def tmux(self, *arguments, **options):
+        return run(["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments],
+                   {"LC_ALL": "C.UTF-8"}, **options).stdout
+
+    def start(self, *arguments):
+        command = shlex.join(map(str, [PHPROF, "top", "-d", 0.2, *arguments]))
+        self.tmux("new-session", "-d", "-x", 120, "-y", 40, f"{command}; echo status $?; read _")
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def expect(self, pattern, without=None):
+        deadline = time.monotonic() + TIMEOUT
+        while True:
+            screen = self.screen()
+            if re.search(pattern, screen, re.S) and not (without and without in screen):
+                return screen
+            assert time.monotonic() < deadline, screen
+            time.sleep(0.05)
+
+
+@pytest.fixture(name="terminal")
+def own_tmux_server():
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        terminal = Terminal(f"{folder}/socket")
+        yield terminal
+        terminal.tmux("kill-server", check=False)
+
+
+@pytest.fixture(name="app")
+def running_app():
+    with started([build("steady.c", HOOKS)], {"LD_PRELOAD": LIBRARY}, stdin=subprocess.PIPE,
+                 bufsize=0) as app:
+        wait_until(lambda: not phprof("report", app.pid, check=False).status)
+        yield app
+
+
+def rate_of(name, screen):
+    return int(re.search(rf"%\D+([\d,]+) .* {name}$", screen, re.M)[1].replace(",", ""))
+
+
+def test_sort_filter_and_pause(terminal, app):
+    terminal.start(app.pid)
+    terminal.expect(r"steady \(pid \d+\), 1 process running.*Last .*Calls/s.*p99.*sleepy.*often")
+    terminal.press("s")
+    terminal.expect(r"by calls.*often.*sleepy")
+    terminal.press("/", "S", "l", "x", "BSpace", "Enter")
+    terminal.expect("matching 'Sl'.*sleepy", without="often")
+    terminal.press("Escape")
+    terminal.expect("often")
+    terminal.press("p")
+    paused = terminal.expect(r"\[paused\].*go on")
+    time.sleep(0.6)
+    assert terminal.screen() == paused
+    terminal.press("p", "c")
+    total = terminal.expect("Since the start.*often.*sleepy.*c interval", without="paused")
+    assert rate_of("sleepy", total) <= 200 and rate_of("often", total) > rate_of("sleepy", total)
+    terminal.press("q")
+    terminal.expect("status 0")
+
+
+def test_it_outlasts_what_happens_to_the_program(terminal, app):
+    terminal.start()
+    terminal.expect("Last .*sleepy")
+    app.stdin.write(b"x")
+    terminal.expect("Last .*visitor")
+    terminal.expect("1 process running.*Last .*sleepy", without="visitor")
+    phprof("control", app.pid, "reset")
+    terminal.expect("were reset")
+    terminal.expect("Last .*sleepy", without="were reset")
+    for columns, lines in ((5, 2), (50, 10)):
+        terminal.tmux("resize-window", "-x", columns, "-y", lines)
+    terminal.expect(r"Share +Calls/s.*Function\n.* sleepy\n", without="p90")
+    terminal.tmux("resize-window", "-x", 120, "-y", 40)
+    app.stdin.close()
+    assert app.wait(TIMEOUT) == 0
+    terminal.expect("ended after.*Since the start.*sleepy")
+
+
+def test_a_killed_program(terminal, app):
+    terminal.start("phprof.out")
+    terminal.expect("Last .*sleepy")
+    app.kill()
+    app.wait()
+    terminal.expect("killed after.*sleepy")
+
+
+def test_hostile_names_stay_text(terminal):
+    program = shutil.copy(build("named_marks.c"), "\x1b[2J")
+    preload([f"./{program}", *HOSTILE])
+    terminal.start("-s", "name")
+    terminal.expect(r"top: \\x1b\[2J.*\\x1b\[2J\\x1b\]0;t\\x07.*</script>.*bad\\xff.*日本語")
+
+
+def test_without_a_terminal(app):
+    result = phprof("top", app.pid, check=False)
+    assert result.status == 2 and "needs a terminal" in result.stderr
+
+
+def test_a_process_that_is_not_profiled():
+    with started(["sleep", 60]) as other:
+        result = phprof("top", other.pid, check=False)
+    assert result.status == 2 and "not being profiled" in result.stderr
