@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-from harness import (HOOKS, LIBRARY, build, phprof, preload, report, rows, run, settings, started,
-                     wait_until, workload)
+from harness import (HOOKS, LIBRARY, build, phprof, preload, rows, run, settings, started,
+                     workload)
+from lives import wait_until
 from test_report import HOSTILE, orchard
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -135,8 +136,11 @@ def test_openmetrics_of_a_running_process():
 
 def test_a_large_program_agrees():
     preload(workload("js", HOOKS), settings(sample=1))
-    figures = {row["name"] + " [estimated]" * row["estimated"]: near(row["self_ns"])
-               for row in report()["functions"] if row["self_ns"] > 1e6}
+    marked = {sample.labels["function"] for sample in metrics()
+              if sample.name == "phprof_estimated"}
+    assert marked >= {name for name, row in rows().items() if row["estimated"]} != set()
+    figures = {name + " [estimated]" * (name in marked): near(row["self_ns"])
+               for name, row in rows().items() if row["self_ns"] > 1e6}
     assert len(figures) > 20
     stacks = Counter()
     for stack, weight in folded().items():
@@ -144,9 +148,6 @@ def test_a_large_program_agrees():
     flat = {name: values[0] for name, values in pprof("-unit=ns").items()}
     for found in (flat, callgrind(), stacks):
         assert {name: found.get(name) for name in figures} == figures
-    marked = {sample.labels["function"] for sample in metrics()
-              if sample.name == "phprof_estimated"}
-    assert marked == {name for name, row in rows().items() if row["estimated"]} != set()
 
 
 def test_namesakes_stay_apart():

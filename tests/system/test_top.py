@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from harness import HOOKS, LIBRARY, PHPROF, TIMEOUT, build, phprof, preload, run, started, wait_until
+from harness import HOOKS, LIBRARY, PHPROF, TIMEOUT, build, phprof, preload, run, started
+from lives import wait_until
 from test_report import HOSTILE
 
 

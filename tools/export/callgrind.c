@@ -3,6 +3,7 @@
 #include "collector/escape.h"
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
+#include "tools/export/stacks.h"
 #include "tools/groups.h"
 
 struct writer {
@@ -19,7 +20,7 @@ struct writer {
 static void add_times(struct writer *writer) {
     const struct profile *profile = writer->export->profile;
     double *node_totals = profile_node_totals(profile);
-    double *in_tree = mem_zeroed(profile->functions.count, sizeof *in_tree);
+    double *in_tree = totals_in_stacks(profile, node_totals);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
         if (!node->calls && !(node_totals[i] > 0))
@@ -29,7 +30,6 @@ static void add_times(struct writer *writer) {
         writer->graph.calls.items[index].total_ns += node_totals[i];
         if (writer->export->focused)
             writer->graph.calls.items[index].calls += node->calls;
-        in_tree[node->function] += node_totals[i];
         writer->self_ns[node->function] += node->self_ns;
     }
     ARRAY_EACH (call, writer->graph.calls)

@@ -105,7 +105,7 @@ static double longest_seconds(const struct function *function) {
 }
 
 static double estimated(const struct function *function) {
-    return function->estimated ? 1 : NAN;
+    return function->self_estimated ? 1 : NAN;
 }
 
 static const struct gauge {

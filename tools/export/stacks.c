@@ -50,11 +50,16 @@ void walk_stacks(const struct profile *profile, void (*visit)(const struct stack
                   MOST_FRAMES, too_deep);
 }
 
+double *totals_in_stacks(const struct profile *profile, const double *node_totals) {
+    double *totals = mem_zeroed(profile->functions.count, sizeof *totals);
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        totals[profile->nodes.items[i].function] += node_totals[i];
+    return totals;
+}
+
 bool stacks_fall_short(const struct profile *profile) {
     double *node_totals = profile_node_totals(profile);
-    double *in_tree = mem_zeroed(profile->functions.count, sizeof *in_tree);
-    for (size_t i = 0; i < profile->nodes.count; i++)
-        in_tree[profile->nodes.items[i].function] += node_totals[i];
+    double *in_tree = totals_in_stacks(profile, node_totals);
     double notable_ns = NOTABLE_SHARE * profile_timed_ns(profile);
     bool falls_short = false;
     for (size_t i = 0; i < profile->functions.count; i++) {

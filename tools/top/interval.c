@@ -61,6 +61,7 @@ bool interval_between(struct profile *before, const struct profile *after,
         change->total_ns = fmax(now->total_ns - then->total_ns, 0);
         change->self_ns = fmax(now->self_ns - then->self_ns, 0);
         change->estimated = now->estimated;
+        change->self_estimated = now->self_estimated;
         subtract_durations(&change->durations, &now->durations, &then->durations);
     }
     return !calls_lost;

@@ -133,6 +133,7 @@ static void add_row(struct table *table, struct profile *profile, uint32_t index
         cells[figures[i].column] =
             (struct cell){.number = function_figure(function, figures[i].sort),
                           .estimated = function->estimated && figures[i].sort != SORT_CALLS};
+    cells[SELF].estimated = function->self_estimated;
     if (function->kind >= KIND_TIMER)
         cells[SELF].number = NAN;
     cells[SHARE] = cells[BAR] = cells[SELF];
