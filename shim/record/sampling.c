@@ -12,9 +12,9 @@ enum {
     LONGEST_SHORT_US = 2,       /* beyond this mean, timing every call costs under 2% */
     TAIL_OCTAVES = 5,           /* above the median's, where the tail starts */
     TAIL_SHARE = 4,             /* a tail with more than 1 in this of the time is heavy */
-    ERROR_SHARE = 128,          /* the standard error aimed at is 1 in this of a function's time, */
-    SMALL_FUNCTION_SHARE = 128, /* or of 1 in this of the run, if that is more */
-    SURPRISE_FACTOR = 8,
+    ERROR_SHARE = 64,           /* the standard error aimed at is 1 in this of a function's time, */
+    SMALL_FUNCTION_SHARE = 100, /* or of 1 in this of the run, if that is more */
+    SURPRISE_FACTOR = 2,
     LEAST_SURPRISE_US = 16,
 };
 
@@ -42,14 +42,19 @@ static struct shape shape_of(const struct lane *lane, const struct tally *tally)
     return shape;
 }
 
-/* Sampling 1 in n calls gives the total a variance of at most n times the squares. The few
+/* Sampling 1 in n calls gives the total a variance of n times the squared deviations. The few
  * slowest calls are left out of those: they are mostly interrupts, and the tail's test covers them.
  */
-static uint32_t spacing_for_error(const struct lane *lane, const struct tally *tally) {
-    unsigned __int128 squares = tally->squares, slowest = 0;
-    for (size_t i = 0; i < SLOWEST_KEPT; i++)
-        slowest += (unsigned __int128)tally->slowest[i].ticks * tally->slowest[i].ticks;
-    squares = squares > slowest ? squares - slowest : 0;
+static uint32_t spacing_for_error(const struct lane *lane, const struct tally *tally,
+                                  uint64_t calls) {
+    unsigned __int128 squares = tally->squares, left_out = 0;
+    uint64_t sum = tally->sum;
+    for (size_t i = 0; i < SLOWEST_KEPT; i++) {
+        left_out += (unsigned __int128)tally->slowest[i].ticks * tally->slowest[i].ticks;
+        sum = ticks_between(tally->slowest[i].ticks, sum);
+    }
+    left_out += (unsigned __int128)sum * (sum / calls);
+    squares = squares > left_out ? squares - left_out : 0;
     uint64_t run = ticks_between(lane->bottom->start, lane->last_event) / SMALL_FUNCTION_SHARE;
     uint64_t error = (tally->sum > run ? tally->sum : run) / ERROR_SHARE;
     uint32_t spacing = WIDEST_SPACING;
@@ -68,7 +73,7 @@ static void review(const struct lane *lane, struct tally *tally) {
     tally->typical = tally->sum / shape.calls;
     if (tally->typical <= LONGEST_SHORT_US * recorder.ticks_per_us &&
         shape.tail_ticks <= tally->sum / TAIL_SHARE)
-        tally->spacing = spacing_for_error(lane, tally);
+        tally->spacing = spacing_for_error(lane, tally, shape.calls);
 }
 
 static uint32_t random_below(struct lane_state *state, uint32_t limit) {
