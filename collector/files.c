@@ -116,7 +116,12 @@ bool file_write(int fd, const void *bytes, size_t size) {
     int reason = errno, number = reason == EPIPE ? SIGPIPE : SIGXFSZ;
     if (done < size && !sigismember(&pending, number))
         discard_signal(number);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    /* Restoring the whole mask would unblock the signals that libc keeps for itself. */
+    if (sigismember(&before, SIGPIPE))
+        sigdelset(&raised, SIGPIPE);
+    if (sigismember(&before, SIGXFSZ))
+        sigdelset(&raised, SIGXFSZ);
+    sigprocmask(SIG_UNBLOCK, &raised, NULL);
     errno = reason;
     return done == size;
 }

@@ -4,10 +4,11 @@
 #include "collector/hash.h"
 #include "collector/launcher.h"
 #include "collector/message.h"
+#include "collector/tables_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -116,30 +117,68 @@ static uint64_t find_or_make(const char *folder) {
     return identity || !make_or_share(folder) ? identity : file_identity(folder);
 }
 
-bool membership_inherit(struct membership *membership, const struct settings *settings,
-                        char *const *environment) {
-    const char *text = environment_value(environment, MEMBERSHIP_VARIABLE);
+static bool parse(struct membership *membership, const char *text) {
     uint64_t numbers[NUMBER_COUNT];
-    for (size_t i = 0; text && i < NUMBER_COUNT; i++) {
+    for (size_t i = 0; i < NUMBER_COUNT; i++) {
         char *end;
         numbers[i] = strtoull(text, &end, 16);
-        text = *end == ':' ? end + 1 : NULL;
+        if (*end != ':')
+            return false;
+        text = end + 1;
     }
-    if (!text || !*text || numbers[CHOICE] != choice_of(settings))
-        return false;
     *membership = (struct membership){
-        .run = {mem_string(text), numbers[HAS_FOLDER] ? find_or_make(text) : 0},
+        .run = {text, numbers[HAS_FOLDER]},
         .first_pid = (pid_t)numbers[FIRST_PID],
         .first_reports = numbers[FIRST_REPORTS],
         .stderr_identity = numbers[STDERR_IDENTITY],
-        .rank = launcher_rank(environment),
         .faults_told = (uint32_t)numbers[FAULTS_TOLD],
         .choice = numbers[CHOICE],
     };
-    return true;
+    return *text;
 }
 
-void membership_spell(const struct membership *membership, struct buffer *value) {
+static void take_from_forebear(void *text, const char *stem, const struct tables_file *file,
+                               enum tables_state state) {
+    (void)stem;
+    const struct tables_header *header = &file->header;
+    bool is_parent = header->pid == (uint32_t)getppid() && file->alive;
+    bool is_replaced = header->pid == (uint32_t)getpid() && header->ending == ENDING_REPLACED &&
+                       header->parent_pid == (uint32_t)getppid();
+    bool is_trusted = file->status.st_uid == geteuid() || !file->status.st_uid;
+    if (state == TABLES_READY && (is_parent || is_replaced) && is_trusted &&
+        header->root_identity == file_identity("/")) {
+        buffer_clear(text);
+        buffer_printf(text, "%s%s", header->membership, header->run);
+    }
+}
+
+/* Some programs give their children an environment of their own making, and Go's runtime never
+ * sees ours. Then the tables of the parent, or of the replaced image, still name the run. */
+static void ask_forebears(struct buffer *text) {
+    tables_file_scan(getpid(), take_from_forebear, text);
+    if (!text->size && getppid())
+        tables_file_scan(getppid(), take_from_forebear, text);
+}
+
+bool membership_inherit(struct membership *membership, const struct settings *settings,
+                        char *const *environment) {
+    const char *inherited = environment_value(environment, MEMBERSHIP_VARIABLE);
+    struct buffer found = {0};
+    if (!inherited)
+        ask_forebears(&found);
+    bool chose_nothing = !settings->run && !environment_value(environment, "PHPROF_OUTPUT");
+    bool joins = parse(membership, inherited ? inherited : buffer_text(&found)) &&
+                 (chose_nothing || membership->choice == choice_of(settings));
+    if (joins) {
+        struct run *run = &membership->run;
+        *run = (struct run){mem_string(run->folder), run->identity ? find_or_make(run->folder) : 0};
+        membership->rank = launcher_rank(environment);
+    }
+    buffer_free(&found);
+    return joins;
+}
+
+static void spell_numbers(const struct membership *membership, struct buffer *value) {
     const uint64_t numbers[NUMBER_COUNT] = {
         [FIRST_PID] = membership->first_pid,
         [FIRST_REPORTS] = membership->first_reports,
@@ -150,7 +189,23 @@ void membership_spell(const struct membership *membership, struct buffer *value)
     };
     for (size_t i = 0; i < NUMBER_COUNT; i++)
         buffer_printf(value, "%" PRIx64 ":", numbers[i]);
+}
+
+void membership_spell(const struct membership *membership, struct buffer *value) {
+    spell_numbers(membership, value);
     buffer_add_text(value, membership->run.folder);
+}
+
+void membership_describe(const struct membership *membership, struct tables_header *tables) {
+    struct buffer numbers = {0};
+    spell_numbers(membership, &numbers);
+    snprintf(tables->membership, sizeof tables->membership, "%s", numbers.bytes);
+    buffer_free(&numbers);
+    snprintf(tables->run, sizeof tables->run, "%s", membership->run.folder);
+    tables->rank = membership->rank;
+    tables->run_identity = membership->run.identity;
+    tables->root_identity = file_identity("/");
+    tables->first_pid = membership->first_pid;
 }
 
 void membership_free(struct membership *membership) {

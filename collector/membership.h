@@ -21,10 +21,11 @@ void membership_found(struct membership *membership, const struct settings *sett
                       char *const *environment, const char *program, size_t repeat,
                       struct buffer *lines);
 
-/* False where the environment has no run, or the settings now ask for another. */
+/* False where there is no run to join, or the settings now ask for another. */
 bool membership_inherit(struct membership *membership, const struct settings *settings,
                         char *const *environment);
 
 /* Appends the value of MEMBERSHIP_VARIABLE. */
 void membership_spell(const struct membership *membership, struct buffer *value);
+void membership_describe(const struct membership *membership, struct tables_header *tables);
 void membership_free(struct membership *membership);

@@ -9,8 +9,8 @@
  * gets the stems of the run's other tables there. */
 void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left);
 
-/* Finishes the tables of this stem that are in the run's folder itself, if they are dead. */
-void recovery_finish_on_disk(const struct run *run, const char *stem);
+/* Finishes the dead tables that are in the run's folder itself. */
+void recovery_finish_on_disk(const struct run *run);
 
 /* Removes the dead tables of a run without a folder, once they have been read. */
 void recovery_discard_run(const struct run *run);

@@ -212,6 +212,7 @@ static bool read_images(struct run_reading *state, const struct paths *stems,
 /* Looks on tmpfs first, so that a process that finishes meanwhile is seen at least once. */
 static bool list_stems(const struct reading *reading, const struct run *run, struct paths *stems) {
     recovery_finish_run(run, 0, stems);
+    recovery_finish_on_disk(run);
     if (reading->own)
         paths_add(stems, reading->own_stem);
     struct paths names = {0};
@@ -220,9 +221,7 @@ static bool list_stems(const struct reading *reading, const struct run *run, str
         buffer_printf(reading->error, "%s: %s", run->folder, file_error(errno));
     ARRAY_EACH (name, names.list) {
         char *stem = stem_in(*name, "", TABLES_ENDING);
-        if (stem)
-            recovery_finish_on_disk(run, stem);
-        else
+        if (!stem)
             stem = stem_in(*name, "", PROFILE_ENDING);
         if (stem)
             ARRAY_PUSH(stems->list, stem);

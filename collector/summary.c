@@ -56,10 +56,14 @@ bool summary_may_print(const struct membership *membership, const struct setting
 
 void summary_conclude(const struct conclusion *conclusion, struct buffer *out) {
     const struct membership *membership = conclusion->membership;
-    if (summary_may_print(membership, conclusion->settings))
+    if (summary_may_print(membership, conclusion->settings)) {
         report_run(conclusion, out);
-    else
+    } else {
         recovery_finish_run(&membership->run, 0, NULL);
+        /* Not every rank of thousands must list the job's folder. */
+        if (membership->first_reports)
+            recovery_finish_on_disk(&membership->run);
+    }
     if (!membership->run.identity)
         recovery_discard_run(&membership->run);
 }

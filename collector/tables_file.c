@@ -87,6 +87,7 @@ enum tables_state tables_file_peek(const char *path, struct tables_file *file) {
     if (size < 0)
         return TABLES_UNREADABLE;
     header->host[sizeof header->host - 1] = header->run[sizeof header->run - 1] = 0;
+    header->membership[sizeof header->membership - 1] = 0;
     enum tables_state state = state_of(header);
     if (!file->alive && state != TABLES_FOREIGN)
         file->alive = may_run_without_lock(file, on_tmpfs);
@@ -101,10 +102,28 @@ bool tables_file_belongs(const struct tables_file *file, const struct run *run) 
                          : !strcmp(file->header.run, run->folder);
 }
 
+void tables_file_scan(pid_t pid, tables_visitor *visit, void *context) {
+    struct paths names = {0};
+    folder_list(TMPFS_FOLDER, &names);
+    ARRAY_EACH (name, names.list) {
+        char *stem = stem_in(*name, TMPFS_PREFIX, TABLES_ENDING);
+        if (stem && stem_pid(stem) && (!pid || stem_pid(stem) == pid)) {
+            struct image_paths paths = image_paths_of("", stem);
+            struct tables_file file;
+            enum tables_state state = tables_file_peek(paths.tmpfs.bytes, &file);
+            if (state != TABLES_UNREADABLE)
+                visit(context, stem, &file, state);
+            image_paths_free(&paths);
+        }
+        mem_free(stem);
+    }
+    paths_free(&names);
+}
+
 bool tables_file_collect(const struct tables_file *file, struct profile *profile,
                          struct buffer *error) {
     uint64_t used = file->header.used, whole = file->status.st_size;
-    if (used < sizeof file->header || used > whole) {
+    if (used < sizeof file->header || used > whole || whole < file->header.file_size) {
         buffer_add_text(error, "the tables are truncated or damaged");
         return false;
     }

@@ -26,6 +26,12 @@ void tables_file_hold(int fd);
 enum tables_state tables_file_peek(const char *path, struct tables_file *file);
 bool tables_file_belongs(const struct tables_file *file, const struct run *run);
 
+typedef void tables_visitor(void *context, const char *stem, const struct tables_file *file,
+                            enum tables_state state);
+
+/* Visits the readable tables on tmpfs: those of `pid`, or all if it is 0. */
+void tables_file_scan(pid_t pid, tables_visitor *visit, void *context);
+
 /* As collect_tables. `error` gets the reason, but not the path. */
 bool tables_file_collect(const struct tables_file *file, struct profile *profile,
                          struct buffer *error);

@@ -60,5 +60,7 @@ struct tables_header {
     uint64_t run_identity;  /* file_identity of that folder; 0 if the run has none */
     uint64_t root_identity; /* of "/", which says where `run` has its meaning */
     uint32_t first_pid;     /* the process that concludes the run */
-    uint32_t forked;        /* these tables began at a fork, not at an exec */
+    char membership[128];   /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
+    uint64_t file_size;
+    uint32_t forked; /* these tables began at a fork, not at an exec */
 };

@@ -116,13 +116,9 @@ void run_describe(struct tables_header *tables) {
     if (!uname(&system))
         snprintf(tables->host, sizeof tables->host, "%s", system.nodename);
     snprintf(tables->program, sizeof tables->program, "%s", program);
-    snprintf(tables->run, sizeof tables->run, "%s", membership.run.folder);
     tables->pid = getpid();
     tables->parent_pid = getppid();
-    tables->rank = membership.rank;
-    tables->run_identity = membership.run.identity;
-    tables->root_identity = file_identity("/");
-    tables->first_pid = membership.first_pid;
+    membership_describe(&membership, tables);
 }
 
 static void warn_unsaved(int reason) {

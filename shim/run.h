@@ -17,7 +17,7 @@ void run_join(char **environment);
  * Unless there will be nothing to print, libc calls calloc for this, and free in exit. */
 void run_keep_stderr(void);
 
-/* Says in a header whose tables these are (pid to first_pid). */
+/* Says in a header whose tables these are. */
 void run_describe(struct tables_header *tables);
 
 /* Finishes or removes the tables that this user's dead processes left, in any run. */

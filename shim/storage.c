@@ -167,6 +167,7 @@ struct tables_header *storage_open(void) {
     stem_add(&storage.stem, &header);
     struct image_paths paths = image_paths_of(membership.run.folder, storage.stem.bytes);
     const char *target = open_somewhere(&paths);
+    header.file_size = storage.in_file ? storage.room : 0;
     if (storage.tables)
         *storage.tables = header;
     /* Without the link, readers still find tables on tmpfs by their header. */

@@ -67,6 +67,23 @@ def test_a_child_that_asks_for_another_folder_starts_its_own_run():
     assert summaries(result.stderr) == 2
 
 
+@pytest.mark.parametrize("kept", ["", "PHPROF_OUTPUT=out"])
+@pytest.mark.parametrize("story", ["{}", "child {} end"])
+def test_a_child_with_a_bare_environment_joins(story, kept):
+    child = f"exec env -i LD_PRELOAD={LIBRARY} {kept} {life()[0]} work=2"
+    result = preload(life("work=1 " + story.format(child)), settings(output="out"))
+    assert os.listdir() == ["out"] and len(runs("out")) == 1
+    assert calls("out")["work"] == 3 and summaries(result.stderr) == 1
+
+
+def test_printing_a_summary_adds_no_call():
+    counts = []
+    for quiet in (1, 0):
+        preload(life("work=1"), settings(symbols="*", quiet=quiet))
+        counts.append(calls())
+    assert counts[0] == counts[1]
+
+
 def test_each_image_has_a_file_and_the_summary_covers_all():
     program = life()[0]
     result = preload(life(f"work=1000 workers=2 exec {program} work=234"))

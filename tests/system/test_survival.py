@@ -114,7 +114,7 @@ def test_copied_tables_are_read_and_kept(tables):
 
 
 @pytest.mark.parametrize("damage", [
-    lambda data: b"", lambda data: data[:100], lambda data: data[:9000],
+    lambda data: b"", lambda data: data[:100], lambda data: data[:-1],
     lambda data: bytes(8) + data[8:], lambda data: data[:8] + b"\x63" + data[9:],
     lambda data: data[:12] + b"\xff" * (len(data) - 12), lambda data: b"#!/bin/sh\n" * 5000,
 ], ids=["empty", "short", "truncated", "no-magic", "newer", "ones", "foreign"])

@@ -124,6 +124,15 @@ static void begin_run(struct plan *plan, size_t repeat, struct membership *membe
     recovery_sweep();
 }
 
+/* A run in which nothing could be profiled must not hide the one before. */
+static void remove_if_empty(const struct run *run) {
+    struct paths unlinked = {0};
+    recovery_finish_run(run, 0, &unlinked);
+    if (run->identity && !unlinked.list.count)
+        rmdir(run->folder);
+    paths_free(&unlinked);
+}
+
 static struct child_end run_once(struct plan *plan, size_t repeat) {
     struct membership membership;
     begin_run(plan, repeat, &membership);
@@ -135,9 +144,8 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
                                           .name_functions = debug_info_name_functions},
                      &text);
     print_and_clear(&text);
-    /* A run in which nothing could be profiled must not hide the one before. */
-    if (!plan->settings.run && membership.rank < 0 && membership.run.identity)
-        rmdir(membership.run.folder);
+    if (!plan->settings.run && membership.rank < 0)
+        remove_if_empty(&membership.run);
     buffer_free(&text);
     membership_free(&membership);
     return end;
