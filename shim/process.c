@@ -5,6 +5,7 @@
 #include "cpu.h"
 #include "shim/calibration.h"
 #include "shim/guard.h"
+#include "shim/libc_internals.h"
 #include "shim/notes.h"
 #include "shim/patch.h"
 #include "shim/preload.h"
@@ -21,12 +22,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/* With no module to belong to, a handler outlasts every library's destructors. */
-int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
-int __cxa_at_quick_exit(void (*handler)(void *), void *module);
-int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
-                      void *module);
 
 static struct tables_header *inherited; /* the tables again, where a fork does not wipe them */
 static bool uses_default_source, finished;

@@ -4,6 +4,8 @@
 #include "collector/message.h"
 #include "collector/summary.h"
 #include "shim/guard.h"
+#include "shim/libc_internals.h"
+#include "shim/record/recorder.h"
 #include "shim/run.h"
 
 #include <dlfcn.h>
@@ -14,8 +16,6 @@
 
 /* Descriptor 64 would make the kernel grow its table, which takes milliseconds with threads. */
 enum { HIGH_DESCRIPTOR = 63, PATIENCE_MS = 2000 };
-
-int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *module_address);
 
 static int kept = -1;
 
@@ -62,8 +62,18 @@ static void duplicate_stderr(void *unused) {
         kept = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, lowest);
 }
 
+static void resume_recording(void *suspension) {
+    recording_restore(*(struct suspension *)suspension);
+}
+
+/* libc next frees its record of this destructor, which is no call of the program's. Then it runs
+ * the newest exit handler. */
 static void at_start_of_exit(void *unused) {
+    static struct suspension suspension;
     guarded(duplicate_stderr, unused);
+    suspension = recording_suspend();
+    if (__cxa_atexit(resume_recording, &suspension, NULL))
+        recording_restore(suspension);
 }
 
 /* A program with an allocator of its own could notice the one allocation that this costs. */
