@@ -46,7 +46,7 @@ demo: all
 	$(BUILD)/phprof html -o $(BUILD)/demo.html
 	@echo 'Next: open $(BUILD)/demo.html, or try `$(BUILD)/phprof report --view slowest`.'
 
-include tools/html/page.mk tests/tests.mk tests/lint.mk tools/install/install.mk
+include tools/html/page.mk tests/tests.mk tests/aarch64.mk tests/lint.mk tools/install/install.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -73,7 +73,7 @@ static struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge)
 /* The lane's frames above the root, or none if the thread is just moving them. */
 static const struct frame *open_frames(struct tables_view *view, const struct lane *lane,
                                        size_t *count) {
-    uintptr_t bottom = (uintptr_t)lane->bottom, top = (uintptr_t)lane->top;
+    uintptr_t bottom = (uintptr_t)lane->bottom, top = (uintptr_t)__atomic_load_n(&lane->top, __ATOMIC_ACQUIRE);
     uintptr_t offset = bottom + sizeof(struct frame) - (uintptr_t)lane->tables;
     *count = 0;
     if (top <= bottom || top > (uintptr_t)lane->last || offset > view->size ||
@@ -114,6 +114,7 @@ static void add_event(struct lane_sums *sums, uint32_t function, uint32_t tid, u
 
 static void add_timeline(struct lane_sums *sums) {
     struct lane lane = *sums->lane;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (!lane.timeline_size || lane.timeline_size > sums->view->size)
         return;
     size_t bytes = lane.timeline_size * sizeof(struct event_entry);

@@ -51,13 +51,20 @@ void calibration_choose_clock(void) {
     }
 }
 
+static bool agree(double rate, double other) {
+    return rate > other * 0.99 && rate < other * 1.01;
+}
+
 void calibration_measure_rate(void) {
     struct reading now = read_both_clocks();
     if (!counter_is_trusted || now.ns <= first.ns)
         return;
     double rate = (double)(now.cycles - first.cycles) / (double)(now.ns - first.ns);
+    /* A slow counter is hard to measure in a short time, but firmware can be wrong about it. */
+    double stated = (double)counter_stated_rate() / 1e9;
+    rate = agree(rate, stated) ? stated : rate;
     /* A longer measurement is better, unless the machine slept: the two clocks then part. */
-    if (cycles_per_ns == 0 || (rate > cycles_per_ns * 0.99 && rate < cycles_per_ns * 1.01))
+    if (cycles_per_ns == 0 || agree(rate, cycles_per_ns))
         cycles_per_ns = rate;
 }
 

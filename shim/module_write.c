@@ -1,5 +1,7 @@
 #include "shim/module_write.h"
 
+#include "cpu.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,7 +25,7 @@ static struct module_writer pages_around(const struct loaded_module *module, uin
         if (address >= start && address < (end & -page)) {
             bool code = segment->p_type == PT_LOAD && segment->p_flags & PF_X;
             pages = (struct module_writer){module, start & -page, end & -page,
-                                           PROT_READ | (code ? PROT_EXEC : 0)};
+                                           PROT_READ | (code ? cpu_code_protection(module) : 0)};
         }
     }
     return pages;

@@ -4,6 +4,7 @@
 #include "collector/control.h"
 #include "cpu.h"
 #include "shim/calibration.h"
+#include "shim/forks.h"
 #include "shim/guard.h"
 #include "shim/libc_internals.h"
 #include "shim/notes.h"
@@ -19,7 +20,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -40,7 +40,7 @@ static void open_tables(bool paused) {
     calibration_publish(tables);
     if (paused)
         control_pause(tables);
-    IN_ORDER();
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     memcpy(tables->magic, TABLES_MAGIC, sizeof tables->magic);
     __atomic_store_n(&wiped.tables, tables, __ATOMIC_RELEASE);
 }
@@ -65,11 +65,9 @@ bool process_open_child(void) {
     return wiped.tables;
 }
 
-/* Now, while the child still has its parent's privileges and root. Old kernels wipe nothing. */
+/* Now, while the child still has its parent's privileges and root. */
 static void after_fork(void) {
-    wiped.tables = NULL;
-    wiped.guard_lock = 0;
-    wiped.has_no_tables = false;
+    forks_wipe();
     process_open_child();
 }
 
@@ -159,7 +157,7 @@ static void set_up(void *unused) {
     recorder.mode = fastest_mode();
     recorder.sample = settings.sample;
     recorder.timeline = settings.timeline;
-    madvise(&wiped, sizeof wiped, MADV_WIPEONFORK);
+    forks_prepare();
     lanes_start();
     open_tables(false);
 }
@@ -206,6 +204,7 @@ static void start(void) {
     struct suspension recording = recording_suspend();
     recorder.started = true;
     preload_settle();
+    cpu_prepare();
     calibration_begin();
     modules_refresh(0, false);
     if (!loaded_modules || !guarded(set_up, NULL))

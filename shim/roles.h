@@ -9,6 +9,9 @@ enum role {
     ROLE_THROWS,
     ROLE_CATCHES,
     ROLE_SWITCHES, /* to another stack */
+    ROLE_FORKS,    /* these three: only where the kernel does not tell a child what it is */
+    ROLE_CLONES,
+    ROLE_MAY_FORK,
 
     /* The rest are counted but never timed. */
     ROLE_STARTS, /* calls main */
@@ -23,6 +26,10 @@ enum role {
 
 static inline bool role_allows_stub(enum role role) {
     return role < ROLE_STARTS;
+}
+
+static inline bool role_shows_forks(enum role role) {
+    return role >= ROLE_FORKS && role <= ROLE_MAY_FORK;
 }
 
 /* With `definer` NULL: the role that a function of this name might have. */

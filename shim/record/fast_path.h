@@ -57,8 +57,7 @@ ALWAYS_INLINE struct frame *frame_prepare(struct frame *top, uintptr_t key, uint
 }
 
 ALWAYS_INLINE void frame_publish(struct lane *lane, struct frame *frame) {
-    IN_ORDER();
-    lane->top = frame;
+    __atomic_store_n(&lane->top, frame, __ATOMIC_RELEASE);
 }
 
 /* Counts a call and opens its frame. `key` has no flag that changes how it is timed. The clock is

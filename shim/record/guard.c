@@ -7,20 +7,21 @@
 #include <linux/futex.h>
 #include <locale.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
 /* The demangler alone can take 512 KiB. Pages that are never touched cost nothing. */
 static struct {
     _Alignas(4096) char stack[1 << 20];
-    char vector_state[4096];
+    char vector_state[VECTOR_STATE_SIZE];
 } own;
 
 struct job {
     void (*run)(void *);
     void *argument;
     bool finished;
-    void *escape[5];
+    jmp_buf escape;
     struct job *outer;
 };
 
@@ -50,13 +51,13 @@ static uint64_t set_signal_mask(uint64_t mask) {
 }
 
 void guard_out_of_memory(void) {
-    __builtin_longjmp(innermost->escape, 1);
+    _longjmp(innermost->escape, 1);
 }
 
 __attribute__((noinline)) static void run_job(struct job *job) {
     job->outer = innermost;
     innermost = job;
-    if (!__builtin_setjmp(job->escape)) {
+    if (!_setjmp(job->escape)) {
         job->run(job->argument);
         job->finished = true;
     }
@@ -75,7 +76,6 @@ static void run_outermost_job(void *job) {
 }
 
 bool guarded(void (*run)(void *), void *argument) {
-    static int extended_state = -1;
     struct job job = {.run = run, .argument = argument};
     if (self.in_guard) {
         run_job(&job);
@@ -86,10 +86,8 @@ bool guarded(void (*run)(void *), void *argument) {
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     lock();
-    if (extended_state < 0)
-        extended_state = cpu_has_extended_state();
     self.in_guard = true;
-    call_on_stack(run_outermost_job, &job, own.vector_state, extended_state);
+    call_on_stack(run_outermost_job, &job, own.vector_state);
     self.in_guard = false;
     unlock();
     pthread_setcancelstate(cancellation, NULL);

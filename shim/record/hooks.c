@@ -1,4 +1,5 @@
 /* The hooks of -finstrument-functions. */
+#include "cpu.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
 
@@ -94,8 +95,9 @@ static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t s
 }
 
 void hook_enter(void *function, void *call_site) {
+    uintptr_t site = unsigned_address((uintptr_t)call_site); /* older compilers leave it signed */
     uintptr_t hook_return = (uintptr_t)__builtin_return_address(0);
-    enter_in_any_mode((uintptr_t)function, site_key_of((uintptr_t)call_site, hook_return),
+    enter_in_any_mode((uintptr_t)function, site_key_of(site, hook_return),
                       (uintptr_t)__builtin_dwarf_cfa(), hook_return);
 }
 

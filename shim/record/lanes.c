@@ -44,8 +44,7 @@ static bool move_frames(struct lane *lane, size_t count, bool essential) {
         memcpy(frames, lane->bottom, (depth + 1) * sizeof *frames);
     lane->bottom = frames;
     lane->last = frames + count - 1;
-    IN_ORDER();
-    lane->top = frames + depth;
+    __atomic_store_n(&lane->top, frames + depth, __ATOMIC_RELEASE);
     return true;
 }
 

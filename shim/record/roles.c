@@ -1,6 +1,7 @@
 #include "shim/roles.h"
 
 #include "cpu.h"
+#include "shim/forks.h"
 #include "shim/process.h"
 #include "shim/record/general_path.h"
 #include "shim/stubs.h"
@@ -15,6 +16,7 @@ static const struct named_role {
     enum role role;
 } roles[] = {
     {"_Exit", ROLE_EXITS},
+    {"_Fork", ROLE_FORKS},
     {"_Unwind_RaiseException", ROLE_THROWS},
     {"_Unwind_Resume", ROLE_THROWS},
     {"_Unwind_Resume_or_Rethrow", ROLE_THROWS},
@@ -26,6 +28,7 @@ static const struct named_role {
     {"_longjmp", ROLE_JUMPS},
     {"_mcount", ROLE_READS_CALLER},
     {"backtrace", ROLE_LISTS_CALLERS},
+    {"clone", ROLE_CLONES},
     {"daemon", ROLE_REPLACES},
     {"dladdr", ROLE_NAMES_ADDRESS},
     {"dladdr1", ROLE_NAMES_ADDRESS},
@@ -47,6 +50,7 @@ static const struct named_role {
     {"setcontext", ROLE_SWITCHES},
     {"siglongjmp", ROLE_JUMPS},
     {"swapcontext", ROLE_SWITCHES},
+    {"syscall", ROLE_MAY_FORK},
 };
 
 static int compare_names(const void *name, const void *entry) {
@@ -57,10 +61,16 @@ enum role role_of(const char *name, const struct loaded_module *definer) {
     const struct named_role *found =
         bsearch(name, roles, COUNT_OF(roles), sizeof *roles, compare_names);
     enum role role = found ? found->role : ROLE_NONE;
+    if (role_shows_forks(role))
+        return forks_need_watching() && (!definer || definer->is_libc) ? role : ROLE_NONE;
     if (!definer || definer->is_libc || role == ROLE_THROWS || role == ROLE_CATCHES)
         return role;
     /* Another library's function of such a name is taken for a wrapper, where that is harmless. */
     return definer->is_program ? ROLE_NONE : role > ROLE_READS_CALLER ? ROLE_READS_CALLER : role;
+}
+
+static struct saved_registers *registers_at(uintptr_t *return_slot) {
+    return (struct saved_registers *)(return_slot + 1) - 1;
 }
 
 static void follow_control(enum role role, uintptr_t *slot) {
@@ -102,6 +112,12 @@ void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
     case ROLE_SWITCHES:
     case ROLE_JUMPS:
         return follow_control(diversion->role, slot);
+    case ROLE_FORKS:
+        return forks_watch_fork(registers_at(slot));
+    case ROLE_CLONES:
+        return forks_watch_clone(registers_at(slot));
+    case ROLE_MAY_FORK:
+        return forks_watch_syscall(registers_at(slot));
     case ROLE_FINDS_SYMBOL:
     case ROLE_FINDS_VERSION:
         return disguise_lookup(registers_at(slot), diversion->role == ROLE_FINDS_VERSION);

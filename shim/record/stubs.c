@@ -1,5 +1,6 @@
 #include "shim/stubs.h"
 
+#include "cpu.h"
 #include "shim/guard.h"
 #include "shim/notes.h"
 
@@ -56,6 +57,11 @@ static bool tolerates_stubs(uintptr_t site) {
 }
 
 uint16_t stub_assign(uintptr_t site) {
+    if (!cpu_allows_stubs()) {
+        note("this kernel's signed return addresses are too short: symbols and patched functions "
+             "are counted, but not timed");
+        return 0;
+    }
     if (!tolerates_stubs(site))
         return 0;
     uint16_t stub = known_stub(site);

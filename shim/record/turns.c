@@ -13,10 +13,11 @@ struct wiped wiped;
 struct recorder recorder;
 __thread struct thread_state self;
 
-/* Not through libc, whose function may be patched. The vDSO uses no vector register. */
+/* Not through libc, whose function may be patched. The vDSO uses no vector register. For CPU
+ * time it would make a system call, less carefully than raw_syscall. */
 static uint64_t kernel_ns(clockid_t id) {
     struct timespec now = {0};
-    if (recorder.vdso_gettime)
+    if (recorder.vdso_gettime && id == CLOCK_MONOTONIC)
         recorder.vdso_gettime(id, &now);
     else
         raw_syscall(SYS_clock_gettime, id, (long)&now, 0, 0);

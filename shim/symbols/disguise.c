@@ -1,5 +1,6 @@
 #include "shim/symbols/disguise.h"
 
+#include "shim/answer.h"
 #include "shim/guard.h"
 #include "shim/stubs.h"
 #include "shim/symbols/addresses.h"
@@ -7,17 +8,6 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
-
-static void answer(struct saved_registers *call, uintptr_t result) {
-    registers_set_result(call, result);
-    call->target = (uintptr_t)just_return;
-}
-
-static uintptr_t call_target(const struct saved_registers *call, uintptr_t first,
-                             uintptr_t second) {
-    uintptr_t (*target)(uintptr_t, uintptr_t, uintptr_t, uintptr_t) = (void *)call->target;
-    return target(first, second, call->arguments[2], call->arguments[3]);
-}
 
 struct lookup {
     const char *name, *version;
@@ -46,7 +36,7 @@ void disguise_lookup(struct saved_registers *call, bool versioned) {
     };
     recording_restore(recording);
     if (lookup.address && guarded(choose_address, &lookup) && thunk_diversion(lookup.address))
-        answer(call, lookup.address);
+        call_answer(call, lookup.address);
 }
 
 void disguise_dladdr(struct saved_registers *call) {
@@ -57,7 +47,7 @@ void disguise_dladdr(struct saved_registers *call) {
     int found = (int)call_target(call, asked->target, (uintptr_t)info);
     if (found && (uintptr_t)info->dli_saddr == asked->target)
         info->dli_saddr = (void *)asked->thunk;
-    answer(call, (uintptr_t)found);
+    call_answer(call, (uintptr_t)found);
 }
 
 static size_t drop_own_frames(uintptr_t *frames, size_t count) {
@@ -88,5 +78,5 @@ void disguise_backtrace(struct saved_registers *call) {
     memcpy((void *)call->arguments[0], frames, count * sizeof *frames);
     munmap(frames, bytes);
     recording_restore(recording);
-    answer(call, count);
+    call_answer(call, count);
 }

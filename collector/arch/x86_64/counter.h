@@ -14,3 +14,8 @@ static inline uint64_t counter_fenced(void) {
     __asm__ volatile("lfence" ::: "memory");
     return counter_unordered();
 }
+
+/* Ticks a second; 0, since few of these CPUs say. */
+static inline uint64_t counter_stated_rate(void) {
+    return 0;
+}

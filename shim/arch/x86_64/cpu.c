@@ -3,12 +3,35 @@
 #include <cpuid.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-bool cpu_has_extended_state(void) {
+bool cpu_has_xsave; /* for the assembly */
+
+void cpu_prepare(void) {
     unsigned eax, ebx, ecx, edx;
     __cpuid(1, eax, ebx, ecx, edx);
-    return ecx & bit_OSXSAVE;
+    cpu_has_xsave = ecx & bit_OSXSAVE;
+}
+
+uintptr_t call_resolver(uintptr_t resolver) {
+    return ((uintptr_t(*)(void))resolver)();
+}
+
+/* glibc keeps it scrambled with the pointer guard. */
+uintptr_t jump_buffer_stack_pointer(const uintptr_t *buffer) {
+    uintptr_t guard, scrambled = buffer[6];
+    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+    return (scrambled >> 17 | scrambled << 47) ^ guard;
+}
+
+bool cpu_allows_stubs(void) {
+    return true;
+}
+
+int cpu_code_protection(const struct loaded_module *module) {
+    (void)module;
+    return PROT_EXEC;
 }
 
 static bool counter_is_invariant(void) {

@@ -1,12 +1,11 @@
-/* What the rest of the library needs to know about this CPU and its ABI. */
+/* What the rest of the library needs to know about this CPU and its ABI, besides shim/arch/arch.h.
+ */
 #pragma once
 
+#include "shim/arch/arch.h"
 #include "stub_layout.h"
 
-#include <elf.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <sys/syscall.h>
 
 enum {
     RELOCATION_CALL = R_X86_64_JUMP_SLOT,
@@ -22,10 +21,6 @@ struct saved_registers {
     uintptr_t stub, target, return_address;
 };
 
-static inline struct saved_registers *registers_at(uintptr_t *return_slot) {
-    return (struct saved_registers *)(return_slot + 1) - 1;
-}
-
 static inline void registers_set_result(struct saved_registers *registers, uintptr_t result) {
     registers->result = result;
 }
@@ -40,28 +35,15 @@ static inline long raw_syscall(long number, long first, long second, long third,
     return number;
 }
 
-/* The stack pointer that longjmp will restore. glibc keeps it scrambled with the pointer guard. */
-static inline uintptr_t jump_buffer_stack_pointer(const uintptr_t *buffer) {
-    uintptr_t guard, scrambled = buffer[6];
-    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
-    return (scrambled >> 17 | scrambled << 47) ^ guard;
-}
-
-static inline uintptr_t call_resolver(uintptr_t resolver) {
-    return ((uintptr_t(*)(void))resolver)();
+/* Return addresses are not signed here. */
+static inline uintptr_t unsigned_address(uintptr_t address) {
+    return address;
 }
 
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
-enum { DWARF_FRAME_POINTER = 6 };
-
-/* Runs `function` on the stack below `top`, keeping vector and floating-point state in the 4 KiB
- * above it. `extended_state` is cpu_has_extended_state's answer. */
-void call_on_stack(void (*function)(void *), void *argument, void *top, bool extended_state);
-bool cpu_has_extended_state(void);
-
-/* Whether the counter runs at one rate, and agrees between CPUs. */
-bool cpu_counter_is_trusted(void);
-
-/* Calls `found` for each address that the code may compute for itself. It may find too many. */
-void cpu_find_taken_addresses(const uint8_t *code, size_t size,
-                              void (*found)(uintptr_t address, void *context), void *context);
+enum {
+    DWARF_FRAME_POINTER = 6,
+    KEEPS_FRAME_RECORDS = false,
+    SYSCALL_FORK = SYS_fork,
+    VECTOR_STATE_SIZE = 4096,
+};

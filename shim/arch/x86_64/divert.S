@@ -1,20 +1,8 @@
 /* Sees a function return without keeping its return address in a shadow stack: each call site has a
  * stub of its own, which calls the function and then returns to that site. */
+#include "shim/arch/assembly.inc"
 #include "stub_layout.h"
 
-#define DW_CFA_def_cfa_expression 0x0f
-#define DW_CFA_expression 0x10
-#define DW_CFA_val_expression 0x16
-#define DW_OP_const1s 0x09
-#define DW_OP_dup 0x12
-#define DW_OP_and 0x1a
-#define DW_OP_plus 0x22
-#define DW_OP_plus_uconst 0x23
-#define DW_OP_shl 0x24
-#define DW_OP_ge 0x2a
-#define DW_OP_lit(n) (0x30 + n)
-#define DW_OP_breg(n) (0x70 + n)
-#define DW_OP_deref_size 0x94
 #define RSP 7
 #define R11 11
 #define RIP 16
@@ -23,20 +11,6 @@
  * displacement starts `at` bytes into the stub and ends its instruction. 13 bytes long. */
 #define FOLLOW(at, extra) DW_OP_breg(RIP), 0, DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_dup, \
     DW_OP_plus_uconst, at, DW_OP_deref_size, 4, DW_OP_plus, DW_OP_plus_uconst, at + 4 + extra
-
-.macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-    .balign 16
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
 
 /* With -fipa-ra a caller may keep values in any register. The C code saves the others, and leaves
  * the vector registers alone. The order is that of struct saved_registers, backwards. */
@@ -139,5 +113,3 @@ function thunks
     .set i, i + 1
     .endr
 end thunks
-
-    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,77 @@
+#include "cpu.h"
+
+#include "collector/arch/aarch64/encoding.h"
+#include "collector/code/machine.h"
+#include "shim/module.h"
+
+#include <setjmp.h>
+#include <sys/auxv.h>
+#include <sys/ifunc.h>
+#include <sys/mman.h>
+
+bool cpu_has_sve; /* for the assembly */
+
+/* glibc scrambles the saved stack pointer with a secret that it does not export. */
+enum { JUMP_BUFFER_SP = 13 };
+static uintptr_t pointer_guard;
+
+void cpu_prepare(void) {
+    jmp_buf sample;
+    uintptr_t stack_pointer;
+    cpu_has_sve = getauxval(AT_HWCAP) & HWCAP_SVE;
+    (void)_setjmp(sample);
+    __asm__ volatile("mov %0, sp" : "=r"(stack_pointer));
+    pointer_guard = sample->__jmpbuf[JUMP_BUFFER_SP] ^ stack_pointer;
+}
+
+uintptr_t jump_buffer_stack_pointer(const uintptr_t *buffer) {
+    return buffer[JUMP_BUFFER_SP] ^ pointer_guard;
+}
+
+uintptr_t call_resolver(uintptr_t resolver) {
+    struct __ifunc_arg_t features = {._size = offsetof(struct __ifunc_arg_t, _hwcap2) + 8,
+                                     ._hwcap = getauxval(AT_HWCAP),
+                                     ._hwcap2 = getauxval(AT_HWCAP2)};
+    uintptr_t (*resolve)(uint64_t, const struct __ifunc_arg_t *) = (void *)resolver;
+    return resolve(features._hwcap | _IFUNC_ARG_HWCAP, &features);
+}
+
+/* The architecture demands it, and the kernel traps and mends the reads where a CPU falls short. */
+bool cpu_counter_is_trusted(void) {
+    return true;
+}
+
+/* The stubs' unwind rules take a signature to lie above bit 47. */
+bool cpu_allows_stubs(void) {
+    const uintptr_t highest = (1ULL << 48) - 1;
+    return unsigned_address(highest) == highest;
+}
+
+/* The segment is one note, named "GNU". Each property is a type, a size, and data padded to 8. */
+static bool asks_for_landing_pads(const struct loaded_module *module) {
+    enum { HEADER_WORDS = 4 };
+    const ElfW(Phdr) *segment = module_segment(module, PT_GNU_PROPERTY);
+    if (!segment)
+        return false;
+    const uint32_t *words = (const uint32_t *)(module->bias + segment->p_vaddr);
+    for (size_t at = HEADER_WORDS; at + 3 <= segment->p_memsz / sizeof *words;
+         at += 2 + (words[at + 1] + 7UL) / 8 * 2)
+        if (words[at] == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
+            return words[at + 2] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
+    return false;
+}
+
+int cpu_code_protection(const struct loaded_module *module) {
+    bool guarded = getauxval(AT_HWCAP2) & HWCAP2_BTI && asks_for_landing_pads(module);
+    return PROT_EXEC | (guarded ? PROT_BTI : 0);
+}
+
+void cpu_find_taken_addresses(const uint8_t *code, size_t size,
+                              void (*found)(uintptr_t address, void *context), void *context) {
+    for (size_t at = 0; at + INSTRUCTION_SIZE <= size; at += INSTRUCTION_SIZE) {
+        struct instruction next;
+        if (is_address_form(read_word(code + at)) &&
+            machine_decode((struct elf_bytes){code + at, size - at}, (uintptr_t)code + at, &next))
+            found(next.mentions, context);
+    }
+}

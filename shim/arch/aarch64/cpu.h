@@ -1,0 +1,42 @@
+/* What the rest of the library needs to know about this CPU and its ABI, besides shim/arch/arch.h.
+ */
+#pragma once
+
+#include "shim/arch/arch.h"
+#include "stub_layout.h"
+
+enum {
+    RELOCATION_CALL = R_AARCH64_JUMP_SLOT,
+    RELOCATION_GOT = R_AARCH64_GLOB_DAT,
+    RELOCATION_DATA = R_AARCH64_ABS64,
+    RELOCATION_COPY = R_AARCH64_COPY,
+    RELOCATION_RELATIVE = R_AARCH64_RELATIVE,
+};
+
+/* What timed_entry keeps on the stack, ending with the slot of the return address. */
+struct saved_registers {
+    uintptr_t arguments[8], x8_to_x16[9], x18;
+    uintptr_t target, padding, frame_pointer, return_address;
+};
+
+static inline void registers_set_result(struct saved_registers *registers, uintptr_t result) {
+    registers->arguments[0] = result;
+}
+
+/* Leaves errno, libc and SVE's registers alone. Returns a negated error number on failure. */
+long raw_syscall(long number, long first, long second, long third, long fourth);
+
+/* A return address without its signature. The instruction, xpaclri, does nothing on older CPUs. */
+static inline uintptr_t unsigned_address(uintptr_t address) {
+    register uintptr_t x30 __asm__("x30") = address;
+    __asm__("hint 7" : "+r"(x30));
+    return x30;
+}
+
+#define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
+enum {
+    DWARF_FRAME_POINTER = 29,
+    KEEPS_FRAME_RECORDS = true,
+    SYSCALL_FORK = -1,                        /* there is only clone */
+    VECTOR_STATE_SIZE = 32 * 256 + 17 * 32, /* SVE at its widest */
+};

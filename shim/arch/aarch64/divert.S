@@ -1,0 +1,135 @@
+/* Sees a function return without keeping its return address in a shadow stack: each call site has a
+ * stub of its own, which calls the function and then returns to that site. Every bl or blr still
+ * meets one ret, so returns are predicted. */
+#include "prelude.inc"
+#include "stub_layout.h"
+
+#define X17 17
+#define X30 30
+#define SP 31
+#define PC 32
+
+/* Offsets in struct saved_registers. */
+#define TARGET 144
+#define FRAME_RECORD 160
+#define RETURN_ADDRESS 168
+#define SAVED_SIZE 176
+
+/* With -fipa-ra a caller may keep values in any register but x16 and x17, and lazy binding needs
+ * x16. The C code saves the others, and leaves the vector registers alone. */
+.macro each_pair operation
+    \operation x0, x1, [sp]
+    \operation x2, x3, [sp, 16]
+    \operation x4, x5, [sp, 32]
+    \operation x6, x7, [sp, 48]
+    \operation x8, x9, [sp, 64]
+    \operation x10, x11, [sp, 80]
+    \operation x12, x13, [sp, 96]
+    \operation x14, x15, [sp, 112]
+    \operation x16, x18, [sp, 128]
+    \operation x29, x30, [sp, FRAME_RECORD]
+.endm
+
+.macro save_registers
+    sub sp, sp, SAVED_SIZE
+    .cfi_def_cfa_offset SAVED_SIZE
+    each_pair stp
+    .cfi_offset x29, -16
+    .cfi_offset x30, -8
+    add x29, sp, FRAME_RECORD
+.endm
+
+.macro restore_registers
+    each_pair ldp
+    .cfi_restore x29
+    .cfi_restore x30
+    add sp, sp, SAVED_SIZE
+    .cfi_def_cfa_offset 0
+.endm
+
+    .text
+/* x17 holds the diversion, and then the target. A function's landing pad accepts a jump by it. */
+function timed_entry
+    bti c
+    save_registers
+    mov x0, x17
+    add x1, sp, RETURN_ADDRESS
+    ldr x17, [x0]
+    str x17, [sp, TARGET]
+    bl diverted_enter
+    ldr x17, [sp, TARGET]
+    cmp x0, 0
+    b.eq 1f
+    str x0, [sp, RETURN_ADDRESS]
+1:  restore_registers
+    b.eq 2f
+    br x30
+2:  br x17
+end timed_entry
+
+/* The start of the stub that is being unwound; 34 bytes long. libgcc has no program counter to
+ * offer, only x30, which the callee may have signed. LLVM's unwinder has one, but leaves x30 stale.
+ * So x30 is used if it leads to a stub's first two instructions. */
+#define ADDRESS_MASK 256 - STUB_SIZE, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0
+#define STUB_OPENING 0x9f, 0x24, 0x03, 0xd5, 0x20, 0x02, 0x3f, 0xd6
+#define THIS_STUB DW_OP_breg(X30), 0, DW_OP_const8u, ADDRESS_MASK, DW_OP_and, \
+    DW_OP_dup, DW_OP_deref, DW_OP_const8u, STUB_OPENING, DW_OP_eq, DW_OP_bra, 7, 0, \
+    DW_OP_drop, DW_OP_bregx, PC, 0, DW_OP_const1s, 256 - STUB_SIZE, DW_OP_and
+
+/* Where the distance that is kept `at` bytes into that stub leads. 40 bytes long. */
+#define FOLLOW(at) THIS_STUB, DW_OP_dup, DW_OP_plus_uconst, at, DW_OP_deref_size, 4, DW_OP_plus
+
+/* Stub i serves the call site stub_callers[i], which is written once.
+ * It unwinds as two frames, because libgcc aborts when two frames share a CFA. */
+function return_stubs, STUB_SIZE
+    .cfi_return_column x17
+    .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_plus_uconst, 8
+    .cfi_escape DW_CFA_expression, X30, 40, FOLLOW(24)
+    .cfi_escape DW_CFA_val_expression, X17, 40, FOLLOW(28)
+    .set i, 0
+    .rept STUB_COUNT
+0:  bti j
+    blr x17
+    bti j                           /* longjmp returns by a jump */
+    adrp x17, stub_callers + 8 * i
+    ldr x17, [x17, :lo12:stub_callers + 8 * i]
+    b timed_exit
+    .long stub_callers + 8 * i - 0b
+    .long timed_call + 4 - 0b
+    .set i, i + 1
+    .endr
+end return_stubs
+
+/* Never run: the second frame of a stub. It gives the 8 bytes back, and returns to x30. */
+function timed_call
+    .cfi_personality 0x1b, diverted_unwind
+    .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_breg(SP), 0x78 /* sp - 8 */
+    udf 0
+    udf 0
+end timed_call
+
+function timed_exit
+    mov x30, x17
+    save_registers
+    add x0, sp, RETURN_ADDRESS
+    bl diverted_return
+    restore_registers
+    ret
+end timed_exit
+
+function just_return
+    bti c
+    ret
+end just_return
+
+/* Thunk i is the address of thunk_diversions[i]'s function, as the program sees it. */
+function thunks
+    .set i, 0
+    .rept THUNK_COUNT
+    bti c
+    adrp x17, thunk_diversions + 8 * i
+    ldr x17, [x17, :lo12:thunk_diversions + 8 * i]
+    b timed_entry
+    .set i, i + 1
+    .endr
+end thunks

@@ -1,0 +1,34 @@
+/* What each folder here implements. Its cpu.h adds the constants and the inline functions. */
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Comes before everything else here, call_resolver aside. */
+void cpu_prepare(void);
+
+/* Runs `function` on the stack below `top`, in the default floating-point environment. Vector and
+ * floating-point state is kept in the VECTOR_STATE_SIZE bytes above `top`, zeroed at first. */
+void call_on_stack(void (*function)(void *), void *argument, void *top);
+
+/* Runs an IFUNC resolver as the loader would. */
+uintptr_t call_resolver(uintptr_t resolver);
+
+/* The stack pointer that longjmp will restore. */
+uintptr_t jump_buffer_stack_pointer(const uintptr_t *buffer);
+
+/* Whether the counter runs at one rate, and agrees between CPUs. */
+bool cpu_counter_is_trusted(void);
+
+/* Whether unwinders can pass a return stub on this system. */
+bool cpu_allows_stubs(void);
+
+/* PROT_EXEC, and whatever else the loader gave the module's code. */
+struct loaded_module;
+int cpu_code_protection(const struct loaded_module *module);
+
+/* Calls `found` for each address that the code may compute for itself. It may find too many. */
+void cpu_find_taken_addresses(const uint8_t *code, size_t size,
+                              void (*found)(uintptr_t address, void *context), void *context);

@@ -1,0 +1,37 @@
+/* What the assembly of every CPU uses. The numbers are those of DWARF 5, sections 7.7 and 7.24. */
+#define DW_CFA_def_cfa_expression 0x0f
+#define DW_CFA_expression 0x10
+#define DW_CFA_val_expression 0x16
+#define DW_OP_deref 0x06
+#define DW_OP_const1s 0x09
+#define DW_OP_const8u 0x0e
+#define DW_OP_dup 0x12
+#define DW_OP_drop 0x13
+#define DW_OP_and 0x1a
+#define DW_OP_plus 0x22
+#define DW_OP_plus_uconst 0x23
+#define DW_OP_shl 0x24
+#define DW_OP_bra 0x28
+#define DW_OP_eq 0x29
+#define DW_OP_ge 0x2a
+#define DW_OP_lit(n) (0x30 + n)
+#define DW_OP_breg(n) (0x70 + n)
+#define DW_OP_bregx 0x92
+#define DW_OP_deref_size 0x94
+
+.macro function name, alignment=16
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .balign \alignment
+\name:
+    .cfi_startproc
+.endm
+
+.macro end name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+    .pushsection .note.GNU-stack, "", @progbits
+    .popsection

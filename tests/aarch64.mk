@@ -1,0 +1,15 @@
+# Builds the whole project for aarch64, and tests it under qemu-user. See docs/contributing.md.
+CROSS := $(BUILD)/aarch64
+CROSS_ROOT := $(abspath $(CROSS))/root
+
+$(CROSS)/unpacked: tools/packages/unpack-arm64 tools/packages/build.txt
+	$(call step,GET) $< $(CROSS_ROOT) && touch $@
+
+aarch64: $(CROSS)/unpacked
+	@$(call warn_if_missing,aarch64)
+	$(MAKE) BUILD=$(CROSS) CC='aarch64-linux-gnu-gcc --sysroot=$(CROSS_ROOT)' all
+
+test-aarch64: all aarch64
+	$(PYTEST) tests/aarch64
+
+.PHONY: aarch64 test-aarch64
