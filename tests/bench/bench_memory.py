@@ -2,16 +2,17 @@
 from bench.measure import Row, benchmark
 from harness import HOOKS, footprint, preload, report, workload
 
-SAME = 1.1  # More calls reach a few more histogram buckets.
-
 
 @benchmark("memory")
 def ten_times_the_calls():
     leaf = [*workload("calls", HOOKS), "leaf"]
-    few, many = footprint([*leaf, 2_000_000], "few"), footprint([*leaf, 20_000_000], "many")
-    for what, small, large in zip(("peak memory", "profile size"), few, many):
-        yield Row(f"{what}, 20 million calls / 2 million", large / small, at_most=SAME,
-                  detail=f"{small:,} and {large:,} bytes")
+    memory, size = footprint([*leaf, 2_000_000], "few")
+    more_memory, more_size = footprint([*leaf, 20_000_000], "many")
+    yield Row("peak memory, 20 million calls / 2 million", more_memory / memory, at_most=1.1,
+              detail=f"{memory:,} and {more_memory:,} bytes")
+    # Rare slow calls reach a few more histogram buckets, of which there are only so many.
+    yield Row("profile size, 20 million calls less 2 million", (more_size - size) / 1024, "KiB",
+              at_most=1, detail=f"{size:,} and {more_size:,} bytes")
 
 
 @benchmark("tables")

@@ -49,6 +49,7 @@ NR == FNR {
 FNR == 1 {
     summary[related[0] = "phprof"] = "function profiler"
     print ".TH " toupper(page) " 1 \"\" \"phprof " version "\" \"User Commands\""
+    print ".nh\n.ad l"
     start_section("NAME")
     print page " \\- " summary[page]
     start_section("SYNOPSIS")
@@ -66,6 +67,8 @@ section == "SYNOPSIS" { start_section("DESCRIPTION"); next }
 section == "EXAMPLES" { print roff(trimmed($0)); next }
 !NF { print ".PP"; next }
 /^ +--?[a-z]/ || /^  [^ ]/ { definition(trimmed($0)); next }
+# A table inside a meaning keeps its rows.
+/[^ ]  +[^ ]/ { print ".br\n" roff(trimmed($0)) "\n.br"; next }
 { print roff(trimmed($0)) }
 
 END {
