@@ -56,7 +56,8 @@ static bool padding_is_free(const struct attempt *attempt, struct block *block, 
 
 static enum refusal choose_moved(struct attempt *attempt) {
     const struct method *method = attempt->method;
-    unsigned needed = method->hops ? machine.hop_size : machine.jump_size;
+    unsigned lent = attempt->patch->lent;
+    unsigned needed = method->hops ? machine.hop_size : (1 + lent) * machine.jump_size;
     uint64_t at = attempt->site, end = attempt->block->extent.end;
     uint64_t wanted = at + needed + method->relays * machine.jump_size;
     bool called = false;
@@ -74,7 +75,7 @@ static enum refusal choose_moved(struct attempt *attempt) {
     if (attempt->patch->fixed_from && at > attempt->patch->fixed_from)
         return REFUSAL_JUMPED_INTO;
     if (at < attempt->site + needed &&
-        (called || !padding_is_free(attempt, attempt->block, attempt->site + needed)))
+        (called || lent || !padding_is_free(attempt, attempt->block, attempt->site + needed)))
         return REFUSAL_TOO_SHORT;
     attempt->resume = at;
     attempt->next_relay = attempt->site + needed;
@@ -100,7 +101,7 @@ static size_t moved_index(const struct attempt *attempt, uint64_t address) {
 
 static bool is_moved_by_other(const struct attempt *attempt, uint64_t address) {
     const struct patch *other = plan_patch_before(attempt->plan, address);
-    return other && address >= other->site && address < other->resume;
+    return other && other != attempt->patch && address >= other->site && address < other->resume;
 }
 
 static bool redirect(struct attempt *attempt, const struct instruction *branch) {
@@ -173,12 +174,13 @@ static bool take_padding_after(struct attempt *attempt, struct block *block) {
     return true;
 }
 
-static bool take_padding(struct attempt *attempt) {
-    struct block *block = attempt->block, *first = attempt->layout->blocks.items;
-    struct block *end = first + attempt->layout->blocks.count;
-    while (block > first && block->extent.start + machine.hop_reach > attempt->site)
-        block--;
-    for (; block < end && block->extent.start < attempt->site + machine.hop_reach; block++)
+static bool find_hop_target(struct attempt *attempt) {
+    if (attempt->patch->borrowed) {
+        attempt->jump = attempt->patch->borrowed;
+        return is_within(attempt->site, attempt->jump, machine.hop_reach);
+    }
+    struct blocks near = layout_blocks_near(attempt->layout, attempt->site);
+    ARRAY_EACH (block, near)
         if (take_padding_after(attempt, block))
             return true;
     return false;
@@ -190,7 +192,7 @@ static enum refusal try_method(struct attempt *attempt) {
         return refusal;
     if (!redirect_branches(attempt) || !all_are_reached(attempt))
         return REFUSAL_JUMPED_INTO;
-    return attempt->method->hops && !take_padding(attempt) ? REFUSAL_TOO_SHORT : REFUSAL_NONE;
+    return attempt->method->hops && !find_hop_target(attempt) ? REFUSAL_TOO_SHORT : REFUSAL_NONE;
 }
 
 static void accept(const struct attempt *attempt, struct patch *patch) {
@@ -203,7 +205,7 @@ static void accept(const struct attempt *attempt, struct patch *patch) {
     for (size_t i = patch->first_redirect; i < plan->redirects.count; i++) {
         uint64_t branch = plan->redirects.items[i].branch.address;
         struct patch *holder = plan_patch_before(plan, branch);
-        if (holder && (!holder->fixed_from || branch < holder->fixed_from))
+        if (holder && holder != patch && (!holder->fixed_from || branch < holder->fixed_from))
             holder->fixed_from = branch;
     }
 }
@@ -212,10 +214,11 @@ enum refusal entry_plan(struct plan *plan, struct patch *patch,
                         const struct reference_search *search) {
     struct block *block = layout_block(search->layout, patch->function.address);
     uint64_t site = layout_site(search->layout, block);
-    enum refusal reason = REFUSAL_NONE;
-    patch->first_redirect = plan->redirects.count;
+    enum refusal reason = REFUSAL_TOO_SHORT;
+    size_t first_redirect = plan->redirects.count;
     for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
-        if (method->hops && !machine.hop_size)
+        if (method->hops ? !machine.hop_size || patch->lent
+                         : method->relays + patch->lent > RELAYS_MOST)
             continue;
         struct attempt attempt = {.plan = plan,
                                   .patch = patch,
@@ -227,10 +230,11 @@ enum refusal entry_plan(struct plan *plan, struct patch *patch,
                                   .jump = site};
         enum refusal refusal = try_method(&attempt);
         if (!refusal) {
+            patch->first_redirect = first_redirect;
             accept(&attempt, patch);
             return REFUSAL_NONE;
         }
-        plan->redirects.count = patch->first_redirect;
+        plan->redirects.count = first_redirect;
         if (method->moves_call && !method->hops && !method->relays)
             reason = refusal; /* the plain method's is the one that explains most */
     }

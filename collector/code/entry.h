@@ -7,7 +7,7 @@
 /* Every instruction that may be moved starts before this address. */
 uint64_t entry_watch_end(const struct block *block);
 
-/* Fills in the patch, adds its redirects and uses up padding; or changes nothing. Plan patches in
- * order of address. */
+/* Fills in the patch, adds its redirects and uses up padding; or changes nothing. A patch can be
+ * planned again. */
 enum refusal entry_plan(struct plan *plan, struct patch *patch,
                         const struct reference_search *search);

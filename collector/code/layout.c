@@ -2,6 +2,8 @@
 
 #define END_UNKNOWN UINT64_MAX
 
+enum { SIZELESS_MOST = 256 }; /* bytes worth decoding to find a function's end */
+
 static void add_block(const struct extent *extent, void *context) {
     struct layout *layout = context;
     ARRAY_PUSH(layout->blocks, (struct block){.extent = *extent});
@@ -42,16 +44,26 @@ static void keep_longest_of_each_start(struct layout *layout) {
     layout->blocks.count = kept;
 }
 
+/* For a function of unknown size: where the filler before `limit` starts. */
+static uint64_t end_of_code(const struct layout *layout, uint64_t start, uint64_t limit) {
+    uint64_t at = start, end = limit;
+    struct instruction next;
+    for (; at < limit && limit - start <= SIZELESS_MOST && layout_decode(layout, at, &next);
+         at += next.size)
+        end = next.flow == FLOW_NOTHING ? end : at + next.size;
+    return at == limit ? end : limit;
+}
+
 static void measure_gaps(struct layout *layout) {
     uint64_t covered = 0;
     for (size_t i = 0; i < layout->blocks.count; i++) {
         struct block *block = &layout->blocks.items[i];
         struct extent *extent = &block->extent;
-        uint64_t code_end = layout_code_end(layout, extent->start), next = code_end;
-        if (i + 1 < layout->blocks.count && block[1].extent.start < code_end)
-            next = block[1].extent.start;
+        uint64_t code_end = layout_code_end(layout, extent->start);
+        bool is_last = i + 1 == layout->blocks.count || block[1].extent.start >= code_end;
+        uint64_t next = is_last ? code_end : block[1].extent.start;
         if (extent->end > code_end || extent->end < extent->start)
-            extent->end = code_end ? next : extent->start;
+            extent->end = code_end ? end_of_code(layout, extent->start, next) : extent->start;
         bool has_gap = extent->start < extent->end && covered <= extent->end &&
                        next - extent->end <= PADDING_MOST;
         block->gap_end = has_gap ? next : extent->end;
@@ -77,6 +89,15 @@ void layout_free(struct layout *layout) {
 struct block *layout_block(const struct layout *layout, uint64_t address) {
     size_t before = COUNT_UP_TO(layout->blocks.items, layout->blocks.count, extent.start, address);
     return before ? &layout->blocks.items[before - 1] : NULL;
+}
+
+struct blocks layout_blocks_near(const struct layout *layout, uint64_t address) {
+    struct block *last = layout_block(layout, address + machine.hop_reach), *first = last;
+    if (!last)
+        return (struct blocks){0};
+    while (first > layout->blocks.items && first->extent.start + machine.hop_reach > address)
+        first--;
+    return (struct blocks){first, last + 1 - first};
 }
 
 uint64_t layout_code_end(const struct layout *layout, uint64_t address) {

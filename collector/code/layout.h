@@ -25,6 +25,14 @@ void layout_free(struct layout *layout);
 /* The last block that starts at or before `address`, or NULL. */
 struct block *layout_block(const struct layout *layout, uint64_t address);
 
+struct blocks {
+    struct block *items;
+    size_t count;
+};
+
+/* Those that a hop from `address` may reach. */
+struct blocks layout_blocks_near(const struct layout *layout, uint64_t address);
+
 /* The end of the executable segment that holds `address`, or 0. */
 uint64_t layout_code_end(const struct layout *layout, uint64_t address);
 

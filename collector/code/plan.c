@@ -2,6 +2,7 @@
 
 #include "collector/code/caller_reads.h"
 #include "collector/code/entry.h"
+#include "collector/code/lending.h"
 #include "collector/code/special.h"
 
 const char *const refusal_reasons[REFUSAL_COUNT] = {
@@ -24,13 +25,15 @@ void plan_add(struct plan *plan, struct elf_function function) {
     ARRAY_PUSH(plan->patches, (struct patch){.function = function});
 }
 
+/* The sort is stable, so a chosen function comes before a bystander at its address. */
 static void merge_aliases(struct plan *plan) {
     SORT_BY(plan->patches, function.address);
     struct patch *kept = plan->patches.items;
     ARRAY_EACH (patch, plan->patches) {
         if (patch->function.address != kept->function.address)
             *++kept = *patch;
-        else if (elf_function_is_better_known(&patch->function, &kept->function))
+        else if (!patch->is_bystander &&
+                 elf_function_is_better_known(&patch->function, &kept->function))
             *kept = *patch;
     }
     plan->patches.count = kept + 1 - plan->patches.items;
@@ -90,14 +93,25 @@ static void plan_entries(struct plan *plan, const struct layout *layout, struct 
     struct reference_search search = watch_entries(plan, layout);
     references_find(&search, names);
     ARRAY_EACH (patch, plan->patches) {
-        if (patch->refusal)
+        if (patch->refusal || patch->is_bystander)
             continue;
         if (needs_a_call(layout, patch) && !is_called(&search, patch->function.address))
             patch->refusal = REFUSAL_UNDESCRIBED;
         else
             patch->refusal = entry_plan(plan, patch, &search);
     }
+    ARRAY_EACH (patch, plan->patches)
+        if (patch->refusal == REFUSAL_TOO_SHORT)
+            patch->refusal = lending_plan(plan, patch, &search);
     references_free(&search);
+}
+
+static void drop_idle_bystanders(struct plan *plan) {
+    size_t kept = 0;
+    ARRAY_EACH (patch, plan->patches)
+        if (!patch->is_bystander || patch->lent)
+            plan->patches.items[kept++] = *patch;
+    plan->patches.count = kept;
 }
 
 static void find_caller_reads(struct plan *plan, const struct layout *layout) {
@@ -119,7 +133,10 @@ void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *n
         any_left |= !patch->refusal;
     }
     if (any_left) {
+        lending_add_neighbours(plan, &layout);
+        merge_aliases(plan);
         plan_entries(plan, &layout, names);
+        drop_idle_bystanders(plan);
         find_caller_reads(plan, &layout);
     }
     layout_free(&layout);

@@ -1,8 +1,9 @@
 /* Decides how the entry of each chosen function can be diverted, or why it cannot.
  *
  * The first instructions are moved to a thunk, and a jump takes their place. Where that jump does
- * not fit, a hop leads to one in nearby padding. Branches into the moved instructions are
- * redirected to their copies: directly, or through a further jump after the first. */
+ * not fit, a hop leads to one in nearby padding or in room that a neighbour lends. Branches into
+ * the moved instructions are redirected to their copies: directly, or through a further jump after
+ * the first. */
 #pragma once
 
 #include "collector/code/machine.h"
@@ -41,10 +42,13 @@ struct redirect {
 struct patch {
     struct elf_function function;
     enum refusal refusal;
+    bool is_bystander;     /* not chosen, and nameless: it is moved only to lend room */
     bool reads_caller;     /* so it can be counted, but not timed */
     uint64_t site, resume; /* the moved instructions start at one and end at the other */
     size_t moved_count;
-    uint64_t jump; /* where the jump to the thunk goes: the site, or padding */
+    uint64_t jump;     /* where the jump to the thunk goes: the site, or padding */
+    uint64_t borrowed; /* that place, if a neighbour lends it */
+    unsigned lent;     /* places after its own jump */
     size_t first_redirect, redirect_count;
     uint64_t fixed_from; /* another patch rewrites the branch there, which so cannot move; or 0 */
 };

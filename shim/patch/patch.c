@@ -45,7 +45,10 @@ static bool install(struct plan *plan, const struct loaded_module *module,
                     struct thunk_pages *pages) {
     struct thunk_writer writer = {.module = module, .plan = plan, .out = pages->start};
     ARRAY_EACH (patch, plan->patches)
-        if (!patch->refusal)
+        if (!patch->refusal && !patch->borrowed)
+            patch->refusal = thunk_write(&writer, patch);
+    ARRAY_EACH (patch, plan->patches)
+        if (!patch->refusal && patch->borrowed)
             patch->refusal = thunk_write(&writer, patch);
     bool installed =
         pages_seal(pages, writer.out) && pages_edit(module, writer.edits.items, writer.edits.count);

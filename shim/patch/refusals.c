@@ -40,7 +40,7 @@ void refusals_note(const struct plan *plan, const struct loaded_module *module) 
     const char *name = module->file->name;
     struct patterns exact = exact_patterns();
     ARRAY_EACH (patch, plan->patches) {
-        if (!patch->refusal && !patch->reads_caller)
+        if (patch->is_bystander || (!patch->refusal && !patch->reads_caller))
             continue;
         if (patterns_match(&exact, patch->function.name, name, module->is_program))
             note_functions(patch, 1, name);

@@ -104,11 +104,18 @@ static void add_edits(struct thunk_writer *writer, const struct patch *patch,
 enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch) {
     if (!all_are_unchanged(writer, patch))
         return REFUSAL_CHANGED;
+    if (patch->borrowed && plan_patch_before(writer->plan, patch->borrowed)->refusal)
+        return REFUSAL_TOO_SHORT;
     struct copy copy;
     read_moved(&copy, writer->module, patch);
     uint8_t *thunk = emit_linked_copy(&copy, writer->out);
     if (!thunk)
         return REFUSAL_IMMOVABLE;
+    if (patch->is_bystander) {
+        writer->out = thunk;
+        add_edits(writer, patch, &copy, place_of(&copy, writer->module->bias + patch->site));
+        return REFUSAL_NONE;
+    }
     thunk += -(uintptr_t)thunk % THUNK_ALIGNMENT;
     struct diversion *diversion =
         diversion_for_patch(writer->module, copy.entry, patch->function.name, patch->reads_caller);

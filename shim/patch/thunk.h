@@ -14,4 +14,5 @@ struct thunk_writer {
 /* The most that thunk_write writes. */
 size_t thunk_size(const struct patch *patch);
 
+/* Write lenders before those that borrow from them. */
 enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch);

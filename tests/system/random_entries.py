@@ -52,9 +52,9 @@ def step(chance, name, index, count):
     ])
 
 
-def function(chance, name):
+def function(chance, name, alignments):
     count = chance.choice([0, 1, 1, 2, 3, 4, 6, 9])
-    lines = [f".text; .balign {chance.choice([1, 16, 16])}", f".type {name}, @function",
+    lines = [f".text; .balign {chance.choice(alignments)}", f".type {name}, @function",
              f"{name}: .cfi_startproc", chance.choice(["", "", "endbr64"])]
     lines += [f".L{name}_{index}: {step(chance, name, index, count)}" for index in range(count)]
     lines += [f".L{name}_{count}: {chance.choice(['ret', 'ret', 'jmp mix'])}", ".cfi_endproc",
@@ -62,8 +62,8 @@ def function(chance, name):
     return "\n".join(lines) + "\n"
 
 
-def assembly(seed, count):
+def assembly(seed, count, alignments):
     """The source of functions f0, f1... and of the table that MAIN reads."""
     chance, names = random.Random(seed), [f"f{index}" for index in range(count)]
-    return ("".join(function(chance, name) for name in names)
+    return ("".join(function(chance, name, alignments) for name in names)
             + f".data; .balign 8; .globl functions; functions: .quad {', '.join(names)}, 0\n" + FRAME)

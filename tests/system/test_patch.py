@@ -44,15 +44,25 @@ def test_compiled_entries(flags, clang):
 
 
 @x86_only
-@pytest.mark.parametrize("seed, flags", [(1, []), (2, ["-fno-pie", "-no-pie"])])
-def test_random_entries(seed, flags):
+@pytest.mark.parametrize("pattern", ["f[0-9]*", "f*[05]"], ids=["all", "some"])
+@pytest.mark.parametrize("seed, alignments, flags", [
+    (1, [1, 16, 16], []), (2, [16], ["-fno-pie", "-no-pie"]), (3, [1], [])])
+def test_random_entries(seed, alignments, flags, pattern):
     Path("main.c").write_text(random_entries.MAIN)
-    Path("functions.s").write_text(random_entries.assembly(seed, 3000))
+    Path("functions.s").write_text(random_entries.assembly(seed, 3000, alignments))
     run(["gcc", "main.c", "functions.s", "-o", "random", *flags])
-    same_when_patched(["./random"], "f[0-9]*")
-    patchable = [row["name"] for row in listed("./random", "f[0-9]*@random") if row["sources"]]
-    assert len(patchable) > 2000
+    same_when_patched(["./random"], pattern)
+    found = listed("./random", f"{pattern}@random")
+    patchable = [row["name"] for row in found if row["sources"]]
+    assert len(patchable) > 0.6 * len(found) > 300
     assert calls() == dict.fromkeys(patchable, random_entries.CALLS)
+
+
+def test_a_function_still_sees_its_own_caller():
+    same_when_patched([build("patch_caller.c", "-rdynamic")], "*")
+    found = rows()
+    assert (found["caller_name"]["calls"], found["caller_name"]["timed_calls"]) == (2, 0)
+    assert "caller_name in patch_caller was counted but not timed" in report_text()
 
 
 REAL = {

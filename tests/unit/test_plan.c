@@ -6,15 +6,12 @@
 
 #ifdef __x86_64__
 
-/* Clear of any padding but its own, which is 16 breakpoints long where asked for. */
+/* Walls keep each function from any padding or lender but those that follow it. */
+#define WALL ".cfi_startproc; .fill 70, 2, 0x050f; .cfi_endproc\n"
 #define FUNCTION(name, body, after)                                                                \
-    __asm__(".pushsection .text.cases, \"ax\"\n"                                                   \
-            ".cfi_startproc; .fill 140, 1, 0xc3; .cfi_endproc\n"                                   \
-            ".type case_" #name ", @function\n"                                                    \
+    __asm__(".pushsection .text.cases, \"ax\"\n" WALL ".type case_" #name ", @function\n"          \
             "case_" #name ": .cfi_startproc\n" body "\n.cfi_endproc\n"                             \
-            ".size case_" #name ", . - case_" #name "\n" after "\n"                                \
-            ".cfi_startproc; .fill 140, 1, 0xc3; .cfi_endproc\n"                                   \
-            ".popsection")
+            ".size case_" #name ", . - case_" #name "\n" after "\n" WALL ".popsection")
 #define PADDED ".fill 16, 1, 0xcc"
 #define ELSEWHERE(section, text) ".pushsection " section "; " text "; .popsection"
 #define FIVE_INCREMENTS "inc %eax; inc %eax; inc %eax; inc %eax; inc %eax;"
@@ -23,6 +20,15 @@ FUNCTION(plain, "push %rbx; mov %rdi, %rbx; pop %rbx; ret", "");
 FUNCTION(marked, "endbr64; mov $1, %eax; ret", "");
 FUNCTION(tiny_padded, "ret", PADDED);
 FUNCTION(tiny, "xor %eax, %eax; ret", "");
+FUNCTION(borrower, "xor %eax, %eax; ret", ".cfi_startproc;" FIVE_INCREMENTS "ret; .cfi_endproc");
+FUNCTION(reader, "push %rbx; .cfi_def_cfa_offset 16; mov 8(%rsp), %rax; pop %rbx; ret", "");
+FUNCTION(
+    frame_reader,
+    "push %rbp; .cfi_def_cfa_offset 16; mov %rsp, %rbp; .cfi_def_cfa_register %rbp; mov 8(%rbp), %r9; leave; ret",
+    "");
+FUNCTION(argument_reader,
+         "mov 8(%rsp), %rax; push %rbx; .cfi_def_cfa_offset 16; mov (%rsp), %rax; pop %rbx; ret",
+         "");
 FUNCTION(runs_on, "xor %eax, %eax", ".fill 16, 1, 0x90");
 FUNCTION(padding_in_use, "ret", "1: .fill 16, 1, 0x90; " ELSEWHERE(".text", "jmp 1b"));
 FUNCTION(branches_inside, "jrcxz 1f; inc %eax; 1: inc %eax; ret", "");
@@ -58,12 +64,16 @@ static const struct expectation {
     enum refusal refusal;
     unsigned site, resume; /* from the entry */
     unsigned redirects;
-    bool hops, relayed;
+    bool hops, relayed, reads_caller;
 } expectations[] = {
     {"case_plain", .resume = 5},
     {"case_marked", .site = 4, .resume = 9},
     {"case_tiny_padded", .resume = 1},
     {"case_tiny", .refusal = REFUSAL_TOO_SHORT},
+    {"case_borrower", .resume = 2, .hops = true},
+    {"case_reader", .resume = 6, .reads_caller = true},
+    {"case_frame_reader", .resume = 8, .reads_caller = true},
+    {"case_argument_reader", .resume = 5},
     {"case_runs_on", .refusal = REFUSAL_TOO_SHORT},
     {"case_padding_in_use", .refusal = REFUSAL_TOO_SHORT},
     {"case_branches_inside", .resume = 6},
@@ -99,7 +109,7 @@ static struct plan plan_for(struct elf_file *elf, const char *name) {
         if (strcmp(functions[i].name, name) == 0)
             plan_add(&plan, functions[i]);
     plan_make(&plan, elf, elf);
-    ck_assert_uint_eq(plan.patches.count, 1);
+    ck_assert_str_eq(plan.patches.items->function.name, name);
     return plan;
 }
 
@@ -117,6 +127,7 @@ START_TEST(each_entry_gets_its_plan) {
         ck_assert_int_eq(plan.redirects.count && plan.redirects.items->relay, expected->relayed);
     }
     ck_assert_uint_eq(plan.redirects.count, expected->redirects);
+    ck_assert_int_eq(patch->reads_caller, expected->reads_caller);
     plan_free(&plan);
     elf_file_close(elf);
 }

@@ -108,8 +108,9 @@ static void add_findings(struct surveyor *surveyor, const struct subject *subjec
     }
     plan_make(&plan, subject->elf, names);
     ARRAY_EACH (patch, plan.patches)
-        add_finding(surveyor, subject, &patch->function, refusal_reasons[patch->refusal],
-                    patch->reads_caller);
+        if (!patch->is_bystander)
+            add_finding(surveyor, subject, &patch->function, refusal_reasons[patch->refusal],
+                        patch->reads_caller);
     plan_free(&plan);
 }
 
