@@ -70,6 +70,7 @@ struct tally {
     uint64_t sum;
     uint64_t total;     /* of the outermost calls, so that recursion counts once */
     uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
+    uint64_t detour_at; /* the `sum` from which calls take the general path, to be sampled */
     uint32_t open;      /* its timed frames on the stack */
     table_ref rows[ROWS];
 

@@ -144,9 +144,7 @@ static void choose_default_source(void) {
 static uint64_t fastest_mode(void) {
     if (settings.timeline || !clock_is_counter(recorder.clock))
         return MODE_GENERAL;
-    if (recorder.clock == CLOCK_TSC)
-        return settings.sample ? MODE_SAMPLED : MODE_FENCED;
-    return settings.sample ? MODE_GENERAL : MODE_UNORDERED;
+    return recorder.clock == CLOCK_TSC ? MODE_FENCED : MODE_UNORDERED;
 }
 
 static void set_up(void *unused) {

@@ -145,8 +145,8 @@ NEVER_INLINE void end_slowly(uintptr_t slot, uint64_t now) {
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t slot) {
     struct lane *lane = fast_take(slot);
     struct frame *frame = lane->top;
-    for (; mode == MODE_SAMPLED && frame->stack_pointer == slot &&
-           (frame->key & ~FRAME_TAIL) == (FRAME_DIVERTED | FRAME_UNTIMED);
+    for (; (frame->key & ~FRAME_TAIL) == (FRAME_DIVERTED | FRAME_UNTIMED) &&
+           frame->stack_pointer == slot;
          frame--) {
         lane->top = frame - 1;
         if (LIKELY(!(frame->key & FRAME_TAIL)))

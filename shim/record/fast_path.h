@@ -66,12 +66,11 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
                               table_ref ref, uintptr_t key, uintptr_t stack_pointer,
                               uint64_t mode) {
     struct edge *edge = table_at(tables, ref);
-    if (mode == MODE_SAMPLED && LIKELY(edge->skips_left)) {
+    if (LIKELY(edge->skips_left)) {
         edge->skips_left--;
     } else if (LIKELY(edge->tally)) {
         struct tally *tally = table_at(tables, edge->tally);
-        if (mode == MODE_SAMPLED &&
-            (edge->skips || tally->spacing || tally->sum >= tally->review_at))
+        if (UNLIKELY(edge->skips) || UNLIKELY(tally->sum >= tally->detour_at))
             return false;
         edge->calls++;
         tally->open++;
@@ -88,7 +87,8 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
 /* Pays what an open frame owes. */
 ALWAYS_INLINE void frame_charge(struct edge *edge, struct tally *tally, uint64_t ticks) {
     edge->ticks += ticks;
-    tally->total += --tally->open ? 0 : ticks;
+    if (LIKELY(!--tally->open))
+        tally->total += ticks;
 }
 
 ALWAYS_INLINE void tally_sum(struct tally *tally, uint64_t ticks, uint64_t calls) {
@@ -128,24 +128,16 @@ ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, str
 void fast_end_failed(void);
 
 /* Defines `step`_in_any_mode, which runs step(mode, tables, arguments) with the thread's mode as a
- * constant, or else step_generally(arguments). Each mode has a function of its own, so that none
- * pays for the registers of another. */
+ * constant, or else step_generally(arguments). Only the default mode is inlined. */
 #define UNPACK(...) __VA_ARGS__
 #define DEFINE_MODES(result, step, parameters, arguments)                                          \
-    NEVER_INLINE result step##_sampled(UNPACK parameters, struct tables_header *tables) {          \
-        return step(MODE_SAMPLED, tables, UNPACK arguments);                                       \
-    }                                                                                              \
     NEVER_INLINE result step##_unordered(UNPACK parameters, struct tables_header *tables) {        \
         return step(MODE_UNORDERED, tables, UNPACK arguments);                                     \
-    }                                                                                              \
-    NEVER_INLINE result step##_fenced(UNPACK parameters, struct tables_header *tables) {           \
-        return step(MODE_FENCED, tables, UNPACK arguments);                                        \
     }                                                                                              \
     ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
         struct tables_header *tables = wiped.tables;                                               \
         uint64_t mode = fast_mode(tables);                                                         \
-        return mode == MODE_SAMPLED          ? step##_sampled(UNPACK arguments, tables)            \
-               : LIKELY(mode == MODE_FENCED) ? step##_fenced(UNPACK arguments, tables)             \
-               : mode == MODE_UNORDERED      ? step##_unordered(UNPACK arguments, tables)          \
-                                             : step##_generally arguments;                              \
+        return LIKELY(mode == MODE_FENCED) ? step(MODE_FENCED, tables, UNPACK arguments)           \
+               : mode == MODE_UNORDERED    ? step##_unordered(UNPACK arguments, tables)            \
+                                           : step##_generally arguments;                              \
     }

@@ -137,11 +137,11 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
                          uintptr_t stack_pointer) {
     struct lane *lane = fast_take(stack_pointer);
     struct frame *frame = lane->top;
-    if (__builtin_expect(frame->key == function, mode != MODE_SAMPLED)) {
+    if (LIKELY(frame->key == (function | FRAME_UNTIMED))) {
+        lane->top = frame - 1;
+    } else if (LIKELY(frame->key == function)) {
         if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
             return fast_end_failed();
-    } else if (LIKELY(frame->key == (function | FRAME_UNTIMED))) {
-        lane->top = frame - 1;
     } else {
         fast_release(lane);
         return leave_generally(function, stack_pointer);

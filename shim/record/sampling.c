@@ -89,6 +89,7 @@ uint32_t sample_weight(struct lane *lane, struct edge *edge) {
     struct tally *tally = table_at(lane->tables, edge->tally);
     if (tally->sum >= tally->review_at)
         review(lane, tally);
+    tally->detour_at = tally->spacing ? 0 : tally->review_at;
     uint32_t weight = edge->skips + 1U;
     uint64_t spacing = edge->calls / LEAST_EDGE_SAMPLES;
     if (spacing > tally->spacing)

@@ -96,6 +96,7 @@ void tally_clear(struct tally *tally) {
     tally->squares = tally->sum = tally->total = tally->span = tally->unbinned = 0;
     tally->skipped = tally->weight_squares = tally->review_at = tally->spacing = 0;
     tally->min = UINT64_MAX;
+    tally->detour_at = recorder.sample ? 0 : UINT64_MAX;
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
         tally->slowest[i].ticks = tally->slowest[i].tid = 0;
 }
