@@ -52,6 +52,5 @@ clean:
 	rm -rf $(BUILD)
 
 .PHONY: all clean demo FORCE
-.SECONDARY:
 .DELETE_ON_ERROR:
 -include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

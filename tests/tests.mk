@@ -9,6 +9,10 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 TEST_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 TEST_SUPPORT_OBJECTS := $(TEST_SUPPORT:%=$(BUILD)/command/%.o)
+TEST_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(wildcard tests/unit/*.c tests/fuzz/*.c))
+
+$(TEST_OBJECTS): $(BUILD)/flags
+.PRECIOUS: $(BUILD)/tests/fuzz/%
 
 # An archive, so that each test links only what it uses.
 $(BUILD)/tested.a: $(filter-out %/tools/main.c.o,$(COMMAND_OBJECTS)) $(TEST_SUPPORT_OBJECTS)
@@ -32,7 +36,7 @@ sanitize:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' sanitized-tests
 
 sanitized-tests: unit all
-	$(PYTEST) tests/system
+	$(PYTEST) tests/system --ignore tests/system/test_install.py
 
 fuzz: all
 	PATH=$(abspath $(BUILD)):$$PATH $(MAKE) BUILD=$(BUILD)/fuzz CC=clang \

@@ -57,8 +57,6 @@ void export_drain(struct export *export) {
 }
 
 static const struct export_format *choose_format(const char *name) {
-    if (!name)
-        fail("--format is missing; see `phprof export --help`");
     const char *names[COUNT_OF(formats)];
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         names[i] = formats[i].name;
@@ -107,16 +105,17 @@ static const struct export_format *parse(int argc, char **argv, struct input *in
                                             {"output", required_argument, NULL, 'o'},
                                             INPUT_OPTIONS,
                                             {0}};
-    const char *name = NULL;
+    const struct export_format *format = NULL;
     for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
         if (option == OPTION_FORMAT)
-            name = optarg;
+            format = choose_format(optarg);
         else if (option == 'o')
             *path = optarg;
         else
             input_option(input, option);
     }
-    const struct export_format *format = choose_format(name);
+    if (!format)
+        fail("--format is missing; see `phprof export --help`");
     if (format->binary && !*path && isatty(STDOUT_FILENO))
         fail("%s is a binary format: name a file with -o", format->name);
     input_operands(input, argc, argv);

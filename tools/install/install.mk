@@ -1,7 +1,7 @@
 # Installing and packaging. Nothing installed holds PREFIX, so the tree can be moved afterwards.
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*PHPROF_VERSION "\(.*\)"/\1/p' tools/command.h)
-COMMANDS := $(shell sed -n 's/^ *&\([a-z]*\)_command,/\1/p' tools/main.c)
+COMMANDS := $(patsubst %_command,%,$(shell grep -oP "&\K\w+_command" tools/main.c))
 MANUALS := phprof.1 $(COMMANDS:%=phprof-%.1)
 TARGET = $(DESTDIR)$(PREFIX)
 
@@ -14,7 +14,7 @@ INSTALLED := bin/phprof=$(BUILD)/phprof \
              lib/cmake/phprof/phprof-config-version.cmake=$(BUILD)/install/phprof-config-version.cmake \
              share/bash-completion/completions/phprof=tools/install/completion.bash \
              $(foreach page,$(MANUALS),share/man/man1/$(page)=$(BUILD)/install/$(page)) \
-             $(foreach page,README.md $(wildcard docs/*),share/doc/phprof/$(page)=$(page))
+             $(foreach page,$(wildcard *.md docs/*.*),share/doc/phprof/$(page)=$(page))
 place = $(firstword $(subst =, ,$(1)))
 source = $(lastword $(subst =, ,$(1)))
 INSTALL_SOURCES := $(foreach file,$(INSTALLED),$(call source,$(file)))
