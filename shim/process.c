@@ -17,6 +17,7 @@
 #include "shim/symbols/choice.h"
 #include "shim/symbols/slots.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -191,11 +192,13 @@ static void prepare_modules(void *unused) {
 }
 
 static void load_helper_libraries(void) {
+    int error = errno;
     if (settings.patch.list.count)
         patch_prepare();
     if (settings.stacks)
         stacks_prepare();
     modules_refresh(0, true);
+    errno = error;
 }
 
 static void start(void) {

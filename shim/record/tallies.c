@@ -76,8 +76,11 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
         entry->wall_start = recorder.clock == CLOCK_CPU ? wall_clock_read() - ticks : began;
         entry->edge = edge;
         entry->tid = lane->tid;
-        if (recorder.stacks)
+        /* Deep in a recursion, the calls around this one will take all the entries. */
+        if (recorder.stacks && tally->open <= SLOWEST_KEPT)
             guarded(keep_stack, &(struct request){lane, &entry->stack});
+        else if (entry->stack)
+            ((struct stack_entry *)table_at(lane->tables, entry->stack))->depth = 0;
     }
     entry = &tally->slowest[entry_to_replace(tally)];
     uint64_t threshold = entry->ticks < LONGEST_TICKS ? entry->ticks : LONGEST_TICKS;

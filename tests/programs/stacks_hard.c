@@ -1,5 +1,5 @@
-/* Calls a timed function, ever more slowly, from places where unwinding is dangerous. Prints the
- * first free descriptor. */
+/* Calls a timed function, ever more slowly, from places where unwinding is dangerous. Prints what
+ * an unwinder could have left behind. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -69,7 +69,12 @@ FRAME static void in_child(void) {
     wait(NULL);
 }
 
+FRAME static unsigned recurse(unsigned depth) {
+    return depth ? recurse(depth - 1) / 2 + depth : 0;
+}
+
 int main(int count, char **arguments) {
+    int first_error = errno;
     const char *place = count > 1 ? arguments[1] : "";
     pthread_t thread;
     pthread_attr_t small;
@@ -86,5 +91,7 @@ int main(int count, char **arguments) {
         dl_iterate_phdr(hold_lock, &thread);
     if (!strcmp(place, "in_child"))
         in_child();
-    printf("%d %d\n", dup(0), dlsym(RTLD_DEFAULT, "unw_backtrace") != NULL);
+    if (!strcmp(place, "recurse"))
+        done = (int)recurse(50000 + count);
+    printf("%d %d %d\n", first_error, dup(0), dlsym(RTLD_DEFAULT, "unw_backtrace") != NULL);
 }

@@ -32,6 +32,14 @@ def test_stacks_pass_through_timed_callers():
     assert [stack[0], *stack[-4:]] == ["_start", "main", "dl_iterate_phdr", "in_loader", "untimed"]
 
 
+def test_the_outermost_calls_of_a_recursion_have_stacks():
+    preload([build("stacks_hard.c", "-fno-optimize-sibling-calls"), "recurse"],
+            settings(stacks=1, patch="recurse"))
+    rows = report("--view", "slowest", "--function", "recurse")["slowest"]
+    assert [sum(frame.startswith("recurse") for frame in row["stack"])
+            for row in rows] == [0, 1, 2, 3, 4]
+
+
 def test_the_path_to_the_slowest_malloc_in_python():
     phprof("run", "-s", "malloc", "--stacks", "--", sys.executable, "-c", "bytearray(1 << 26)")
     stack = slowest_stack("malloc")
