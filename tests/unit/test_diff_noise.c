@@ -51,7 +51,8 @@ static void add_calls(struct function *function, double ns, uint64_t count) {
     durations_add_bucket(&function->durations, exp2((floor(32 * log2(ns)) + 0.5) / 32), count);
     function->durations.count = function->calls += count;
     function->durations.sum_ns = function->total_ns = function->self_ns += ns * count;
-    function->durations.max_ns = INFINITY;
+    function->durations.min_ns = function->durations.min_ns ?: ns;
+    function->durations.max_ns = fmax(function->durations.max_ns, ns);
 }
 
 static void add_function(struct profile *run, unsigned number, double ns, bool preempted) {

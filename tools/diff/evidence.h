@@ -4,11 +4,11 @@
 #include "collector/hash.h"
 #include "tools/diff/comparison.h"
 
-/* The trimmed means leave out the slower calls, which is where a busy machine's delays land. */
+/* The two trimmed measures leave out the slower calls, where a busy machine's delays land. */
 enum measure {
     MEASURE_MEAN,
-    MEASURE_FASTEST_TENTHS,  /* the mean of the fastest nine tenths of the calls */
-    MEASURE_FASTEST_QUARTER, /* and of the fastest quarter */
+    MEASURE_BULK,    /* the mean of the fastest nine tenths of the calls */
+    MEASURE_FASTEST, /* the minimum */
     MEASURE_TOTAL,
     MEASURE_COUNT
 };

@@ -178,14 +178,14 @@ static bool stands_for_mean(const struct series *series, enum measure measure) {
 }
 
 /* Where only the slowest calls changed, the mean needs more proof: a busy machine does the same.
- * Where the mean is too noisy to say, a trimmed mean may, unless the mean rules its answer out. */
+ * Where the mean is too noisy to say, a trimmed measure may, unless the mean rules its answer out.
+ */
 static struct finding test_time_per_call(const struct judge *judge, const struct series *series,
                                          double chance) {
     struct finding mean = test_measure(judge, series, MEASURE_MEAN, chance), trimmed[MEASURE_COUNT];
     size_t count = 0;
     bool confirmed = false;
-    for (enum measure measure = MEASURE_FASTEST_TENTHS; measure <= MEASURE_FASTEST_QUARTER;
-         measure++) {
+    for (enum measure measure = MEASURE_BULK; measure <= MEASURE_FASTEST; measure++) {
         if (stands_for_mean(series, measure)) {
             trimmed[count] = test_measure(judge, series, measure, chance);
             confirmed |= trimmed[count++].change / mean.change > 0.5;

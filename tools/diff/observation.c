@@ -4,18 +4,23 @@
 
 /* Below this, the steps of the clock decide which calls are the fastest. */
 static const double SHORTEST_TRIMMED_NS = 500;
+static const double BULK_SHARE = 0.9;
 
-static double mean_of_fastest(const struct durations *durations, double fraction) {
-    double wanted = fmax(floor(fraction * durations->count), 1), missing = wanted, sum = 0;
+static double if_trimmable(const struct durations *durations, double ns) {
+    return durations->count > 1 && ns >= SHORTEST_TRIMMED_NS ? ns : NAN;
+}
+
+static double mean_of_bulk(const struct durations *durations) {
+    double wanted = floor(BULK_SHARE * durations->count), missing = wanted, sum = 0;
     for (size_t i = 0; i < durations->buckets.count && missing > 0; i++) {
         double taken = fmin(missing, durations->buckets.items[i].count);
         sum += taken * bucket_ns(&durations->buckets.items[i]);
         missing -= taken;
     }
-    return wanted < durations->count && sum >= SHORTEST_TRIMMED_NS * wanted ? sum / wanted : NAN;
+    return sum / wanted;
 }
 
-/* The self time that would be left if all its function's calls took the trimmed mean. */
+/* The self time that would be left if all its function's calls took the trimmed time. */
 static double calm_ns(const struct observation *seen, enum measure measure, double self_ns) {
     return self_ns * fmin(seen->measures[measure] / seen->measures[MEASURE_MEAN], 1);
 }
@@ -57,14 +62,14 @@ struct observation *observe_run(const struct profile *run, uint32_t number) {
             .calls = function->calls,
             .p99_ns = durations_percentile(durations, 0.99),
             .measures = {[MEASURE_MEAN] = durations_mean(durations),
-                         [MEASURE_FASTEST_TENTHS] = mean_of_fastest(durations, 0.9),
-                         [MEASURE_FASTEST_QUARTER] = mean_of_fastest(durations, 0.25),
+                         [MEASURE_BULK] = if_trimmable(durations, mean_of_bulk(durations)),
+                         [MEASURE_FASTEST] = if_trimmable(durations, durations->min_ns),
                          [MEASURE_TOTAL] = function->total_ns}};
     }
     double timed_ns = profile_timed_ns(run);
     all[run->functions.count] =
         (struct observation){number, 1, NAN, {timed_ns, NAN, NAN, timed_ns}};
-    trim_by_callees(all, run, MEASURE_FASTEST_TENTHS);
-    trim_by_callees(all, run, MEASURE_FASTEST_QUARTER);
+    trim_by_callees(all, run, MEASURE_BULK);
+    trim_by_callees(all, run, MEASURE_FASTEST);
     return all;
 }

@@ -131,11 +131,13 @@ static void add_heading(struct buffer *out, const struct presentation *presentat
     if (!whole->name)
         return;
     const char *mark = whole->estimated ? "~" : "";
-    buffer_printf(&text, "All timed functions: %s%s, then %s%s (%s%s, %s)", mark,
-                  show_time(style, whole->figures[SIDE_BASE][FIGURE_TOTAL]).text, mark,
-                  show_time(style, whole->figures[SIDE_NEW][FIGURE_TOTAL]).text,
-                  whole->slowdown > 0 ? "+" : "", show_share(whole->slowdown).text,
-                  whole->verdict == VERDICT_SAME ? "within noise" : verdict_names[whole->verdict]);
+    buffer_add_text(&text, "All timed functions: ");
+    if (whole->verdict == VERDICT_SLOWER || whole->verdict == VERDICT_FASTER)
+        buffer_printf(&text, "%s%s ", mark, show_share(fabs(whole->slowdown)).text);
+    buffer_printf(&text, "%s (%s%s, then %s%s)",
+                  whole->verdict == VERDICT_SAME ? "within noise" : verdict_names[whole->verdict],
+                  mark, show_time(style, whole->figures[SIDE_BASE][FIGURE_TOTAL]).text, mark,
+                  show_time(style, whole->figures[SIDE_NEW][FIGURE_TOTAL]).text);
     say(out, style, whole->verdict == VERDICT_SAME ? TONE_PLAIN : verdict_tones[whole->verdict],
         &text);
 }
