@@ -17,7 +17,6 @@ struct part {
     uint32_t function;
     uint64_t calls;
     double total_ticks, self_ticks;
-    bool open;
 };
 
 struct lane_sums {
@@ -73,7 +72,8 @@ static struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge)
 /* The lane's frames above the root, or none if the thread is just moving them. */
 static const struct frame *open_frames(struct tables_view *view, const struct lane *lane,
                                        size_t *count) {
-    uintptr_t bottom = (uintptr_t)lane->bottom, top = (uintptr_t)__atomic_load_n(&lane->top, __ATOMIC_ACQUIRE);
+    uintptr_t bottom = (uintptr_t)lane->bottom,
+              top = (uintptr_t)__atomic_load_n(&lane->top, __ATOMIC_ACQUIRE);
     uintptr_t offset = bottom + sizeof(struct frame) - (uintptr_t)lane->tables;
     *count = 0;
     if (top <= bottom || top > (uintptr_t)lane->last || offset > view->size ||
@@ -149,11 +149,10 @@ static void add_open_calls(struct lane_sums *sums) {
             continue;
         double ticks = (double)ticks_between(frame.start, end);
         sums->edges.items[index].ticks += ticks;
-        if (frame.key & FRAME_COLLAPSED && context != NONE)
-            sums->edges.items[context].ticks -= ticks;
-        if (!part->open)
+        if (frame.key & FRAME_COLLAPSED && !(frame.key & FRAME_NESTED))
             part->total_ticks += ticks;
-        part->open = true;
+        if (frame.key & FRAME_COLLAPSED && context != NONE)
+            sums->edges.items[context].self_ticks -= ticks;
         uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start;
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
         if (sums->lane->timeline)
@@ -162,13 +161,11 @@ static void add_open_calls(struct lane_sums *sums) {
 }
 
 /* Calls since an edge's last sample have no timed call to stand for them yet. */
-static void add_unsampled_calls(struct edge_sums *edge, struct part *part) {
+static void add_unsampled_calls(struct edge_sums *edge) {
     uint64_t pending = ticks_between(edge->edge.skips_left, edge->edge.skips);
     if (!pending || pending >= edge->edge.calls)
         return;
-    double ticks = edge->ticks * (double)pending / (double)(edge->edge.calls - pending);
-    edge->ticks += ticks;
-    part->total_ticks += ticks;
+    edge->ticks += edge->ticks * (double)pending / (double)(edge->edge.calls - pending);
 }
 
 /* Only the contexts that something happened in, or below, become nodes. */
@@ -200,7 +197,9 @@ static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
     const struct part *calling = part_of_edge(sums, parent);
     uint32_t caller = calling ? calling->function : NONE, node = node_of(sums, edge->context);
     struct part *part = &sums->parts.items[edge->part];
-    add_unsampled_calls(edge, part);
+    add_unsampled_calls(edge);
+    if (!edge->edge.nested)
+        part->total_ticks += edge->ticks;
     part->calls += edge->edge.calls;
     sums->edges.items[edge->context].self_ticks += edge->ticks;
     parent->self_ticks -= edge->ticks;
@@ -252,13 +251,13 @@ static void add_tallies(struct lane_sums *sums) {
         uint64_t pending_ticks = sums->lane->pending_ticks;
         bool pending = sums->lane->pending_tally == ref;
         ref = tally.next;
-        if (!tally.total && !tally.slowest[0].tid)
+        if (!tally.collapsed_ticks && !tally.slowest[0].tid)
             continue;
         uint32_t index = part_for(sums, tally.function, tally.phase);
         if (index == NONE)
             continue;
         uint32_t function = sums->parts.items[index].function;
-        sums->parts.items[index].total_ticks += (double)tally.total;
+        sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks;
         collect_durations(sums->view, &tally, pending ? &pending_ticks : NULL, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
             if (tally.slowest[i].tid)

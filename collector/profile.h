@@ -61,8 +61,9 @@ struct function {
     ARRAY(struct slow_call) slowest; /* slowest first, at most SLOWEST_KEPT */
 };
 
-/* A calling context. Parents come before their children. No function appears twice on a path: a
- * recursive call counts in the node that the path already has. A node can have time but no calls.
+/* A calling context. Parents come before their children. A recursive call counts in the function's
+ * node above it, unless another function has joined the path since; then the function is on the
+ * path twice, and only its first node counts towards its total. A node can have time but no calls.
  */
 struct node {
     uint32_t parent; /* NONE for a root */

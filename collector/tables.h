@@ -68,28 +68,28 @@ struct slow_entry {
 struct tally {
     unsigned __int128 squares;
     uint64_t sum;
-    uint64_t total;     /* of the outermost calls, so that recursion counts once */
     uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
-    uint64_t detour_at; /* the `sum` from which calls take the general path, to be sampled */
-    uint32_t open;      /* its timed frames on the stack */
     table_ref rows[ROWS];
 
     table_ref function, phase, next;
-    uint64_t unbinned; /* calls whose row had no room */
+    uint64_t unbinned;        /* calls whose row had no room */
+    uint64_t collapsed_ticks; /* what its edges lack of its total, since contexts collapsed */
+    uint32_t has_callees;
 
     /* For sampling, where a timed call with weight w also stands for w - 1 others. */
     uint64_t skipped, weight_squares; /* the sums of w - 1, and of w * (w - 1) */
     uint64_t review_at;               /* the `sum` at which to choose `spacing` again */
     uint64_t typical;                 /* the mean at that time */
     uint32_t spacing;                 /* the mean number of calls to a timed one, or 0 */
-    uint32_t recursive;
 
     struct slow_entry slowest[SLOWEST_KEPT]; /* in no order */
 };
 
 /* The calls from one context and call site to one function. A context is named by the first edge
- * that led to it, which other sites share; a recursive edge leads back to an ancestor. A root has
- * no parent, and its phase for a function. An excluded function's edge has no function. */
+ * that led to it, which other sites share. A recursive call leads back to the function's context
+ * above, unless another function has joined the path since: so a context's path always has just the
+ * functions that are open. A root has no parent, and its phase for a function. An excluded
+ * function's edge has no function. */
 struct edge {
     uintptr_t key, site_key; /* the addresses by which the thread finds it */
     uint64_t calls;
@@ -99,7 +99,9 @@ struct edge {
     uint16_t stub;   /* 0 unless it is diverted, from a site that can be given a return stub */
     uint8_t skips, skips_left; /* calls left untimed between two samples */
 
-    table_ref function, next;
+    table_ref function : 31;
+    table_ref nested : 1; /* the function is open already, so this adds nothing to its total */
+    table_ref next;
     uint32_t site_module : 31, site_inlined : 1;
     uint32_t site_offset;
 };
@@ -112,6 +114,7 @@ _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 #define FRAME_REGION (1ULL << 60)
 #define FRAME_DETAILED (1ULL << 59)
 #define FRAME_COLLAPSED (1ULL << 58) /* its edge hangs from the root, for lack of room */
+#define FRAME_NESTED (1ULL << 57)    /* collapsed, in a function that is open already */
 #define FRAME_ADDRESS ((1ULL << 57) - 1)
 
 /* An open call. */
@@ -140,7 +143,9 @@ struct lane {
     struct frame *top, *last; /* pointers, like `tables`, are the recording process's own */
     table_ref *cache;
     uint64_t cache_mask;
-    uint64_t ready; /* the state in which the thread may use its fast path */
+    uint64_t
+        sampling_mask; /* an edge reconsiders sampling when its calls have none of these bits */
+    uint64_t ready;    /* the state in which the thread may use its fast path */
     uint64_t last_event;
     /* The last call, not yet in its histogram. Nothing there then waits for the clock. */
     uint64_t pending_ticks;

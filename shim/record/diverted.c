@@ -45,7 +45,7 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
     if (!ref || !edge->function || !role_allows_stub(diversion->role))
         return 0;
     /* A collapsed edge serves every site. */
-    uint16_t stub = tail ? 0 : edge->site_key ? edge->stub : stub_find(*slot);
+    uint16_t stub = tail ? 0 : edge->site_key == COLLAPSED_SITE_KEY ? stub_find(*slot) : edge->stub;
     if ((tail || stub) && call_open(lane, &arrival, ref) && stub)
         return stub_address(stub);
     return 0;
@@ -65,10 +65,6 @@ NEVER_INLINE uintptr_t enter_generally(const struct diversion *diversion, uintpt
     return stub;
 }
 
-ALWAYS_INLINE bool may_tail_call(const struct tables_header *tables, const struct edge *edge) {
-    return edge->tally && !((const struct tally *)table_at(tables, edge->tally))->recursive;
-}
-
 NEVER_INLINE uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot);
 
 ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
@@ -83,7 +79,7 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
     uint16_t stub = edge->stub;
     bool nests = LIKELY(stub) ? stack_pointer < top->stack_pointer
                               : site_key == TAIL_SITE_KEY && stack_pointer == top->stack_pointer &&
-                                    may_tail_call(tables, edge);
+                                    edge->tally && !edge->nested;
     bool begun = LIKELY(nests) && LIKELY(!diversion->role) && LIKELY(top != lane->last) &&
                  fast_begin(tables, lane, top, ref, FRAME_DIVERTED | (stub ? 0 : FRAME_TAIL),
                             stack_pointer, mode);

@@ -76,23 +76,27 @@ static table_ref tally_for(struct lane *lane, table_ref function) {
     return ref;
 }
 
-/* The context that the function already has on the path, or below `parent`; otherwise 0. */
-static table_ref known_context(const struct lane *lane, const struct edge *edge) {
-    struct tally *tally = table_at(lane->tables, edge->tally);
-    if (tally->open || tally->review_at) {
-        for (table_ref above = edge->parent; above; above = edge_at(lane, above)->parent) {
-            if (edge_at(lane, above)->tally == edge->tally) {
-                tally->recursive = true;
-                tally->spacing = 0;
-                return above;
-            }
-        }
-    }
-    return (table_ref)map_get(&lane->state->contexts, pair(edge->parent, edge->function));
+/* Sets `nested`, and `context` if the call has one already: above it, or through another site. */
+static void find_context(const struct lane *lane, struct edge *edge) {
+    const struct edge *above = edge_at(lane, edge->parent);
+    if (above->tally)
+        tally_of(lane, edge->parent)->has_callees = true;
+    bool joined = false,
+         may_be_open = ((struct tally *)table_at(lane->tables, edge->tally))->has_callees;
+    for (; may_be_open && above->parent && above->tally != edge->tally;
+         above = edge_at(lane, above->parent))
+        joined |= !above->nested;
+    edge->nested = above->tally == edge->tally;
+    edge->context =
+        edge->nested && !joined
+            ? ref_of(lane->tables, above)
+            : (table_ref)map_get(&lane->state->contexts, pair(edge->parent, edge->function));
 }
 
 static uint64_t identity(const struct edge *edge) {
-    uint64_t place = pair(edge->site_module * 2U + edge->site_inlined, edge->site_offset);
+    uint64_t place = edge->site_key == COLLAPSED_SITE_KEY
+                         ? UINT64_MAX
+                         : pair(edge->site_module * 2U + edge->site_inlined, edge->site_offset);
     return map_mix(map_mix(pair(edge->parent, edge->function), place), 0);
 }
 
@@ -109,20 +113,23 @@ static table_ref unpark(struct lane *lane, const struct edge *model) {
 }
 
 /* `model` has what describes the call, and its parent. */
-static table_ref make(struct lane *lane, struct edge *model, bool essential) {
+static table_ref make(struct lane *lane, struct edge *model) {
+    bool collapsed = model->site_key == COLLAPSED_SITE_KEY;
     struct lane_state *state = lane->state;
     if (SLOTS_PER_EDGE * (state->cached + 1) > lane->cache_mask)
         cache_rebuild(lane, 2 * (lane->cache_mask + 1));
     table_ref ref = unpark(lane, model);
     if (!ref) {
         model->tally = model->function ? tally_for(lane, model->function) : 0;
-        if (model->function && !model->tally && !essential)
+        if (model->function && !model->tally && !collapsed)
             return 0;
-        model->context = model->tally      ? known_context(lane, model)
-                         : model->function ? 0
-                                           : model->parent;
-        ref = append(lane, model, essential);
-        if (ref && model->tally && !model->context)
+        model->nested = collapsed;
+        if (!model->function)
+            model->context = model->parent;
+        else if (!collapsed)
+            find_context(lane, model);
+        ref = append(lane, model, collapsed);
+        if (ref && !collapsed && !model->context)
             map_put(&state->contexts, pair(model->parent, model->function), ref);
     }
     if (ref && model->key) {
@@ -157,21 +164,23 @@ static void fill_order(void *argument) {
         lane->tables->shortages |= SHORTAGE_CAP;
     if (!lane->tables->shortages) {
         model->parent = lane->top->context;
-        order->made = make(lane, model, false);
+        order->made = make(lane, model);
     }
     if (order->made)
         return;
     lane->state->collapsing = true;
-    *model = (struct edge){
-        .key = model->key, .function = model->function, .parent = lane->bottom->context};
-    order->made = cache_find(lane, model->parent, model->key, 0);
+    *model = (struct edge){.key = model->key,
+                           .site_key = COLLAPSED_SITE_KEY,
+                           .function = model->function,
+                           .parent = lane->bottom->context};
+    order->made = cache_find(lane, model->parent, model->key, model->site_key);
     if (!order->made)
-        order->made = make(lane, model, true);
+        order->made = make(lane, model);
     lane->state->exhausted = !order->made;
 }
 
 static table_ref find_or_make(struct lane *lane, const struct arrival *arrival,
-                              const struct edge *like, uintptr_t *frame_key) {
+                              const struct edge *like) {
     struct order order = {.lane = lane, .arrival = arrival};
     order.model.key = arrival ? arrival->key : like->key;
     order.model.site_key = arrival ? arrival->site_key : like->site_key;
@@ -183,7 +192,7 @@ static table_ref find_or_make(struct lane *lane, const struct arrival *arrival,
         order.model.stub = like->stub;
     }
     if (lane->state->collapsing)
-        order.made = cache_find(lane, lane->bottom->context, order.model.key, 0);
+        order.made = cache_find(lane, lane->bottom->context, order.model.key, COLLAPSED_SITE_KEY);
     if (!order.made && !lane->state->exhausted) {
         guarded(fill_order, &order);
         if (order.needs_modules) {
@@ -192,20 +201,18 @@ static table_ref find_or_make(struct lane *lane, const struct arrival *arrival,
             guarded(fill_order, &order);
         }
     }
-    if (order.made && edge_at(lane, order.made)->parent != lane->top->context)
-        *frame_key |= FRAME_COLLAPSED;
     return order.made;
 }
 
-table_ref edge_for(struct lane *lane, const struct arrival *arrival, uintptr_t *frame_key) {
+table_ref edge_for(struct lane *lane, const struct arrival *arrival) {
     table_ref ref = cache_find(lane, lane->top->context, arrival->key, arrival->site_key);
-    return ref ? ref : find_or_make(lane, arrival, NULL, frame_key);
+    return ref ? ref : find_or_make(lane, arrival, NULL);
 }
 
-table_ref edge_like(struct lane *lane, table_ref model, uintptr_t *frame_key) {
+table_ref edge_like(struct lane *lane, table_ref model) {
     const struct edge *like = edge_at(lane, model);
     table_ref ref = cache_find(lane, lane->top->context, like->key, like->site_key);
-    return ref ? ref : find_or_make(lane, NULL, like, frame_key);
+    return ref ? ref : find_or_make(lane, NULL, like);
 }
 
 struct root_order {

@@ -69,11 +69,11 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
     if (LIKELY(edge->skips_left)) {
         edge->skips_left--;
     } else if (LIKELY(edge->tally)) {
-        struct tally *tally = table_at(tables, edge->tally);
-        if (UNLIKELY(edge->skips) || UNLIKELY(tally->sum >= tally->detour_at))
+        if (UNLIKELY(edge->skips) || UNLIKELY(!(edge->calls & lane->sampling_mask)))
             return false;
+        __builtin_prefetch(table_at(tables, edge->tally), 1);
         edge->calls++;
-        tally->open++;
+
         struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
         frame->start = fast_clock(mode);
         frame_publish(lane, frame);
@@ -82,13 +82,6 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
     edge->calls++;
     frame_publish(lane, frame_prepare(top, key | FRAME_UNTIMED, stack_pointer, ref, edge->context));
     return true;
-}
-
-/* Pays what an open frame owes. */
-ALWAYS_INLINE void frame_charge(struct edge *edge, struct tally *tally, uint64_t ticks) {
-    edge->ticks += ticks;
-    if (LIKELY(!--tally->open))
-        tally->total += ticks;
 }
 
 ALWAYS_INLINE void tally_sum(struct tally *tally, uint64_t ticks, uint64_t calls) {
@@ -118,7 +111,7 @@ ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, str
         return false;
     lane->pending_tally = edge->tally;
     lane->pending_ticks = ticks;
-    frame_charge(edge, tally, ticks);
+    edge->ticks += ticks;
     lane->top = frame - 1;
     tally_sum(tally, ticks, 1);
     return true;

@@ -9,7 +9,7 @@ table_ref call_count(struct lane *lane, struct arrival *arrival) {
         return 0;
     if (arrival->stack_pointer >= lane->top->stack_pointer)
         frames_repair(lane, arrival);
-    table_ref edge = edge_for(lane, arrival, &arrival->frame_key);
+    table_ref edge = edge_for(lane, arrival);
     if (edge)
         edge_at(lane, edge)->calls++;
     else
@@ -28,19 +28,40 @@ void frame_add_details(struct frame *frame) {
     frame->key |= FRAME_DETAILED;
 }
 
+static bool is_collapsed(const struct lane *lane, table_ref edge) {
+    return edge && edge_at(lane, edge)->site_key == COLLAPSED_SITE_KEY;
+}
+
+/* Everything above a collapsed frame is collapsed too, so its context says nothing of the path. */
+static bool is_open(struct lane *lane, table_ref tally) {
+    enum { LONGEST_CYCLE = 256 };
+    const struct frame *frame = lane->top;
+
+    for (; frame->key & FRAME_COLLAPSED && lane->top - frame < LONGEST_CYCLE; frame--)
+        if (edge_at(lane, frame->edge)->tally == tally)
+            return true;
+    table_ref above = lane->state->last_context;
+    while (above && edge_at(lane, above)->tally != tally)
+        above = edge_at(lane, above)->parent;
+    return above;
+}
+
 /* A call that is only counted leaves its callees in its caller's context. */
 static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_pointer, table_ref edge,
                           uint64_t start) {
     struct frame *top = lane->top;
     bool has_tally = edge && edge_at(lane, edge)->tally;
+    if (!(top->key & FRAME_COLLAPSED))
+        lane->state->last_context = top->context;
+    if (is_collapsed(lane, edge))
+        key |= FRAME_COLLAPSED |
+               (has_tally && is_open(lane, edge_at(lane, edge)->tally) ? FRAME_NESTED : 0);
     struct frame *frame =
         frame_prepare(top, has_tally ? key : key | FRAME_UNTIMED,
                       key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
                       has_tally ? edge_at(lane, edge)->context : top->context);
     frame->start = start;
     frame_publish(lane, frame);
-    if (!(frame->key & FRAME_UNTIMED))
-        tally_of(lane, edge)->open++;
     return frame;
 }
 
@@ -48,7 +69,8 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
     if (!lane_has_frame_room(lane))
         return false;
     uint32_t weight = edge && edge_at(lane, edge)->tally;
-    if (weight && recorder.sample && !(arrival->frame_key & (FRAME_REGION | FRAME_COLLAPSED)))
+    if (weight && recorder.sample && !(arrival->frame_key & FRAME_REGION) &&
+        !is_collapsed(lane, edge))
         weight = sample_weight(lane, edge_at(lane, edge));
     struct frame *frame = push(lane, arrival->frame_key | (weight ? 0 : FRAME_UNTIMED),
                                arrival->stack_pointer, edge, weight ? clock_read() : 0);
@@ -59,6 +81,16 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
     return true;
 }
 
+/* The call is no longer listed below its caller, whose self time must still lose it. */
+static void charge_collapsed(struct lane *lane, const struct frame *frame, uint64_t ticks) {
+    struct edge *caller = edge_at(lane, frame[-1].context);
+    caller->ticks -= ticks;
+    if (caller->tally && !caller->nested)
+        tally_of(lane, frame[-1].context)->collapsed_ticks += ticks;
+    if (!(frame->key & FRAME_NESTED))
+        tally_of(lane, frame->edge)->collapsed_ticks += ticks;
+}
+
 struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now) {
     struct frame *highest = lane->top;
     for (struct frame *top = highest; top >= frame; top--) {
@@ -66,10 +98,9 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
             uint64_t ticks = ticks_between(top->start, now);
             frame_add_details(top);
             top->earlier += ticks;
-            frame_charge(edge_at(lane, top->edge), tally_of(lane, top->edge), ticks);
-            /* The caller's self time must lose what is no longer listed below it. */
+            edge_at(lane, top->edge)->ticks += ticks;
             if (top->key & FRAME_COLLAPSED)
-                edge_at(lane, top[-1].context)->ticks -= ticks;
+                charge_collapsed(lane, top, ticks);
             if (now > lane->last_event)
                 lane->last_event = now;
         }
@@ -100,8 +131,8 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
 }
 
 void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
-    uintptr_t key = frame->key & ~FRAME_COLLAPSED;
-    table_ref edge = frame->edge ? edge_like(lane, frame->edge, &key) : 0;
+    uintptr_t key = frame->key & ~(FRAME_COLLAPSED | FRAME_NESTED);
+    table_ref edge = frame->edge ? edge_like(lane, frame->edge) : 0;
     struct frame *next = lane->top + 1;
     next->began = frame->began;
     next->earlier = frame->earlier;

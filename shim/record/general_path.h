@@ -37,9 +37,9 @@ bool lane_has_frame_room(struct lane *lane);
 void lane_obey(struct lane *lane);
 void lane_clear(struct lane *lane, uint64_t now);
 
-/* edges.c. Each returns 0 when there is no room, and flags `frame_key` if the edge is collapsed. */
-table_ref edge_for(struct lane *lane, const struct arrival *arrival, uintptr_t *frame_key);
-table_ref edge_like(struct lane *lane, table_ref model, uintptr_t *frame_key);
+/* edges.c. Each returns 0 when there is no room. */
+table_ref edge_for(struct lane *lane, const struct arrival *arrival);
+table_ref edge_like(struct lane *lane, table_ref model);
 table_ref root_for(struct lane *lane, table_ref phase);
 void edges_forget_unloaded(struct lane *lane);
 
@@ -64,8 +64,6 @@ void frames_repair(struct lane *lane, const struct arrival *arrival);
 void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now);
 /* Ends a call that returned, and all that it left above itself. */
 void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
-/* Makes the tallies agree with the stack again, after an event that was left half done. */
-void frames_recount(struct lane *lane);
 /* Ends regions too, with no duration. An `end` of 0 is the last event. */
 void frames_close_all(struct lane *lane, uint64_t end);
 
@@ -86,6 +84,9 @@ void sample_add_skipped(struct lane *lane, const struct frame *frame);
 void hooks_count_early_calls(void);
 void hook_enter(void *function, void *call_site);
 void hook_exit(void *function, void *call_site);
+
+/* The site key of an edge that serves a function's calls from everywhere, for lack of room. */
+enum { COLLAPSED_SITE_KEY = 2 };
 
 /* A hook's site key keeps its function's return address in these bits. */
 #define SITE_ADDRESS ((1ULL << 47) - 1)

@@ -18,6 +18,7 @@
 enum {
     LANES_KEPT_APART = 64, /* so that the threads view can tell this many ended threads apart */
     PROBES = 4, /* lanes tried for each new thread; at most 1 in this many then lie idle */
+    CALLS_BETWEEN_DECISIONS = 32,
     FIRST_FRAMES = 16,
     FIRST_CACHE_SLOTS = 64,
 };
@@ -71,6 +72,7 @@ static struct lane *make_lane(struct lane *owner) {
     lane->state->unloads = recorder.unloads;
     lane->cache = mem_zeroed(FIRST_CACHE_SLOTS, sizeof *lane->cache);
     lane->cache_mask = FIRST_CACHE_SLOTS - 1;
+    lane->sampling_mask = recorder.sample ? CALLS_BETWEEN_DECISIONS - 1 : UINT64_MAX;
     lane->resets = tables->control.resets;
     table_ref root = root_for(lane, 0);
     if (!root || !move_frames(lane, FIRST_FRAMES, true))

@@ -77,6 +77,7 @@ struct lane_state {
     bool collapsing;     /* there is no more room for contexts */
     bool exhausted;      /* nor for anything else */
     bool frames_full;
+    table_ref last_context; /* below the collapsed frames */
 
     uintptr_t stack_top;
     size_t pinned;      /* frames that were live when the thread last switched stacks */

@@ -54,7 +54,7 @@ static bool is_replaced_by(const struct lane *lane, const struct frame *frame,
     uintptr_t site_key = site_key_of(lane, frame);
     if (site_key == arrival->site_key)
         return (frame->key & FRAME_ADDRESS) == arrival->key;
-    return site_key && (site_key ^ arrival->site_key) & SITE_ADDRESS;
+    return site_key != COLLAPSED_SITE_KEY && (site_key ^ arrival->site_key) & SITE_ADDRESS;
 }
 
 void frames_repair(struct lane *lane, const struct arrival *arrival) {
@@ -87,17 +87,6 @@ void frames_return(struct lane *lane, struct frame *frame, uint64_t now) {
     frames_close(lane, frame, now, true);
     if (frame - lane->bottom <= (ptrdiff_t)lane->state->pinned)
         lane->state->pinned = 0;
-}
-
-void frames_recount(struct lane *lane) {
-    for (table_ref ref = lane->tallies; ref;) {
-        struct tally *tally = table_at(lane->tables, ref);
-        tally->open = 0;
-        ref = tally->next;
-    }
-    for (const struct frame *frame = lane->top; frame > lane->bottom; frame--)
-        if (!(frame->key & FRAME_UNTIMED))
-            tally_of(lane, frame->edge)->open++;
 }
 
 void frames_close_all(struct lane *lane, uint64_t end) {

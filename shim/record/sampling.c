@@ -7,7 +7,8 @@
 
 enum {
     FIRST_CALLS_TIMED = 512,    /* of a function */
-    LEAST_EDGE_SAMPLES = 16,    /* for each doubling of an edge's calls */
+    LEAST_EDGE_SAMPLES = 8,     /* for each doubling of an edge's calls */
+    CLOSEST_SPACING = 4,        /* a sample costs more than a plainly timed call */
     WIDEST_SPACING = 128,       /* a gap must fit in a byte */
     LONGEST_SHORT_US = 2,       /* beyond this mean, timing every call costs under 2% */
     TAIL_OCTAVES = 5,           /* above the median's, where the tail starts */
@@ -68,7 +69,7 @@ static void review(const struct lane *lane, struct tally *tally) {
     struct shape shape = shape_of(lane, tally);
     tally->review_at = tally->sum + tally->sum / 8 + 4 * recorder.ticks_per_us;
     tally->spacing = 0;
-    if (shape.calls < FIRST_CALLS_TIMED || tally->recursive || tally->unbinned)
+    if (shape.calls < FIRST_CALLS_TIMED || tally->unbinned)
         return;
     tally->typical = tally->sum / shape.calls;
     if (tally->typical <= LONGEST_SHORT_US * recorder.ticks_per_us &&
@@ -89,13 +90,15 @@ uint32_t sample_weight(struct lane *lane, struct edge *edge) {
     struct tally *tally = table_at(lane->tables, edge->tally);
     if (tally->sum >= tally->review_at)
         review(lane, tally);
-    tally->detour_at = tally->spacing ? 0 : tally->review_at;
+
     uint32_t weight = edge->skips + 1U;
     uint64_t spacing = edge->calls / LEAST_EDGE_SAMPLES;
     if (spacing > tally->spacing)
         spacing = tally->spacing;
     edge->skips = edge->skips_left =
-        (uint8_t)(spacing > 1 ? random_below(lane->state, 2 * (uint32_t)spacing - 1) : 0);
+        (uint8_t)(spacing < CLOSEST_SPACING
+                      ? 0
+                      : 1 + random_below(lane->state, 2 * (uint32_t)spacing - 2));
     return weight;
 }
 
@@ -112,7 +115,5 @@ void sample_add_skipped(struct lane *lane, const struct frame *frame) {
     tally->weight_squares += skipped * frame->weight;
 
     /* The untimed calls did not wait for a clock, so they took that much less of the run. */
-    uint64_t spent = skipped * ticks_between(recorder.empty_ticks, ticks);
-    edge_at(lane, frame->origin)->ticks += spent;
-    tally->total += spent;
+    edge_at(lane, frame->origin)->ticks += skipped * ticks_between(recorder.empty_ticks, ticks);
 }

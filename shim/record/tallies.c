@@ -96,10 +96,10 @@ void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t 
 }
 
 void tally_clear(struct tally *tally) {
-    tally->squares = tally->sum = tally->total = tally->span = tally->unbinned = 0;
+    tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
     tally->skipped = tally->weight_squares = tally->review_at = tally->spacing = 0;
     tally->min = UINT64_MAX;
-    tally->detour_at = recorder.sample ? 0 : UINT64_MAX;
+
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
         tally->slowest[i].ticks = tally->slowest[i].tid = 0;
 }

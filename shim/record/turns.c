@@ -44,14 +44,10 @@ static bool has_current_lane(const struct turn *turn) {
 
 /* The later turns served the handler that jumped away, so their calls have ended too. */
 static void recover(struct turn *turn) {
-    for (struct turn *inner = turn; inner < self.turns + TURNS; inner++) {
-        if (has_current_lane(inner)) {
-            frames_recount(inner->lane);
-            if (inner != turn)
-                frames_close_all(inner->lane, 0);
-        }
-        if (inner != turn)
-            inner->state = 0;
+    for (struct turn *inner = turn + 1; inner < self.turns + TURNS; inner++) {
+        if (has_current_lane(inner))
+            frames_close_all(inner->lane, 0);
+        inner->state = 0;
     }
 }
 
