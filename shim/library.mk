@@ -1,13 +1,13 @@
+# Landing pads, but no signed frames: libunwind before 1.7 could not start from them.
+FLAGS_FOR_aarch64 := -mbranch-protection=bti -mno-outline-atomics
+
 # How libphprof.so is built. These flags follow the user's, since the library depends on them.
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections \
                  -fdata-sections -fno-lto -fno-sanitize=all -Ishim/arch/$(ARCH) $(FLAGS_FOR_$(ARCH))
 
-# Landing pads, but no signed frames: libunwind before 1.7 could not start from them.
-FLAGS_FOR_aarch64 := -mbranch-protection=bti -mno-outline-atomics
-
 # The recorder runs between a caller and its callee, where vector registers hold arguments. So the
 # compiler may neither use them, nor turn a loop into a call to libc.
-RECORDER_FLAGS := -O2 -mgeneral-regs-only -fno-builtin -fno-stack-protector \
+RECORDER_FLAGS := -O2 -mgeneral-regs-only -fno-builtin -fno-stack-protector -include shim/record/plain_bytes.h \
                   $(if $(findstring clang,$(shell $(CC) --version)),,-fno-tree-loop-distribute-patterns)
 $(BUILD)/library/shim/record/%.o: LIBRARY_FLAGS += $(RECORDER_FLAGS)
 

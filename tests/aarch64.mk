@@ -1,5 +1,6 @@
 # Builds the whole project for aarch64, and tests it under qemu-user. See docs/contributing.md.
 CROSS := $(BUILD)/aarch64
+CROSS_TESTS ?= tests/hosts
 CROSS_ROOT := $(abspath $(CROSS))/root
 
 $(CROSS)/unpacked: tools/packages/unpack-arm64 tools/packages/build.txt
@@ -10,6 +11,8 @@ aarch64: $(CROSS)/unpacked
 	$(MAKE) BUILD=$(CROSS) CC='aarch64-linux-gnu-gcc --sysroot=$(CROSS_ROOT)' all
 
 test-aarch64: all aarch64
-	$(PYTEST) tests/aarch64
+	for cpu in plain protected; do \
+	    TEST_AARCH64=$(abspath $(CROSS)) TEST_CPU=$$cpu $(PYTEST) $(CROSS_TESTS) || exit; \
+	done
 
 .PHONY: aarch64 test-aarch64

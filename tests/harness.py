@@ -17,9 +17,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import machine
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("TEST_BUILD", "build")
-LIBRARY, PHPROF = BUILD / "libphprof.so", BUILD / "phprof"
+LIBRARY, PHPROF = (machine.CROSS_BUILD or BUILD) / "libphprof.so", BUILD / "phprof"
 PROGRAMS, WORKLOADS = ROOT / "tests/programs", ROOT / "tests/workloads"
 DUKTAPE = Path("/usr/share/duktape")
 HOOKS = "-finstrument-functions"
@@ -50,8 +52,8 @@ def settings(**values):
 def started(command, env=None, **options):
     """Yields a running Popen, and kills its process group if it is still running afterwards."""
     options.setdefault("stdin", subprocess.DEVNULL)
-    with subprocess.Popen([str(word) for word in command], env=environment(env),
-                          start_new_session=True, **options) as child:
+    words, variables = machine.launch([str(word) for word in command], environment(env))
+    with subprocess.Popen(words, env=variables, start_new_session=True, **options) as child:
         try:
             yield child
         finally:
@@ -155,7 +157,9 @@ def cached(name, commands, inputs):
 
 def compiler_for(source, clang=False):
     c, cxx = ("clang", "clang++") if clang else ("gcc", "g++")
-    return {".cpp": cxx, ".rs": "rustc"}.get(source.suffix, c)
+    if source.suffix == ".rs":
+        return ["rustc"]
+    return machine.compiler(cxx if source.suffix == ".cpp" else c)
 
 
 def build(source, *flags, clang=False, name=None):
@@ -169,7 +173,7 @@ def build(source, *flags, clang=False, name=None):
               ["-O2", "-g", "-pthread", f"-I{ROOT}/include", f"-I{ROOT}"])
     inputs = [source, *sorted(source.parent.glob("*.h")), *sorted(ROOT.glob("include/*.h")),
               *(flag for flag in flags if isinstance(flag, Path) and flag.is_file())]
-    command = [compiler_for(source, clang), *common, source, "-o", name, *flags]
+    command = [*compiler_for(source, clang), *common, source, "-o", name, *flags]
     return cached(name, [command], inputs) / name
 
 

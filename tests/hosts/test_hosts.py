@@ -13,14 +13,15 @@ and, where needed:
     clang       true for clang alone, false for gcc alone
     env         variables for both runs; an LD_PRELOAD there follows phprof's
     machine     the only architecture that can build it
+    no_qemu     why it cannot be tested under qemu-user
 """
 import json
-import platform
 from pathlib import Path
 
 import pytest
 
 import harness
+import machine
 
 HERE = Path(__file__).resolve().parent
 SKIPPED = 77
@@ -40,7 +41,7 @@ def load(name):
 def runs():
     for path in sorted(HERE.glob("*/case.json")):
         case = load(path.parent.name)
-        if case.get("machine", platform.machine()) != platform.machine():
+        if case.get("machine", machine.NAME) != machine.NAME:
             continue
         for mode, sources in MODES.items():
             if sources <= set(case["modes"]) and not (mode == "clang" and "clang" in case):
@@ -50,13 +51,13 @@ def runs():
 def build(case, mode):
     def command(source, output, *flags):
         compiler = harness.compiler_for(source, case.get("clang", mode == "clang"))
-        if compiler == "rustc":
+        if compiler == ["rustc"]:
             common = ["-O", "-g", "-Clink-arg=-Wl,-rpath,$ORIGIN"]
         else:
             common = ["-O2", "-g", "-pthread", "-Wl,-rpath,$ORIGIN"]
             own_hooks = any(flag.startswith(harness.HOOKS) for flag in flags)
             common += [harness.HOOKS] * ("hooks" in MODES[mode] and not own_hooks)
-        return [compiler, *common, source, "-o", output, "-L.",
+        return [*compiler, *common, source, "-o", output, "-L.",
                 *(flag.replace("$CASE", str(source.parent)) for flag in flags)]
 
     files, shared = case["files"], ["-fPIC", "-shared"]
@@ -69,6 +70,8 @@ def build(case, mode):
 
 @pytest.mark.parametrize("case, mode", runs())
 def test_host(case, mode):
+    if machine.CROSS_BUILD and "no_qemu" in case:
+        pytest.skip(f"under qemu-user: {case['no_qemu']}")
     program, env = build(case, mode), case.get("env", {})
     plain = harness.run([program], env, check=False)
     if plain.status == SKIPPED:

@@ -4,6 +4,7 @@
 #include "prelude.inc"
 #include "stub_layout.h"
 
+#define X16 16
 #define X17 17
 #define X30 30
 #define SP 31
@@ -80,12 +81,13 @@ end timed_entry
 #define FOLLOW(at) THIS_STUB, DW_OP_dup, DW_OP_plus_uconst, at, DW_OP_deref_size, 4, DW_OP_plus
 
 /* Stub i serves the call site stub_callers[i], which is written once.
- * It unwinds as two frames, because libgcc aborts when two frames share a CFA. */
+ * It unwinds as two frames, because libgcc aborts when two frames share a CFA. Their return
+ * addresses are read from memory, since libunwind 1.6 drops every rule that gives a value. */
 function return_stubs, STUB_SIZE
     .cfi_return_column x17
     .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_plus_uconst, 8
-    .cfi_escape DW_CFA_expression, X30, 40, FOLLOW(24)
-    .cfi_escape DW_CFA_val_expression, X17, 40, FOLLOW(28)
+    .cfi_escape DW_CFA_expression, X16, 40, FOLLOW(24)
+    .cfi_escape DW_CFA_expression, X17, 40, FOLLOW(28)
     .set i, 0
     .rept STUB_COUNT
 0:  bti j
@@ -95,18 +97,28 @@ function return_stubs, STUB_SIZE
     ldr x17, [x17, :lo12:stub_callers + 8 * i]
     b timed_exit
     .long stub_callers + 8 * i - 0b
-    .long timed_call + 4 - 0b
+    .long in_timed_call - 0b
     .set i, i + 1
     .endr
 end return_stubs
 
-/* Never run: the second frame of a stub. It gives the 8 bytes back, and returns to x30. */
+/* Never run: the second frame of a stub. It gives the 8 bytes back, and returns to x16.
+ * The rule for x30 keeps LLVM's stale copy from naming a stub. It also gives libunwind, which writes
+ * a handler's address to wherever x30 is kept, a place in the thread's own context. */
 function timed_call
     .cfi_personality 0x1b, diverted_unwind
+    .cfi_return_column x16
+    .cfi_register X30, PC
     .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_breg(SP), 0x78 /* sp - 8 */
     udf 0
     udf 0
 end timed_call
+
+    .pushsection .data.rel.ro, "aw"
+    .balign 8
+in_timed_call:
+    .quad timed_call + 4
+    .popsection
 
 function timed_exit
     mov x30, x17

@@ -1,0 +1,43 @@
+"""The machine that test programs are built for: this one, or aarch64 under qemu-user.
+
+TEST_AARCH64 names the folder of a cross-build, and TEST_CPU one of CPUS.
+"""
+import os
+import platform
+from pathlib import Path
+
+# What qemu emulates, and how programs are built for it. The first has no SVE, signing or BTI.
+CPUS = {"plain": ("neoverse-n1", []),
+        "protected": ("max,pauth-impdef=on", ["-mbranch-protection=standard"])}
+EM_AARCH64 = 183
+
+CROSS_BUILD = Path(os.environ["TEST_AARCH64"]) if "TEST_AARCH64" in os.environ else None
+NAME = "aarch64" if CROSS_BUILD else platform.machine()
+_CPU, _FLAGS = CPUS[os.environ.get("TEST_CPU", "protected")]
+
+
+def compiler(name):
+    """The first words of a command that compiles as gcc, g++, clang or clang++ does."""
+    if not CROSS_BUILD:
+        return [name]
+    start = ([name, "--target=aarch64-linux-gnu", "--gcc-toolchain=/usr"] if "clang" in name else
+             [f"aarch64-linux-gnu-{name}"])
+    return [*start, f"--sysroot={CROSS_BUILD}/root", *_FLAGS]
+
+
+def _is_aarch64(program):
+    if not os.path.isfile(program):
+        return False
+    with open(program, "rb") as file:
+        header = file.read(20)
+    return header[:4] == b"\x7fELF" and int.from_bytes(header[18:], "little") == EM_AARCH64
+
+
+def launch(command, env):
+    """The command and environment that run a program, through qemu if it needs that."""
+    if not CROSS_BUILD or not _is_aarch64(command[0]):
+        return command, env
+    for_loader = {name: value for name, value in env.items() if name.startswith("LD_")}
+    options = [word for name, value in for_loader.items() for word in ("-E", f"{name}={value}")]
+    return (["qemu-aarch64", "-cpu", _CPU, "-L", f"{CROSS_BUILD}/root", *options, *command],
+            {name: value for name, value in env.items() if name not in for_loader})
