@@ -66,6 +66,18 @@ uint64_t tally_slow_threshold(const struct tally *tally) {
     return tally->slowest[entry_to_replace(tally)].ticks;
 }
 
+/* The calls around such a one will take all the entries, so its stack is not worth unwinding. */
+static bool is_deep_in_recursion(const struct lane *lane, table_ref edge) {
+    size_t around = 0;
+    if (!edge || !edge_at(lane, edge)->nested)
+        return false;
+    for (const struct frame *frame = lane->top; frame > lane->bottom && around < SLOWEST_KEPT;
+         frame--)
+        around += !(frame->key & FRAME_UNTIMED) &&
+                  edge_at(lane, frame->edge)->tally == edge_at(lane, edge)->tally;
+    return around == SLOWEST_KEPT;
+}
+
 static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
                         uint64_t began) {
     if (ticks < tally->min)
@@ -76,8 +88,8 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
         entry->wall_start = recorder.clock == CLOCK_CPU ? wall_clock_read() - ticks : began;
         entry->edge = edge;
         entry->tid = lane->tid;
-        /* Deep in a recursion, the calls around this one will take all the entries. */
-        if (recorder.stacks && tally->open <= SLOWEST_KEPT)
+
+        if (recorder.stacks && !is_deep_in_recursion(lane, edge))
             guarded(keep_stack, &(struct request){lane, &entry->stack});
         else if (entry->stack)
             ((struct stack_entry *)table_at(lane->tables, entry->stack))->depth = 0;
