@@ -10,6 +10,8 @@ from harness import LIBRARY, PHPROF
 
 
 def pytest_configure():
+    if not (LIBRARY.exists() and PHPROF.exists()):
+        raise pytest.UsageError(f"{PHPROF.parent} lacks the library or the command; run make")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 

@@ -24,8 +24,8 @@ const char *machine_prepare(void) {
     };
     /* Its structures change between minor versions, so only the one that we were built for does. */
     char name[32];
-    snprintf(name, sizeof name, "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-             ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    snprintf(name, sizeof name, "libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+             (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     const char *failure = load_on_demand(name, imports);
     if (!failure) {
         zydis.init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
