@@ -18,13 +18,13 @@ struct rule {
     size_t pattern, scope;
     char *name;
     size_t plain_length; /* of a glob: how much of it comes before any special character */
-    struct rule *same_name;
+    struct rule *same_name, *older;
     UT_hash_handle hh;
 };
 
 struct pattern_index {
     ARRAY(struct scope) scopes;
-    ARRAY(struct rule *) rules, globs;
+    struct rule *exact, *globs; /* lists, through `older` */
     struct rule *by_name;
     struct buffer demangled;
     size_t leading_matched; /* so many patterns, from the first, are known to have their flag */
@@ -72,15 +72,15 @@ static size_t find_scope(struct pattern_index *index, const char *module, bool p
     return index->scopes.count - 1;
 }
 
-static struct rule *new_rule(struct pattern_index *index, struct rule like, const char *name) {
+static struct rule *new_rule(struct rule **list, struct rule like, const char *name) {
     struct rule *rule = mem_copy(&like, sizeof like);
     rule->name = mem_string(name);
-    ARRAY_PUSH(index->rules, rule);
-    return rule;
+    rule->older = *list;
+    return *list = rule;
 }
 
 static void add_exact(struct pattern_index *index, struct rule like, const char *name) {
-    struct rule *rule = new_rule(index, like, name), *first;
+    struct rule *rule = new_rule(&index->exact, like, name), *first;
     HASH_FIND_STR(index->by_name, name, first);
     if (first) {
         rule->same_name = first->same_name;
@@ -92,7 +92,7 @@ static void add_exact(struct pattern_index *index, struct rule like, const char 
 
 static void add_glob(struct pattern_index *index, struct rule like, const char *glob) {
     like.plain_length = strcspn(glob, "*?[\\");
-    ARRAY_PUSH(index->globs, new_rule(index, like, glob));
+    new_rule(&index->globs, like, glob);
 }
 
 /* Spells NAME both as a glob and as an exact name, and returns whether it has a wildcard. The
@@ -166,8 +166,7 @@ static bool match_name(struct patterns *patterns, const char *name,
     HASH_FIND_STR(patterns->index->by_name, name, rule);
     for (; rule; rule = rule->same_name)
         matched |= apply(patterns, rule, candidate);
-    ARRAY_EACH (item, patterns->index->globs) {
-        rule = *item;
+    for (rule = patterns->index->globs; rule; rule = rule->older) {
         if (matched && patterns->list.items[rule->pattern].matched)
             continue;
         if (!strncmp(rule->name, name, rule->plain_length) && glob_matches(rule->name, name))
@@ -179,7 +178,7 @@ static bool match_name(struct patterns *patterns, const char *name,
 static bool remove_abi_tags(char *name) {
     bool removed = false;
     for (char *end; (name = strstr(name, "[abi:")) && (end = strchr(name, ']')); removed = true)
-        memmove(name, end + 1, strlen(end));
+        memmove(name, end + 1, strlen(end + 1) + 1);
     return removed;
 }
 
@@ -218,16 +217,20 @@ bool patterns_reach_module(const struct patterns *patterns, const char *module, 
     return false;
 }
 
+static void free_rules(struct rule *rule) {
+    for (struct rule *older; rule; rule = older) {
+        older = rule->older;
+        mem_free(rule->name);
+        mem_free(rule);
+    }
+}
+
 static void free_index(struct pattern_index *index) {
     HASH_CLEAR(hh, index->by_name);
-    ARRAY_EACH (rule, index->rules) {
-        mem_free((*rule)->name);
-        mem_free(*rule);
-    }
+    free_rules(index->exact);
+    free_rules(index->globs);
     ARRAY_EACH (scope, index->scopes)
         mem_free(scope->module);
-    mem_free(index->rules.items);
-    mem_free(index->globs.items);
     mem_free(index->scopes.items);
     buffer_free(&index->demangled);
     mem_free(index);

@@ -58,7 +58,7 @@ static bool may_run_without_lock(const struct tables_file *file, bool on_tmpfs) 
     struct buffer mapped = {0};
     struct stat status;
     bool runs = tables_file_of_process((pid_t)file->header.pid, &mapped) &&
-                !stat(mapped.bytes, &status) && status.st_dev == file->status.st_dev &&
+                !stat(buffer_text(&mapped), &status) && status.st_dev == file->status.st_dev &&
                 status.st_ino == file->status.st_ino;
     buffer_free(&mapped);
     return runs;

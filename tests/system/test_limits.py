@@ -114,7 +114,8 @@ def test_resource_limits_cost_no_call(which, value):
 
 
 def test_no_file_size_at_all_raises_no_signal():
-    assert preload(life("work=5 exit=3"), check=False, **limit(resource.RLIMIT_FSIZE, 0)).status == 3
+    result = preload(life("work=5 exit=3"), check=False, **limit(resource.RLIMIT_FSIZE, 0))
+    assert result.status == 3
     result = phprof("report", check=False)
     assert result.status == 2 and "missing" in result.stderr
 

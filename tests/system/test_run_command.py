@@ -74,7 +74,8 @@ def test_signals_are_passed_on(number):
 
 def test_ctrl_c_arrives_once():
     counter = ("import signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [2]); "
-               "print(flush=True); signal.sigwait([2]); sys.exit(bool(signal.sigtimedwait([2], 1)))")
+               "print(flush=True); signal.sigwait([2]); "
+               "sys.exit(bool(signal.sigtimedwait([2], 1)))")
     terminal, inner = pty.openpty()
     with started([PHPROF, "run", "-q", "-s", "getpid", "/usr/bin/python3", "-c", counter],
                  stdout=subprocess.PIPE,
@@ -115,6 +116,14 @@ def test_a_static_program_is_named_and_still_runs():
     for command in ([program, "exit=5"], ["./script"]):
         result = phprof("run", *command, check=False)
         assert result.status == 5 and "statically linked" in result.stderr
+    assert not runs()
+
+
+def test_a_script_whose_interpreter_is_missing_is_refused():
+    Path("script").write_text("#!/no/such/shell\n")
+    Path("script").chmod(0o755)
+    result = phprof("run", "./script", check=False)
+    assert result.status == 2 and "cannot run ./script" in result.stderr
     assert not runs()
 
 

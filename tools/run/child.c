@@ -4,9 +4,7 @@
 #include "tools/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,23 +31,25 @@ static sigset_t hold_signals(void) {
     return held;
 }
 
-/* Not posix_spawn, which can neither leave SIGCHLD ignored nor run a script without #!. */
+/* posix_spawn can neither leave SIGCHLD ignored nor run a script without #!, and fork is a tenth of
+ * a short run. vfork is safe here: this command has no signal handler and no other thread. */
 static pid_t start(const char *path, char *const *arguments) {
-    int failure[2], reason;
-    pid_t child = pipe2(failure, O_CLOEXEC) ? -1 : fork();
-    if (child < 0)
-        fail("cannot run %s: %s", path, strerror(errno));
+    static volatile int reason;
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t child = vfork();
     if (!child) {
         sigaction(SIGCHLD, &inherited.on_child, NULL);
         sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
         execvp(path, arguments);
-        (void)!write(failure[1], &errno, sizeof errno);
+        reason = errno;
         _exit(EXIT_BAD_INPUT);
     }
-    close(failure[1]);
-    if (read(failure[0], &reason, sizeof reason) == sizeof reason)
-        fail("cannot run %s: %s", path, strerror(reason));
-    close(failure[0]);
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    if (child > 0 && reason) {
+        waitpid(child, NULL, 0);
+        errno = reason;
+        return -1;
+    }
     return child;
 }
 
@@ -70,6 +70,8 @@ static bool asks_to_stop(int number) {
 struct child_end child_run(const char *path, char *const *arguments) {
     sigset_t held = hold_signals();
     pid_t child = start(path, arguments);
+    if (child < 0)
+        return (struct child_end){.start_error = errno};
     struct child_end end = {0};
     while (waitpid(child, &end.status, WNOHANG) == 0) {
         siginfo_t signal;

@@ -4,12 +4,13 @@
 #include <stdbool.h>
 
 struct child_end {
+    int start_error;  /* the errno if it could not be started, else 0 */
     int status;       /* as from waitpid */
     bool interrupted; /* somebody wanted the program, or this command, to stop */
 };
 
 /* Runs the program to its end, and passes signals on. They stay blocked afterwards, so that a
- * second Ctrl-C cannot cut the profile short. Fails if it cannot be run. */
+ * second Ctrl-C cannot cut the profile short. */
 struct child_end child_run(const char *path, char *const *arguments);
 
 /* Dies of the signal in `status` if it has one, and otherwise returns its exit status. */

@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { OPTION_REPEAT = 256, OPTION_FIRST_SETTING };
@@ -137,6 +138,10 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
     struct membership membership;
     begin_run(plan, repeat, &membership);
     struct child_end end = child_run(plan->path, plan->arguments);
+    if (end.start_error) {
+        remove_if_empty(&membership.run);
+        fail("cannot run %s: %s", plan->path, strerror(end.start_error));
+    }
     struct buffer text = {0};
     summary_conclude(&(struct conclusion){.membership = &membership,
                                           .settings = &plan->settings,
