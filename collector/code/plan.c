@@ -5,6 +5,8 @@
 #include "collector/code/lending.h"
 #include "collector/code/special.h"
 
+enum { CODE_SPAN_MOST = 1 << 30 }; /* the search takes two bits for each byte */
+
 const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_STARTUP] = "start-up code of the C runtime",
     [REFUSAL_FRAGMENT] = "part of another function",
@@ -48,6 +50,19 @@ static enum refusal check_kind(const struct layout *layout, const struct elf_fun
     const struct block *block = layout_block(layout, function->address);
     bool is_entry = block && block->extent.start == function->address;
     return is_entry && block->extent.frame != FRAME_OTHER ? REFUSAL_NONE : REFUSAL_NOT_CALLED;
+}
+
+/* Returns whether any function is left. */
+static bool check_kinds(struct plan *plan, const struct layout *layout, struct elf_file *names) {
+    bool is_runtime = special_runtime(layout->elf, names);
+    const struct patch *first = NULL;
+    ARRAY_EACH (patch, plan->patches) {
+        patch->refusal = is_runtime ? REFUSAL_RUNTIME : check_kind(layout, &patch->function);
+        first = first || patch->refusal ? first : patch;
+        if (!patch->refusal && patch->function.address - first->function.address > CODE_SPAN_MOST)
+            patch->refusal = REFUSAL_NO_MEMORY;
+    }
+    return first;
 }
 
 /* A local symbol that nothing describes may be any label of hand-written code. */
@@ -127,12 +142,7 @@ void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *n
         return;
     merge_aliases(plan);
     struct layout layout = layout_read(elf, names);
-    bool is_runtime = special_runtime(elf, names), any_left = false;
-    ARRAY_EACH (patch, plan->patches) {
-        patch->refusal = is_runtime ? REFUSAL_RUNTIME : check_kind(&layout, &patch->function);
-        any_left |= !patch->refusal;
-    }
-    if (any_left) {
+    if (check_kinds(plan, &layout, names)) {
         lending_add_neighbours(plan, &layout);
         merge_aliases(plan);
         plan_entries(plan, &layout, names);

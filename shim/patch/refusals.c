@@ -32,6 +32,17 @@ static void note_functions(const struct patch *first, size_t count, const char *
     buffer_free(&name);
 }
 
+/* A function's name also matches its cold part, whose time it includes anyway. */
+static bool came_with_its_function(const struct patch *patch, struct patterns *exact,
+                                   const struct loaded_module *module) {
+    struct buffer whole = {0};
+    bool came = patch->refusal == REFUSAL_FRAGMENT &&
+                demangle(&whole, patch->function.name, NAME_PLAIN) &&
+                patterns_match(exact, buffer_text(&whole), module->file->name, module->is_program);
+    buffer_free(&whole);
+    return came;
+}
+
 void refusals_note(const struct plan *plan, const struct loaded_module *module) {
     struct {
         const struct patch *first;
@@ -40,7 +51,8 @@ void refusals_note(const struct plan *plan, const struct loaded_module *module) 
     const char *name = module->file->name;
     struct patterns exact = exact_patterns();
     ARRAY_EACH (patch, plan->patches) {
-        if (patch->is_bystander || (!patch->refusal && !patch->reads_caller))
+        if (patch->is_bystander || (!patch->refusal && !patch->reads_caller) ||
+            came_with_its_function(patch, &exact, module))
             continue;
         if (patterns_match(&exact, patch->function.name, name, module->is_program))
             note_functions(patch, 1, name);

@@ -136,7 +136,8 @@ def test_aliases_count_once_under_the_name_that_matched():
 
 
 def test_a_refusal_is_reported_by_name():
-    same_when_patched([build("patch_entries.c")], "_start,main")
+    same_when_patched([build("patch_entries.c")], "_start,case_checked")
+    assert ".cold" not in report_text()
     assert "_start in patch_entries was not patched: start-up code" in report_text()
 
 
@@ -149,3 +150,20 @@ def test_a_library_that_cannot_be_loaded_is_named(library, chosen):
     program = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1]
     result = preload(program, settings(quiet=1, **chosen) | {"LD_LIBRARY_PATH": Path.cwd()})
     assert library.split(".")[0] in result.stderr
+
+
+def test_code_that_other_threads_may_be_running_is_left_alone():
+    unannounced = build("patch_plugin.c", "-shared", "-fPIC", "-nostartfiles", name="libbare.so")
+    script = ("import ctypes, sys, threading\nthreading.Thread(target=print).start()\n"
+              "for path in sys.argv[1:]: ctypes.CDLL(path).plugin_work(2)")
+    same_when_patched([sys.executable, "-c", script, unannounced,
+                       build("patch_plugin.c", "-shared", "-fPIC")], "plugin_work")
+    assert calls() == {"plugin_work": 1}
+    assert "plugin_work in libbare.so was not patched: other threads" in report_text()
+
+
+def test_thunks_that_do_not_fit_below_a_program_go_above_it():
+    program = build("distinct_functions.c", "-O0", "-g0", "-fno-pie", "-no-pie",
+                    "-Wl,-Ttext-segment=0x110000")
+    same_when_patched([program], "distinct_*")
+    assert calls() == {f"distinct_{n}": 2 for n in range(10_000, 20_000)}
