@@ -251,20 +251,11 @@ void flat_report(struct buffer *out, struct profile *profile, const struct style
     frame_end(out, profile, style, false);
 }
 
-void flat_summary(struct buffer *out, struct profile *profile, const struct style *style,
-                  const char *run) {
+void flat_summary(struct buffer *out, struct profile *profile, const struct style *style) {
     struct style fitted = *style;
     if (!fitted.width)
         fitted.width = SUMMARY_WIDTH;
     frame_heading(out, profile, &fitted, "[phprof] ");
     flat_functions(out, profile, &fitted, &(struct selection){.top = SUMMARY_ROWS});
     frame_end(out, profile, style, true);
-    if (!run)
-        return;
-    struct buffer command = {0};
-    buffer_add_text(&command, "phprof report ");
-    escape_shell(&command, run);
-    buffer_add_text(out, "\nFor the whole profile:\n");
-    frame_command(out, style, buffer_text(&command));
-    buffer_free(&command);
 }

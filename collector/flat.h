@@ -9,9 +9,8 @@
 void flat_report(struct buffer *out, struct profile *profile, const struct style *style,
                  const struct selection *selection);
 
-/* The short report at exit. `run` is the run's folder, or NULL where nothing could be saved. */
-void flat_summary(struct buffer *out, struct profile *profile, const struct style *style,
-                  const char *run);
+/* The short report at exit. */
+void flat_summary(struct buffer *out, struct profile *profile, const struct style *style);
 
 /* The tables alone, for a frame (see frame.h). Phases also have their memory. */
 void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,

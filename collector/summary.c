@@ -1,6 +1,8 @@
 #include "collector/summary.h"
 
+#include "collector/escape.h"
 #include "collector/flat.h"
+#include "collector/frame.h"
 #include "collector/message.h"
 #include "collector/recovery.h"
 #include "collector/run_reader.h"
@@ -18,13 +20,26 @@ static void add_unmatched(const struct profile *profile, struct buffer *out) {
                         still_runs ? " so far" : "");
 }
 
+static void add_report_command(const struct conclusion *conclusion, struct buffer *out) {
+    bool stacks = conclusion->settings->stacks;
+    struct buffer command = {0};
+    buffer_printf(&command, "phprof report %s", stacks ? "--view slowest " : "");
+    escape_shell(&command, conclusion->membership->run.folder);
+    buffer_printf(out, "\nFor %s:\n", stacks ? "all the stacks" : "the whole profile");
+    frame_command(out, &conclusion->style, buffer_text(&command));
+    buffer_free(&command);
+}
+
 static void add_summary(const struct conclusion *conclusion, struct profile *profile,
                         struct buffer *out) {
     const struct run *run = &conclusion->membership->run;
     if (conclusion->name_functions)
         conclusion->name_functions(profile);
-    flat_summary(out, profile, &conclusion->style,
-                 run->identity && !conclusion->own_is_lost ? run->folder : NULL);
+    flat_summary(out, profile, &conclusion->style);
+    if (conclusion->settings->stacks && conclusion->add_stack)
+        conclusion->add_stack(out, profile, &conclusion->style);
+    if (run->identity && !conclusion->own_is_lost)
+        add_report_command(conclusion, out);
 }
 
 static void report_run(const struct conclusion *conclusion, struct buffer *out) {

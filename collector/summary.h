@@ -12,7 +12,8 @@ struct conclusion {
     const char *own_stem;
     struct profile *own;
     bool own_is_lost;
-    void (*name_functions)(struct profile *profile); /* or NULL */
+    void (*name_functions)(struct profile *profile);                               /* or NULL */
+    void (*add_stack)(struct buffer *out, struct profile *, const struct style *); /* or NULL */
 };
 
 /* False once it is certain that there will be nothing to say. */

@@ -15,7 +15,7 @@ static void save_and_show(const struct profile *collected) {
     if (!profile_decode(bytes.bytes, bytes.size, &decoded, &error) ||
         !profile_merge(&merged, collected, &(struct merge_options){0}, &error))
         abort();
-    flat_summary(&bytes, &merged, &(struct style){0}, NULL);
+    flat_summary(&bytes, &merged, &(struct style){0});
     profile_free(&decoded);
     profile_free(&merged);
     buffer_free(&bytes);

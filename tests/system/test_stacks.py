@@ -41,6 +41,8 @@ def test_the_outermost_calls_of_a_recursion_have_stacks():
 
 
 def test_the_path_to_the_slowest_malloc_in_python():
-    phprof("run", "-s", "malloc", "--stacks", "--", sys.executable, "-c", "bytearray(1 << 26)")
+    summary = phprof("run", "-s", "malloc", "--stacks", "--", sys.executable,
+                     "-c", "bytearray(1 << 26)").stderr
+    assert "from Py_BytesMain" in summary
     stack = slowest_stack("malloc")
     assert stack[0] == "_start" and "Py_BytesMain" in stack

@@ -6,6 +6,7 @@
 #include "tools/debug_info.h"
 #include "tools/run/child.h"
 #include "tools/run/preload.h"
+#include "tools/views/view.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,7 +147,8 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
     summary_conclude(&(struct conclusion){.membership = &membership,
                                           .settings = &plan->settings,
                                           .style = style_for(STDERR_FILENO),
-                                          .name_functions = debug_info_name_functions},
+                                          .name_functions = debug_info_name_functions,
+                                          .add_stack = slowest_add_stack},
                      &text);
     print_and_clear(&text);
     if (!plan->settings.run && membership.rank < 0)

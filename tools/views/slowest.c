@@ -211,3 +211,31 @@ void view_slowest(struct view *view) {
     buffer_free(&slowest.stack);
     buffer_free(&slowest.frame);
 }
+
+static void add_stack_of(struct view *view, struct buffer *out, uint32_t function) {
+    static const struct column columns[] = {{.title = "Slowest", .type = COLUMN_TIME},
+                                            {.title = "Function", .type = COLUMN_NAME}};
+    const struct slow_call *call = view->profile->functions.items[function].slowest.items;
+    if (!call || !call->stack.count)
+        return;
+    buffer_add_text(out, "\n");
+    struct slowest slowest = {.view = view,
+                              .table = table_begin(out, &view->style, columns, COUNT_OF(columns))};
+    table_add_row(&slowest.table,
+                  (struct cell[]){{.number = call->duration_ns},
+                                  {.text = profile_function_name(view->profile, function)}});
+    ARRAY_EACH (site, call->stack)
+        add_frame(&slowest, *site);
+    table_end(&slowest.table);
+    buffer_free(&slowest.place);
+}
+
+void slowest_add_stack(struct buffer *out, struct profile *profile, const struct style *style) {
+    struct view view = {.profile = profile, .style = *style, .selection.top = 1};
+    struct rows functions;
+    view_functions(&view, KIND_REGION, &functions);
+    locate_sites(profile, &functions);
+    ARRAY_EACH (row, functions.list)
+        add_stack_of(&view, out, row->function);
+    mem_free(functions.list.items);
+}

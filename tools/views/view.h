@@ -23,6 +23,9 @@ void view_threads(struct view *view);
 void view_processes(struct view *view);
 void view_phases(struct view *view);
 
+/* For the summary: the stack of the slowest call to the function with the most self time. */
+void slowest_add_stack(struct buffer *out, struct profile *profile, const struct style *style);
+
 extern const char *const ending_names[];
 /* Puts phases in the order in which they ran. */
 double phase_start_ns(const struct function *phase);
