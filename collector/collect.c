@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-#define EACH_LISTED(view, type, item, head)                                                        \
-    for (const type *item = VIEW_AT(view, type, head); item && view_spend(view, sizeof *item);     \
-         item = VIEW_AT(view, type, item->next))
-
 /* Honest tables are read a few times over at most, their shared names included. */
 enum { MOST_READINGS = 16 };
 
@@ -156,6 +152,7 @@ bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
         view.bytes_left = MOST_READINGS * view.size;
         add_process(&view);
         add_threads(&view);
+        collect_phases(&view);
         add_notes(&view);
         map_free(&view.modules);
         if (!view.damaged)

@@ -65,6 +65,8 @@ void collect_durations(struct tables_view *view, const struct tally *tally,
         durations_add_bucket(&durations, durations.sum_ns / count, tally->unbinned);
 
     struct function *row = &view->profile->functions.items[function];
+    row->has_cpu_time |= tally->cpu_ns > 0;
+    row->cpu_ns += (double)tally->cpu_ns;
     row->estimated |= tally->skipped > 0;
     row->total_variance += (double)tally->weight_squares * durations.squared_deviations / count;
     durations_merge(&row->durations, &durations);

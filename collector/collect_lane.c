@@ -244,6 +244,7 @@ static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry
 }
 
 static void add_tallies(struct lane_sums *sums) {
+    uint64_t end = end_of_open_calls(sums->view, sums->lane) - sums->lane->paused_ticks;
     const struct tally *shared;
     for (table_ref ref = sums->lane->tallies; (shared = VIEW_AT(sums->view, struct tally, ref)) &&
                                               view_spend(sums->view, sizeof *shared);) {
@@ -251,13 +252,16 @@ static void add_tallies(struct lane_sums *sums) {
         uint64_t pending_ticks = sums->lane->pending_ticks;
         bool pending = sums->lane->pending_tally == ref;
         ref = tally.next;
-        if (!tally.collapsed_ticks && !tally.slowest[0].tid)
+        if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
+            !tally.ran)
             continue;
         uint32_t index = part_for(sums, tally.function, tally.phase);
         if (index == NONE)
             continue;
         uint32_t function = sums->parts.items[index].function;
-        sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks;
+        tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
+        sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks + (double)tally.ran;
+        sums->parts.items[index].calls += tally.starts;
         collect_durations(sums->view, &tally, pending ? &pending_ticks : NULL, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
             if (tally.slowest[i].tid)

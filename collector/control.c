@@ -24,10 +24,17 @@ void control_resume(struct tables_header *tables) {
     control_alert(tables);
 }
 
+uint64_t control_clock(const struct control *control, uint64_t wall) {
+    return (control->paused ? control->paused_at : wall) - control->paused_ticks;
+}
+
+uint64_t control_ticks_since(const struct control *control, uint64_t start, uint64_t wall) {
+    return ticks_between(start > control->reset_at ? start : control->reset_at,
+                         control_clock(control, wall));
+}
+
 static void mark_change(struct tables_header *tables) {
-    struct control *control = &tables->control;
-    uint64_t now = control->paused ? control->paused_at : wall_ticks(tables->clock);
-    control->changed_at = now - control->paused_ticks;
+    tables->control.changed_at = control_clock(&tables->control, wall_ticks(tables->clock));
 }
 
 void control_reset(struct tables_header *tables) {

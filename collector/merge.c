@@ -43,6 +43,13 @@ static bool in_phase(const struct function *function, const char *phase) {
            !strcmp(function->kind == KIND_PHASE ? function->symbol : function->phase, phase);
 }
 
+void memory_use_merge(struct memory_use *into, const struct memory_use *from) {
+    RAISE(into->rss_kb, from->rss_kb);
+    RAISE(into->pss_kb, from->pss_kb);
+    RAISE(into->peak_rss_kb, from->peak_rss_kb);
+    RAISE(into->peak_growth_kb, from->peak_growth_kb);
+}
+
 static void add_figures(struct function *into, const struct function *from) {
     if (from->kind < into->kind)
         into->kind = from->kind;
@@ -54,10 +61,7 @@ static void add_figures(struct function *into, const struct function *from) {
     into->total_variance += from->total_variance;
     into->has_cpu_time |= from->has_cpu_time;
     into->cpu_ns += from->cpu_ns;
-    RAISE(into->memory.rss_kb, from->memory.rss_kb);
-    RAISE(into->memory.pss_kb, from->memory.pss_kb);
-    RAISE(into->memory.peak_rss_kb, from->memory.peak_rss_kb);
-    RAISE(into->memory.peak_growth_kb, from->memory.peak_growth_kb);
+    memory_use_merge(&into->memory, &from->memory);
     durations_merge(&into->durations, &from->durations);
 }
 

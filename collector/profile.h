@@ -191,6 +191,8 @@ static inline double process_start_ns(const struct process *process, const struc
     return (double)((uint64_t)process->started_unix_ns - (uint64_t)first->started_unix_ns);
 }
 
+void memory_use_merge(struct memory_use *into, const struct memory_use *from);
+
 struct merge_options {
     bool keep_phases;       /* else a function's phases become one row */
     const char *only_phase; /* or NULL */

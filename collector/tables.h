@@ -82,7 +82,20 @@ struct tally {
     uint64_t typical;                 /* the mean at that time */
     uint32_t spacing;                 /* the mean number of calls to a timed one, or 0 */
 
+    /* For marks. Timers and phases have no edge to count them, and no frame. */
+    uint64_t cpu_ns;
+    uint64_t starts, ran;
+    uint64_t started; /* on the clock that stands still in pauses; 0 unless it is running */
+
     struct slow_entry slowest[SLOWEST_KEPT]; /* in no order */
+};
+
+struct phase_entry {
+    struct tally tally;       /* `starts` leaves out the open run */
+    struct memory_use memory; /* of the ended runs */
+    struct memory_use latest; /* of the open run, when last measured */
+    uint32_t resets;          /* the ended runs are void until this is the header's */
+    table_ref next;
 };
 
 /* The calls from one context and call site to one function. A context is named by the first edge

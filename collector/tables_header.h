@@ -48,8 +48,8 @@ struct tables_header {
     uint64_t started_at, ended_at; /* on the wall clock: see clock.h */
     int64_t started_unix_ns;
 
-    uint64_t lost_events;             /* entries and exits for which there was no room at all */
-    table_ref lanes, notes, patterns; /* heads of lists */
+    uint64_t lost_events; /* entries and exits for which there was no room at all */
+    table_ref lanes, notes, patterns, phases; /* heads of lists */
     uint32_t default_source;
 
     uint32_t pid, parent_pid;

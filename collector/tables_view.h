@@ -23,6 +23,10 @@ const void *view_at(struct tables_view *view, table_ref ref, size_t size, size_t
 /* Accounts for reading `bytes` more; false once more was read than honest tables would need. */
 bool view_spend(struct tables_view *view, size_t bytes);
 
+#define EACH_LISTED(view, type, item, head)                                                        \
+    for (const type *item = VIEW_AT(view, type, head); item && view_spend(view, sizeof *item);     \
+         item = VIEW_AT(view, type, item->next))
+
 const char *view_string(struct tables_view *view, table_ref ref); /* never NULL */
 uint32_t view_site(struct tables_view *view, table_ref module, uint32_t offset, bool inlined);
 /* The profile's row for a function in a phase, or NONE. */
@@ -37,3 +41,8 @@ void collect_durations(struct tables_view *view, const struct tally *tally,
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);
 /* When the lane's last recorded event happened. */
 uint64_t lane_last_event(struct tables_view *view, const struct lane *lane);
+
+/* The ticks that a timer has run so far, up to `end` on the clock that stands still in pauses. */
+uint64_t collect_running_timer(struct tables_view *view, const struct tally *tally, uint64_t end,
+                               uint32_t function, uint32_t thread);
+void collect_phases(struct tables_view *view);

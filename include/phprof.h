@@ -2,7 +2,7 @@
  *
  * For C99 and C++11, with gcc or clang. No link flag is needed: the marks record when libphprof.so
  * is preloaded or linked, and otherwise cost one predictable branch. -DPHPROF_DISABLE removes that
- * too. A name is any string, and is copied when first seen. No mark changes errno. */
+ * too. A name is any string, and is copied when first seen. */
 #ifndef PHPROF_H
 #define PHPROF_H
 
@@ -75,7 +75,7 @@ PHPROF_INLINE_ int phprof_print_one(FILE *file, const char *name, int format);
 
 /* The start or end of a region. Both carry the region's times: so far, if it is still open. */
 typedef struct phprof_event {
-    const char *name; /* valid until the process ends */
+    const char *name; /* valid for the life of this process */
     int is_end;
     unsigned depth; /* how many listed regions enclose it */
     double time_ns; /* since phprof_keep_events */

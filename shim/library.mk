@@ -9,7 +9,8 @@ LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-s
 # compiler may neither use them, nor turn a loop into a call to libc.
 RECORDER_FLAGS := -O2 -mgeneral-regs-only -fno-builtin -fno-stack-protector -include shim/record/plain_bytes.h \
                   $(if $(findstring clang,$(shell $(CC) --version)),,-fno-tree-loop-distribute-patterns)
-$(BUILD)/library/shim/record/%.o: LIBRARY_FLAGS += $(RECORDER_FLAGS)
+$(BUILD)/library/shim/record/%.o $(BUILD)/library/shim/marks/regions.c.o: \
+    LIBRARY_FLAGS += $(RECORDER_FLAGS)
 
 $(BUILD)/libphprof.so: $(LIBRARY_OBJECTS)
 	$(call step,LINK) $(LINK) $(LIBRARY_FLAGS) -shared $(LIBRARY_OBJECTS) -liberty \

@@ -13,7 +13,7 @@ static struct notes {
     size_t count;
 } notes;
 
-static void count_note(const char *text) {
+static uint64_t *count_note(const char *text) {
     struct tables_header *tables = wiped.tables;
     uint64_t key = XXH3_64bits(text, strlen(text));
     table_ref ref = (table_ref)map_get(&notes.by_text, key);
@@ -21,28 +21,34 @@ static void count_note(const char *text) {
         struct note_entry entry = {.next = tables->notes, .text = string_ref(text)};
         ref = entry.text ? small_record_ref(sizeof entry) : 0;
         if (!ref)
-            return;
+            return NULL;
         *(struct note_entry *)table_at(tables, ref) = entry;
         __atomic_store_n(&tables->notes, ref, __ATOMIC_RELEASE);
         map_put(&notes.by_text, key, ref);
         notes.count++;
     }
-    ((struct note_entry *)table_at(tables, ref))->count++;
+    uint64_t *count = &((struct note_entry *)table_at(tables, ref))->count;
+    __atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
+    return count;
+}
+
+uint64_t *note_text(const char *text) {
+    if (!wiped.tables)
+        return NULL;
+    if (notes.generation != recorder.generation)
+        notes = (struct notes){.generation = recorder.generation};
+    bool fits =
+        notes.count < MOST_NOTES || map_get(&notes.by_text, XXH3_64bits(text, strlen(text)));
+    return count_note(fits ? text : "further notes are not kept");
 }
 
 void note(const char *format, ...) {
-    if (!wiped.tables)
-        return;
-    if (notes.generation != recorder.generation)
-        notes = (struct notes){.generation = recorder.generation};
     struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    bool fits = notes.count < MOST_NOTES ||
-                map_get(&notes.by_text, XXH3_64bits(buffer_text(&text), text.size));
-    count_note(fits ? buffer_text(&text) : "further notes are not kept");
+    note_text(buffer_text(&text));
     buffer_free(&text);
 }
 

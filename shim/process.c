@@ -7,6 +7,7 @@
 #include "shim/forks.h"
 #include "shim/guard.h"
 #include "shim/libc_internals.h"
+#include "shim/marks/marks.h"
 #include "shim/notes.h"
 #include "shim/patch.h"
 #include "shim/preload.h"
@@ -58,6 +59,7 @@ static void open_child_tables(void *unused) {
         storage_leave_parent(in_use);
     finished = false;
     open_tables(paused);
+    phase_inherit();
 }
 
 bool process_open_child(void) {
@@ -93,6 +95,8 @@ void process_expect_replacement(void) {
         return;
     note_last_event();
     tables->ended_at = wall_clock_read();
+    if (tables->control.phase)
+        guarded(phase_measure, NULL);
     tables->ending = ENDING_REPLACED;
     self.replacing = true;
     control_alert(tables);
@@ -108,6 +112,7 @@ static void finish(void *ended_at) {
         tables->ending = ENDING_EXITED;
         calibration_measure_rate();
         calibration_publish(tables);
+        phase_measure(NULL);
         lanes_record_names();
         notes_record_patterns();
     }
@@ -245,4 +250,9 @@ void __gmon_start__(void) {
 __attribute__((constructor)) static void start_at_latest(void) {
     if (!recorder.started)
         start();
+}
+
+void process_start_early(void) {
+    if (environ)
+        start_at_latest();
 }

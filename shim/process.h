@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* For a mark that comes before the library's constructor. Does nothing until libc is ready. */
+void process_start_early(void);
+
 /* Gives a forked child tables of its own, unless it has them. False if it cannot have any. */
 bool process_open_child(void);
 

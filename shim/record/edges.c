@@ -60,13 +60,13 @@ static table_ref append(struct lane *lane, const struct edge *model, bool essent
     return lane->state->last_edge = ref;
 }
 
-static table_ref tally_for(struct lane *lane, table_ref function) {
+table_ref tally_for(struct lane *lane, table_ref function) {
     struct lane_state *state = lane->state;
     table_ref ref = (table_ref)map_get(&state->tallies, pair(state->phase, function));
     struct tally *tally = ref ? NULL : lane_take(lane, sizeof *tally, false);
     if (!tally)
         return ref;
-    tally_clear(tally);
+    tally_clear(lane, tally);
     tally->function = function;
     tally->phase = state->phase;
     tally->next = lane->tallies;

@@ -21,7 +21,7 @@ void frame_add_details(struct frame *frame) {
     if (frame->key & (FRAME_DETAILED | FRAME_UNTIMED))
         return;
     frame->began = frame->start;
-    frame->earlier = 0;
+    frame->earlier = frame->cpu_start = 0;
     frame->origin = frame->edge;
     frame->weight = 1;
     IN_ORDER();
@@ -138,6 +138,7 @@ void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
     next->earlier = frame->earlier;
     next->origin = frame->origin;
     next->weight = frame->weight;
+    next->cpu_start = frame->cpu_start;
     push(lane, key, frame->stack_pointer, edge, now);
 }
 

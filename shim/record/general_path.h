@@ -22,6 +22,7 @@ void turn_release(struct turn *turn);
 void turns_abandon(uintptr_t stack_pointer);
 uint64_t clock_read(void);
 uint64_t wall_clock_read(void);
+uint64_t cpu_clock_read(void);
 /* The time for an event: now, or the start of the current pause. */
 uint64_t lane_now(const struct lane *lane);
 
@@ -41,6 +42,7 @@ void lane_clear(struct lane *lane, uint64_t now);
 table_ref edge_for(struct lane *lane, const struct arrival *arrival);
 table_ref edge_like(struct lane *lane, table_ref model);
 table_ref root_for(struct lane *lane, table_ref phase);
+table_ref tally_for(struct lane *lane, table_ref function); /* inside the guard */
 void edges_forget_unloaded(struct lane *lane);
 
 /* frames.c */
@@ -72,7 +74,8 @@ void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t 
                uint64_t began);
 void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls);
 uint64_t tally_slow_threshold(const struct tally *tally);
-void tally_clear(struct tally *tally);
+/* Empties a tally, also of its histogram. A new one needs this too. */
+void tally_clear(const struct lane *lane, struct tally *tally);
 
 /* sampling.c */
 /* How many calls this one stands for, itself included; 0 if it goes untimed. */

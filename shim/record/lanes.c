@@ -1,6 +1,7 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
 #include "cpu.h"
 #include "shim/guard.h"
+#include "shim/marks/marks.h"
 #include "shim/record/general_path.h"
 #include "shim/run.h"
 #include "shim/storage.h"
@@ -99,6 +100,8 @@ static bool has_ended(const struct lane *lane, uint32_t own_tid) {
 static struct lane *ended_lane(uint32_t own_tid) {
     const struct tables_header *tables = wiped.tables;
     bool roomy = !tables->shortages && tables->used < settings.max_memory / 4;
+    if (roomy && recorder.keeps_threads_apart)
+        return NULL;
     size_t kept = roomy ? LANES_KEPT_APART : 0, count = pool.lanes.count;
     for (size_t tried = 0; kept + tried < count && (tried < PROBES || tables->shortages); tried++) {
         struct lane *lane = pool.lanes.items[kept + pool.next++ % (count - kept)];
@@ -111,6 +114,7 @@ static struct lane *ended_lane(uint32_t own_tid) {
 static void take_over(struct lane *lane, uint32_t tid) {
 
     frames_close_all(lane, 0);
+    timers_abandon(lane, lane->last_event);
     lane->tid = tid;
     lane->threads++;
     lane->state->ticket = 0;
@@ -163,6 +167,8 @@ static void end_thread(void *unused) {
     struct lane *lane = turn->lane;
     if (lane->top > lane->bottom)
         frames_close_all(lane, lane_now(lane));
+    if (lane->state->running_timers)
+        timers_abandon(lane, lane_now(lane));
     raw_syscall(SYS_prctl, PR_GET_NAME, (long)lane->name, 0, 0);
     turn_release(turn);
 }

@@ -2,14 +2,6 @@
 #include "collector/clock.h"
 #include "shim/record/general_path.h"
 
-static void clear_rows(const struct lane *lane, const struct tally *tally) {
-    for (unsigned row = 0; row < ROWS; row++) {
-        uint64_t *counts = table_at(lane->tables, tally->rows[row]);
-        for (unsigned column = 0; tally->rows[row] && column < ROW_BUCKETS; column++)
-            counts[column] = 0;
-    }
-}
-
 /* Open calls keep their time from `now` on, but were counted before, and so get no duration. */
 void lane_clear(struct lane *lane, uint64_t now) {
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
@@ -18,8 +10,9 @@ void lane_clear(struct lane *lane, uint64_t now) {
     }
     for (table_ref ref = lane->tallies; ref;) {
         struct tally *tally = table_at(lane->tables, ref);
-        tally_clear(tally);
-        clear_rows(lane, tally);
+        tally_clear(lane, tally);
+        if (tally->started && tally->started + lane->paused_ticks < now)
+            tally->started = now - lane->paused_ticks;
         ref = tally->next;
     }
     for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
@@ -48,7 +41,7 @@ static void obey_pause(struct lane *lane, const struct control *control) {
         frame_add_details(frame);
         frame->start += skipped;
     }
-    lane->paused_ticks = control->paused_ticks;
+    lane->paused_ticks += skipped;
     state->paused = control->paused;
 }
 

@@ -35,6 +35,7 @@ struct timespec;
 extern HIDDEN struct recorder {
     bool started;
     bool sample, stacks;
+    bool keeps_threads_apart; /* the program resets single threads */
     enum clock clock;
     uint64_t mode;
     uint64_t timeline;
@@ -85,6 +86,11 @@ struct lane_state {
     uint64_t thrown_at; /* the last exception */
     uint64_t random;
     struct lane *inner; /* for signal handlers that interrupt this one */
+
+    struct map timers, misuses; /* see shim/marks */
+    struct timer *last_timer;
+    size_t running_timers;
+    struct event_list *events;
 };
 
 ALWAYS_INLINE void *table_at(const struct tables_header *tables, table_ref ref) {

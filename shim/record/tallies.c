@@ -107,7 +107,17 @@ void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t 
     tally_add_calls(lane, tally, ticks, 1);
 }
 
-void tally_clear(struct tally *tally) {
+static void clear_rows(const struct lane *lane, const struct tally *tally) {
+    for (unsigned row = 0; row < ROWS; row++) {
+        uint64_t *counts = table_at(lane->tables, tally->rows[row]);
+        for (unsigned column = 0; tally->rows[row] && column < ROW_BUCKETS; column++)
+            counts[column] = 0;
+    }
+}
+
+void tally_clear(const struct lane *lane, struct tally *tally) {
+    clear_rows(lane, tally);
+    tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
     tally->skipped = tally->weight_squares = tally->review_at = tally->spacing = 0;
     tally->min = UINT64_MAX;

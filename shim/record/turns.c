@@ -30,8 +30,12 @@ uint64_t wall_clock_read(void) {
     return kernel_ns(CLOCK_MONOTONIC);
 }
 
+uint64_t cpu_clock_read(void) {
+    return kernel_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 uint64_t clock_read(void) {
-    return recorder.clock == CLOCK_CPU ? kernel_ns(CLOCK_THREAD_CPUTIME_ID) : wall_clock_read();
+    return recorder.clock == CLOCK_CPU ? cpu_clock_read() : wall_clock_read();
 }
 
 uint64_t lane_now(const struct lane *lane) {

@@ -1,0 +1,137 @@
+/* The table that phprof.h calls through, the orders among its entries, and what marks share. */
+#include "shim/marks/marks.h"
+
+#include "collector/clock.h"
+#include "collector/control.h"
+#include "shim/guard.h"
+#include "shim/marks/names.h"
+#include "shim/notes.h"
+#include "shim/process.h"
+#include "shim/run.h"
+
+enum { MOST_NAMED_MISUSES = 16, QUOTED_BYTES = 80 };
+
+struct turn *mark_take_turn(uintptr_t stack_pointer) {
+    if (UNLIKELY(!recorder.started))
+        process_start_early();
+    return turn_take(stack_pointer);
+}
+
+uint64_t mark_cpu_ns(void) {
+    return settings.cpu_time ? cpu_clock_read() : 0;
+}
+
+uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t end_ns,
+                          uint64_t ticks) {
+    uint64_t spent = start_ns ? ticks_between(start_ns, end_ns) : 0;
+    if (!spent)
+        return 0;
+    uint64_t most = (uint64_t)((double)ticks / lane->tables->ticks_per_ns);
+    return spent < most ? spent : most;
+}
+
+struct misuse {
+    struct map *notes;
+    const char *what, *name;
+};
+
+static uint64_t misuse_key(const struct misuse *misuse) {
+    return map_mix((uintptr_t)misuse->what, name_hash(misuse->name));
+}
+
+static void note_misuse(void *argument) {
+    static uint64_t unkept;
+    const struct misuse *misuse = argument;
+    struct buffer text = {0};
+    buffer_add_text(&text, misuse->what);
+    if (misuse->name)
+        buffer_printf(&text, ": \"%.*s\"", QUOTED_BYTES, misuse->name);
+    uint64_t *count = note_text(buffer_text(&text));
+    buffer_free(&text);
+    map_put(misuse->notes, misuse_key(misuse), (uintptr_t)(count ? count : &unkept));
+}
+
+void mark_misuse(struct lane *lane, const char *what, const char *name) {
+    struct misuse misuse = {&lane->state->misuses, what, name};
+    uint64_t *count = map_get_pointer(misuse.notes, misuse_key(&misuse));
+    if (count)
+        __atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
+    else if (name && misuse.notes->table && misuse.notes->table->count >= MOST_NAMED_MISUSES)
+        mark_misuse(lane, what, NULL);
+    else
+        guarded(note_misuse, &misuse);
+}
+
+typedef void order(struct tables_header *tables);
+
+static void run_order(void *argument) {
+    (*(order **)argument)(wiped.tables);
+}
+
+/* The guard keeps two threads' orders apart. This thread then obeys at once, since on the CPU clock
+ * an order takes effect only then. */
+static void give_order(order *given) {
+    struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
+    if (!turn)
+        return;
+    guarded(run_order, &given);
+    lane_obey(turn->lane);
+    turn_release(turn);
+}
+
+static void pause_all(void) {
+    give_order(control_pause);
+}
+
+static void resume_all(void) {
+    give_order(control_resume);
+}
+
+static void reset_all(void) {
+    give_order(control_reset);
+}
+
+static void reset_thread(void) {
+    struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
+    if (!turn)
+        return;
+    recorder.keeps_threads_apart = true;
+    if (turn->lane->threads > 1) {
+        mark_misuse(turn->lane,
+                    "phprof_reset_thread did nothing: the thread's figures were already pooled "
+                    "with those of ended threads",
+                    NULL);
+    } else {
+        uint64_t now = lane_now(turn->lane);
+        for (struct lane *lane = turn->lane; lane; lane = lane->state->inner)
+            lane_clear(lane, now);
+    }
+    turn_release(turn);
+}
+
+static void set_cpu_time(int on) {
+    process_start_early();
+    settings.cpu_time = on;
+}
+
+EXPORTED const struct phprof_library phprof_library_1 = {
+    .size = sizeof(struct phprof_library),
+    .begin = region_begin,
+    .end = region_end,
+    .next = region_next,
+    .begin_scope = region_begin_scope,
+    .end_scope = region_end_scope,
+    .start = timer_start,
+    .stop = timer_stop,
+    .phase = phase_change,
+    .pause = pause_all,
+    .resume = resume_all,
+    .reset = reset_all,
+    .reset_thread = reset_thread,
+    .cpu_time = set_cpu_time,
+    .get = query_get,
+    .print = query_print,
+    .print_one = query_print_one,
+    .keep_events = events_keep,
+    .events = events_copy,
+};

@@ -1,0 +1,59 @@
+/* What phprof.h calls, and what those calls share. Outside the guard, except where noted. */
+#pragma once
+
+#include "phprof.h"
+#include "shim/record/general_path.h"
+
+/* As if the mark were a call that has pushed little: inside its caller, but no deeper. */
+#define MARK_STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa() - 2 * sizeof(void *))
+
+/* `cpu_ns` is 0 unless marks read CPU time. */
+struct moment {
+    uint64_t ticks, cpu_ns;
+};
+
+/* marks.c */
+/* turn_take, also for a mark that comes before the library's constructor. */
+struct turn *mark_take_turn(uintptr_t stack_pointer);
+uint64_t mark_cpu_ns(void);
+/* The CPU time between two readings, which cannot exceed the `ticks` that were recorded. */
+uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t end_ns,
+                          uint64_t ticks);
+/* Counts a note, quickly from the second time on. `what` is a literal; `name` may be NULL. */
+void mark_misuse(struct lane *lane, const char *what, const char *name);
+
+/* regions.c */
+void region_begin(const char *name);
+void region_end(void);
+void region_next(const char *name);
+size_t region_begin_scope(const char *name);
+void region_end_scope(size_t depth);
+
+/* timers.c */
+void timer_start(const char *name);
+void timer_stop(const char *name);
+/* When the lane's thread has ended. They keep their time up to `now`, but get no duration. */
+void timers_abandon(struct lane *lane, uint64_t now);
+
+/* phases.c */
+void phase_change(const char *name);
+/* Inside the guard: brings the open phase's memory up to date. */
+void phase_measure(void *unused);
+/* Inside the guard, in a forked child: its calls go on in the phase that its parent measures. */
+void phase_inherit(void);
+
+/* events.c */
+extern HIDDEN __thread bool events_are_kept;
+void events_keep(size_t regions);
+size_t events_copy(phprof_event *events, size_t capacity, size_t event_size);
+/* `level` counts the thread's open regions, this one included. */
+void events_add_start(struct lane *lane, size_t level, const struct frame *frame);
+void events_add_end(struct lane *lane, size_t level, struct moment now);
+
+/* query.c */
+int query_get(const char *name, phprof_stats *stats, size_t stats_size);
+int query_print(FILE *file, int format);
+int query_print_one(FILE *file, const char *name, int format);
+
+/* Inside the guard: fills a structure of phprof.h, which a program may know at another size. */
+void query_hand_over(void *theirs, size_t their_size, const void *ours, size_t our_size);

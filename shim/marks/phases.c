@@ -1,0 +1,123 @@
+/* Phases belong to the process, so they are kept apart from all lanes, and on the wall clock. */
+#include "collector/clock.h"
+#include "collector/control.h"
+#include "shim/guard.h"
+#include "shim/marks/footprint.h"
+#include "shim/marks/marks.h"
+#include "shim/marks/names.h"
+#include "shim/registry.h"
+#include "shim/run.h"
+
+static struct {
+    struct function_record *function; /* NULL between phases */
+    struct phase_entry *entry;        /* NULL also if it began in another process, or has no room */
+    uint64_t peak_before_kb, cpu_start;
+} current;
+
+static struct map entries; /* by function */
+
+static uint64_t process_cpu_ns(void) {
+    return settings.cpu_time ? system_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
+}
+
+static void obey_reset(struct lane *lane, struct phase_entry *entry) {
+    uint32_t resets = lane->tables->control.resets;
+    if (entry->resets == resets)
+        return;
+    tally_clear(lane, &entry->tally);
+    entry->memory = (struct memory_use){0};
+    __atomic_store_n(&entry->resets, resets, __ATOMIC_RELEASE);
+}
+
+static struct phase_entry *entry_for(struct lane *lane, table_ref function) {
+    struct tables_header *tables = lane->tables;
+    struct phase_entry *entry = map_get_pointer(&entries, function);
+    if (entry || !(entry = lane_take(lane, sizeof *entry, true)))
+        return entry;
+    tally_clear(lane, &entry->tally);
+    entry->tally.function = function;
+    entry->resets = tables->control.resets;
+    entry->next = tables->phases;
+    __atomic_store_n(&tables->phases, ref_of(tables, entry), __ATOMIC_RELEASE);
+    map_put(&entries, function, (uintptr_t)entry);
+    return entry;
+}
+
+static void set_latest(struct memory_use memory) {
+    memory.peak_growth_kb = ticks_between(current.peak_before_kb, memory.peak_rss_kb);
+    current.entry->latest = memory;
+}
+
+void phase_measure(void *unused) {
+    (void)unused;
+    if (current.entry)
+        set_latest(footprint_read());
+}
+
+static void end_current(struct lane *lane, struct moment end, struct memory_use memory) {
+    struct phase_entry *entry = current.entry;
+    struct control control = lane->tables->control;
+    set_latest(memory);
+    obey_reset(lane, entry);
+    uint64_t ticks = control_ticks_since(&control, entry->tally.started, end.ticks);
+    entry->tally.started = 0;
+    if (!ticks && control.paused)
+        return;
+    entry->tally.starts++;
+    entry->tally.ran += ticks;
+    if (current.cpu_start)
+        entry->tally.cpu_ns += ticks_between(current.cpu_start, end.cpu_ns);
+    memory_use_merge(&entry->memory, &entry->latest);
+    tally_add(lane, 0, &entry->tally, ticks, end.ticks - ticks);
+}
+
+static void begin_current(struct tables_header *tables, struct memory_use memory) {
+    current.peak_before_kb = memory.peak_rss_kb;
+    set_latest(memory);
+    current.cpu_start = process_cpu_ns();
+    current.entry->tally.started = control_clock(&tables->control, wall_clock_read());
+}
+
+struct change {
+    struct lane *lane;
+    const char *name;
+    uint64_t at;
+};
+
+/* Memory is read after one phase's end and before the next one's start. */
+static void change_phase(void *argument) {
+    const struct change *change = argument;
+    struct tables_header *tables = wiped.tables;
+    if (change->lane->tables != tables || (!change->name && !current.function))
+        return;
+    struct moment end = {change->at, process_cpu_ns()};
+    struct memory_use memory = footprint_read();
+    if (current.entry)
+        end_current(change->lane, end, memory);
+    current.entry = NULL;
+    current.function = change->name ? name_record(change->name, KIND_PHASE) : NULL;
+    if (current.function && current.function->excluded)
+        current.function = NULL;
+    table_ref phase = current.function ? function_ref(current.function) : 0;
+    current.entry = phase ? entry_for(change->lane, phase) : NULL;
+    control_set_phase(tables, phase);
+    if (current.entry)
+        begin_current(tables, memory);
+}
+
+void phase_change(const char *name) {
+    struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
+    if (!turn)
+        return;
+    guarded(change_phase, &(struct change){turn->lane, name, wall_clock_read()});
+    lane_obey(turn->lane);
+    turn->lane->last_event = lane_now(turn->lane);
+    turn_release(turn);
+}
+
+void phase_inherit(void) {
+    current.entry = NULL;
+    entries = (struct map){0};
+    if (current.function && wiped.tables)
+        control_set_phase(wiped.tables, function_ref(current.function));
+}

@@ -1,0 +1,238 @@
+/* The program reads its own figures, through the same collector and tables as `phprof report`. */
+#include "collector/collect.h"
+#include "collector/demangle.h"
+#include "collector/escape.h"
+#include "collector/flat.h"
+#include "collector/frame.h"
+#include "shim/calibration.h"
+#include "shim/guard.h"
+#include "shim/marks/marks.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { FORMAT_BITS = 0x0f, UNIT_BITS = 0xf0 };
+_Static_assert(PHPROF_CSV == FORMAT_CSV && PHPROF_JSON == FORMAT_JSON &&
+                   PHPROF_CYCLES == UNIT_CYCLES * PHPROF_NANOSECONDS,
+               "phprof.h numbers formats and units as the collector does");
+
+struct query {
+    void (*answer)(struct query *query, uint32_t function);
+    const char *name; /* NULL for all rows */
+    struct profile profile;
+    bool answered;
+
+    phprof_stats *stats;
+    size_t stats_size;
+
+    FILE *file;
+    int format;
+    struct buffer text;
+};
+
+static bool has_plain_name(const struct function *function, const char *name) {
+    struct buffer plain = {0};
+    bool same = demangle(&plain, function->symbol, NAME_PLAIN) && !strcmp(plain.bytes, name);
+    buffer_free(&plain);
+    return same;
+}
+
+static bool has_name(struct profile *profile, uint32_t index, const char *name, bool demangled) {
+    const struct function *function = &profile->functions.items[index];
+    if (!demangled)
+        return !strcmp(function->symbol, name);
+    return function->kind < KIND_REGION &&
+           (!strcmp(profile_function_name(profile, index), name) || has_plain_name(function, name));
+}
+
+/* Of namesakes, a mark comes before a function, and then the one with more calls. */
+static bool comes_before(const struct function *one, const struct function *other) {
+    bool is_mark = one->kind >= KIND_REGION;
+    return is_mark == (other->kind >= KIND_REGION) ? one->calls > other->calls : is_mark;
+}
+
+static uint32_t find_row(struct profile *profile, const char *name) {
+    const struct function *functions = profile->functions.items;
+    uint32_t found = NONE;
+    for (int demangled = 0; demangled < 2 && found == NONE; demangled++)
+        for (uint32_t i = 0; i < profile->functions.count; i++)
+            if (has_name(profile, i, name, demangled) &&
+                (found == NONE || comes_before(&functions[i], &functions[found])))
+                found = i;
+    return found;
+}
+
+static bool collect_so_far(struct profile *profile) {
+    struct profile by_phase = {0};
+    struct buffer error = {0};
+    calibration_measure_rate();
+    calibration_publish(wiped.tables);
+    bool collected = collect_tables(wiped.tables, wiped.tables->used, true, &by_phase, &error) &&
+                     profile_merge(profile, &by_phase, &(struct merge_options){0}, &error);
+    profile_free(&by_phase);
+    buffer_free(&error);
+    return collected;
+}
+
+static void answer_query(void *argument) {
+    struct query *query = argument;
+    if (collect_so_far(&query->profile)) {
+        uint32_t function = query->name ? find_row(&query->profile, query->name) : NONE;
+        if (!query->name || function != NONE) {
+            query->answer(query, function);
+            query->answered = true;
+        }
+    }
+    profile_free(&query->profile);
+}
+
+static bool ask(struct query *query) {
+    struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
+    if (!turn)
+        return false;
+    /* On the CPU clock, this is how far open calls have run. */
+    turn->lane->last_event = lane_now(turn->lane);
+    guarded(phase_measure, NULL);
+    guarded(answer_query, query);
+    turn_release(turn);
+    return query->answered;
+}
+
+void query_hand_over(void *theirs, size_t their_size, const void *ours, size_t our_size) {
+    memset(theirs, 0, their_size);
+    memcpy(theirs, ours, their_size < our_size ? their_size : our_size);
+}
+
+static double figure_or_zero(const struct function *function, enum sort which) {
+    double figure = function_figure(function, which);
+    return isnan(figure) ? 0 : figure;
+}
+
+static void fill_stats(struct query *query, uint32_t index) {
+    const struct function *function = &query->profile.functions.items[index];
+    phprof_stats stats = {
+        .calls = function->calls,
+        .timed_calls = function->durations.timed,
+        .total_ns = function->total_ns,
+        .self_ns = function->self_ns,
+        .mean_ns = figure_or_zero(function, SORT_MEAN),
+        .stddev_ns = figure_or_zero(function, SORT_STDDEV),
+        .geomean_ns = figure_or_zero(function, SORT_GEOMEAN),
+        .min_ns = figure_or_zero(function, SORT_MIN),
+        .p50_ns = figure_or_zero(function, SORT_P50),
+        .p90_ns = figure_or_zero(function, SORT_P90),
+        .p99_ns = figure_or_zero(function, SORT_P99),
+        .p999_ns = figure_or_zero(function, SORT_P999),
+        .max_ns = figure_or_zero(function, SORT_MAX),
+        .cpu_ns = function->cpu_ns,
+        .rss_kb = function->memory.rss_kb,
+        .pss_kb = function->memory.pss_kb,
+        .peak_rss_kb = function->memory.peak_rss_kb,
+        .peak_growth_kb = function->memory.peak_growth_kb,
+        .cycles_per_ns = profile_cycles_per_ns(&query->profile),
+    };
+    if (query->stats)
+        query_hand_over(query->stats, query->stats_size, &stats, sizeof stats);
+}
+
+int query_get(const char *name, phprof_stats *stats, size_t stats_size) {
+    return name &&
+           ask(&(struct query){
+               .answer = fill_stats, .name = name, .stats = stats, .stats_size = stats_size});
+}
+
+static enum format format_of(int format) {
+    return format & FORMAT_BITS;
+}
+
+static enum unit unit_of(int format) {
+    return (format & UNIT_BITS) / PHPROF_NANOSECONDS;
+}
+
+static struct style style_of(const struct query *query) {
+    enum format format = format_of(query->format);
+    struct style style = style_for(format == FORMAT_TEXT ? fileno(query->file) : -1);
+    style.format = format;
+    style.cycles_per_ns = profile_cycles_per_ns(&query->profile);
+    style.unit = unit_of(query->format);
+    if (style.unit == UNIT_CYCLES && style.cycles_per_ns == 0)
+        style.unit = UNIT_NS;
+    return style;
+}
+
+static void add_line(struct buffer *out, struct profile *profile, uint32_t index,
+                     const struct style *style) {
+    static const enum sort figures[] = {SORT_TOTAL, SORT_MEAN, SORT_STDDEV, SORT_MIN, SORT_MAX};
+    const struct function *function = &profile->functions.items[index];
+    escape_terminal(out, profile_function_name(profile, index));
+    buffer_printf(out, ": %s %s", show_count((double)function->calls).text,
+                  plural(function->calls, "call", "calls"));
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        buffer_printf(out, "; %s %s%s", sort_names[figures[i]], function->estimated ? "~" : "",
+                      show_time(style, function_figure(function, figures[i])).text);
+    if (function->has_cpu_time)
+        buffer_printf(out, "; cpu %s", show_time(style, function->cpu_ns).text);
+    buffer_add_text(out, "\n");
+}
+
+static void add_phases(struct query *query, const struct selection *selection,
+                       const struct style *style) {
+    struct rows phases = {0};
+    for (uint32_t i = 0; i < query->profile.functions.count; i++)
+        if (query->profile.functions.items[i].kind == KIND_PHASE && is_chosen(selection, i))
+            ARRAY_PUSH(phases.list, (struct row){.function = i});
+    flat_phases(&query->text, &query->profile, style, &phases);
+    mem_free(phases.list.items);
+}
+
+/* As text there is no heading, and no remark that the program is still running. */
+static void add_table(struct query *query, uint32_t function, const struct style *style) {
+    struct profile *profile = &query->profile;
+    bool phases = query->format & PHPROF_PHASES, framed = style->format == FORMAT_JSON;
+    bool *chosen = function == NONE ? NULL : mem_zeroed(profile->functions.count, sizeof *chosen);
+    if (chosen)
+        chosen[function] = true;
+    if (framed)
+        frame_begin(&query->text, profile, style, phases ? "phases" : "functions");
+    if (phases)
+        add_phases(query, &(struct selection){.chosen = chosen}, style);
+    else
+        flat_functions(&query->text, profile, style, &(struct selection){.chosen = chosen});
+    if (framed)
+        frame_end(&query->text, profile, style, false);
+    mem_free(chosen);
+}
+
+static void write_text(struct query *query, uint32_t function) {
+    struct style style = style_of(query);
+    if (function != NONE && style.format == FORMAT_TEXT)
+        add_line(&query->text, &query->profile, function, &style);
+    else
+        add_table(query, function, &style);
+}
+
+static void free_text(void *text) {
+    buffer_free(text);
+}
+
+/* The stream is the program's: it may block, allocate or call back, so the guard is not held. */
+static bool print(FILE *file, const char *name, int format) {
+    if (!file || format < 0 || format_of(format) > FORMAT_JSON || unit_of(format) >= UNIT_COUNT)
+        return false;
+    struct query query = {.answer = write_text, .name = name, .file = file, .format = format};
+    bool printed = ask(&query);
+    const char *text = buffer_text(&query.text);
+    if (printed && format_of(format) == FORMAT_CSV && format & PHPROF_NO_HEADER)
+        text = strchr(text, '\n') + 1;
+    printed = printed && fputs(text, file) != EOF;
+    guarded(free_text, &query.text);
+    return printed;
+}
+
+int query_print(FILE *file, int format) {
+    return print(file, NULL, format);
+}
+
+int query_print_one(FILE *file, const char *name, int format) {
+    return name && print(file, name, format);
+}

@@ -1,0 +1,262 @@
+/* Regions are frames among those of calls. Their edges are found by the name's address where that
+ * is a literal, and otherwise by its hash. */
+#include "shim/guard.h"
+#include "shim/marks/marks.h"
+#include "shim/marks/names.h"
+#include "shim/record/fast_path.h"
+#include "shim/run.h"
+
+/* Each return carries the regions that its function left open, so those must be few. */
+enum { MOST_FRAMES = 4096 };
+
+/* This alone says which end belongs to which begin. A region can lack a frame: the `folded` ones
+ * above `floor` do, and so does one that began before a fork. */
+static __thread struct { size_t open, floor, folded; } regions;
+
+/* Closes the frames of the innermost `count` regions. Calls above them stay open. */
+static void close_frames(struct lane *lane, size_t count, struct moment now, bool timed) {
+    struct frame *lowest = NULL;
+    for (struct frame *frame = lane->top; count && frame > lane->bottom; frame--) {
+        if (frame->key & FRAME_REGION) {
+            lowest = frame;
+            count--;
+        }
+    }
+    if (!lowest)
+        return;
+    const struct frame *highest = frames_set_aside(lane, lowest, now.ticks);
+    for (const struct frame *frame = lowest; frame <= highest; frame++) {
+        if (!(frame->key & FRAME_REGION)) {
+            frame_resume(lane, frame, now.ticks);
+            continue;
+        }
+        frame_finish(lane, frame, timed);
+        if (now.cpu_ns && !(frame->key & (FRAME_UNTIMED | FRAME_NESTED)) && frame->origin &&
+            !edge_at(lane, frame->edge)->nested)
+            tally_of(lane, frame->origin)->cpu_ns +=
+                mark_cpu_between(lane, frame->cpu_start, now.cpu_ns, frame->earlier);
+    }
+}
+
+/* The outermost regions keep their frames, and later ones get frames again. */
+static void fold(struct lane *lane, size_t floor) {
+    if (!regions.folded)
+        regions.floor = floor;
+    size_t framed = regions.open - regions.floor - regions.folded;
+    close_frames(lane, framed, (struct moment){lane_now(lane), 0}, false);
+    regions.folded += framed;
+}
+
+struct naming {
+    const char *name;
+    struct arrival *arrival;
+    bool may_use_address;
+};
+
+static void look_up_name(void *argument) {
+    const struct naming *naming = argument;
+    naming->arrival->function = name_record(naming->name, KIND_REGION);
+    if (naming->may_use_address && name_is_literal(naming->name, naming->arrival->site))
+        naming->arrival->key = (uintptr_t)naming->name;
+}
+
+static table_ref count_region(struct lane *lane, const char *name, struct arrival *arrival) {
+    if (lane->state->paused)
+        return 0;
+    frames_repair(lane, arrival);
+    table_ref context = lane->top->context;
+    arrival->key = (uintptr_t)name;
+    if (cache_find(lane, context, arrival->key, arrival->site))
+        return call_count(lane, arrival);
+    arrival->key = name_key(name, KIND_REGION);
+    /* For lack of room an edge can lose its site, and would then outlast its plugin. */
+    struct naming naming = {name, arrival, !lane->tables->shortages};
+    bool known = cache_find(lane, context, arrival->key, arrival->site);
+    return known || guarded(look_up_name, &naming) ? call_count(lane, arrival) : 0;
+}
+
+/* With no `start`, the region begins when all else is done. */
+static void open_region(struct lane *lane, const char *name, struct arrival *arrival,
+                        struct moment start) {
+    if (regions.open - regions.folded >= MOST_FRAMES) {
+        mark_misuse(lane,
+                    "too many regions are open at once, as when phprof_begin lacks its "
+                    "phprof_end: some are counted, but not timed",
+                    NULL);
+        fold(lane, MOST_FRAMES / 2);
+    }
+    table_ref edge = count_region(lane, name, arrival);
+    uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : mark_cpu_ns();
+    if (!call_open(lane, arrival, edge)) {
+        fold(lane, regions.open);
+        regions.folded++;
+        regions.open++;
+        return;
+    }
+    regions.open++;
+    struct frame *frame = lane->top;
+    if (start.ticks)
+        frame->start = start.ticks;
+    if ((cpu_ns || events_are_kept) && !(frame->key & FRAME_UNTIMED)) {
+        frame_add_details(frame);
+        frame->cpu_start = cpu_ns;
+        events_add_start(lane, regions.open, frame);
+    }
+}
+
+/* Ends regions until `depth` are left. Returns when, unless none of them needed a clock. */
+static struct moment end_down_to(struct lane *lane, size_t depth, uintptr_t stack_pointer) {
+    struct moment now = {0};
+    for (; regions.open > depth; regions.open--) {
+        bool is_folded = regions.folded && regions.open == regions.floor + regions.folded;
+        if (!is_folded && lane->top->key == (FRAME_REGION | FRAME_UNTIMED)) {
+            lane->top--;
+            continue;
+        }
+        if (!now.ticks) {
+            now.ticks = lane_now(lane);
+            now.cpu_ns = mark_cpu_ns();
+            frames_repair(lane, &(struct arrival){.stack_pointer = stack_pointer});
+        }
+        events_add_end(lane, regions.open, now);
+        if (is_folded)
+            regions.folded--;
+        else
+            close_frames(lane, 1, now, true);
+    }
+    return now;
+}
+
+NEVER_INLINE void enter_generally(const char *name, uintptr_t site, uintptr_t stack_pointer,
+                                  bool replaces) {
+    struct turn *turn = mark_take_turn(stack_pointer);
+    if (!turn)
+        return;
+    struct arrival arrival = {
+        .site_key = site, .frame_key = FRAME_REGION, .stack_pointer = stack_pointer, .site = site};
+    size_t depth = regions.open - (replaces && regions.open);
+    open_region(turn->lane, name, &arrival, end_down_to(turn->lane, depth, stack_pointer));
+    turn_release(turn);
+}
+
+NEVER_INLINE void end_generally(size_t depth, uintptr_t stack_pointer) {
+    struct turn *turn = mark_take_turn(stack_pointer);
+    if (!turn)
+        return;
+    if (regions.open)
+        end_down_to(turn->lane, depth, stack_pointer);
+    else
+        mark_misuse(turn->lane, "phprof_end without a phprof_begin on that thread", NULL);
+    turn_release(turn);
+}
+
+ALWAYS_INLINE bool is_plain_region(const struct frame *frame) {
+    return LIKELY(frame->key == FRAME_REGION) && LIKELY(!regions.folded);
+}
+
+ALWAYS_INLINE void fast_close(struct tables_header *tables, struct lane *lane, uint64_t now) {
+    if (UNLIKELY(!fast_end(tables, lane, lane->top, now)))
+        close_frames(lane, 1, (struct moment){now, 0}, true);
+    regions.open--;
+}
+
+/* Regions are never sampled. With `replaces`, the top frame ends as the new one begins. */
+ALWAYS_INLINE bool fast_open(uint64_t mode, struct tables_header *tables, struct lane *lane,
+                             table_ref ref, uintptr_t stack_pointer, bool replaces) {
+    struct frame *parent = lane->top - replaces;
+    struct edge *edge = table_at(tables, ref);
+    if (UNLIKELY(stack_pointer > parent->stack_pointer) || UNLIKELY(parent == lane->last) ||
+        UNLIKELY(regions.open - regions.folded >= MOST_FRAMES) ||
+        UNLIKELY(settings.cpu_time | events_are_kept) || (replaces && UNLIKELY(!edge->tally)))
+        return false;
+    uint64_t now = replaces ? fast_clock(mode) : 0;
+    if (replaces)
+        fast_close(tables, lane, now);
+    regions.open++;
+    edge->calls++;
+    struct frame *frame =
+        frame_prepare(parent, FRAME_REGION, parent->stack_pointer, ref, edge->context);
+    if (LIKELY(edge->tally))
+        frame->start = replaces ? now : fast_clock(mode);
+    else
+        frame->key |= FRAME_UNTIMED;
+    frame_publish(lane, frame);
+    return true;
+}
+
+/* The name is no literal, or another edge has its slot. */
+NEVER_INLINE table_ref search_cache(struct lane *lane, table_ref context, const char *name,
+                                    uintptr_t site) {
+    table_ref ref = cache_find(lane, context, name_hash(name), site);
+    return ref ? ref : cache_find(lane, context, (uintptr_t)name, site);
+}
+
+ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char *name,
+                         uintptr_t site, uintptr_t stack_pointer, bool replaces) {
+    struct lane *lane = fast_take(stack_pointer);
+    bool begun = false;
+    if (!replaces || is_plain_region(lane->top)) {
+        table_ref context = (lane->top - replaces)->context;
+        table_ref ref = cache_first(lane, context, (uintptr_t)name, site);
+        if (!edge_matches(table_at(tables, ref), context, (uintptr_t)name, site))
+            ref = search_cache(lane, context, name, site);
+        begun = LIKELY(ref) && fast_open(mode, tables, lane, ref, stack_pointer, replaces);
+    }
+    fast_release(lane);
+    if (UNLIKELY(!begun))
+        enter_generally(name, site, stack_pointer, replaces);
+}
+
+/* One step for each, so that `replaces` is a constant. */
+#define DEFINE_ENTRY(step, replaces)                                                               \
+    ALWAYS_INLINE void step(uint64_t mode, struct tables_header *tables, const char *name,         \
+                            uintptr_t site, uintptr_t stack_pointer) {                             \
+        enter(mode, tables, name, site, stack_pointer, replaces);                                  \
+    }                                                                                              \
+    ALWAYS_INLINE void step##_generally(const char *name, uintptr_t site,                          \
+                                        uintptr_t stack_pointer) {                                 \
+        enter_generally(name, site, stack_pointer, replaces);                                      \
+    }                                                                                              \
+    DEFINE_MODES(void, step, (const char *name, uintptr_t site, uintptr_t stack_pointer),          \
+                 (name, site, stack_pointer))
+
+DEFINE_ENTRY(begin, false)
+DEFINE_ENTRY(next, true)
+
+ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, size_t depth,
+                       uintptr_t stack_pointer) {
+    struct lane *lane = fast_take(stack_pointer);
+    bool plain = is_plain_region(lane->top);
+    if (plain)
+        fast_close(tables, lane, fast_clock(mode));
+    fast_release(lane);
+    if (UNLIKELY(!plain))
+        end_generally(depth, stack_pointer);
+}
+
+DEFINE_MODES(void, end, (size_t depth, uintptr_t stack_pointer), (depth, stack_pointer))
+
+void region_begin(const char *name) {
+    begin_in_any_mode(name, (uintptr_t)__builtin_return_address(0), MARK_STACK_POINTER());
+}
+
+void region_next(const char *name) {
+    next_in_any_mode(name, (uintptr_t)__builtin_return_address(0), MARK_STACK_POINTER());
+}
+
+void region_end(void) {
+    end_in_any_mode(regions.open - 1, MARK_STACK_POINTER());
+}
+
+size_t region_begin_scope(const char *name) {
+    size_t depth = regions.open;
+    begin_in_any_mode(name, (uintptr_t)__builtin_return_address(0), MARK_STACK_POINTER());
+    return depth;
+}
+
+void region_end_scope(size_t depth) {
+    if (LIKELY(regions.open == depth + 1))
+        end_in_any_mode(depth, MARK_STACK_POINTER());
+    else if (regions.open > depth)
+        end_generally(depth, MARK_STACK_POINTER());
+}

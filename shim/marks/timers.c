@@ -1,0 +1,119 @@
+/* A timer is a tally with no edge. Its whole time goes to the phase in which it started. */
+#include "collector/clock.h"
+#include "shim/guard.h"
+#include "shim/marks/marks.h"
+#include "shim/marks/names.h"
+#include "shim/registry.h"
+
+struct timer {
+    struct function_record *function;
+    struct timer *next; /* in the lane */
+    table_ref phase;
+    struct tally *tally; /* in that phase; NULL if it is excluded, or there was no room */
+    bool running;        /* as the program sees it: its tally is not, if it started in a pause */
+    uint64_t cpu_start;
+};
+
+struct request {
+    struct lane *lane;
+    const char *name;
+    uint64_t key;
+};
+
+static void prepare_timer(void *argument) {
+    const struct request *request = argument;
+    struct lane *lane = request->lane;
+    struct lane_state *state = lane->state;
+    struct timer *timer = map_get_pointer(&state->timers, request->key);
+    if (!timer) {
+        timer = mem_zeroed(1, sizeof *timer);
+        timer->function = name_record(request->name, KIND_TIMER);
+        timer->next = state->last_timer;
+        map_put(&state->timers, request->key, (uintptr_t)timer);
+        state->last_timer = timer;
+    }
+    table_ref function = timer->function->excluded ? 0 : function_ref(timer->function);
+    table_ref tally = function ? tally_for(lane, function) : 0;
+    timer->tally = tally ? table_at(lane->tables, tally) : NULL;
+    timer->phase = state->phase;
+}
+
+static struct timer *timer_to_start(struct lane *lane, const char *name) {
+    struct request request = {lane, name, name_key(name, KIND_TIMER)};
+    struct timer *timer = map_get_pointer(&lane->state->timers, request.key);
+    if (timer && (timer->running || timer->phase == lane->state->phase))
+        return timer;
+    guarded(prepare_timer, &request);
+    return map_get_pointer(&lane->state->timers, request.key);
+}
+
+static void start(struct lane *lane, struct timer *timer) {
+    timer->running = true;
+    lane->state->running_timers++;
+    if (lane->state->paused || timer->function->excluded)
+        return;
+    if (!timer->tally) {
+        __atomic_add_fetch(&lane->tables->lost_events, 1, __ATOMIC_RELAXED);
+        return;
+    }
+    timer->tally->starts++;
+    timer->cpu_start = mark_cpu_ns();
+    lane->last_event = clock_read();
+    timer->tally->started = lane->last_event - lane->paused_ticks;
+}
+
+void timer_start(const char *name) {
+    struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
+    if (!turn)
+        return;
+    struct timer *timer = timer_to_start(turn->lane, name);
+    if (timer && timer->running)
+        mark_misuse(turn->lane, "phprof_start of a timer that is running already was ignored",
+                    timer->function->name);
+    else if (timer)
+        start(turn->lane, timer);
+    turn_release(turn);
+}
+
+static void stop(struct lane *lane, struct timer *timer, uint64_t now, bool timed) {
+    struct tally *tally = timer->tally;
+    timer->running = false;
+    lane->state->running_timers--;
+    if (!tally || !tally->started)
+        return;
+    uint64_t ticks = ticks_between(tally->started + lane->paused_ticks, now);
+    tally->started = 0;
+    tally->ran += ticks;
+    lane->last_event = now;
+    /* After a reset it keeps its time since then, as an open call does. */
+    if (!timed || !tally->starts)
+        return;
+    if (timer->cpu_start)
+        tally->cpu_ns += mark_cpu_between(lane, timer->cpu_start, mark_cpu_ns(), ticks);
+    tally_add(lane, 0, tally, ticks, now - ticks);
+}
+
+void timer_stop(const char *name) {
+    struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
+    if (!turn)
+        return;
+    struct lane *lane = turn->lane;
+    uint64_t now = lane_now(lane);
+    struct timer *timer = map_get_pointer(&lane->state->timers, name_key(name, KIND_TIMER));
+    if (timer && timer->running)
+        stop(lane, timer, now, true);
+    else
+        mark_misuse(lane, "phprof_stop without a phprof_start on that thread", name);
+    turn_release(turn);
+}
+
+void timers_abandon(struct lane *lane, uint64_t now) {
+    for (struct timer *timer = lane->state->last_timer; timer && lane->state->running_timers;
+         timer = timer->next) {
+        if (timer->running) {
+            stop(lane, timer, now, false);
+            mark_misuse(lane, "a timer was still running when its thread ended",
+                        timer->function->name);
+        }
+    }
+}
