@@ -7,6 +7,7 @@
 #include "shim/guard.h"
 #include "shim/module.h"
 #include "shim/run.h"
+#include "shim/stubs.h"
 
 #include <errno.h>
 #include <libunwind.h>
@@ -43,8 +44,13 @@ static unw_addr_space_t space;
 /* Set for good in the child of a thread that forked meanwhile, where libunwind's locks are held. */
 static bool busy;
 
-struct walk {
+struct position {
     uintptr_t instruction_pointer, stack_pointer, frame_pointer;
+};
+
+struct walk {
+    struct position first, latest;
+    bool by_frame_records;
     uintptr_t readable[PROBES_KEPT]; /* the ends of pages */
 };
 
@@ -71,10 +77,10 @@ static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *
 static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *value, int write,
                          void *context) {
     (void)unused;
-    const struct walk *walk = context;
-    *value = number == UNW_REG_SP            ? walk->stack_pointer
-             : number == DWARF_FRAME_POINTER ? walk->frame_pointer
-                                             : walk->instruction_pointer;
+    const struct position *first = &((const struct walk *)context)->first;
+    *value = number == UNW_REG_SP            ? first->stack_pointer
+             : number == DWARF_FRAME_POINTER ? first->frame_pointer
+                                             : first->instruction_pointer;
     return write ? -UNW_EREADONLYREG : 0;
 }
 
@@ -154,24 +160,64 @@ void stacks_forget(void) {
         libunwind.flush_cache(space, 0, 0);
 }
 
+/* libunwind 1.6 cannot read the rules of a function that signs its return address, and guesses a
+ * place that it has been. Later ones leave the signature on. */
+static bool is_caller(const struct walk *walk, struct position next) {
+    uintptr_t address = next.instruction_pointer;
+    return address && address == unsigned_address(address) &&
+           address != walk->first.instruction_pointer &&
+           (address != walk->latest.instruction_pointer ||
+            next.stack_pointer != walk->latest.stack_pointer);
+}
+
+static bool step_by_rules(struct walk *walk, unw_cursor_t *cursor) {
+    struct position next = {0};
+    if (libunwind.step(cursor) <= 0)
+        return false;
+    libunwind.get_register(cursor, UNW_REG_IP, &next.instruction_pointer);
+    libunwind.get_register(cursor, UNW_REG_SP, &next.stack_pointer);
+    libunwind.get_register(cursor, DWARF_FRAME_POINTER, &next.frame_pointer);
+    if (!is_caller(walk, next))
+        return false;
+    walk->latest = next;
+    return true;
+}
+
+/* A record does not tell the stack pointer, so there is no way back to the rules. */
+static bool step_by_frame_record(struct walk *walk) {
+    struct {
+        uintptr_t outer, return_address;
+    } record;
+    walk->by_frame_records = true;
+    if (!read_bytes(walk, walk->latest.frame_pointer, &record, sizeof record))
+        return false;
+    uintptr_t address = unsigned_address(record.return_address);
+    walk->latest.instruction_pointer = is_stub(address) ? stub_caller(address) : address;
+    walk->latest.frame_pointer = record.outer;
+    return module_at(walk->latest.instruction_pointer);
+}
+
+static bool step(struct walk *walk, unw_cursor_t *cursor) {
+    return (!walk->by_frame_records && step_by_rules(walk, cursor)) ||
+           (KEEPS_FRAME_RECORDS && step_by_frame_record(walk));
+}
+
 __attribute__((noinline)) static size_t walk_from_caller(uintptr_t *addresses, size_t most) {
-    struct walk walk = {
+    struct position caller = {
         .instruction_pointer = (uintptr_t)__builtin_return_address(0),
         .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
         .frame_pointer = *(uintptr_t *)__builtin_frame_address(0),
     };
-    const struct loaded_module *own = module_at(walk.instruction_pointer);
+    struct walk walk = {.first = caller, .latest = caller};
+    const struct loaded_module *own = module_at(caller.instruction_pointer);
     unw_cursor_t cursor;
     if (!own || libunwind.begin(&cursor, space, &walk) < 0)
         return 0;
     size_t count = 0;
-    unw_word_t address;
-    for (size_t steps = most * STEPS_PER_ADDRESS;
-         steps && count < most && libunwind.step(&cursor) > 0 &&
-         libunwind.get_register(&cursor, UNW_REG_IP, &address) == 0 && address;
+    for (size_t steps = most * STEPS_PER_ADDRESS; steps && count < most && step(&walk, &cursor);
          steps--)
-        if (!module_holds(own, address))
-            addresses[count++] = address;
+        if (!module_holds(own, walk.latest.instruction_pointer))
+            addresses[count++] = walk.latest.instruction_pointer;
     return count;
 }
 

@@ -8,6 +8,7 @@ struct machine {
     unsigned hop_size;              /* of a shorter jump, or 0 if there is none */
     uint64_t jump_reach, hop_reach; /* in bytes, either way */
     struct elf_bytes entry_frame;   /* the unwind instructions that describe a call just made */
+    bool uses_scratch_registers;    /* a thunk changes some that compilers expect any call to */
 };
 
 extern const struct machine machine;

@@ -13,6 +13,7 @@ const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_RUNTIME] = "code of a runtime that walks its own stack",
     [REFUSAL_NOT_CALLED] = "not entered by an ordinary call",
     [REFUSAL_UNDESCRIBED] = "no unwind information, and no call to it was found",
+    [REFUSAL_OWN_CONVENTION] = "no unwind information, so it may be assembly with its own rules",
     [REFUSAL_ELSEWHERE] = "its code is not in this module",
     [REFUSAL_TOO_SHORT] = "too short for a jump, with no padding nearby",
     [REFUSAL_IMMOVABLE] = "its first instructions cannot be moved",
@@ -110,7 +111,9 @@ static void plan_entries(struct plan *plan, const struct layout *layout, struct 
     ARRAY_EACH (patch, plan->patches) {
         if (patch->refusal || patch->is_bystander)
             continue;
-        if (needs_a_call(layout, patch) && !is_called(&search, patch->function.address))
+        if (needs_a_call(layout, patch) && machine.uses_scratch_registers)
+            patch->refusal = REFUSAL_OWN_CONVENTION;
+        else if (needs_a_call(layout, patch) && !is_called(&search, patch->function.address))
             patch->refusal = REFUSAL_UNDESCRIBED;
         else
             patch->refusal = entry_plan(plan, patch, &search);

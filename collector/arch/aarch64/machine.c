@@ -15,6 +15,7 @@ const struct machine machine = {
     .jump_size = INSTRUCTION_SIZE,
     .jump_reach = REACH(26),
     .entry_frame = {entry_frame, sizeof entry_frame},
+    .uses_scratch_registers = true, /* x16 and x17 */
 };
 
 const char *machine_prepare(void) {
@@ -43,19 +44,25 @@ static const struct form {
     {0, 0, FLOW_NEXT, true},
 };
 
-/* With adrp, the next instruction usually adds the place within the page, or loads from it. */
+/* With adrp, a later instruction adds the place within the page, or loads from it. */
 static uint64_t mentioned_address(struct elf_bytes code, uint64_t address) {
+    enum { FARTHEST_USE = 64 * INSTRUCTION_SIZE };
     uint32_t word = read_word(code.bytes);
     uint64_t formed = formed_address(word, address);
     if (!(word >> 31))
         return formed;
-    uint32_t next = code.size >= 2 * sizeof word ? read_word(code.bytes + sizeof word) : 0;
-    uint64_t offset = next >> 10 & 0xfff;
-    if ((next >> 5 & REGISTER_MASK) != (word & REGISTER_MASK))
-        return 0;
-    if ((next & 0xffc00000) == 0x91000000) /* add */
-        return formed + offset;
-    return (next & 0xffc00000) == 0xf9400000 ? formed + offset * 8 : 0; /* ldr */
+    for (size_t at = 0; at <= FARTHEST_USE && at + INSTRUCTION_SIZE <= code.size;
+         at += INSTRUCTION_SIZE) {
+        uint32_t use = read_word(code.bytes + at);
+        uint64_t offset = use >> 10 & 0xfff;
+        if ((use >> 5 & REGISTER_MASK) != (word & REGISTER_MASK))
+            continue;
+        if ((use & 0xffc00000) == 0x91000000) /* add */
+            return formed + offset;
+        if ((use & 0xffc00000) == 0xf9400000) /* ldr */
+            return formed + offset * 8;
+    }
+    return 0;
 }
 
 bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction *instruction) {

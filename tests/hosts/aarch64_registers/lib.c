@@ -1,0 +1,2 @@
+void case_nothing(void) {
+}
