@@ -19,16 +19,20 @@ static double cost_per_call(const struct profile *profile, uint32_t index) {
     return profile->probe_ns * (double)function->durations.timed / (double)function->calls;
 }
 
-static void add_cost_of_descendants(const struct profile *profile, struct probe_cost *costs) {
+static void add_cost_of_subtrees(const struct profile *profile, struct probe_cost *costs) {
     double *below = mem_zeroed(profile->nodes.count, sizeof *below);
+    bool *first = profile_first_nodes(profile);
     for (size_t i = profile->nodes.count; i--;) {
         const struct node *node = &profile->nodes.items[i];
-        costs[node->function].total_ns += below[i];
+        if (first[i])
+            costs[node->function].total_ns +=
+                below[i] + (double)node->calls * profile->probe_ns / 2;
         if (node->parent != NONE)
             below[node->parent] +=
                 below[i] + (double)node->calls * cost_per_call(profile, node->function);
     }
     mem_free(below);
+    mem_free(first);
 }
 
 /* About one of a call's two clock reads falls inside its duration, and the other in its caller. */
@@ -38,12 +42,12 @@ struct probe_cost *probe_costs(const struct profile *profile) {
         if (call->caller != NONE)
             costs[call->caller].self_ns +=
                 (double)call->calls * cost_per_call(profile, call->callee) / 2;
-    add_cost_of_descendants(profile, costs);
+    add_cost_of_subtrees(profile, costs);
     for (size_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
         /* An estimate repeats its samples' inner half for every call. */
         double own_ns = profile->probe_ns * (double)function->durations.count / 2;
-        double self_ns = costs[i].self_ns + own_ns, total_ns = costs[i].total_ns + own_ns;
+        double self_ns = costs[i].self_ns + own_ns, total_ns = costs[i].total_ns;
         total_ns = total_ns > self_ns ? total_ns : self_ns;
         costs[i].self_ns = self_ns < function->self_ns ? self_ns : function->self_ns;
         costs[i].total_ns = total_ns < function->total_ns ? total_ns : function->total_ns;

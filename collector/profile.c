@@ -168,3 +168,36 @@ bool profile_is_estimated(const struct profile *profile) {
             return true;
     return false;
 }
+
+bool *profile_first_nodes(const struct profile *profile) {
+    const struct node *nodes = profile->nodes.items;
+    size_t count = profile->nodes.count;
+    /* Numbered depth first, a subtree is a range, and a node is first unless it lies in the range
+     * of its function's last first node. */
+    uint32_t *sizes = mem_zeroed(count, sizeof *sizes), *next = mem_zeroed(count, sizeof *next);
+    uint32_t *in_order = mem_zeroed(count, sizeof *in_order), next_root = 0;
+    for (size_t i = count; i--;) {
+        sizes[i]++;
+        if (nodes[i].parent != NONE)
+            sizes[nodes[i].parent] += sizes[i];
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t *number = nodes[i].parent == NONE ? &next_root : &next[nodes[i].parent];
+        in_order[*number] = i;
+        next[i] = *number + 1;
+        *number += sizes[i];
+    }
+    uint32_t *range_ends = mem_zeroed(profile->functions.count, sizeof *range_ends);
+    bool *first = mem_zeroed(count, sizeof *first);
+    for (uint32_t number = 0; number < count; number++) {
+        uint32_t node = in_order[number], *end = &range_ends[nodes[node].function];
+        first[node] = number >= *end;
+        if (first[node])
+            *end = number + sizes[node];
+    }
+    mem_free(sizes);
+    mem_free(next);
+    mem_free(in_order);
+    mem_free(range_ends);
+    return first;
+}
