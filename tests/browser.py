@@ -85,7 +85,7 @@ class Browser:
         return [row[title] for row in self.table(label)]
 
     def figures(self, selector):
-        return dict(zip(self.texts(f"{selector} .figures dt"), self.texts(f"{selector} .figures dd")))
+        return dict(zip(*(self.texts(f"{selector} .figures {tag}") for tag in ("dt", "dd"))))
 
     def pixels(self):
         """What the canvas in view shows."""

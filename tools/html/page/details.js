@@ -1,12 +1,10 @@
 // Everything about the chosen function: a panel beside the views, or over them when narrow.
 
-import {countColumn, functionColumn, functionLabel, timeColumn} from "./columns.js";
+import {callsTable} from "./calls.js";
 import {button, element, figureList, hint, onKeys} from "./dom.js";
 import {formatCount, formatCountOf, formatPercent, formatTime} from "./format.js";
 import {histogram} from "./histogram.js";
-import {NONE} from "./sheet.js";
-import {siteLabel, slowestCalls} from "./slowest.js";
-import {Table} from "./table.js";
+import {slowestCalls} from "./slowest.js";
 
 const TIME_FIGURES = [
     ["Total", "total"], ["Self", "self"], ["Mean", "mean"], ["Std. dev.", "stddev"],
@@ -63,48 +61,6 @@ function caveatsOf(profile, fn) {
 }
 
 /**
- * A caller that is not timed can still have a name, from its site.
- * @param {import("./profile.js").Profile} profile
- * @param {number} fn
- * @param {number} site
- */
-function callLabel(profile, fn, site) {
-    if (site === NONE)
-        return functionLabel(profile, fn);
-    const untimedName = fn === NONE && profile.sites.texts("function")[site];
-    return element("div", {},
-        untimedName ? element("em", {}, `${untimedName} (untimed)`) : functionLabel(profile, fn),
-        siteLabel(profile, site));
-}
-
-/**
- * @param {import("./inspection.js").Inspection} inspection
- * @param {"caller" | "callee"} role of the functions that are listed
- * @param {number[]} rows of the calls sheet
- */
-function callsTable(inspection, role, rows) {
-    const {profile} = inspection;
-    const [others, callees, sites, calls, totals] =
-        [role, "callee", "site", "calls", "total"].map(name => profile.calls.numbers(name));
-    const table = new Table({
-        label: `${role}s`,
-        columns: [
-            {...functionColumn(profile, row => others[row]),
-                show: row => callLabel(profile, others[row], sites[row])},
-            countColumn("Calls", calls),
-            timeColumn("Total", totals, row => profile.isEstimated(callees[row])),
-        ],
-        sortBy: "Total",
-        pageSize: 5,
-        whenEmpty: `No timed ${role}.`,
-        choose: row => inspection.open(others[row]),
-    }, rows);
-    const nested = rows.some(row => totals[row] > profile.figure(callees[row], "total") + 1);
-    return element("div", {}, table.element,
-        hint(nested ? "These totals count each recursive call, also one inside another." : ""));
-}
-
-/**
  * @param {import("./inspection.js").Inspection} inspection
  * @param {number} fn
  */
@@ -114,8 +70,8 @@ function sectionsOf(inspection, fn) {
     const sections = [["Time per call", histogram(profile, fn)]];
     if (!profile.isFlat(fn)) {
         sections.push(
-            ["Callers", callsTable(inspection, "caller", profile.calls.rowsWhere("callee", fn))],
-            ["Callees", callsTable(inspection, "callee", profile.calls.rowsWhere("caller", fn))]);
+            ["Callers", callsTable(inspection, fn, "caller")],
+            ["Callees", callsTable(inspection, fn, "callee")]);
     }
     sections.push(["Slowest calls", slowestCalls(inspection, fn)]);
     return sections.map(([title, body]) =>

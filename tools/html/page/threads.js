@@ -8,14 +8,23 @@ import {card, element, hint} from "./dom.js";
 import {formatCount, formatCountOf} from "./format.js";
 import {Table} from "./table.js";
 
+/**
+ * Empty for a single thread.
+ * @param {import("./profile.js").Profile} profile
+ * @param {number} thread
+ */
+function poolName({threads}, thread) {
+    const count = threads.numbers("threads")[thread];
+    return count > 1 ? formatCountOf(count, "ended thread") : "";
+}
+
 /** @param {import("./profile.js").Profile} profile */
 function threadColumns(profile) {
     const {threads} = profile;
     const names = threads.texts("name");
     const [pooled, processes] = ["threads", "process"].map(name => threads.numbers(name));
     return [
-        nameColumn("Thread", row =>
-            pooled[row] > 1 ? formatCountOf(pooled[row], "ended thread") : names[row]),
+        nameColumn("Thread", row => poolName(profile, row) || names[row]),
         idColumn("TID", threads.numbers("tid").map((tid, row) => pooled[row] > 1 ? NaN : tid)),
         minor(textColumn("Process", row => profile.processName(processes[row]))),
         countColumn("Calls", threads.numbers("calls")),
@@ -52,7 +61,8 @@ export function threadsView(inspection) {
     /** @param {number} thread */
     function choose(thread) {
         chosen = thread;
-        owner.textContent = profile.threadName(thread, threads.numbers("tid")[thread]);
+        owner.textContent =
+            poolName(profile, thread) || profile.threadName(thread, threads.numbers("tid")[thread]);
         const kept = shares.rowsWhere("thread", thread).length;
         const count = threads.numbers("functions")[thread];
         omitted.textContent = kept < count ? `The page has the busiest ${formatCount(kept)} of ` +
