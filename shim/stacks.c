@@ -185,15 +185,14 @@ static bool step_by_rules(struct walk *walk, unw_cursor_t *cursor) {
 
 /* A record does not tell the stack pointer, so there is no way back to the rules. */
 static bool step_by_frame_record(struct walk *walk) {
-    struct {
-        uintptr_t outer, return_address;
-    } record;
+    unw_word_t record = walk->latest.frame_pointer, outer, address;
     walk->by_frame_records = true;
-    if (!read_bytes(walk, walk->latest.frame_pointer, &record, sizeof record))
+    if (read_memory(space, record, &outer, false, walk) ||
+        read_memory(space, record + sizeof outer, &address, false, walk))
         return false;
-    uintptr_t address = unsigned_address(record.return_address);
+    address = unsigned_address(address);
     walk->latest.instruction_pointer = is_stub(address) ? stub_caller(address) : address;
-    walk->latest.frame_pointer = record.outer;
+    walk->latest.frame_pointer = outer;
     return module_at(walk->latest.instruction_pointer);
 }
 
