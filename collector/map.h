@@ -23,6 +23,10 @@ uint64_t map_get(const struct map *map, uint64_t key); /* 0 when absent */
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void map_free(struct map *map);
 
+static inline size_t map_count(const struct map *map) {
+    return map->table ? map->table->count : 0;
+}
+
 static inline void *map_get_pointer(const struct map *map, uint64_t key) {
     return (void *)(uintptr_t)map_get(map, key);
 }

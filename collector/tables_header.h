@@ -49,6 +49,7 @@ struct tables_header {
     int64_t started_unix_ns;
 
     uint64_t lost_events; /* entries and exits for which there was no room at all */
+    uint64_t lodgers;     /* children that record here, since they could reach no file */
     table_ref lanes, notes, patterns, phases; /* heads of lists */
     uint32_t default_source;
 

@@ -25,3 +25,6 @@ struct diversion *diversion_for_patch(const struct loaded_module *module, uintpt
  * stub through which to make the call, or 0 to jump to the target. */
 uintptr_t diverted_enter(const struct diversion *diversion, uintptr_t *slot);
 void diverted_return(uintptr_t slot);
+
+/* Ends the innermost diverted call, which an exception is leaving. */
+void diverted_unwound(uintptr_t stack_pointer);

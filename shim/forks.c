@@ -51,6 +51,7 @@ void forks_watch_clone(struct saved_registers *call) {
 void forks_watch_syscall(struct saved_registers *call) {
     int number = (int)call->arguments[0];
     uintptr_t flags = call->arguments[1], stack = call->arguments[2];
-    if (number == SYSCALL_FORK || (number == SYS_clone && !(flags & CLONE_VM) && !stack))
+    if (!kernel_wipes &&
+        (number == SYSCALL_FORK || (number == SYS_clone && !(flags & CLONE_VM) && !stack)))
         forks_watch_fork(call);
 }

@@ -1,5 +1,7 @@
 /* The collector's allocator inside the program, whose own heap must stay as it would have been.
  * Used only inside the guard. Blocks are powers of two; large ones are mappings of their own. */
+#include "shim/heap.h"
+
 #include "collector/memory.h"
 #include "shim/guard.h"
 
@@ -13,11 +15,9 @@ struct block {
     struct block *next_free;
 };
 
-static struct block *free_blocks[LARGEST_BITS + 1];
-static struct chunk {
-    size_t used;
-    size_t padding;
-} * chunk;
+static struct block *free_blocks[64];
+static struct chunk { size_t used, size; } * chunk;
+static bool stopped;
 
 static void *checked(void *mapping) {
     if (mapping == MAP_FAILED)
@@ -26,11 +26,25 @@ static void *checked(void *mapping) {
 }
 
 static void *map(size_t size) {
-    return checked(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (stopped)
+        guard_out_of_memory();
+    return checked(mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+}
+
+static void add_chunk(size_t size) {
+    struct chunk *fresh = map(size);
+    fresh->size = size - sizeof *fresh;
+    __atomic_store_n(&chunk, fresh, __ATOMIC_RELEASE);
+}
+
+void heap_stop_mapping(size_t ahead) {
+    add_chunk(ahead);
+    stopped = true;
 }
 
 static bool is_large(size_t size) {
-    return size > (size_t)1 << LARGEST_BITS;
+    return size > (size_t)1 << LARGEST_BITS && !stopped;
 }
 
 static struct block *take_small(size_t size) {
@@ -41,8 +55,8 @@ static struct block *take_small(size_t size) {
         free_blocks[bits] = block->next_free;
         return block;
     }
-    if (!chunk || sizeof *chunk + chunk->used + size > CHUNK_SIZE)
-        chunk = map(CHUNK_SIZE);
+    if (!chunk || size > chunk->size - chunk->used)
+        add_chunk(CHUNK_SIZE);
     block = (struct block *)((char *)(chunk + 1) + chunk->used);
     chunk->used += size;
     block->size = size;
@@ -51,7 +65,7 @@ static struct block *take_small(size_t size) {
 
 void *mem_resize(void *bytes, size_t size) {
     struct block *old = bytes ? (struct block *)bytes - 1 : NULL, *block;
-    if (__builtin_add_overflow(size, sizeof *block, &size))
+    if (__builtin_add_overflow(size, sizeof *block, &size) || size > PTRDIFF_MAX)
         guard_out_of_memory();
     if (old && size <= old->size)
         return bytes;
@@ -77,7 +91,7 @@ void mem_free(void *bytes) {
         munmap(block, block->size);
         return;
     }
-    struct block **list = &free_blocks[__builtin_ctzll(block->size)];
+    struct block **list = &free_blocks[63 - __builtin_clzll(block->size)];
     block->next_free = *list;
     /* Another thread may fork at any instruction, and the child goes on with this heap. */
     __atomic_store_n(list, block, __ATOMIC_RELEASE);

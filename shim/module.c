@@ -13,6 +13,7 @@
 #include <gnu/lib-names.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define OWN_PROGRAM "/proc/self/exe"
@@ -50,7 +51,7 @@ static bool kernel_knows_program(void) {
 
 struct elf_file *module_elf(const struct loaded_module *module) {
     struct module_file *file = module->file;
-    if (file->elf || file->unreadable)
+    if (file->elf || file->unreadable || recorder.sandboxed)
         return file->elf;
     struct elf_file *elf = elf_file_open(file->path);
     if (module->is_program && (!elf || strcmp(elf_file_build_id(elf), file->build_id) != 0)) {
@@ -144,6 +145,8 @@ static void drop(struct loaded_module **link) {
     map_free(&module->hooked);
     map_free(&module->public_addresses);
     map_free(&module->private_addresses);
+    if (module->moved_slots)
+        munmap(module->moved_slots, module->moved_slots_size);
     mem_free(module);
 }
 

@@ -39,6 +39,8 @@ struct loaded_module {
     struct map public_addresses;  /* see symbols/addresses.c */
     struct map private_addresses; /* the same */
     bool scanned;
+    void *moved_slots; /* see symbols/direct_calls.c */
+    size_t moved_slots_size;
 };
 
 extern struct loaded_module *loaded_modules;
@@ -51,6 +53,10 @@ struct loaded_module *module_at(uintptr_t address); /* or NULL */
 
 static inline bool module_holds(const struct loaded_module *module, uintptr_t address) {
     return address >= module->start && address < module->end;
+}
+
+static inline bool segment_is_readable_code(const ElfW(Phdr) * segment) {
+    return segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X);
 }
 
 const ElfW(Phdr) *

@@ -18,12 +18,13 @@ static uint64_t *count_note(const char *text) {
     uint64_t key = XXH3_64bits(text, strlen(text));
     table_ref ref = (table_ref)map_get(&notes.by_text, key);
     if (!ref) {
-        struct note_entry entry = {.next = tables->notes, .text = string_ref(text)};
-        ref = entry.text ? small_record_ref(sizeof entry) : 0;
+        table_ref kept = string_ref(text);
+        ref = kept ? small_record_ref(sizeof(struct note_entry)) : 0;
         if (!ref)
             return NULL;
-        *(struct note_entry *)table_at(tables, ref) = entry;
-        __atomic_store_n(&tables->notes, ref, __ATOMIC_RELEASE);
+        struct note_entry *entry = table_at(tables, ref);
+        entry->text = kept;
+        list_prepend(&tables->notes, ref, &entry->next);
         map_put(&notes.by_text, key, ref);
         notes.count++;
     }
@@ -60,13 +61,13 @@ static void record_pattern(const char *variable, const struct pattern *pattern) 
     uint64_t state = pattern->matched ? MATCHED : UNMATCHED;
     if (map_get(&recorded, (uintptr_t)pattern) == state)
         return;
-    struct pattern_entry entry = {tables->patterns, string_ref(variable), string_ref(pattern->text),
+    struct pattern_entry entry = {0, string_ref(variable), string_ref(pattern->text),
                                   pattern->matched};
     table_ref ref = entry.setting && entry.pattern ? small_record_ref(sizeof entry) : 0;
     if (!ref)
         return;
-    *(struct pattern_entry *)table_at(tables, ref) = entry;
-    __atomic_store_n(&tables->patterns, ref, __ATOMIC_RELEASE);
+    struct pattern_entry *kept = memcpy(table_at(tables, ref), &entry, sizeof entry);
+    list_prepend(&tables->patterns, ref, &kept->next);
     map_put(&recorded, (uintptr_t)pattern, state);
 }
 

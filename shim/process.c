@@ -2,6 +2,7 @@
 
 #include "collector/clock.h"
 #include "collector/control.h"
+#include "collector/run_folder.h"
 #include "cpu.h"
 #include "shim/calibration.h"
 #include "shim/forks.h"
@@ -22,11 +23,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static struct tables_header *inherited; /* the tables again, where a fork does not wipe them */
-static bool uses_default_source, finished;
+static bool uses_default_source, finished, lodges;
 
 static void open_tables(bool paused) {
     struct tables_header *tables = inherited = storage_open();
@@ -47,6 +49,20 @@ static void open_tables(bool paused) {
     __atomic_store_n(&wiped.tables, tables, __ATOMIC_RELEASE);
 }
 
+static bool can_reach_files(void) {
+    return !recorder.sandboxed &&
+           (!access(TMPFS_FOLDER, F_OK) || !access(membership.run.folder, F_OK));
+}
+
+/* The parent's tables are then the only memory that a reader will find. */
+static void lodge_with_parent(void) {
+    __atomic_add_fetch(&inherited->lodgers, 1, __ATOMIC_RELAXED);
+    lodges = true;
+    recorder.generation++;
+    control_alert(inherited);
+    __atomic_store_n(&wiped.tables, inherited, __ATOMIC_RELEASE);
+}
+
 static void open_child_tables(void *unused) {
     (void)unused;
     if (wiped.tables || wiped.has_no_tables)
@@ -54,11 +70,15 @@ static void open_child_tables(void *unused) {
     bool paused = inherited && inherited->control.paused, in_use = false;
     for (const struct turn *turn = self.turns; turn < self.turns + TURNS; turn++)
         in_use |= turn_is_busy(turn);
-    wiped.has_no_tables = true;
-    if (inherited)
-        storage_leave_parent(in_use);
-    finished = false;
-    open_tables(paused);
+    if (inherited && !can_reach_files()) {
+        lodge_with_parent();
+    } else {
+        wiped.has_no_tables = true;
+        if (inherited)
+            storage_leave_parent(in_use);
+        finished = false;
+        open_tables(paused);
+    }
     phase_inherit();
 }
 
@@ -74,9 +94,10 @@ static void after_fork(void) {
     process_open_child();
 }
 
-/* A child of vfork shares its parent's tables, and must leave them running. */
-static struct tables_header *own_tables(void) {
+struct tables_header *process_own_tables(void) {
     struct tables_header *tables = wiped.tables;
+    if (recorder.sandboxed)
+        return lodges ? NULL : tables;
     return tables && tables->pid == raw_syscall(SYS_getpid, 0, 0, 0, 0) ? tables : NULL;
 }
 
@@ -90,7 +111,7 @@ static void note_last_event(void) {
 }
 
 void process_expect_replacement(void) {
-    struct tables_header *tables = own_tables();
+    struct tables_header *tables = process_own_tables();
     if (!tables || self.suspended)
         return;
     note_last_event();
@@ -113,14 +134,17 @@ static void finish(void *ended_at) {
         calibration_measure_rate();
         calibration_publish(tables);
         phase_measure(NULL);
-        lanes_record_names();
         notes_record_patterns();
     }
+    /* Then the tables stay for `phprof run` or a reader. */
+    if (recorder.sandboxed || (tables && tables->lodgers))
+        return;
+    lanes_record_names();
     run_finish(tables);
 }
 
 void process_finish(void) {
-    if (!own_tables() && !wiped.has_no_tables)
+    if (!process_own_tables() && !wiped.has_no_tables)
         return;
     note_last_event();
     guarded(finish, &(uint64_t){wall_clock_read()});
@@ -184,8 +208,8 @@ static void prepare_modules(void *unused) {
     for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
         if ((!module->prepared || module->calls_later_modules) && !module->is_ours &&
             !module->is_vdso) {
-            module->prepared = true;
             slots_divert(module);
+            module->prepared = true;
         }
     }
     if (at_start)

@@ -9,6 +9,9 @@ void process_start_early(void);
 /* Gives a forked child tables of its own, unless it has them. False if it cannot have any. */
 bool process_open_child(void);
 
+/* NULL in a child of vfork, which shares its parent's tables and must leave them running. */
+struct tables_header *process_own_tables(void);
+
 /* Before exec. Whoever comes next finishes the tables, since exec may yet fail. */
 void process_expect_replacement(void);
 

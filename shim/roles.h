@@ -9,9 +9,10 @@ enum role {
     ROLE_THROWS,
     ROLE_CATCHES,
     ROLE_SWITCHES, /* to another stack */
-    ROLE_FORKS,    /* these three: only where the kernel does not tell a child what it is */
+    ROLE_SETS_OPTION,
+    ROLE_MAKES_SYSCALL,
+    ROLE_FORKS, /* these two: only where the kernel does not tell a child what it is */
     ROLE_CLONES,
-    ROLE_MAY_FORK,
 
     /* The rest are counted but never timed. */
     ROLE_STARTS, /* calls main */
@@ -29,7 +30,7 @@ static inline bool role_allows_stub(enum role role) {
 }
 
 static inline bool role_shows_forks(enum role role) {
-    return role >= ROLE_FORKS && role <= ROLE_MAY_FORK;
+    return role == ROLE_FORKS || role == ROLE_CLONES;
 }
 
 /* With `definer` NULL: the role that a function of this name might have. */

@@ -34,8 +34,8 @@ enum {
 
 static struct {
     struct tables_header *tables;
-    size_t used, reserved, mapped, room; /* each at most the next */
-    enum shortage bound;                 /* what sets the room */
+    size_t reserved, mapped, room; /* each at most the next */
+    enum shortage bound;           /* what sets the room */
     bool in_file, starved, forked;
     char *hint;
     struct buffer stem;
@@ -161,7 +161,7 @@ struct tables_header *storage_open(void) {
         run_sweep();
     if (!storage.hint)
         storage.hint = (char *)roundup(syscall(SYS_brk, 0) + DISTANCE_FROM_HEAP, 1 << 20);
-    storage.used = header.used;
+
     storage.starved = false;
     buffer_clear(&storage.stem);
     stem_add(&storage.stem, &header);
@@ -177,28 +177,41 @@ struct tables_header *storage_open(void) {
     return storage.tables;
 }
 
-static void *refuse(enum shortage reason) {
+static bool refuse(enum shortage reason) {
     storage.tables->shortages |= reason;
-    return NULL;
+    return false;
 }
 
-void *storage_take(size_t size, bool essential) {
-    if (size > storage.room)
-        return refuse(storage.bound);
-    size_t start = storage.used, end = start + roundup(size, CACHE_LINE);
+static bool make_room(size_t end, bool essential) {
     /* The essential eighth is reserved ahead, in case others fill the file system. */
     size_t needed = essential ? end : end + end / 7;
     if (needed > storage.room)
         return refuse(storage.bound);
     if (needed > storage.reserved && (essential || !storage.starved))
         reserve(MIN(storage.room, whole_pages(end + end / 7 + MAX(LEAST_STEP, end / 16))));
-    if (needed > storage.reserved) {
-        storage.starved = true;
-        return refuse(SHORTAGE_STORAGE);
-    }
-    storage.used = end;
-    __atomic_store_n(&storage.tables->used, end, __ATOMIC_RELEASE);
+    storage.starved |= needed > storage.reserved;
+    return needed <= storage.reserved || refuse(SHORTAGE_STORAGE);
+}
+
+/* Children that lodge in the tables take from them too. */
+void *storage_take(size_t size, bool essential) {
+    uint64_t *used = &storage.tables->used, start = *used;
+    size = roundup(MIN(size, TABLES_MAX_BYTES), CACHE_LINE);
+    do {
+        if (!make_room(start + size, essential))
+            return NULL;
+    } while (!__atomic_compare_exchange_n(used, &start, start + size, true, __ATOMIC_RELEASE,
+                                          __ATOMIC_RELAXED));
     return (char *)storage.tables + start;
+}
+
+size_t storage_size(void) {
+    return MIN(storage.tables->used, storage.reserved);
+}
+
+void storage_stop_growing(size_t ahead) {
+    reserve(MIN(storage.room, whole_pages(storage.reserved + ahead)));
+    bound_room(storage.reserved);
 }
 
 const char *storage_stem(void) {
@@ -214,7 +227,7 @@ static void replace_with_copy(void) {
     void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (copy == MAP_FAILED)
         return;
-    memcpy(copy, storage.tables, storage.used);
+    memcpy(copy, storage.tables, storage_size());
     mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, storage.tables);
     if (storage.mapped > size)
         munmap((char *)storage.tables + size, storage.mapped - size);

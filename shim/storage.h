@@ -15,6 +15,12 @@ struct tables_header *storage_open(void);
  * goes only to `essential` requests: those that keep counts exact. */
 void *storage_take(size_t size, bool essential);
 
+/* How much of the tables this process can read. */
+size_t storage_size(void);
+
+/* Reserves up to `ahead` more bytes, and from then on makes no system call. */
+void storage_stop_growing(size_t ahead);
+
 /* What this process's files in the run are called, and whether its tables are in one. */
 const char *storage_stem(void);
 bool storage_outlives_process(void);

@@ -32,3 +32,8 @@ int cpu_code_protection(const struct loaded_module *module);
 /* Calls `found` for each address that the code may compute for itself. It may find too many. */
 void cpu_find_taken_addresses(const uint8_t *code, size_t size,
                               void (*found)(uintptr_t address, void *context), void *context);
+
+/* Calls `found` for each call or jump through a slot that lies a 32-bit displacement away. */
+void cpu_find_slot_calls(const uint8_t *code, size_t size,
+                         void (*found)(const uint8_t *displacement, uintptr_t slot, void *context),
+                         void *context);

@@ -8,12 +8,15 @@
 #define DW_OP_dup 0x12
 #define DW_OP_drop 0x13
 #define DW_OP_and 0x1a
+#define DW_OP_minus 0x1c
+#define DW_OP_mul 0x1e
 #define DW_OP_plus 0x22
 #define DW_OP_plus_uconst 0x23
 #define DW_OP_shl 0x24
 #define DW_OP_bra 0x28
 #define DW_OP_eq 0x29
 #define DW_OP_ge 0x2a
+#define DW_OP_ne 0x2e
 #define DW_OP_lit(n) (0x30 + n)
 #define DW_OP_breg(n) (0x70 + n)
 #define DW_OP_bregx 0x92

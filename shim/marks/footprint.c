@@ -3,6 +3,7 @@
 #include "collector/clock.h"
 #include "collector/files.h"
 #include "shim/notes.h"
+#include "shim/record/recorder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,10 @@ static struct memory_use walk_pages(uint64_t counted_rss_kb) {
 }
 
 struct memory_use footprint_read(void) {
+    if (recorder.sandboxed) {
+        note("the phases' memory cannot be read in a seccomp sandbox, and is shown as 0");
+        return (struct memory_use){0};
+    }
     struct buffer status = {0};
     file_read(OWN_FOLDER "status", LONGEST_FILE, &status);
     uint64_t rss_kb = field_kb(&status, "\nVmRSS:"), peak_kb = field_kb(&status, "\nVmHWM:");

@@ -37,8 +37,7 @@ static struct phase_entry *entry_for(struct lane *lane, table_ref function) {
     tally_clear(lane, &entry->tally);
     entry->tally.function = function;
     entry->resets = tables->control.resets;
-    entry->next = tables->phases;
-    __atomic_store_n(&tables->phases, ref_of(tables, entry), __ATOMIC_RELEASE);
+    list_prepend(&tables->phases, ref_of(tables, entry), &entry->next);
     map_put(&entries, function, (uintptr_t)entry);
     return entry;
 }

@@ -7,6 +7,7 @@
 #include "shim/calibration.h"
 #include "shim/guard.h"
 #include "shim/marks/marks.h"
+#include "shim/storage.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,7 +68,7 @@ static bool collect_so_far(struct profile *profile) {
     struct buffer error = {0};
     calibration_measure_rate();
     calibration_publish(wiped.tables);
-    bool collected = collect_tables(wiped.tables, wiped.tables->used, true, &by_phase, &error) &&
+    bool collected = collect_tables(wiped.tables, storage_size(), true, &by_phase, &error) &&
                      profile_merge(profile, &by_phase, &(struct merge_options){0}, &error);
     profile_free(&by_phase);
     buffer_free(&error);

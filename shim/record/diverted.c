@@ -5,8 +5,6 @@
 #include "shim/roles.h"
 #include "shim/stubs.h"
 
-#include <unwind.h>
-
 /* A tail call's site is not known, and its return address says nothing about it. */
 enum { TAIL_SITE_KEY = 1 };
 
@@ -164,26 +162,15 @@ void diverted_return(uintptr_t slot) {
     leave_in_any_mode(slot);
 }
 
-_Unwind_Reason_Code diverted_unwind(int, _Unwind_Action, _Unwind_Exception_Class,
-                                    struct _Unwind_Exception *, struct _Unwind_Context *);
-
-/* The stubs' personality routine. It cannot ask where it is, since it does not know which unwinder
- * calls it; but stubs are unwound in order, so this one is the innermost. */
-_Unwind_Reason_Code diverted_unwind(int version, _Unwind_Action actions,
-                                    _Unwind_Exception_Class type,
-                                    struct _Unwind_Exception *exception,
-                                    struct _Unwind_Context *context) {
-    (void)version, (void)type, (void)exception, (void)context;
-    struct turn *turn =
-        actions & _UA_CLEANUP_PHASE ? turn_take((uintptr_t)__builtin_dwarf_cfa()) : NULL;
-    if (turn) {
-        struct lane *lane = turn->lane;
-        struct frame *frame = lane->top;
-        while (frame > lane->bottom && !(frame->key & FRAME_DIVERTED))
-            frame--;
-        if (frame > lane->bottom)
-            frames_close(lane, frame_of(lane, frame->stack_pointer), lane_now(lane), true);
-        turn_release(turn);
-    }
-    return _URC_CONTINUE_UNWIND;
+void diverted_unwound(uintptr_t stack_pointer) {
+    struct turn *turn = turn_take(stack_pointer);
+    if (!turn)
+        return;
+    struct lane *lane = turn->lane;
+    struct frame *frame = lane->top;
+    while (frame > lane->bottom && !(frame->key & FRAME_DIVERTED))
+        frame--;
+    if (frame > lane->bottom)
+        frames_close(lane, frame_of(lane, frame->stack_pointer), lane_now(lane), true);
+    turn_release(turn);
 }

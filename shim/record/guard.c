@@ -35,18 +35,18 @@ static void lock(void) {
                                     __ATOMIC_RELAXED))
         return;
     while (__atomic_exchange_n(&wiped.guard_lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-        raw_syscall(SYS_futex, (long)&wiped.guard_lock, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
+        optional_syscall(SYS_futex, (long)&wiped.guard_lock, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
 }
 
 static void unlock(void) {
     if (__atomic_exchange_n(&wiped.guard_lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
-        raw_syscall(SYS_futex, (long)&wiped.guard_lock, FUTEX_WAKE_PRIVATE, 1, 0);
+        optional_syscall(SYS_futex, (long)&wiped.guard_lock, FUTEX_WAKE_PRIVATE, 1, 0);
 }
 
 /* libc's own function would leave out the signal that cancels threads. */
 static uint64_t set_signal_mask(uint64_t mask) {
     uint64_t before = 0;
-    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&before, sizeof mask);
+    optional_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&before, sizeof mask);
     return before;
 }
 

@@ -2,6 +2,7 @@
 #include "cpu.h"
 #include "shim/guard.h"
 #include "shim/marks/marks.h"
+#include "shim/process.h"
 #include "shim/record/general_path.h"
 #include "shim/run.h"
 #include "shim/storage.h"
@@ -20,6 +21,7 @@ enum {
     LANES_KEPT_APART = 64, /* so that the threads view can tell this many ended threads apart */
     PROBES = 4, /* lanes tried for each new thread; at most 1 in this many then lie idle */
     CALLS_BETWEEN_DECISIONS = 32,
+    UNKNOWN_TID = INT32_MAX,
     FIRST_FRAMES = 16,
     FIRST_CACHE_SLOTS = 64,
 };
@@ -86,15 +88,14 @@ static struct lane *make_lane(struct lane *owner) {
     }
     if (owner)
         lane->owner = owner->owner ? owner->owner : ref_of(tables, owner);
-    lane->next = tables->lanes;
-    __atomic_store_n(&tables->lanes, ref_of(tables, lane), __ATOMIC_RELEASE);
+    list_prepend(&tables->lanes, ref_of(tables, lane), &lane->next);
     return lane;
 }
 
 /* A thread can have events after its last destructor, so only the kernel knows when it is gone. */
 static bool has_ended(const struct lane *lane, uint32_t own_tid) {
     return lane->tid == own_tid ||
-           raw_syscall(SYS_tgkill, lane->tables->pid, lane->tid, 0, 0) == -ESRCH;
+           optional_syscall(SYS_tgkill, lane->tables->pid, lane->tid, 0, 0) == -ESRCH;
 }
 
 static struct lane *ended_lane(uint32_t own_tid) {
@@ -126,12 +127,16 @@ static void take_over(struct lane *lane, uint32_t tid) {
     lane->state->stack_top = tid == lane->tables->pid ? getauxval(AT_RANDOM) : (uintptr_t)&self;
 }
 
+static void record_own_name(struct lane *lane) {
+    optional_syscall(SYS_prctl, PR_GET_NAME, (long)lane->name, 0, 0);
+}
+
 static struct lane *thread_lane(void) {
-    uint32_t tid = (uint32_t)gettid();
+    uint32_t tid = recorder.sandboxed ? UNKNOWN_TID : (uint32_t)gettid();
     if (pool.generation != recorder.generation)
         pool = (struct pool){.generation = recorder.generation};
     /* A child of vfork borrows its parent's thread, which will outlast it. */
-    bool borrowed = (uint32_t)getpid() != wiped.tables->pid;
+    bool borrowed = recorder.sandboxed || !process_own_tables();
     struct lane *lane = borrowed ? NULL : ended_lane(tid);
     if (!lane) {
         lane = make_lane(NULL);
@@ -141,7 +146,7 @@ static struct lane *thread_lane(void) {
             ARRAY_PUSH(pool.lanes, lane);
     }
     take_over(lane, tid);
-    prctl(PR_GET_NAME, lane->name);
+    record_own_name(lane);
     if (has_ending_key)
         pthread_setspecific(ending_key, &self);
     return lane;
@@ -169,7 +174,7 @@ static void end_thread(void *unused) {
         frames_close_all(lane, lane_now(lane));
     if (lane->state->running_timers)
         timers_abandon(lane, lane_now(lane));
-    raw_syscall(SYS_prctl, PR_GET_NAME, (long)lane->name, 0, 0);
+    record_own_name(lane);
     turn_release(turn);
 }
 
@@ -180,13 +185,13 @@ void lanes_start(void) {
 }
 
 void lanes_record_names(void) {
-    if (pool.generation != recorder.generation)
+    if (!wiped.tables || pool.generation != recorder.generation)
         return;
     ARRAY_EACH (item, pool.lanes) {
         struct lane *lane = *item;
         char path[48], name[sizeof lane->name];
         if (lane->tid == (uint32_t)gettid()) {
-            prctl(PR_GET_NAME, lane->name);
+            record_own_name(lane);
             continue;
         }
         snprintf(path, sizeof path, "/proc/self/task/%u/comm", lane->tid);

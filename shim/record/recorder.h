@@ -4,6 +4,7 @@
 
 #include "collector/map.h"
 #include "collector/tables.h"
+#include "cpu.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
@@ -36,6 +37,7 @@ extern HIDDEN struct recorder {
     bool started;
     bool sample, stacks;
     bool keeps_threads_apart; /* the program resets single threads */
+    bool sandboxed;           /* no system call may be made; see sandbox.h */
     enum clock clock;
     uint64_t mode;
     uint64_t timeline;
@@ -101,12 +103,25 @@ ALWAYS_INLINE table_ref ref_of(const struct tables_header *tables, const void *r
     return record ? (table_ref)(((uintptr_t)record - (uintptr_t)tables) / REF_UNIT) : 0;
 }
 
+/* For the header's lists, which a child that lodges in the tables adds to as well. */
+static inline void list_prepend(table_ref *head, table_ref record, table_ref *next) {
+    *next = *head;
+    while (
+        !__atomic_compare_exchange_n(head, next, record, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+}
+
 ALWAYS_INLINE struct edge *edge_at(const struct lane *lane, table_ref ref) {
     return table_at(lane->tables, ref);
 }
 
 ALWAYS_INLINE struct tally *tally_of(const struct lane *lane, table_ref edge) {
     return table_at(lane->tables, edge_at(lane, edge)->tally);
+}
+
+/* For the system calls that recording can do without. */
+static inline long optional_syscall(long number, long first, long second, long third, long fourth) {
+    return recorder.sandboxed ? -1 : raw_syscall(number, first, second, third, fourth);
 }
 
 /* While suspended, the thread's events are the library's own, and are not recorded. */

@@ -4,6 +4,7 @@
 #include "shim/forks.h"
 #include "shim/process.h"
 #include "shim/record/general_path.h"
+#include "shim/sandbox.h"
 #include "shim/stubs.h"
 #include "shim/symbols/disguise.h"
 
@@ -47,10 +48,11 @@ static const struct named_role {
     {"fexecve", ROLE_REPLACES},
     {"longjmp", ROLE_JUMPS},
     {"mcount", ROLE_READS_CALLER},
+    {"prctl", ROLE_SETS_OPTION},
     {"setcontext", ROLE_SWITCHES},
     {"siglongjmp", ROLE_JUMPS},
     {"swapcontext", ROLE_SWITCHES},
-    {"syscall", ROLE_MAY_FORK},
+    {"syscall", ROLE_MAKES_SYSCALL},
 };
 
 static int compare_names(const void *name, const void *entry) {
@@ -116,7 +118,10 @@ void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
         return forks_watch_fork(registers_at(slot));
     case ROLE_CLONES:
         return forks_watch_clone(registers_at(slot));
-    case ROLE_MAY_FORK:
+    case ROLE_SETS_OPTION:
+        return sandbox_watch_prctl(registers_at(slot)->arguments);
+    case ROLE_MAKES_SYSCALL:
+        sandbox_watch_syscall(registers_at(slot)->arguments);
         return forks_watch_syscall(registers_at(slot));
     case ROLE_FINDS_SYMBOL:
     case ROLE_FINDS_VERSION:

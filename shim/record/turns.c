@@ -61,7 +61,7 @@ static bool interrupts(const struct turn *turn, uintptr_t stack_pointer) {
     stack_t signal_stack = {0};
     if (stack_pointer + LEAST_SIGNAL_FRAME < turn->state)
         return true;
-    raw_syscall(SYS_sigaltstack, 0, (long)&signal_stack, 0, 0);
+    optional_syscall(SYS_sigaltstack, 0, (long)&signal_stack, 0, 0);
     return signal_stack.ss_flags & SS_ONSTACK;
 }
 

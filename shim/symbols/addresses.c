@@ -59,7 +59,7 @@ static bool is_private(struct loaded_module *module, uintptr_t address) {
         return false;
     for (size_t i = 0; !module->scanned && i < module->segment_count; i++) {
         const ElfW(Phdr) *segment = &module->segments[i];
-        if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_X)) != (PF_R | PF_X))
+        if (!segment_is_readable_code(segment))
             continue;
         struct scan scan = {module, module->bias + segment->p_vaddr,
                             module->bias + segment->p_vaddr + segment->p_filesz};
@@ -102,7 +102,7 @@ static uintptr_t make_thunk(struct choice choice, uintptr_t address) {
 }
 
 uintptr_t address_for_reference(struct definition definition, const char *name, uintptr_t address,
-                                const struct loaded_module *user, bool *uncounted) {
+                                const struct loaded_module *user, bool *kept) {
     if (!is_function_at(definition, address))
         return address;
     struct map *given = &definition.module->public_addresses;
@@ -117,7 +117,7 @@ uintptr_t address_for_reference(struct definition definition, const char *name, 
         chosen = is_private(definition.module, address) ? address : make_thunk(choice, address);
         map_put(given, key, chosen);
     }
-    *uncounted = chosen == address && choice.function;
+    *kept = chosen == address;
     return chosen;
 }
 
@@ -125,9 +125,9 @@ uintptr_t address_for_reference(struct definition definition, const char *name, 
 uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address,
                              bool global) {
     struct definition definition = definition_of(name, version, NULL, address);
-    bool uncounted;
+    bool kept;
     if (global)
-        return address_for_reference(definition, name, address, NULL, &uncounted);
+        return address_for_reference(definition, name, address, NULL, &kept);
     if (!is_function_at(definition, address))
         return address;
     uint64_t key = key_of(definition, name, address);

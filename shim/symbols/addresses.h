@@ -4,10 +4,10 @@
 
 #include "shim/symbols/choice.h"
 
-/* What `user` should hold in place of `address`, which it took by `name`. `uncounted` is set when
- * the function is wanted, but its address must stay as it is. */
+/* What `user` should hold in place of `address`, which it took by `name`. `kept` is set when the
+ * function is wanted, but its address must stay as it is. */
 uintptr_t address_for_reference(struct definition definition, const char *name, uintptr_t address,
-                                const struct loaded_module *user, bool *uncounted);
+                                const struct loaded_module *user, bool *kept);
 
 /* What dlsym should return in place of `address`. */
 uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address, bool global);

@@ -63,7 +63,7 @@ void disguise_backtrace(struct saved_registers *call) {
     enum { FRAMES_PER_CALL = 3, FRAMES_HERE = 16 };
     int wanted = (int)call->arguments[1];
     size_t room = FRAMES_PER_CALL * (size_t)wanted + FRAMES_HERE, bytes = room * sizeof(uintptr_t);
-    if (wanted <= 0 || room > INT32_MAX)
+    if (wanted <= 0 || recorder.sandboxed || room > INT32_MAX)
         return;
     /* The stack may be small, and the caller a signal handler. */
     struct suspension recording = recording_suspend();

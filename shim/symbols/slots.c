@@ -5,6 +5,7 @@
 #include "shim/notes.h"
 #include "shim/stubs.h"
 #include "shim/symbols/addresses.h"
+#include "shim/symbols/direct_calls.h"
 
 #include <string.h>
 
@@ -20,6 +21,7 @@ struct slot {
 /* A module's slots and its relocations lie in different pages. */
 struct writers {
     struct module_writer slots, relocations;
+    struct map kept; /* thunks for slots that must keep their value */
 };
 
 static bool starts_with(const char *text, const char *start) {
@@ -55,6 +57,21 @@ static struct definition definition_for(const struct slot *slot, uintptr_t value
                          slot->module, value);
 }
 
+static struct diversion *diversion_for_calls(const struct slot *slot,
+                                             struct definition definition) {
+    struct choice choice = symbol_choose(definition, slot->name, slot->module);
+    if (!choice.function && !choice.role)
+        return NULL;
+    struct map *known = &slot->module->file->slot_diversions;
+    uint64_t offset = slot->relocation->r_offset;
+    struct diversion *diversion = symbol_diversion(choice, map_get_pointer(known, offset));
+    if (diversion) {
+        map_put(known, offset, (uintptr_t)diversion);
+        diversion->target = slot->value;
+    }
+    return diversion;
+}
+
 /* A slot that is not bound yet leads back into its module's PLT. The loader stays the one to bind
  * it, by its own rules: its relocation is made to point at the diversion's target. */
 static void divert_call(const struct slot *slot, struct writers *writers) {
@@ -63,32 +80,29 @@ static void divert_call(const struct slot *slot, struct writers *writers) {
     struct definition definition = definition_for(slot, may_be_lazy ? 0 : slot->value);
     if (!definition.module && may_be_lazy && ELF64_ST_BIND(slot->symbol->st_info) != STB_WEAK)
         module->calls_later_modules = true;
-    struct choice choice = symbol_choose(definition, slot->name, module);
-    if (!choice.function && !choice.role)
-        return;
-    struct map *known = &module->file->slot_diversions;
-    uint64_t offset = slot->relocation->r_offset;
-    struct diversion *diversion = symbol_diversion(choice, map_get_pointer(known, offset));
+    struct diversion *diversion = diversion_for_calls(slot, definition);
     if (!diversion)
         return;
-    map_put(known, offset, (uintptr_t)diversion);
-    diversion->target = slot->value;
     if (!may_be_lazy || module_write(&writers->relocations, &slot->relocation->r_offset,
                                      (uintptr_t)&diversion->target - module->bias))
         write_or_note(&writers->slots, slot->word, diversion->thunk);
 }
 
 static void divert_address(const struct slot *slot, struct writers *writers) {
-    bool uncounted = false;
-    uintptr_t address = address_for_reference(definition_for(slot, slot->value), slot->name,
-                                              slot->value, slot->module, &uncounted);
+    struct definition definition = definition_for(slot, slot->value);
+    bool kept = false;
+    uintptr_t address =
+        address_for_reference(definition, slot->name, slot->value, slot->module, &kept);
     if (address != slot->value)
         write_or_note(&writers->slots, slot->word, address);
-    if (uncounted)
+    const struct diversion *diversion =
+        kept && !slot->module->prepared ? diversion_for_calls(slot, definition) : NULL;
+    if (diversion && ELF64_R_TYPE(slot->relocation->r_info) == RELOCATION_GOT)
+        map_put(&writers->kept, (uintptr_t)slot->word, diversion->thunk);
+    if (diversion && diversion->function)
         note(
-            "calls through pointers are not counted for functions whose address %s takes for itself; "
-            "PHPROF_PATCH counts them",
-            module_at(slot->value) ? module_at(slot->value)->file->name : slot->name);
+            "%s takes the addresses of some of its functions for itself, so calls to those through pointers are not counted; PHPROF_PATCH counts them",
+            definition.module->file->name);
 }
 
 /* RTLD_DEEPBIND finds libc's empty hooks before ours. */
@@ -125,8 +139,8 @@ static void divert_loader_allocator(struct loaded_module *loader, struct writers
         if (!definition.module || !symbol_may_be_chosen(names[i], loader))
             continue;
         uintptr_t own = definition.module->bias + definition.symbol->st_value;
-        bool uncounted;
-        uintptr_t given = address_for_reference(definition, names[i], own, loader, &uncounted);
+        bool kept;
+        uintptr_t given = address_for_reference(definition, names[i], own, loader, &kept);
         const uintptr_t *words =
             (const uintptr_t *)((loader->bias + data->p_vaddr) & -sizeof *words);
         for (size_t word = 0; given != own && word < data->p_memsz / sizeof *words; word++)
@@ -136,7 +150,7 @@ static void divert_loader_allocator(struct loaded_module *loader, struct writers
 }
 
 void slots_divert(struct loaded_module *module) {
-    struct writers writers = {{.module = module}, {.module = module}};
+    struct writers writers = {.slots.module = module, .relocations.module = module};
     struct slot slot = {.module = module};
     module->calls_later_modules = false;
     if (module->is_loader)
@@ -152,6 +166,9 @@ void slots_divert(struct loaded_module *module) {
     }
     module_writer_close(&writers.slots);
     module_writer_close(&writers.relocations);
+    if (map_count(&writers.kept))
+        direct_calls_divert(module, &writers.kept);
+    map_free(&writers.kept);
 }
 
 void slots_divert_copies(const struct loaded_module *program) {

@@ -75,3 +75,10 @@ void cpu_find_taken_addresses(const uint8_t *code, size_t size,
             found(next.mentions, context);
     }
 }
+
+/* No instruction does that here, and linkers give every PLT entry a slot of its own. */
+void cpu_find_slot_calls(const uint8_t *code, size_t size,
+                         void (*found)(const uint8_t *displacement, uintptr_t slot, void *context),
+                         void *context) {
+    (void)code, (void)size, (void)found, (void)context;
+}

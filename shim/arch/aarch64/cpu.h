@@ -36,7 +36,8 @@ static inline uintptr_t unsigned_address(uintptr_t address) {
 #define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 29,
+    DWARF_RETURN_SLOT = 0, /* calls have none */
     KEEPS_FRAME_RECORDS = true,
-    SYSCALL_FORK = -1,                        /* there is only clone */
+    SYSCALL_FORK = -1,                      /* there is only clone */
     VECTOR_STATE_SIZE = 32 * 256 + 17 * 32, /* SVE at its widest */
 };

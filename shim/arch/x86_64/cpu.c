@@ -66,16 +66,34 @@ bool cpu_counter_is_trusted(void) {
            strstr(line, "tsc ") && counter_is_invariant();
 }
 
+/* An opcode, a ModRM byte and a displacement from the next instruction. */
+enum { RELATIVE_LENGTH = 6 };
+
+static const uint8_t *next_with_opcode(int opcode, const uint8_t *at, const uint8_t *end) {
+    return end - at < RELATIVE_LENGTH
+               ? NULL
+               : memchr(at, opcode, (size_t)(end - at) - RELATIVE_LENGTH + 1);
+}
+
+static uintptr_t relative_operand(const uint8_t *at) {
+    int32_t displacement;
+    memcpy(&displacement, at + 2, sizeof displacement);
+    return (uintptr_t)at + RELATIVE_LENGTH + (uintptr_t)(intptr_t)displacement;
+}
+
+void cpu_find_slot_calls(const uint8_t *code, size_t size,
+                         void (*found)(const uint8_t *displacement, uintptr_t slot, void *context),
+                         void *context) {
+    enum { INDIRECT = 0xff, CALL = 0x15, JUMP = 0x25 };
+    for (const uint8_t *at = code; (at = next_with_opcode(INDIRECT, at, code + size)); at++)
+        if (at[1] == CALL || at[1] == JUMP)
+            found(at + 2, relative_operand(at), context);
+}
+
 void cpu_find_taken_addresses(const uint8_t *code, size_t size,
                               void (*found)(uintptr_t address, void *context), void *context) {
-    enum { LEA = 0x8d, MODE_AND_BASE = 0xc7, RIP_RELATIVE = 0x05, LENGTH = 6 };
-    if (size < LENGTH)
-        return;
-    const uint8_t *end = code + size - LENGTH + 1;
-    for (const uint8_t *at = code; (at = memchr(at, LEA, (size_t)(end - at))); at++) {
-        int32_t displacement;
-        memcpy(&displacement, at + 2, sizeof displacement);
+    enum { LEA = 0x8d, MODE_AND_BASE = 0xc7, RIP_RELATIVE = 0x05 };
+    for (const uint8_t *at = code; (at = next_with_opcode(LEA, at, code + size)); at++)
         if ((at[1] & MODE_AND_BASE) == RIP_RELATIVE)
-            found((uintptr_t)at + LENGTH + (uintptr_t)(intptr_t)displacement, context);
-    }
+            found(relative_operand(at), context);
 }

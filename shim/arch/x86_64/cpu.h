@@ -43,6 +43,7 @@ static inline uintptr_t unsigned_address(uintptr_t address) {
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 6,
+    DWARF_RETURN_SLOT = 10, /* in which a stub gives unwinders the address of its return slot */
     KEEPS_FRAME_RECORDS = false,
     SYSCALL_FORK = SYS_fork,
     VECTOR_STATE_SIZE = 4096,

@@ -4,6 +4,7 @@
 #include "stub_layout.h"
 
 #define RSP 7
+#define R10 10
 #define R11 11
 #define RIP 16
 
@@ -64,7 +65,8 @@ function return_stubs
     .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_breg(RSP), 0, DW_OP_breg(RIP), 0, \
         DW_OP_lit(15), DW_OP_and, DW_OP_lit(10), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
     .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_plus_uconst, 8
-    .cfi_escape DW_CFA_expression, R11, 13, FOLLOW(6, 0)
+    .cfi_escape DW_CFA_val_expression, R10, 2, DW_OP_lit(8), DW_OP_minus /* the return slot */
+    .cfi_escape DW_CFA_val_expression, R11, 13, FOLLOW(6, 0)             /* &stub_callers[i] */
     .cfi_escape DW_CFA_val_expression, RIP, 13, FOLLOW(11, -1)
     .set i, 0
     .rept STUB_COUNT
@@ -77,12 +79,15 @@ function return_stubs
     .endr
 end return_stubs
 
-/* Never run: the second frame of a stub. It gives the 8 bytes back, and returns to r11. */
+/* Never run: the second frame of a stub. It gives the 8 bytes back, and finds the return address
+ * in the return slot if diverted_unwind has put it there, and otherwise in the table. */
 function timed_call
     .cfi_personality 0x1b, diverted_unwind
     .cfi_def_cfa %rsp, 0
     .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_breg(RSP), 0x78 /* rsp - 8 */
-    .cfi_register %rip, %r11
+    .cfi_escape DW_CFA_expression, RIP, 16, DW_OP_breg(R10), 0, DW_OP_deref, DW_OP_breg(R11), 0, \
+        DW_OP_deref, DW_OP_ne, DW_OP_breg(R11), 0, DW_OP_breg(R10), 0, DW_OP_minus, DW_OP_mul, \
+        DW_OP_breg(R10), 0, DW_OP_plus
     .fill 16, 1, 0xcc
 end timed_call
 

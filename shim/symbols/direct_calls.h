@@ -1,0 +1,9 @@
+/* Calls through a slot that also gives the function's address, where that address must stay as it
+ * is. The instructions that call through it are pointed at a new slot. Use these only inside the
+ * guard. */
+#pragma once
+
+#include "shim/diversion.h"
+
+/* `thunks` maps the addresses of the module's slots to their thunks. */
+void direct_calls_divert(struct loaded_module *module, const struct map *thunks);
