@@ -1,4 +1,5 @@
 // Works in .preinit_array, before any library's constructor.
+// Hooks only: nothing can be diverted before libc is initialised (docs/limits.md).
 #include "../work.h"
 
 #include <stdio.h>
