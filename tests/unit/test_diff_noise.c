@@ -7,20 +7,22 @@
 #include <stdlib.h>
 
 enum { TRIALS = 200, CALLS = 200, SPEEDS = 8 };
-static const double LIMIT = 0.05, SLOWDOWN = 1.10, CALL_NS = 50e3, PREEMPTION_NS = 3e6;
+static const double LIMIT = 0.05, SLOWDOWN = 1.10, CALL_NS = 50e3, TIME_SLICE_NS = 3e6;
 
 /* Deviations are those of a logarithm. */
 struct scenario {
     const char *name;
     unsigned functions, negligible_functions;
-    double pace;        /* the deviation of a whole run */
-    double own;         /* and of a function in a run */
-    double unevenness;  /* of that, from function to function */
-    double preemptions; /* the chance that a function has one in a run */
-    bool disturbed_run; /* one of the six takes half as long again */
-    bool all_slow_down; /* or else only the first function does */
-    bool too_noisy;     /* to catch the slowdown; identical builds must still pass */
-    unsigned runs;      /* 0 for three */
+    double pace;          /* the deviation of a whole run */
+    double own;           /* and of a function in a run */
+    double unevenness;    /* of that, from function to function */
+    double preemptions;   /* the chance that a function has one in a run */
+    double call_ns;       /* 0 for CALL_NS */
+    bool disturbed_run;   /* one of the six takes half as long again */
+    bool all_slow_down;   /* or else only the first function does */
+    bool tail_slows_down; /* or else all calls do */
+    bool too_noisy;       /* to catch the slowdown; identical builds must still pass */
+    unsigned runs;        /* 0 for three */
 };
 
 static const struct scenario scenarios[] = {
@@ -33,7 +35,10 @@ static const struct scenario scenarios[] = {
     {"many functions, all troubles", 100, 100, .pace = 0.01, .own = 0.005, .unevenness = 0.5,
      .preemptions = 0.1, .disturbed_run = true},
     {"many functions, all slower", 100, .pace = 0.012, .own = 0.02, .all_slow_down = true},
+    {"one slow call", 3, .pace = 0.002, .own = 0.002, .tail_slows_down = true},
     {"ten noisy runs", 5, .pace = 0.025, .own = 0.02, .runs = 10},
+    {"short calls on an overloaded machine", 200, .pace = 0.02, .own = 0.02, .preemptions = 0.3,
+     .call_ns = 300, .too_noisy = true},
     {"one wild function", 1, .pace = 0.2, .too_noisy = true},
     {"a wild pace", 30, .pace = 0.2, .own = 0.005, .too_noisy = true},
     {"many wild functions", 100, .pace = 0.01, .own = 0.1, .unevenness = 1, .preemptions = 0.3,
@@ -55,27 +60,30 @@ static void add_calls(struct function *function, double ns, uint64_t count) {
     function->durations.max_ns = fmax(function->durations.max_ns, ns);
 }
 
-static void add_function(struct profile *run, unsigned number, double ns, bool preempted) {
+static void add_function(struct profile *run, unsigned number, double ns, double delay_ns) {
     char name[16];
     snprintf(name, sizeof name, "f%u", number);
     uint32_t index = profile_function(run, &(struct function){.symbol = name, .module = NONE});
     struct function *function = &run->functions.items[index];
     for (unsigned speed = 0; speed < SPEEDS; speed++)
         add_calls(function, ns * (1 + 0.01 * speed), CALLS / SPEEDS);
-    if (preempted)
-        add_calls(function, PREEMPTION_NS * (0.1 + drand48()), 1);
+    if (delay_ns > 0)
+        add_calls(function, ns + delay_ns, 1);
     ARRAY_PUSH(run->nodes, (struct node){NONE, index, function->calls, function->self_ns});
 }
 
 static void simulate_run(struct profile *run, const struct scenario *scenario,
                          const double *deviations, double pace, double slowdown) {
     for (unsigned i = 0; i < scenario->functions; i++) {
-        double factor = pace * (i == 0 || scenario->all_slow_down ? slowdown : 1);
-        add_function(run, i, CALL_NS * factor * exp(deviations[i] * normal()),
-                     drand48() < scenario->preemptions);
+        double factor = i == 0 || scenario->all_slow_down ? slowdown : 1;
+        double ns = (scenario->call_ns ?: CALL_NS) * pace * exp(deviations[i] * normal());
+        double delay_ns = drand48() < scenario->preemptions ? TIME_SLICE_NS * (0.5 + drand48()) : 0;
+        if (scenario->tail_slows_down)
+            delay_ns += (factor - 1) * ns * CALLS;
+        add_function(run, i, ns * (scenario->tail_slows_down ? 1 : factor), delay_ns);
     }
     for (unsigned i = 0; i < scenario->negligible_functions; i++)
-        add_function(run, scenario->functions + i, 10 * exp(0.3 * normal()), false);
+        add_function(run, scenario->functions + i, 10 * exp(0.3 * normal()), 0);
     ARRAY_PUSH(run->processes, (struct process){.program = "app",
                                                 .host = "host",
                                                 .ending = ENDING_EXITED,

@@ -1,215 +1,91 @@
-/* Tells change from noise. All tests are on logarithms, so a difference is a ratio. */
-#include "tools/diff/evidence.h"
+/* Gives each function its verdict: which measures speak for it, and how much proof it takes. */
+#include "tools/diff/noise.h"
 #include "tools/diff/statistics.h"
 
-#include <math.h>
-#include <string.h>
-
-/* The chance that one way of testing finds a slowdown in identical builds, over all functions. The
- * ways overlap heavily; test_diff_noise.c holds the rate that they add up to. */
-static const double FALSE_ALARMS = 0.003;
-static const double FUNCTIONS_WEIGHT = 0.7; /* of all functions, against the whole run's 1 */
-static const double TAIL_DOUBT = 20, RELATIVE_DOUBT = 5; /* these tests get less of it */
-static const double LEAST_CHANGE = 0.02; /* a histogram's step, and what drift can do unseen */
+/* The chance that one test finds the whole run slower in identical builds. The functions share a
+ * like chance. Tests overlap heavily; test_diff_noise.c holds the rate that they add up to. */
+static const double FALSE_ALARMS = 0.003, FUNCTIONS_WEIGHT = 0.7;
+static const double TAIL_DOUBT = 20, STRAY_MARGIN = 2;
 static const double NEGLIGIBLE_SHARE = 0.001, NEGLIGIBLE_SHARE_OF_FEW_RUNS = 0.01;
-static const double LEAST_TRIMMED_SHARE = 0.25; /* of the mean, for a trimmed one to stand for it */
-enum { LEAST_PACE_SETTERS = 8 };
-
-/* A run's pace is how its median function did. Relative to the pace, functions have noise of their
- * own and learn much from each other; in absolute terms they mostly repeat the same few numbers. */
-enum frame { FRAME_ABSOLUTE, FRAME_RELATIVE, FRAME_COUNT };
-static const double most_borrowed_freedom[FRAME_COUNT] = {2, 16};
-
-/* Which slow runs a test takes for disturbed. */
-enum trim { TRIM_NONE, TRIM_BASE, TRIM_NEW, TRIM_BOTH, TRIM_COUNT };
+static const double LEAST_TOTAL_CHANGE_NS = 2000; /* a page fault */
+static const double SHORTEST_FASTEST_NS = 500; /* a shorter minimum moves in steps of the clock */
+enum { MANY_CALLS = 50 };
 
 struct judge {
-    struct comparison *comparison;
-    double *shares, sum_of_shares; /* of the run, for each function */
-    size_t weighty_count;
-    double *paces[MEASURE_COUNT][SIDE_COUNT]; /* for each run; NULL with too few functions */
-    struct variances peers[MEASURE_COUNT][FRAME_COUNT][TRIM_COUNT];
-    double *values[SIDE_COUNT]; /* room for one number a run */
+    const struct comparison *comparison;
+    struct noise *noise;
+    double *shares, sum_of_shares;  /* of the run, for each function */
+    ARRAY(struct series *) weighty; /* the functions that can fail a gate */
+    double stray_ns; /* what the machine adds to a run, in calls that it picks at random */
 };
 
-struct finding {
-    double change, margin;
-};
-
-static bool is_clear(struct finding finding) {
-    return fabs(finding.change) > finding.margin;
-}
-
-static size_t gather(const struct judge *judge, const struct series *series, enum side side,
-                     enum measure measure, enum frame frame) {
-    size_t count = 0;
-    ARRAY_EACH (seen, series->sides[side]) {
-        double pace = frame == FRAME_RELATIVE ? judge->paces[measure][side][seen->run] : 0;
-        if (seen->measures[measure] > 0)
-            judge->values[side][count++] = log(seen->measures[measure]) - pace;
-    }
-    return count;
-}
-
-static size_t trimmed_runs(enum trim trim, enum side side, size_t count) {
-    if (trim == TRIM_BOTH)
-        return count / ENOUGH_RUNS;
-    return count >= ENOUGH_RUNS && trim == (side == SIDE_BASE ? TRIM_BASE : TRIM_NEW);
-}
-
-static bool find_differences(const struct judge *judge, const struct series *series,
-                             enum measure measure, enum frame frame,
-                             struct difference differences[TRIM_COUNT]) {
-    if (frame == FRAME_RELATIVE && !judge->paces[measure][SIDE_BASE])
-        return false;
-    struct sample samples[SIDE_COUNT];
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        size_t count = gather(judge, series, side, measure, frame);
-        if (!count)
-            return false;
-        sort_numbers(judge->values[side], count);
-        samples[side] = (struct sample){judge->values[side], count, 0};
-    }
-    for (enum trim trim = 0; trim < TRIM_COUNT; trim++) {
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            samples[side].trimmed = trimmed_runs(trim, side, samples[side].count);
-        differences[trim] = difference_of(&samples[SIDE_BASE], &samples[SIDE_NEW]);
-    }
-    return true;
-}
-
-static bool is_weighty(const struct judge *judge, size_t function) {
-    return judge->shares[function] >= NEGLIGIBLE_SHARE;
-}
-
-static bool sets_pace(const struct judge *judge, size_t function, enum measure measure) {
-    const struct comparison *comparison = judge->comparison;
-    const struct series *series = comparison->evidence->functions.items[function];
-    bool in_every_run = is_weighty(judge, function);
-    for (enum side side = 0; side < SIDE_COUNT && in_every_run; side++)
-        in_every_run =
-            gather(judge, series, side, measure, FRAME_ABSOLUTE) == comparison->runs[side];
-    return in_every_run;
-}
-
-static double log_measure(const struct series *series, enum side side, size_t run,
-                          enum measure measure) {
-    return log(series->sides[side].items[run].measures[measure]);
-}
-
-static void find_paces(struct judge *judge, enum measure measure) {
-    const struct comparison *comparison = judge->comparison;
-    ARRAY(struct series *) setters = {0};
-    double *usual = mem_zeroed(judge->weighty_count, sizeof *usual);
-    double *deviations = mem_zeroed(judge->weighty_count, sizeof *deviations);
-    for (size_t i = 0; i < comparison->changes.count; i++) {
-        if (!sets_pace(judge, i, measure))
-            continue;
-        usual[setters.count] = (median_of(judge->values[SIDE_BASE], comparison->runs[SIDE_BASE]) +
-                                median_of(judge->values[SIDE_NEW], comparison->runs[SIDE_NEW])) /
-                               2;
-        ARRAY_PUSH(setters, comparison->evidence->functions.items[i]);
-    }
-    for (enum side side = 0; side < SIDE_COUNT && setters.count >= LEAST_PACE_SETTERS; side++) {
-        judge->paces[measure][side] = mem_zeroed(comparison->runs[side], sizeof(double));
-        for (size_t run = 0; run < comparison->runs[side]; run++) {
-            for (size_t i = 0; i < setters.count; i++)
-                deviations[i] = log_measure(setters.items[i], side, run, measure) - usual[i];
-            judge->paces[measure][side][run] = median_of(deviations, setters.count);
-        }
-    }
-    mem_free(setters.items);
-    mem_free(usual);
-    mem_free(deviations);
-}
-
-static void survey_peers(struct judge *judge, enum measure measure, enum frame frame) {
-    for (size_t i = 0; i < judge->comparison->changes.count; i++) {
-        const struct series *series = judge->comparison->evidence->functions.items[i];
-        struct difference differences[TRIM_COUNT];
-        if (!is_weighty(judge, i) || !find_differences(judge, series, measure, frame, differences))
-            continue;
-        for (enum trim trim = 0; trim < TRIM_COUNT; trim++)
-            variances_add(&judge->peers[measure][frame][trim], &differences[trim]);
-    }
-}
-
-/* The sharpest of the tests with and without the slowest runs. */
-static struct finding test_in_frame(const struct judge *judge, const struct series *series,
-                                    enum measure measure, enum frame frame, double chance) {
-    struct difference differences[TRIM_COUNT];
-    if (!find_differences(judge, series, measure, frame, differences))
-        return (struct finding){NAN, INFINITY};
-    struct finding best = {differences[TRIM_BOTH].change, INFINITY};
-    double z = normal_deviate(chance);
-    for (enum trim trim = 0; trim < TRIM_COUNT; trim++) {
-        double margin = difference_margin(&differences[trim], &judge->peers[measure][frame][trim],
-                                          most_borrowed_freedom[frame], z);
-        if (margin < best.margin)
-            best = (struct finding){differences[trim].change, margin};
-    }
-    best.margin = fmax(best.margin, LEAST_CHANGE);
-    return best;
-}
-
-/* A function that stands out from the others has changed, however much the runs' pace varies. But
- * so does one that alone stayed the same, so the smaller of the two changes counts. */
-static struct finding test_measure(const struct judge *judge, const struct series *series,
-                                   enum measure measure, double chance) {
-    struct finding absolute = test_in_frame(judge, series, measure, FRAME_ABSOLUTE, chance);
-    if (is_clear(absolute))
-        return absolute;
-    struct finding relative =
-        test_in_frame(judge, series, measure, FRAME_RELATIVE, chance / RELATIVE_DOUBT);
-    bool agreed = absolute.change * relative.change > 0 && fabs(absolute.change) > LEAST_CHANGE;
-    if (!is_clear(relative) || !agreed)
-        return absolute;
-    if (fabs(absolute.change) < fabs(relative.change))
-        return (struct finding){absolute.change, LEAST_CHANGE};
-    return relative;
-}
-
+/* Among few calls, a fast one may be of another sort; among many, delays can outweigh them all. */
 static bool stands_for_mean(const struct series *series, enum measure measure) {
     ARRAY_EACH (seen, series->sides[SIDE_BASE]) {
-        if (seen->measures[measure] >= LEAST_TRIMMED_SHARE * seen->measures[MEASURE_MEAN])
+        double least_ns = (seen->calls < MANY_CALLS ? 0.75 : 0.25) * seen->measures[MEASURE_MEAN];
+        if (measure == MEASURE_FASTEST)
+            least_ns = fmax(least_ns, SHORTEST_FASTEST_NS);
+        if (seen->measures[measure] >= least_ns)
             return true;
     }
     return false;
 }
 
+/* Widens the margin to `ns` of the function's total time. */
+static struct finding at_least(struct finding finding, const struct change *change, double ns) {
+    double total_ns =
+        fmin(change->figures[SIDE_BASE][FIGURE_TOTAL], change->figures[SIDE_NEW][FIGURE_TOTAL]);
+    finding.margin = fmax(finding.margin, log1p(ns / total_ns));
+    return finding;
+}
+
+/* A change that a few calls make must be larger than the delays that the machine hands out. */
+static struct finding beyond_strays(const struct judge *judge, const struct change *change,
+                                    struct finding finding) {
+    return at_least(finding, change, STRAY_MARGIN * judge->stray_ns);
+}
+
+static bool explains(double cause, struct finding finding) {
+    return cause / finding.change > 0.5;
+}
+
 /* Where only the slowest calls changed, the mean needs more proof: a busy machine does the same.
- * Where the mean is too noisy to say, a trimmed measure may, unless the mean rules its answer out.
- */
+ * Where the mean is too noisy to say, a trimmed measure may, unless the mean rules it out. */
 static struct finding test_time_per_call(const struct judge *judge, const struct series *series,
-                                         double chance) {
-    struct finding mean = test_measure(judge, series, MEASURE_MEAN, chance), trimmed[MEASURE_COUNT];
+                                         const struct change *change, double chance) {
+    struct finding mean = noise_test(judge->noise, series, MEASURE_MEAN, chance),
+                   trimmed[MEASURE_COUNT];
     size_t count = 0;
     bool confirmed = false;
     for (enum measure measure = MEASURE_BULK; measure <= MEASURE_FASTEST; measure++) {
         if (stands_for_mean(series, measure)) {
-            trimmed[count] = test_measure(judge, series, measure, chance);
-            confirmed |= trimmed[count++].change / mean.change > 0.5;
+            trimmed[count] = noise_test(judge->noise, series, measure, chance);
+            confirmed |= explains(trimmed[count++].change, mean);
         }
     }
     if (count && !confirmed)
-        mean = test_in_frame(judge, series, MEASURE_MEAN, FRAME_ABSOLUTE, chance / TAIL_DOUBT);
+        mean = noise_test_absolute(judge->noise, series, MEASURE_MEAN, chance / TAIL_DOUBT);
+    if (!confirmed)
+        mean = beyond_strays(judge, change, mean);
     struct finding best = mean;
     for (size_t i = 0; i < count && !is_clear(best); i++)
         if (fabs(trimmed[i].change - mean.change) < mean.margin &&
             (is_clear(trimmed[i]) || trimmed[i].margin < best.margin))
             best = trimmed[i];
-    return best;
+    return change->figures[SIDE_NEW][FIGURE_CALLS] > 1 ? best : beyond_strays(judge, change, best);
 }
 
 /* More calls at the same speed are a slowdown, and fewer but longer calls may be a gain. */
 static struct finding test_function(const struct judge *judge, const struct series *series,
                                     const struct change *change, double chance) {
-    struct finding per_call = test_time_per_call(judge, series, chance);
-    if (fabs(change_ratio(change, FIGURE_CALLS)) < LEAST_CHANGE && !isnan(per_call.change))
+    struct finding per_call = test_time_per_call(judge, series, change, chance);
+    double more_calls = log1p(change_ratio(change, FIGURE_CALLS));
+    if (fabs(more_calls) < LEAST_CHANGE && !isnan(per_call.change))
         return per_call;
-    struct finding total = test_measure(judge, series, MEASURE_TOTAL, chance);
-    bool per_call_says_more = per_call.change / total.change > 1;
-    if (is_clear(per_call) && (!is_clear(total) || per_call_says_more))
+    struct finding total = noise_test(judge->noise, series, MEASURE_TOTAL, chance);
+    if (!explains(more_calls, total))
+        total = beyond_strays(judge, change, total);
+    if (is_clear(per_call) && (!is_clear(total) || per_call.change / total.change > 1))
         return per_call;
     return total;
 }
@@ -221,7 +97,8 @@ static void judge_change(const struct judge *judge, const struct series *series,
         change->verdict = series->sides[SIDE_NEW].count ? VERDICT_NEW : VERDICT_VANISHED;
         return;
     }
-    struct finding finding = test_function(judge, series, change, FALSE_ALARMS * weight);
+    struct finding finding = at_least(test_function(judge, series, change, FALSE_ALARMS * weight),
+                                      change, LEAST_TOTAL_CHANGE_NS);
     change->slowdown = expm1(finding.change);
     if (isfinite(finding.margin))
         change->noise = expm1(finding.margin);
@@ -233,6 +110,10 @@ static void judge_change(const struct judge *judge, const struct series *series,
         change->verdict = VERDICT_UNJUDGED;
 }
 
+static bool is_weighty(const struct judge *judge, size_t function) {
+    return judge->shares[function] >= NEGLIGIBLE_SHARE;
+}
+
 static void find_shares(struct judge *judge) {
     const struct comparison *comparison = judge->comparison;
     judge->shares = mem_zeroed(comparison->changes.count, sizeof *judge->shares);
@@ -242,7 +123,8 @@ static void find_shares(struct judge *judge) {
             fmax(change->figures[SIDE_BASE][FIGURE_TOTAL], change->figures[SIDE_NEW][FIGURE_TOTAL]);
         judge->shares[i] = total > 0 ? fmin(total / comparison->evidence->run_ns, 1) : 0;
         judge->sum_of_shares += judge->shares[i];
-        judge->weighty_count += is_weighty(judge, i);
+        if (is_weighty(judge, i))
+            ARRAY_PUSH(judge->weighty, comparison->evidence->functions.items[i]);
     }
     /* A caller shares its callees' noise, and so adds little to the chance of a false alarm. */
     if (comparison->whole.name)
@@ -250,34 +132,36 @@ static void find_shares(struct judge *judge) {
             comparison->whole.figures[SIDE_BASE][FIGURE_TOTAL] / comparison->evidence->run_ns;
 }
 
+/* A slow call that belongs to the program comes in every run, so only what exceeds a function's
+ * least tail is the machine's. */
+static double strays_of(const struct judge *judge, enum side side) {
+    double *sums = mem_zeroed(judge->comparison->runs[side], sizeof *sums);
+    ARRAY_EACH (series, judge->comparison->evidence->functions) {
+        double least = INFINITY;
+        ARRAY_EACH (seen, (*series)->sides[side])
+            least = fmin(least, seen->tail_ns);
+        ARRAY_EACH (seen, (*series)->sides[side])
+            sums[seen->run] += seen->tail_ns - least;
+    }
+    double median = median_of(sums, judge->comparison->runs[side]);
+    mem_free(sums);
+    return median;
+}
+
 /* Bonferroni's correction with weights: half by time, and half evenly over the functions that can
  * fail a gate, or over all for those that cannot. */
 static double weight_of(const struct judge *judge, size_t function) {
     bool weighty = is_weighty(judge, function);
     double by_time = weighty ? judge->shares[function] / fmax(judge->sum_of_shares, 1) : 0;
-    double evenly = 1.0 / (weighty ? judge->weighty_count : judge->comparison->changes.count);
+    double evenly = 1.0 / (weighty ? judge->weighty.count : judge->comparison->changes.count);
     return FUNCTIONS_WEIGHT * (by_time + evenly) / 2;
-}
-
-static void dismiss(struct judge *judge) {
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        mem_free(judge->values[side]);
-        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-            mem_free(judge->paces[measure][side]);
-    }
-    mem_free(judge->shares);
 }
 
 void judge_changes(struct comparison *comparison) {
     struct judge judge = {.comparison = comparison};
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        judge.values[side] = mem_zeroed(comparison->runs[side], sizeof(double));
     find_shares(&judge);
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        find_paces(&judge, measure);
-        for (enum frame frame = 0; frame < FRAME_COUNT; frame++)
-            survey_peers(&judge, measure, frame);
-    }
+    judge.stray_ns = fmax(strays_of(&judge, SIDE_BASE), strays_of(&judge, SIDE_NEW));
+    judge.noise = noise_survey(judge.weighty.items, judge.weighty.count, comparison->runs);
     for (size_t i = 0; i < comparison->changes.count; i++) {
         struct change *change = &comparison->changes.items[i];
         judge_change(&judge, comparison->evidence->functions.items[i], change,
@@ -286,8 +170,12 @@ void judge_changes(struct comparison *comparison) {
             judge.shares[i] <
             (change->verdict == VERDICT_UNJUDGED ? NEGLIGIBLE_SHARE_OF_FEW_RUNS : NEGLIGIBLE_SHARE);
     }
-    memset(judge.peers, 0, sizeof judge.peers); /* a sum is steadier than its parts */
+    noise_free(judge.noise);
+    /* The whole has no peers: a sum is steadier than its parts. */
+    judge.noise = noise_survey(NULL, 0, comparison->runs);
     if (comparison->whole.name)
         judge_change(&judge, comparison->evidence->whole, &comparison->whole, 1);
-    dismiss(&judge);
+    noise_free(judge.noise);
+    mem_free(judge.weighty.items);
+    mem_free(judge.shares);
 }

@@ -2,14 +2,9 @@
 
 #include <math.h>
 
-/* Below this, the steps of the clock decide which calls are the fastest. */
-static const double SHORTEST_TRIMMED_NS = 500;
 static const double BULK_SHARE = 0.9;
 
-static double if_trimmable(const struct durations *durations, double ns) {
-    return durations->count > 1 && ns >= SHORTEST_TRIMMED_NS ? ns : NAN;
-}
-
+/* NaN for a single call. */
 static double mean_of_bulk(const struct durations *durations) {
     double wanted = floor(BULK_SHARE * durations->count), missing = wanted, sum = 0;
     for (size_t i = 0; i < durations->buckets.count && missing > 0; i++) {
@@ -62,13 +57,14 @@ struct observation *observe_run(const struct profile *run, uint32_t number) {
             .calls = function->calls,
             .p99_ns = durations_percentile(durations, 0.99),
             .measures = {[MEASURE_MEAN] = durations_mean(durations),
-                         [MEASURE_BULK] = if_trimmable(durations, mean_of_bulk(durations)),
-                         [MEASURE_FASTEST] = if_trimmable(durations, durations->min_ns),
+                         [MEASURE_BULK] = mean_of_bulk(durations),
+                         [MEASURE_FASTEST] = durations->count > 1 ? durations->min_ns : NAN,
                          [MEASURE_TOTAL] = function->total_ns}};
+        all[i].tail_ns = function->self_ns - calm_ns(&all[i], MEASURE_BULK, function->self_ns);
     }
     double timed_ns = profile_timed_ns(run);
     all[run->functions.count] =
-        (struct observation){number, 1, NAN, {timed_ns, NAN, NAN, timed_ns}};
+        (struct observation){number, 1, NAN, 0, {timed_ns, NAN, NAN, timed_ns}};
     trim_by_callees(all, run, MEASURE_BULK);
     trim_by_callees(all, run, MEASURE_FASTEST);
     return all;
