@@ -1,6 +1,6 @@
-/* Calls a timed function, ever more slowly, from places where unwinding is dangerous. Prints what
+/* Calls a timed function from places where unwinding is dangerous. Prints what
  * an unwinder could have left behind. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -16,8 +16,7 @@
 static volatile int done;
 
 FRAME static void timed(void) {
-    static _Atomic unsigned turns;
-    for (volatile unsigned left = turns += 2000; left; left--) {
+    for (volatile unsigned left = 2000; left; left--) {
     }
 }
 
@@ -60,7 +59,8 @@ static int hold_lock(struct dl_phdr_info *module, size_t size, void *thread) {
 FRAME static void *beside_loader(void *unused) {
     while (!done) {
     }
-    return untimed() ? &unused : NULL;
+    done = untimed() + 1;
+    return unused;
 }
 
 FRAME static void in_child(void) {
@@ -80,7 +80,7 @@ int main(int count, char **arguments) {
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
-    signal(SIGUSR1, in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
     if (!strcmp(place, "in_handler"))
         raise(SIGUSR1);
     if (!strcmp(place, "in_loader"))

@@ -66,4 +66,5 @@ def assembly(seed, count, alignments):
     """The source of functions f0, f1... and of the table that MAIN reads."""
     chance, names = random.Random(seed), [f"f{index}" for index in range(count)]
     return ("".join(function(chance, name, alignments) for name in names)
-            + f".data; .balign 8; .globl functions; functions: .quad {', '.join(names)}, 0\n" + FRAME)
+            + f".data; .balign 8; .globl functions; functions: .quad {', '.join(names)}, 0\n"
+            + FRAME)

@@ -15,10 +15,11 @@ ENTRIES = {f"case_{name}": 1000 for name in
            "counter optional last divisor wrapper switch checked scaled".split()}
 NOT_FUNCTIONS = ("part of another function", "start-up code of the C runtime")
 PYTHON = [sys.executable, "-c", "import decimal, json, re, threading\n"
-          "t = threading.Thread(target=lambda: print(decimal.Decimal(2).sqrt())); t.start(); t.join()\n"
+          "t = threading.Thread(target=lambda: print(decimal.Decimal(2).sqrt()))\n"
+          "t.start(); t.join()\n"
           "print(re.findall('[1-3]+', json.dumps({n: n ** 9 for n in range(99)})))"]
-BASH = ["bash", "-c", "f() { return $1; }; for i in {1..20}; do f $i || echo $(echo $? | cat); done;"
-        "trap 'echo caught' USR1; kill -USR1 $$; (exit 4)"]
+BASH = ["bash", "-c", "f() { return $1; }; for i in {1..20}; do f $i || echo $(echo $? | cat);"
+        "done; trap 'echo caught' USR1; kill -USR1 $$; (exit 4)"]
 
 
 def same_when_patched(command, patterns, stdin="", **more):
@@ -84,7 +85,8 @@ def test_every_function_of(name):
     assert sum(calls().values()) > 1000
     functions = [row for row in listed(command[0], f"*@{module}")
                  if row["reason"] not in NOT_FUNCTIONS]
-    assert sum("patch" in (row["sources"] or "") for row in functions) >= 0.98 * len(functions) > 100
+    patchable = [row for row in functions if "patch" in (row["sources"] or "")]
+    assert len(patchable) >= 0.98 * len(functions) > 100
 
 
 def test_go_is_left_alone():
@@ -167,3 +169,15 @@ def test_thunks_that_do_not_fit_below_a_program_go_above_it():
                     "-Wl,-Ttext-segment=0x110000")
     same_when_patched([program], "distinct_*")
     assert calls() == {f"distinct_{n}": 2 for n in range(10_000, 20_000)}
+
+
+def test_a_system_that_forbids_writable_code_gets_a_note():
+    # PR_SET_MDWE with PR_MDWE_REFUSE_EXEC_GAIN, which the program inherits.
+    script = ("import ctypes, os, sys\n"
+              "if ctypes.CDLL(None).prctl(65, 1, 0, 0, 0): sys.exit(77)\n"
+              "os.execv(sys.argv[1], sys.argv[1:])")
+    command = [sys.executable, "-c", script, build("patch_entries.c")]
+    if run(command, check=False).status == 77:
+        pytest.skip("the kernel is older than 6.3")
+    same_when_patched(command, "case_last")
+    assert "case_last in patch_entries was not patched: the system forbids" in report_text()

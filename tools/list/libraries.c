@@ -24,9 +24,9 @@ static FILE *start_loader(const char *program, pid_t *child) {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     unsetenv("LD_PRELOAD");
-    int error = setenv("LD_TRACE_LOADED_OBJECTS", "1", true)
-                    ? errno
-                    : posix_spawn(child, arguments[0], &actions, NULL, arguments, environ);
+    if (setenv("LD_TRACE_LOADED_OBJECTS", "1", true))
+        fail("out of memory");
+    int error = posix_spawn(child, arguments[0], &actions, NULL, arguments, environ);
     if (error)
         fail("cannot run %s: %s", arguments[0], strerror(error));
     posix_spawn_file_actions_destroy(&actions);

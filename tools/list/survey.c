@@ -13,12 +13,13 @@
 
 struct name {
     UT_hash_handle hh;
+    bool is_found; /* an import, in an earlier library */
 };
 
 struct surveyor {
     struct survey survey;
     struct patterns *patterns;
-    struct name *imports; /* of the program, until a library is found to have them */
+    struct name *imports; /* of the program */
     const char *obstacle; /* to preloading */
 };
 
@@ -36,14 +37,13 @@ static struct name *find_name(struct name *names, const char *text) {
     return found;
 }
 
-static void remove_name(struct name **names, struct name *name) {
-    HASH_DEL(*names, name);
-    mem_free(name);
-}
-
-static void free_names(struct name **names) {
-    while (*names)
-        remove_name(names, *names);
+static void free_names(struct name *names) {
+    struct name *name = names, *next;
+    HASH_CLEAR(hh, names);
+    for (; name; name = next) {
+        next = name->hh.next;
+        mem_free(name);
+    }
 }
 
 /* Those that the file defines for others to replace or call, or else those that it needs. */
@@ -63,8 +63,8 @@ static struct name *dynamic_names(const struct elf_file *elf, bool defined) {
 static bool is_wanted(struct surveyor *surveyor, const struct subject *subject, const char *name) {
     if (surveyor->patterns->list.count)
         return patterns_match(surveyor->patterns, name, subject->name, subject->is_program);
-    return subject->is_first ||
-           (find_name(surveyor->imports, name) && find_name(subject->exports, name));
+    const struct name *import = find_name(surveyor->imports, name);
+    return subject->is_first || (import && !import->is_found && find_name(subject->exports, name));
 }
 
 static void add_finding(struct surveyor *surveyor, const struct subject *subject,
@@ -128,12 +128,12 @@ static void survey_module(struct surveyor *surveyor, struct subject subject) {
     for (size_t i = first; i < survey->findings.count; i++) {
         struct name *import = find_name(surveyor->imports, survey->findings.items[i].symbol);
         if (import)
-            remove_name(&surveyor->imports, import);
+            import->is_found = true;
     }
     if (survey->findings.count > first)
         mem_sort(survey->findings.items + first, survey->findings.count - first,
                  sizeof(struct finding), compare_names, NULL);
-    free_names(&subject.exports);
+    free_names(subject.exports);
 }
 
 static struct elf_file *open_or_fail(const char *path) {
@@ -183,7 +183,7 @@ struct survey survey_make(const char *path, struct patterns *patterns) {
                                    .is_program = is_program});
     if (elf_file_interpreter(elf))
         survey_libraries(&surveyor, elf_file_path(elf));
-    free_names(&surveyor.imports);
+    free_names(surveyor.imports);
     elf_file_close(elf);
     return surveyor.survey;
 }
