@@ -10,7 +10,11 @@ aarch64: $(CROSS)/unpacked
 	@$(call warn_if_missing,aarch64)
 	$(MAKE) BUILD=$(CROSS) CC='aarch64-linux-gnu-gcc --sysroot=$(CROSS_ROOT)' all
 
-test-aarch64: all aarch64
+# The cross-compiler does not look for lld in PATH.
+$(CROSS)/linkers/ld.lld:
+	$(call step,LN) ln -s "$$(command -v ld.lld)" $@
+
+test-aarch64: all aarch64 $(CROSS)/linkers/ld.lld
 	for cpu in plain protected; do \
 	    TEST_AARCH64=$(abspath $(CROSS)) TEST_CPU=$$cpu $(PYTEST) $(CROSS_TESTS) || exit; \
 	done

@@ -82,8 +82,9 @@ def _text(file):
 
 
 def phprof(*arguments, **options):
-    """Runs the phprof command."""
-    return run([PHPROF, *arguments], **options)
+    """Runs the phprof command; for `list`, the one that knows the test programs' machine."""
+    command = LIBRARY.with_name("phprof") if arguments[:1] == ("list",) else PHPROF
+    return run([command, *arguments], **options)
 
 
 def preload(command, env=None, **options):

@@ -21,7 +21,7 @@ def compiler(name):
     if not CROSS_BUILD:
         return [name]
     start = ([name, "--target=aarch64-linux-gnu", "--gcc-toolchain=/usr"] if "clang" in name else
-             [f"aarch64-linux-gnu-{name}"])
+             [f"aarch64-linux-gnu-{name}", f"-B{CROSS_BUILD}/linkers"])
     return [*start, f"--sysroot={CROSS_BUILD}/root", *_FLAGS]
 
 
@@ -39,5 +39,7 @@ def launch(command, env):
         return command, env
     for_loader = {name: value for name, value in env.items() if name.startswith("LD_")}
     options = [word for name, value in for_loader.items() for word in ("-E", f"{name}={value}")]
+    own = {name: value for name, value in env.items() if name not in for_loader}
+    # LeakSanitizer needs ptrace, which qemu-user lacks.
     return (["qemu-aarch64", "-cpu", _CPU, "-L", f"{CROSS_BUILD}/root", *options, *command],
-            {name: value for name, value in env.items() if name not in for_loader})
+            own | {"ASAN_OPTIONS": "detect_leaks=0"})

@@ -13,6 +13,10 @@ void cpu_prepare(void);
  * floating-point state is kept in the VECTOR_STATE_SIZE bytes above `top`, zeroed at first. */
 void call_on_stack(void (*function)(void *), void *argument, void *top);
 
+/* Makes a diverted call from C, with new first arguments and at most four more from `call`. */
+struct saved_registers;
+uintptr_t call_target(const struct saved_registers *call, uintptr_t first, uintptr_t second);
+
 /* Runs an IFUNC resolver as the loader would. */
 uintptr_t call_resolver(uintptr_t resolver);
 

@@ -11,6 +11,7 @@
 #define PC 32
 
 /* Offsets in struct saved_registers. */
+#define SAVED_X16 128
 #define TARGET 144
 #define FRAME_RECORD 160
 #define RETURN_ADDRESS 168
@@ -27,7 +28,7 @@
     \operation x10, x11, [sp, 80]
     \operation x12, x13, [sp, 96]
     \operation x14, x15, [sp, 112]
-    \operation x16, x18, [sp, 128]
+    \operation x16, x18, [sp, SAVED_X16]
     \operation x29, x30, [sp, FRAME_RECORD]
 .endm
 
@@ -128,6 +129,18 @@ function timed_exit
     restore_registers
     ret
 end timed_exit
+
+/* The target may be a slot's way to the lazy binder, which finds the slot in x16. */
+function call_target
+    mov x9, x0
+    mov x0, x1
+    mov x1, x2
+    ldp x2, x3, [x9, 16]
+    ldp x4, x5, [x9, 32]
+    ldr x16, [x9, SAVED_X16]
+    ldr x17, [x9, TARGET]
+    br x17
+end call_target
 
 function just_return
     bti c

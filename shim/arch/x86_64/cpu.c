@@ -14,6 +14,13 @@ void cpu_prepare(void) {
     cpu_has_xsave = ecx & bit_OSXSAVE;
 }
 
+uintptr_t call_target(const struct saved_registers *call, uintptr_t first, uintptr_t second) {
+    uintptr_t (*target)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t) =
+        (void *)call->target;
+    const uintptr_t *others = call->arguments;
+    return target(first, second, others[2], others[3], others[4], others[5]);
+}
+
 uintptr_t call_resolver(uintptr_t resolver) {
     return ((uintptr_t(*)(void))resolver)();
 }
