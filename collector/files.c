@@ -146,7 +146,8 @@ static bool write_and_close(int fd, const struct buffer *bytes) {
 
 bool file_publish(const char *path, const struct buffer *bytes) {
     struct buffer draft = {0};
-    buffer_printf(&draft, "%s.%d.partial", path, (int)gettid());
+    const char *name = path_name(path);
+    buffer_printf(&draft, "%.*s.%s.%d.partial", (int)(name - path), path, name, (int)gettid());
     int fd = open(draft.bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     bool done = fd >= 0 && write_and_close(fd, bytes) && rename_to_new(draft.bytes, path);
     int reason = errno;

@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 /* The numbers in the variable, in order, each in hexadecimal and followed by a colon. */
@@ -28,11 +27,9 @@ static bool make_or_share(const char *folder) {
 
 static bool make_unique(struct buffer *folder, const char *program) {
     for (size_t output_length = folder->size;; folder->size = output_length) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        stamp_add(folder, now);
+        stamp_add_now(folder);
         buffer_add_text(folder, "-");
-        name_add_safe(folder, path_name(program), 40);
+        name_add_safe(folder, path_name(program), PROGRAM_IN_NAMES);
         if (folder_make(folder->bytes))
             return true;
         if (errno != EEXIST)

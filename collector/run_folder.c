@@ -29,6 +29,12 @@ void stamp_add(struct buffer *out, struct timespec time) {
                   second / 3600, second / 60 % 60, second % 60, time.tv_nsec / 1000);
 }
 
+void stamp_add_now(struct buffer *out) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    stamp_add(out, now);
+}
+
 bool stamp_starts(const char *name) {
     static const char shape[STAMP_LENGTH + 1] = "00000000T000000.000000Z";
     for (size_t i = 0; i < STAMP_LENGTH; i++)
@@ -43,14 +49,17 @@ void name_add_safe(struct buffer *out, const char *text, size_t limit) {
         buffer_add(out, strchr(safe, text[i]) ? &text[i] : "_", 1);
 }
 
+void stem_complete(struct buffer *stem, const struct tables_header *tables) {
+    buffer_add_text(stem, "-");
+    name_add_safe(stem, tables->host, HOST_NAME_MAX);
+    buffer_add_text(stem, "-");
+    name_add_safe(stem, path_name(tables->program), PROGRAM_IN_NAMES);
+}
+
 void stem_add(struct buffer *out, const struct tables_header *tables) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    stamp_add(out, now);
-    buffer_printf(out, "-%u-", tables->pid);
-    name_add_safe(out, tables->host, HOST_NAME_MAX);
-    buffer_add_text(out, "-");
-    name_add_safe(out, path_name(tables->program), 40);
+    stamp_add_now(out);
+    buffer_printf(out, "-%u", tables->pid);
+    stem_complete(out, tables);
 }
 
 pid_t stem_pid(const char *stem) {
@@ -72,7 +81,9 @@ struct image_paths image_paths_of(const char *folder, const char *stem) {
     struct image_paths paths = {0};
     buffer_printf(&paths.profile, "%s/%s" PROFILE_ENDING, folder, stem);
     buffer_printf(&paths.link, "%s/%s" TABLES_ENDING, folder, stem);
-    buffer_printf(&paths.tmpfs, TMPFS_FOLDER "/" TMPFS_PREFIX "%s" TABLES_ENDING, stem);
+    const char *host = stem_pid(stem) ? strchr(stem + STAMP_LENGTH + 1, '-') : NULL;
+    buffer_printf(&paths.tmpfs, TMPFS_FOLDER "/" TMPFS_PREFIX "%.*s" TABLES_ENDING,
+                  (int)(host ? (size_t)(host - stem) : strlen(stem)), stem);
     return paths;
 }
 

@@ -1,9 +1,11 @@
-/* A run's folder, and the names of its files. Each process image has a stem that no other has:
+/* A run's folder, and the names of its files. Each process image has a stem that no other has,
+ * STAMP-PID-HOST-PROGRAM:
  *
- *     RUN/STEM.phprof               its finished profile
- *     RUN/STEM.tables               until then: a link to its tables, or the tables themselves
- *     /dev/shm/phprof-STEM.tables   its tables
- */
+ *     RUN/STEM.phprof                    its finished profile
+ *     RUN/STEM.tables                    until then: a link to its tables, or the tables themselves
+ *     /dev/shm/phprof-STAMP-PID.tables   its tables
+ *
+ * That last path stays under 60 bytes, so that on ext4 the link needs no disk block. */
 #pragma once
 
 #include "collector/profile.h"
@@ -27,12 +29,16 @@ struct run {
  * with one, so a copy of an output folder still knows its newest run. */
 enum { STAMP_LENGTH = 23 };
 void stamp_add(struct buffer *out, struct timespec time);
+void stamp_add_now(struct buffer *out);
 bool stamp_starts(const char *name);
 
 /* Appends `text` with what is awkward in a file name replaced. */
+enum { PROGRAM_IN_NAMES = 40 };
 void name_add_safe(struct buffer *out, const char *text, size_t limit);
 
 void stem_add(struct buffer *out, const struct tables_header *tables);
+/* Appends what follows STAMP-PID. */
+void stem_complete(struct buffer *stem, const struct tables_header *tables);
 pid_t stem_pid(const char *stem); /* 0 for a name that we did not make */
 /* The stem in a file's name, for the caller to free; NULL unless it has this prefix and ending. */
 char *stem_in(const char *name, const char *prefix, const char *ending);

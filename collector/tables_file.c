@@ -87,6 +87,7 @@ enum tables_state tables_file_peek(const char *path, struct tables_file *file) {
     if (size < 0)
         return TABLES_UNREADABLE;
     header->host[sizeof header->host - 1] = header->run[sizeof header->run - 1] = 0;
+    header->program[sizeof header->program - 1] = 0;
     header->membership[sizeof header->membership - 1] = 0;
     enum tables_state state = state_of(header);
     if (!file->alive && state != TABLES_FOREIGN)
@@ -102,20 +103,28 @@ bool tables_file_belongs(const struct tables_file *file, const struct run *run) 
                          : !strcmp(file->header.run, run->folder);
 }
 
+static void visit_on_tmpfs(const char *stem_start, tables_visitor *visit, void *context) {
+    struct image_paths paths = image_paths_of("", stem_start);
+    struct tables_file file;
+    enum tables_state state = tables_file_peek(paths.tmpfs.bytes, &file);
+    if (state != TABLES_UNREADABLE) {
+        struct buffer stem = {0};
+        buffer_add_text(&stem, stem_start);
+        stem_complete(&stem, &file.header);
+        visit(context, stem.bytes, &file, state);
+        buffer_free(&stem);
+    }
+    image_paths_free(&paths);
+}
+
 void tables_file_scan(pid_t pid, tables_visitor *visit, void *context) {
     struct paths names = {0};
     folder_list(TMPFS_FOLDER, &names);
     ARRAY_EACH (name, names.list) {
-        char *stem = stem_in(*name, TMPFS_PREFIX, TABLES_ENDING);
-        if (stem && stem_pid(stem) && (!pid || stem_pid(stem) == pid)) {
-            struct image_paths paths = image_paths_of("", stem);
-            struct tables_file file;
-            enum tables_state state = tables_file_peek(paths.tmpfs.bytes, &file);
-            if (state != TABLES_UNREADABLE)
-                visit(context, stem, &file, state);
-            image_paths_free(&paths);
-        }
-        mem_free(stem);
+        char *start = stem_in(*name, TMPFS_PREFIX, TABLES_ENDING);
+        if (start && stem_pid(start) && (!pid || stem_pid(start) == pid))
+            visit_on_tmpfs(start, visit, context);
+        mem_free(start);
     }
     paths_free(&names);
 }

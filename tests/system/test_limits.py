@@ -76,7 +76,7 @@ def test_with_a_full_disk_the_tables_wait_for_room():
         phprof report disk/out >/dev/null
         mount -o remount,size=1m disk
         phprof report disk/out --format json
-        ls /dev/shm disk/out/* >listing""")
+        ls -A /dev/shm disk/out/* >listing""")
     assert summaries(result.stderr) == 1 and "1,234" in result.stderr
     assert result.stderr.count("No space left") == 1
     assert work_calls(result) == 1234
