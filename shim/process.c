@@ -262,9 +262,8 @@ EXPORTED void __gmon_start__(void);
 void __gmon_start__(void) {
     if (self.suspended)
         return;
-    if (!recorder.started)
-        start();
-    if (wiped.tables || process_open_child()) {
+    process_start_early(); /* a library that needs no libc can start before it does */
+    if (recorder.started && (wiped.tables || process_open_child())) {
         modules_refresh((uintptr_t)__builtin_return_address(0), false);
         guarded(prepare_modules, NULL);
     }
