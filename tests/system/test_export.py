@@ -81,9 +81,8 @@ def recorded_recursions():
 def test_pprof(figures):
     times, counts = pprof("-unit=ns"), pprof("-sample_index=calls")
     for name, row in figures.items():
-        assert (counts[name][0], times[name][0]) == (row["calls"], near(row["self_ns"]))
-    for name in ("main", "direct", "even", "leaf"):
-        assert times[name][1] == near(figures[name]["total_ns"])
+        assert counts[name][0] == row["calls"]
+        assert times[name] == (near(row["self_ns"]), near(row["total_ns"]))
 
 
 def test_callgrind(figures):
@@ -98,13 +97,10 @@ def test_callgrind(figures):
 
 def test_flame_graph(figures):
     totals = flame_graph()
-    for name in ("main", "direct", "even", "leaf"):
+    for name in ("main", "direct", "odd", "leaf"):
         assert totals[name] == near(figures[name]["total_ns"])
-
-
-def test_stacks_say_where_mutual_recursion_shortens_them(figures):
-    assert flame_graph()["odd"] < figures["odd"]["total_ns"]
-    assert "recursion" in phprof("export", "--format", "folded").stderr
+    with_even = sum(weight for stack, weight in folded().items() if "even" in stack)
+    assert with_even == near(figures["even"]["total_ns"])
 
 
 def test_openmetrics(figures):
@@ -134,20 +130,28 @@ def test_openmetrics_of_a_running_process():
         assert ("phprof_complete", 0) in [(sample.name, sample.value) for sample in metrics()]
 
 
+def test_estimates_are_marked():
+    preload([build("stages.c", HOOKS), 1, 1_000_000, 1, 100], settings(sample=1, timeline=100))
+    assert rows()["stage_00"]["estimated"]
+    for names in (pprof("-unit=ns"), callgrind(), flame_graph()):
+        assert "stage_00 [estimated]" in names
+    assert ("phprof_estimated", "stage_00") in [(sample.name, sample.labels.get("function"))
+                                                for sample in metrics()]
+    assert all(event["args"]["sampled"] for event in trace() if event["name"] == "stage_00")
+    assert "estimated" in Path("trace").read_text()
+
+
 def test_a_large_program_agrees():
-    preload(workload("js", HOOKS), settings(sample=1))
-    marked = {sample.labels["function"] for sample in metrics()
-              if sample.name == "phprof_estimated"}
-    assert marked >= {name for name, row in rows().items() if row["estimated"]} != set()
-    figures = {name + " [estimated]" * (name in marked): near(row["self_ns"])
-               for name, row in rows().items() if row["self_ns"] > 1e6}
+    preload(workload("js", HOOKS), settings(clock="tsc-unordered"))
+    figures = {name: row for name, row in rows().items() if row["self_ns"] > 1e6}
     assert len(figures) > 20
-    stacks = Counter()
+    leaves = Counter()
     for stack, weight in folded().items():
-        stacks[stack.split(";")[-1]] += weight
-    flat = {name: values[0] for name, values in pprof("-unit=ns").items()}
-    for found in (flat, callgrind(), stacks):
-        assert {name: found.get(name) for name in figures} == figures
+        leaves[stack.split(";")[-1]] += weight
+    times, own, inclusive = pprof("-unit=ns"), callgrind(), callgrind("--inclusive=yes")
+    for name, row in figures.items():
+        assert [times[name][0], own[name], leaves[name]] == [near(row["self_ns"])] * 3
+        assert [times[name][1], inclusive[name]] == [near(row["total_ns"])] * 2
 
 
 def test_namesakes_stay_apart():
@@ -187,12 +191,13 @@ def test_hostile_names_stay_text():
     preload([build("named_marks.c"), *names], settings(timeline=1000))
     for form in FORMATS[1:]:
         assert not re.search("[\0-\t\v-\x1f\x7f-\x9f]", export(form).read_text())
-    regions = len(names) + len(["inner"])
-    assert len(pprof("-unit=ns")) == len(callgrind("--inclusive=yes")) == regions
+    regions = set(pprof("-unit=ns"))
+    assert len(regions - {"inner"}) == len(names)
+    assert set(callgrind("--inclusive=yes")) == regions | {"(untimed code)"}
     assert len({stack.split(";")[0] for stack in folded()}) == len(names)
-    assert len(flame_graph().keys() - {"all"}) == regions
+    assert len(flame_graph().keys() - {"all"}) == len(regions)
     for found in ({sample.labels.get("function") for sample in metrics()},
-                  {re.sub(r" \[region\]$", "", event["name"]) for event in trace()}):
+                  {event["name"] for event in trace()}, regions):
         assert {"</script>", "=1+1", "a;b", 'x,"y"', "back\\slash", "two\\x0alines"} <= found
 
 

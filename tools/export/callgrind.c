@@ -3,7 +3,6 @@
 #include "collector/escape.h"
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
-#include "tools/export/stacks.h"
 #include "tools/groups.h"
 
 struct writer {
@@ -14,33 +13,27 @@ struct writer {
     bool *functions_named, *objects_named;
 };
 
-/* Readers take the sum of the calls to a function for its total, so recursion may count only once.
- * The tree's contexts are such calls. It files a recursive call under the outer one, though, which
- * takes that time from the functions in between: each gets its true total back. */
+/* Readers take the sum of the calls to a function for its total, so a recursive one has no time. */
 static void add_times(struct writer *writer) {
     const struct profile *profile = writer->export->profile;
-    double *node_totals = profile_node_totals(profile);
-    double *in_tree = totals_in_stacks(profile, node_totals);
+    double *totals = profile_node_totals(profile);
+    bool *first = profile_first_nodes(profile);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
-        if (!node->calls && !(node_totals[i] > 0))
+        if (!node->calls && !(totals[i] > 0))
             continue;
         uint32_t caller = node->parent == NONE ? NONE : profile->nodes.items[node->parent].function;
         uint32_t index = profile_call(&writer->graph, caller, node->function, NONE);
-        writer->graph.calls.items[index].total_ns += node_totals[i];
-        if (writer->export->focused)
-            writer->graph.calls.items[index].calls += node->calls;
+        struct call *call = &writer->graph.calls.items[index];
+        call->total_ns += first[i] ? totals[i] : 0;
+        call->calls += writer->export->focused ? node->calls : 0;
         writer->self_ns[node->function] += node->self_ns;
     }
-    ARRAY_EACH (call, writer->graph.calls)
-        if (!writer->export->focused && in_tree[call->callee] > 0)
-            call->total_ns *=
-                profile->functions.items[call->callee].total_ns / in_tree[call->callee];
-    mem_free(node_totals);
-    mem_free(in_tree);
+    mem_free(totals);
+    mem_free(first);
 }
 
-/* Unlike the tree, these know who made each recursive call. */
+/* Unlike the tree, these know who made each recursive call, but not on which path. */
 static void add_counts(struct writer *writer) {
     ARRAY_EACH (call, writer->export->profile->calls) {
         uint32_t index = profile_call(&writer->graph, call->caller, call->callee, NONE);

@@ -26,7 +26,7 @@ static const char help[] =
 
 enum { DRAIN_BYTES = 256 << 10 };
 
-enum content { CONTENT_STACKS, CONTENT_GRAPH, CONTENT_TIMELINE, CONTENT_FUNCTIONS };
+enum content { CONTENT_TREE, CONTENT_TIMELINE, CONTENT_FUNCTIONS };
 
 static const struct export_format {
     const char *name;
@@ -34,9 +34,9 @@ static const struct export_format {
     enum content content;
     bool binary;
 } formats[] = {
-    {"pprof", export_pprof, CONTENT_STACKS, true},
-    {"callgrind", export_callgrind, CONTENT_GRAPH, false},
-    {"folded", export_folded, CONTENT_STACKS, false},
+    {"pprof", export_pprof, CONTENT_TREE, true},
+    {"callgrind", export_callgrind, CONTENT_TREE, false},
+    {"folded", export_folded, CONTENT_TREE, false},
     {"trace", export_trace, CONTENT_TIMELINE, false},
     {"openmetrics", export_openmetrics, CONTENT_FUNCTIONS, false},
 };
@@ -75,9 +75,6 @@ static void gather_caveats(struct export *export, enum content content) {
         if (remark->topic <= TOPIC_NOTE)
             add_caveat(export, buffer_text(&remark->text));
     remarks_free(&remarks);
-    if (content == CONTENT_STACKS && stacks_fall_short(export->profile))
-        add_caveat(export, "Mutual recursion is folded into the outer call, so the functions in "
-                           "between show less than their total time. Self times are whole.");
     if (profile_is_estimated(export->profile))
         add_caveat(export, content == CONTENT_TIMELINE
                                ? "Functions marked sampled show only the calls that were timed, "
@@ -90,11 +87,11 @@ static void prepare(struct export *export, enum content content) {
     if (content == CONTENT_TIMELINE && !profile->events.count)
         fail("the profile has no timeline; record one with `phprof run --timeline 100000` or "
              "PHPROF_TIMELINE");
-    if (content <= CONTENT_GRAPH && !profile->nodes.count && profile->functions.count)
+    if (content == CONTENT_TREE && !profile->nodes.count && profile->functions.count)
         warn_user(
             "the export is empty: timers and phases are in no call tree; openmetrics has them");
     gather_caveats(export, content);
-    if (content <= CONTENT_GRAPH && export->focused)
+    if (content == CONTENT_TREE && export->focused)
         focus_stacks(export->profile, export->chosen);
 }
 

@@ -48,19 +48,24 @@ struct use {
     bool shared;
 };
 
-static bool flag_shared(const struct label *labels, struct use *uses, size_t count) {
-    struct use *by_text = NULL, *first;
+/* Timers and phases are shown only where their kind is too, so each kind has its own names. */
+static bool flag_shared(const struct label *labels, struct use *uses,
+                        const struct profile *profile) {
+    struct use *by_text[KIND_COUNT] = {0}, *first;
     bool any = false;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        enum kind kind = profile->functions.items[i].kind;
+        struct use **names = &by_text[kind < KIND_TIMER ? 0 : kind];
         const struct buffer *text = &labels[i].text;
-        HASH_FIND(hh, by_text, text->bytes, text->size, first);
+        HASH_FIND(hh, *names, text->bytes, text->size, first);
         uses[i].shared = first;
         if (first)
             any = first->shared = true;
         else
-            HASH_ADD_KEYPTR(hh, by_text, text->bytes, text->size, &uses[i]);
+            HASH_ADD_KEYPTR(hh, *names, text->bytes, text->size, &uses[i]);
     }
-    HASH_CLEAR(hh, by_text);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        HASH_CLEAR(hh, by_text[kind]);
     return any;
 }
 
@@ -70,7 +75,7 @@ struct label *labels_of(struct profile *profile, struct label_rules rules) {
     struct use *uses = mem_zeroed(count, sizeof *uses);
     for (uint32_t i = 0; i < count; i++)
         spell(&labels[i], profile, i, rules);
-    while (flag_shared(labels, uses, count)) {
+    while (flag_shared(labels, uses, profile)) {
         for (uint32_t i = 0; i < count; i++) {
             if (uses[i].shared && labels[i].detail < DETAIL_NUMBER) {
                 labels[i].detail++;

@@ -2,8 +2,6 @@
 
 #include "tools/command.h"
 
-static const double NOTABLE_SHARE = 0.01;
-
 struct links {
     uint32_t first_child, next_sibling;
 };
@@ -48,28 +46,6 @@ void walk_stacks(const struct profile *profile, void (*visit)(const struct stack
     if (too_deep)
         warn_user("stacks deeper than %d frames lost their inner callers (%zu of them)",
                   MOST_FRAMES, too_deep);
-}
-
-double *totals_in_stacks(const struct profile *profile, const double *node_totals) {
-    double *totals = mem_zeroed(profile->functions.count, sizeof *totals);
-    for (size_t i = 0; i < profile->nodes.count; i++)
-        totals[profile->nodes.items[i].function] += node_totals[i];
-    return totals;
-}
-
-bool stacks_fall_short(const struct profile *profile) {
-    double *node_totals = profile_node_totals(profile);
-    double *in_tree = totals_in_stacks(profile, node_totals);
-    double notable_ns = NOTABLE_SHARE * profile_timed_ns(profile);
-    bool falls_short = false;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const struct function *function = &profile->functions.items[i];
-        falls_short |= function->kind < KIND_TIMER && !function->estimated &&
-                       function->total_ns - in_tree[i] > notable_ns;
-    }
-    mem_free(node_totals);
-    mem_free(in_tree);
-    return falls_short;
 }
 
 void focus_stacks(struct profile *profile, const bool *chosen) {

@@ -17,11 +17,5 @@ struct stack {
 void walk_stacks(const struct profile *profile, void (*visit)(const struct stack *, void *),
                  void *context);
 
-/* For each function, the time of the stacks that hold it. The caller frees the result. */
-double *totals_in_stacks(const struct profile *profile, const double *node_totals);
-/* Whether recursion through other functions leaves some function's stacks well short of its total.
- */
-bool stacks_fall_short(const struct profile *profile);
-
 /* Keeps only the contexts on paths through a chosen function, and only the time within one. */
 void focus_stacks(struct profile *profile, const bool *chosen);
