@@ -181,7 +181,7 @@ static void add_table(struct flat *flat, const struct row *rows, size_t count) {
 static void dress_for_marks(struct flat *flat, const char *title) {
     flat->columns[SELF].title = flat->columns[SHOWN_PROBE].title = NULL;
     flat->columns[SHOWN_NAME].title = title;
-    flat->columns[MIN].spare = flat->columns[MAX].spare;
+    flat->columns[MIN].spare = flat->columns[MAX].spare + 1;
     flat->columns[GEOMEAN].spare = flat->columns[P50].spare - 1;
 }
 

@@ -1,11 +1,10 @@
-#include "collector/memory.h"
 #include "tools/command.h"
 
 #include <string.h>
 
 static const struct command *const commands[] = {
     &run_command,   &report_command, &html_command,    &export_command, &diff_command,
-    &merge_command, &top_command,    &control_command, &list_command,
+    &merge_command, &top_command,    &control_command, &list_command,   NULL,
 };
 
 static const char examples[] =
@@ -24,7 +23,7 @@ static int print_overview(void) {
     buffer_add_text(&text, "Usage: phprof COMMAND [OPTION...]\n\n"
                            "Counts and times every call of a program's functions.\n\n"
                            "Commands:\n");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         buffer_printf(&text, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     buffer_add_text(&text, examples);
     print_text(buffer_text(&text));
@@ -33,7 +32,7 @@ static int print_overview(void) {
 }
 
 static const struct command *find_command(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         if (!strcmp(commands[i]->name, name))
             return commands[i];
     fail("unknown command '%s'; see `phprof --help`", name);

@@ -1,4 +1,4 @@
-/* A small program with a known call tree, for the views. Comments name the lines that tests expect. */
+/* A known call tree, for the views. Comments name the lines that tests expect. */
 #include <pthread.h>
 #include <unistd.h>
 
