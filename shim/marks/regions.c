@@ -76,8 +76,10 @@ static table_ref count_region(struct lane *lane, const char *name, struct arriva
 }
 
 /* With no `start`, the region begins when all else is done. */
-static void open_region(struct lane *lane, const char *name, struct arrival *arrival,
-                        struct moment start) {
+static void open_region(struct lane *lane, const char *name, uintptr_t site,
+                        uintptr_t stack_pointer, struct moment start) {
+    struct arrival arrival = {
+        .site_key = site, .frame_key = FRAME_REGION, .stack_pointer = stack_pointer, .site = site};
     if (regions.open - regions.folded >= MOST_FRAMES) {
         mark_misuse(lane,
                     "too many regions are open at once, as when phprof_begin lacks its "
@@ -85,9 +87,9 @@ static void open_region(struct lane *lane, const char *name, struct arrival *arr
                     NULL);
         fold(lane, MOST_FRAMES / 2);
     }
-    table_ref edge = count_region(lane, name, arrival);
+    table_ref edge = count_region(lane, name, &arrival);
     uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : mark_cpu_ns();
-    if (!call_open(lane, arrival, edge)) {
+    if (!call_open(lane, &arrival, edge)) {
         fold(lane, regions.open);
         regions.folded++;
         regions.open++;
@@ -132,14 +134,13 @@ NEVER_INLINE void enter_generally(const char *name, uintptr_t site, uintptr_t st
     struct turn *turn = mark_take_turn(stack_pointer);
     if (!turn)
         return;
-    struct arrival arrival = {
-        .site_key = site, .frame_key = FRAME_REGION, .stack_pointer = stack_pointer, .site = site};
     size_t depth = regions.open - (replaces && regions.open);
-    open_region(turn->lane, name, &arrival, end_down_to(turn->lane, depth, stack_pointer));
+    open_region(turn->lane, name, site, stack_pointer,
+                end_down_to(turn->lane, depth, stack_pointer));
     turn_release(turn);
 }
 
-NEVER_INLINE void end_generally(size_t depth, uintptr_t stack_pointer) {
+NEVER_INLINE void end_all_above(size_t depth, uintptr_t stack_pointer) {
     struct turn *turn = mark_take_turn(stack_pointer);
     if (!turn)
         return;
@@ -150,29 +151,51 @@ NEVER_INLINE void end_generally(size_t depth, uintptr_t stack_pointer) {
     turn_release(turn);
 }
 
+ALWAYS_INLINE void end_generally(uintptr_t stack_pointer) {
+    end_all_above(regions.open - 1, stack_pointer);
+}
+
+/* The fast paths call nothing but in tail position, so they save few registers. */
+
 ALWAYS_INLINE bool is_plain_region(const struct frame *frame) {
     return LIKELY(frame->key == FRAME_REGION) && LIKELY(!regions.folded);
 }
 
-ALWAYS_INLINE void fast_close(struct tables_header *tables, struct lane *lane, uint64_t now) {
-    if (UNLIKELY(!fast_end(tables, lane, lane->top, now)))
-        close_frames(lane, 1, (struct moment){now, 0}, true);
+/* Does what fast_end would not, then begins `name` if there is a `site`, and releases the turn. */
+NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site) {
+    struct lane *lane = self.turns[0].lane;
+    struct moment now = {lane->last_event, 0};
+    close_frames(lane, 1, now, true);
     regions.open--;
+    if (site)
+        open_region(lane, name, site, self.turns[0].state, now);
+    turn_release(self.turns);
+}
+
+ALWAYS_INLINE bool may_open_quickly(const struct lane *lane, const struct frame *parent) {
+    return LIKELY(self.turns[0].state <= parent->stack_pointer) && LIKELY(parent != lane->last) &&
+           LIKELY(regions.open - regions.folded < MOST_FRAMES) && LIKELY(!settings.cpu_time) &&
+           LIKELY(!events_are_kept);
+}
+
+/* Gives up the turn, which holds the mark's stack pointer. */
+NEVER_INLINE void leave_fast_path(const char *name, uintptr_t site, bool replaces) {
+    uintptr_t stack_pointer = self.turns[0].state;
+    fast_release(self.turns[0].lane);
+    enter_generally(name, site, stack_pointer, replaces);
 }
 
 /* Regions are never sampled. With `replaces`, the top frame ends as the new one begins. */
-ALWAYS_INLINE bool fast_open(uint64_t mode, struct tables_header *tables, struct lane *lane,
-                             table_ref ref, uintptr_t stack_pointer, bool replaces) {
+ALWAYS_INLINE void fast_open(uint64_t mode, struct tables_header *tables, struct lane *lane,
+                             table_ref ref, const char *name, uintptr_t site, bool replaces) {
     struct frame *parent = lane->top - replaces;
     struct edge *edge = table_at(tables, ref);
-    if (UNLIKELY(stack_pointer > parent->stack_pointer) || UNLIKELY(parent == lane->last) ||
-        UNLIKELY(regions.open - regions.folded >= MOST_FRAMES) ||
-        UNLIKELY(settings.cpu_time | events_are_kept) || (replaces && UNLIKELY(!edge->tally)))
-        return false;
+    if (!may_open_quickly(lane, parent))
+        return leave_fast_path(name, site, replaces);
     uint64_t now = replaces ? fast_clock(mode) : 0;
-    if (replaces)
-        fast_close(tables, lane, now);
-    regions.open++;
+    if (replaces && UNLIKELY(!fast_end(tables, lane, parent + 1, now)))
+        return finish_after_fast_end(name, site);
+    regions.open += !replaces;
     edge->calls++;
     struct frame *frame =
         frame_prepare(parent, FRAME_REGION, parent->stack_pointer, ref, edge->context);
@@ -181,30 +204,31 @@ ALWAYS_INLINE bool fast_open(uint64_t mode, struct tables_header *tables, struct
     else
         frame->key |= FRAME_UNTIMED;
     frame_publish(lane, frame);
-    return true;
+    fast_release(lane);
 }
 
 /* The name is no literal, or another edge has its slot. */
-NEVER_INLINE table_ref search_cache(struct lane *lane, table_ref context, const char *name,
-                                    uintptr_t site) {
+NEVER_INLINE void enter_after_miss(const char *name, uintptr_t site, uint64_t mode, bool replaces) {
+    struct lane *lane = self.turns[0].lane;
+    table_ref context = (lane->top - replaces)->context;
     table_ref ref = cache_find(lane, context, name_hash(name), site);
-    return ref ? ref : cache_find(lane, context, (uintptr_t)name, site);
+    if (!ref)
+        ref = cache_find(lane, context, (uintptr_t)name, site);
+    if (!ref)
+        return leave_fast_path(name, site, replaces);
+    fast_open(mode, lane->tables, lane, ref, name, site, replaces);
 }
 
 ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char *name,
                          uintptr_t site, uintptr_t stack_pointer, bool replaces) {
     struct lane *lane = fast_take(stack_pointer);
-    bool begun = false;
-    if (!replaces || is_plain_region(lane->top)) {
-        table_ref context = (lane->top - replaces)->context;
-        table_ref ref = cache_first(lane, context, (uintptr_t)name, site);
-        if (!edge_matches(table_at(tables, ref), context, (uintptr_t)name, site))
-            ref = search_cache(lane, context, name, site);
-        begun = LIKELY(ref) && fast_open(mode, tables, lane, ref, stack_pointer, replaces);
-    }
-    fast_release(lane);
-    if (UNLIKELY(!begun))
-        enter_generally(name, site, stack_pointer, replaces);
+    if (replaces && !is_plain_region(lane->top))
+        return leave_fast_path(name, site, replaces);
+    table_ref context = (lane->top - replaces)->context;
+    table_ref ref = cache_first(lane, context, (uintptr_t)name, site);
+    if (!edge_matches(table_at(tables, ref), context, (uintptr_t)name, site))
+        return enter_after_miss(name, site, mode, replaces);
+    fast_open(mode, tables, lane, ref, name, site, replaces);
 }
 
 /* One step for each, so that `replaces` is a constant. */
@@ -223,18 +247,20 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char
 DEFINE_ENTRY(begin, false)
 DEFINE_ENTRY(next, true)
 
-ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, size_t depth,
-                       uintptr_t stack_pointer) {
+ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, uintptr_t stack_pointer) {
     struct lane *lane = fast_take(stack_pointer);
-    bool plain = is_plain_region(lane->top);
-    if (plain)
-        fast_close(tables, lane, fast_clock(mode));
+    struct frame *frame = lane->top;
+    if (!is_plain_region(frame)) {
+        fast_release(lane);
+        return end_generally(stack_pointer);
+    }
+    if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
+        return finish_after_fast_end(NULL, 0);
+    regions.open--;
     fast_release(lane);
-    if (UNLIKELY(!plain))
-        end_generally(depth, stack_pointer);
 }
 
-DEFINE_MODES(void, end, (size_t depth, uintptr_t stack_pointer), (depth, stack_pointer))
+DEFINE_MODES(void, end, (uintptr_t stack_pointer), (stack_pointer))
 
 void region_begin(const char *name) {
     begin_in_any_mode(name, (uintptr_t)__builtin_return_address(0), MARK_STACK_POINTER());
@@ -245,7 +271,7 @@ void region_next(const char *name) {
 }
 
 void region_end(void) {
-    end_in_any_mode(regions.open - 1, MARK_STACK_POINTER());
+    end_in_any_mode(MARK_STACK_POINTER());
 }
 
 size_t region_begin_scope(const char *name) {
@@ -256,7 +282,7 @@ size_t region_begin_scope(const char *name) {
 
 void region_end_scope(size_t depth) {
     if (LIKELY(regions.open == depth + 1))
-        end_in_any_mode(depth, MARK_STACK_POINTER());
+        end_in_any_mode(MARK_STACK_POINTER());
     else if (regions.open > depth)
-        end_generally(depth, MARK_STACK_POINTER());
+        end_all_above(depth, MARK_STACK_POINTER());
 }
