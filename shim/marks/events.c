@@ -57,6 +57,7 @@ void events_keep(size_t regions) {
     if (!guarded(renew_list, &(struct renewal){turn->lane, regions}))
         mark_misuse(turn->lane, "phprof_keep_events found no memory for so many regions", NULL);
     events_are_kept = turn->lane->state->events;
+    regions_reconsider();
     turn_release(turn);
 }
 

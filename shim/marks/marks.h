@@ -28,6 +28,8 @@ void region_end(void);
 void region_next(const char *name);
 size_t region_begin_scope(const char *name);
 void region_end_scope(size_t depth);
+/* Sends the thread's next region down the general path. */
+void regions_reconsider(void);
 
 /* timers.c */
 void timer_start(const char *name);

@@ -13,8 +13,8 @@ enum { MOST_FRAMES = 4096 };
  * above `floor` do, and so does one that began before a fork. */
 static __thread struct { size_t open, floor, folded; } regions;
 
-/* Closes the frames of the innermost `count` regions. Calls above them stay open. */
-static void close_frames(struct lane *lane, size_t count, struct moment now, bool timed) {
+/* The lowest frame of the innermost `count` regions, or NULL. */
+static struct frame *lowest_of(const struct lane *lane, size_t count) {
     struct frame *lowest = NULL;
     for (struct frame *frame = lane->top; count && frame > lane->bottom; frame--) {
         if (frame->key & FRAME_REGION) {
@@ -22,6 +22,12 @@ static void close_frames(struct lane *lane, size_t count, struct moment now, boo
             count--;
         }
     }
+    return lowest;
+}
+
+/* Closes the frames of the innermost `count` regions. Calls above them stay open. */
+static void close_frames(struct lane *lane, size_t count, struct moment now, bool timed) {
+    struct frame *lowest = lowest_of(lane, count);
     if (!lowest)
         return;
     const struct frame *highest = frames_set_aside(lane, lowest, now.ticks);
@@ -45,6 +51,10 @@ static void fold(struct lane *lane, size_t floor) {
     size_t framed = regions.open - regions.floor - regions.folded;
     close_frames(lane, framed, (struct moment){lane_now(lane), 0}, false);
     regions.folded += framed;
+    /* So that the fast path does not take it for a folded one. */
+    struct frame *below = lowest_of(lane, 1);
+    if (below)
+        frame_add_details(below);
 }
 
 struct naming {
@@ -87,6 +97,7 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
                     NULL);
         fold(lane, MOST_FRAMES / 2);
     }
+    regions.quick_limit = events_are_kept ? 0 : MOST_FRAMES;
     table_ref edge = count_region(lane, name, &arrival);
     uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : mark_cpu_ns();
     if (!call_open(lane, &arrival, edge)) {
@@ -157,10 +168,6 @@ ALWAYS_INLINE void end_generally(uintptr_t stack_pointer) {
 
 /* The fast paths call nothing but in tail position, so they save few registers. */
 
-ALWAYS_INLINE bool is_plain_region(const struct frame *frame) {
-    return LIKELY(frame->key == FRAME_REGION) && LIKELY(!regions.folded);
-}
-
 /* Does what fast_end would not, then begins `name` if there is a `site`, and releases the turn. */
 NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site) {
     struct lane *lane = self.turns[0].lane;
@@ -174,8 +181,7 @@ NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site) {
 
 ALWAYS_INLINE bool may_open_quickly(const struct lane *lane, const struct frame *parent) {
     return LIKELY(self.turns[0].state <= parent->stack_pointer) && LIKELY(parent != lane->last) &&
-           LIKELY(regions.open - regions.folded < MOST_FRAMES) && LIKELY(!settings.cpu_time) &&
-           LIKELY(!events_are_kept);
+           LIKELY(regions.open < regions.quick_limit) && LIKELY(!settings.cpu_time);
 }
 
 /* Gives up the turn, which holds the mark's stack pointer. */
@@ -222,7 +228,7 @@ NEVER_INLINE void enter_after_miss(const char *name, uintptr_t site, uint64_t mo
 ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char *name,
                          uintptr_t site, uintptr_t stack_pointer, bool replaces) {
     struct lane *lane = fast_take(stack_pointer);
-    if (replaces && !is_plain_region(lane->top))
+    if (replaces && UNLIKELY(lane->top->key != FRAME_REGION))
         return leave_fast_path(name, site, replaces);
     table_ref context = (lane->top - replaces)->context;
     table_ref ref = cache_first(lane, context, (uintptr_t)name, site);
@@ -250,7 +256,7 @@ DEFINE_ENTRY(next, true)
 ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, uintptr_t stack_pointer) {
     struct lane *lane = fast_take(stack_pointer);
     struct frame *frame = lane->top;
-    if (!is_plain_region(frame)) {
+    if (UNLIKELY(frame->key != FRAME_REGION)) {
         fast_release(lane);
         return end_generally(stack_pointer);
     }
@@ -261,6 +267,10 @@ ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, uintptr_t st
 }
 
 DEFINE_MODES(void, end, (uintptr_t stack_pointer), (stack_pointer))
+
+void regions_reconsider(void) {
+    regions.quick_limit = 0;
+}
 
 void region_begin(const char *name) {
     begin_in_any_mode(name, (uintptr_t)__builtin_return_address(0), MARK_STACK_POINTER());
