@@ -1,6 +1,6 @@
 # Builds the whole project for aarch64, and tests it under qemu-user. See docs/contributing.md.
 CROSS := $(BUILD)/aarch64
-CROSS_TESTS ?= tests/hosts
+CROSS_TESTS ?= tests/hosts tests/system/test_header.py
 CROSS_ROOT := $(abspath $(CROSS))/root
 
 $(CROSS)/unpacked: tools/packages/unpack-arm64 tools/packages/build.txt

@@ -11,7 +11,10 @@ enum { MOST_FRAMES = 4096 };
 
 /* This alone says which end belongs to which begin. A region can lack a frame: the `folded` ones
  * above `floor` do, and so does one that began before a fork. */
-static __thread struct { size_t open, floor, folded; } regions;
+static __thread struct open_regions {
+    size_t open, floor, folded;
+    size_t quick_limit; /* with fewer open, the fast path may begin another */
+} regions;
 
 /* The lowest frame of the innermost `count` regions, or NULL. */
 static struct frame *lowest_of(const struct lane *lane, size_t count) {

@@ -77,7 +77,8 @@ def test_inference():
     phases = {row["name"]: row for row in csv.DictReader(table)}
     assert [(name, row["calls"]) for name, row in phases.items()] == [
         ("load", "1"), ("prepare", "1"), ("warmup", "1"), ("execute", "10")]
-    times = [float(phases["execute"][f"{figure}_ms"]) for figure in ("min", "geomean", "mean", "max")]
+    times = [float(phases["execute"][f"{figure}_ms"])
+             for figure in ("min", "geomean", "mean", "max")]
     assert times == sorted(times) and times[0] >= 2
     assert int(phases["prepare"]["peak_rss_kb"]) - int(phases["prepare"]["rss_kb"]) > 15 << 10
     assert int(phases["load"]["pss_kb"]) > 32 << 10

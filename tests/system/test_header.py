@@ -1,11 +1,13 @@
 """phprof.h in every language, compiler, linker and kind of module."""
 import pytest
 
-from harness import BUILD, HOOKS, LIBRARY, PROGRAMS, ROOT, build, calls, preload, run
+import machine
+from harness import HOOKS, LIBRARY, PROGRAMS, ROOT, build, calls, preload, run
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wundef", "-Werror"]
 LANGUAGES = {"c99": ["-std=c99"],
-             "c++11": ["-xc++", "-std=c++11", "-Wold-style-cast", "-Wzero-as-null-pointer-constant"]}
+             "c++11": ["-xc++", "-std=c++11", "-Wold-style-cast",
+                       "-Wzero-as-null-pointer-constant"]}
 MARKS = {"constructor": 1, "phase": 1, "outer": 10, "inner": 10, "timer": 10, "program": 10,
          "next": 10}
 ANSWERED, UNANSWERED = 2, 0
@@ -13,8 +15,8 @@ NO_PIE = ["-fno-pie", "-no-pie"]
 
 
 def compiled(compiler, *flags):
-    run([compiler, f"-I{ROOT}/include", *STRICT, *flags, PROGRAMS / "marks_everywhere.c",
-         "-o", "marked"])
+    run([*machine.compiler(compiler), f"-I{ROOT}/include", *STRICT, *flags,
+         PROGRAMS / "marks_everywhere.c", "-o", "marked"])
     return ["./marked"]
 
 
@@ -41,7 +43,8 @@ def test_ways_to_link(flags):
 
 @pytest.mark.parametrize("flags", [[], NO_PIE], ids=["pie", "no-pie"])
 def test_linking_does_what_preloading_does(flags):
-    program = compiled("gcc", "-O2", *flags, "-Wl,--no-as-needed", LIBRARY, f"-Wl,-rpath,{BUILD}")
+    program = compiled("gcc", "-O2", *flags, "-Wl,--no-as-needed", LIBRARY,
+                       f"-Wl,-rpath,{LIBRARY.parent}")
     assert run(program, check=False).status == ANSWERED
     assert calls() == MARKS
 

@@ -183,7 +183,8 @@ def test_print_formats():
 
 
 def test_the_list_of_events():
-    assert play("scope=a { } begin=before keep=3 scope=a { work=1 begin=b next=c events begin=d } end events "
+    assert play("scope=a { } begin=before keep=3 "
+                "scope=a { work=1 begin=b next=c events begin=d } end events "
                 "thread { scope=e { } events } join keep=0 scope=f { } events").split() == [
         "+a0", "+b1", "-b1", "+c1", "+a0", "+b1", "-b1", "+c1", "-c1", "-a0"]
     assert ["was full" in note for note in notes()] == [True]

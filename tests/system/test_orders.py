@@ -25,7 +25,8 @@ def test_a_pause_counts_nothing_on_any_thread():
 
 
 def test_marks_stay_balanced_across_a_pause():
-    play("begin=a start=t pause end stop=t begin=b begin=c start=u resume end scope=d { } end stop=u")
+    play("begin=a start=t pause end stop=t begin=b begin=c start=u "
+         "resume end scope=d { } end stop=u")
     assert {name: row["timed_calls"] for name, row in rows().items()} == {"a": 1, "t": 1, "d": 1}
     assert not notes()
 
@@ -57,7 +58,8 @@ def test_reset_while_other_threads_record():
 
 
 def test_resetting_one_thread_keeps_the_others():
-    play(f"phase=p work=7 repeat=200 {{ thread {{ {EVERYTHING} reset_thread {EVERYTHING} }} join }}")
+    play(f"phase=p work=7 "
+         f"repeat=200 {{ thread {{ {EVERYTHING} reset_thread {EVERYTHING} }} join }}")
     assert calls() == {"work": 207, "r": 200, "t": 200, "p": 1}
 
 

@@ -16,3 +16,11 @@ seed() {
 seed plain -s 'malloc,free,strlen'
 seed options -s 'malloc,strcmp' --timeline 16 --sample --stacks
 seed cpu -s malloc --clock cpu
+
+# Timers and phases, some of them still running.
+root=$(dirname "$0")/../../..
+cc -I"$root/include" -pthread "$root/tests/programs/marks_script.c" -o "$scratch/marked"
+# shellcheck disable=SC2016
+phprof run -q -o "$scratch" --name marks --max-memory 256K --cpu-time -- sh -c \
+    '"$0"/marked phase=a start=t stop=t phase=b start=t begin=r stop=u kill & wait
+     cat "$0"/marks/*-$!-*.tables >"$1"' "$scratch" "$corpus/marks"
