@@ -90,12 +90,14 @@ static bool is_older(const struct tables_file *file, time_t seconds) {
     return time(NULL) - file->status.st_mtime > seconds;
 }
 
+static bool exists(uint32_t pid) {
+    return (pid_t)pid > 0 && (!kill((pid_t)pid, 0) || errno == EPERM);
+}
+
 /* A run without a folder has only these tables for its summary. But a server that forks for ever
  * must not fill tmpfs with them. */
 static bool awaits_summary(size_t *spared, const struct tables_header *header) {
-    pid_t first = (pid_t)header->first_pid;
-    return !header->run_identity && first > 0 && (!kill(first, 0) || errno == EPERM) &&
-           (*spared)++ < MAX_AWAITING_SUMMARY;
+    return !header->run_identity && exists(header->first_pid) && (*spared)++ < MAX_AWAITING_SUMMARY;
 }
 
 /* In another container or chroot the same path means another folder. */
@@ -108,7 +110,9 @@ static bool is_abandoned(size_t *spared, const struct tables_file *file) {
 
 static void sweep_one(void *spared, const char *stem, const struct tables_file *file,
                       enum tables_state state) {
-    if (file->alive)
+    /* A replaced image's tables may be all that tells its successor which run to join. */
+    if (file->alive || (file->header.ending == ENDING_REPLACED && exists(file->header.pid) &&
+                        !is_older(file, SECONDS_FOR_UNSEEN_RUNS)))
         return;
     if (state == TABLES_FOREIGN) {
         bool is_empty = !file->header.version && !file->header.pid;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import calls, phprof, preload, report, settings
+from harness import LIBRARY, calls, phprof, preload, report, settings
 from lives import files, life, needs_root, runs, serving, tables_on_tmpfs, with_own_mounts
 
 QUIET = settings(quiet=1)
@@ -74,6 +74,14 @@ def test_orphans_are_finished_or_removed_by_the_next_run():
         ls /dev/shm""")
     assert result.stdout == "" and files("kept") == [".phprof"]
     assert (calls("kept")["work"], calls()["work"]) == (4, 6)
+
+
+def test_a_sweep_leaves_a_replaced_image_to_its_successor():
+    result = with_own_mounts(f"""
+        profiled $LIFE work=1 exec env -u LD_PRELOAD sh -c \\
+            'LD_PRELOAD={LIBRARY} PHPROF_OUTPUT=other $LIFE; ls /dev/shm'
+        """)
+    assert len(result.stdout.split()) == 1
 
 
 def test_cleared_tmpfs_is_reported():
