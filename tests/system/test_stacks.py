@@ -43,6 +43,7 @@ def test_the_outermost_calls_of_a_recursion_have_stacks():
 def test_the_path_to_the_slowest_malloc_in_python():
     summary = phprof("run", "-s", "malloc", "--stacks", "--", sys.executable,
                      "-c", "bytearray(1 << 26)").stderr
-    assert "from Py_BytesMain" in summary
     stack = slowest_stack("malloc")
-    assert stack[0] == "_start" and "Py_BytesMain" in stack
+    # Which call is the slowest varies, and those made during imports are deeper than is kept.
+    assert "Py_BytesMain" in stack and stack[0] == "_start" or len(stack) == 64
+    assert summary.count("    from ") == len(stack)
