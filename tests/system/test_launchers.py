@@ -8,9 +8,10 @@ from harness import (HOOKS, PROGRAMS, cached, calls, ordinary_user, phprof, prel
                      run)
 from lives import life, runs, summaries, tables_on_tmpfs
 
+# Open MPI 5, which has no orted, refuses loopback where the machine has another interface.
+LOOPBACK = ["--mca", "oob_tcp_if_include", "lo"] if shutil.which("orted") else []
 MPIRUN = {
-    "openmpi": ["mpirun.openmpi", "--oversubscribe", "--mca", "btl", "self,vader",
-                "--mca", "oob_tcp_if_include", "lo"],
+    "openmpi": ["mpirun.openmpi", "--oversubscribe", "--mca", "btl", "self,vader", *LOOPBACK],
     "mpich": ["mpirun.mpich", "-launcher", "fork", "-localhost", "127.0.0.1"],
 }
 TORCHRUN = {"TORCHELASTIC_RUN_ID": "none", "WORLD_SIZE": 3}

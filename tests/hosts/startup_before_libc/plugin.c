@@ -1,0 +1,5 @@
+#include "../work.h"
+
+long case_plugin_run(void) {
+    return work(1000);
+}
