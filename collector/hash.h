@@ -9,5 +9,6 @@
 
 #define uthash_malloc(size) mem_resize(NULL, size)
 #define uthash_free(block, size) mem_free(block)
+#define uthash_fatal(message) __builtin_unreachable() /* mem_resize does not fail */
 #define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
 #include <uthash.h>

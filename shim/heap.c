@@ -96,3 +96,13 @@ void mem_free(void *bytes) {
     /* Another thread may fork at any instruction, and the child goes on with this heap. */
     __atomic_store_n(list, block, __ATOMIC_RELEASE);
 }
+
+/* libiberty's demanglers allocate for a few kinds of name. The linker sends those calls here. */
+void *__wrap_malloc(size_t size);
+void *__wrap_malloc(size_t size) {
+    return mem_resize(NULL, size);
+}
+
+void *__wrap_realloc(void *bytes, size_t size)
+    __attribute__((alias("mem_resize"), returns_nonnull));
+void __wrap_free(void *bytes) __attribute__((alias("mem_free")));

@@ -14,7 +14,8 @@ $(BUILD)/library/shim/record/%.o $(BUILD)/library/shim/marks/regions.c.o: \
 
 $(BUILD)/libphprof.so: $(LIBRARY_OBJECTS)
 	$(call step,LINK) $(LINK) $(LIBRARY_FLAGS) -shared $(LIBRARY_OBJECTS) -liberty \
-	    -Wl,-soname,libphprof.so,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL
+	    -Wl,-soname,libphprof.so,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL \
+	    -Wl,--wrap=malloc,--wrap=realloc,--wrap=free
 
 $(BUILD)/library/%.o: %
 	$(call step,CC) $(COMPILE) $(LIBRARY_FLAGS) -c -o $@ $<

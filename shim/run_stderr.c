@@ -56,7 +56,7 @@ static bool will_print(void) {
 
 static void duplicate_stderr(void *unused) {
     (void)unused;
-    if (!will_print() || !is_run_stderr(STDERR_FILENO))
+    if (recorder.sandboxed || !will_print() || !is_run_stderr(STDERR_FILENO))
         return;
     for (int lowest = HIGH_DESCRIPTOR; kept < 0 && lowest > STDERR_FILENO; lowest /= 2)
         kept = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, lowest);

@@ -24,7 +24,11 @@ $(BUILD)/tests/unit/%: $(BUILD)/command/tests/unit/%.c.o $(BUILD)/tested.a
 $(BUILD)/tests/fuzz/%: $(BUILD)/command/tests/fuzz/%.c.o $(BUILD)/tested.a
 	$(call step,LINK) $(LINK) -fsanitize=fuzzer $^ $(COMMAND_LIBRARIES)
 
-test: unit all
+# The library again, on a clock that the program under test sets.
+scripted:
+	@$(MAKE) BUILD=$(BUILD)/scripted CPPFLAGS='$(CPPFLAGS) -iquote tests/scripted' $(BUILD)/scripted/libphprof.so
+
+test: unit all scripted
 	@$(call warn_if_missing,demo test)
 	$(PYTEST) $(TESTS)
 
@@ -53,5 +57,5 @@ bench: all $(BUILD)/tested.a
 	@$(call warn_if_missing,bench)
 	@set -f; TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: bench test unit sanitize sanitized-tests fuzz
+.PHONY: scripted bench test unit sanitize sanitized-tests fuzz
 -include $(wildcard $(BUILD)/command/tests/*/*.d)

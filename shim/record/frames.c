@@ -36,7 +36,6 @@ static bool is_collapsed(const struct lane *lane, table_ref edge) {
 static bool is_open(struct lane *lane, table_ref tally) {
     enum { LONGEST_CYCLE = 256 };
     const struct frame *frame = lane->top;
-
     for (; frame->key & FRAME_COLLAPSED && lane->top - frame < LONGEST_CYCLE; frame--)
         if (edge_at(lane, frame->edge)->tally == tally)
             return true;
@@ -81,12 +80,15 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
     return true;
 }
 
-/* The call is no longer listed below its caller, whose self time must still lose it. */
+/* The call moves to the top of the tree. Its callers' edges lose its time, but not their totals. */
 static void charge_collapsed(struct lane *lane, const struct frame *frame, uint64_t ticks) {
-    struct edge *caller = edge_at(lane, frame[-1].context);
-    caller->ticks -= ticks;
-    if (caller->tally && !caller->nested)
-        tally_of(lane, frame[-1].context)->collapsed_ticks += ticks;
+    for (table_ref ref = frame[-1].context; edge_at(lane, ref)->parent;
+         ref = edge_at(lane, ref)->parent) {
+        struct edge *caller = edge_at(lane, ref);
+        caller->ticks -= ticks;
+        if (!caller->nested)
+            tally_of(lane, ref)->collapsed_ticks += ticks;
+    }
     if (!(frame->key & FRAME_NESTED))
         tally_of(lane, frame->edge)->collapsed_ticks += ticks;
 }

@@ -83,11 +83,11 @@ struct lane_state {
     table_ref last_context; /* below the collapsed frames */
 
     uintptr_t stack_top;
-    size_t pinned;      /* frames that were live when the thread last switched stacks */
-    size_t unstacked;   /* open hooked calls for whose frames there was no room */
-    uint64_t thrown_at; /* the last exception */
-    uint64_t random;
-    struct lane *inner; /* for signal handlers that interrupt this one */
+    size_t pinned;              /* frames that were live when the thread last switched stacks */
+    size_t unstacked;           /* open hooked calls for whose frames there was no room */
+    uint64_t thrown_at;         /* the last exception */
+    uint64_t random, decisions; /* of sampling */
+    struct lane *inner;         /* for signal handlers that interrupt this one */
 
     struct map timers, misuses; /* see shim/marks */
     struct timer *last_timer;

@@ -6,7 +6,9 @@
 #include "shim/record/general_path.h"
 
 enum {
-    FIRST_CALLS_TIMED = 512,    /* of a function */
+    FIRST_DECISIONS =
+        8192, /* of a thread: it times its first 260,000 calls, to see rare slow ones */
+    FIRST_CALLS_TIMED = 256,    /* of a function */
     LEAST_EDGE_SAMPLES = 8,     /* for each doubling of an edge's calls */
     CLOSEST_SPACING = 4,        /* a sample costs more than a plainly timed call */
     WIDEST_SPACING = 128,       /* a gap must fit in a byte */
@@ -87,6 +89,8 @@ uint32_t sample_weight(struct lane *lane, struct edge *edge) {
         edge->skips_left--;
         return 0;
     }
+    if (++lane->state->decisions < FIRST_DECISIONS)
+        return 1;
     struct tally *tally = table_at(lane->tables, edge->tally);
     if (tally->sum >= tally->review_at)
         review(lane, tally);

@@ -1,0 +1,143 @@
+// Functions whose true cost is known. Usage: timings threads|miss|sleep|periodic|tail
+// Built with hooks, or with -DLIBRARY and -DPROGRAM as a library and its caller.
+// Prints what it measured itself: name, calls, and in nanoseconds the total, minimum, maximum, and
+// the total of calls too short to have been interrupted.
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define UNTIMED __attribute__((no_instrument_function))
+#define TIMED __attribute__((noinline))
+
+struct measure {
+    uint64_t calls, total, min, max, undisturbed;
+};
+
+UNTIMED static inline uint64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+UNTIMED static inline void add(struct measure *measure, uint64_t ns) {
+    measure->min = !measure->calls++ || ns < measure->min ? ns : measure->min;
+    measure->max = ns > measure->max ? ns : measure->max;
+    measure->total += ns;
+    measure->undisturbed += ns < 16000 ? ns : 0;
+}
+
+uint64_t spin(uint64_t ns), vary(uint64_t ns);
+void **chase(void **link);
+void empty(void), nap(void);
+
+#ifndef PROGRAM
+UNTIMED static inline uint64_t wait_for(uint64_t ns) {
+    uint64_t start = now(), end = start;
+    while (end - start < ns)
+        end = now();
+    return end - start;
+}
+
+TIMED uint64_t spin(uint64_t ns) {
+    return wait_for(ns);
+}
+
+TIMED uint64_t vary(uint64_t ns) {
+    return wait_for(ns + 1);
+}
+
+TIMED void **chase(void **link) {
+    return *link;
+}
+
+TIMED void empty(void) {
+    __asm__ volatile("");
+}
+
+TIMED void nap(void) {
+    usleep(100000);
+}
+#endif
+
+#ifndef LIBRARY
+struct worker {
+    uint64_t ns;
+    struct measure inside, outside;
+};
+
+UNTIMED static void print(const char *name, struct measure measure) {
+    printf("%s %lu %lu %lu %lu %lu\n", name, measure.calls, measure.total, measure.min, measure.max,
+           measure.undisturbed);
+}
+
+UNTIMED static void *work(void *argument) {
+    struct worker *worker = argument;
+    for (int i = 0; i < 20; i++) {
+        uint64_t start = now();
+        add(&worker->inside, spin(worker->ns));
+        add(&worker->outside, now() - start);
+    }
+    return NULL;
+}
+
+UNTIMED static void threads(void) {
+    struct worker workers[] = {{.ns = 50000}, {.ns = 400000}, {.ns = 3000000}};
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++)
+        pthread_create(&threads[i], NULL, work, &workers[i]);
+    for (int i = 0; i < 3; i++) {
+        pthread_join(threads[i], NULL);
+        print("inside", workers[i].inside);
+        print("outside", workers[i].outside);
+    }
+}
+
+// Follows links through far more memory than any cache holds.
+UNTIMED static void miss(void) {
+    enum { LINKS = 1 << 22, STRIDE = 16, STEPS = 100000 };
+    void **links = malloc((size_t)LINKS * STRIDE * sizeof *links), **link = links;
+    for (size_t i = 0; i < LINKS; i++)
+        links[i * STRIDE] = &links[(i * 1664525 + 1013904223) % LINKS * STRIDE];
+    for (int i = 0; i < STEPS; i++) {
+        link = chase(link);
+        link = *(void **volatile *)link;
+        empty();
+    }
+    free(links);
+}
+
+// In step with every spacing that is a power of two.
+UNTIMED static void periodic(void) {
+    struct measure steady = {0}, varying = {0};
+    for (int i = 0; i < 400000; i++) {
+        add(&steady, spin(800));
+        add(&varying, vary(i % 16 ? 600 : 6000));
+    }
+    print("spin", steady);
+    print("vary", varying);
+}
+
+UNTIMED static void tail(void) {
+    for (int i = 0; i < 1000000; i++)
+        vary(i % 20000 == 19999 ? 2500000 : 0);
+}
+
+UNTIMED int main(int argc, char **argv) {
+    if (argc != 2)
+        return 2;
+    if (!strcmp(argv[1], "threads"))
+        threads();
+    else if (!strcmp(argv[1], "miss"))
+        miss();
+    else if (!strcmp(argv[1], "periodic"))
+        periodic();
+    else if (!strcmp(argv[1], "tail"))
+        tail();
+    else
+        nap();
+}
+#endif
