@@ -70,7 +70,8 @@ static void resume_recording(void *suspension) {
  * the newest exit handler. */
 static void at_start_of_exit(void *unused) {
     static struct suspension suspension;
-    guarded(duplicate_stderr, unused);
+    if (!recorder.sandboxed)
+        guarded(duplicate_stderr, unused);
     suspension = recording_suspend();
     if (__cxa_atexit(resume_recording, &suspension, NULL))
         recording_restore(suspension);

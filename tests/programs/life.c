@@ -1,10 +1,14 @@
 /* Acts out the life story in its arguments, one step after the other. Build it with hooks. */
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,6 +55,20 @@ UNTIMED static void use_up_descriptors(void) {
         continue;
 }
 
+/* From here on, any system call but exit_group kills the process. */
+UNTIMED static void enter_sandbox(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    require(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+                !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter),
+            "sandbox");
+}
+
 UNTIMED static void step_with_value(const char *step, const char *value) {
     if (!strcmp(step, "work"))
         for (long i = atol(value); i > 0; i--)
@@ -89,6 +107,8 @@ UNTIMED int main(int argc, char **argv) {
             serve();
         } else if (!strcmp(*step, "nobody")) {
             require(!setgid(NOBODY) && !setuid(NOBODY), *step);
+        } else if (!strcmp(*step, "sandbox")) {
+            enter_sandbox();
         } else if (!strcmp(*step, "no-descriptors")) {
             use_up_descriptors();
         } else {

@@ -134,6 +134,11 @@ def test_summary_never_goes_into_a_file_that_took_descriptor_2(then):
     assert Path("data").read_text() == ""
 
 
+def test_the_wish_for_a_summary_does_not_kill_a_sandboxed_program():
+    assert preload(life("work=1 sandbox work=2 exit=7"), check=False).status == 7
+    assert calls()["work"] == 3
+
+
 def test_a_closed_pipe_as_stderr_does_not_kill():
     reader, writer = os.pipe()
     os.close(reader)
