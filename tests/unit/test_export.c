@@ -1,0 +1,84 @@
+/* Shapes of profile that real programs seldom give. test_export.py has the formats' readers. */
+#include "tests/unit/suite.h"
+#include "tools/export/export.h"
+#include "tools/export/labels.h"
+#include "tools/export/stacks.h"
+
+#include <string.h>
+
+static struct profile profile;
+
+static void forget(void) {
+    profile_free(&profile);
+}
+
+static uint32_t add_function(const char *symbol, const char *module, uint64_t offset) {
+    struct function key = {
+        .symbol = symbol, .module = profile_module(&profile, module, ""), .offset = offset};
+    return profile_function(&profile, &key);
+}
+
+enum { CHAIN = 100000 };
+
+static void check_link(const struct stack *stack, void *visits) {
+    uint32_t function = stack->node->function;
+    size_t depth = function < MOST_FRAMES ? function + 1 : MOST_FRAMES;
+    bool whole = stack->depth == depth && stack->functions[depth - 1] == function &&
+                 (depth == 1 || stack->functions[depth - 2] == depth - 2);
+    *(size_t *)visits += whole;
+}
+
+START_TEST(a_deep_stack_keeps_its_outer_frames_and_its_leaf) {
+    for (uint32_t i = 0; i < CHAIN; i++)
+        ARRAY_PUSH(profile.nodes, (struct node){.parent = i - 1, .function = i});
+    ARRAY_PUSH(profile.nodes, (struct node){.parent = 1, .function = 2});
+    size_t visits = 0;
+    walk_stacks(&profile, check_link, &visits);
+    ck_assert_uint_eq(visits, CHAIN + 1);
+}
+END_TEST
+
+START_TEST(labels_say_no_more_than_keeps_them_apart) {
+    static const struct {
+        const char *symbol, *module, *label;
+    } functions[] = {
+        {"alone", "/a", "alone"}, {"f", "/a", "f [a]"},         {"f", "/b", "f [b]"},
+        {"g", "/a", "g [a+0x3]"}, {"g", "/a", "g [a+0x4]"},     {"h", "/a", "h [a+0x5]"},
+        {"h", "/b", "h [b]"},     {"h [a]", "/b", "h [a] [b]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        add_function(functions[i].symbol, functions[i].module, i);
+    struct label *labels = labels_of(&profile, (struct label_rules){0});
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        ck_assert_str_eq(labels[i].text.bytes, functions[i].label);
+    labels_free(labels, &profile);
+}
+END_TEST
+
+START_TEST(traces_nest_and_keep_hosts_apart) {
+    for (uint32_t i = 0; i < 2; i++) {
+        ARRAY_PUSH(profile.processes, (struct process){"app", i ? "two" : "one", .pid = 7,
+                                                       .rank = -1, .started_unix_ns = 5000 * i});
+        ARRAY_PUSH(profile.threads, (struct thread){i, 7, .name = "app"});
+    }
+    uint32_t outer = add_function("outer", "/a", 0), overlong = add_function("overlong", "/a", 1);
+    ARRAY_PUSH(profile.events, (struct event){0, 7, outer, 1000, 2000});
+    ARRAY_PUSH(profile.events, (struct event){0, 7, overlong, 2500, 9000});
+    ARRAY_PUSH(profile.events, (struct event){1, 7, overlong, 0, 9000});
+    struct export export = {.profile = &profile, .chosen = (bool[]){true, true}};
+    export_trace(&export);
+    const char *expected[] = {"\"pid\":1,\"tid\":7,\"ts\":1,\"dur\":2}",
+                              "\"pid\":1,\"tid\":7,\"ts\":2.5,\"dur\":0.5}",
+                              "\"pid\":2,\"tid\":7,\"ts\":5,\"dur\":9}", "app, pid 7 on two"};
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        ck_assert_ptr_nonnull(strstr(export.text.bytes, expected[i]));
+    buffer_free(&export.text);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, NULL, forget);
+    tcase_add_test(tests, a_deep_stack_keeps_its_outer_frames_and_its_leaf);
+    tcase_add_test(tests, labels_say_no_more_than_keeps_them_apart);
+    tcase_add_test(tests, traces_nest_and_keep_hosts_apart);
+}
