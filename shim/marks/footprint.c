@@ -10,7 +10,7 @@
 
 /* /proc/self has no memory once the main thread has ended. */
 #define OWN_FOLDER "/proc/thread-self/"
-enum { LONGEST_FILE = 1 << 20, SECONDS_PER_SECOND_OF_WALKING = 50 };
+enum { LONGEST_FILE = 1 << 20, FRESH_FOR_WALKS = 50 };
 
 static uint64_t field_kb(const struct buffer *file, const char *label) {
     const char *found = strstr(buffer_text(file), label);
@@ -33,7 +33,7 @@ static struct memory_use walk_pages(uint64_t counted_rss_kb) {
                                    .pss_kb = field_kb(&file, "\nPss:")};
     buffer_free(&file);
     last.counted_rss_kb = counted_rss_kb;
-    last.stale_at = start + (system_ns(CLOCK_MONOTONIC) - start) * SECONDS_PER_SECOND_OF_WALKING;
+    last.stale_at = start + (system_ns(CLOCK_MONOTONIC) - start) * FRESH_FOR_WALKS;
     return last.use;
 }
 

@@ -17,8 +17,12 @@ struct turn *mark_take_turn(uintptr_t stack_pointer) {
     return turn_take(stack_pointer);
 }
 
+bool marks_read_cpu_time(void) {
+    return settings.cpu_time && !recorder.sandboxed;
+}
+
 uint64_t mark_cpu_ns(void) {
-    return settings.cpu_time ? cpu_clock_read() : 0;
+    return marks_read_cpu_time() ? cpu_clock_read() : 0;
 }
 
 uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t end_ns,

@@ -15,6 +15,7 @@ struct moment {
 /* marks.c */
 /* turn_take, also for a mark that comes before the library's constructor. */
 struct turn *mark_take_turn(uintptr_t stack_pointer);
+bool marks_read_cpu_time(void);
 uint64_t mark_cpu_ns(void);
 /* The CPU time between two readings, which cannot exceed the `ticks` that were recorded. */
 uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t end_ns,

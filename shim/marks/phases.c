@@ -6,7 +6,6 @@
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
 #include "shim/registry.h"
-#include "shim/run.h"
 
 static struct {
     struct function_record *function; /* NULL between phases */
@@ -17,7 +16,7 @@ static struct {
 static struct map entries; /* by function */
 
 static uint64_t process_cpu_ns(void) {
-    return settings.cpu_time ? system_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
+    return marks_read_cpu_time() ? system_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
 }
 
 static void obey_reset(struct lane *lane, struct phase_entry *entry) {

@@ -152,7 +152,8 @@ static enum unit unit_of(int format) {
 
 static struct style style_of(const struct query *query) {
     enum format format = format_of(query->format);
-    struct style style = style_for(format == FORMAT_TEXT ? fileno(query->file) : -1);
+    bool may_be_terminal = format == FORMAT_TEXT && !recorder.sandboxed;
+    struct style style = style_for(may_be_terminal ? fileno(query->file) : -1);
     style.format = format;
     style.cycles_per_ns = profile_cycles_per_ns(&query->profile);
     style.unit = unit_of(query->format);

@@ -168,15 +168,22 @@ UNTIMED static void act(char **words, size_t length, long number) {
         raise(IS("kill") ? SIGKILL : SIGABRT);
 }
 
+UNTIMED static char **end_of_block(char **words) {
+    for (int depth = 0; *words; words++) {
+        depth += (**words == '{') - (**words == '}');
+        if (!depth)
+            return words;
+    }
+    abort();
+}
+
 static void *perform(void *argument) {
     for (char **words = argument; *words && **words != '}'; words++) {
         size_t length = strcspn(*words, "=");
         const char *value = (*words)[length] ? *words + length + 1 : NULL;
         long number = value ? strtol(value, NULL, 0) : 0;
         if (block(words, length, value, number)) {
-            words++;
-            for (int depth = 1; depth; depth += (**words == '{') - (**words == '}'))
-                words++;
+            words = end_of_block(words + 1);
         } else if (!mark(words, length, value) && !query(words, length, value, number)) {
             act(words, length, number);
         }
