@@ -124,10 +124,13 @@ static void spell_command(struct buffer *command, const struct profile *profile,
 }
 
 bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffer *command) {
-    double timed = 0, measured_ns = profile_timed_ns(profile);
-    ARRAY_EACH (function, profile->functions)
+    double timed = 0, in_regions = 0, measured_ns = profile_timed_ns(profile);
+    ARRAY_EACH (function, profile->functions) {
         if (function->kind <= KIND_REGION)
             timed += (double)function->durations.timed;
+        if (function->kind == KIND_REGION)
+            in_regions += (double)function->durations.timed;
+    }
     double cost_ns = timed * profile->probe_ns;
     if (cost_ns < LARGE_NS || cost_ns < LARGE_SHARE * measured_ns || !profile->processes.count)
         return false;
@@ -135,7 +138,8 @@ bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffe
     struct buffer excluded = {0};
     bool sampled = profile_is_estimated(profile);
     double removed = list_costly(&excluded, profile, timed) / timed;
-    bool sample_instead = !sampled && removed < 0.5;
+    bool sampling_helps = !sampled && in_regions < timed / 2; /* regions are never sampled */
+    bool sample_instead = sampling_helps && removed < 0.5;
     buffer_printf(sentence, "Probe cost can be %s of the time shown.",
                   show_share(cost_ns < measured_ns ? cost_ns / measured_ns : 1).text);
     if (sample_instead) {
@@ -143,7 +147,7 @@ bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffe
         buffer_add_text(sentence, " To remove most of it, time only a sample of the short calls:");
     } else if (excluded.size) {
         buffer_printf(sentence, " To remove %s of it, %sleave out the hottest short functions:",
-                      show_share(removed).text, sampled ? "" : "use --sample, or ");
+                      show_share(removed).text, sampling_helps ? "use --sample, or " : "");
     }
     if (sample_instead || excluded.size)
         spell_command(command, profile, sampled || sample_instead, &excluded);

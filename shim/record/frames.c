@@ -7,8 +7,7 @@
 table_ref call_count(struct lane *lane, struct arrival *arrival) {
     if (lane->state->paused)
         return 0;
-    if (arrival->stack_pointer >= lane->top->stack_pointer)
-        frames_repair(lane, arrival);
+    frames_repair(lane, arrival);
     table_ref edge = edge_for(lane, arrival);
     if (edge)
         edge_at(lane, edge)->calls++;

@@ -62,6 +62,8 @@ static bool is_replaced_by(const struct lane *lane, const struct frame *frame,
 
 void frames_repair(struct lane *lane, const struct arrival *arrival) {
     struct lane_state *state = lane->state;
+    if (arrival->stack_pointer < lane->top->stack_pointer)
+        return;
     if (state->pinned > (size_t)(lane->top - lane->bottom))
         state->pinned = 0;
     const struct frame *floor = lane->bottom + state->pinned;

@@ -1,6 +1,7 @@
 """What the marks of phprof.h cost, with the library and without."""
 from bench.measure import HERE, Row, benchmark, floor, in_turns, milliseconds, plain, profiled
 from harness import build
+from marks import command
 
 PAIRS = 5_000_000
 LOOPS = {"literal": ("begin and end, literal name", 1.15),
@@ -18,6 +19,14 @@ def marks():
     for (what, target), ours in zip(LOOPS.values(), times):
         yield Row(f"{what} / fenced floor", ours / least, at_most=target,
                   detail=milliseconds(floor=least, phprof=ours))
+
+
+@benchmark("marks-misuse")
+def misuse():
+    for what, script in (("distinct names", "begin=# end"), ("begins with no end", "begin=a"),
+                         ("ends with no begin", "end")):
+        [seconds] = in_turns(profiled(command(f"repeat=1000000 {{ {script} }}")))
+        yield Row(f"a million {what}", seconds * 1000, "ms")
 
 
 @benchmark("marks-absent")

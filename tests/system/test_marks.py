@@ -36,6 +36,12 @@ def test_regions_and_functions_form_one_tree(values):
     assert not notes()
 
 
+def test_sampling_is_not_advised_for_regions():
+    play("repeat=1000000 { begin=hot end }")
+    advice = phprof("report").stdout
+    assert "-x hot" in advice and "--sample" not in advice
+
+
 def test_next_leaves_no_gap():
     play("begin=a repeat=5000 { next=b } end", timeline=10)
     phprof("export", "--format", "trace", "-o", "trace")
