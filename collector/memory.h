@@ -25,7 +25,8 @@ char *mem_string(const char *text) __attribute__((returns_nonnull));
 #define ARRAY_PUSH(array, ...)                                                                     \
     do {                                                                                           \
         if ((array).count == (array).capacity)                                                     \
-            (array).items = mem_grow((array).items, &(array).capacity, sizeof *(array).items);     \
+            (array).items =                                                                        \
+                mem_grow((array).items, &(array).capacity, sizeof(__typeof__(*(array).items)));    \
         (array).items[(array).count] = (__VA_ARGS__);                                              \
         (array).count++;                                                                           \
     } while (0)

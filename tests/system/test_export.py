@@ -131,13 +131,14 @@ def test_openmetrics_of_a_running_process():
 
 
 def test_estimates_are_marked():
-    preload([build("stages.c", HOOKS), 1, 1_000_000, 1, 100], settings(sample=1, timeline=100))
-    assert rows()["stage_00"]["estimated"]
+    preload([build("stages.c", HOOKS), 50, 50_000, 1, 100], settings(sample=1, timeline=10000))
+    sampled = {name for name, row in rows().items() if row["estimated"]}
+    assert sampled
     for names in (pprof("-unit=ns"), callgrind(), flame_graph()):
-        assert "stage_00 [estimated]" in names
-    assert ("phprof_estimated", "stage_00") in [(sample.name, sample.labels.get("function"))
-                                                for sample in metrics()]
-    assert all(event["args"]["sampled"] for event in trace() if event["name"] == "stage_00")
+        assert {f"{name} [estimated]" for name in sampled} <= set(names)
+    assert sampled <= {sample.labels["function"] for sample in metrics()
+                       if sample.name == "phprof_estimated"}
+    assert all(event["args"]["sampled"] for event in trace() if event["name"] in sampled)
     assert "estimated" in Path("trace").read_text()
 
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TRIALS = 200, CALLS = 200, SPEEDS = 8 };
+enum { TRIALS = 200, MOST_FUNCTIONS = 200, CALLS = 200, SPEEDS = 8 };
 static const double LIMIT = 0.05, SLOWDOWN = 1.10, CALL_NS = 50e3, TIME_SLICE_NS = 3e6;
 
 /* Deviations are those of a logarithm. */
@@ -91,7 +91,7 @@ static void simulate_run(struct profile *run, const struct scenario *scenario,
 }
 
 static bool gate_fails(const struct scenario *scenario, double slowdown) {
-    double deviations[scenario->functions];
+    double deviations[MOST_FUNCTIONS] = {0};
     for (unsigned i = 0; i < scenario->functions; i++)
         deviations[i] = scenario->own * (i ? exp(scenario->unevenness * normal()) : 1);
     unsigned runs = scenario->runs ?: ENOUGH_RUNS;

@@ -20,24 +20,27 @@ static double calm_ns(const struct observation *seen, enum measure measure, doub
     return self_ns * fmin(seen->measures[measure] / seen->measures[MEASURE_MEAN], 1);
 }
 
+struct times {
+    double measured, calm;
+};
+
+static void add_times(struct times *sum, struct times more) {
+    sum->measured += more.measured;
+    sum->calm += more.calm;
+}
+
 /* A function with no calls to leave out, such as main, is trimmed as much as its callees are. */
 static void trim_by_callees(struct observation *all, const struct profile *run,
                             enum measure measure) {
-    struct times {
-        double measured, calm;
-    } *nodes = mem_zeroed(run->nodes.count, sizeof *nodes),
-      *functions = mem_zeroed(run->functions.count + 1, sizeof *functions);
+    struct times *nodes = mem_zeroed(run->nodes.count, sizeof *nodes);
+    struct times *functions = mem_zeroed(run->functions.count + 1, sizeof *functions);
+    struct times *whole = &functions[run->functions.count];
     for (size_t i = run->nodes.count; i--;) {
         const struct node *node = &run->nodes.items[i];
-        nodes[i].measured += node->self_ns;
-        nodes[i].calm += calm_ns(&all[node->function], measure, node->self_ns);
-        struct times *sums[] = {&functions[node->function], node->parent == NONE
-                                                                ? &functions[run->functions.count]
-                                                                : &nodes[node->parent]};
-        for (size_t sum = 0; sum < COUNT_OF(sums); sum++) {
-            sums[sum]->measured += nodes[i].measured;
-            sums[sum]->calm += nodes[i].calm;
-        }
+        add_times(&nodes[i], (struct times){node->self_ns,
+                                            calm_ns(&all[node->function], measure, node->self_ns)});
+        add_times(&functions[node->function], nodes[i]);
+        add_times(node->parent == NONE ? whole : &nodes[node->parent], nodes[i]);
     }
     for (size_t i = 0; i <= run->functions.count; i++)
         if (isnan(all[i].measures[measure]))

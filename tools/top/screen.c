@@ -60,17 +60,13 @@ static void put_line(int line, attr_t look, const char *text, size_t size) {
     mvchgat(line, 0, -1, look, 0, NULL);
 }
 
-__attribute__((format(printf, 3, 4))) static void print_line(int line, attr_t look,
-                                                             const char *format, ...) {
-    struct buffer raw = {0}, safe = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&raw, format, arguments);
-    va_end(arguments);
-    escape_terminal(&safe, buffer_text(&raw));
+/* Frees `text`, which holds users' bytes. */
+static void show_line(int line, attr_t look, struct buffer *text) {
+    struct buffer safe = {0};
+    escape_terminal(&safe, buffer_text(text));
     put_line(line, look, buffer_text(&safe), safe.size);
-    buffer_free(&raw);
     buffer_free(&safe);
+    buffer_free(text);
 }
 
 static void draw_title(const struct screen *screen, const struct watch *watch,
@@ -78,17 +74,17 @@ static void draw_title(const struct screen *screen, const struct watch *watch,
     const struct profile *profile = &watch->snapshot;
     const struct process *first = profile_first_process(profile);
     size_t running = profile_count_ending(profile, ENDING_RUNNING);
-    struct buffer state = {0};
+    struct buffer text = {0};
+    buffer_add_text(&text, screen->paused ? "phprof top: [paused] " : "phprof top: ");
+    if (first)
+        buffer_printf(&text, "%s (pid %u), ", path_name(first->program), first->pid);
     if (running)
-        buffer_printf(&state, "%zu %s running for", running,
+        buffer_printf(&text, "%zu %s running for ", running,
                       plural(running, "process", "processes"));
     else
-        buffer_add_text(&state, profile_complete(profile) ? "ended after" : "killed after");
-    print_line(TITLE_LINE, A_BOLD, "phprof top: %s%s (pid %u), %s %s",
-               screen->paused ? "[paused] " : "", first ? path_name(first->program) : "",
-               first ? first->pid : 0, buffer_text(&state),
-               show_time(style, profile_wall_ns(profile)).text);
-    buffer_free(&state);
+        buffer_add_text(&text, profile_complete(profile) ? "ended after " : "killed after ");
+    buffer_add_text(&text, show_time(style, profile_wall_ns(profile)).text);
+    show_line(TITLE_LINE, A_BOLD, &text);
 }
 
 static void draw_status(const struct screen *screen, const struct watch *watch,
@@ -105,8 +101,7 @@ static void draw_status(const struct screen *screen, const struct watch *watch,
         buffer_add_text(&text, "; ~ is estimated");
     if (watch->accident.size)
         buffer_printf(&text, "; %s", watch->accident.bytes);
-    print_line(STATUS_LINE, A_NORMAL, "%s", text.bytes);
-    buffer_free(&text);
+    show_line(STATUS_LINE, A_NORMAL, &text);
 }
 
 static struct rows choose_rows(const struct screen *screen, struct profile *profile) {
@@ -177,6 +172,17 @@ static void draw_rows(struct screen *screen, struct watch *watch, const struct s
     mem_free(rows.list.items);
 }
 
+static void draw_keys(const struct screen *screen) {
+    struct buffer text = {0};
+    if (screen->typing)
+        buffer_printf(&text, "Filter: %s_", buffer_text(&screen->filter));
+    else
+        buffer_printf(&text, "q quit  s sort  / filter  p %s  c %s  arrows scroll",
+                      screen->paused ? "go on" : "pause",
+                      screen->cumulative ? "interval" : "cumulative");
+    show_line(LINES - 1, screen->typing ? A_BOLD : A_DIM, &text);
+}
+
 void screen_draw(struct screen *screen, struct watch *watch) {
     struct style style = {.width = COLS, .unicode = MB_CUR_MAX > 1};
     bool cumulative = screen->cumulative || !watch->interval_s;
@@ -184,11 +190,6 @@ void screen_draw(struct screen *screen, struct watch *watch) {
     draw_status(screen, watch, &style, cumulative);
     put_line(HEADER_LINE - 1, A_NORMAL, "", 0);
     draw_rows(screen, watch, &style, cumulative);
-    if (screen->typing)
-        print_line(LINES - 1, A_BOLD, "Filter: %s_", buffer_text(&screen->filter));
-    else
-        print_line(LINES - 1, A_DIM, "q quit  s sort  / filter  p %s  c %s  arrows scroll",
-                   screen->paused ? "go on" : "pause",
-                   screen->cumulative ? "interval" : "cumulative");
+    draw_keys(screen);
     refresh();
 }
