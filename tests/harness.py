@@ -26,6 +26,9 @@ PROGRAMS, WORKLOADS = ROOT / "tests/programs", ROOT / "tests/workloads"
 DUKTAPE = Path("/usr/share/duktape")
 HOOKS = "-finstrument-functions"
 TIMEOUT = 60
+# Settings of the profiler, of the make that runs the tests, and of its terminal.
+NOT_INHERITED = ("PHPROF_", "LD_PRELOAD", "MAKE", "MFLAGS", "BUILD", "CC", "CFLAGS", "COLUMNS",
+                 "LINES", "NO_COLOR")
 
 
 @dataclass
@@ -37,9 +40,8 @@ class Result:
 
 
 def environment(extra=None):
-    """The caller's environment without profiler settings, plus `extra`."""
-    clean = {name: value for name, value in os.environ.items()
-             if not name.startswith(("PHPROF_", "LD_PRELOAD", "MAKE", "MFLAGS"))}
+    """The caller's environment without what would change a result, plus `extra`."""
+    clean = {key: value for key, value in os.environ.items() if not key.startswith(NOT_INHERITED)}
     return clean | {name: str(value) for name, value in (extra or {}).items()}
 
 
