@@ -22,7 +22,7 @@ SHIM := $(wildcard shim/*.c shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*
 TOOLS := $(wildcard tools/*.c tools/*/*.c)
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(COLLECTOR))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(COLLECTOR))
-COMMAND_LIBRARIES := -liberty -ldw -lelf -ljansson -lprotobuf-c -lz -lncursesw -lm
+COMMAND_LIBRARIES := -liberty -ldw -lelf -lprotobuf-c -lz -lncursesw -lm
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
 

@@ -33,7 +33,7 @@ char *mem_string(const char *text) __attribute__((returns_nonnull));
 
 #define ARRAY_EACH(item, array)                                                                    \
     for (__typeof__(*(array).items) *item = (array).items;                                         \
-         item && item < (array).items + (array).count; item++)
+         (array).count && item < (array).items + (array).count; item++)
 
 #define COUNT_OF(fixed_array) (sizeof(fixed_array) / sizeof *(fixed_array))
 

@@ -1,5 +1,5 @@
 /* Names its caller by its return address, directly and after a tail call. */
-#define _GNU_SOURCE 1
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
 

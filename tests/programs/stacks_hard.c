@@ -1,6 +1,6 @@
 /* Calls a timed function from places where unwinding is dangerous. Prints what
  * an unwinder could have left behind. */
-#define _GNU_SOURCE 1
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
