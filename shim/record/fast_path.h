@@ -26,7 +26,7 @@ ALWAYS_INLINE uint64_t fast_clock(uint64_t mode) {
 }
 
 ALWAYS_INLINE uint64_t cache_start(table_ref context, uintptr_t key, uintptr_t site_key) {
-    return (key + site_key * 2 + context) * 0x7f4a7c15 >> 24;
+    return (key * 8 + site_key + context) * 0x7f4a7c15 >> 28;
 }
 
 ALWAYS_INLINE bool edge_matches(const struct edge *edge, table_ref context, uintptr_t key,

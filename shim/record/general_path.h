@@ -91,5 +91,6 @@ void hook_exit(void *function, void *call_site);
 /* The site key of an edge that serves a function's calls from everywhere, for lack of room. */
 enum { COLLAPSED_SITE_KEY = 2 };
 
-/* A hook's site key keeps its function's return address in these bits. */
-#define SITE_ADDRESS ((1ULL << 47) - 1)
+/* Inlined copies of a function are all given their host's return address, so a hook's site key also
+ * has the low bits of the hook's own. */
+enum { HOOK_RETURN_BITS = 16 };

@@ -33,9 +33,8 @@ void hooks_count_early_calls(void) {
     turn_release(turn);
 }
 
-/* Inlined copies of a function are all given their host's return address. */
 ALWAYS_INLINE uintptr_t site_key_of(uintptr_t site, uintptr_t hook_return) {
-    return site ^ hook_return << 47;
+    return site << HOOK_RETURN_BITS | (uint16_t)hook_return;
 }
 
 NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
@@ -51,7 +50,7 @@ NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintpt
         .site_key = site_key,
         .frame_key = function,
         .stack_pointer = stack_pointer,
-        .site = site_key_of(site_key, hook_return),
+        .site = site_key >> HOOK_RETURN_BITS,
         .hook_return = hook_return,
     };
     table_ref edge = call_count(lane, &arrival);

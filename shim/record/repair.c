@@ -32,7 +32,7 @@ static bool is_inlined_in_frame_below(const struct lane *lane, const struct fram
     return is_hooked(frame) && is_hooked(frame - 1) &&
            frame[-1].stack_pointer - frame->stack_pointer <= MOST_PUSHED &&
            edge_at(lane, frame->edge)->site_inlined &&
-           !((site_key_of(lane, frame) ^ site_key_of(lane, frame - 1)) & SITE_ADDRESS);
+           !((site_key_of(lane, frame) ^ site_key_of(lane, frame - 1)) >> HOOK_RETURN_BITS);
 }
 
 /* The lowest frame above `floor` that lies deeper than `stack_pointer`; above the top if none. */
@@ -57,7 +57,7 @@ static bool is_replaced_by(const struct lane *lane, const struct frame *frame,
     uintptr_t site_key = site_key_of(lane, frame);
     if (site_key == arrival->site_key)
         return (frame->key & FRAME_ADDRESS) == arrival->key;
-    return site_key != COLLAPSED_SITE_KEY && (site_key ^ arrival->site_key) & SITE_ADDRESS;
+    return site_key != COLLAPSED_SITE_KEY && (site_key ^ arrival->site_key) >> HOOK_RETURN_BITS;
 }
 
 void frames_repair(struct lane *lane, const struct arrival *arrival) {
