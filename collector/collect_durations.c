@@ -1,21 +1,45 @@
 #include "collector/tables_view.h"
 
-static void add_buckets(struct tables_view *view, const struct tally *tally,
-                        struct durations *durations) {
-    for (unsigned row = 0; row < ROWS; row++) {
-        const uint64_t *counts =
-            view_at(view, tally->rows[row], ROW_BUCKETS * sizeof *counts, CACHE_LINE);
-        if (!counts || !view_spend(view, ROW_BUCKETS * sizeof *counts))
+struct reading {
+    struct tables_view *view;
+    struct tally tally; /* comes to hold the short calls too */
+    uint64_t pending;
+    struct durations durations;
+};
+
+static const uint64_t *counters_at(struct tables_view *view, table_ref ref, size_t count) {
+    const uint64_t *counters = view_at(view, ref, count * sizeof *counters, CACHE_LINE);
+    return counters && view_spend(view, count * sizeof *counters) ? counters : NULL;
+}
+
+static void add_calls(struct reading *reading, double ticks, uint64_t calls) {
+    struct durations *durations = &reading->durations;
+    durations_add_bucket(durations, ticks * reading->view->ns_per_tick, calls);
+    reading->view->damaged |= __builtin_add_overflow(durations->count, calls, &durations->count);
+}
+
+static void add_shorts(struct reading *reading) {
+    struct tally *tally = &reading->tally;
+    const uint64_t *counters = counters_at(reading->view, tally->shorts, tally->short_count);
+    for (uint64_t ticks = 0; counters && ticks < tally->short_count; ticks++) {
+        uint64_t calls = counters[ticks] + (tally->shorts + ticks == reading->pending);
+        if (!calls)
             continue;
-        for (unsigned column = 0; column < ROW_BUCKETS; column++) {
-            uint64_t count = counts[column];
-            if (!count)
-                continue;
-            double middle =
-                (double)(bucket_floor(row, column) + bucket_floor(row, column + 1) - 1) / 2;
-            durations_add_bucket(durations, middle * view->ns_per_tick, count);
-            view->damaged |= __builtin_add_overflow(durations->count, count, &durations->count);
-        }
+        add_calls(reading, (double)ticks, calls);
+        tally_sum(tally, ticks, calls);
+        tally->min = ticks < tally->min ? ticks : tally->min;
+    }
+}
+
+static void add_row(struct reading *reading, uint64_t row) {
+    table_ref ref = reading->tally.rows[row];
+    const uint64_t *counters = counters_at(reading->view, ref, ROW_BUCKETS);
+    for (uint64_t column = 0; counters && column < ROW_BUCKETS; column++) {
+        uint64_t calls = counters[column] + (ref + column == reading->pending);
+        if (calls)
+            add_calls(reading,
+                      (double)(bucket_floor(row, column) + bucket_floor(row, column + 1) - 1) / 2,
+                      calls);
     }
 }
 
@@ -35,15 +59,15 @@ static double clamp(double value, double low, double high) {
     return value < low ? low : value > high ? high : value;
 }
 
-void collect_durations(struct tables_view *view, const struct tally *tally,
-                       const uint64_t *pending_ticks, uint32_t function) {
+void collect_durations(struct tables_view *view, const struct tally *recorded, uint64_t pending,
+                       uint32_t function) {
+    struct reading reading = {.view = view, .tally = *recorded, .pending = pending};
+    add_shorts(&reading);
+    for (uint64_t row = 0; row < ROWS; row++)
+        add_row(&reading, row);
+    const struct tally *tally = &reading.tally;
+    struct durations durations = reading.durations;
     double scale = view->ns_per_tick;
-    struct durations durations = {0};
-    add_buckets(view, tally, &durations);
-    if (pending_ticks) {
-        durations_add_bucket(&durations, (double)*pending_ticks * scale, 1);
-        view->damaged |= !++durations.count;
-    }
     view->damaged |= __builtin_add_overflow(durations.count, tally->unbinned, &durations.count);
     if (!durations.count) {
         durations_free(&durations);

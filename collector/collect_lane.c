@@ -4,7 +4,8 @@
 
 struct edge_sums {
     struct edge edge; /* copied, since the thread may go on */
-    uint32_t part;    /* or NONE, for roots and excluded functions */
+    struct call_entry call;
+    uint32_t part; /* or NONE, for roots and excluded functions */
     uint32_t node, site;
     uint32_t context, parent; /* indexes of edge_sums, or NONE */
     table_ref phase;
@@ -52,13 +53,16 @@ static void read_edges(struct lane_sums *sums) {
     for (table_ref ref = sums->lane->edges;
          (edge = VIEW_AT(sums->view, struct edge, ref)) && view_spend(sums->view, sizeof *edge);) {
         struct edge_sums read = {.edge = *edge, .part = NONE, .node = NONE, .site = NONE};
+        const struct call_entry *call = VIEW_AT(sums->view, struct call_entry, read.edge.call);
+        if (call)
+            read.call = *call;
         read.parent = edge_index(sums, read.edge.parent);
         read.context = edge_index(sums, read.edge.context);
         if (read.context == NONE)
             read.context = (uint32_t)sums->edges.count;
         /* A root names its phase where other edges name their function. */
         read.phase =
-            read.parent == NONE ? read.edge.function : sums->edges.items[read.parent].phase;
+            read.parent == NONE ? read.call.function : sums->edges.items[read.parent].phase;
         read.ticks = (double)(int64_t)read.edge.ticks;
         ARRAY_PUSH(sums->edges, read);
         map_put(&sums->edge_by_ref, ref, sums->edges.count);
@@ -68,7 +72,7 @@ static void read_edges(struct lane_sums *sums) {
 
 static struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge) {
     if (edge->part == NONE && edge->parent != NONE)
-        edge->part = part_for(sums, edge->edge.function, edge->phase);
+        edge->part = part_for(sums, edge->call.function, edge->phase);
     return edge->part == NONE ? NULL : &sums->parts.items[edge->part];
 }
 
@@ -209,9 +213,8 @@ static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
     if (node != NONE)
         profile->nodes.items[node].calls += edge->edge.calls;
 
-    if (edge->edge.site_module)
-        edge->site = view_site(sums->view, edge->edge.site_module, edge->edge.site_offset,
-                               edge->edge.site_inlined);
+    if (edge->call.site.module)
+        edge->site = view_site(sums->view, edge->call.site, edge->call.inlined);
     uint32_t call = profile_call(profile, caller, part->function, edge->site);
     profile->calls.items[call].calls += edge->edge.calls;
     if (edge->ticks > 0)
@@ -241,8 +244,7 @@ static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry
     };
     const struct stack_entry *stack = VIEW_AT(view, struct stack_entry, entry->stack);
     for (uint32_t i = 0; stack && i < stack->depth && i < STACK_KEPT && view_spend(view, 1); i++)
-        ARRAY_PUSH(call.stack,
-                   view_site(view, stack->places[i].module, stack->places[i].offset, false));
+        ARRAY_PUSH(call.stack, view_site(view, stack->places[i], false));
     function_add_slow_call(&view->profile->functions.items[function], &call);
 }
 
@@ -252,8 +254,6 @@ static void add_tallies(struct lane_sums *sums) {
     for (table_ref ref = sums->lane->tallies; (shared = VIEW_AT(sums->view, struct tally, ref)) &&
                                               view_spend(sums->view, sizeof *shared);) {
         struct tally tally = *shared;
-        uint64_t pending_ticks = sums->lane->pending_ticks;
-        bool pending = sums->lane->pending_tally == ref;
         ref = tally.next;
         if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
             !tally.ran)
@@ -265,7 +265,7 @@ static void add_tallies(struct lane_sums *sums) {
         tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
         sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks + (double)tally.ran;
         sums->parts.items[index].calls += tally.starts;
-        collect_durations(sums->view, &tally, pending ? &pending_ticks : NULL, function);
+        collect_durations(sums->view, &tally, sums->lane->pending, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
             if (tally.slowest[i].tid)
                 add_slow_call(sums, &tally.slowest[i], function);

@@ -54,7 +54,7 @@ static void add_ended_runs(struct tables_view *view, const struct phase_entry *e
     row->calls += entry->tally.starts;
     row->total_ns += (double)entry->tally.ran * view->ns_per_tick;
     memory_use_merge(&row->memory, &entry->memory);
-    collect_durations(view, &entry->tally, NULL, function);
+    collect_durations(view, &entry->tally, 0, function);
     for (const struct slow_entry *run = entry->tally.slowest;
          run < entry->tally.slowest + SLOWEST_KEPT && run->tid; run++)
         function_add_slow_call(row, &(struct slow_call){

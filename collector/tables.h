@@ -20,6 +20,18 @@ struct function_entry {
     uint32_t kind;
 };
 
+struct place {
+    table_ref module; /* 0 when unknown */
+    uint32_t offset;
+};
+
+/* What is called, and from where. Edges in all contexts and threads share it. */
+struct call_entry {
+    table_ref function;
+    struct place site;
+    uint32_t inlined;
+};
+
 struct note_entry {
     table_ref next, text;
     uint64_t count;
@@ -48,14 +60,11 @@ static inline uint64_t bucket_floor(uint64_t row, uint64_t column) {
     return ((column + ROW_BUCKETS) << row) - ROW_BUCKETS;
 }
 
-enum { STACK_KEPT = 64 };
+enum { STACK_KEPT = 128 };
 
 struct stack_entry {
     uint32_t depth;
-    struct place {
-        table_ref module;
-        uint32_t offset;
-    } places[STACK_KEPT];
+    struct place places[STACK_KEPT];
 };
 
 struct slow_entry {
@@ -64,11 +73,16 @@ struct slow_entry {
     uint32_t tid; /* 0 while the entry is empty */
 };
 
-/* One function's figures in one lane and phase. A usual call touches the first line and one row. */
+/* One function's figures in one lane and phase. Once it has been called often, it also gets a
+ * counter for each exact duration that is short. A call counted there is in none of the other
+ * figures. */
 struct tally {
     unsigned __int128 squares;
     uint64_t sum;
     uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
+    table_ref shorts;
+    uint16_t short_count;
+    uint16_t calls_until_shorts;
     table_ref rows[ROWS];
 
     table_ref function, phase, next;
@@ -90,6 +104,11 @@ struct tally {
     struct slow_entry slowest[SLOWEST_KEPT]; /* in no order */
 };
 
+static inline void tally_sum(struct tally *tally, uint64_t ticks, uint64_t calls) {
+    tally->sum += ticks * calls;
+    tally->squares += (unsigned __int128)ticks * ticks * calls;
+}
+
 struct phase_entry {
     struct tally tally;       /* `starts` leaves out the open run */
     struct memory_use memory; /* of the ended runs */
@@ -102,21 +121,19 @@ struct phase_entry {
  * that led to it, which other sites share. A recursive call leads back to the function's context
  * above, unless another function has joined the path since: so a context's path always has just the
  * functions that are open. A root has no parent, and its phase for a function. An excluded
- * function's edge has no function. */
+ * function's edge has no call. */
 struct edge {
     uintptr_t key, site_key; /* the addresses by which the thread finds it */
     uint64_t calls;
     uint64_t ticks; /* may wrap below zero while calls are open */
     table_ref parent, context;
-    table_ref tally; /* 0 when calls are only counted */
-    uint16_t stub;   /* 0 unless it is diverted, from a site that can be given a return stub */
+    table_ref call, next;
+    table_ref tally;      /* 0 when calls are only counted */
+    table_ref shorts;     /* the tally's, so that a usual call need not touch that */
+    uint16_t short_limit; /* below it, a duration has a counter and is not among the slowest */
+    uint16_t stub;        /* 0 unless it is diverted, from a site that can be given a return stub */
     uint8_t skips, skips_left; /* calls left untimed between two samples */
-
-    table_ref function : 31;
-    table_ref nested : 1; /* the function is open already, so this adds nothing to its total */
-    table_ref next;
-    uint32_t site_module : 31, site_inlined : 1;
-    uint32_t site_offset;
+    uint8_t nested;            /* the function is open already, so this adds nothing to its total */
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 
@@ -155,15 +172,15 @@ struct event_entry {
 struct lane {
     struct frame *top, *last; /* pointers, like `tables`, are the recording process's own */
     table_ref *cache;
-    uint64_t cache_mask;
-    uint64_t
-        sampling_mask; /* an edge reconsiders sampling when its calls have none of these bits */
-    uint64_t ready;    /* the state in which the thread may use its fast path */
+    uint64_t cache_mask, cache_seed;
+    uint64_t ready; /* the state in which the thread may use its fast path */
     uint64_t last_event;
-    /* The last call, not yet in its histogram. Nothing there then waits for the clock. */
-    uint64_t pending_ticks;
-    table_ref pending_tally;
+    /* The last call's counter, which is incremented one call late: a store whose address waits for
+     * the clock holds up later loads. Readers add one to it. */
+    uint64_t pending;
 
+    uint64_t sampling_mask; /* see fast_begin */
+    uint64_t nowhere;       /* what is pending when no call is */
     struct tables_header *tables;
     struct frame *bottom; /* stands for the root; the calls are above it */
     struct lane_state *state;

@@ -46,8 +46,8 @@ static uint32_t view_module(struct tables_view *view, table_ref ref) {
     return module;
 }
 
-uint32_t view_site(struct tables_view *view, table_ref module, uint32_t offset, bool inlined) {
-    return profile_site(view->profile, view_module(view, module), offset, inlined);
+uint32_t view_site(struct tables_view *view, struct place place, bool inlined) {
+    return profile_site(view->profile, view_module(view, place.module), place.offset, inlined);
 }
 
 uint32_t view_function(struct tables_view *view, table_ref function, table_ref phase) {

@@ -28,14 +28,14 @@ bool view_spend(struct tables_view *view, size_t bytes);
          item = VIEW_AT(view, type, item->next))
 
 const char *view_string(struct tables_view *view, table_ref ref); /* never NULL */
-uint32_t view_site(struct tables_view *view, table_ref module, uint32_t offset, bool inlined);
+uint32_t view_site(struct tables_view *view, struct place place, bool inlined);
 /* The profile's row for a function in a phase, or NONE. */
 uint32_t view_function(struct tables_view *view, table_ref function, table_ref phase);
 double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks);
 
-/* Adds the tally's per-call figures to the function's, with its lane's pending call if any. */
-void collect_durations(struct tables_view *view, const struct tally *tally,
-                       const uint64_t *pending_ticks, uint32_t function);
+/* Adds the tally's per-call figures to the function's, with its lane's pending counter. */
+void collect_durations(struct tables_view *view, const struct tally *tally, uint64_t pending,
+                       uint32_t function);
 
 /* Adds the lane's figures to the profile, for the thread with that index. */
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);

@@ -102,7 +102,7 @@ void calibration_measure_probe(void) {
         const struct lane *lane = self.turns[0].lane;
         if (!lane || !lane->tallies)
             return;
-        uint64_t sum = ((const struct tally *)table_at(lane->tables, lane->tallies))->sum;
+        uint64_t sum = edge_at(lane, lane->state->last_edge)->ticks;
         least_cost = cost < least_cost ? cost : least_cost;
         least_reported = sum - reported < least_reported ? sum - reported : least_reported;
         reported = sum;

@@ -18,13 +18,11 @@ static uint64_t *count_note(const char *text) {
     uint64_t key = XXH3_64bits(text, strlen(text));
     table_ref ref = (table_ref)map_get(&notes.by_text, key);
     if (!ref) {
-        table_ref kept = string_ref(text);
-        ref = kept ? small_record_ref(sizeof(struct note_entry)) : 0;
+        struct note_entry entry = {.text = string_ref(text)};
+        ref = entry.text ? record_ref(&entry, sizeof entry) : 0;
         if (!ref)
             return NULL;
-        struct note_entry *entry = table_at(tables, ref);
-        entry->text = kept;
-        list_prepend(&tables->notes, ref, &entry->next);
+        list_prepend(&tables->notes, ref, &((struct note_entry *)table_at(tables, ref))->next);
         map_put(&notes.by_text, key, ref);
         notes.count++;
     }
@@ -63,11 +61,10 @@ static void record_pattern(const char *variable, const struct pattern *pattern) 
         return;
     struct pattern_entry entry = {0, string_ref(variable), string_ref(pattern->text),
                                   pattern->matched};
-    table_ref ref = entry.setting && entry.pattern ? small_record_ref(sizeof entry) : 0;
+    table_ref ref = entry.setting && entry.pattern ? record_ref(&entry, sizeof entry) : 0;
     if (!ref)
         return;
-    struct pattern_entry *kept = memcpy(table_at(tables, ref), &entry, sizeof entry);
-    list_prepend(&tables->patterns, ref, &kept->next);
+    list_prepend(&tables->patterns, ref, &((struct pattern_entry *)table_at(tables, ref))->next);
     map_put(&recorded, (uintptr_t)pattern, state);
 }
 

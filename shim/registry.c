@@ -131,7 +131,7 @@ static table_ref remember(recorded_ref *recorded, table_ref ref) {
     return ref;
 }
 
-table_ref small_record_ref(size_t size) {
+static table_ref take_small(size_t size) {
     enum { CHUNK_SIZE = 512 };
     static recorded_ref spare;
     static size_t spare_size;
@@ -151,12 +151,15 @@ table_ref small_record_ref(size_t size) {
     return ref;
 }
 
-table_ref string_ref(const char *text) {
-    size_t size = strlen(text) + 1;
-    table_ref ref = small_record_ref(size);
+table_ref record_ref(const void *record, size_t size) {
+    table_ref ref = take_small(size);
     if (ref)
-        memcpy(table_at(wiped.tables, ref), text, size);
+        memcpy(table_at(wiped.tables, ref), record, size);
     return ref;
+}
+
+table_ref string_ref(const char *text) {
+    return record_ref(text, strlen(text) + 1);
 }
 
 static table_ref module_ref(struct module_file *file) {
@@ -164,10 +167,7 @@ static table_ref module_ref(struct module_file *file) {
         return current(file->recorded);
     struct module_entry entry = {.path = string_ref(file->path),
                                  .build_id = string_ref(file->build_id)};
-    table_ref ref = entry.path ? small_record_ref(sizeof entry) : 0;
-    if (ref)
-        memcpy(table_at(wiped.tables, ref), &entry, sizeof entry);
-    return remember(&file->recorded, ref);
+    return remember(&file->recorded, entry.path ? record_ref(&entry, sizeof entry) : 0);
 }
 
 table_ref function_ref(struct function_record *function) {
@@ -179,11 +179,17 @@ table_ref function_ref(struct function_record *function) {
         .module = function->file ? module_ref(function->file) : 0,
         .kind = function->kind,
     };
-    table_ref ref =
-        entry.symbol && (entry.module || !function->file) ? small_record_ref(sizeof entry) : 0;
-    if (ref)
-        memcpy(table_at(wiped.tables, ref), &entry, sizeof entry);
-    return remember(&function->recorded, ref);
+    bool whole = entry.symbol && (entry.module || !function->file);
+    return remember(&function->recorded, whole ? record_ref(&entry, sizeof entry) : 0);
+}
+
+table_ref call_ref(struct call_entry call) {
+    static struct map calls;
+    uint64_t key = XXH3_64bits(&call, sizeof call);
+    recorded_ref recorded = map_get(&calls, key);
+    if (!current(recorded) && remember(&recorded, record_ref(&call, sizeof call)))
+        map_put(&calls, key, recorded);
+    return current(recorded);
 }
 
 struct place place_of(uintptr_t address) {

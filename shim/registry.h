@@ -27,8 +27,9 @@ bool function_is_patched(struct definition definition, const char *name);
 
 /* These add to the tables, and return 0 when there is no room. */
 table_ref function_ref(struct function_record *function);
+table_ref call_ref(struct call_entry call);
 table_ref string_ref(const char *text);
-table_ref small_record_ref(size_t size);
+table_ref record_ref(const void *record, size_t size);
 struct place place_of(uintptr_t address);
 
 void registry_note_unload(struct module_file *file);

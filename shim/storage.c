@@ -205,6 +205,10 @@ void *storage_take(size_t size, bool essential) {
     return (char *)storage.tables + start;
 }
 
+size_t storage_room(void) {
+    return storage.room;
+}
+
 size_t storage_size(void) {
     return MIN(storage.tables->used, storage.reserved);
 }

@@ -15,6 +15,9 @@ struct tables_header *storage_open(void);
  * goes only to `essential` requests: those that keep counts exact. */
 void *storage_take(size_t size, bool essential);
 
+/* The most that the tables can grow to. */
+size_t storage_room(void);
+
 /* How much of the tables this process can read. */
 size_t storage_size(void);
 

@@ -69,7 +69,7 @@ void events_add_start(struct lane *lane, size_t level, const struct frame *frame
         return mark_misuse(lane, "the list of phprof_keep_events was full, and lacks a region",
                            NULL);
     const struct function_entry *function =
-        table_at(lane->tables, edge_at(lane, frame->edge)->function);
+        table_at(lane->tables, call_of(lane, edge_at(lane, frame->edge))->function);
     list->splits[list->count] = (struct split){
         .name = table_at(lane->tables, function->symbol),
         .outer = list->innermost,

@@ -25,21 +25,22 @@ static bool is_inlined(const struct arrival *arrival, const struct function_reco
 
 bool describe_call(const struct lane *lane, const struct arrival *arrival, struct edge *edge) {
     struct function_record *function = arrival->function;
+    struct call_entry call = {0};
     uintptr_t site = is_stub(arrival->site) ? stub_caller(arrival->site) : arrival->site;
     if (arrival->hook_return) {
         function = function_for_hook(arrival->key);
         if (is_counted_already(lane, arrival, function))
             return true;
-        edge->site_inlined = is_inlined(arrival, function);
+        call.inlined = is_inlined(arrival, function);
     }
     const struct loaded_module *caller = module_at(site);
     if (function->excluded || (arrival->only_from_program && !(caller && caller->is_program)))
         return true;
     if (arrival->frame_key & FRAME_DIVERTED && site)
         edge->stub = stub_assign(site);
-    struct place place = place_of(edge->site_inlined ? arrival->hook_return : site);
-    edge->site_module = place.module & INT32_MAX;
-    edge->site_offset = place.offset;
-    edge->function = function_ref(function);
-    return edge->function;
+    if (!lane->tables->shortages)
+        call.site = place_of(call.inlined ? arrival->hook_return : site);
+    call.function = function_ref(function);
+    edge->call = call.function ? call_ref(call) : 0;
+    return edge->call;
 }

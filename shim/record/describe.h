@@ -3,5 +3,5 @@
 
 #include "shim/record/general_path.h"
 
-/* Inside the guard. Fills in the edge's function, site and stub. False if there is no room. */
+/* Inside the guard. Fills in the edge's call and stub. False if there is no room. */
 bool describe_call(const struct lane *lane, const struct arrival *arrival, struct edge *edge);

@@ -40,7 +40,7 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
         end_tail_loop(lane, &arrival);
     table_ref ref = call_count(lane, &arrival);
     const struct edge *edge = edge_at(lane, ref);
-    if (!ref || !edge->function || !role_allows_stub(diversion->role))
+    if (!ref || !edge->call || !role_allows_stub(diversion->role))
         return 0;
     /* A collapsed edge serves every site. */
     uint16_t stub = tail ? 0 : edge->site_key == COLLAPSED_SITE_KEY ? stub_find(*slot) : edge->stub;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "counter.h"
-#include "shim/record/recorder.h"
+#include "shim/record/cache.h"
 
 /* The thread's mode, if it may record at once; otherwise a number that is no inlined mode. */
 ALWAYS_INLINE uint64_t fast_mode(const struct tables_header *tables) {
@@ -24,26 +24,6 @@ ALWAYS_INLINE void fast_release(const struct lane *lane) {
 ALWAYS_INLINE uint64_t fast_clock(uint64_t mode) {
     return mode == MODE_UNORDERED ? counter_unordered() : counter_fenced();
 }
-
-ALWAYS_INLINE uint64_t cache_start(table_ref context, uintptr_t key, uintptr_t site_key) {
-    return (key * 8 + site_key + context) * 0x7f4a7c15 >> 28;
-}
-
-ALWAYS_INLINE bool edge_matches(const struct edge *edge, table_ref context, uintptr_t key,
-                                uintptr_t site_key) {
-    return LIKELY(edge->key == key) && LIKELY(edge->site_key == site_key) &&
-           LIKELY(edge->parent == context);
-}
-
-/* The edge in the call's own slot, which may be another's. An empty slot leads to the header, whose
- * magic matches no key. */
-ALWAYS_INLINE table_ref cache_first(const struct lane *lane, table_ref context, uintptr_t key,
-                                    uintptr_t site_key) {
-    return lane->cache[cache_start(context, key, site_key) & lane->cache_mask];
-}
-
-/* Looks further too, and gives the call its own slot for the next time. 0 if there is no edge. */
-table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key);
 
 ALWAYS_INLINE struct frame *frame_prepare(struct frame *top, uintptr_t key, uintptr_t stack_pointer,
                                           table_ref edge, table_ref context) {
@@ -69,11 +49,10 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
     if (LIKELY(edge->skips_left)) {
         edge->skips_left--;
     } else if (LIKELY(edge->tally)) {
+        /* When sampling, the general path takes the samples, and now and then a decision. */
         if (UNLIKELY(edge->skips) || UNLIKELY(!(edge->calls & lane->sampling_mask)))
             return false;
-        __builtin_prefetch(table_at(tables, edge->tally), 1);
         edge->calls++;
-
         struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
         frame->start = fast_clock(mode);
         frame_publish(lane, frame);
@@ -84,19 +63,31 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
     return true;
 }
 
-ALWAYS_INLINE void tally_sum(struct tally *tally, uint64_t ticks, uint64_t calls) {
-    tally->sum += ticks * calls;
-    tally->squares += (unsigned __int128)ticks * ticks * calls;
+ALWAYS_INLINE void count_later(struct tables_header *tables, struct lane *lane, uint64_t counter) {
+    uint64_t pending = lane->pending;
+    lane->pending = counter;
+    IN_ORDER();
+    ((uint64_t *)tables)[pending]++;
 }
 
-ALWAYS_INLINE bool fast_bin_pending(struct tables_header *tables, struct lane *lane) {
-    if (UNLIKELY(!lane->pending_tally))
-        return true;
-    uint64_t ticks = lane->pending_ticks, row = row_of(ticks);
-    table_ref counts = ((struct tally *)table_at(tables, lane->pending_tally))->rows[row];
-    if (UNLIKELY(!counts))
+/* For a call that has no short counter, or whose edge does not know of it yet. */
+ALWAYS_INLINE bool fast_add_to_tally(struct tables_header *tables, struct lane *lane,
+                                     struct edge *edge, uint64_t ticks) {
+    struct tally *tally = table_at(tables, edge->tally);
+    if (UNLIKELY(ticks - tally->min >= tally->span))
         return false;
-    ((uint64_t *)tables)[counts + column_of(ticks, row)]++;
+    uint64_t row = row_of(ticks);
+    if (UNLIKELY(!tally->rows[row]) || UNLIKELY(tally->calls_until_shorts == 1))
+        return false;
+    count_later(tables, lane, tally->rows[row] + column_of(ticks, row));
+    tally_sum(tally, ticks, 1);
+    tally->calls_until_shorts -= tally->calls_until_shorts != 0;
+    if (UNLIKELY(ticks < tally->short_count)) {
+        uint64_t slow = tally->min + tally->span;
+        edge->shorts = tally->shorts;
+        IN_ORDER();
+        edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);
+    }
     return true;
 }
 
@@ -104,16 +95,14 @@ ALWAYS_INLINE bool fast_bin_pending(struct tables_header *tables, struct lane *l
 ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, struct frame *frame,
                             uint64_t now) {
     struct edge *edge = table_at(tables, frame->edge);
-    struct tally *tally = table_at(tables, edge->tally);
     lane->last_event = now;
     uint64_t ticks = now - frame->start;
-    if (UNLIKELY(ticks - tally->min >= tally->span) || !fast_bin_pending(tables, lane))
+    if (LIKELY(ticks < edge->short_limit))
+        count_later(tables, lane, edge->shorts + ticks);
+    else if (UNLIKELY(!fast_add_to_tally(tables, lane, edge, ticks)))
         return false;
-    lane->pending_tally = edge->tally;
-    lane->pending_ticks = ticks;
     edge->ticks += ticks;
     lane->top = frame - 1;
-    tally_sum(tally, ticks, 1);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "shim/guard.h"
 #include "shim/marks/marks.h"
 #include "shim/process.h"
+#include "shim/record/cache.h"
 #include "shim/record/general_path.h"
 #include "shim/run.h"
 #include "shim/storage.h"
@@ -23,7 +24,7 @@ enum {
     CALLS_BETWEEN_DECISIONS = 32,
     UNKNOWN_TID = INT32_MAX,
     FIRST_FRAMES = 16,
-    FIRST_CACHE_SLOTS = 64,
+
 };
 
 static pthread_key_t ending_key;
@@ -73,8 +74,8 @@ static struct lane *make_lane(struct lane *owner) {
     lane->state = mem_zeroed(1, sizeof *lane->state);
     lane->state->random = map_mix((uintptr_t)lane, wall_clock_read());
     lane->state->unloads = recorder.unloads;
-    lane->cache = mem_zeroed(FIRST_CACHE_SLOTS, sizeof *lane->cache);
-    lane->cache_mask = FIRST_CACHE_SLOTS - 1;
+    cache_rebuild(lane);
+    lane->pending = ref_of(tables, &lane->nowhere);
     lane->sampling_mask = recorder.sample ? CALLS_BETWEEN_DECISIONS - 1 : UINT64_MAX;
     lane->resets = tables->control.resets;
     table_ref root = root_for(lane, 0);

@@ -6,7 +6,7 @@
 void lane_clear(struct lane *lane, uint64_t now) {
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
         struct edge *edge = edge_at(lane, ref);
-        edge->calls = edge->ticks = edge->skips = edge->skips_left = 0;
+        edge->calls = edge->ticks = edge->short_limit = edge->skips = edge->skips_left = 0;
     }
     for (table_ref ref = lane->tallies; ref;) {
         struct tally *tally = table_at(lane->tables, ref);
@@ -21,7 +21,8 @@ void lane_clear(struct lane *lane, uint64_t now) {
         if (frame->start < now)
             frame->began = frame->start = now;
     }
-    lane->timeline_count = lane->pending_tally = 0;
+    lane->timeline_count = 0;
+    lane->pending = ref_of(lane->tables, &lane->nowhere);
     lane->threads = 1;
 }
 

@@ -73,12 +73,12 @@ struct lane_state {
     bool paused;
     uint64_t paused_at;
 
-    size_t cached;       /* entries in the lane's cache */
-    struct map contexts; /* by parent and function; roots by phase */
-    struct map tallies;  /* by phase and function */
-    struct map parked;   /* edges whose addresses were unloaded, by what they stand for */
-    bool collapsing;     /* there is no more room for contexts */
-    bool exhausted;      /* nor for anything else */
+    size_t cached, swaps_left; /* see cache.c */
+    struct map contexts;       /* by parent and tally; roots by phase */
+    struct map tallies;        /* by phase and function */
+    struct map parked;         /* edges whose addresses were unloaded, by what they stand for */
+    bool collapsing;           /* there is no more room for contexts */
+    bool exhausted;            /* nor for anything else */
     bool frames_full;
     table_ref last_context; /* below the collapsed frames */
 
@@ -122,6 +122,10 @@ ALWAYS_INLINE struct tally *tally_of(const struct lane *lane, table_ref edge) {
 /* For the system calls that recording can do without. */
 static inline long optional_syscall(long number, long first, long second, long third, long fourth) {
     return recorder.sandboxed ? -1 : raw_syscall(number, first, second, third, fourth);
+}
+
+ALWAYS_INLINE const struct call_entry *call_of(const struct lane *lane, const struct edge *edge) {
+    return table_at(lane->tables, edge->call);
 }
 
 /* While suspended, the thread's events are the library's own, and are not recorded. */

@@ -26,12 +26,16 @@ static uintptr_t site_key_of(const struct lane *lane, const struct frame *frame)
     return edge_at(lane, frame->edge)->site_key;
 }
 
+static bool is_inlined(const struct lane *lane, const struct edge *edge) {
+    return edge->call && call_of(lane, edge)->inlined;
+}
+
 /* An inlined call lives as long as its host, even if it began with arguments still pushed. */
 static bool is_inlined_in_frame_below(const struct lane *lane, const struct frame *frame) {
     enum { MOST_PUSHED = 192 };
     return is_hooked(frame) && is_hooked(frame - 1) &&
            frame[-1].stack_pointer - frame->stack_pointer <= MOST_PUSHED &&
-           edge_at(lane, frame->edge)->site_inlined &&
+           is_inlined(lane, edge_at(lane, frame->edge)) &&
            !((site_key_of(lane, frame) ^ site_key_of(lane, frame - 1)) >> HOOK_RETURN_BITS);
 }
 

@@ -5,6 +5,9 @@
 #include "shim/record/general_path.h"
 #include "shim/registry.h"
 #include "shim/stacks.h"
+#include "shim/storage.h"
+
+enum { CALLS_BEFORE_SHORTS = 128, SHORTS_PER_MEAN = 3, FEWEST_SHORTS = 256, MOST_SHORTS = 2048 };
 
 struct request {
     struct lane *lane;
@@ -17,25 +20,37 @@ static void make_row(void *argument) {
     *request->ref = ref_of(request->lane->tables, row);
 }
 
-static void add_to_histogram(struct lane *lane, struct tally *tally, uint64_t ticks,
-                             uint64_t calls) {
-    ticks = ticks < LONGEST_TICKS ? ticks : LONGEST_TICKS;
-    uint64_t row = row_of(ticks);
+void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
+    uint64_t binned = ticks < LONGEST_TICKS ? ticks : LONGEST_TICKS, row = row_of(binned);
     if (!tally->rows[row] && !lane->tables->shortages)
         guarded(make_row, &(struct request){lane, &tally->rows[row]});
     if (tally->rows[row])
-        ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(ticks, row)] += calls;
+        ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)] += calls;
     else
         tally->unbinned += calls;
+    tally_sum(tally, ticks, calls);
 }
 
-void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
-    table_ref pending = lane->pending_tally;
-    lane->pending_tally = 0;
-    if (pending)
-        add_to_histogram(lane, table_at(lane->tables, pending), lane->pending_ticks, 1);
-    add_to_histogram(lane, tally, ticks, calls);
-    tally_sum(tally, ticks, calls);
+struct shorts_request {
+    struct lane *lane;
+    struct tally *tally;
+};
+
+/* They only make recording faster, so they get no room that figures might need. */
+static void make_shorts(void *argument) {
+    const struct shorts_request *request = argument;
+    struct tally *tally = request->tally;
+    const struct tables_header *tables = request->lane->tables;
+    uint64_t usual_sum = tally->sum, count = FEWEST_SHORTS;
+    for (size_t i = 0; i < SLOWEST_KEPT; i++)
+        usual_sum = ticks_between(tally->slowest[i].ticks, usual_sum);
+    while (count < MOST_SHORTS && count * CALLS_BEFORE_SHORTS < SHORTS_PER_MEAN * usual_sum)
+        count *= 2;
+    if (tally->min >= count || tables->shortages ||
+        tables->used + count * sizeof(uint64_t) > storage_room() / 4)
+        return;
+    tally->shorts = ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), false));
+    __atomic_store_n(&tally->short_count, tally->shorts ? count : 0, __ATOMIC_RELEASE);
 }
 
 static void keep_stack(void *argument) {
@@ -105,18 +120,24 @@ void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t 
         add_extreme(lane, edge, tally, ticks, began);
     IN_ORDER();
     tally_add_calls(lane, tally, ticks, 1);
+    if (edge && tally->calls_until_shorts && !--tally->calls_until_shorts)
+        guarded(make_shorts, &(struct shorts_request){lane, tally});
 }
 
-static void clear_rows(const struct lane *lane, const struct tally *tally) {
-    for (unsigned row = 0; row < ROWS; row++) {
-        uint64_t *counts = table_at(lane->tables, tally->rows[row]);
-        for (unsigned column = 0; tally->rows[row] && column < ROW_BUCKETS; column++)
-            counts[column] = 0;
-    }
+static void clear_counters(const struct lane *lane, table_ref ref, size_t count) {
+    uint64_t *counters = table_at(lane->tables, ref);
+    for (size_t i = 0; ref && i < count; i++)
+        counters[i] = 0;
 }
 
 void tally_clear(const struct lane *lane, struct tally *tally) {
-    clear_rows(lane, tally);
+    for (unsigned row = 0; row < ROWS; row++)
+        clear_counters(lane, tally->rows[row], ROW_BUCKETS);
+    clear_counters(lane, tally->shorts, tally->short_count);
+    /* Sampling judges a function by its other figures, and only the fast path uses short counters.
+     */
+    bool wants_shorts = !tally->shorts && !recorder.sample && recorder.mode != MODE_GENERAL;
+    tally->calls_until_shorts = wants_shorts ? CALLS_BEFORE_SHORTS : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
     tally->skipped = tally->weight_squares = tally->review_at = tally->spacing = 0;
@@ -124,4 +145,21 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
 
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
         tally->slowest[i].ticks = tally->slowest[i].tid = 0;
+}
+
+table_ref tally_for(struct lane *lane, table_ref function) {
+    struct lane_state *state = lane->state;
+    uint64_t key = (uint64_t)state->phase << 32 | function;
+    table_ref ref = (table_ref)map_get(&state->tallies, key);
+    struct tally *tally = ref ? NULL : lane_take(lane, sizeof *tally, false);
+    if (!tally)
+        return ref;
+    tally_clear(lane, tally);
+    tally->function = function;
+    tally->phase = state->phase;
+    tally->next = lane->tallies;
+    ref = ref_of(lane->tables, tally);
+    __atomic_store_n(&lane->tallies, ref, __ATOMIC_RELEASE);
+    map_put(&state->tallies, key, ref);
+    return ref;
 }
