@@ -174,7 +174,9 @@ static void choose_default_source(void) {
 static uint64_t fastest_mode(void) {
     if (settings.timeline || !clock_is_counter(recorder.clock))
         return MODE_GENERAL;
-    return recorder.clock == CLOCK_TSC ? MODE_FENCED : MODE_UNORDERED;
+    if (recorder.clock == CLOCK_TSC_UNORDERED)
+        return MODE_UNORDERED;
+    return settings.sample || settings.exclude.list.count ? MODE_SPARING : MODE_FENCED;
 }
 
 static void set_up(void *unused) {

@@ -46,11 +46,12 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
                               table_ref ref, uintptr_t key, uintptr_t stack_pointer,
                               uint64_t mode) {
     struct edge *edge = table_at(tables, ref);
-    if (LIKELY(edge->skips_left)) {
+    if (mode != MODE_FENCED && LIKELY(edge->skips_left)) {
         edge->skips_left--;
     } else if (LIKELY(edge->tally)) {
         /* When sampling, the general path takes the samples, and now and then a decision. */
-        if (UNLIKELY(edge->skips) || UNLIKELY(!(edge->calls & lane->sampling_mask)))
+        if (mode != MODE_FENCED &&
+            (UNLIKELY(edge->skips) || UNLIKELY(!(edge->calls & lane->sampling_mask))))
             return false;
         edge->calls++;
         struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
@@ -113,13 +114,17 @@ void fast_end_failed(void);
  * constant, or else step_generally(arguments). Only the default mode is inlined. */
 #define UNPACK(...) __VA_ARGS__
 #define DEFINE_MODES(result, step, parameters, arguments)                                          \
+    NEVER_INLINE result step##_sparing(UNPACK parameters, struct tables_header *tables) {          \
+        return step(MODE_SPARING, tables, UNPACK arguments);                                       \
+    }                                                                                              \
     NEVER_INLINE result step##_unordered(UNPACK parameters, struct tables_header *tables) {        \
         return step(MODE_UNORDERED, tables, UNPACK arguments);                                     \
     }                                                                                              \
     ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
         struct tables_header *tables = wiped.tables;                                               \
         uint64_t mode = fast_mode(tables);                                                         \
-        return LIKELY(mode == MODE_FENCED) ? step(MODE_FENCED, tables, UNPACK arguments)           \
-               : mode == MODE_UNORDERED    ? step##_unordered(UNPACK arguments, tables)            \
-                                           : step##_generally arguments;                              \
+        return LIKELY(mode == MODE_FENCED)    ? step(MODE_FENCED, tables, UNPACK arguments)        \
+               : LIKELY(mode == MODE_SPARING) ? step##_sparing(UNPACK arguments, tables)           \
+               : mode == MODE_UNORDERED       ? step##_unordered(UNPACK arguments, tables)         \
+                                              : step##_generally arguments;                              \
     }

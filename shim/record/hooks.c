@@ -136,7 +136,7 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
                          uintptr_t stack_pointer) {
     struct lane *lane = fast_take(stack_pointer);
     struct frame *frame = lane->top;
-    if (LIKELY(frame->key == (function | FRAME_UNTIMED))) {
+    if (mode != MODE_FENCED && LIKELY(frame->key == (function | FRAME_UNTIMED))) {
         lane->top = frame - 1;
     } else if (LIKELY(frame->key == function)) {
         if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))

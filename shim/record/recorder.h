@@ -26,7 +26,7 @@ extern HIDDEN struct wiped {
 
 /* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
  * the thread may go ahead, and how. */
-enum { MODE_FENCED, MODE_UNORDERED, MODE_GENERAL };
+enum { MODE_FENCED, MODE_SPARING, MODE_UNORDERED, MODE_GENERAL };
 _Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no other ticket");
 
 /* Every ticket has this bit, and no stack pointer. */
