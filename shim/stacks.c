@@ -193,7 +193,7 @@ static bool step_by_frame_record(struct walk *walk) {
     address = unsigned_address(address);
     walk->latest.instruction_pointer = is_stub(address) ? stub_caller(address) : address;
     walk->latest.frame_pointer = outer;
-    return module_at(walk->latest.instruction_pointer);
+    return address;
 }
 
 static bool step(struct walk *walk, unw_cursor_t *cursor) {

@@ -1,6 +1,5 @@
 # Builds the whole project for aarch64, and tests it under qemu-user. See docs/contributing.md.
 CROSS := $(BUILD)/aarch64
-CROSS_TESTS ?= tests/hosts tests/system/test_header.py
 CROSS_ROOT := $(abspath $(CROSS))/root
 
 $(CROSS)/unpacked: tools/packages/unpack-arm64 tools/packages/build.txt
@@ -16,7 +15,7 @@ $(CROSS)/linkers/ld.lld:
 
 test-aarch64: all aarch64 $(CROSS)/linkers/ld.lld
 	for cpu in plain protected; do \
-	    TEST_AARCH64=$(abspath $(CROSS)) TEST_CPU=$$cpu $(PYTEST) $(CROSS_TESTS) || exit; \
+	    TEST_AARCH64=$(abspath $(CROSS)) TEST_CPU=$$cpu $(PYTEST) -m emulated $(TESTS) || exit; \
 	done
 
 .PHONY: aarch64 test-aarch64

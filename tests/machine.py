@@ -8,7 +8,8 @@ from pathlib import Path
 
 # What qemu emulates, and how programs are built for it. The first has no SVE, signing or BTI.
 CPUS = {"plain": ("neoverse-n1", []),
-        "protected": ("max,pauth-impdef=on", ["-mbranch-protection=standard"])}
+        "protected": ("max,pauth-impdef=on,sve-default-vector-length=32",
+                      ["-mbranch-protection=standard"])}
 EM_AARCH64 = 183
 
 CROSS_BUILD = Path(os.environ["TEST_AARCH64"]) if "TEST_AARCH64" in os.environ else None

@@ -72,6 +72,16 @@ static bool needs_a_call(const struct layout *layout, const struct patch *patch)
            layout_block(layout, patch->function.address)->extent.frame == FRAME_UNKNOWN;
 }
 
+/* Hand-written code may pass values in them. gcc starts unwind information only after the no-ops
+ * of -fpatchable-function-entry. */
+static bool may_need_scratch_registers(const struct layout *layout, const struct patch *patch) {
+    struct instruction first;
+    if (!machine.uses_scratch_registers || !needs_a_call(layout, patch))
+        return false;
+    uint64_t site = layout_site(layout, layout_block(layout, patch->function.address));
+    return !layout_decode(layout, site, &first) || first.flow != FLOW_NOTHING;
+}
+
 static bool is_called(const struct reference_search *search, uint64_t entry) {
     size_t count;
     const struct reference *references = references_to(search, entry, entry + 1, &count);
@@ -111,7 +121,7 @@ static void plan_entries(struct plan *plan, const struct layout *layout, struct 
     ARRAY_EACH (patch, plan->patches) {
         if (patch->refusal || patch->is_bystander)
             continue;
-        if (needs_a_call(layout, patch) && machine.uses_scratch_registers)
+        if (may_need_scratch_registers(layout, patch))
             patch->refusal = REFUSAL_OWN_CONVENTION;
         else if (needs_a_call(layout, patch) && !is_called(&search, patch->function.address))
             patch->refusal = REFUSAL_UNDESCRIBED;

@@ -1,13 +1,14 @@
 /* The floor: hooks that read the clock and do nothing else. -DUNORDERED drops the fences. */
-#include <stdint.h>
+#include "counter.h"
 
 static __thread volatile uint64_t last_reading __attribute__((tls_model("initial-exec")));
 
 static inline void read_clock(void) {
-#ifndef UNORDERED
-    __builtin_ia32_lfence();
+#ifdef UNORDERED
+    last_reading = counter_unordered();
+#else
+    last_reading = counter_fenced();
 #endif
-    last_reading = __builtin_ia32_rdtsc();
 }
 
 void __cyg_profile_func_enter(void *function, void *site) {

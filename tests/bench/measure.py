@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import harness
+import machine
 
 HERE = Path(__file__).resolve().parent
 BENCHMARKS = {}
@@ -61,7 +62,8 @@ def plain(command):
 
 def floor(command, *flags):
     """Under hooks that only read the clock: fenced, or with "-DUNORDERED" not."""
-    hooks = harness.build(HERE / "floor.c", "-shared", "-fPIC", *flags)
+    counter = f"-I{harness.ROOT}/collector/arch/{machine.NAME}"
+    hooks = harness.build(HERE / "floor.c", "-shared", "-fPIC", counter, *flags)
     return Job([command], {"LD_PRELOAD": hooks})
 
 

@@ -69,6 +69,7 @@ def build(case, mode):
 
 
 @pytest.mark.parametrize("case, mode", runs())
+@pytest.mark.emulated
 def test_host(case, mode):
     if machine.CROSS_BUILD and "no_qemu" in case:
         pytest.skip(f"under qemu-user: {case['no_qemu']}")

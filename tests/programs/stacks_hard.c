@@ -38,13 +38,19 @@ FRAME static int in_loader(struct dl_phdr_info *module, size_t size, void *conte
     return untimed() + 1;
 }
 
+#ifdef __aarch64__
+enum { STACK_LEFT = 4096 }; /* a system call may need room for SVE's registers */
+#else
+enum { STACK_LEFT = 2048 };
+#endif
+
 FRAME static void *on_full_stack(void *unused) {
     pthread_attr_t attributes;
     char *lowest;
     size_t size;
     pthread_getattr_np(pthread_self(), &attributes);
     pthread_attr_getstack(&attributes, (void **)&lowest, &size);
-    volatile char filler[(char *)&size - lowest - 2048];
+    volatile char filler[(char *)&size - lowest - STACK_LEFT];
     filler[0] = (char)untimed();
     return filler[0] ? lowest : unused;
 }

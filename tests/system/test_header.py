@@ -4,6 +4,8 @@ import pytest
 import machine
 from harness import HOOKS, LIBRARY, PROGRAMS, ROOT, build, calls, preload, run
 
+pytestmark = pytest.mark.emulated
+
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wundef", "-Werror"]
 LANGUAGES = {"c99": ["-std=c99"],
              "c++11": ["-xc++", "-std=c++11", "-Wold-style-cast",

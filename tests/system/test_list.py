@@ -21,6 +21,7 @@ def test_without_a_pattern_it_shows_own_and_imported_functions():
 
 
 @pytest.mark.parametrize("flags", [[], ["-fno-plt"], ["-fno-pie", "-no-pie"]])
+@pytest.mark.emulated
 def test_hooks_are_found_in_the_functions_that_have_them(flags):
     found = sources(build("patch_entries.c", HOOKS, *flags,
                           "-finstrument-functions-exclude-function-list=case_last"), "case_*")
@@ -33,6 +34,7 @@ def test_a_pattern_reaches_the_libraries_of_a_program_in_path():
     assert (row["module"], row["sources"]) == ("libsqlite3.so.0", "symbol patch")
 
 
+@pytest.mark.emulated
 def test_a_library_can_be_listed():
     found = sources(build("patch_plugin.c", "-shared", "-fPIC"), "plugin_*")
     assert (found["plugin_work"], found["plugin_inner"]) == (["symbol", "patch"], ["patch"])
@@ -54,6 +56,7 @@ def test_the_program_is_not_run():
 
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])
+@pytest.mark.emulated
 def test_nothing_in_a_static_program_can_be_timed(flag):
     program = build("patch_entries.c", flag)
     assert "statically linked" in phprof("list", program, "main").stderr

@@ -7,6 +7,8 @@ import pytest
 from harness import HOOKS, build, calls, footprint, phprof, preload, report, rows, settings
 from marks import MS, command, notes, play
 
+pytestmark = pytest.mark.emulated
+
 CLOCKS = [{}, {"clock": "tsc-unordered"}, {"clock": "monotonic"}, {"sample": 1}, {"timeline": 4},
           {"cpu_time": 1}]
 

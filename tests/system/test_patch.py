@@ -1,16 +1,16 @@
 """PHPROF_PATCH counts exactly, changes nothing, and says what it left alone."""
-import platform
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+import machine
 import random_entries
 from harness import (PROGRAMS, WORKLOADS, build, cached, calls, listed, phprof, preload, rows, run,
                      settings, workload)
 
-x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="written in x86-64 assembly")
+x86_only = pytest.mark.skipif(machine.NAME != "x86_64", reason="particular to x86-64")
 ENTRIES = {f"case_{name}": 1000 for name in
            "counter optional last divisor wrapper switch checked scaled".split()}
 NOT_FUNCTIONS = ("part of another function", "start-up code of the C runtime")
@@ -35,10 +35,12 @@ def report_text():
 
 @pytest.mark.parametrize("clang", [False, True], ids=["gcc", "clang"])
 @pytest.mark.parametrize("flags", [
-    "-O0", "-O2", "-Os", "-O2 -fno-pie -no-pie", "-O2 -fno-asynchronous-unwind-tables",
+    "-O0", "-O2", "-Os", "-O2 -fno-pie -no-pie",
+    pytest.param("-O2 -fno-asynchronous-unwind-tables", marks=x86_only),
     "-O2 -fpatchable-function-entry=5", "-Os -fpatchable-function-entry=7,5",
     pytest.param("-Os -fcf-protection -fno-plt", marks=x86_only),
     pytest.param("-O2 -fcf-protection -fpatchable-function-entry=5", marks=x86_only)])
+@pytest.mark.emulated
 def test_compiled_entries(flags, clang):
     same_when_patched([build("patch_entries.c", *flags.split(), clang=clang)], "case_*")
     assert calls() == ENTRIES
@@ -59,6 +61,7 @@ def test_random_entries(seed, alignments, flags, pattern):
     assert calls() == dict.fromkeys(patchable, random_entries.CALLS)
 
 
+@pytest.mark.emulated
 def test_a_function_still_sees_its_own_caller():
     same_when_patched([build("patch_caller.c", "-rdynamic")], "*")
     found = rows()
@@ -96,6 +99,7 @@ def test_go_is_left_alone():
     assert "not patched: code of a runtime that walks its own stack" in report_text()
 
 
+@pytest.mark.emulated
 def test_plugins_are_patched_before_their_constructors_and_leave_nothing_behind():
     command = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC")]
     chosen = settings(patch="*,*@libpatch_plugin,malloc")
@@ -128,6 +132,7 @@ def test_excluded_functions_are_not_patched():
     assert set(calls()) == set(ENTRIES) - {"case_switch", "case_scaled"}
 
 
+@pytest.mark.emulated
 def test_aliases_count_once_under_the_name_that_matched():
     program = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1]
     preload(program, settings(patch="__libc_malloc"))
@@ -145,7 +150,7 @@ def test_a_refusal_is_reported_by_name():
 
 @pytest.mark.parametrize("library, chosen", [
     pytest.param("libZydis.so.4.0", {"patch": "main"}, marks=x86_only),
-    (f"libunwind-{platform.machine()}.so.8", {"symbols": "dlopen", "stacks": 1})])
+    (f"libunwind-{machine.NAME}.so.8", {"symbols": "dlopen", "stacks": 1})])
 def test_a_library_that_cannot_be_loaded_is_named(library, chosen):
     for name in {library, library.replace("4.0", "4.1")}:
         Path(name).write_text("not a library")

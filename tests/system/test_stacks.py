@@ -17,6 +17,7 @@ def slowest_stack(function):
 @pytest.mark.parametrize("flags, chosen", [
     ([], {"patch": "timed"}), ([HOOKS], {"exclude": "untimed"})],
     ids=["patch", "hooks"])
+@pytest.mark.emulated
 def test_a_stack_is_kept_and_nothing_changes(place, flags, chosen):
     command = [build("stacks_hard.c", "-fno-optimize-sibling-calls", "-Wl,-z,now", *flags), place]
     assert preload(command, settings(stacks=1, quiet=1, **chosen), timeout=20) == run(command)
@@ -32,6 +33,7 @@ def test_stacks_pass_through_timed_callers():
     assert [stack[0], *stack[-4:]] == ["_start", "main", "dl_iterate_phdr", "in_loader", "untimed"]
 
 
+@pytest.mark.emulated
 def test_the_outermost_calls_of_a_recursion_have_stacks():
     preload([build("stacks_hard.c", "-fno-optimize-sibling-calls"), "recurse"],
             settings(stacks=1, patch="recurse"))

@@ -1,4 +1,4 @@
-// Without the start files, which may lack landing pads, the linker asks for this code to be guarded.
+// Without the start files, which may lack landing pads, the linker has this code guarded.
 __attribute__((noinline)) long case_leaf(long n) {
     return n * 5 + 1;
 }

@@ -22,7 +22,8 @@ static int protect_profiler(struct dl_phdr_info *module, size_t size, void *prot
     (void)size;
     for (int i = 0; i < module->dlpi_phnum && strstr(module->dlpi_name, "libphprof"); i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-        uintptr_t start = module->dlpi_addr + segment->p_vaddr, page = start & -getauxval(AT_PAGESZ);
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr,
+                  page = start & -getauxval(AT_PAGESZ);
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
             mprotect((void *)page, start - page + segment->p_memsz, *(int *)protection))
             return 1;
