@@ -1,38 +1,8 @@
 /* A lane's edges hold inclusive times. Self times follow by subtraction, with open calls added. */
 #include "collector/clock.h"
-#include "collector/tables_view.h"
+#include "collector/lane_sums.h"
 
-struct edge_sums {
-    struct edge edge; /* copied, since the thread may go on */
-    struct call_entry call;
-    uint32_t part; /* or NONE, for roots and excluded functions */
-    uint32_t node, site;
-    uint32_t context, parent; /* indexes of edge_sums, or NONE */
-    table_ref phase;
-    double ticks;
-    double self_ticks; /* of a context */
-};
-
-/* One function's part in the lane. */
-struct part {
-    uint32_t function;
-    uint64_t calls;
-    double total_ticks, self_ticks;
-};
-
-struct lane_sums {
-    struct tables_view *view;
-    const struct lane *lane;
-    uint32_t thread;
-    ARRAY(struct edge_sums) edges;
-    ARRAY(struct part) parts;
-    struct map edge_by_ref, part_by_function; /* indexes, plus one */
-};
-
-/* The analyzer cannot tell that an index found in a map means that its array is not empty. */
-/* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
-
-static uint32_t edge_index(const struct lane_sums *sums, table_ref ref) {
+uint32_t edge_index(const struct lane_sums *sums, table_ref ref) {
     return (uint32_t)(map_get(&sums->edge_by_ref, ref) - 1);
 }
 
@@ -56,6 +26,8 @@ static void read_edges(struct lane_sums *sums) {
         const struct call_entry *call = VIEW_AT(sums->view, struct call_entry, read.edge.call);
         if (call)
             read.call = *call;
+        const struct tally *tally = VIEW_AT(sums->view, struct tally, read.edge.tally);
+        read.estimated = tally && (tally->skipped || read.edge.skips);
         read.parent = edge_index(sums, read.edge.parent);
         read.context = edge_index(sums, read.edge.context);
         if (read.context == NONE)
@@ -70,101 +42,10 @@ static void read_edges(struct lane_sums *sums) {
     }
 }
 
-static struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge) {
+struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge) {
     if (edge->part == NONE && edge->parent != NONE)
         edge->part = part_for(sums, edge->call.function, edge->phase);
     return edge->part == NONE ? NULL : &sums->parts.items[edge->part];
-}
-
-/* The lane's frames above the root, or none if the thread is just moving them. */
-static const struct frame *open_frames(struct tables_view *view, const struct lane *lane,
-                                       size_t *count) {
-    uintptr_t bottom = (uintptr_t)lane->bottom,
-              top = (uintptr_t)__atomic_load_n(&lane->top, __ATOMIC_ACQUIRE);
-    uintptr_t offset = bottom + sizeof(struct frame) - (uintptr_t)lane->tables;
-    *count = 0;
-    if (top <= bottom || top > (uintptr_t)lane->last || offset > view->size ||
-        top - bottom > view->size - offset || !view_spend(view, top - bottom))
-        return NULL;
-    const struct frame *frames =
-        view_at(view, (table_ref)(offset / REF_UNIT), top - bottom, CACHE_LINE);
-    *count = frames ? (top - bottom) / sizeof *frames : 0;
-    return frames;
-}
-
-uint64_t lane_last_event(struct tables_view *view, const struct lane *lane) {
-    size_t count;
-    const struct frame *frames = open_frames(view, lane, &count);
-    while (count && frames[count - 1].key & FRAME_UNTIMED)
-        count--;
-    return count && frames[count - 1].start > lane->last_event ? frames[count - 1].start
-                                                               : lane->last_event;
-}
-
-/* To when open calls have run, as their frames reckon: not through pauses yet to be taken out. */
-static uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane) {
-    if (view->header->clock == CLOCK_CPU)
-        return lane_last_event(view, lane);
-    uint64_t end = view->control.paused ? view->control.paused_at : view->ended_at;
-    return ticks_between(view->control.paused_ticks - lane->paused_ticks, end);
-}
-
-static void add_event(struct lane_sums *sums, uint32_t function, uint32_t tid, uint64_t start,
-                      uint64_t ticks) {
-    struct tables_view *view = sums->view;
-    double start_ns =
-        view->header->clock == CLOCK_CPU ? (double)start : view_since_start_ns(view, start);
-    if (function != NONE)
-        ARRAY_PUSH(view->profile->events, (struct event){sums->thread, tid, function, start_ns,
-                                                         (double)ticks * view->ns_per_tick});
-}
-
-static void add_timeline(struct lane_sums *sums) {
-    struct lane lane = *sums->lane;
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (!lane.timeline_size || lane.timeline_size > sums->view->size)
-        return;
-    size_t bytes = lane.timeline_size * sizeof(struct event_entry);
-    const struct event_entry *ring = view_at(sums->view, lane.timeline, bytes, CACHE_LINE);
-    if (!ring || !view_spend(sums->view, bytes))
-        return;
-    /* One entry is spare, so that the one being written is never read. */
-    uint64_t first = ticks_between(lane.timeline_size - 1, lane.timeline_count);
-    for (uint64_t i = first; i < lane.timeline_count; i++) {
-        struct event_entry event = ring[i % lane.timeline_size];
-        __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        uint32_t edge = edge_index(sums, event.edge);
-        if (edge == NONE || sums->lane->timeline_count - i >= lane.timeline_size)
-            continue;
-        const struct part *part = part_of_edge(sums, &sums->edges.items[edge]);
-        add_event(sums, part ? part->function : NONE, event.tid, event.start, event.ticks);
-    }
-}
-
-static void add_open_calls(struct lane_sums *sums) {
-    size_t count;
-    const struct frame *frames = open_frames(sums->view, sums->lane, &count);
-    uint64_t end = end_of_open_calls(sums->view, sums->lane);
-    uint32_t context = NONE;
-    for (size_t i = 0; i < count; context = edge_index(sums, frames[i++].context)) {
-        struct frame frame = frames[i];
-        uint32_t index = edge_index(sums, frame.edge);
-        if (frame.key & FRAME_UNTIMED || index == NONE)
-            continue;
-        struct part *part = part_of_edge(sums, &sums->edges.items[index]);
-        if (!part)
-            continue;
-        double ticks = (double)ticks_between(frame.start, end);
-        sums->edges.items[index].ticks += ticks;
-        if (frame.key & FRAME_COLLAPSED && !(frame.key & FRAME_NESTED))
-            part->total_ticks += ticks;
-        if (frame.key & FRAME_COLLAPSED && context != NONE)
-            sums->edges.items[context].self_ticks -= ticks;
-        uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start;
-        uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
-        if (sums->lane->timeline)
-            add_event(sums, part->function, sums->lane->tid, began, ticks_between(began, until));
-    }
 }
 
 /* Calls since an edge's last sample have no timed call to stand for them yet. */
@@ -221,7 +102,6 @@ static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
         profile->calls.items[call].total_ns += edge->ticks * sums->view->ns_per_tick;
 }
 
-/* Estimates of callees, or a snapshot of a running thread, can exceed the caller's time. */
 static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
     if (context->self_ticks <= 0 || context->node == NONE || context->part == NONE)
         return;
@@ -295,6 +175,7 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
     add_open_calls(&sums);
     ARRAY_EACH (edge, sums.edges)
         add_edge(&sums, edge);
+    fit_estimates(&sums);
     ARRAY_EACH (edge, sums.edges)
         add_self_time(&sums, edge);
     add_tallies(&sums);

@@ -182,3 +182,28 @@ def test_an_excluded_function_leaves_its_time_to_its_caller():
     story.play(exclude="f01")
     assert {name: (row["total_ns"], row["self_ns"]) for name, row in harness.rows().items()} == {
         "f00": (4321, 4021), "f02": (300, 300)}
+
+
+def sampled_loop(body, rounds):
+    """A story in which f00 runs `body(round)` for each round."""
+    story = Story(0, functions=0)
+    story.words = ["(0 0", *(body(number) for number in range(rounds)), ")"]
+    story.play(sample=1)
+    return harness.rows()
+
+
+def test_samples_are_unbiased_on_periodic_work():
+    figures = sampled_loop(lambda n: f"(1 0 +{900 if n % 16 == 0 else 100} (2 0 +50 ) ) +20", 600000)
+    for name, mean in (("f01", 200), ("f02", 50)):
+        row = figures[name]
+        assert row["calls"] == 600000 and row["timed_calls"] < 300000 and row["estimated"]
+        # Estimates leave out the clock's own cost, which a scripted clock does not have.
+        assert row["mean_ns"] == pytest.approx(mean, rel=0.04)
+    assert sum(row["self_ns"] for row in figures.values()) == pytest.approx(220 * 600000)
+
+
+def test_estimates_never_add_up_to_more_than_their_caller():
+    figures = sampled_loop(lambda n: f"(1 0 +{50 + n % 7 * 100} (2 0 +{n % 5 * 100} ) )", 600000)
+    assert figures["f01"]["estimated"]
+    assert figures["f01"]["total_ns"] <= figures["f00"]["total_ns"]
+    assert sum(row["self_ns"] for row in figures.values()) == pytest.approx(figures["f00"]["total_ns"])
