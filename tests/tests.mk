@@ -50,8 +50,10 @@ fuzz: all
 fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
 	@mkdir -p $(BUILD)/corpus/$*
 	$(foreach script,$(wildcard tests/fuzz/seeds/$*.sh),$(script) $(abspath $(BUILD))/corpus/$*)
-	$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 \
-	    -close_fd_mask=3 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*/)
+	@$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 \
+	    -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*/) \
+	    2> $<.log || { tail -n 100 $<.log; exit 1; }
+	@echo "fuzz_$*: $$(tail -n 1 $<.log)"
 
 bench: all $(BUILD)/tested.a
 	@$(call warn_if_missing,bench)

@@ -78,7 +78,7 @@ void spell_site(struct buffer *out, const struct profile *profile, const struct 
 struct usage {
     double calls, time_ns;
     bool estimated;
-    double error_ns; /* NaN unless estimated */
+    double error_ns;  /* NaN unless estimated */
     uint32_t busiest; /* the function with the most self time, or NONE */
 };
 
