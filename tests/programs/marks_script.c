@@ -22,8 +22,13 @@ static char *volatile held;
 
 UNTIMED static void *perform(void *words);
 
+/* Outlasts a tick of the coarsest counter, so that its path has some time. */
 TIMED void work(void) {
-    __asm__ volatile("");
+    struct timespec start, now;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    do
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    while (now.tv_sec == start.tv_sec && now.tv_nsec < start.tv_nsec + 2000);
 }
 
 TIMED void call(char **words) {

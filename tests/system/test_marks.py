@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import machine
 from harness import HOOKS, build, calls, footprint, phprof, preload, report, rows, settings
 from marks import MS, command, notes, play
 
@@ -173,6 +174,7 @@ def test_get_agrees_with_the_report():
     assert [set(stats.values()) for stats in absent] == [{0}, {0}]
 
 
+@pytest.mark.skipif(bool(machine.CROSS_BUILD), reason="the memory would be qemu's")
 def test_get_in_a_loop_takes_no_more_memory():
     few, many = (footprint(command(f"phase=p repeat={count} {{ scope=a {{ work=1 peek=a }} }}"),
                            f"out{count}")[0] for count in (100, 5000))
