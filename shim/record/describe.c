@@ -36,7 +36,7 @@ bool describe_call(const struct lane *lane, const struct arrival *arrival, struc
     const struct loaded_module *caller = module_at(site);
     if (function->excluded || (arrival->only_from_program && !(caller && caller->is_program)))
         return true;
-    if (arrival->frame_key & FRAME_DIVERTED && site)
+    if (arrival->frame_key & FRAME_DIVERTED && site && !arrival->has_role)
         edge->stub = stub_assign(site);
     if (!lane->tables->shortages)
         call.site = place_of(call.inlined ? arrival->hook_return : site);

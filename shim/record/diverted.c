@@ -5,13 +5,6 @@
 #include "shim/roles.h"
 #include "shim/stubs.h"
 
-/* A tail call's site is not known, and its return address says nothing about it. */
-enum { TAIL_SITE_KEY = 1 };
-
-ALWAYS_INLINE uintptr_t site_key_of(const uintptr_t *slot) {
-    return is_stub(*slot) ? TAIL_SITE_KEY : *slot;
-}
-
 /* Tail calls nest, as in the source. A loop of them would do so for ever, so a function that comes
  * round again ends the round. */
 static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
@@ -29,10 +22,11 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
     bool tail = is_stub(*slot);
     struct arrival arrival = {
         .key = (uintptr_t)diversion,
-        .site_key = site_key_of(slot),
+        .site_key = *slot,
         .frame_key = FRAME_DIVERTED | (tail ? FRAME_TAIL : 0),
         .stack_pointer = (uintptr_t)slot,
-        .site = tail ? 0 : *slot,
+        .site = tail ? 0 : *slot, /* a tail call's is not known */
+        .has_role = diversion->role,
         .function = diversion->function,
         .only_from_program = diversion->only_from_program,
     };
@@ -42,8 +36,8 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
     const struct edge *edge = edge_at(lane, ref);
     if (!ref || !edge->call || !role_allows_stub(diversion->role))
         return 0;
-    /* A collapsed edge serves every site. */
-    uint16_t stub = tail ? 0 : edge->site_key == COLLAPSED_SITE_KEY ? stub_find(*slot) : edge->stub;
+    bool keeps_stub = edge->site_key != COLLAPSED_SITE_KEY && !diversion->role;
+    uint16_t stub = tail ? 0 : keeps_stub ? edge->stub : stub_find(*slot);
     if ((tail || stub) && call_open(lane, &arrival, ref) && stub)
         return stub_address(stub);
     return 0;
@@ -65,26 +59,42 @@ NEVER_INLINE uintptr_t enter_generally(const struct diversion *diversion, uintpt
 
 NEVER_INLINE uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot);
 
+NEVER_INLINE uintptr_t give_up(const struct diversion *diversion, uintptr_t *slot,
+                               struct lane *lane) {
+    fast_release(lane);
+    return enter_generally(diversion, slot);
+}
+
+/* A tail call goes on with the stub that it came with. */
+NEVER_INLINE uintptr_t enter_without_stub(const struct diversion *diversion, uintptr_t *slot,
+                                          struct lane *lane, table_ref ref) {
+    const struct edge *edge = edge_at(lane, ref);
+    struct frame *top = lane->top;
+    if (!is_stub(*slot) || (uintptr_t)slot != top->stack_pointer || top == lane->last ||
+        !edge->tally || edge->nested || diversion->role ||
+        !fast_begin(lane->tables, lane, top, ref, FRAME_DIVERTED | FRAME_TAIL, (uintptr_t)slot,
+                    recorder.mode == MODE_UNORDERED ? MODE_UNORDERED : MODE_SPARING))
+        return give_up(diversion, slot, lane);
+    fast_release(lane);
+    return 0;
+}
+
 ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
                               const struct diversion *diversion, uintptr_t *slot) {
-    uintptr_t stack_pointer = (uintptr_t)slot, site_key = site_key_of(slot);
-    struct lane *lane = fast_take(stack_pointer);
+    struct lane *lane = fast_take((uintptr_t)slot);
     struct frame *top = lane->top;
-    table_ref ref = cache_first(lane, top->context, (uintptr_t)diversion, site_key);
+    table_ref ref = cache_first(lane, top->context, (uintptr_t)diversion, *slot);
     const struct edge *edge = table_at(tables, ref);
-    if (!edge_matches(edge, top->context, (uintptr_t)diversion, site_key))
+    if (!edge_matches(edge, top->context, (uintptr_t)diversion, *slot))
         return enter_after_miss(diversion, slot);
     uint16_t stub = edge->stub;
-    bool nests = LIKELY(stub) ? stack_pointer < top->stack_pointer
-                              : site_key == TAIL_SITE_KEY && stack_pointer == top->stack_pointer &&
-                                    edge->tally && !edge->nested;
-    bool begun = LIKELY(nests) && LIKELY(!diversion->role) && LIKELY(top != lane->last) &&
-                 fast_begin(tables, lane, top, ref, FRAME_DIVERTED | (stub ? 0 : FRAME_TAIL),
-                            stack_pointer, mode);
+    if (UNLIKELY(!stub))
+        return enter_without_stub(diversion, slot, lane, ref);
+    if (UNLIKELY((uintptr_t)slot >= top->stack_pointer) || UNLIKELY(top == lane->last) ||
+        UNLIKELY(!fast_begin(tables, lane, top, ref, FRAME_DIVERTED, (uintptr_t)slot, mode)))
+        return give_up(diversion, slot, lane);
     fast_release(lane);
-    if (UNLIKELY(!begun))
-        return enter_generally(diversion, slot);
-    return stub ? stub_address(stub) : 0;
+    return stub_address(stub);
 }
 
 DEFINE_MODES(uintptr_t, enter, (const struct diversion *diversion, uintptr_t *slot),
@@ -92,7 +102,7 @@ DEFINE_MODES(uintptr_t, enter, (const struct diversion *diversion, uintptr_t *sl
 
 static uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_find(lane, lane->top->context, (uintptr_t)diversion, site_key_of(slot));
+    bool found = cache_find(lane, lane->top->context, (uintptr_t)diversion, *slot);
     fast_release(lane);
     return found ? enter_in_any_mode(diversion, slot) : enter_generally(diversion, slot);
 }
@@ -135,25 +145,36 @@ NEVER_INLINE void end_slowly(uintptr_t slot, uint64_t now) {
     turn_release(self.turns);
 }
 
+ALWAYS_INLINE bool returns_plainly(const struct frame *frame, uintptr_t slot, uintptr_t flags) {
+    return frame->stack_pointer == slot && (frame->key & ~FRAME_TAIL) == (FRAME_DIVERTED | flags);
+}
+
 /* One reading ends a call and all the tail calls that it made. */
+NEVER_INLINE void end_others(uintptr_t slot, struct lane *lane, uint64_t now) {
+    for (struct frame *frame = lane->top;; frame--) {
+        if (returns_plainly(frame, slot, FRAME_UNTIMED))
+            lane->top--;
+        else if (!returns_plainly(frame, slot, 0) ||
+                 !(fast_end(lane->tables, lane, frame, now) || fast_end_longer(lane)))
+            return end_slowly(slot, now);
+        if (!(frame->key & FRAME_TAIL))
+            return fast_release(lane);
+    }
+}
+
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t slot) {
     struct lane *lane = fast_take(slot);
     struct frame *frame = lane->top;
-    for (; (frame->key & ~FRAME_TAIL) == (FRAME_DIVERTED | FRAME_UNTIMED) &&
-           frame->stack_pointer == slot;
-         frame--) {
+    for (; mode != MODE_FENCED && LIKELY(returns_plainly(frame, slot, FRAME_UNTIMED)); frame--) {
         lane->top = frame - 1;
         if (LIKELY(!(frame->key & FRAME_TAIL)))
             return fast_release(lane);
     }
-    for (uint64_t now = fast_clock(mode);; frame--) {
-        if (UNLIKELY(frame->stack_pointer != slot || (frame->key & ~FRAME_TAIL) != FRAME_DIVERTED))
-            return end_slowly(slot, now);
-        if (UNLIKELY(!fast_end(tables, lane, frame, now)))
-            return end_slowly(slot, lane->last_event);
-        if (LIKELY(!(frame->key & FRAME_TAIL)))
-            return fast_release(lane);
-    }
+    uint64_t now = fast_clock(mode);
+    if (LIKELY(frame->stack_pointer == slot) && LIKELY(frame->key == FRAME_DIVERTED) &&
+        LIKELY(fast_end(tables, lane, frame, now)))
+        return fast_release(lane);
+    end_others(slot, lane, now);
 }
 
 DEFINE_MODES(void, leave, (uintptr_t slot), (slot))

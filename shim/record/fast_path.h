@@ -71,44 +71,40 @@ ALWAYS_INLINE void count_later(struct tables_header *tables, struct lane *lane, 
     ((uint64_t *)tables)[pending]++;
 }
 
-/* For a call that has no short counter, or whose edge does not know of it yet. */
-ALWAYS_INLINE bool fast_add_to_tally(struct tables_header *tables, struct lane *lane,
-                                     struct edge *edge, uint64_t ticks) {
-    struct tally *tally = table_at(tables, edge->tally);
-    if (UNLIKELY(ticks - tally->min >= tally->span))
-        return false;
-    uint64_t row = row_of(ticks);
-    if (UNLIKELY(!tally->rows[row]) || UNLIKELY(tally->calls_until_shorts == 1))
-        return false;
-    count_later(tables, lane, tally->rows[row] + column_of(ticks, row));
-    tally_sum(tally, ticks, 1);
-    tally->calls_until_shorts -= tally->calls_until_shorts != 0;
-    if (UNLIKELY(ticks < tally->short_count)) {
-        uint64_t slow = tally->min + tally->span;
-        edge->shorts = tally->shorts;
-        IN_ORDER();
-        edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);
-    }
-    return true;
-}
-
-/* Closes the top frame, which has no flag that changes how it is timed. */
+/* Closes the top frame, which has no flag that changes how it is timed, if it was short. */
 ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, struct frame *frame,
                             uint64_t now) {
     struct edge *edge = table_at(tables, frame->edge);
     lane->last_event = now;
     uint64_t ticks = now - frame->start;
-    if (LIKELY(ticks < edge->short_limit))
-        count_later(tables, lane, edge->shorts + ticks);
-    else if (UNLIKELY(!fast_add_to_tally(tables, lane, edge, ticks)))
+    if (UNLIKELY(ticks >= edge->short_limit))
         return false;
+    count_later(tables, lane, edge->shorts + ticks);
     edge->ticks += ticks;
     lane->top = frame - 1;
     return true;
 }
 
-/* Does what fast_end would not, and releases the turn. */
-void fast_end_failed(void);
+/* What to try next, out of line: closes that frame unless it sets a record or needs memory. */
+ALWAYS_INLINE bool fast_end_longer(struct lane *lane) {
+    struct edge *edge = edge_at(lane, lane->top->edge);
+    struct tally *tally = table_at(lane->tables, edge->tally);
+    uint64_t ticks = lane->last_event - lane->top->start, row = row_of(ticks);
+    if (UNLIKELY(ticks - tally->min >= tally->span) || UNLIKELY(!tally->rows[row]) ||
+        UNLIKELY(tally->calls_until_shorts == 1))
+        return false;
+    count_later(lane->tables, lane, tally->rows[row] + column_of(ticks, row));
+    tally_sum(tally, ticks, 1);
+    edge->ticks += ticks;
+    lane->top--;
+    tally->calls_until_shorts -= tally->calls_until_shorts != 0;
+    if (UNLIKELY(ticks < tally->short_count)) {
+        uint64_t slow = tally->min + tally->span;
+        edge->shorts = tally->shorts;
+        edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);
+    }
+    return true;
+}
 
 /* Defines `step`_in_any_mode, which runs step(mode, tables, arguments) with the thread's mode as a
  * constant, or else step_generally(arguments). Only the default mode is inlined. */

@@ -13,6 +13,7 @@ struct arrival {
     uintptr_t hook_return; /* for a hook, whose function is found from `key` */
     struct function_record *function;
     bool only_from_program;
+    bool has_role; /* then its edge gets no stub, which keeps it off the fast path */
 };
 
 /* turns.c. Takes a lane that has obeyed all orders. NULL when this event is not to be recorded. */

@@ -132,6 +132,15 @@ NEVER_INLINE void leave_generally(uintptr_t function, uintptr_t stack_pointer) {
     turn_release(turn);
 }
 
+NEVER_INLINE void end_with_record(struct lane *lane) {
+    frames_close(lane, lane->top, lane->last_event, true);
+    turn_release(self.turns);
+}
+
+NEVER_INLINE void end_longer(struct lane *lane) {
+    return LIKELY(fast_end_longer(lane)) ? fast_release(lane) : end_with_record(lane);
+}
+
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t function,
                          uintptr_t stack_pointer) {
     struct lane *lane = fast_take(stack_pointer);
@@ -140,7 +149,7 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
         lane->top = frame - 1;
     } else if (LIKELY(frame->key == function)) {
         if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
-            return fast_end_failed();
+            return end_longer(lane);
     } else {
         fast_release(lane);
         return leave_generally(function, stack_pointer);

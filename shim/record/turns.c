@@ -126,9 +126,3 @@ void turn_release(struct turn *turn) {
     IN_ORDER();
     turn->state = turn->lane->ready;
 }
-
-void fast_end_failed(void) {
-    struct lane *lane = self.turns[0].lane;
-    frames_close(lane, lane->top, lane->last_event, true);
-    turn_release(self.turns);
-}
