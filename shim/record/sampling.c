@@ -6,77 +6,74 @@
 #include "shim/record/general_path.h"
 
 enum {
-    FIRST_DECISIONS =
-        8192, /* of a thread: it times its first 260,000 calls, to see rare slow ones */
-    FIRST_CALLS_TIMED = 256,    /* of a function */
-    LEAST_EDGE_SAMPLES = 8,     /* for each doubling of an edge's calls */
-    CLOSEST_SPACING = 4,        /* a sample costs more than a plainly timed call */
-    WIDEST_SPACING = 128,       /* a gap must fit in a byte */
-    LONGEST_SHORT_US = 2,       /* beyond this mean, timing every call costs under 2% */
-    TAIL_OCTAVES = 5,           /* above the median's, where the tail starts */
-    TAIL_SHARE = 4,             /* a tail with more than 1 in this of the time is heavy */
-    ERROR_SHARE = 64,           /* the standard error aimed at is 1 in this of a function's time, */
-    SMALL_FUNCTION_SHARE = 100, /* or of 1 in this of the run, if that is more */
+    FIRST_DECISIONS = 8192,  /* a thread times its first 260,000 calls, to see rare slow ones */
+    FIRST_CALLS_TIMED = 256, /* of a function */
+    LEAST_EDGE_SAMPLES = 8,  /* a spacing is at most 1 in this of the edge's calls so far */
+    CLOSEST_SPACING = 4,     /* a sample costs more than a plainly timed call */
+    WIDEST_SPACING = 128,    /* a gap must fit in a byte */
+    LONGEST_SHORT_US = 2,    /* beyond this mean, timing every call costs under 2% */
+    TAIL_OCTAVES = 5,        /* above the median's, where the tail starts */
     SURPRISE_FACTOR = 2,
-    LEAST_SURPRISE_US = 16,
+    LEAST_SURPRISE_US = 4,
 };
 
-struct shape {
-    uint64_t calls, tail_ticks;
+/* Each is 1 in this many of a function's time. One with under 1% of the run is held to that 1%. */
+enum { HEAVY_TAIL = 4, NOTABLE_TAIL = 16, STANDARD_ERROR = 64, SMALLEST_FUNCTION = 100 };
+
+struct moments {
+    uint64_t calls, sum;
+    unsigned __int128 squares;
 };
 
-static struct shape shape_of(const struct lane *lane, const struct tally *tally) {
-    uint64_t calls[ROWS], ticks[ROWS];
-    struct shape shape = {0};
-    for (unsigned row = 0; row < ROWS; row++) {
+static struct moments moments_of(const struct lane *lane, const struct tally *tally,
+                                 unsigned first_row, unsigned end_row) {
+    struct moments moments = {0};
+    for (unsigned row = first_row; row < end_row && row < ROWS; row++) {
         const uint64_t *counts = table_at(lane->tables, tally->rows[row]);
-        calls[row] = ticks[row] = 0;
         for (unsigned column = 0; tally->rows[row] && column < ROW_BUCKETS; column++) {
-            calls[row] += counts[column];
-            ticks[row] += counts[column] * bucket_floor(row, column);
+            uint64_t ticks = bucket_floor(row, column), sum = counts[column] * ticks;
+            moments.calls += counts[column];
+            moments.sum += sum;
+            moments.squares += (unsigned __int128)sum * ticks;
         }
-        shape.calls += calls[row];
     }
-    unsigned median = 0;
-    for (uint64_t seen = calls[0]; seen < shape.calls / 2;)
-        seen += calls[++median];
-    for (unsigned row = median + TAIL_OCTAVES; row < ROWS; row++)
-        shape.tail_ticks += ticks[row];
-    return shape;
+    return moments;
 }
 
-/* Sampling 1 in n calls gives the total a variance of n times the squared deviations. The few
- * slowest calls are left out of those: they are mostly interrupts, and the tail's test covers them.
- */
-static uint32_t spacing_for_error(const struct lane *lane, const struct tally *tally,
-                                  uint64_t calls) {
-    unsigned __int128 squares = tally->squares, left_out = 0;
-    uint64_t sum = tally->sum;
-    for (size_t i = 0; i < SLOWEST_KEPT; i++) {
-        left_out += (unsigned __int128)tally->slowest[i].ticks * tally->slowest[i].ticks;
-        sum = ticks_between(tally->slowest[i].ticks, sum);
-    }
-    left_out += (unsigned __int128)sum * (sum / calls);
-    squares = squares > left_out ? squares - left_out : 0;
-    uint64_t run = ticks_between(lane->bottom->start, lane->last_event) / SMALL_FUNCTION_SHARE;
-    uint64_t error = (tally->sum > run ? tally->sum : run) / ERROR_SHARE;
+static unsigned median_row(const struct lane *lane, const struct tally *tally, uint64_t calls) {
+    unsigned row = 0;
+    for (uint64_t seen = 0; (seen += moments_of(lane, tally, row, row + 1).calls) < calls / 2;)
+        row++;
+    return row;
+}
+
+/* Sampling 1 in n calls gives the total a variance of n times the squared deviations. */
+static uint32_t spacing_for_error(struct moments calls, uint64_t error) {
+    unsigned __int128 deviations =
+        calls.squares - (unsigned __int128)calls.sum * (calls.sum / calls.calls);
     uint32_t spacing = WIDEST_SPACING;
-    while (spacing > 1 && squares > (unsigned __int128)error * error >> __builtin_ctz(spacing))
+    while (spacing && deviations * spacing > (unsigned __int128)error * error)
         spacing /= 2;
-    return spacing > 1 ? spacing : 0;
+    return spacing;
 }
 
-/* Reviewed whenever the time has grown by an eighth, so one slow call is enough to bring it on. */
+/* Reviewed whenever the time has grown by an eighth, so one slow call is enough to bring it on. A
+ * slight tail is mostly interrupts, which every function has. */
 static void review(const struct lane *lane, struct tally *tally) {
-    struct shape shape = shape_of(lane, tally);
+    struct moments all = moments_of(lane, tally, 0, ROWS);
     tally->review_at = tally->sum + tally->sum / 8 + 4 * recorder.ticks_per_us;
     tally->spacing = 0;
-    if (shape.calls < FIRST_CALLS_TIMED || tally->unbinned)
+    if (all.calls < FIRST_CALLS_TIMED || tally->unbinned)
         return;
-    tally->typical = tally->sum / shape.calls;
-    if (tally->typical <= LONGEST_SHORT_US * recorder.ticks_per_us &&
-        shape.tail_ticks <= tally->sum / TAIL_SHARE)
-        tally->spacing = spacing_for_error(lane, tally, shape.calls);
+    struct moments body =
+        moments_of(lane, tally, 0, median_row(lane, tally, all.calls) + TAIL_OCTAVES);
+    uint64_t smallest = ticks_between(lane->bottom->start, lane->last_event) / SMALLEST_FUNCTION;
+    uint64_t scale = all.sum > smallest ? all.sum : smallest, tail = all.sum - body.sum;
+    tally->typical = body.sum / body.calls;
+    if (all.sum / all.calls <= LONGEST_SHORT_US * recorder.ticks_per_us &&
+        tail <= scale / HEAVY_TAIL)
+        tally->spacing =
+            spacing_for_error(tail > scale / NOTABLE_TAIL ? all : body, scale / STANDARD_ERROR);
 }
 
 static uint32_t random_below(struct lane_state *state, uint32_t limit) {
