@@ -29,7 +29,7 @@ scripted:
 	@$(MAKE) BUILD=$(BUILD)/scripted CPPFLAGS='$(CPPFLAGS) -iquote tests/scripted' $(BUILD)/scripted/libphprof.so
 
 test: unit all scripted
-	@$(call warn_if_missing,demo test)
+	@$(call warn_if_missing,demo deb test)
 	$(PYTEST) $(TESTS)
 
 unit: $(UNIT_TESTS)

@@ -43,6 +43,7 @@ uninstall:
 	@$(refresh_loader)
 
 deb: $(INSTALL_SOURCES)
+	@$(call warn_if_missing,deb)
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) install DESTDIR=$(BUILD)/deb/debian/phprof PREFIX=/usr > /dev/null
 	@tools/install/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
