@@ -176,7 +176,8 @@ def test_details_of_a_function(page):
 
 
 def test_stacks_through_untimed_code(browser):
-    phprof("run", "-q", "--stacks", "-s", "usleep", "--", build("page.c"))
+    phprof("run", "-q", "--stacks", "-s", "usleep", "--",
+           build("page.c", "-fno-optimize-sibling-calls"))
     show(browser)
     choose(browser, "usleep")
     browser.all("[aria-label='Slowest calls'] summary")[0].click()
