@@ -133,6 +133,7 @@ struct edge {
     uint16_t short_limit; /* below it, a duration has a counter and is not among the slowest */
     uint16_t stub;        /* 0 unless it is diverted, from a site that can be given a return stub */
     uint8_t skips, skips_left; /* calls left untimed between two samples */
+    uint8_t epoch;             /* roughly when it was last used */
     uint8_t nested;            /* the function is open already, so this adds nothing to its total */
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");

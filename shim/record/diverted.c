@@ -67,13 +67,14 @@ NEVER_INLINE uintptr_t give_up(const struct diversion *diversion, uintptr_t *slo
 
 /* A tail call goes on with the stub that it came with. */
 NEVER_INLINE uintptr_t enter_without_stub(const struct diversion *diversion, uintptr_t *slot,
-                                          struct lane *lane, table_ref ref) {
+                                          struct lane *lane, table_ref ref, uint64_t mode,
+                                          uint64_t early) {
     const struct edge *edge = edge_at(lane, ref);
     struct frame *top = lane->top;
     if (!is_stub(*slot) || (uintptr_t)slot != top->stack_pointer || top == lane->last ||
         !edge->tally || edge->nested || diversion->role ||
         !fast_begin(lane->tables, lane, top, ref, FRAME_DIVERTED | FRAME_TAIL, (uintptr_t)slot,
-                    recorder.mode == MODE_UNORDERED ? MODE_UNORDERED : MODE_SPARING))
+                    mode, early))
         return give_up(diversion, slot, lane);
     fast_release(lane);
     return 0;
@@ -82,6 +83,7 @@ NEVER_INLINE uintptr_t enter_without_stub(const struct diversion *diversion, uin
 ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
                               const struct diversion *diversion, uintptr_t *slot) {
     struct lane *lane = fast_take((uintptr_t)slot);
+    uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
     table_ref ref = cache_first(lane, top->context, (uintptr_t)diversion, *slot);
     const struct edge *edge = table_at(tables, ref);
@@ -89,9 +91,9 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
         return enter_after_miss(diversion, slot);
     uint16_t stub = edge->stub;
     if (UNLIKELY(!stub))
-        return enter_without_stub(diversion, slot, lane, ref);
+        return enter_without_stub(diversion, slot, lane, ref, mode, early);
     if (UNLIKELY((uintptr_t)slot >= top->stack_pointer) || UNLIKELY(top == lane->last) ||
-        UNLIKELY(!fast_begin(tables, lane, top, ref, FRAME_DIVERTED, (uintptr_t)slot, mode)))
+        UNLIKELY(!fast_begin(tables, lane, top, ref, FRAME_DIVERTED, (uintptr_t)slot, mode, early)))
         return give_up(diversion, slot, lane);
     fast_release(lane);
     return stub_address(stub);

@@ -25,6 +25,25 @@ ALWAYS_INLINE uint64_t fast_clock(uint64_t mode) {
     return mode == MODE_UNORDERED ? counter_unordered() : counter_fenced();
 }
 
+/* By default a call's start is read before its edge is looked up, and the look-up then hides behind
+ * the slow instruction. The other modes may find that the call needs no clock. */
+ALWAYS_INLINE uint64_t fast_early_clock(uint64_t mode) {
+    uint64_t now = mode == MODE_FENCED ? counter_fenced() : 0;
+    IN_ORDER();
+    return now;
+}
+
+/* An edge that has lain unused for some milliseconds may have come from memory. The clock is then
+ * read again, so that the call is not charged with a cache miss of ours. */
+ALWAYS_INLINE uint64_t fast_start(struct edge *edge, uint64_t mode, uint64_t early) {
+    enum { EPOCH_BITS = 22 };
+    if (mode != MODE_FENCED)
+        return fast_clock(mode);
+    uint8_t epoch = (uint8_t)(early >> EPOCH_BITS), idle = epoch - edge->epoch;
+    edge->epoch = epoch;
+    return LIKELY(idle <= 1) ? early : counter_fenced();
+}
+
 ALWAYS_INLINE struct frame *frame_prepare(struct frame *top, uintptr_t key, uintptr_t stack_pointer,
                                           table_ref edge, table_ref context) {
     struct frame *frame = top + 1;
@@ -40,11 +59,10 @@ ALWAYS_INLINE void frame_publish(struct lane *lane, struct frame *frame) {
     __atomic_store_n(&lane->top, frame, __ATOMIC_RELEASE);
 }
 
-/* Counts a call and opens its frame. `key` has no flag that changes how it is timed. The clock is
- * read last, so that the call is not charged with a cache miss of ours. */
+/* Counts a call and opens its frame. `key` has no flag that changes how it is timed. */
 ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, struct frame *top,
-                              table_ref ref, uintptr_t key, uintptr_t stack_pointer,
-                              uint64_t mode) {
+                              table_ref ref, uintptr_t key, uintptr_t stack_pointer, uint64_t mode,
+                              uint64_t early) {
     struct edge *edge = table_at(tables, ref);
     if (mode != MODE_FENCED && LIKELY(edge->skips_left)) {
         edge->skips_left--;
@@ -55,7 +73,7 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
             return false;
         edge->calls++;
         struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
-        frame->start = fast_clock(mode);
+        frame->start = fast_start(edge, mode, early);
         frame_publish(lane, frame);
         return true;
     }

@@ -8,10 +8,11 @@
 static struct early_calls {
     uintptr_t function;
     uint64_t calls;
-} early[1024];
+} before_start[1024];
 
 static void count_early(uintptr_t function) {
-    for (struct early_calls *entry = early; entry < early + COUNT_OF(early); entry++) {
+    for (struct early_calls *entry = before_start; entry < before_start + COUNT_OF(before_start);
+         entry++) {
         if (!entry->function || entry->function == function) {
             entry->function = function;
             entry->calls++;
@@ -24,11 +25,12 @@ void hooks_count_early_calls(void) {
     struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
     if (!turn)
         return;
-    for (size_t i = 0; i < COUNT_OF(early) && early[i].function; i++) {
-        struct arrival arrival = {.key = early[i].function, .hook_return = early[i].function};
+    for (size_t i = 0; i < COUNT_OF(before_start) && before_start[i].function; i++) {
+        struct arrival arrival = {.key = before_start[i].function,
+                                  .hook_return = before_start[i].function};
         table_ref edge = call_count(turn->lane, &arrival);
         if (edge)
-            edge_at(turn->lane, edge)->calls += early[i].calls - 1;
+            edge_at(turn->lane, edge)->calls += before_start[i].calls - 1;
     }
     turn_release(turn);
 }
@@ -66,12 +68,13 @@ NEVER_INLINE void enter_after_miss(uintptr_t function, uintptr_t site_key, uintp
 ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t function,
                          uintptr_t site_key, uintptr_t stack_pointer, uintptr_t hook_return) {
     struct lane *lane = fast_take(stack_pointer);
+    uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
     table_ref edge = cache_first(lane, top->context, function, site_key);
     if (!edge_matches(table_at(tables, edge), top->context, function, site_key))
         return enter_after_miss(function, site_key, stack_pointer, hook_return);
     bool begun = LIKELY(stack_pointer <= top->stack_pointer) && LIKELY(top != lane->last) &&
-                 fast_begin(tables, lane, top, edge, function, stack_pointer, mode);
+                 fast_begin(tables, lane, top, edge, function, stack_pointer, mode, early);
     fast_release(lane);
     if (UNLIKELY(!begun))
         enter_generally(function, site_key, stack_pointer, hook_return);
