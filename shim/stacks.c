@@ -160,12 +160,11 @@ void stacks_forget(void) {
         libunwind.flush_cache(space, 0, 0);
 }
 
-/* libunwind 1.6 cannot read the rules of a function that signs its return address, and guesses a
- * place that it has been. Later ones leave the signature on. */
+/* libunwind 1.6 cannot read the rules of a function that signs its return address, and stays
+ * where it is. Later ones leave the signature on. */
 static bool is_caller(const struct walk *walk, struct position next) {
     uintptr_t address = next.instruction_pointer;
     return address && address == unsigned_address(address) &&
-           address != walk->first.instruction_pointer &&
            (address != walk->latest.instruction_pointer ||
             next.stack_pointer != walk->latest.stack_pointer);
 }

@@ -6,7 +6,7 @@
 #include "stub_layout.h"
 
 extern HIDDEN const char return_stubs[], thunks[], just_return[];
-extern HIDDEN uintptr_t stub_callers[STUB_COUNT];
+extern HIDDEN uintptr_t stub_callers[STUB_CALLER_COPIES * STUB_COUNT];
 
 ALWAYS_INLINE bool is_stub(uintptr_t address) {
     return address - (uintptr_t)return_stubs < (uintptr_t)STUB_COUNT * STUB_SIZE;

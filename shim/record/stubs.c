@@ -4,7 +4,7 @@
 #include "shim/guard.h"
 #include "shim/notes.h"
 
-uintptr_t stub_callers[STUB_COUNT];
+uintptr_t stub_callers[STUB_CALLER_COPIES * STUB_COUNT];
 extern HIDDEN const struct diversion *thunk_diversions[THUNK_COUNT];
 const struct diversion *thunk_diversions[THUNK_COUNT];
 
@@ -73,7 +73,8 @@ uint16_t stub_assign(uintptr_t site) {
         return 0;
     }
     stub = (uint16_t)stubs_used++;
-    stub_callers[stub] = site;
+    for (size_t copy = 0; copy < STUB_CALLER_COPIES; copy++)
+        stub_callers[copy * STUB_COUNT + stub] = site;
     next_stub[stub] = *chain_of(site);
     __atomic_store_n(chain_of(site), stub, __ATOMIC_RELEASE);
     return stub;

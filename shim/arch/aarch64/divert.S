@@ -81,14 +81,17 @@ end timed_entry
 /* Where the distance that is kept `at` bytes into that stub leads. 40 bytes long. */
 #define FOLLOW(at) THIS_STUB, DW_OP_dup, DW_OP_plus_uconst, at, DW_OP_deref_size, 4, DW_OP_plus
 
+/* 8 * STUB_COUNT, in three bytes of LEB128. */
+#define TO_SECOND_COPY 0x80, 0x80, 8 * STUB_COUNT >> 14
+
 /* Stub i serves the call site stub_callers[i], which is written once.
  * It unwinds as two frames, because libgcc aborts when two frames share a CFA. Their return
  * addresses are read from memory, since libunwind 1.6 drops every rule that gives a value. */
 function return_stubs, STUB_SIZE
-    .cfi_return_column x17
     .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_plus_uconst, 8
     .cfi_escape DW_CFA_expression, X16, 40, FOLLOW(24)
-    .cfi_escape DW_CFA_expression, X17, 40, FOLLOW(28)
+    .cfi_escape DW_CFA_expression, X17, 44, FOLLOW(24), DW_OP_plus_uconst, TO_SECOND_COPY
+    .cfi_escape DW_CFA_expression, X30, 40, FOLLOW(28)
     .set i, 0
     .rept STUB_COUNT
 0:  bti j
@@ -104,12 +107,12 @@ function return_stubs, STUB_SIZE
 end return_stubs
 
 /* Never run: the second frame of a stub. It gives the 8 bytes back, and returns to x16.
- * The rule for x30 keeps LLVM's stale copy from naming a stub. It also gives libunwind, which writes
- * a handler's address to wherever x30 is kept, a place in the thread's own context. */
+ * gdb returns to x30 regardless, and libunwind stores a landing pad wherever x30 is kept. So x30 is
+ * the site's second copy. A site has only one landing pad, so threads do not disagree about it. */
 function timed_call
     .cfi_personality 0x1b, diverted_unwind
     .cfi_return_column x16
-    .cfi_register X30, PC
+    .cfi_register x30, x17
     .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_breg(SP), 0x78 /* sp - 8 */
     udf 0
     udf 0
