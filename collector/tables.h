@@ -93,6 +93,7 @@ struct tally {
     /* For sampling, where a timed call with weight w also stands for w - 1 others. */
     uint64_t skipped, weight_squares; /* the sums of w - 1, and of w * (w - 1) */
     uint64_t review_at;               /* the `sum` at which to choose `spacing` again */
+    uint64_t preempted;               /* how much of the `sum` the thread waited for a CPU */
     uint64_t typical;                 /* the mean at that time */
     uint32_t spacing;                 /* the mean number of calls to a timed one, or 0 */
 
@@ -159,7 +160,8 @@ struct frame {
     uint64_t began;   /* its true start */
     uint64_t earlier; /* its duration before `start` */
     table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
-    uint32_t weight;
+    uint16_t weight;
+    uint16_t path; /* always set when sparing the clock: see cache.h */
     uint64_t cpu_start;
 };
 
@@ -172,7 +174,7 @@ struct event_entry {
 /* What one thread records. Once many threads have ended, new ones take over their lanes. */
 struct lane {
     struct frame *top, *last; /* pointers, like `tables`, are the recording process's own */
-    table_ref *cache;
+    table_ref *cache, *guesses;
     uint64_t cache_mask, cache_seed;
     uint64_t ready; /* the state in which the thread may use its fast path */
     uint64_t last_event;

@@ -10,6 +10,21 @@ enum {
     LEAST_SWAPS = 4096,
 };
 
+/* Two busy edges may be taking turns in one slot. Another seed will probably part them. */
+static void count_swap(struct lane *lane) {
+    if (!--lane->state->swaps_left)
+        guarded(cache_rebuild, lane);
+}
+
+bool cache_retry(struct lane *lane, uintptr_t key, uintptr_t site_key) {
+    if (lane->guesses)
+        count_swap(lane);
+    table_ref ref = cache_find(lane, lane->top->context, key, site_key);
+    if (lane->guesses)
+        *cache_guess(lane, key, site_key) = ref;
+    return ref;
+}
+
 table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key) {
     uint64_t start = cache_start(lane, context, key, site_key);
     for (uint64_t next = start;; next++) {
@@ -20,9 +35,7 @@ table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintpt
             continue;
         *slot = lane->cache[start & lane->cache_mask];
         lane->cache[start & lane->cache_mask] = ref;
-        /* Two busy edges are taking turns in one slot. Another seed will probably part them. */
-        if (!--lane->state->swaps_left)
-            guarded(cache_rebuild, lane);
+        count_swap(lane);
         return ref;
     }
 }
@@ -37,9 +50,11 @@ void cache_add(struct lane *lane, table_ref ref) {
 }
 
 static void rebuild(struct lane *lane, uint64_t slots) {
-    table_ref *cache = mem_zeroed(slots, sizeof *cache);
+    bool guesses = recorder.mode == MODE_SPARING;
+    table_ref *cache = mem_zeroed(slots << guesses, sizeof *cache);
     mem_free(lane->cache);
     lane->cache = cache;
+    lane->guesses = guesses ? cache + slots : NULL;
     lane->cache_mask = slots - 1;
     lane->cache_seed = map_mix(lane->cache_seed, 0) | 1;
     lane->state->cached = 0;

@@ -21,6 +21,26 @@ ALWAYS_INLINE table_ref cache_first(const struct lane *lane, table_ref context, 
     return lane->cache[cache_start(lane, context, key, site_key) & lane->cache_mask];
 }
 
+/* Without clock reads to hide behind, nested calls would each wait for their caller's look-up. So
+ * the sparing mode first guesses the edge from a hash of the last callers, which needs no look-up.
+ */
+ALWAYS_INLINE uint16_t path_below(const struct frame *caller, uintptr_t key) {
+    return (uint16_t)(caller->path * 2 + (key >> 4));
+}
+
+ALWAYS_INLINE table_ref *cache_guess(const struct lane *lane, uintptr_t key, uintptr_t site_key) {
+    return &lane->guesses[cache_start(lane, lane->top->path, key, site_key) & lane->cache_mask];
+}
+
+ALWAYS_INLINE table_ref cache_try(const struct lane *lane, uint64_t mode, uintptr_t key,
+                                  uintptr_t site_key) {
+    return mode == MODE_SPARING ? *cache_guess(lane, key, site_key)
+                                : cache_first(lane, lane->top->context, key, site_key);
+}
+
+/* After cache_try failed: whether it will succeed now. */
+bool cache_retry(struct lane *lane, uintptr_t key, uintptr_t site_key);
+
 /* Looks further too, and gives the call its own slot for the next time. 0 if there is no edge. */
 table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key);
 

@@ -85,10 +85,12 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
     struct lane *lane = fast_take((uintptr_t)slot);
     uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
-    table_ref ref = cache_first(lane, top->context, (uintptr_t)diversion, *slot);
+    table_ref ref = cache_try(lane, mode, (uintptr_t)diversion, *slot);
     const struct edge *edge = table_at(tables, ref);
     if (!edge_matches(edge, top->context, (uintptr_t)diversion, *slot))
         return enter_after_miss(diversion, slot);
+    if (mode == MODE_SPARING && top != lane->last)
+        top[1].path = path_below(top, (uintptr_t)diversion);
     uint16_t stub = edge->stub;
     if (UNLIKELY(!stub))
         return enter_without_stub(diversion, slot, lane, ref, mode, early);
@@ -104,7 +106,7 @@ DEFINE_MODES(uintptr_t, enter, (const struct diversion *diversion, uintptr_t *sl
 
 static uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_find(lane, lane->top->context, (uintptr_t)diversion, *slot);
+    bool found = cache_retry(lane, (uintptr_t)diversion, *slot);
     fast_release(lane);
     return found ? enter_in_any_mode(diversion, slot) : enter_generally(diversion, slot);
 }

@@ -59,6 +59,7 @@ static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_poin
                       key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
                       has_tally ? edge_at(lane, edge)->context : top->context);
     frame->start = start;
+    frame->path = edge ? path_below(top, edge_at(lane, edge)->key) : top->path;
     frame_publish(lane, frame);
     return frame;
 }
@@ -74,7 +75,7 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
                                arrival->stack_pointer, edge, weight ? clock_read() : 0);
     if (weight > 1) {
         frame_add_details(frame);
-        frame->weight = weight;
+        frame->weight = (uint16_t)weight;
     }
     return true;
 }
@@ -126,8 +127,8 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
         add_to_timeline(lane, frame);
     if (!timed || !frame->origin)
         return;
-    if (frame->weight > 1)
-        sample_add_skipped(lane, frame);
+    if (recorder.sample)
+        sample_finish(lane, frame);
     tally_add(lane, frame->origin, tally_of(lane, frame->origin), frame->earlier, frame->began);
 }
 

@@ -81,8 +81,14 @@ void tally_clear(const struct lane *lane, struct tally *tally);
 /* sampling.c */
 /* How many calls this one stands for, itself included; 0 if it goes untimed. */
 uint32_t sample_weight(struct lane *lane, struct edge *edge);
-/* Adds the untimed calls that a finished sample stands for. Call it before tally_add. */
-void sample_add_skipped(struct lane *lane, const struct frame *frame);
+/* For a finished call, before tally_add: adds the untimed calls that it stands for. */
+void sample_finish(struct lane *lane, const struct frame *frame);
+
+/* preemption.c. The check is cheap unless that long has passed since the last one. */
+enum { SHORTEST_PREEMPTION_US = 200 };
+void preemption_check(struct lane *lane);
+/* How much of a finished call the thread probably spent waiting for a CPU. */
+uint64_t preemption_within(struct lane *lane, const struct frame *frame);
 
 /* hooks.c */
 void hooks_count_early_calls(void);

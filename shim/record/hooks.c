@@ -70,9 +70,11 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t 
     struct lane *lane = fast_take(stack_pointer);
     uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
-    table_ref edge = cache_first(lane, top->context, function, site_key);
+    table_ref edge = cache_try(lane, mode, function, site_key);
     if (!edge_matches(table_at(tables, edge), top->context, function, site_key))
         return enter_after_miss(function, site_key, stack_pointer, hook_return);
+    if (mode == MODE_SPARING && top != lane->last)
+        top[1].path = path_below(top, function);
     bool begun = LIKELY(stack_pointer <= top->stack_pointer) && LIKELY(top != lane->last) &&
                  fast_begin(tables, lane, top, edge, function, stack_pointer, mode, early);
     fast_release(lane);
@@ -88,7 +90,7 @@ DEFINE_MODES(void, enter,
 static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                              uintptr_t hook_return) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_find(lane, lane->top->context, function, site_key);
+    bool found = cache_retry(lane, function, site_key);
     fast_release(lane);
     if (found)
         enter_in_any_mode(function, site_key, stack_pointer, hook_return);

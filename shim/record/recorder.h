@@ -65,6 +65,13 @@ extern HIDDEN __thread struct thread_state {
     bool replacing; /* it called exec, so another event means that exec failed */
 } self __attribute__((tls_model("initial-exec")));
 
+/* See preemption.c. */
+struct scheduling {
+    uint64_t checked_at, ran;
+    long preemptions, sleeps;
+    uint64_t waited, waited_before; /* the last preemption that was noticed */
+};
+
 /* The part of a lane that no reader needs. */
 struct lane_state {
     uint64_t ticket; /* the last one obeyed */
@@ -87,7 +94,8 @@ struct lane_state {
     size_t unstacked;           /* open hooked calls for whose frames there was no room */
     uint64_t thrown_at;         /* the last exception */
     uint64_t random, decisions; /* of sampling */
-    struct lane *inner;         /* for signal handlers that interrupt this one */
+    struct scheduling scheduling;
+    struct lane *inner; /* for signal handlers that interrupt this one */
 
     struct map timers, misuses; /* see shim/marks */
     struct timer *last_timer;

@@ -18,7 +18,7 @@ enum {
 };
 
 /* Each is 1 in this many of a function's time. One with under 1% of the run is held to that 1%. */
-enum { HEAVY_TAIL = 4, NOTABLE_TAIL = 16, STANDARD_ERROR = 64, SMALLEST_FUNCTION = 100 };
+enum { HEAVY_TAIL = 4, NOTABLE_TAIL = 16, STANDARD_ERROR = 40, SMALLEST_FUNCTION = 100 };
 
 struct moments {
     uint64_t calls, sum;
@@ -47,26 +47,38 @@ static unsigned median_row(const struct lane *lane, const struct tally *tally, u
     return row;
 }
 
-/* Sampling 1 in n calls gives the total a variance of n times the squared deviations. */
+/* Sampling 1 in n calls gives the total a variance of n times the squared deviations. Earlier calls
+ * were sampled more closely, so the true error is about 0.6 of `error`. */
 static uint32_t spacing_for_error(struct moments calls, uint64_t error) {
-    unsigned __int128 deviations =
-        calls.squares - (unsigned __int128)calls.sum * (calls.sum / calls.calls);
+    unsigned __int128 level = (unsigned __int128)calls.sum * (calls.sum / calls.calls);
+    unsigned __int128 deviations = calls.squares > level ? calls.squares - level : 0;
     uint32_t spacing = WIDEST_SPACING;
     while (spacing && deviations * spacing > (unsigned __int128)error * error)
         spacing /= 2;
     return spacing;
 }
 
+/* Which calls were preempted is not kept, so the whole tail shrinks alike. */
+static void leave_out_of_tail(struct moments *all, struct moments body, uint64_t ticks) {
+    uint64_t tail = all->sum - body.sum, left = ticks_between(ticks, tail);
+    if (!tail)
+        return;
+    all->sum = body.sum + left;
+    all->squares = body.squares + (all->squares - body.squares) / tail * left / tail * left;
+}
+
 /* Reviewed whenever the time has grown by an eighth, so one slow call is enough to bring it on. A
  * slight tail is mostly interrupts, which every function has. */
 static void review(const struct lane *lane, struct tally *tally) {
     struct moments all = moments_of(lane, tally, 0, ROWS);
-    tally->review_at = tally->sum + tally->sum / 8 + 4 * recorder.ticks_per_us;
+    tally->review_at =
+        tally->sum + ticks_between(tally->preempted, tally->sum) / 8 + 4 * recorder.ticks_per_us;
     tally->spacing = 0;
     if (all.calls < FIRST_CALLS_TIMED || tally->unbinned)
         return;
     struct moments body =
         moments_of(lane, tally, 0, median_row(lane, tally, all.calls) + TAIL_OCTAVES);
+    leave_out_of_tail(&all, body, tally->preempted);
     uint64_t smallest = ticks_between(lane->bottom->start, lane->last_event) / SMALLEST_FUNCTION;
     uint64_t scale = all.sum > smallest ? all.sum : smallest, tail = all.sum - body.sum;
     tally->typical = body.sum / body.calls;
@@ -86,6 +98,7 @@ uint32_t sample_weight(struct lane *lane, struct edge *edge) {
         edge->skips_left--;
         return 0;
     }
+    preemption_check(lane);
     if (++lane->state->decisions < FIRST_DECISIONS)
         return 1;
     struct tally *tally = table_at(lane->tables, edge->tally);
@@ -103,13 +116,18 @@ uint32_t sample_weight(struct lane *lane, struct edge *edge) {
     return weight;
 }
 
-void sample_add_skipped(struct lane *lane, const struct frame *frame) {
+void sample_finish(struct lane *lane, const struct frame *frame) {
     struct tally *tally = tally_of(lane, frame->origin);
+    uint64_t preempted = preemption_within(lane, frame);
+    tally->preempted += preempted;
+    if (frame->weight == 1)
+        return;
     uint64_t skipped = frame->weight - 1, ticks = frame->earlier;
-    /* A call far beyond all before it stands only for itself. It ends the sampling if it matters.
+    /* A call that was preempted, or is far beyond all before it, stands only for itself. It ends
+     * the sampling if it matters.
      */
-    if (ticks > SURPRISE_FACTOR * tally_slow_threshold(tally) &&
-        ticks > LEAST_SURPRISE_US * recorder.ticks_per_us)
+    if (preempted || (ticks > LEAST_SURPRISE_US * recorder.ticks_per_us &&
+                      ticks > SURPRISE_FACTOR * tally_slow_threshold(tally)))
         ticks = tally->typical;
     tally_add_calls(lane, tally, ticks, skipped);
     tally->skipped += skipped;

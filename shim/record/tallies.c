@@ -110,7 +110,10 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
             ((struct stack_entry *)table_at(lane->tables, entry->stack))->depth = 0;
     }
     entry = &tally->slowest[entry_to_replace(tally)];
-    uint64_t threshold = entry->ticks < LONGEST_TICKS ? entry->ticks : LONGEST_TICKS;
+    /* Sampling must see each call that may have been preempted. */
+    uint64_t longest =
+        recorder.sample ? SHORTEST_PREEMPTION_US * recorder.ticks_per_us : LONGEST_TICKS;
+    uint64_t threshold = entry->ticks < longest ? entry->ticks : longest;
     tally->span = entry->tid ? ticks_between(tally->min, threshold + 1) : 0;
 }
 
@@ -140,7 +143,8 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
     tally->calls_until_shorts = wants_shorts ? CALLS_BEFORE_SHORTS : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
-    tally->skipped = tally->weight_squares = tally->review_at = tally->spacing = 0;
+    tally->preempted = tally->skipped = tally->weight_squares = tally->review_at = tally->spacing =
+        0;
     tally->min = UINT64_MAX;
 
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
