@@ -1,6 +1,6 @@
 /* A way into a timed function. A thunk hands its diversion to timed_entry, which times the call and
  * keeps every register but the flags. On x86-64 the thunk pushes the diversion's address and jumps.
- */
+ * On aarch64 it passes that in x17, and x16 and x17 are not kept. */
 #pragma once
 
 #include "shim/module.h"
