@@ -195,6 +195,7 @@ struct lane {
 
     table_ref timeline;
     uint64_t timeline_size, timeline_count;
+    uint64_t timeline_next; /* the count modulo the size */
 
     uint64_t threads;
     uint32_t tid;

@@ -12,7 +12,7 @@ typedef uint32_t table_ref;
 enum { REF_UNIT = 8 };
 #define TABLES_MAX_BYTES (16ULL << 30)
 
-enum { TICKET_STEP = 4 };
+enum { TICKET_STEP = 8 };
 
 /* Changed only through control.h. Each thread obeys at its next event. */
 struct control {

@@ -172,8 +172,8 @@ static void choose_default_source(void) {
 }
 
 static uint64_t fastest_mode(void) {
-    if (settings.timeline || !clock_is_counter(recorder.clock))
-        return MODE_GENERAL;
+    if (!clock_is_counter(recorder.clock))
+        return MODE_KERNEL;
     if (recorder.clock == CLOCK_TSC_UNORDERED)
         return MODE_UNORDERED;
     return settings.sample || settings.exclude.list.count ? MODE_SPARING : MODE_FENCED;

@@ -22,6 +22,8 @@ ALWAYS_INLINE void fast_release(const struct lane *lane) {
 }
 
 ALWAYS_INLINE uint64_t fast_clock(uint64_t mode) {
+    if (mode == MODE_KERNEL)
+        return clock_read();
     return mode == MODE_UNORDERED ? counter_unordered() : counter_fenced();
 }
 
@@ -103,6 +105,15 @@ ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, str
     return true;
 }
 
+ALWAYS_INLINE void timeline_add(struct lane *lane, uint64_t start, uint64_t ticks, table_ref edge) {
+    struct event_entry *ring = table_at(lane->tables, lane->timeline);
+    __atomic_thread_fence(__ATOMIC_RELEASE); /* a reader sees the count pass before the overwrite */
+    ring[lane->timeline_next] = (struct event_entry){start, ticks, edge, lane->tid};
+    lane->timeline_next =
+        lane->timeline_next + 1 == lane->timeline_size ? 0 : lane->timeline_next + 1;
+    __atomic_store_n(&lane->timeline_count, lane->timeline_count + 1, __ATOMIC_RELEASE);
+}
+
 /* What to try next, out of line: closes that frame unless it sets a record or needs memory. */
 ALWAYS_INLINE bool fast_end_longer(struct lane *lane) {
     struct edge *edge = edge_at(lane, lane->top->edge);
@@ -114,7 +125,9 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane) {
     count_later(lane->tables, lane, tally->rows[row] + column_of(ticks, row));
     tally_sum(tally, ticks, 1);
     edge->ticks += ticks;
-    lane->top--;
+    const struct frame *frame = lane->top--;
+    if (UNLIKELY(lane->timeline))
+        timeline_add(lane, frame->start, ticks, frame->edge);
     tally->calls_until_shorts -= tally->calls_until_shorts != 0;
     if (UNLIKELY(ticks < tally->short_count)) {
         uint64_t slow = tally->min + tally->span;
@@ -127,18 +140,20 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane) {
 /* Defines `step`_in_any_mode, which runs step(mode, tables, arguments) with the thread's mode as a
  * constant, or else step_generally(arguments). Only the default mode is inlined. */
 #define UNPACK(...) __VA_ARGS__
+#define DEFINE_MODE(result, step, mode, parameters, arguments)                                     \
+    NEVER_INLINE result step##_##mode(UNPACK parameters, struct tables_header *tables) {           \
+        return step(mode, tables, UNPACK arguments);                                               \
+    }
 #define DEFINE_MODES(result, step, parameters, arguments)                                          \
-    NEVER_INLINE result step##_sparing(UNPACK parameters, struct tables_header *tables) {          \
-        return step(MODE_SPARING, tables, UNPACK arguments);                                       \
-    }                                                                                              \
-    NEVER_INLINE result step##_unordered(UNPACK parameters, struct tables_header *tables) {        \
-        return step(MODE_UNORDERED, tables, UNPACK arguments);                                     \
-    }                                                                                              \
+    DEFINE_MODE(result, step, MODE_SPARING, parameters, arguments)                                 \
+    DEFINE_MODE(result, step, MODE_UNORDERED, parameters, arguments)                               \
+    DEFINE_MODE(result, step, MODE_KERNEL, parameters, arguments)                                  \
     ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
         struct tables_header *tables = wiped.tables;                                               \
         uint64_t mode = fast_mode(tables);                                                         \
         return LIKELY(mode == MODE_FENCED)    ? step(MODE_FENCED, tables, UNPACK arguments)        \
-               : LIKELY(mode == MODE_SPARING) ? step##_sparing(UNPACK arguments, tables)           \
-               : mode == MODE_UNORDERED       ? step##_unordered(UNPACK arguments, tables)         \
-                                              : step##_generally arguments;                              \
+               : LIKELY(mode == MODE_SPARING) ? step##_MODE_SPARING(UNPACK arguments, tables)      \
+               : mode == MODE_UNORDERED       ? step##_MODE_UNORDERED(UNPACK arguments, tables)    \
+               : mode == MODE_KERNEL          ? step##_MODE_KERNEL(UNPACK arguments, tables)       \
+                                              : step##_generally arguments;                                 \
     }

@@ -112,19 +112,12 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
     return highest;
 }
 
-static void add_to_timeline(struct lane *lane, const struct frame *frame) {
-    struct event_entry *ring = table_at(lane->tables, lane->timeline);
-    __atomic_thread_fence(__ATOMIC_RELEASE); /* the last count says that this entry is void */
-    ring[lane->timeline_count % lane->timeline_size] = (struct event_entry){
-        frame->began, ticks_between(frame->began, lane->last_event), frame->edge, lane->tid};
-    __atomic_store_n(&lane->timeline_count, lane->timeline_count + 1, __ATOMIC_RELEASE);
-}
-
 void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
     if (frame->key & FRAME_UNTIMED)
         return;
     if (lane->timeline)
-        add_to_timeline(lane, frame);
+        timeline_add(lane, frame->began, ticks_between(frame->began, lane->last_event),
+                     frame->edge);
     if (!timed || !frame->origin)
         return;
     if (recorder.sample)

@@ -21,7 +21,7 @@ void lane_clear(struct lane *lane, uint64_t now) {
         if (frame->start < now)
             frame->began = frame->start = now;
     }
-    lane->timeline_count = 0;
+    lane->timeline_count = lane->timeline_next = 0;
     lane->pending = ref_of(lane->tables, &lane->nowhere);
     lane->threads = 1;
 }

@@ -26,7 +26,13 @@ extern HIDDEN struct wiped {
 
 /* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
  * the thread may go ahead, and how. */
-enum { MODE_FENCED, MODE_SPARING, MODE_UNORDERED, MODE_GENERAL };
+enum {
+    MODE_FENCED,
+    MODE_SPARING, /* fenced too, but some calls are excluded or left out of the sample */
+    MODE_UNORDERED,
+    MODE_KERNEL, /* the monotonic or the CPU clock */
+    MODE_GENERAL,
+};
 _Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no other ticket");
 
 /* Every ticket has this bit, and no stack pointer. */
@@ -102,6 +108,8 @@ struct lane_state {
     size_t running_timers;
     struct event_list *events;
 };
+
+uint64_t clock_read(void);
 
 ALWAYS_INLINE void *table_at(const struct tables_header *tables, table_ref ref) {
     return (char *)tables + (size_t)ref * REF_UNIT;

@@ -137,9 +137,8 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
     for (unsigned row = 0; row < ROWS; row++)
         clear_counters(lane, tally->rows[row], ROW_BUCKETS);
     clear_counters(lane, tally->shorts, tally->short_count);
-    /* Sampling judges a function by its other figures, and only the fast path uses short counters.
-     */
-    bool wants_shorts = !tally->shorts && !recorder.sample && recorder.mode != MODE_GENERAL;
+    /* Sampling and the timeline need more of each call than a short counter does. */
+    bool wants_shorts = !tally->shorts && !recorder.sample && !recorder.timeline;
     tally->calls_until_shorts = wants_shorts ? CALLS_BEFORE_SHORTS : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
