@@ -131,7 +131,7 @@ def test_openmetrics_of_a_running_process():
 
 
 def test_estimates_are_marked():
-    preload([build("stages.c", HOOKS), 50, 50_000, 1, 100], settings(sample=1, timeline=10000))
+    preload([build("stages.c", HOOKS), 50, 500_000, 1, 100], settings(sample=1, timeline=10000))
     sampled = {name for name, row in rows().items() if row["estimated"]}
     assert sampled
     for names in (pprof("-unit=ns"), callgrind(), flame_graph()):

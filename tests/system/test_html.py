@@ -284,7 +284,7 @@ def test_comparison(browser):
 
 
 def test_estimates_are_marked(browser):
-    phprof("run", "-q", "--sample", "--", *workload("calls", HOOKS), "leaf", 1_000_000)
+    phprof("run", "-q", "--sample", "--", *workload("calls", HOOKS), "leaf", 10_000_000)
     show(browser)
     functions = rows()
     assert functions["leaf"]["estimated"] and not functions["main"]["estimated"]

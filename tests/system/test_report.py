@@ -253,7 +253,7 @@ def test_the_suggested_command_removes_the_probe_cost():
 
 @pytest.mark.parametrize("name", VIEWS[:-1])
 def test_estimates_are_marked(name):
-    phprof("run", "--sample", *workload("calls", HOOKS), "leaf", 1_000_000)
+    phprof("run", "--sample", *workload("calls", HOOKS), "leaf", 10_000_000)
     assert re.search(r"~\d", text("-v", name)) and "estimated" in text("-v", name)
     assert any(row["estimated"] for row in view(name))
     assert any(row["estimated"] == "true" for row in table("-v", name))
