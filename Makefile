@@ -17,7 +17,7 @@ MISSING := $(if $(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),$(call m
 $(if $(MISSING),$(error missing packages: $(MISSING). Install them, or run tools/bootstrap build))
 warn_if_missing = $(foreach package,$(call missing,$(1)),$(warning missing package: $(package)))
 
-COLLECTOR := $(wildcard collector/*.c collector/code/*.c collector/arch/$(ARCH)/*.c)
+COLLECTOR := $(wildcard collector/*/*.c collector/arch/$(ARCH)/*.c)
 SHIM := $(wildcard shim/*.c shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
 TOOLS := $(wildcard tools/*.c tools/*/*.c)
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(COLLECTOR))

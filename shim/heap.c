@@ -2,8 +2,8 @@
  * Used only inside the guard. Blocks are powers of two; large ones are mappings of their own. */
 #include "shim/heap.h"
 
-#include "collector/memory.h"
-#include "shim/guard.h"
+#include "collector/base/memory.h"
+#include "shim/record/guard.h"
 
 #include <string.h>
 #include <sys/mman.h>

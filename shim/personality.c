@@ -1,6 +1,6 @@
 /* What runs when an exception, or cancellation, passes through a return stub. */
-#include "shim/guard.h"
-#include "shim/stubs.h"
+#include "shim/record/guard.h"
+#include "shim/record/stubs.h"
 
 #include <unwind.h>
 

@@ -1,13 +1,13 @@
 #include "shim/registry.h"
 
-#include "collector/control.h"
-#include "collector/hash.h"
-#include "shim/notes.h"
+#include "collector/base/hash.h"
+#include "collector/tables/control.h"
 #include "shim/record/recorder.h"
-#include "shim/roles.h"
-#include "shim/run.h"
-#include "shim/storage.h"
-#include "shim/stubs.h"
+#include "shim/record/roles.h"
+#include "shim/record/stubs.h"
+#include "shim/run/notes.h"
+#include "shim/run/run.h"
+#include "shim/run/storage.h"
 
 #include <string.h>
 

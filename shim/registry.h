@@ -3,8 +3,8 @@
  * guard. */
 #pragma once
 
-#include "collector/tables.h"
-#include "shim/diversion.h"
+#include "collector/tables/tables.h"
+#include "shim/record/diversion.h"
 
 /* Never freed. */
 struct function_record {

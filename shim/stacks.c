@@ -2,12 +2,12 @@
  * lock, which this or a waiting thread may hold, and keeps a pipe open to test addresses. */
 #include "shim/stacks.h"
 
-#include "collector/on_demand.h"
+#include "collector/base/on_demand.h"
 #include "cpu.h"
-#include "shim/guard.h"
-#include "shim/module.h"
-#include "shim/run.h"
-#include "shim/stubs.h"
+#include "shim/modules/module.h"
+#include "shim/record/guard.h"
+#include "shim/record/stubs.h"
+#include "shim/run/run.h"
 
 #include <errno.h>
 #include <libunwind.h>

@@ -1,7 +1,7 @@
 #include "tools/command.h"
 
-#include "collector/memory.h"
-#include "collector/message.h"
+#include "collector/base/memory.h"
+#include "collector/text/message.h"
 
 #include <ctype.h>
 #include <errno.h>

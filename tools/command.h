@@ -1,7 +1,7 @@
 /* What every subcommand shares: options, failure and output. */
 #pragma once
 
-#include "collector/buffer.h"
+#include "collector/base/buffer.h"
 
 #include <getopt.h>
 #include <stdbool.h>

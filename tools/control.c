@@ -1,6 +1,6 @@
 /* phprof control: steers a running program through its tables. */
-#include "collector/control.h"
-#include "collector/load.h"
+#include "collector/tables/control.h"
+#include "collector/run/load.h"
 #include "tools/command.h"
 
 #include <errno.h>

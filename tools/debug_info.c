@@ -1,7 +1,7 @@
 #include "tools/debug_info.h"
 
-#include "collector/demangle.h"
-#include "collector/elf_file.h"
+#include "collector/elf/elf_file.h"
+#include "collector/text/demangle.h"
 #include "tools/groups.h"
 #include "tools/source_lines.h"
 

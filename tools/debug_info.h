@@ -2,7 +2,7 @@
  * if its build id is the recorded one, and is never fetched over the network. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 
 /* Gives stripped functions their symbols. */
 void debug_info_name_functions(struct profile *profile);

@@ -1,7 +1,7 @@
 /* Items sorted into numbered groups, in time that grows only with their number. */
 #pragma once
 
-#include "collector/selection.h"
+#include "collector/report/selection.h"
 
 struct groups {
     struct row *rows;

@@ -1,7 +1,7 @@
 #include "tools/input.h"
 
-#include "collector/load.h"
-#include "collector/patterns.h"
+#include "collector/run/load.h"
+#include "collector/settings/patterns.h"
 #include "tools/command.h"
 #include "tools/debug_info.h"
 

@@ -1,7 +1,7 @@
 /* The profiles that a command reads, and the options that choose them. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 
 #include <getopt.h>
 

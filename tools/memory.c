@@ -1,4 +1,4 @@
-#include "collector/memory.h"
+#include "collector/base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "collector/profile_file.h"
+#include "collector/profile/profile_file.h"
 #include "tools/command.h"
 #include "tools/input.h"
 

@@ -1,7 +1,7 @@
 /* The function, file and line of addresses, from a file's DWARF. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 
 #include <elfutils/libdw.h>
 

@@ -2,8 +2,8 @@
  * cannot link that. */
 #include "collector/code/frames.h"
 
+#include "collector/base/memory.h"
 #include "collector/code/machine.h"
-#include "collector/memory.h"
 
 #include <dwarf.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What a file's unwind table (.eh_frame) says about its code. */
 #pragma once
 
-#include "collector/elf_file.h"
+#include "collector/elf/elf_file.h"
 
 enum frame {
     FRAME_UNKNOWN, /* the table does not cover it */

@@ -1,9 +1,9 @@
 /* Where a file's functions lie, named or not, and the padding between them. */
 #pragma once
 
+#include "collector/base/memory.h"
 #include "collector/code/frames.h"
 #include "collector/code/machine.h"
-#include "collector/memory.h"
 
 enum { PADDING_MOST = 64 }; /* a longer gap is taken for code that nothing describes */
 

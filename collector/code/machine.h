@@ -1,7 +1,7 @@
 /* What the analysis of code needs to know about a CPU. collector/arch/ implements it. */
 #pragma once
 
-#include "collector/elf_file.h"
+#include "collector/elf/elf_file.h"
 
 struct machine {
     unsigned jump_size;             /* of a jump that reaches a thunk */

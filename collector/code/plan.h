@@ -6,8 +6,8 @@
  * the first. */
 #pragma once
 
+#include "collector/base/memory.h"
 #include "collector/code/machine.h"
-#include "collector/memory.h"
 
 enum refusal {
     REFUSAL_NONE,

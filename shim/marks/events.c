@@ -1,8 +1,8 @@
 /* A thread's regions in order, for the program itself to read. Unlike the timeline, the list has no
  * calls in it, keeps its first regions and not its last, and is in no profile. */
-#include "collector/clock.h"
-#include "shim/guard.h"
+#include "collector/tables/clock.h"
 #include "shim/marks/marks.h"
+#include "shim/record/guard.h"
 
 #define NO_EVENT SIZE_MAX
 

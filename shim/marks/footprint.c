@@ -1,9 +1,9 @@
 #include "shim/marks/footprint.h"
 
-#include "collector/clock.h"
-#include "collector/files.h"
-#include "shim/notes.h"
+#include "collector/base/files.h"
+#include "collector/tables/clock.h"
 #include "shim/record/recorder.h"
+#include "shim/run/notes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,13 +1,13 @@
 /* The table that phprof.h calls through, the orders among its entries, and what marks share. */
 #include "shim/marks/marks.h"
 
-#include "collector/clock.h"
-#include "collector/control.h"
-#include "shim/guard.h"
+#include "collector/tables/clock.h"
+#include "collector/tables/control.h"
 #include "shim/marks/names.h"
-#include "shim/notes.h"
-#include "shim/process.h"
-#include "shim/run.h"
+#include "shim/process/process.h"
+#include "shim/record/guard.h"
+#include "shim/run/notes.h"
+#include "shim/run/run.h"
 
 enum { MOST_NAMED_MISUSES = 16, QUOTED_BYTES = 80 };
 

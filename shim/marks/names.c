@@ -1,8 +1,8 @@
 #include "shim/marks/names.h"
 
-#include "collector/buffer.h"
-#include "shim/notes.h"
+#include "collector/base/buffer.h"
 #include "shim/registry.h"
+#include "shim/run/notes.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* Phases belong to the process, so they are kept apart from all lanes, and on the wall clock. */
-#include "collector/clock.h"
-#include "collector/control.h"
-#include "shim/guard.h"
+#include "collector/tables/clock.h"
+#include "collector/tables/control.h"
 #include "shim/marks/footprint.h"
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
+#include "shim/record/guard.h"
 #include "shim/registry.h"
 
 static struct {

@@ -1,13 +1,13 @@
 /* The program reads its own figures, through the same collector and tables as `phprof report`. */
-#include "collector/collect.h"
-#include "collector/demangle.h"
-#include "collector/escape.h"
-#include "collector/flat.h"
-#include "collector/frame.h"
-#include "shim/calibration.h"
-#include "shim/guard.h"
+#include "collector/report/flat.h"
+#include "collector/report/frame.h"
+#include "collector/tables/collect.h"
+#include "collector/text/demangle.h"
+#include "collector/text/escape.h"
 #include "shim/marks/marks.h"
-#include "shim/storage.h"
+#include "shim/process/calibration.h"
+#include "shim/record/guard.h"
+#include "shim/run/storage.h"
 
 #include <math.h>
 #include <string.h>

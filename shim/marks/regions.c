@@ -1,10 +1,10 @@
 /* Regions are frames among those of calls. Their edges are found by the name's address where that
  * is a literal, and otherwise by its hash. */
-#include "shim/guard.h"
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
 #include "shim/record/fast_path.h"
-#include "shim/run.h"
+#include "shim/record/guard.h"
+#include "shim/run/run.h"
 
 /* Each return carries the regions that its function left open, so those must be few. */
 enum { MOST_FRAMES = 4096 };

@@ -1,8 +1,8 @@
 /* A timer is a tally with no edge. Its whole time goes to the phase in which it started. */
-#include "collector/clock.h"
-#include "shim/guard.h"
+#include "collector/tables/clock.h"
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
+#include "shim/record/guard.h"
 #include "shim/registry.h"
 
 struct timer {

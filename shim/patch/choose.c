@@ -1,7 +1,7 @@
 #include "shim/patch/choose.h"
 
 #include "cpu.h"
-#include "shim/run.h"
+#include "shim/run/run.h"
 
 /* Calls to an IFUNC arrive at the implementation that its resolver picks. */
 static struct elf_function as_called(const struct loaded_module *module,

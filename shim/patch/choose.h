@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/code/plan.h"
-#include "shim/module.h"
+#include "shim/modules/module.h"
 
 /* Adds them to the plan. `names` has the module's symbols. */
 void choose_functions(struct plan *plan, const struct loaded_module *module,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/code/machine.h"
-#include "shim/diversion.h"
+#include "shim/record/diversion.h"
 
 /* Bytes that will replace a module's own. */
 struct edit {

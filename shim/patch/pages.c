@@ -1,6 +1,6 @@
 #include "shim/patch/pages.h"
 
-#include "shim/module_write.h"
+#include "shim/modules/module_write.h"
 
 #include <limits.h>
 #include <sys/mman.h>

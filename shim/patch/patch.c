@@ -1,12 +1,12 @@
-#include "shim/patch.h"
+#include "shim/patch/patch.h"
 
-#include "shim/guard.h"
-#include "shim/notes.h"
 #include "shim/patch/choose.h"
 #include "shim/patch/pages.h"
 #include "shim/patch/refusals.h"
 #include "shim/patch/thunk.h"
-#include "shim/run.h"
+#include "shim/record/guard.h"
+#include "shim/run/notes.h"
+#include "shim/run/run.h"
 
 #include <sys/single_threaded.h>
 

@@ -1,8 +1,8 @@
 #include "shim/patch/refusals.h"
 
-#include "collector/demangle.h"
-#include "shim/notes.h"
-#include "shim/run.h"
+#include "collector/text/demangle.h"
+#include "shim/run/notes.h"
+#include "shim/run/run.h"
 
 #include <string.h>
 

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "collector/code/plan.h"
-#include "shim/module.h"
+#include "shim/modules/module.h"
 
 void refusals_note(const struct plan *plan, const struct loaded_module *module);

@@ -1,6 +1,6 @@
 #include "shim/record/cache.h"
 
-#include "shim/guard.h"
+#include "shim/record/guard.h"
 
 enum {
     SLOTS_PER_EDGE =

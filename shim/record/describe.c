@@ -1,7 +1,7 @@
 #include "shim/record/describe.h"
 
+#include "shim/record/stubs.h"
 #include "shim/registry.h"
-#include "shim/stubs.h"
 
 /* A function with hooks that was also diverted has a frame already. */
 static bool is_counted_already(const struct lane *lane, const struct arrival *arrival,

@@ -1,9 +1,9 @@
 /* Calls that reach timed_entry, from a symbol's slot or a patched entry, and their returns. */
-#include "shim/diversion.h"
+#include "shim/record/diversion.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
-#include "shim/roles.h"
-#include "shim/stubs.h"
+#include "shim/record/roles.h"
+#include "shim/record/stubs.h"
 
 /* Tail calls nest, as in the source. A loop of them would do so for ever, so a function that comes
  * round again ends the round. */

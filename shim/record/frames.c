@@ -1,6 +1,6 @@
 /* Opening and closing calls. The stack of frames is only advice: no return address depends on it.
  */
-#include "collector/clock.h"
+#include "collector/tables/clock.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
 

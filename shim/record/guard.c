@@ -1,4 +1,4 @@
-#include "shim/guard.h"
+#include "shim/record/guard.h"
 
 #include "cpu.h"
 #include "shim/record/recorder.h"

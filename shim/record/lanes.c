@@ -1,12 +1,12 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
 #include "cpu.h"
-#include "shim/guard.h"
 #include "shim/marks/marks.h"
-#include "shim/process.h"
+#include "shim/process/process.h"
 #include "shim/record/cache.h"
 #include "shim/record/general_path.h"
-#include "shim/run.h"
-#include "shim/storage.h"
+#include "shim/record/guard.h"
+#include "shim/run/run.h"
+#include "shim/run/storage.h"
 
 #include <errno.h>
 #include <fcntl.h>

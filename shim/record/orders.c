@@ -1,5 +1,5 @@
 /* How a thread obeys pause, resume, reset and a change of phase: alone, at its next event. */
-#include "collector/clock.h"
+#include "collector/tables/clock.h"
 #include "shim/record/general_path.h"
 
 /* Open calls keep their time from `now` on, but were counted before, and so get no duration. */

@@ -1,6 +1,6 @@
 /* On a busy machine every function has slow calls: those during which the thread waited for a CPU.
  * Sampling must not take them for the function's own tail. */
-#include "collector/clock.h"
+#include "collector/tables/clock.h"
 #include "shim/record/general_path.h"
 
 #include <sys/resource.h>

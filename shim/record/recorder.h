@@ -2,8 +2,8 @@
  * inside the guard, since it runs between a caller and its callee. */
 #pragma once
 
-#include "collector/map.h"
-#include "collector/tables.h"
+#include "collector/base/map.h"
+#include "collector/tables/tables.h"
 #include "cpu.h"
 
 #define EXPORTED __attribute__((visibility("default")))

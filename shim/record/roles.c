@@ -1,11 +1,11 @@
-#include "shim/roles.h"
+#include "shim/record/roles.h"
 
 #include "cpu.h"
-#include "shim/forks.h"
-#include "shim/process.h"
+#include "shim/process/forks.h"
+#include "shim/process/process.h"
+#include "shim/process/sandbox.h"
 #include "shim/record/general_path.h"
-#include "shim/sandbox.h"
-#include "shim/stubs.h"
+#include "shim/record/stubs.h"
 #include "shim/symbols/disguise.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* PHPROF_SAMPLE. Each edge leaves a random number of calls untimed between two samples, and a
  * sample stands for those before it. The gap is drawn before any of them runs, so estimates are
  * unbiased. */
-#include "collector/clock.h"
+#include "collector/tables/clock.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
 

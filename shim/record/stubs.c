@@ -1,8 +1,8 @@
-#include "shim/stubs.h"
+#include "shim/record/stubs.h"
 
 #include "cpu.h"
-#include "shim/guard.h"
-#include "shim/notes.h"
+#include "shim/record/guard.h"
+#include "shim/run/notes.h"
 
 uintptr_t stub_callers[STUB_CALLER_COPIES * STUB_COUNT];
 extern HIDDEN const struct diversion *thunk_diversions[THUNK_COUNT];

@@ -1,11 +1,11 @@
 /* The rare parts of a function's figures: new extremes, new histogram rows, the slowest calls. */
-#include "collector/clock.h"
-#include "shim/guard.h"
+#include "collector/tables/clock.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
+#include "shim/record/guard.h"
 #include "shim/registry.h"
+#include "shim/run/storage.h"
 #include "shim/stacks.h"
-#include "shim/storage.h"
 
 enum { CALLS_BEFORE_SHORTS = 128, SHORTS_PER_MEAN = 3, FEWEST_SHORTS = 256, MOST_SHORTS = 2048 };
 

@@ -1,10 +1,10 @@
 /* Who may write a lane now. A signal can interrupt an event, and its handler can jump away. */
-#include "collector/clock.h"
+#include "collector/tables/clock.h"
 #include "cpu.h"
-#include "shim/guard.h"
-#include "shim/process.h"
+#include "shim/process/process.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
+#include "shim/record/guard.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

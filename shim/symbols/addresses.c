@@ -1,9 +1,9 @@
 #include "shim/symbols/addresses.h"
 
-#include "collector/hash.h"
+#include "collector/base/hash.h"
 #include "cpu.h"
+#include "shim/record/stubs.h"
 #include "shim/registry.h"
-#include "shim/stubs.h"
 
 #include <string.h>
 

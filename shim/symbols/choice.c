@@ -1,8 +1,8 @@
 #include "shim/symbols/choice.h"
 
+#include "shim/record/roles.h"
 #include "shim/registry.h"
-#include "shim/roles.h"
-#include "shim/run.h"
+#include "shim/run/run.h"
 
 #include <string.h>
 

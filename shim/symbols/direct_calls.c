@@ -1,6 +1,6 @@
 #include "shim/symbols/direct_calls.h"
 
-#include "collector/memory.h"
+#include "collector/base/memory.h"
 #include "cpu.h"
 #include "shim/patch/pages.h"
 

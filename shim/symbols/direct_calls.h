@@ -3,7 +3,7 @@
  * guard. */
 #pragma once
 
-#include "shim/diversion.h"
+#include "shim/record/diversion.h"
 
 /* `thunks` maps the addresses of the module's slots to their thunks. */
 void direct_calls_divert(struct loaded_module *module, const struct map *thunks);

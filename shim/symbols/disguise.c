@@ -1,8 +1,8 @@
 #include "shim/symbols/disguise.h"
 
-#include "shim/answer.h"
-#include "shim/guard.h"
-#include "shim/stubs.h"
+#include "shim/process/answer.h"
+#include "shim/record/guard.h"
+#include "shim/record/stubs.h"
 #include "shim/symbols/addresses.h"
 
 #include <dlfcn.h>

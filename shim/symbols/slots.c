@@ -1,9 +1,9 @@
 #include "shim/symbols/slots.h"
 
 #include "cpu.h"
-#include "shim/module_write.h"
-#include "shim/notes.h"
-#include "shim/stubs.h"
+#include "shim/modules/module_write.h"
+#include "shim/record/stubs.h"
+#include "shim/run/notes.h"
 #include "shim/symbols/addresses.h"
 #include "shim/symbols/direct_calls.h"
 

@@ -1,7 +1,7 @@
 /* Sends a module's calls through thunks, by rewriting the slots that the loader filled in. */
 #pragma once
 
-#include "shim/module.h"
+#include "shim/modules/module.h"
 
 /* Inside the guard. Slots that are diverted already are left as they are. */
 void slots_divert(struct loaded_module *module);

@@ -1,5 +1,5 @@
 /* The input is a pattern file, a list, and a symbol to match. */
-#include "collector/patterns.h"
+#include "collector/settings/patterns.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Whatever the reader accepts must merge, show in every view, and survive being written again. */
-#include "collector/flat.h"
-#include "collector/profile_file.h"
+#include "collector/profile/profile_file.h"
+#include "collector/report/flat.h"
 #include "tools/views/view.h"
 
 #include <stdlib.h>

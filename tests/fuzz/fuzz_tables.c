@@ -1,8 +1,8 @@
 /* Whatever the tables hold, the reader refuses them or gives a profile that can be saved and shown.
  */
-#include "collector/collect.h"
-#include "collector/flat.h"
-#include "collector/profile_file.h"
+#include "collector/profile/profile_file.h"
+#include "collector/report/flat.h"
+#include "collector/tables/collect.h"
 
 #include <stdlib.h>
 

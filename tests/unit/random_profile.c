@@ -1,6 +1,6 @@
 #include "tests/unit/random_profile.h"
 
-#include "collector/files.h"
+#include "collector/base/files.h"
 
 #include <stdlib.h>
 #include <string.h>

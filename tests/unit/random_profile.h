@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 
 /* One process that uses every kind of record. Profiles of different seeds share most functions and
  * paths, but have them at different indexes. Times are whole numbers, so that their sums are exact.

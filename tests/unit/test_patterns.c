@@ -1,4 +1,4 @@
-#include "collector/patterns.h"
+#include "collector/settings/patterns.h"
 #include "tests/unit/suite.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "collector/probe_cost.h"
+#include "collector/report/probe_cost.h"
 #include "tests/unit/suite.h"
 
 enum { OUTER, INNER, LEAF };

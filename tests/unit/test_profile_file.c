@@ -1,4 +1,4 @@
-#include "collector/profile_file.h"
+#include "collector/profile/profile_file.h"
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
 

@@ -1,4 +1,4 @@
-#include "collector/ranks.h"
+#include "collector/report/ranks.h"
 #include "tests/unit/suite.h"
 
 static struct profile profile;

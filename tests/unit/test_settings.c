@@ -1,5 +1,5 @@
-#include "collector/run_folder.h"
-#include "collector/settings.h"
+#include "collector/run/run_folder.h"
+#include "collector/settings/settings.h"
 #include "tests/unit/suite.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "collector/demangle.h"
-#include "collector/escape.h"
-#include "collector/shorten.h"
-#include "collector/table.h"
+#include "collector/text/demangle.h"
+#include "collector/text/escape.h"
+#include "collector/text/shorten.h"
+#include "collector/text/table.h"
 #include "tests/unit/suite.h"
 
 #include <math.h>

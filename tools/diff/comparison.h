@@ -2,7 +2,7 @@
  * Add every run of both sides, then judge. docs/comparing.md describes the method. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 
 enum side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
 

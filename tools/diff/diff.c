@@ -1,4 +1,4 @@
-#include "collector/load.h"
+#include "collector/run/load.h"
 #include "tools/command.h"
 #include "tools/diff/presentation.h"
 #include "tools/diff/sides.h"

@@ -1,7 +1,7 @@
 /* What a comparison keeps of its runs: a few numbers for each function in each run. */
 #pragma once
 
-#include "collector/hash.h"
+#include "collector/base/hash.h"
 #include "tools/diff/comparison.h"
 
 /* The two trimmed measures leave out the slower calls, where a busy machine's delays land. */

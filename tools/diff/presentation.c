@@ -1,8 +1,8 @@
 #include "tools/diff/presentation.h"
 
-#include "collector/escape.h"
-#include "collector/shorten.h"
-#include "collector/table.h"
+#include "collector/text/escape.h"
+#include "collector/text/shorten.h"
+#include "collector/text/table.h"
 #include "tools/command.h"
 
 #include <math.h>

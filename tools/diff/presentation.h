@@ -1,7 +1,7 @@
 /* A comparison as text, CSV, JSON or Markdown. */
 #pragma once
 
-#include "collector/style.h"
+#include "collector/text/style.h"
 #include "tools/diff/comparison.h"
 
 struct presentation {

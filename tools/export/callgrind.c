@@ -1,6 +1,6 @@
 /* Callgrind's format, for KCachegrind and callgrind_annotate: each function's self time, and the
  * count and inclusive time of its calls to each other function. */
-#include "collector/escape.h"
+#include "collector/text/escape.h"
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
 #include "tools/groups.h"

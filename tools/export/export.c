@@ -1,8 +1,8 @@
 #include "tools/export/export.h"
 
-#include "collector/escape.h"
-#include "collector/remarks.h"
-#include "collector/style.h"
+#include "collector/report/remarks.h"
+#include "collector/text/escape.h"
+#include "collector/text/style.h"
 #include "tools/export/stacks.h"
 #include "tools/input.h"
 

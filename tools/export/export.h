@@ -1,7 +1,7 @@
 /* What the formats of `phprof export` share. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 #include "tools/command.h"
 
 struct export {

@@ -1,7 +1,7 @@
 #include "tools/export/labels.h"
 
-#include "collector/escape.h"
-#include "collector/hash.h"
+#include "collector/base/hash.h"
+#include "collector/text/escape.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Names for formats that know a function by its name alone: no two functions share a label. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 
 /* One line of valid UTF-8 that cannot steer a terminal: "name", then " [which]" where another
  * function has that name, then " [estimated]" if asked for. */

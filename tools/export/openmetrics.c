@@ -1,7 +1,7 @@
 /* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
  * differently, and a reset lowers the figures anyway, so running totals are gauges. */
-#include "collector/escape.h"
-#include "collector/style.h"
+#include "collector/text/escape.h"
+#include "collector/text/style.h"
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
 

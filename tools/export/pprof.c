@@ -1,6 +1,6 @@
 /* pprof's gzipped protocol buffer. Messages that follow each other merge into one, so the profile
  * is written as a run of small ones, and is never whole in memory. */
-#include "collector/escape.h"
+#include "collector/text/escape.h"
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
 #include "tools/export/pprof.pb-c.h"

@@ -1,7 +1,7 @@
 /* The call tree as one stack after another, depth first. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 
 /* A deeper stack keeps its outermost frames and its leaf, so that output cannot grow with the
  * square of the depth. */

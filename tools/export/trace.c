@@ -1,7 +1,7 @@
 /* The timeline as trace-event JSON, for Perfetto and speedscope. */
-#include "collector/escape.h"
-#include "collector/files.h"
-#include "collector/style.h"
+#include "collector/base/files.h"
+#include "collector/text/escape.h"
+#include "collector/text/style.h"
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
 

@@ -1,8 +1,8 @@
 /* Each function's figures and histogram. */
-#include "collector/escape.h"
-#include "collector/probe_cost.h"
-#include "collector/selection.h"
-#include "collector/shorten.h"
+#include "collector/report/probe_cost.h"
+#include "collector/report/selection.h"
+#include "collector/text/escape.h"
+#include "collector/text/shorten.h"
 #include "tools/html/sections.h"
 #include "tools/views/bins.h"
 

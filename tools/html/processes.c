@@ -1,5 +1,5 @@
 /* Processes and, for a parallel job, its ranks and each function's spread over them. */
-#include "collector/ranks.h"
+#include "collector/report/ranks.h"
 #include "tools/html/sections.h"
 #include "tools/views/view.h"
 

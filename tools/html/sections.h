@@ -2,7 +2,7 @@
  * profile whose phases are collapsed. */
 #pragma once
 
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
 #include "tools/html/sheet.h"
 
 enum { MOST_SCOPES = 1 + 16 };

@@ -1,7 +1,7 @@
 #include "tools/html/sheet.h"
 
-#include "collector/escape.h"
-#include "collector/profile.h"
+#include "collector/profile/profile.h"
+#include "collector/text/escape.h"
 
 #include <assert.h>
 #include <math.h>

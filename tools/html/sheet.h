@@ -6,7 +6,7 @@
  * integer negative, and '*' stands for a missing one. None of these can end a script element. */
 #pragma once
 
-#include "collector/buffer.h"
+#include "collector/base/buffer.h"
 
 #include <stdint.h>
 

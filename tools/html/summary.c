@@ -1,6 +1,6 @@
 /* The run at a glance, and the remarks that go with its figures. */
-#include "collector/files.h"
-#include "collector/remarks.h"
+#include "collector/base/files.h"
+#include "collector/report/remarks.h"
 #include "tools/html/sections.h"
 
 #include <time.h>

@@ -1,6 +1,6 @@
 /* Threads, each with the functions that kept it busiest. */
-#include "collector/selection.h"
-#include "collector/share_sums.h"
+#include "collector/report/selection.h"
+#include "collector/report/share_sums.h"
 #include "tools/html/sections.h"
 
 /* The threads divide these rows between them, so that a large job still makes a small page. */

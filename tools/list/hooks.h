@@ -1,7 +1,7 @@
 /* Tells which functions were built with -finstrument-functions. */
 #pragma once
 
-#include "collector/elf_file.h"
+#include "collector/elf/elf_file.h"
 
 /* The address of the slot through which the file calls the entry hook, or 0. */
 uint64_t hooks_slot(const struct elf_file *elf);

@@ -1,6 +1,6 @@
 #include "tools/list/libraries.h"
 
-#include "collector/elf_file.h"
+#include "collector/elf/elf_file.h"
 #include "tools/command.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The libraries that a program starts with, found without running it. */
 #pragma once
 
-#include "collector/files.h"
+#include "collector/base/files.h"
 
 /* Adds them in the order in which symbols are looked up, and warns of any that is missing. The
  * program must be dynamically linked. */

@@ -1,7 +1,7 @@
 /* phprof list */
 #include "collector/code/machine.h"
-#include "collector/kinds.h"
-#include "collector/table.h"
+#include "collector/profile/kinds.h"
+#include "collector/text/table.h"
 #include "tools/command.h"
 #include "tools/list/survey.h"
 #include "tools/run/preload.h"

@@ -1,8 +1,8 @@
 #include "tools/list/survey.h"
 
+#include "collector/base/hash.h"
 #include "collector/code/plan.h"
-#include "collector/demangle.h"
-#include "collector/hash.h"
+#include "collector/text/demangle.h"
 #include "tools/command.h"
 #include "tools/list/hooks.h"
 #include "tools/list/libraries.h"

@@ -1,7 +1,7 @@
 /* Finds out which sources can time the functions of a program and of its libraries. */
 #pragma once
 
-#include "collector/patterns.h"
+#include "collector/settings/patterns.h"
 
 struct finding {
     char *name, *symbol, *module;

@@ -1,6 +1,6 @@
 #include "tools/run/child.h"
 
-#include "collector/memory.h"
+#include "collector/base/memory.h"
 #include "tools/command.h"
 
 #include <errno.h>

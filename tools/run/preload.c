@@ -1,8 +1,8 @@
 #include "tools/run/preload.h"
 
-#include "collector/elf_file.h"
-#include "collector/files.h"
-#include "collector/hash.h"
+#include "collector/base/files.h"
+#include "collector/base/hash.h"
+#include "collector/elf/elf_file.h"
 #include "tools/command.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* phprof run: sets the variables, starts the program, and concludes its run. */
-#include "collector/files.h"
-#include "collector/recovery.h"
-#include "collector/summary.h"
+#include "collector/base/files.h"
+#include "collector/run/recovery.h"
+#include "collector/run/summary.h"
 #include "tools/command.h"
 #include "tools/debug_info.h"
 #include "tools/run/child.h"

@@ -1,7 +1,7 @@
 #include "tools/top/screen.h"
 
-#include "collector/escape.h"
-#include "collector/table.h"
+#include "collector/text/escape.h"
+#include "collector/text/table.h"
 
 #include <curses.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 /* What `phprof top` shows. */
 #pragma once
 
-#include "collector/selection.h"
+#include "collector/report/selection.h"
 #include "tools/top/watch.h"
 
 struct screen {

@@ -1,7 +1,7 @@
 /* Follows one run. It only reads the processes' tables, so they never wait for it. */
 #pragma once
 
-#include "collector/load.h"
+#include "collector/run/load.h"
 
 struct watch {
     const char *path;

@@ -1,7 +1,7 @@
 /* A distribution in a few bins with round edges, evenly spaced on a logarithmic scale. */
 #pragma once
 
-#include "collector/durations.h"
+#include "collector/profile/durations.h"
 
 enum { MOST_BINS = 24 };
 

@@ -1,4 +1,4 @@
-#include "collector/frame.h"
+#include "collector/report/frame.h"
 #include "tools/debug_info.h"
 #include "tools/groups.h"
 #include "tools/views/view.h"

@@ -1,6 +1,6 @@
-#include "collector/escape.h"
-#include "collector/frame.h"
-#include "collector/shorten.h"
+#include "collector/report/frame.h"
+#include "collector/text/escape.h"
+#include "collector/text/shorten.h"
 #include "tools/views/bins.h"
 #include "tools/views/view.h"
 

@@ -1,5 +1,5 @@
-#include "collector/flat.h"
-#include "collector/frame.h"
+#include "collector/report/flat.h"
+#include "collector/report/frame.h"
 #include "tools/views/view.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
-#include "collector/files.h"
-#include "collector/frame.h"
-#include "collector/ranks.h"
-#include "collector/share_sums.h"
+#include "collector/base/files.h"
+#include "collector/report/frame.h"
+#include "collector/report/ranks.h"
+#include "collector/report/share_sums.h"
 #include "tools/views/view.h"
 
 #include <string.h>

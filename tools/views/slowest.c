@@ -1,5 +1,5 @@
-#include "collector/escape.h"
-#include "collector/frame.h"
+#include "collector/report/frame.h"
+#include "collector/text/escape.h"
 #include "tools/debug_info.h"
 #include "tools/views/view.h"
 

@@ -1,5 +1,5 @@
-#include "collector/frame.h"
-#include "collector/share_sums.h"
+#include "collector/report/frame.h"
+#include "collector/report/share_sums.h"
 #include "tools/views/view.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "tools/views/view.h"
 
-#include "collector/files.h"
+#include "collector/base/files.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* The views of `phprof report`, and what they share. Each writes one table, in any format. */
 #pragma once
 
-#include "collector/selection.h"
-#include "collector/share_sums.h"
-#include "collector/table.h"
+#include "collector/report/selection.h"
+#include "collector/report/share_sums.h"
+#include "collector/text/table.h"
 #include "tools/command.h"
 
 struct view {

@@ -1,7 +1,7 @@
 #include "collector/arch/x86_64/zydis.h"
 
+#include "collector/base/on_demand.h"
 #include "collector/code/machine.h"
-#include "collector/on_demand.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* Zydis, loaded on demand so that it stays out of the program's global scope. */
 #pragma once
 
-#include "collector/elf_file.h"
+#include "collector/elf/elf_file.h"
 
 #include <Zydis/Zydis.h>
 

@@ -2,7 +2,7 @@
 
 #include "collector/arch/aarch64/encoding.h"
 #include "collector/code/machine.h"
-#include "shim/module.h"
+#include "shim/modules/module.h"
 
 #include <setjmp.h>
 #include <sys/auxv.h>

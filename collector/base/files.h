@@ -1,0 +1,47 @@
+/* Files without malloc, one descriptor at a time. What fails leaves its reason in errno. */
+#pragma once
+
+#include "collector/base/buffer.h"
+#include "collector/base/memory.h"
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+struct paths {
+    ARRAY(char *) list;
+};
+
+void paths_add(struct paths *paths, const char *path);
+void paths_sort(struct paths *paths);
+void paths_free(struct paths *paths);
+
+const char *path_name(const char *path); /* its last part */
+bool path_has_ending(const char *path, const char *ending);
+/* Appends `path`, with the working directory before it if it is relative. */
+void path_add_absolute(struct buffer *out, const char *path);
+
+/* strerror without its translations, which allocate. It knows file_open's refusal. */
+const char *file_error(int number);
+
+/* Refuses all but regular files, so it never waits on a pipe or wakes a device. */
+int file_open(const char *path, int access, struct stat *status);
+void file_close(int fd); /* keeps errno */
+
+/* Appends a regular file's bytes, but no more than `limit`. */
+bool file_read(const char *path, size_t limit, struct buffer *bytes);
+
+/* Never raises SIGPIPE or SIGXFSZ, and leaves neither pending. */
+bool file_write(int fd, const void *bytes, size_t size);
+
+/* Makes a new file that appears whole or not at all. Replaces nothing, and follows no link. */
+bool file_publish(const char *path, const struct buffer *bytes);
+
+/* Tells a file from every other, also from one that later gets its inode number. 0 on failure. */
+uint64_t file_identity(const char *path);
+uint64_t descriptor_identity(int fd);
+
+/* Adds the names in a folder, but not hidden ones. */
+bool folder_list(const char *path, struct paths *names);
+
+/* mkdir that also makes the folders above. */
+bool folder_make(const char *path);

@@ -1,0 +1,84 @@
+/* An ELF file's functions, as a list and by address. */
+#include "collector/elf/elf_view.h"
+
+#include <string.h>
+
+static const char *without_version(struct elf_file *elf, const char *name) {
+    const char *version = strchr(name, '@');
+    if (!version)
+        return name;
+    char *copy = mem_string(name);
+    copy[version - name] = '\0';
+    ARRAY_PUSH(elf->unversioned_names, copy);
+    return copy;
+}
+
+static void list_functions(struct elf_file *elf) {
+    struct elf_symbols symbols =
+        elf_file_symbols(elf, elf_file_is_stripped(elf) ? SHT_DYNSYM : SHT_SYMTAB);
+    elf->functions.count = 0;
+    for (size_t i = 0; i < symbols.count; i++) {
+        const Elf64_Sym *symbol = &symbols.items[i];
+        int type = ELF64_ST_TYPE(symbol->st_info);
+        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF)
+            continue;
+        struct elf_function function = {
+            .name = without_version(elf, elf_string(symbols.names, symbol->st_name)),
+            .address = symbol->st_value,
+            .size = symbol->st_size,
+            .binding = ELF64_ST_BIND(symbol->st_info),
+            .indirect = type == STT_GNU_IFUNC,
+        };
+        if (*function.name)
+            ARRAY_PUSH(elf->functions, function);
+    }
+    elf->functions_listed = true;
+}
+
+const struct elf_function *elf_file_functions(struct elf_file *elf, size_t *count) {
+    if (!elf->functions_listed)
+        list_functions(elf);
+    *count = elf->functions.count;
+    return elf->functions.items;
+}
+
+bool elf_function_is_better_known(const struct elf_function *one,
+                                  const struct elf_function *other) {
+    if (one->indirect != other->indirect)
+        return other->indirect; /* the code at that address is the resolver */
+    if ((one->binding == STB_LOCAL) != (other->binding == STB_LOCAL))
+        return other->binding == STB_LOCAL;
+    size_t underscores = strspn(one->name, "_"), other_underscores = strspn(other->name, "_");
+    if (underscores != other_underscores)
+        return underscores < other_underscores;
+    size_t length = strlen(one->name), other_length = strlen(other->name);
+    return length != other_length ? length < other_length : strcmp(one->name, other->name) < 0;
+}
+
+/* Four bytes a slot: a uthash handle alone would take 56 of the profiled program's memory. */
+static uint32_t *slot_for(const struct elf_file *elf, uint64_t address) {
+    size_t mask = ((size_t)1 << elf->slot_bits) - 1;
+    size_t at = (address * 0x9e3779b97f4a7c15) >> (64 - elf->slot_bits);
+    while (elf->slots[at] && elf->functions.items[elf->slots[at] - 1].address != address)
+        at = (at + 1) & mask;
+    return &elf->slots[at];
+}
+
+static void index_functions(struct elf_file *elf) {
+    size_t count;
+    const struct elf_function *functions = elf_file_functions(elf, &count);
+    elf->slot_bits = 65 - __builtin_clzll(count | 1);
+    elf->slots = mem_zeroed((size_t)1 << elf->slot_bits, sizeof *elf->slots);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *slot = slot_for(elf, functions[i].address);
+        if (!*slot || elf_function_is_better_known(&functions[i], &functions[*slot - 1]))
+            *slot = i + 1;
+    }
+}
+
+const struct elf_function *elf_file_function_at(struct elf_file *elf, uint64_t address) {
+    if (!elf->slots)
+        index_functions(elf);
+    uint32_t slot = *slot_for(elf, address);
+    return slot ? &elf->functions.items[slot - 1] : NULL;
+}

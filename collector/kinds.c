@@ -1,4 +1,0 @@
-#include "collector/kinds.h"
-
-const char *const kind_names[KIND_COUNT] = {"hook", "symbol", "patch", "region", "timer", "phase"};
-const char *const clock_names[CLOCK_COUNT] = {"tsc", "tsc-unordered", "monotonic", "cpu"};

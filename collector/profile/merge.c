@@ -1,0 +1,202 @@
+#include "collector/profile/profile.h"
+
+#include <string.h>
+
+struct merge {
+    struct profile *into;
+    const struct profile *from;
+    const struct merge_options *options;
+    /* Where each record of `from` went. A function that is left out goes to NONE. */
+    uint32_t *modules, *sites, *functions, *nodes;
+    uint32_t first_thread;
+};
+
+#define RAISE(figure, to) ((figure) = (to) > (figure) ? (to) : (figure))
+
+static uint32_t mapped(const uint32_t *map, uint32_t index) {
+    return index == NONE ? NONE : map[index];
+}
+
+static void merge_clock(struct profile *into, const struct profile *from) {
+    double ours = into->probe_ns > 0 ? (double)into->processes.count : 0;
+    double theirs = from->probe_ns > 0 ? (double)from->processes.count : 0;
+    if (theirs > 0)
+        into->probe_ns += (from->probe_ns - into->probe_ns) * (theirs / (ours + theirs));
+    RAISE(into->clock, from->clock);
+}
+
+static void merge_places(struct merge *merge) {
+    const struct profile *from = merge->from;
+    for (size_t i = 0; i < from->modules.count; i++) {
+        const struct module *module = &from->modules.items[i];
+        merge->modules[i] = profile_module(merge->into, module->path, module->build_id);
+    }
+    for (size_t i = 0; i < from->sites.count; i++) {
+        const struct site *site = &from->sites.items[i];
+        merge->sites[i] = profile_site(merge->into, mapped(merge->modules, site->module),
+                                       site->offset, site->inlined);
+    }
+}
+
+static bool in_phase(const struct function *function, const char *phase) {
+    return !phase ||
+           !strcmp(function->kind == KIND_PHASE ? function->symbol : function->phase, phase);
+}
+
+void memory_use_merge(struct memory_use *into, const struct memory_use *from) {
+    RAISE(into->rss_kb, from->rss_kb);
+    RAISE(into->pss_kb, from->pss_kb);
+    RAISE(into->peak_rss_kb, from->peak_rss_kb);
+    RAISE(into->peak_growth_kb, from->peak_growth_kb);
+}
+
+static void add_figures(struct function *into, const struct function *from) {
+    if (from->kind < into->kind)
+        into->kind = from->kind;
+    into->calls += from->calls;
+    into->total_ns += from->total_ns;
+    into->self_ns += from->self_ns;
+    into->estimated |= from->estimated;
+    into->self_estimated |= from->estimated;
+    into->total_variance += from->total_variance;
+    into->has_cpu_time |= from->has_cpu_time;
+    into->cpu_ns += from->cpu_ns;
+    memory_use_merge(&into->memory, &from->memory);
+    durations_merge(&into->durations, &from->durations);
+}
+
+static uint32_t merge_function(struct merge *merge, const struct function *function) {
+    if (!in_phase(function, merge->options->only_phase))
+        return NONE;
+    struct function key = *function;
+    key.module = mapped(merge->modules, function->module);
+    if (!merge->options->keep_phases)
+        key.phase = "";
+    uint32_t index = profile_function(merge->into, &key);
+    add_figures(&merge->into->functions.items[index], function);
+    return index;
+}
+
+/* The children of a node that is left out move up to its parent. */
+static uint32_t merge_node(struct merge *merge, const struct node *node) {
+    uint32_t parent = mapped(merge->nodes, node->parent);
+    uint32_t function = merge->functions[node->function];
+    if (function == NONE)
+        return parent;
+    uint32_t index = profile_node(merge->into, parent, function);
+    merge->into->nodes.items[index].calls += node->calls;
+    merge->into->nodes.items[index].self_ns += node->self_ns;
+    return index;
+}
+
+static void merge_call(struct merge *merge, const struct call *call) {
+    uint32_t callee = merge->functions[call->callee];
+    if (callee == NONE)
+        return;
+    uint32_t caller = mapped(merge->functions, call->caller);
+    if (caller != NONE && merge->from->functions.items[call->callee].estimated)
+        merge->into->functions.items[caller].self_estimated = true;
+    uint32_t index = profile_call(merge->into, caller, callee, mapped(merge->sites, call->site));
+    merge->into->calls.items[index].calls += call->calls;
+    merge->into->calls.items[index].total_ns += call->total_ns;
+}
+
+static void merge_slow_calls(struct merge *merge, const struct function *from, uint32_t index) {
+    if (index == NONE)
+        return;
+    ARRAY_EACH (call, from->slowest) {
+        struct slow_call copy = {
+            .duration_ns = call->duration_ns,
+            .start_ns = call->start_ns,
+            .thread = call->thread == NONE ? NONE : merge->first_thread + call->thread,
+            .tid = call->tid,
+            .node = mapped(merge->nodes, call->node),
+            .site = mapped(merge->sites, call->site),
+        };
+        ARRAY_EACH (site, call->stack)
+            ARRAY_PUSH(copy.stack, merge->sites[*site]);
+        function_add_slow_call(&merge->into->functions.items[index], &copy);
+    }
+}
+
+static void merge_thread(struct merge *merge, const struct thread *thread, uint32_t first_process) {
+    struct thread copy = {.process = first_process + thread->process,
+                          .tid = thread->tid,
+                          .name = profile_string(merge->into, thread->name),
+                          .threads = thread->threads};
+    struct share share;
+    for (size_t cursor = 0; thread_next_share(thread, &cursor, &share);) {
+        share.function = merge->functions[share.function];
+        if (share.function != NONE)
+            thread_add_share(&copy, &share);
+    }
+    /* Shares are what grows with a job's size, so they keep no room to spare. */
+    if (copy.shares.size) {
+        copy.shares.capacity = copy.shares.size + 1;
+        copy.shares.bytes = mem_resize(copy.shares.bytes, copy.shares.capacity);
+    }
+    ARRAY_PUSH(merge->into->threads, copy);
+}
+
+static void merge_processes(struct merge *merge) {
+    struct profile *into = merge->into;
+    ARRAY_EACH (thread, merge->from->threads)
+        merge_thread(merge, thread, (uint32_t)into->processes.count);
+    ARRAY_EACH (process, merge->from->processes) {
+        struct process copy = *process;
+        copy.program = profile_string(into, process->program);
+        copy.host = profile_string(into, process->host);
+        ARRAY_PUSH(into->processes, copy);
+    }
+    ARRAY_EACH (event, merge->from->events) {
+        struct event copy = *event;
+        copy.thread += merge->first_thread;
+        copy.function = merge->functions[event->function];
+        if (copy.function != NONE)
+            ARRAY_PUSH(into->events, copy);
+    }
+}
+
+static void merge_records(struct merge *merge) {
+    const struct profile *from = merge->from;
+    merge_places(merge);
+    for (size_t i = 0; i < from->functions.count; i++)
+        merge->functions[i] = merge_function(merge, &from->functions.items[i]);
+    for (size_t i = 0; i < from->nodes.count; i++)
+        merge->nodes[i] = merge_node(merge, &from->nodes.items[i]);
+    for (size_t i = 0; i < from->functions.count; i++)
+        merge_slow_calls(merge, &from->functions.items[i], merge->functions[i]);
+    ARRAY_EACH (call, from->calls)
+        merge_call(merge, call);
+    merge_processes(merge);
+    ARRAY_EACH (note, from->notes)
+        profile_note(merge->into, note->text, note->count);
+    ARRAY_EACH (use, from->patterns)
+        profile_pattern(merge->into, use->setting, use->pattern, use->matched);
+}
+
+bool profile_merge(struct profile *into, const struct profile *from,
+                   const struct merge_options *options, struct buffer *error) {
+    if (into->processes.count && (into->clock == CLOCK_CPU) != (from->clock == CLOCK_CPU)) {
+        buffer_printf(error, "CPU time cannot be merged with wall time (clock %s against %s)",
+                      clock_names[from->clock], clock_names[into->clock]);
+        return false;
+    }
+    struct merge merge = {
+        .into = into,
+        .from = from,
+        .options = options,
+        .modules = mem_zeroed(from->modules.count, sizeof(uint32_t)),
+        .sites = mem_zeroed(from->sites.count, sizeof(uint32_t)),
+        .functions = mem_zeroed(from->functions.count, sizeof(uint32_t)),
+        .nodes = mem_zeroed(from->nodes.count, sizeof(uint32_t)),
+        .first_thread = (uint32_t)into->threads.count,
+    };
+    merge_clock(into, from);
+    merge_records(&merge);
+    mem_free(merge.modules);
+    mem_free(merge.sites);
+    mem_free(merge.functions);
+    mem_free(merge.nodes);
+    return true;
+}

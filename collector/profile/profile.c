@@ -1,0 +1,203 @@
+#include "collector/profile/profile.h"
+
+#include "collector/base/files.h"
+#include "collector/base/varint.h"
+#include "collector/text/demangle.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Ties go to the earlier call, so that the order of merging does not matter. */
+static bool is_slower(const struct slow_call *call, const struct slow_call *than) {
+    if (call->duration_ns != than->duration_ns)
+        return call->duration_ns > than->duration_ns;
+    return call->start_ns < than->start_ns;
+}
+
+void function_add_slow_call(struct function *function, struct slow_call *call) {
+    ARRAY_PUSH(function->slowest, *call);
+    struct slow_call *kept = function->slowest.items;
+    size_t at = function->slowest.count - 1;
+    for (; at && is_slower(call, &kept[at - 1]); at--)
+        kept[at] = kept[at - 1];
+    kept[at] = *call;
+    if (function->slowest.count > SLOWEST_KEPT)
+        mem_free(kept[--function->slowest.count].stack.items);
+}
+
+uint64_t whole_ns(double ns) {
+    return ns >= 0x1p63 ? INT64_MAX : ns > 0 ? (uint64_t)(ns + 0.5) : 0;
+}
+
+void thread_add_share(struct thread *thread, const struct share *share) {
+    varint_add(&thread->shares, share->function);
+    varint_add(&thread->shares, share->calls);
+    varint_add(&thread->shares, whole_ns(share->total_ns));
+    varint_add(&thread->shares, whole_ns(share->self_ns));
+}
+
+bool thread_next_share(const struct thread *thread, size_t *cursor, struct share *share) {
+    uint64_t fields[4];
+    size_t at = *cursor;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!varint_read(thread->shares.bytes, thread->shares.size, &at, &fields[i]))
+            return false;
+    *share = (struct share){(uint32_t)fields[0], fields[1], (double)fields[2], (double)fields[3]};
+    *cursor = at;
+    return true;
+}
+
+void profile_free(struct profile *profile) {
+    ARRAY_EACH (thread, profile->threads)
+        buffer_free(&thread->shares);
+    ARRAY_EACH (function, profile->functions) {
+        ARRAY_EACH (call, function->slowest)
+            mem_free(call->stack.items);
+        mem_free(function->slowest.items);
+        durations_free(&function->durations);
+    }
+    void *arrays[] = {profile->processes.items, profile->threads.items,   profile->modules.items,
+                      profile->sites.items,     profile->functions.items, profile->nodes.items,
+                      profile->calls.items,     profile->events.items,    profile->notes.items,
+                      profile->patterns.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        mem_free(arrays[i]);
+    profile_index_free(profile->index);
+    *profile = (struct profile){0};
+}
+
+const char *profile_function_name(struct profile *profile, uint32_t index) {
+    struct function *function = &profile->functions.items[index];
+    if (function->name)
+        return function->name;
+    struct buffer name = {0};
+    if (function->kind < KIND_REGION && *function->symbol)
+        demangle(&name, function->symbol, NAME_FULL);
+    else if (function->kind < KIND_REGION)
+        profile_spell_address(&name, profile, function->module, function->offset);
+    function->name = name.size ? profile_string(profile, name.bytes) : function->symbol;
+    buffer_free(&name);
+    return function->name;
+}
+
+void profile_spell_address(struct buffer *out, const struct profile *profile, uint32_t module,
+                           uint64_t offset) {
+    buffer_printf(out, "%s%s0x%" PRIx64, profile_module_name(profile, module),
+                  module == NONE ? "" : "+", offset);
+}
+
+const char *profile_module_name(const struct profile *profile, uint32_t module) {
+    return module == NONE ? "" : path_name(profile->modules.items[module].path);
+}
+
+size_t profile_count_ending(const struct profile *profile, enum ending ending) {
+    size_t count = 0;
+    ARRAY_EACH (process, profile->processes)
+        count += process->ending == ending;
+    return count;
+}
+
+bool profile_complete(const struct profile *profile) {
+    return !profile_count_ending(profile, ENDING_RUNNING) &&
+           !profile_count_ending(profile, ENDING_KILLED);
+}
+
+const struct process *profile_first_process(const struct profile *profile) {
+    const struct process *first = NULL;
+    ARRAY_EACH (process, profile->processes)
+        if (!first || process->started_unix_ns < first->started_unix_ns)
+            first = process;
+    return first;
+}
+
+double profile_wall_ns(const struct profile *profile) {
+    const struct process *first = profile_first_process(profile);
+    double wall_ns = 0;
+    ARRAY_EACH (process, profile->processes) {
+        double end_ns = process_start_ns(process, first) + process->wall_ns;
+        if (end_ns > wall_ns)
+            wall_ns = end_ns;
+    }
+    return wall_ns;
+}
+
+uint64_t profile_thread_count(const struct profile *profile) {
+    uint64_t count = 0;
+    ARRAY_EACH (thread, profile->threads)
+        count += thread->threads;
+    return count;
+}
+
+double profile_cycles_per_ns(const struct profile *profile) {
+    double sum = 0, known = 0;
+    ARRAY_EACH (process, profile->processes) {
+        sum += process->ticks_per_ns;
+        known += process->ticks_per_ns > 0;
+    }
+    return known > 0 ? sum / known : 0;
+}
+
+double profile_timed_ns(const struct profile *profile) {
+    double sum = 0;
+    ARRAY_EACH (function, profile->functions)
+        sum += function->self_ns;
+    return sum;
+}
+
+double *profile_node_totals(const struct profile *profile) {
+    double *totals = mem_zeroed(profile->nodes.count, sizeof *totals);
+    for (size_t i = profile->nodes.count; i--;) {
+        const struct node *node = &profile->nodes.items[i];
+        totals[i] += node->self_ns;
+        if (node->parent != NONE)
+            totals[node->parent] += totals[i];
+    }
+    return totals;
+}
+
+double function_error_ns(const struct function *function) {
+    if (!function->estimated)
+        return NAN;
+    return function->total_variance > 0 ? 1.96 * __builtin_sqrt(function->total_variance) : 0;
+}
+
+bool profile_is_estimated(const struct profile *profile) {
+    ARRAY_EACH (function, profile->functions)
+        if (function->estimated)
+            return true;
+    return false;
+}
+
+bool *profile_first_nodes(const struct profile *profile) {
+    const struct node *nodes = profile->nodes.items;
+    size_t count = profile->nodes.count;
+    /* Numbered depth first, a subtree is a range, and a node is first unless it lies in the range
+     * of its function's last first node. */
+    uint32_t *sizes = mem_zeroed(count, sizeof *sizes), *next = mem_zeroed(count, sizeof *next);
+    uint32_t *in_order = mem_zeroed(count, sizeof *in_order), next_root = 0;
+    for (size_t i = count; i--;) {
+        sizes[i]++;
+        if (nodes[i].parent != NONE)
+            sizes[nodes[i].parent] += sizes[i];
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t *number = nodes[i].parent == NONE ? &next_root : &next[nodes[i].parent];
+        in_order[*number] = i;
+        next[i] = *number + 1;
+        *number += sizes[i];
+    }
+    uint32_t *range_ends = mem_zeroed(profile->functions.count, sizeof *range_ends);
+    bool *first = mem_zeroed(count, sizeof *first);
+    for (uint32_t number = 0; number < count; number++) {
+        uint32_t node = in_order[number], *end = &range_ends[nodes[node].function];
+        first[node] = number >= *end;
+        if (first[node])
+            *end = number + sizes[node];
+    }
+    mem_free(sizes);
+    mem_free(next);
+    mem_free(in_order);
+    mem_free(range_ends);
+    return first;
+}

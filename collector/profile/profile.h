@@ -1,0 +1,205 @@
+/* A profile in memory: one process, or any number merged. Empty when zeroed.
+ * Times are nanoseconds. Records refer to each other by index. The profile owns its strings, which
+ * are users' bytes, never NULL, and not yet safe to show. */
+#pragma once
+
+#include "collector/base/buffer.h"
+#include "collector/profile/durations.h"
+#include "collector/profile/kinds.h"
+
+#include <stdbool.h>
+
+#define NONE UINT32_MAX
+enum { SLOWEST_KEPT = 5 };
+
+struct module {
+    const char *path;
+    const char *build_id; /* hexadecimal, or empty */
+};
+
+/* A return address, or a place inside inlined code. */
+struct site {
+    uint32_t module; /* NONE for generated code */
+    uint64_t offset; /* the address as the module's file has it */
+    bool inlined;    /* the callee is inlined here: the call's line is that of the inlining */
+    const char *function, *file; /* empty until the command looks them up */
+    uint32_t line;
+};
+
+struct slow_call {
+    double duration_ns;
+    double start_ns;       /* since its process started */
+    uint32_t thread, tid;  /* `thread` may be NONE */
+    uint32_t node;         /* its call path; NONE for timers and phases */
+    uint32_t site;         /* or NONE */
+    ARRAY(uint32_t) stack; /* sites, innermost first; only with PHPROF_STACKS */
+};
+
+struct memory_use {
+    uint64_t rss_kb, pss_kb, peak_rss_kb, peak_growth_kb; /* the largest over a phase's runs */
+};
+
+/* One row of the flat view. Identified by module, offset, symbol and phase, and for marks by kind.
+ * Views get profiles whose phases are collapsed, and so see each function once. */
+struct function {
+    const char *symbol; /* raw name; empty when stripped */
+    uint32_t module;    /* NONE for marks */
+    uint64_t offset;
+    enum kind kind;
+    const char *phase; /* in which these figures were recorded; empty for none */
+    const char *name;  /* cache: use profile_function_name */
+
+    uint64_t calls;
+    double total_ns, self_ns;
+    bool estimated;        /* sampled: only `calls` is exact */
+    bool self_estimated;   /* it, or a callee, is; set by profile_merge */
+    double total_variance; /* of the estimate, in square nanoseconds */
+    bool has_cpu_time;     /* a mark that also read the thread's CPU clock */
+    double cpu_ns;
+    struct memory_use memory;
+    struct durations durations;
+    ARRAY(struct slow_call) slowest; /* slowest first, at most SLOWEST_KEPT */
+};
+
+/* A calling context. Parents come before their children. A recursive call counts in the function's
+ * node above it, unless another function has joined the path since; then the function is on the
+ * path twice, and only its first node counts towards its total. A node can have time but no calls.
+ */
+struct node {
+    uint32_t parent; /* NONE for a root */
+    uint32_t function;
+    uint64_t calls;
+    double self_ns;
+};
+
+/* The calls from one place to one function, over all contexts. */
+struct call {
+    uint32_t caller; /* the nearest timed function above, or NONE */
+    uint32_t callee;
+    uint32_t site; /* or NONE */
+    uint64_t calls;
+    double total_ns; /* of every such call, nested ones too */
+};
+
+/* A thread's part in one function's figures. */
+struct share {
+    uint32_t function;
+    uint64_t calls;
+    double total_ns, self_ns;
+};
+
+struct thread {
+    uint32_t process;
+    uint32_t tid;
+    const char *name;
+    uint64_t threads;     /* more than 1 where ended threads were pooled */
+    struct buffer shares; /* packed: use thread_add_share and thread_next_share */
+};
+
+enum ending { ENDING_RUNNING, ENDING_KILLED, ENDING_EXITED, ENDING_REPLACED };
+
+struct process {
+    const char *program, *host;
+    uint32_t pid, parent_pid;
+    int32_t rank; /* -1 without a launcher */
+    enum ending ending;
+    bool default_source; /* nothing was chosen, and it has neither hooks nor marks */
+    int64_t started_unix_ns;
+    double wall_ns;
+    double ticks_per_ns; /* of the cycle counter, for --unit cycles; 0 when unknown */
+    uint64_t table_bytes;
+};
+
+/* One call or region on the timeline. */
+struct event {
+    uint32_t thread, tid, function;
+    double start_ns; /* since its process started */
+    double duration_ns;
+};
+
+/* Something that the reader should know: what was lost or left alone, or a misused mark. */
+struct note {
+    const char *text;
+    uint64_t count;
+};
+
+struct pattern_use {
+    const char *setting, *pattern;
+    bool matched;
+};
+
+struct profile {
+    enum clock clock;
+    double probe_ns;
+    ARRAY(struct process) processes;
+    ARRAY(struct thread) threads;
+    ARRAY(struct module) modules;
+    ARRAY(struct site) sites;
+    ARRAY(struct function) functions;
+    ARRAY(struct node) nodes;
+    ARRAY(struct call) calls;
+    ARRAY(struct event) events;
+    ARRAY(struct note) notes;
+    ARRAY(struct pattern_use) patterns;
+    struct profile_index *index;
+};
+
+/* Building. Each finds or adds a record, copies the strings that it is given, and returns the
+ * record's index. A new record has the key's identity and no figures. */
+const char *profile_string(struct profile *profile, const char *text);
+uint32_t profile_module(struct profile *profile, const char *path, const char *build_id);
+uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t offset, bool inlined);
+uint32_t profile_function(struct profile *profile, const struct function *key);
+uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t function);
+uint32_t profile_call(struct profile *profile, uint32_t caller, uint32_t callee, uint32_t site);
+void profile_note(struct profile *profile, const char *text, uint64_t count);
+void profile_pattern(struct profile *profile, const char *setting, const char *pattern,
+                     bool matched);
+/* Keeps the call if it is among the slowest. Takes over its stack either way. */
+void function_add_slow_call(struct function *function, struct slow_call *call);
+void thread_add_share(struct thread *thread, const struct share *share);
+void profile_free(struct profile *profile);
+void profile_index_free(struct profile_index *index);
+
+/* Reading. */
+const char *profile_function_name(struct profile *profile, uint32_t function);   /* demangled */
+const char *profile_module_name(const struct profile *profile, uint32_t module); /* file name */
+/* Appends module+0xoffset. */
+void profile_spell_address(struct buffer *out, const struct profile *profile, uint32_t module,
+                           uint64_t offset);
+size_t profile_count_ending(const struct profile *profile, enum ending ending);
+const struct process *profile_first_process(const struct profile *profile); /* or NULL */
+double profile_timed_ns(const struct profile *profile); /* all self time: what shares are of */
+bool profile_complete(const struct profile *profile);
+bool profile_is_estimated(const struct profile *profile); /* in any figure */
+double profile_wall_ns(const struct profile *profile);    /* first start to last end */
+uint64_t profile_thread_count(const struct profile *profile);
+double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown */
+/* Each node's self time plus its descendants'. The caller frees the result. */
+double *profile_node_totals(const struct profile *profile);
+/* For each node, whether its function is nowhere above it. The caller frees the result. */
+bool *profile_first_nodes(const struct profile *profile);
+/* Start with *cursor at 0. A function may come more than once; its shares add up. */
+bool thread_next_share(const struct thread *thread, size_t *cursor, struct share *share);
+
+/* Rounded, and never negative or past INT64_MAX. */
+uint64_t whole_ns(double ns);
+
+/* Half the width of an estimated total's 95% confidence interval; NaN for an exact one. */
+double function_error_ns(const struct function *function);
+
+/* How long after `first` a process started. */
+static inline double process_start_ns(const struct process *process, const struct process *first) {
+    return (double)((uint64_t)process->started_unix_ns - (uint64_t)first->started_unix_ns);
+}
+
+void memory_use_merge(struct memory_use *into, const struct memory_use *from);
+
+struct merge_options {
+    bool keep_phases;       /* else a function's phases become one row */
+    const char *only_phase; /* or NULL */
+};
+
+/* Fails, with the reason in `error`, on CPU time against wall time. */
+bool profile_merge(struct profile *into, const struct profile *from,
+                   const struct merge_options *options, struct buffer *error);

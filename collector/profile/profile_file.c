@@ -1,0 +1,348 @@
+/* One description of each record serves both writing and reading, so the two cannot disagree. */
+#include "collector/profile/profile_file.h"
+
+#include "collector/base/hash.h"
+#include "collector/base/varint.h"
+
+#include <string.h>
+
+#define MAGIC "PHPROFPF"
+enum { VERSION = 1, ONLY_DEFAULT_SOURCE = 1 };
+/* Far past any real figure, and small enough that sums and squares of figures stay finite. */
+#define LARGEST_REAL 1e60
+
+struct header {
+    char magic[8];
+    uint32_t version, flags;
+    uint64_t body_size, checksum;
+};
+
+_Static_assert(sizeof(struct header) == PROFILE_HEADER_SIZE, "the header has no padding");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are little-endian");
+
+struct codec {
+    struct profile *profile; /* not changed while writing */
+    struct buffer *out;      /* NULL while reading */
+    const char *bytes;
+    size_t size, cursor;
+    bool damaged;
+};
+
+static void require(struct codec *codec, bool condition) {
+    codec->damaged |= !condition;
+}
+
+static inline uint64_t number(struct codec *codec, uint64_t value, uint64_t limit) {
+    if (codec->out) {
+        varint_add(codec->out, value);
+        return value;
+    }
+    if (varint_read(codec->bytes, codec->size, &codec->cursor, &value) && value <= limit)
+        return value;
+    codec->damaged = true;
+    return 0;
+}
+
+/* A field of any integer type that is stored `bias` higher, and is then at most `limit`. */
+#define BIASED(field, bias, limit)                                                                 \
+    do {                                                                                           \
+        uint64_t stored = number(codec, (uint32_t)((uint32_t)(field) + (bias)), limit);            \
+        if (!codec->out)                                                                           \
+            (field) = (__typeof__(field))((uint32_t)stored - (bias));                              \
+    } while (0)
+#define SMALL(field, limit) BIASED(field, 0U, limit)
+
+static inline void large(struct codec *codec, uint64_t *field) {
+    uint64_t stored = number(codec, *field, UINT64_MAX);
+    if (!codec->out)
+        *field = stored;
+}
+
+static inline void index_or_none(struct codec *codec, uint32_t *field, size_t count) {
+    BIASED(*field, 1U, count);
+}
+
+static inline void index_into(struct codec *codec, uint32_t *field, size_t count) {
+    SMALL(*field, UINT32_MAX);
+    require(codec, *field < count);
+}
+
+/* Rounding can leave a figure just under 0, which must not make the file unreadable. */
+static inline void real(struct codec *codec, double *field) {
+    if (codec->out) {
+        double value = *field > LARGEST_REAL ? LARGEST_REAL : *field > 0 ? *field : 0;
+        buffer_add(codec->out, &value, sizeof value);
+    } else if (codec->size - codec->cursor >= sizeof *field) {
+        memcpy(field, codec->bytes + codec->cursor, sizeof *field);
+        codec->cursor += sizeof *field;
+        require(codec, *field >= 0 && *field <= LARGEST_REAL);
+    } else {
+        codec->damaged = true;
+    }
+}
+
+static void text(struct codec *codec, const char **field) {
+    if (codec->out) {
+        buffer_add(codec->out, *field, strlen(*field) + 1);
+        return;
+    }
+    const char *start = codec->bytes + codec->cursor;
+    const char *end = memchr(start, 0, codec->size - codec->cursor);
+    require(codec, end);
+    if (end) {
+        *field = profile_string(codec->profile, start);
+        codec->cursor += (size_t)(end - start) + 1;
+    }
+}
+
+/* A count, then each item. Reading grows the array item by item, so a false count costs nothing. */
+#define LIST(array, limit, item_codec)                                                             \
+    do {                                                                                           \
+        size_t count = number(codec, (array).count, limit);                                        \
+        for (size_t i = 0; i < count && (codec->out || !codec->damaged); i++) {                    \
+            if (!codec->out)                                                                       \
+                ARRAY_PUSH(array, (__typeof__(*(array).items)){0});                                \
+            item_codec(codec, &(array).items[i]);                                                  \
+        }                                                                                          \
+    } while (0)
+
+static void process_codec(struct codec *codec, struct process *process) {
+    text(codec, &process->program);
+    text(codec, &process->host);
+    SMALL(process->pid, UINT32_MAX);
+    SMALL(process->parent_pid, UINT32_MAX);
+    BIASED(process->rank, 1U, 1U + INT32_MAX);
+    SMALL(process->ending, ENDING_REPLACED);
+    SMALL(process->default_source, true);
+    large(codec, (uint64_t *)&process->started_unix_ns);
+    real(codec, &process->wall_ns);
+    real(codec, &process->ticks_per_ns);
+    large(codec, &process->table_bytes);
+}
+
+static void module_codec(struct codec *codec, struct module *module) {
+    text(codec, &module->path);
+    text(codec, &module->build_id);
+}
+
+static void site_codec(struct codec *codec, struct site *site) {
+    index_or_none(codec, &site->module, codec->profile->modules.count);
+    large(codec, &site->offset);
+    SMALL(site->inlined, true);
+    if (!codec->out)
+        site->function = site->file = "";
+}
+
+/* Each key is stored as the number of keys skipped before it. */
+static void buckets_codec(struct codec *codec, struct durations *durations) {
+    size_t count = number(codec, durations->buckets.count, BUCKET_KEYS);
+    if (!codec->out && count && !codec->damaged) {
+        durations->buckets.items = mem_zeroed(count, sizeof(struct bucket));
+        durations->buckets.count = durations->buckets.capacity = count;
+    }
+    uint32_t lowest = 0;
+    ARRAY_EACH (bucket, durations->buckets) {
+        BIASED(bucket->key, -lowest, BUCKET_KEYS);
+        large(codec, &bucket->count);
+        lowest = bucket->key + 1;
+    }
+    require(codec, lowest <= BUCKET_KEYS);
+}
+
+static void durations_codec(struct codec *codec, struct durations *durations) {
+    large(codec, &durations->timed);
+    large(codec, &durations->count);
+    if (!durations->count)
+        return;
+    real(codec, &durations->sum_ns);
+    real(codec, &durations->squared_deviations);
+    real(codec, &durations->min_ns);
+    real(codec, &durations->max_ns);
+    buckets_codec(codec, durations);
+}
+
+static void function_codec(struct codec *codec, struct function *function) {
+    text(codec, &function->symbol);
+    index_or_none(codec, &function->module, codec->profile->modules.count);
+    large(codec, &function->offset);
+    SMALL(function->kind, KIND_COUNT - 1);
+    text(codec, &function->phase);
+    large(codec, &function->calls);
+    real(codec, &function->total_ns);
+    real(codec, &function->self_ns);
+    SMALL(function->estimated, true);
+    if (function->estimated)
+        real(codec, &function->total_variance);
+    SMALL(function->has_cpu_time, true);
+    if (function->has_cpu_time)
+        real(codec, &function->cpu_ns);
+    if (function->kind == KIND_PHASE) {
+        large(codec, &function->memory.rss_kb);
+        large(codec, &function->memory.pss_kb);
+        large(codec, &function->memory.peak_rss_kb);
+        large(codec, &function->memory.peak_growth_kb);
+    }
+    durations_codec(codec, &function->durations);
+}
+
+static inline void node_codec(struct codec *codec, struct node *node) {
+    index_or_none(codec, &node->parent, (size_t)(node - codec->profile->nodes.items));
+    index_into(codec, &node->function, codec->profile->functions.count);
+    large(codec, &node->calls);
+    real(codec, &node->self_ns);
+}
+
+static void call_codec(struct codec *codec, struct call *call) {
+    index_or_none(codec, &call->caller, codec->profile->functions.count);
+    index_into(codec, &call->callee, codec->profile->functions.count);
+    index_or_none(codec, &call->site, codec->profile->sites.count);
+    large(codec, &call->calls);
+    real(codec, &call->total_ns);
+}
+
+static void shares_codec(struct codec *codec, struct thread *thread) {
+    size_t size = number(codec, thread->shares.size, codec->size);
+    if (codec->out) {
+        buffer_add(codec->out, thread->shares.bytes, size);
+        return;
+    }
+    require(codec, size <= codec->size - codec->cursor);
+    if (codec->damaged)
+        return;
+    buffer_add(&thread->shares, codec->bytes + codec->cursor, size);
+    codec->cursor += size;
+    size_t cursor = 0;
+    for (struct share share; thread_next_share(thread, &cursor, &share);)
+        require(codec, share.function < codec->profile->functions.count);
+    require(codec, cursor == size);
+}
+
+static void thread_codec(struct codec *codec, struct thread *thread) {
+    index_into(codec, &thread->process, codec->profile->processes.count);
+    SMALL(thread->tid, UINT32_MAX);
+    text(codec, &thread->name);
+    large(codec, &thread->threads);
+    shares_codec(codec, thread);
+}
+
+static void frame_codec(struct codec *codec, uint32_t *site) {
+    index_into(codec, site, codec->profile->sites.count);
+}
+
+static void slow_call_codec(struct codec *codec, struct slow_call *call) {
+    real(codec, &call->duration_ns);
+    real(codec, &call->start_ns);
+    index_or_none(codec, &call->thread, codec->profile->threads.count);
+    SMALL(call->tid, UINT32_MAX);
+    index_or_none(codec, &call->node, codec->profile->nodes.count);
+    index_or_none(codec, &call->site, codec->profile->sites.count);
+    LIST(call->stack, NONE, frame_codec);
+}
+
+static void event_codec(struct codec *codec, struct event *event) {
+    index_into(codec, &event->thread, codec->profile->threads.count);
+    SMALL(event->tid, UINT32_MAX);
+    index_into(codec, &event->function, codec->profile->functions.count);
+    real(codec, &event->start_ns);
+    real(codec, &event->duration_ns);
+}
+
+static void note_codec(struct codec *codec, struct note *note) {
+    text(codec, &note->text);
+    large(codec, &note->count);
+}
+
+static void pattern_codec(struct codec *codec, struct pattern_use *use) {
+    text(codec, &use->setting);
+    text(codec, &use->pattern);
+    SMALL(use->matched, true);
+}
+
+/* Each list refers only to those before it. */
+static void profile_codec(struct codec *codec) {
+    struct profile *profile = codec->profile;
+    SMALL(profile->clock, CLOCK_COUNT - 1);
+    real(codec, &profile->probe_ns);
+    LIST(profile->processes, NONE, process_codec);
+    LIST(profile->modules, NONE, module_codec);
+    LIST(profile->sites, NONE, site_codec);
+    LIST(profile->functions, NONE, function_codec);
+    LIST(profile->nodes, NONE, node_codec);
+    LIST(profile->calls, NONE, call_codec);
+    LIST(profile->threads, NONE, thread_codec);
+    ARRAY_EACH (function, profile->functions)
+        LIST(function->slowest, SLOWEST_KEPT, slow_call_codec);
+    LIST(profile->events, NONE, event_codec);
+    LIST(profile->notes, NONE, note_codec);
+    LIST(profile->patterns, NONE, pattern_codec);
+}
+
+static uint64_t checksum(const struct header *header, const char *body) {
+    return XXH3_64bits_withSeed(body, header->body_size,
+                                (uint64_t)header->flags << 32 | header->version);
+}
+
+void profile_seal(void *bytes, size_t size) {
+    struct header header;
+    memcpy(&header, bytes, sizeof header);
+    header.body_size = size - sizeof header;
+    header.checksum = checksum(&header, (char *)bytes + sizeof header);
+    memcpy(bytes, &header, sizeof header);
+}
+
+void profile_encode(const struct profile *profile, struct buffer *bytes) {
+    struct header header = {.version = VERSION, .flags = ONLY_DEFAULT_SOURCE};
+    memcpy(header.magic, MAGIC, sizeof header.magic);
+    ARRAY_EACH (process, profile->processes)
+        if (!process->default_source)
+            header.flags = 0;
+    size_t start = bytes->size;
+    buffer_add(bytes, &header, sizeof header);
+    profile_codec(&(struct codec){.profile = (struct profile *)profile, .out = bytes});
+    profile_seal(bytes->bytes + start, bytes->size - start);
+}
+
+/* Returns what is wrong with the file as a whole, or NULL. */
+static const char *read_header(const char *bytes, size_t size, struct header *header) {
+    if (!size)
+        return "the file is empty";
+    if (memcmp(bytes, MAGIC, size < sizeof header->magic ? size : sizeof header->magic) != 0)
+        return "not a phprof profile";
+    if (size < sizeof *header)
+        return "the profile is truncated";
+    memcpy(header, bytes, sizeof *header);
+    if (header->version > VERSION)
+        return "the profile was written by a newer phprof";
+    if (header->body_size > size - sizeof *header)
+        return "the profile is truncated";
+    if (header->body_size < size - sizeof *header ||
+        header->checksum != checksum(header, bytes + sizeof *header))
+        return "the profile is damaged: its checksum is wrong";
+    return NULL;
+}
+
+bool profile_decode(const void *bytes, size_t size, struct profile *profile, struct buffer *error) {
+    struct header header;
+    const char *problem = read_header(bytes, size, &header);
+    if (problem) {
+        buffer_add_text(error, problem);
+        return false;
+    }
+    struct codec codec = {
+        .profile = profile, .bytes = bytes, .size = size, .cursor = sizeof header};
+    profile_codec(&codec);
+    if (!codec.damaged && codec.cursor == size)
+        return true;
+    buffer_add_text(error, "the profile is damaged: it holds an impossible value");
+    profile_free(profile);
+    return false;
+}
+
+bool profile_has_only_default_source(const void *bytes, size_t size) {
+    struct header header;
+    if (size < sizeof header)
+        return false;
+    memcpy(&header, bytes, sizeof header);
+    return !memcmp(header.magic, MAGIC, sizeof header.magic) && header.version == VERSION &&
+           (header.flags & ONLY_DEFAULT_SOURCE);
+}

@@ -1,0 +1,211 @@
+/* Finds a profile's records by their identity, and adds those that are new. */
+#include "collector/base/files.h"
+#include "collector/base/hash.h"
+#include "collector/profile/profile.h"
+
+#include <string.h>
+
+struct string {
+    UT_hash_handle hh;
+    char text[];
+};
+
+/* Strings are interned, so every identity is a few words. */
+struct key {
+    uint64_t words[4];
+};
+
+struct slot {
+    uint32_t hash, record_plus_one;
+};
+
+/* Open addressing over an array of records. uthash needs records that never move, and its 56-byte
+ * handle would triple a node. Records are entered at the next search, so a profile that is only
+ * read never pays for this. */
+struct lookup {
+    struct slot *slots;
+    size_t size, entered;
+};
+
+enum { MODULES, SITES, FUNCTIONS, NODES, CALLS, NOTES, PATTERNS, LOOKUP_COUNT };
+
+struct profile_index {
+    struct string *strings;
+    struct lookup lookups[LOOKUP_COUNT];
+};
+
+static struct profile_index *index_of(struct profile *profile) {
+    if (!profile->index)
+        profile->index = mem_zeroed(1, sizeof *profile->index);
+    return profile->index;
+}
+
+void profile_index_free(struct profile_index *index) {
+    if (!index)
+        return;
+    struct string *string = index->strings;
+    HASH_CLEAR(hh, index->strings);
+    while (string) {
+        struct string *next = string->hh.next;
+        mem_free(string);
+        string = next;
+    }
+    for (size_t i = 0; i < LOOKUP_COUNT; i++)
+        mem_free(index->lookups[i].slots);
+    mem_free(index);
+}
+
+const char *profile_string(struct profile *profile, const char *text) {
+    static const char empty[] = "";
+    if (!text || !*text)
+        return empty;
+    struct profile_index *index = index_of(profile);
+    size_t length = strlen(text);
+    struct string *string;
+    HASH_FIND(hh, index->strings, text, length, string);
+    if (!string) {
+        string = mem_resize(NULL, sizeof *string + length + 1);
+        memcpy(string->text, text, length + 1);
+        HASH_ADD_KEYPTR(hh, index->strings, string->text, length, string);
+    }
+    return string->text;
+}
+
+static uint32_t hash_of(struct key key) {
+    return (uint32_t)XXH3_64bits(&key, sizeof key);
+}
+
+static void enter(struct lookup *lookup, struct slot slot) {
+    size_t at = slot.hash;
+    while (lookup->slots[at &= lookup->size - 1].record_plus_one)
+        at++;
+    lookup->slots[at] = slot;
+}
+
+static void grow(struct lookup *lookup, size_t records) {
+    struct lookup larger = {.size = 16, .entered = lookup->entered};
+    while (larger.size <= 2 * records)
+        larger.size *= 2;
+    larger.slots = mem_zeroed(larger.size, sizeof *larger.slots);
+    for (size_t i = 0; i < lookup->size; i++)
+        if (lookup->slots[i].record_plus_one)
+            enter(&larger, lookup->slots[i]);
+    mem_free(lookup->slots);
+    *lookup = larger;
+}
+
+/* Returns the index of the record that has the identity of `wanted`, or else `count`. Inlined, so
+ * that `key_of` is too. */
+__attribute__((always_inline)) static inline uint32_t
+find(struct lookup *lookup, const char *records, size_t count, size_t size,
+     struct key (*key_of)(const void *), const void *wanted) {
+    if (lookup->size <= 2 * count)
+        grow(lookup, count);
+    while (lookup->entered < count) {
+        uint32_t hash = hash_of(key_of(records + lookup->entered++ * size));
+        enter(lookup, (struct slot){hash, (uint32_t)lookup->entered});
+    }
+    struct key key = key_of(wanted);
+    uint32_t hash = hash_of(key);
+    for (size_t at = hash;; at++) {
+        struct slot slot = lookup->slots[at & (lookup->size - 1)];
+        if (!slot.record_plus_one)
+            return (uint32_t)count;
+        if (slot.hash != hash)
+            continue;
+        struct key found = key_of(records + (slot.record_plus_one - 1) * size);
+        if (!memcmp(&found, &key, sizeof key))
+            return slot.record_plus_one - 1;
+    }
+}
+
+#define FIND_OR_ADD(which, array, key_of, record)                                                  \
+    ({                                                                                             \
+        uint32_t found = find(&index_of(profile)->lookups[which], (const char *)(array).items,     \
+                              (array).count, sizeof(record), key_of, &(record));                   \
+        if (found == (array).count)                                                                \
+            ARRAY_PUSH(array, record);                                                             \
+        found;                                                                                     \
+    })
+
+/* One build is one module in whatever folder each machine keeps it. */
+static struct key module_key(const void *record) {
+    const struct module *module = record;
+    const char *name = *module->build_id ? path_name(module->path) : module->path;
+    return (struct key){{(uintptr_t)module->build_id, XXH3_64bits(name, strlen(name))}};
+}
+
+uint32_t profile_module(struct profile *profile, const char *path, const char *build_id) {
+    struct module module = {profile_string(profile, path), profile_string(profile, build_id)};
+    return FIND_OR_ADD(MODULES, profile->modules, module_key, module);
+}
+
+static struct key site_key(const void *record) {
+    const struct site *site = record;
+    return (struct key){{site->module, site->offset, site->inlined}};
+}
+
+uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t offset, bool inlined) {
+    struct site site = {module, offset, inlined, .function = "", .file = ""};
+    return FIND_OR_ADD(SITES, profile->sites, site_key, site);
+}
+
+static struct key function_key(const void *record) {
+    const struct function *function = record;
+    uint64_t mark_kind = function->kind >= KIND_REGION ? function->kind : 0;
+    return (struct key){{mark_kind << 32 | function->module, function->offset,
+                         (uintptr_t)function->symbol, (uintptr_t)function->phase}};
+}
+
+uint32_t profile_function(struct profile *profile, const struct function *key) {
+    struct function function = {.symbol = profile_string(profile, key->symbol),
+                                .module = key->module,
+                                .offset = key->offset,
+                                .kind = key->kind,
+                                .phase = profile_string(profile, key->phase)};
+    return FIND_OR_ADD(FUNCTIONS, profile->functions, function_key, function);
+}
+
+static struct key node_key(const void *record) {
+    const struct node *node = record;
+    return (struct key){{node->parent, node->function}};
+}
+
+uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t function) {
+    struct node node = {.parent = parent, .function = function};
+    return FIND_OR_ADD(NODES, profile->nodes, node_key, node);
+}
+
+static struct key call_key(const void *record) {
+    const struct call *call = record;
+    return (struct key){{call->caller, call->callee, call->site}};
+}
+
+uint32_t profile_call(struct profile *profile, uint32_t caller, uint32_t callee, uint32_t site) {
+    struct call call = {.caller = caller, .callee = callee, .site = site};
+    return FIND_OR_ADD(CALLS, profile->calls, call_key, call);
+}
+
+static struct key note_key(const void *record) {
+    const struct note *note = record;
+    return (struct key){{(uintptr_t)note->text}};
+}
+
+void profile_note(struct profile *profile, const char *text, uint64_t count) {
+    struct note note = {.text = profile_string(profile, text)};
+    uint32_t index = FIND_OR_ADD(NOTES, profile->notes, note_key, note);
+    profile->notes.items[index].count += count;
+}
+
+static struct key pattern_key(const void *record) {
+    const struct pattern_use *use = record;
+    return (struct key){{(uintptr_t)use->setting, (uintptr_t)use->pattern}};
+}
+
+void profile_pattern(struct profile *profile, const char *setting, const char *pattern,
+                     bool matched) {
+    struct pattern_use use = {.setting = profile_string(profile, setting),
+                              .pattern = profile_string(profile, pattern)};
+    uint32_t index = FIND_OR_ADD(PATTERNS, profile->patterns, pattern_key, use);
+    profile->patterns.items[index].matched |= matched;
+}

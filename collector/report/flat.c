@@ -1,0 +1,261 @@
+#include "collector/report/flat.h"
+
+#include "collector/report/frame.h"
+#include "collector/report/probe_cost.h"
+#include "collector/report/ranks.h"
+#include "collector/text/escape.h"
+#include "collector/text/table.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SUMMARY_ROWS = 10, SUMMARY_WIDTH = 120 };
+
+/* clang-format off */
+enum {
+    NAME, MODULE, KIND, SHOWN_SHARE, BAR, CALLS, TIMED_CALLS, TOTAL, SHOWN_ERROR, SELF, SHOWN_CPU,
+    MEAN, STDDEV, GEOMEAN, MIN, P50, P90, P99, P999, MAX,
+    RSS, PSS, PEAK_RSS, PEAK_GROWTH,
+    SHARE, CPU, ESTIMATED, SELF_ESTIMATED, ERROR, SELF_PROBE, TOTAL_PROBE, SYMBOL,
+    RANK_MIN, RANK_MEAN, RANK_MAX, SLOWEST_RANK,
+    SHOWN_PROBE, SHOWN_MODULE, SHOWN_NAME, COLUMNS
+};
+/* clang-format on */
+
+static const struct column all_columns[COLUMNS] = {
+    [NAME] = {.key = "name", .type = COLUMN_TEXT},
+    [MODULE] = {.key = "module", .type = COLUMN_TEXT},
+    [KIND] = {.key = "kind", .type = COLUMN_TEXT},
+    [SHOWN_SHARE] = {.title = "Share", .type = COLUMN_PERCENT},
+    [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 3},
+    [CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT},
+    [TIMED_CALLS] = {.key = "timed_calls", .type = COLUMN_COUNT},
+    [TOTAL] = {.key = "total", .title = "Total", .type = COLUMN_TIME, .spare = 1},
+    [SHOWN_ERROR] = {.title = "Error", .type = COLUMN_PERCENT, .spare = 2, .optional = true},
+    [SELF] = {.key = "self", .title = "Self", .type = COLUMN_TIME, .spare = 2},
+    [SHOWN_CPU] = {.title = "CPU", .type = COLUMN_TIME, .spare = 2, .optional = true},
+    [MEAN] = {.key = "mean", .title = "Mean", .type = COLUMN_TIME, .spare = 4},
+    [STDDEV] = {.key = "stddev", .title = "Std dev", .type = COLUMN_TIME, .spare = 12},
+    [GEOMEAN] = {.key = "geomean", .title = "Geomean", .type = COLUMN_TIME, .spare = 15},
+    [MIN] = {.key = "min", .title = "Min", .type = COLUMN_TIME, .spare = 11},
+    [P50] = {.key = "p50", .title = "p50", .type = COLUMN_TIME, .spare = 10},
+    [P90] = {.key = "p90", .title = "p90", .type = COLUMN_TIME, .spare = 13},
+    [P99] = {.key = "p99", .title = "p99", .type = COLUMN_TIME, .spare = 7},
+    [P999] = {.key = "p999", .title = "p99.9", .type = COLUMN_TIME, .spare = 14},
+    [MAX] = {.key = "max", .title = "Max", .type = COLUMN_TIME, .spare = 6},
+    [RSS] = {.key = "rss_kb", .title = "RSS", .type = COLUMN_SIZE, .spare = 5},
+    [PSS] = {.key = "pss_kb", .title = "PSS", .type = COLUMN_SIZE, .spare = 8},
+    [PEAK_RSS] = {.key = "peak_rss_kb", .title = "Peak RSS", .type = COLUMN_SIZE, .spare = 2},
+    [PEAK_GROWTH] = {.key = "peak_growth_kb", .title = "Growth", .type = COLUMN_SIZE, .spare = 2},
+    [SHARE] = {.key = "percent", .type = COLUMN_PERCENT},
+    [CPU] = {.key = "cpu", .type = COLUMN_TIME},
+    [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
+    [SELF_ESTIMATED] = {.key = "self_estimated", .type = COLUMN_FLAG},
+    [ERROR] = {.key = "total_error", .type = COLUMN_TIME},
+    [SELF_PROBE] = {.key = "self_probe", .type = COLUMN_TIME},
+    [TOTAL_PROBE] = {.key = "total_probe", .type = COLUMN_TIME},
+    [SYMBOL] = {.key = "symbol", .type = COLUMN_TEXT},
+    [RANK_MIN] = {.key = "rank_min", .type = COLUMN_TIME},
+    [RANK_MEAN] = {.key = "rank_mean", .type = COLUMN_TIME},
+    [RANK_MAX] = {.key = "rank_max", .type = COLUMN_TIME},
+    [SLOWEST_RANK] = {.key = "slowest_rank", .type = COLUMN_ID},
+    [SHOWN_PROBE] = {.title = "Probe", .type = COLUMN_PERCENT, .spare = 8},
+    [SHOWN_MODULE] = {.title = "Module", .type = COLUMN_TEXT, .spare = 9, .optional = true},
+    [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
+};
+
+static const int figure_columns[SORT_NAME] = {
+    [SORT_SELF] = SELF,     [SORT_TOTAL] = TOTAL,     [SORT_CALLS] = CALLS, [SORT_MEAN] = MEAN,
+    [SORT_STDDEV] = STDDEV, [SORT_GEOMEAN] = GEOMEAN, [SORT_MIN] = MIN,     [SORT_P50] = P50,
+    [SORT_P90] = P90,       [SORT_P99] = P99,         [SORT_P999] = P999,   [SORT_MAX] = MAX,
+};
+
+/* Timers and phases are outside the call tree, so each is a share of its own kind's total. */
+enum section { SECTION_FUNCTIONS, SECTION_TIMERS, SECTION_PHASES, SECTION_COUNT };
+
+struct flat {
+    struct buffer *out;
+    struct profile *profile;
+    const struct style *style;
+    struct column columns[COLUMNS];
+    double wholes_ns[SECTION_COUNT];
+    struct probe_cost *costs;
+    struct ranks ranks;
+};
+
+static enum section section_of(const struct function *function) {
+    return function->kind == KIND_PHASE   ? SECTION_PHASES
+           : function->kind == KIND_TIMER ? SECTION_TIMERS
+                                          : SECTION_FUNCTIONS;
+}
+
+static double part_ns(const struct function *function) {
+    return section_of(function) == SECTION_FUNCTIONS ? function->self_ns : function->total_ns;
+}
+
+static struct flat flat_begin(struct buffer *out, struct profile *profile,
+                              const struct style *style) {
+    struct flat flat = {.out = out,
+                        .profile = profile,
+                        .style = style,
+                        .costs = probe_costs(profile),
+                        .ranks = ranks_of(profile)};
+    memcpy(flat.columns, all_columns, sizeof all_columns);
+
+    ARRAY_EACH (function, profile->functions)
+        flat.wholes_ns[section_of(function)] += part_ns(function);
+    if (!flat.ranks.slowest)
+        hide_columns(flat.columns, RANK_MIN, SLOWEST_RANK);
+    return flat;
+}
+
+static void flat_end(struct flat *flat) {
+    ranks_remark(flat->out, &flat->ranks, flat->profile, flat->style);
+    mem_free(flat->costs);
+    ranks_free(&flat->ranks);
+}
+
+static void fill_figures(struct cell *cells, const struct function *function) {
+    for (enum sort figure = 0; figure < SORT_NAME; figure++)
+        cells[figure_columns[figure]] =
+            (struct cell){.number = function_figure(function, figure),
+                          .estimated = function->estimated && figure != SORT_CALLS};
+    cells[SELF].estimated = function->self_estimated;
+    cells[SELF_ESTIMATED].number = function->self_estimated;
+    cells[TIMED_CALLS].number = (double)function->durations.timed;
+    cells[SHOWN_CPU].number = cells[CPU].number = function->has_cpu_time ? function->cpu_ns : NAN;
+    cells[ESTIMATED].number = function->estimated;
+    cells[ERROR].number = function_error_ns(function);
+    cells[SHOWN_ERROR].number = cells[ERROR].number / function->total_ns;
+    cells[RSS].number = (double)function->memory.rss_kb;
+    cells[PSS].number = (double)function->memory.pss_kb;
+    cells[PEAK_RSS].number = (double)function->memory.peak_rss_kb;
+    cells[PEAK_GROWTH].number = (double)function->memory.peak_growth_kb;
+}
+
+static void add_row(const struct flat *flat, struct table *table, uint32_t index) {
+    const struct function *function = &flat->profile->functions.items[index];
+    struct cell cells[COLUMNS] = {
+        [NAME].text = profile_function_name(flat->profile, index),
+        [MODULE].text = profile_module_name(flat->profile, function->module),
+        [KIND].text = kind_names[function->kind],
+        [SYMBOL].text = function->symbol,
+        [SHARE] = {.number = part_ns(function) / flat->wholes_ns[section_of(function)],
+                   .estimated = function->self_estimated},
+        [SELF_PROBE].number = flat->costs[index].self_ns,
+        [TOTAL_PROBE].number = flat->costs[index].total_ns,
+        [SHOWN_PROBE].number = flat->costs[index].self_ns / function->self_ns,
+    };
+    fill_figures(cells, function);
+    cells[SHOWN_PROBE].tone = cells[SHOWN_PROBE].number >= 0.5 ? TONE_WARNING : TONE_FAINT;
+    cells[SHOWN_SHARE] = cells[BAR] = cells[SHARE];
+    cells[SHOWN_MODULE] = (struct cell){.text = cells[MODULE].text, .tone = TONE_FAINT};
+    cells[SHOWN_NAME] = cells[NAME];
+    if (flat->ranks.slowest) {
+        const struct spread *spread = &flat->ranks.spreads[index];
+        cells[RANK_MIN].number = spread->min_ns;
+        cells[RANK_MEAN].number = spread->mean_ns;
+        cells[RANK_MAX].number = spread->max_ns;
+        cells[SLOWEST_RANK].number = spread->max_rank;
+    }
+    table_add_row(table, cells);
+}
+
+static bool span_modules(const struct profile *profile, const struct row *rows, size_t count) {
+    const struct function *functions = profile->functions.items;
+    for (size_t i = 1; i < count; i++)
+        if (functions[rows[i].function].module != functions[rows[0].function].module)
+            return true;
+    return false;
+}
+
+static void add_table(struct flat *flat, const struct row *rows, size_t count) {
+    if (flat->style->width && !span_modules(flat->profile, rows, count))
+        hide_columns(flat->columns, SHOWN_MODULE, SHOWN_MODULE);
+    struct table table = table_begin(flat->out, flat->style, flat->columns, COLUMNS);
+    for (size_t i = 0; i < count; i++)
+        add_row(flat, &table, rows[i].function);
+    table_end(&table);
+}
+
+static void dress_for_marks(struct flat *flat, const char *title) {
+    flat->columns[SELF].title = flat->columns[SHOWN_PROBE].title = NULL;
+    flat->columns[SHOWN_NAME].title = title;
+    flat->columns[MIN].spare = flat->columns[MAX].spare + 1;
+    flat->columns[GEOMEAN].spare = flat->columns[P50].spare - 1;
+}
+
+static void add_section(struct flat *flat, enum section section, const struct rows *all,
+                        const struct selection *selection) {
+    static const char *const titles[] = {"Function", "Timer", "Phase"};
+    static const char *const one[] = {"function", "timer", "phase"};
+    static const char *const many[] = {"functions", "timers", "phases"};
+    struct rows rows = {0};
+    ARRAY_EACH (row, all->list)
+        if (section_of(&flat->profile->functions.items[row->function]) == section)
+            ARRAY_PUSH(rows.list, *row);
+    if (section != SECTION_FUNCTIONS)
+        dress_for_marks(flat, titles[section]);
+    size_t shown = top_count(selection, rows.list.count);
+    add_table(flat, rows.list.items, shown);
+    frame_omitted(flat->out, flat->style, rows.list.count - shown, one[section], many[section]);
+    mem_free(rows.list.items);
+}
+
+static void add_text(struct flat *flat, const struct rows *rows,
+                     const struct selection *selection) {
+    bool present[SECTION_COUNT] = {0}, first = true;
+    ARRAY_EACH (row, rows->list)
+        present[section_of(&flat->profile->functions.items[row->function])] = true;
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
+        if (!present[section])
+            continue;
+        buffer_add_text(flat->out, first ? "" : "\n");
+        add_section(flat, section, rows, selection);
+        first = false;
+    }
+    if (first)
+        buffer_add_text(flat->out, "No calls were recorded.\n");
+    else if (flat->ranks.slowest)
+        ranks_text(flat->out, &flat->ranks, flat->profile, flat->style, rows->list.items,
+                   top_count(selection, rows->list.count));
+}
+
+void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,
+                    const struct selection *selection) {
+    struct flat flat = flat_begin(out, profile, style);
+    struct rows rows = select_functions(profile, selection);
+    hide_columns(flat.columns, RSS, PEAK_GROWTH);
+    if (selection->sort < SORT_NAME)
+        flat.columns[figure_columns[selection->sort]].spare = 0;
+    if (style->format == FORMAT_TEXT)
+        add_text(&flat, &rows, selection);
+    else
+        add_table(&flat, rows.list.items, top_count(selection, rows.list.count));
+    mem_free(rows.list.items);
+    flat_end(&flat);
+}
+
+void flat_phases(struct buffer *out, struct profile *profile, const struct style *style,
+                 const struct rows *phases) {
+    struct flat flat = flat_begin(out, profile, style);
+    dress_for_marks(&flat, "Phase");
+    add_table(&flat, phases->list.items, phases->list.count);
+    flat_end(&flat);
+}
+
+void flat_report(struct buffer *out, struct profile *profile, const struct style *style,
+                 const struct selection *selection) {
+    frame_begin(out, profile, style, "functions");
+    flat_functions(out, profile, style, selection);
+    frame_end(out, profile, style, false);
+}
+
+void flat_summary(struct buffer *out, struct profile *profile, const struct style *style) {
+    struct style fitted = *style;
+    if (!fitted.width)
+        fitted.width = SUMMARY_WIDTH;
+    frame_heading(out, profile, &fitted, "[phprof] ");
+    flat_functions(out, profile, &fitted, &(struct selection){.top = SUMMARY_ROWS});
+    frame_end(out, profile, style, true);
+}

@@ -1,0 +1,19 @@
+/* The flat view, one row a function: for `phprof report`, the summary at exit and phprof_print. */
+#pragma once
+
+#include "collector/report/selection.h"
+#include "collector/text/style.h"
+
+/* The whole report in the style's format: heading, table, notes and advice. The profile's phases
+ * must be collapsed. */
+void flat_report(struct buffer *out, struct profile *profile, const struct style *style,
+                 const struct selection *selection);
+
+/* The short report at exit. */
+void flat_summary(struct buffer *out, struct profile *profile, const struct style *style);
+
+/* The tables alone, for a frame (see frame.h). Phases also have their memory. */
+void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,
+                    const struct selection *selection);
+void flat_phases(struct buffer *out, struct profile *profile, const struct style *style,
+                 const struct rows *phases);

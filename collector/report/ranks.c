@@ -1,0 +1,173 @@
+#include "collector/report/ranks.h"
+
+#include "collector/report/share_sums.h"
+
+#include <strings.h>
+
+/* The ranks so far that have called a function. */
+struct attendance {
+    size_t ranks;
+    size_t unbroken; /* of those, how many came before the first that did not */
+    bool waits;
+};
+
+struct survey {
+    const struct profile *profile;
+    const struct process *earliest;
+    struct ranks ranks;
+    struct attendance *attendances;
+    struct thread_lists threads;
+    struct share_sums sums;
+    bool waits_are_timed;
+};
+
+static bool waits_for_other_ranks(const struct function *function) {
+    return function->kind < KIND_REGION && (!strncasecmp(function->symbol, "MPI_", 4) ||
+                                            !strncasecmp(function->symbol, "PMPI_", 5));
+}
+
+static void add_share(struct survey *survey, struct rank *rank, const struct share *share) {
+    struct spread *spread = &survey->ranks.spreads[share->function];
+    struct attendance *attendance = &survey->attendances[share->function];
+    if (!attendance->ranks || share->total_ns < spread->min_ns) {
+        spread->min_ns = share->total_ns;
+        spread->min_rank = rank->number;
+    }
+    if (!attendance->ranks || share->total_ns > spread->max_ns) {
+        spread->max_ns = share->total_ns;
+        spread->max_rank = rank->number;
+    }
+    spread->mean_ns += share->total_ns;
+    attendance->unbroken += attendance->unbroken == survey->ranks.all.count;
+    attendance->ranks++;
+    if (attendance->waits) {
+        rank->busy_ns -= share->self_ns < rank->busy_ns ? share->self_ns : rank->busy_ns;
+        survey->waits_are_timed = true;
+    }
+}
+
+/* Adds the rank of the first of `processes`, and returns how many of them it has. */
+static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t count) {
+    const struct profile *profile = survey->profile;
+    const struct process *first = &profile->processes.items[*processes];
+    struct rank rank = {.number = first->rank, .host = first->host};
+    size_t used = 0;
+    for (; used < count; used++) {
+        const struct process *process = &profile->processes.items[processes[used]];
+        if (process->rank != rank.number)
+            break;
+        double start_ns = process_start_ns(process, survey->earliest),
+               stop_ns = start_ns + process->wall_ns;
+        if (stop_ns > rank.end_ns) {
+            rank.wall_ns += stop_ns - (start_ns > rank.end_ns ? start_ns : rank.end_ns);
+            rank.end_ns = stop_ns;
+        }
+        for (uint32_t i = survey->threads.firsts[processes[used]]; i != NONE;
+             i = survey->threads.nexts[i])
+            share_sums_add(&survey->sums, &profile->threads.items[i]);
+    }
+    rank.busy_ns = rank.wall_ns;
+    ARRAY_EACH (share, survey->sums.shares)
+        add_share(survey, &rank, share);
+    share_sums_clear(&survey->sums);
+    ARRAY_PUSH(survey->ranks.all, rank);
+    return used;
+}
+
+static void finish_spreads(struct survey *survey) {
+    struct ranks *ranks = &survey->ranks;
+    for (size_t i = 0; i < survey->profile->functions.count; i++) {
+        struct spread *spread = &ranks->spreads[i];
+        spread->mean_ns /= (double)ranks->all.count;
+        if (survey->attendances[i].ranks < ranks->all.count) {
+            spread->min_ns = 0;
+            spread->min_rank = ranks->all.items[survey->attendances[i].unbroken].number;
+        }
+        if (!survey->attendances[i].ranks)
+            spread->max_rank = spread->min_rank;
+    }
+}
+
+/* How far the rank that ran longest is ahead of the mean. A lead from an early start is none. */
+static double lead_in_wall_time(const struct ranks *ranks) {
+    double last_ns = 0, mean_end_ns = 0, lead_ns = ranks->slowest->busy_ns - ranks->mean_busy_ns;
+    ARRAY_EACH (rank, ranks->all) {
+        mean_end_ns += rank->end_ns / (double)ranks->all.count;
+        last_ns = rank->end_ns > last_ns ? rank->end_ns : last_ns;
+    }
+    return last_ns - mean_end_ns < lead_ns ? last_ns - mean_end_ns : lead_ns;
+}
+
+/* Ranks that wait for each other end together. Where the waits were not timed, the function that is
+ * furthest above its mean tells more, unless it spans the run, waits included, as main does. */
+static void judge_by_functions(struct ranks *ranks, size_t function_count) {
+    double lead_ns = lead_in_wall_time(ranks);
+    const struct spread *uneven = NULL;
+    for (const struct spread *spread = ranks->spreads; spread < ranks->spreads + function_count;
+         spread++) {
+        if (spread->max_ns - spread->mean_ns > lead_ns &&
+            spread->mean_ns < 0.9 * ranks->mean_busy_ns) {
+            lead_ns = spread->max_ns - spread->mean_ns;
+            uneven = spread;
+        }
+    }
+    if (!uneven)
+        return;
+    ranks->uneven_function = (uint32_t)(uneven - ranks->spreads);
+    ARRAY_EACH (rank, ranks->all)
+        if (rank->number == uneven->max_rank)
+            ranks->slowest = rank;
+}
+
+static void judge_by_busy_time(struct ranks *ranks) {
+    ARRAY_EACH (rank, ranks->all) {
+        ranks->mean_busy_ns += rank->busy_ns / (double)ranks->all.count;
+        if (!ranks->slowest || rank->busy_ns > ranks->slowest->busy_ns)
+            ranks->slowest = rank;
+    }
+}
+
+static bool has_several_ranks(const struct profile *profile) {
+    int32_t seen = -1;
+    ARRAY_EACH (process, profile->processes) {
+        if (process->rank >= 0 && seen >= 0 && process->rank != seen)
+            return true;
+        if (process->rank >= 0)
+            seen = process->rank;
+    }
+    return false;
+}
+
+struct ranks ranks_of(const struct profile *profile) {
+    struct survey survey = {.profile = profile, .ranks.uneven_function = NONE};
+    if (!has_several_ranks(profile))
+        return survey.ranks;
+    survey.ranks.spreads = mem_zeroed(profile->functions.count, sizeof(struct spread));
+    survey.attendances = mem_zeroed(profile->functions.count, sizeof(struct attendance));
+    for (size_t i = 0; i < profile->functions.count; i++)
+        survey.attendances[i].waits = waits_for_other_ranks(&profile->functions.items[i]);
+    survey.earliest = profile_first_process(profile);
+    survey.threads = thread_lists_of(profile);
+    survey.sums = share_sums_for(profile);
+
+    uint32_t *order = processes_in_order(profile);
+    for (size_t at = 0, count = profile->processes.count; at < count;)
+        at += profile->processes.items[order[at]].rank < 0
+                  ? 1
+                  : add_rank(&survey, order + at, count - at);
+    finish_spreads(&survey);
+    judge_by_busy_time(&survey.ranks);
+    if (survey.ranks.slowest && !survey.waits_are_timed)
+        judge_by_functions(&survey.ranks, profile->functions.count);
+
+    mem_free(order);
+    mem_free(survey.attendances);
+    thread_lists_free(&survey.threads);
+    share_sums_free(&survey.sums);
+    return survey.ranks;
+}
+
+void ranks_free(struct ranks *ranks) {
+    mem_free(ranks->all.items);
+    mem_free(ranks->spreads);
+}

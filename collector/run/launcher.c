@@ -1,0 +1,164 @@
+#include "collector/run/launcher.h"
+
+#include "collector/base/files.h"
+#include "collector/base/hash.h"
+#include "collector/settings/settings.h"
+
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_ANCESTORS = 16, MAX_PROC_FILE = 4096 };
+
+static const char *value_or(char *const *environment, const char *variable, const char *otherwise) {
+    const char *value = environment_value(environment, variable);
+    return value ? value : otherwise;
+}
+
+static void add_digest(struct buffer *name, const char *text) {
+    buffer_printf(name, "-%08x", (unsigned)XXH3_64bits(text, strlen(text)));
+}
+
+/* With nothing to go by, a rank that comes again starts the next job. */
+static void assume_new_launch(struct job *job) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    buffer_printf(&job->launch, "%d-%lld.%ld", (int)getpid(), (long long)now.tv_sec, now.tv_nsec);
+}
+
+/* Unless the user chose an id, every torchrun job is called "none". Each agent does make a fresh
+ * folder for its logs, and keeps it over restarts. */
+static bool name_torchrun(char *const *environment, struct job *job) {
+    const char *id = environment_value(environment, "TORCHELASTIC_RUN_ID");
+    const char *log = environment_value(environment, "TORCHELASTIC_ERROR_FILE");
+    const char *attempt = log ? strstr(log, "/attempt_") : NULL;
+    buffer_printf(&job->name, "torchrun-%.100s", id);
+    if (attempt)
+        buffer_add(&job->launch, log, attempt - log);
+    else if (!strcmp(id, "none"))
+        assume_new_launch(job);
+    if (job->launch.size)
+        buffer_printf(&job->name, "-n%.10s", value_or(environment, "WORLD_SIZE", ""));
+    return true;
+}
+
+/* Open MPI's job ids have 16 random bits and so repeat, but each job also gets a random key. */
+static bool name_open_mpi(char *const *environment, struct job *job) {
+    const char *id = value_or(environment, "OMPI_MCA_ess_base_jobid",
+                              environment_value(environment, "PMIX_NAMESPACE"));
+    const char *key = environment_value(environment, "OMPI_MCA_orte_precondition_transports");
+    if (id)
+        buffer_printf(&job->name, "openmpi-%.100s", id);
+    if (id && key)
+        add_digest(&job->name, key);
+    return id;
+}
+
+static bool name_slurm(char *const *environment, struct job *job) {
+    const char *id = environment_value(environment, "SLURM_JOB_ID");
+    const char *step = environment_value(environment, "SLURM_STEP_ID");
+    const char *restarts = environment_value(environment, "SLURM_RESTART_COUNT");
+    if (!id || !step)
+        return false;
+    buffer_printf(&job->name, "slurm-%.30s.%.30s", id, step);
+    if (restarts)
+        buffer_printf(&job->name, "-restart%.10s", restarts);
+    return true;
+}
+
+static bool name_pmix(char *const *environment, struct job *job) {
+    const char *space = environment_value(environment, "PMIX_NAMESPACE");
+    if (!space || !strncmp(space, "slurm.", strlen("slurm.")))
+        if (name_slurm(environment, job))
+            return true;
+    if (space)
+        buffer_printf(&job->name, "pmix-%.100s", space);
+    return space;
+}
+
+static bool read_proc(pid_t pid, const char *file, struct buffer *bytes) {
+    struct buffer path = {0};
+    buffer_printf(&path, "/proc/%d/%s", (int)pid, file);
+    buffer_clear(bytes);
+    bool read = file_read(path.bytes, MAX_PROC_FILE, bytes);
+    buffer_free(&path);
+    return read && bytes->size;
+}
+
+static pid_t parent_of(pid_t pid, struct buffer *scratch) {
+    const char *label = "\nPPid:";
+    const char *line = read_proc(pid, "status", scratch) ? strstr(scratch->bytes, label) : NULL;
+    return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : 0;
+}
+
+/* MPICH's Hydra exports no job id. Its proxy on each host, an ancestor of the ranks, has the
+ * address of the job's mpiexec among its arguments. */
+static bool name_hydra(char *const *environment, struct job *job) {
+    static const char option[] = "--control-port";
+    struct buffer text = {0};
+    pid_t pid = getppid();
+    for (int i = 0; i < MAX_ANCESTORS && pid > 0 && !job->name.size; i++) {
+        const char *found = read_proc(pid, "cmdline", &text)
+                                ? memmem(text.bytes, text.size, option, sizeof option)
+                                : NULL;
+        if (found) {
+            buffer_printf(&job->name, "mpich-%.100s", found + sizeof option);
+            buffer_printf(&job->launch, "%d", (int)pid);
+        }
+        pid = parent_of(pid, &text);
+    }
+    buffer_free(&text);
+    return job->name.size || name_slurm(environment, job);
+}
+
+struct launcher {
+    const char *rank, *only_with;
+    bool (*name)(char *const *environment, struct job *job);
+};
+
+/* Innermost first: srun starts torchrun and mpirun's daemons, whose ranks inherit its variables. A
+ * batch script has SLURM_PROCID too, but no step. */
+static const struct launcher launchers[] = {
+    {"RANK", "TORCHELASTIC_RUN_ID", name_torchrun},
+    {"OMPI_COMM_WORLD_RANK", NULL, name_open_mpi},
+    {"PMI_RANK", NULL, name_hydra},
+    {"PMI_ID", NULL, name_hydra},
+    {"PMIX_RANK", NULL, name_pmix},
+    {"SLURM_PROCID", "SLURM_STEP_ID", name_slurm},
+};
+
+static const struct launcher *find_launcher(char *const *environment, int32_t *rank) {
+    for (const struct launcher *one = launchers; one < launchers + COUNT_OF(launchers); one++) {
+        const char *text = environment_value(environment, one->rank);
+        if (!text || (one->only_with && !environment_value(environment, one->only_with)))
+            continue;
+        char *end;
+        unsigned long number = strtoul(text, &end, 10);
+        if (!*end && number <= INT32_MAX) {
+            *rank = (int32_t)number;
+            return one;
+        }
+    }
+    *rank = -1;
+    return NULL;
+}
+
+int32_t launcher_rank(char *const *environment) {
+    int32_t rank;
+    find_launcher(environment, &rank);
+    return rank;
+}
+
+void launcher_job(char *const *environment, struct job *job) {
+    int32_t rank;
+    const struct launcher *launcher = find_launcher(environment, &rank);
+    if (launcher && !launcher->name(environment, job)) {
+        buffer_printf(&job->name, "job-%d", (int)getppid());
+        assume_new_launch(job);
+    }
+}
+
+void job_free(struct job *job) {
+    buffer_free(&job->name);
+    buffer_free(&job->launch);
+}

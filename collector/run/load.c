@@ -1,0 +1,146 @@
+#include "collector/run/load.h"
+
+#include "collector/run/run_reader.h"
+#include "collector/run/tables_file.h"
+#include "collector/settings/settings.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_run_file(const char *name) {
+    return path_has_ending(name, PROFILE_ENDING) || path_has_ending(name, TABLES_ENDING);
+}
+
+/* The latest start of a process among a run's files; empty if none has a name of ours. */
+static const char *latest_stamp(const struct paths *names, bool *has_files) {
+    const char *latest = "";
+    ARRAY_EACH (name, names->list)
+        if (is_run_file(*name)) {
+            *has_files = true;
+            if (stamp_starts(*name) && strcmp(*name, latest) > 0)
+                latest = *name;
+        }
+    return latest;
+}
+
+/* Appends when the run in `folder` began, or returns false if it is no run. A folder's own time is
+ * the last resort, since finishing an old run changes it, and so does copying. */
+static bool add_run_stamp(const char *folder, struct buffer *stamp) {
+    struct stat status;
+    if (stat(folder, &status) || !S_ISDIR(status.st_mode))
+        return false;
+    if (stamp_starts(path_name(folder))) {
+        buffer_add(stamp, path_name(folder), STAMP_LENGTH);
+        return true;
+    }
+    struct paths names = {0};
+    folder_list(folder, &names);
+    bool has_files = false;
+    const char *latest = latest_stamp(&names, &has_files);
+    if (*latest)
+        buffer_add(stamp, latest, STAMP_LENGTH);
+    else
+        stamp_add(stamp, status.st_mtim);
+    paths_free(&names);
+    return has_files;
+}
+
+static void add_runs_in_order(const char *output, const struct paths *names, struct paths *runs) {
+    struct paths stamped = {0};
+    struct buffer folder = {0}, entry = {0};
+    ARRAY_EACH (name, names->list) {
+        buffer_clear(&folder);
+        buffer_clear(&entry);
+        buffer_printf(&folder, "%s%s%s", output, path_has_ending(output, "/") ? "" : "/", *name);
+        if (add_run_stamp(folder.bytes, &entry)) {
+            buffer_add_text(&entry, folder.bytes);
+            paths_add(&stamped, entry.bytes);
+        }
+    }
+    paths_sort(&stamped);
+    ARRAY_EACH (item, stamped.list)
+        paths_add(runs, *item + STAMP_LENGTH);
+    paths_free(&stamped);
+    buffer_free(&folder);
+    buffer_free(&entry);
+}
+
+static const char *default_output(void) {
+    const char *chosen = environment_value(environ, "PHPROF_OUTPUT");
+    return chosen ? chosen : DEFAULT_OUTPUT;
+}
+
+bool load_list_runs(const char *path, struct paths *runs, struct buffer *error) {
+    const char *folder = path ? path : default_output();
+    struct paths names = {0};
+    size_t before = runs->list.count;
+    bool readable = folder_list(folder, &names) || errno == ENOTDIR;
+    if (!readable)
+        buffer_printf(error, "%s: %s%s", folder, file_error(errno),
+                      path ? "" : "; record a run first, with `phprof run`");
+    else
+        add_runs_in_order(folder, &names, runs);
+    if (readable && runs->list.count == before)
+        paths_add(runs, folder);
+    paths_free(&names);
+    return readable;
+}
+
+static bool load_path(const struct reading *reading, const char *path) {
+    struct paths runs = {0};
+    bool loaded = load_list_runs(path, &runs, reading->error);
+    if (loaded) {
+        const char *newest = runs.list.items[runs.list.count - 1];
+        struct stat status;
+        loaded = !stat(newest, &status) && S_ISDIR(status.st_mode)
+                     ? read_run(reading, &(struct run){newest, file_identity(newest)})
+                     : read_file(reading, newest);
+    }
+    paths_free(&runs);
+    return loaded;
+}
+
+bool load_profile(const char *const *paths, size_t count, const struct load_options *options,
+                  struct profile *profile, struct buffer *error) {
+    struct reading reading = {.options = options, .into = profile, .error = error};
+    if (!count)
+        return load_path(&reading, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (!load_path(&reading, paths[i]))
+            return false;
+    return true;
+}
+
+/* A process in a container has its own /dev/shm. */
+static enum tables_state peek_process(pid_t pid, const char *mapped, struct buffer *path,
+                                      struct tables_file *file) {
+    buffer_printf(path, "/proc/%d/root%s", (int)pid, mapped);
+    if (file_identity(mapped)) {
+        buffer_clear(path);
+        buffer_add_text(path, mapped);
+    }
+    return tables_file_peek(path->bytes, file);
+}
+
+bool load_find_process(pid_t pid, struct buffer *tables, struct buffer *run, struct buffer *error) {
+    struct buffer mapped = {0};
+    if (!tables_file_of_process(pid, &mapped)) {
+        buffer_printf(error, "process %d: %s", (int)pid,
+                      errno == ENODATA ? "it is not being profiled, or its tables are in no file"
+                                       : file_error(errno == ENOENT ? ESRCH : errno));
+        return false;
+    }
+    struct tables_file file;
+    buffer_clear(tables);
+    enum tables_state state = peek_process(pid, mapped.bytes, tables, &file);
+    if (state != TABLES_READY)
+        buffer_printf(error, "process %d: %s: %s", (int)pid, tables->bytes,
+                      state == TABLES_UNREADABLE ? file_error(errno)
+                      : state == TABLES_BLANK    ? "it has not begun to record"
+                                                 : "its tables are of another version of phprof");
+    else if (run)
+        buffer_add_text(run, file.header.run);
+    buffer_free(&mapped);
+    return state == TABLES_READY;
+}

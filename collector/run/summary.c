@@ -1,0 +1,84 @@
+#include "collector/run/summary.h"
+
+#include "collector/report/flat.h"
+#include "collector/report/frame.h"
+#include "collector/run/recovery.h"
+#include "collector/run/run_reader.h"
+#include "collector/text/escape.h"
+#include "collector/text/message.h"
+
+/* Beyond this, reading the run would hold up the end of the program for seconds. */
+enum { MAX_IMAGES_SUMMARISED = 20000 };
+
+static void add_unmatched(const struct profile *profile, struct buffer *out) {
+    bool still_runs = false;
+    ARRAY_EACH (process, profile->processes)
+        still_runs |= process->ending == ENDING_RUNNING;
+    ARRAY_EACH (use, profile->patterns)
+        if (!use->matched)
+            message_add(out, "%s: '%s' matched nothing%s", use->setting, use->pattern,
+                        still_runs ? " so far" : "");
+}
+
+static void add_report_command(const struct conclusion *conclusion, struct buffer *out) {
+    bool stacks = conclusion->settings->stacks;
+    struct buffer command = {0};
+    buffer_printf(&command, "phprof report %s", stacks ? "--view slowest " : "");
+    escape_shell(&command, conclusion->membership->run.folder);
+    buffer_printf(out, "\nFor %s:\n", stacks ? "all the stacks" : "the whole profile");
+    frame_command(out, &conclusion->style, buffer_text(&command));
+    buffer_free(&command);
+}
+
+static void add_summary(const struct conclusion *conclusion, struct profile *profile,
+                        struct buffer *out) {
+    const struct run *run = &conclusion->membership->run;
+    if (conclusion->name_functions)
+        conclusion->name_functions(profile);
+    flat_summary(out, profile, &conclusion->style);
+    if (conclusion->settings->stacks && conclusion->add_stack)
+        conclusion->add_stack(out, profile, &conclusion->style);
+    if (run->identity && !conclusion->own_is_lost)
+        add_report_command(conclusion, out);
+}
+
+static void report_run(const struct conclusion *conclusion, struct buffer *out) {
+    const struct load_options options = {0};
+    struct profile whole = {0};
+    struct buffer error = {0};
+    struct reading reading = {
+        &options, &whole, &error, conclusion->own_stem, conclusion->own, MAX_IMAGES_SUMMARISED};
+    bool quiet = conclusion->settings->quiet;
+    if (read_run(&reading, &conclusion->membership->run)) {
+        add_unmatched(&whole, out);
+        if (!quiet)
+            add_summary(conclusion, &whole, out);
+    } else if (!quiet) {
+        message_add(out, "no summary of the run: %s", buffer_text(&error));
+        profile_free(&whole);
+        if (conclusion->own && profile_merge(&whole, conclusion->own, &options.merge, &error))
+            add_summary(conclusion, &whole, out);
+    }
+    profile_free(&whole);
+    buffer_free(&error);
+}
+
+bool summary_may_print(const struct membership *membership, const struct settings *settings) {
+    return membership->first_reports &&
+           !(settings->quiet && patterns_all_matched(&settings->symbols) &&
+             patterns_all_matched(&settings->patch) && patterns_all_matched(&settings->exclude));
+}
+
+void summary_conclude(const struct conclusion *conclusion, struct buffer *out) {
+    const struct membership *membership = conclusion->membership;
+    if (summary_may_print(membership, conclusion->settings)) {
+        report_run(conclusion, out);
+    } else {
+        recovery_finish_run(&membership->run, 0, NULL);
+        /* Not every rank of thousands must list the job's folder. */
+        if (membership->first_reports)
+            recovery_finish_on_disk(&membership->run);
+    }
+    if (!membership->run.identity)
+        recovery_discard_run(&membership->run);
+}

@@ -1,0 +1,45 @@
+/* Lists of NAME or NAME@MODULE globs, as in PHPROF_SYMBOLS. Empty when zeroed. */
+#pragma once
+
+#include "collector/base/buffer.h"
+#include "collector/base/memory.h"
+
+#include <stdbool.h>
+
+struct pattern {
+    const char *text; /* as the user wrote it */
+    bool matched;     /* set by patterns_match */
+};
+
+struct patterns {
+    ARRAY(struct pattern) list;
+    bool wildcards_mean_program; /* PHPROF_PATCH's rule for patterns without MODULE; set it first */
+    struct pattern_index *index;
+};
+
+/* Adds comma-separated patterns and @FILEs. Where one is bad it adds the others and returns false,
+ * with the first reason in `error`. */
+bool patterns_add(struct patterns *patterns, const char *text, struct buffer *error);
+
+/* Adds the patterns in the bytes of an @FILE. */
+bool patterns_add_lines(struct patterns *patterns, const void *bytes, size_t size,
+                        struct buffer *error);
+
+/* `symbol` is raw, and `module` is a file name without its folder (empty for a mark). Flags every
+ * pattern that matches. */
+bool patterns_match(struct patterns *patterns, const char *symbol, const char *module,
+                    bool is_program);
+
+bool patterns_all_matched(const struct patterns *patterns);
+
+/* False when no function of this module can match. */
+bool patterns_reach_module(const struct patterns *patterns, const char *module, bool is_program);
+
+/* Appends the list `text` with each @FILE made absolute. Returns whether any was relative. */
+bool patterns_anchor_files(const char *text, struct buffer *anchored);
+
+/* Adds exactly one NAME or NAME@MODULE. */
+bool patterns_add_one(struct patterns *patterns, const char *text, size_t length,
+                      struct buffer *error);
+
+void patterns_free(struct patterns *patterns);

@@ -1,0 +1,52 @@
+/* What the PHPROF_* variables, and the flags of `phprof run` that set them, can ask for. */
+#pragma once
+
+#include "collector/profile/kinds.h"
+#include "collector/settings/patterns.h"
+
+#define DEFAULT_OUTPUT "phprof.out"
+/* Not a setting: see membership.h. */
+#define MEMBERSHIP_VARIABLE "PHPROF_JOINED"
+
+struct settings {
+    struct patterns symbols, patch, exclude;
+    const char *output;
+    const char *run; /* NULL unless chosen */
+    enum clock clock;
+    bool clock_chosen;
+    bool quiet, sample, stacks, paused;
+    bool cpu_time;       /* marks also read the thread's CPU time */
+    uint64_t timeline;   /* events kept for each thread */
+    uint64_t max_memory; /* bytes */
+};
+
+struct setting {
+    const char *variable, *flag;
+    char letter;          /* the short flag, or 0 */
+    const char *argument; /* what --help calls the value; NULL for a switch */
+    const char *help;
+    bool (*parse)(void *field, const char *value, struct buffer *error);
+    size_t offset;
+};
+
+enum { SETTING_COUNT = 13 };
+extern const struct setting setting_table[SETTING_COUNT];
+
+void settings_init(struct settings *settings);
+
+/* Keeps a pointer to `value`. On failure `error` says what a good value is. */
+bool settings_set(struct settings *settings, const struct setting *setting, const char *value,
+                  struct buffer *error);
+
+/* Sets what `environment` names. Adds a line to `complaints` for each bad value and each unknown
+ * variable, and returns a set of bits that says which settings those were. */
+uint32_t settings_read(struct settings *settings, char *const *environment,
+                       struct buffer *complaints);
+
+/* getenv for any environment. An empty value counts as none. */
+const char *environment_value(char *const *environment, const char *variable);
+
+/* The list that `setting` fills, or NULL if it takes no patterns. */
+struct patterns *settings_patterns(struct settings *settings, const struct setting *setting);
+
+void settings_free(struct settings *settings);

@@ -1,0 +1,170 @@
+#include "collector/tables/collect.h"
+
+#include "collector/tables/clock.h"
+#include "collector/tables/tables_view.h"
+
+#include <string.h>
+
+/* Honest tables are read a few times over at most, their shared names included. */
+enum { MOST_READINGS = 16 };
+
+static const char *copy_text(struct profile *profile, const char *field, size_t size) {
+    struct buffer text = {0};
+    buffer_add(&text, field, size);
+    const char *copy = profile_string(profile, buffer_text(&text));
+    buffer_free(&text);
+    return copy;
+}
+
+static bool within(double value, double low, double high) {
+    return value >= low && value <= high;
+}
+
+static const char *header_fault(const struct tables_header *tables, size_t size) {
+    if (size < sizeof tables->magic ||
+        memcmp(tables->magic, TABLES_MAGIC, sizeof tables->magic) != 0)
+        return "not the tables of a phprof process";
+    if (size < sizeof *tables)
+        return "the tables are cut short";
+    if (tables->version != TABLES_VERSION)
+        return "the tables are from another version of phprof, which must read them";
+    if (tables->clock >= CLOCK_COUNT || tables->ending > ENDING_REPLACED ||
+        !within(tables->ticks_per_ns, 1e-6, 1e3) || !within(tables->cycles_per_ns, 0, 1e3) ||
+        !within(tables->probe_ticks, 0, 1e12) || tables->used < sizeof *tables)
+        return "the tables are damaged";
+    return NULL;
+}
+
+static uint64_t end_of_recording(struct tables_view *view, enum ending ending) {
+    const struct tables_header *tables = view->header;
+    if (ending == ENDING_RUNNING)
+        return wall_ticks(tables->clock);
+    uint64_t end = tables->ended_at;
+    if (ending == ENDING_KILLED && tables->clock != CLOCK_CPU) {
+        EACH_LISTED (view, struct lane, lane, tables->lanes) {
+            uint64_t last = lane_last_event(view, lane);
+            end = last > end ? last : end;
+        }
+    }
+    return end;
+}
+
+static void add_process(struct tables_view *view) {
+    const struct tables_header *tables = view->header;
+    struct profile *profile = view->profile;
+    enum ending ending = tables->ending;
+    if (ending == ENDING_RUNNING && !view->alive)
+        ending = ENDING_KILLED;
+    view->started_at = tables->started_at;
+    view->ended_at = end_of_recording(view, ending);
+    profile->clock = tables->clock;
+    profile->probe_ns = tables->probe_ticks * view->ns_per_tick;
+    ARRAY_PUSH(profile->processes,
+               (struct process){
+                   .program = copy_text(profile, tables->program, sizeof tables->program),
+                   .host = copy_text(profile, tables->host, sizeof tables->host),
+                   .pid = tables->pid,
+                   .parent_pid = tables->parent_pid,
+                   .rank = tables->rank < 0 ? -1 : tables->rank,
+                   .ending = ending,
+                   .default_source = tables->default_source,
+                   .started_unix_ns = tables->started_unix_ns,
+                   .wall_ns = view_since_start_ns(view, view->ended_at),
+                   .ticks_per_ns = tables->cycles_per_ns,
+                   .table_bytes = tables->used,
+               });
+}
+
+/* A lane that a signal handler used is listed before its owner, and is part of the same thread. */
+static void add_threads(struct tables_view *view) {
+    struct profile *profile = view->profile;
+    ARRAY(const struct lane *) lanes = {0};
+    struct map threads = {0};
+    EACH_LISTED (view, struct lane, lane, view->header->lanes)
+        ARRAY_PUSH(lanes, lane);
+    while (lanes.count) {
+        const struct lane *lane = lanes.items[--lanes.count];
+        const struct lane *owner = lane->owner ? VIEW_AT(view, struct lane, lane->owner) : lane;
+        if (!owner || lane->resets != view->control.resets)
+            continue;
+        uint64_t known = map_get(&threads, (uintptr_t)owner);
+        if (known) {
+            collect_lane(view, lane, (uint32_t)known - 1);
+            continue;
+        }
+        ARRAY_PUSH(profile->threads,
+                   (struct thread){
+                       .tid = owner->tid,
+                       .name = copy_text(profile, owner->name, sizeof owner->name),
+                       .threads = owner->threads ? owner->threads : 1,
+                   });
+        uint32_t thread = (uint32_t)profile->threads.count - 1;
+        collect_lane(view, lane, thread);
+        if (profile->threads.items[thread].shares.size)
+            map_put(&threads, (uintptr_t)owner, thread + 1ULL);
+        else
+            profile->threads.count--;
+    }
+    mem_free(lanes.items);
+    map_free(&threads);
+}
+
+static void add_notes(struct tables_view *view) {
+    const struct tables_header *tables = view->header;
+    struct profile *profile = view->profile;
+    if (tables->shortages & SHORTAGE_CAP)
+        profile_note(profile,
+                     "the tables reached PHPROF_MAX_MEMORY: some call paths are collapsed "
+                     "to the top level, and some calls may be counted without a time",
+                     1);
+    if (tables->shortages & SHORTAGE_STORAGE)
+        profile_note(profile,
+                     "the tables could not grow, on a full file system or under a resource "
+                     "limit: some call paths are collapsed to the top level, and some calls may be "
+                     "counted without a time",
+                     1);
+    if (tables->lost_events)
+        profile_note(profile,
+                     "some calls are missing from the counts, for lack of room; events lost",
+                     tables->lost_events);
+    if (tables->lodgers)
+        profile_note(
+            profile,
+            "a child forked in a chroot or seccomp sandbox is shown as threads of its parent",
+            tables->lodgers);
+    EACH_LISTED (view, struct note_entry, note, tables->notes)
+        profile_note(profile, view_string(view, note->text), note->count);
+    EACH_LISTED (view, struct pattern_entry, use, tables->patterns)
+        profile_pattern(profile, view_string(view, use->setting), view_string(view, use->pattern),
+                        use->matched);
+}
+
+bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
+                    struct profile *profile, struct buffer *error) {
+    const char *fault = header_fault(tables, size);
+    uint64_t used = fault ? 0 : tables->used;
+    if (!fault && !alive && used > size)
+        fault = "the tables are cut short";
+    if (!fault) {
+        struct tables_view view = {
+            .header = tables,
+            .size = used < size ? used : size,
+            .control = tables->control,
+            .alive = alive,
+            .ns_per_tick = 1 / tables->ticks_per_ns,
+            .profile = profile,
+        };
+        view.bytes_left = MOST_READINGS * view.size;
+        add_process(&view);
+        add_threads(&view);
+        collect_phases(&view);
+        add_notes(&view);
+        map_free(&view.modules);
+        if (!view.damaged)
+            return true;
+        fault = "the tables are damaged";
+        profile_free(profile);
+    }
+    buffer_add_text(error, fault);
+    return false;
+}

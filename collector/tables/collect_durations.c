@@ -1,0 +1,98 @@
+#include "collector/tables/tables_view.h"
+
+struct reading {
+    struct tables_view *view;
+    struct tally tally; /* comes to hold the short calls too */
+    uint64_t pending;
+    struct durations durations;
+};
+
+static const uint64_t *counters_at(struct tables_view *view, table_ref ref, size_t count) {
+    const uint64_t *counters = view_at(view, ref, count * sizeof *counters, CACHE_LINE);
+    return counters && view_spend(view, count * sizeof *counters) ? counters : NULL;
+}
+
+static void add_calls(struct reading *reading, double ticks, uint64_t calls) {
+    struct durations *durations = &reading->durations;
+    durations_add_bucket(durations, ticks * reading->view->ns_per_tick, calls);
+    reading->view->damaged |= __builtin_add_overflow(durations->count, calls, &durations->count);
+}
+
+static void add_shorts(struct reading *reading) {
+    struct tally *tally = &reading->tally;
+    const uint64_t *counters = counters_at(reading->view, tally->shorts, tally->short_count);
+    for (uint64_t ticks = 0; counters && ticks < tally->short_count; ticks++) {
+        uint64_t calls = counters[ticks] + (tally->shorts + ticks == reading->pending);
+        if (!calls)
+            continue;
+        add_calls(reading, (double)ticks, calls);
+        tally_sum(tally, ticks, calls);
+        tally->min = ticks < tally->min ? ticks : tally->min;
+    }
+}
+
+static void add_row(struct reading *reading, uint64_t row) {
+    table_ref ref = reading->tally.rows[row];
+    const uint64_t *counters = counters_at(reading->view, ref, ROW_BUCKETS);
+    for (uint64_t column = 0; counters && column < ROW_BUCKETS; column++) {
+        uint64_t calls = counters[column] + (ref + column == reading->pending);
+        if (calls)
+            add_calls(reading,
+                      (double)(bucket_floor(row, column) + bucket_floor(row, column + 1) - 1) / 2,
+                      calls);
+    }
+}
+
+/* Exact in integers, since floating point would lose a small spread around a large mean. */
+static double squared_deviations(const struct tally *tally, uint64_t count) {
+    uint64_t whole = tally->sum / count, rest = tally->sum % count;
+    unsigned __int128 around_whole =
+        (unsigned __int128)whole * tally->sum + (unsigned __int128)whole * rest;
+    if (tally->squares < around_whole)
+        return 0;
+    double deviations =
+        (double)(tally->squares - around_whole) - (double)rest * (double)rest / (double)count;
+    return deviations > 0 ? deviations : 0;
+}
+
+static double clamp(double value, double low, double high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+void collect_durations(struct tables_view *view, const struct tally *recorded, uint64_t pending,
+                       uint32_t function) {
+    struct reading reading = {.view = view, .tally = *recorded, .pending = pending};
+    add_shorts(&reading);
+    for (uint64_t row = 0; row < ROWS; row++)
+        add_row(&reading, row);
+    const struct tally *tally = &reading.tally;
+    struct durations durations = reading.durations;
+    double scale = view->ns_per_tick;
+    view->damaged |= __builtin_add_overflow(durations.count, tally->unbinned, &durations.count);
+    if (!durations.count) {
+        durations_free(&durations);
+        return;
+    }
+    uint64_t max = tally->min;
+    for (unsigned i = 0; i < SLOWEST_KEPT; i++)
+        if (tally->slowest[i].ticks > max)
+            max = tally->slowest[i].ticks;
+    double count = (double)durations.count;
+    durations.timed = tally->skipped < durations.count ? durations.count - tally->skipped : 1;
+    durations.min_ns = (double)tally->min * scale;
+    durations.max_ns = (double)max * scale;
+    /* A kill, or a reader, can come between a call's sum and its bucket. */
+    durations.sum_ns =
+        clamp((double)tally->sum * scale, durations.min_ns * count, durations.max_ns * count);
+    durations.squared_deviations = squared_deviations(tally, durations.count) * scale * scale;
+    if (tally->unbinned)
+        durations_add_bucket(&durations, durations.sum_ns / count, tally->unbinned);
+
+    struct function *row = &view->profile->functions.items[function];
+    row->has_cpu_time |= tally->cpu_ns > 0;
+    row->cpu_ns += (double)tally->cpu_ns;
+    row->estimated |= tally->skipped > 0;
+    row->total_variance += (double)tally->weight_squares * durations.squared_deviations / count;
+    durations_merge(&row->durations, &durations);
+    durations_free(&durations);
+}

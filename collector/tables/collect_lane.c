@@ -1,0 +1,190 @@
+/* A lane's edges hold inclusive times. Self times follow by subtraction, with open calls added. */
+#include "collector/tables/clock.h"
+#include "collector/tables/lane_sums.h"
+
+uint32_t edge_index(const struct lane_sums *sums, table_ref ref) {
+    return (uint32_t)(map_get(&sums->edge_by_ref, ref) - 1);
+}
+
+static uint32_t part_for(struct lane_sums *sums, table_ref function, table_ref phase) {
+    uint64_t key = (uint64_t)function << 32 | phase, known = map_get(&sums->part_by_function, key);
+    if (known)
+        return (uint32_t)(known - 1);
+    uint32_t row = view_function(sums->view, function, phase);
+    if (row == NONE)
+        return NONE;
+    ARRAY_PUSH(sums->parts, (struct part){.function = row});
+    map_put(&sums->part_by_function, key, sums->parts.count);
+    return (uint32_t)sums->parts.count - 1;
+}
+
+static void read_edges(struct lane_sums *sums) {
+    const struct edge *edge;
+    for (table_ref ref = sums->lane->edges;
+         (edge = VIEW_AT(sums->view, struct edge, ref)) && view_spend(sums->view, sizeof *edge);) {
+        struct edge_sums read = {.edge = *edge, .part = NONE, .node = NONE, .site = NONE};
+        const struct call_entry *call = VIEW_AT(sums->view, struct call_entry, read.edge.call);
+        if (call)
+            read.call = *call;
+        const struct tally *tally = VIEW_AT(sums->view, struct tally, read.edge.tally);
+        read.estimated = tally && (tally->skipped || read.edge.skips);
+        read.parent = edge_index(sums, read.edge.parent);
+        read.context = edge_index(sums, read.edge.context);
+        if (read.context == NONE)
+            read.context = (uint32_t)sums->edges.count;
+        /* A root names its phase where other edges name their function. */
+        read.phase =
+            read.parent == NONE ? read.call.function : sums->edges.items[read.parent].phase;
+        read.ticks = (double)(int64_t)read.edge.ticks;
+        ARRAY_PUSH(sums->edges, read);
+        map_put(&sums->edge_by_ref, ref, sums->edges.count);
+        ref = read.edge.next;
+    }
+}
+
+struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge) {
+    if (edge->part == NONE && edge->parent != NONE)
+        edge->part = part_for(sums, edge->call.function, edge->phase);
+    return edge->part == NONE ? NULL : &sums->parts.items[edge->part];
+}
+
+/* Calls since an edge's last sample have no timed call to stand for them yet. */
+static void add_unsampled_calls(struct edge_sums *edge) {
+    uint64_t pending = ticks_between(edge->edge.skips_left, edge->edge.skips);
+    if (!pending || pending >= edge->edge.calls)
+        return;
+    edge->ticks += edge->ticks * (double)pending / (double)(edge->edge.calls - pending);
+}
+
+/* Only the contexts that something happened in, or below, become nodes. */
+static uint32_t node_of(struct lane_sums *sums, uint32_t context) {
+    struct edge_sums *edges = sums->edges.items;
+    if (edges[context].node != NONE || edges[context].parent == NONE)
+        return edges[context].node;
+    ARRAY(uint32_t) path = {0};
+    for (; edges[context].node == NONE && edges[context].parent != NONE;
+         context = edges[context].parent)
+        ARRAY_PUSH(path, context);
+    uint32_t node = edges[context].node;
+    while (path.count) {
+        struct edge_sums *edge = &edges[path.items[--path.count]];
+        const struct part *part = part_of_edge(sums, edge);
+        if (part)
+            node = profile_node(sums->view->profile, node, part->function);
+        edge->node = node;
+    }
+    mem_free(path.items);
+    return node;
+}
+
+static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
+    struct profile *profile = sums->view->profile;
+    if ((!edge->edge.calls && edge->ticks == 0) || !part_of_edge(sums, edge))
+        return;
+    struct edge_sums *parent = &sums->edges.items[edge->parent];
+    const struct part *calling = part_of_edge(sums, parent);
+    uint32_t caller = calling ? calling->function : NONE, node = node_of(sums, edge->context);
+    struct part *part = &sums->parts.items[edge->part];
+    add_unsampled_calls(edge);
+    if (!edge->edge.nested)
+        part->total_ticks += edge->ticks;
+    part->calls += edge->edge.calls;
+    sums->edges.items[edge->context].self_ticks += edge->ticks;
+    parent->self_ticks -= edge->ticks;
+    if (node != NONE)
+        profile->nodes.items[node].calls += edge->edge.calls;
+
+    if (edge->call.site.module)
+        edge->site = view_site(sums->view, edge->call.site, edge->call.inlined);
+    uint32_t call = profile_call(profile, caller, part->function, edge->site);
+    profile->calls.items[call].calls += edge->edge.calls;
+    if (edge->ticks > 0)
+        profile->calls.items[call].total_ns += edge->ticks * sums->view->ns_per_tick;
+}
+
+static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
+    if (context->self_ticks <= 0 || context->node == NONE || context->part == NONE)
+        return;
+    sums->parts.items[context->part].self_ticks += context->self_ticks;
+    sums->view->profile->nodes.items[context->node].self_ns +=
+        context->self_ticks * sums->view->ns_per_tick;
+}
+
+static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry,
+                          uint32_t function) {
+    struct tables_view *view = sums->view;
+    uint32_t index = edge_index(sums, entry->edge);
+    struct slow_call call = {
+        .duration_ns = (double)entry->ticks * view->ns_per_tick,
+        .start_ns = view_since_start_ns(view, entry->wall_start),
+        .thread = sums->thread,
+        .tid = entry->tid,
+        .node = index == NONE ? NONE : node_of(sums, sums->edges.items[index].context),
+        .site = index == NONE ? NONE : sums->edges.items[index].site,
+    };
+    const struct stack_entry *stack = VIEW_AT(view, struct stack_entry, entry->stack);
+    for (uint32_t i = 0; stack && i < stack->depth && i < STACK_KEPT && view_spend(view, 1); i++)
+        ARRAY_PUSH(call.stack, view_site(view, stack->places[i], false));
+    function_add_slow_call(&view->profile->functions.items[function], &call);
+}
+
+static void add_tallies(struct lane_sums *sums) {
+    uint64_t end = end_of_open_calls(sums->view, sums->lane) - sums->lane->paused_ticks;
+    const struct tally *shared;
+    for (table_ref ref = sums->lane->tallies; (shared = VIEW_AT(sums->view, struct tally, ref)) &&
+                                              view_spend(sums->view, sizeof *shared);) {
+        struct tally tally = *shared;
+        ref = tally.next;
+        if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
+            !tally.ran)
+            continue;
+        uint32_t index = part_for(sums, tally.function, tally.phase);
+        if (index == NONE)
+            continue;
+        uint32_t function = sums->parts.items[index].function;
+        tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
+        sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks + (double)tally.ran;
+        sums->parts.items[index].calls += tally.starts;
+        collect_durations(sums->view, &tally, sums->lane->pending, function);
+        for (unsigned i = 0; i < SLOWEST_KEPT; i++)
+            if (tally.slowest[i].tid)
+                add_slow_call(sums, &tally.slowest[i], function);
+    }
+}
+
+static void add_part(struct lane_sums *sums, const struct part *part) {
+    struct profile *profile = sums->view->profile;
+    struct function *function = &profile->functions.items[part->function];
+    double total = part->total_ticks > 0 ? part->total_ticks : 0;
+    double self = part->self_ticks < total ? part->self_ticks : total;
+    struct share share = {part->function, part->calls, total * sums->view->ns_per_tick,
+                          self * sums->view->ns_per_tick};
+    function->calls += share.calls;
+    /* A running thread makes more calls between the reading of its edges and of its tallies. */
+    if (function->durations.timed > function->calls && function->calls)
+        function->durations.timed = function->calls;
+    function->total_ns += share.total_ns;
+    function->self_ns += share.self_ns;
+    thread_add_share(&profile->threads.items[sums->thread], &share);
+}
+
+void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread) {
+    struct lane_sums sums = {.view = view, .lane = lane, .thread = thread};
+    read_edges(&sums);
+    add_timeline(&sums);
+    add_open_calls(&sums);
+    ARRAY_EACH (edge, sums.edges)
+        add_edge(&sums, edge);
+    fit_estimates(&sums);
+    ARRAY_EACH (edge, sums.edges)
+        add_self_time(&sums, edge);
+    add_tallies(&sums);
+    ARRAY_EACH (part, sums.parts)
+        add_part(&sums, part);
+    mem_free(sums.edges.items);
+    mem_free(sums.parts.items);
+    map_free(&sums.edge_by_ref);
+    map_free(&sums.part_by_function);
+}
+
+/* NOLINTEND(clang-analyzer-core.NullDereference) */

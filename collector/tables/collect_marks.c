@@ -1,0 +1,97 @@
+/* Timers and phases, which have tallies but no edges. One that runs to the exit ends there. */
+#include "collector/tables/clock.h"
+#include "collector/tables/control.h"
+#include "collector/tables/tables_view.h"
+
+enum { MOST_NAMED_NOTES = 20 };
+
+static bool has_exited(const struct tables_view *view) {
+    return view->header->ending == ENDING_EXITED || view->header->ending == ENDING_REPLACED;
+}
+
+static void add_last_run(struct tables_view *view, uint32_t function, uint32_t thread, uint32_t tid,
+                         uint64_t ticks) {
+    struct function *row = &view->profile->functions.items[function];
+    double ns = (double)ticks * view->ns_per_tick;
+    struct durations run = {.timed = 1, .count = 1, .sum_ns = ns, .min_ns = ns, .max_ns = ns};
+    durations_add_bucket(&run, ns, 1);
+    durations_merge(&row->durations, &run);
+    durations_free(&run);
+    function_add_slow_call(row, &(struct slow_call){
+                                    .duration_ns = ns,
+                                    .start_ns = view_since_start_ns(view, view->ended_at - ticks),
+                                    .thread = thread,
+                                    .tid = tid,
+                                    .node = NONE,
+                                    .site = NONE,
+                                });
+}
+
+static void note_unstopped(struct profile *profile, uint32_t function) {
+    struct buffer text = {0};
+    buffer_add_text(&text, "a timer was still running at exit, and ended there");
+    if (profile->notes.count < MOST_NAMED_NOTES)
+        buffer_printf(&text, ": \"%.80s\"", profile->functions.items[function].symbol);
+    profile_note(profile, buffer_text(&text), 1);
+    buffer_free(&text);
+}
+
+uint64_t collect_running_timer(struct tables_view *view, const struct tally *tally, uint64_t end,
+                               uint32_t function, uint32_t thread) {
+    if (!tally->started)
+        return 0;
+    uint64_t ticks = ticks_between(tally->started, end);
+    if (has_exited(view) && tally->starts) {
+        add_last_run(view, function, thread, view->profile->threads.items[thread].tid, ticks);
+        note_unstopped(view->profile, function);
+    }
+    return ticks;
+}
+
+static void add_ended_runs(struct tables_view *view, const struct phase_entry *entry,
+                           uint32_t function) {
+    struct function *row = &view->profile->functions.items[function];
+    row->calls += entry->tally.starts;
+    row->total_ns += (double)entry->tally.ran * view->ns_per_tick;
+    memory_use_merge(&row->memory, &entry->memory);
+    collect_durations(view, &entry->tally, 0, function);
+    for (const struct slow_entry *run = entry->tally.slowest;
+         run < entry->tally.slowest + SLOWEST_KEPT && run->tid; run++)
+        function_add_slow_call(row, &(struct slow_call){
+                                        .duration_ns = (double)run->ticks * view->ns_per_tick,
+                                        .start_ns = view_since_start_ns(view, run->wall_start),
+                                        .thread = NONE,
+                                        .tid = run->tid,
+                                        .node = NONE,
+                                        .site = NONE,
+                                    });
+}
+
+static void add_phase(struct tables_view *view, const struct phase_entry *entry) {
+    uint64_t ticks = control_ticks_since(&view->control, entry->tally.started, view->ended_at);
+    bool is_open = entry->tally.started && (ticks || !view->control.paused);
+    bool has_ended = entry->tally.starts && entry->resets == view->control.resets;
+    uint32_t function = is_open || has_ended ? view_function(view, entry->tally.function, 0) : NONE;
+    if (function == NONE)
+        return;
+    if (has_ended)
+        add_ended_runs(view, entry, function);
+    if (!is_open)
+        return;
+    struct function *row = &view->profile->functions.items[function];
+    row->calls++;
+    row->total_ns += (double)ticks * view->ns_per_tick;
+    memory_use_merge(&row->memory, &entry->latest);
+    if (has_exited(view))
+        add_last_run(view, function, NONE, view->header->pid, ticks);
+}
+
+/* Their rows come in the order in which they first began. */
+void collect_phases(struct tables_view *view) {
+    ARRAY(struct phase_entry) entries = {0};
+    EACH_LISTED (view, struct phase_entry, entry, view->header->phases)
+        ARRAY_PUSH(entries, *entry);
+    while (entries.count)
+        add_phase(view, &entries.items[--entries.count]);
+    mem_free(entries.items);
+}

@@ -1,0 +1,94 @@
+/* A lane's single calls: those still open, and those on its timeline. */
+#include "collector/tables/clock.h"
+#include "collector/tables/lane_sums.h"
+
+/* The lane's frames above the root, or none if the thread is just moving them. */
+static const struct frame *open_frames(struct tables_view *view, const struct lane *lane,
+                                       size_t *count) {
+    uintptr_t bottom = (uintptr_t)lane->bottom,
+              top = (uintptr_t)__atomic_load_n(&lane->top, __ATOMIC_ACQUIRE);
+    uintptr_t offset = bottom + sizeof(struct frame) - (uintptr_t)lane->tables;
+    *count = 0;
+    if (top <= bottom || top > (uintptr_t)lane->last || offset > view->size ||
+        top - bottom > view->size - offset || !view_spend(view, top - bottom))
+        return NULL;
+    const struct frame *frames =
+        view_at(view, (table_ref)(offset / REF_UNIT), top - bottom, CACHE_LINE);
+    *count = frames ? (top - bottom) / sizeof *frames : 0;
+    return frames;
+}
+
+uint64_t lane_last_event(struct tables_view *view, const struct lane *lane) {
+    size_t count;
+    const struct frame *frames = open_frames(view, lane, &count);
+    while (count && frames[count - 1].key & FRAME_UNTIMED)
+        count--;
+    return count && frames[count - 1].start > lane->last_event ? frames[count - 1].start
+                                                               : lane->last_event;
+}
+
+/* To when open calls have run, as their frames reckon: not through pauses yet to be taken out. */
+uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane) {
+    if (view->header->clock == CLOCK_CPU)
+        return lane_last_event(view, lane);
+    uint64_t end = view->control.paused ? view->control.paused_at : view->ended_at;
+    return ticks_between(view->control.paused_ticks - lane->paused_ticks, end);
+}
+
+static void add_event(struct lane_sums *sums, uint32_t function, uint32_t tid, uint64_t start,
+                      uint64_t ticks) {
+    struct tables_view *view = sums->view;
+    double start_ns =
+        view->header->clock == CLOCK_CPU ? (double)start : view_since_start_ns(view, start);
+    if (function != NONE)
+        ARRAY_PUSH(view->profile->events, (struct event){sums->thread, tid, function, start_ns,
+                                                         (double)ticks * view->ns_per_tick});
+}
+
+void add_timeline(struct lane_sums *sums) {
+    struct lane lane = *sums->lane;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (!lane.timeline_size || lane.timeline_size > sums->view->size)
+        return;
+    size_t bytes = lane.timeline_size * sizeof(struct event_entry);
+    const struct event_entry *ring = view_at(sums->view, lane.timeline, bytes, CACHE_LINE);
+    if (!ring || !view_spend(sums->view, bytes))
+        return;
+    /* One entry is spare, so that the one being written is never read. */
+    uint64_t first = ticks_between(lane.timeline_size - 1, lane.timeline_count);
+    for (uint64_t i = first; i < lane.timeline_count; i++) {
+        struct event_entry event = ring[i % lane.timeline_size];
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        uint32_t edge = edge_index(sums, event.edge);
+        if (edge == NONE || sums->lane->timeline_count - i >= lane.timeline_size)
+            continue;
+        const struct part *part = part_of_edge(sums, &sums->edges.items[edge]);
+        add_event(sums, part ? part->function : NONE, event.tid, event.start, event.ticks);
+    }
+}
+
+void add_open_calls(struct lane_sums *sums) {
+    size_t count;
+    const struct frame *frames = open_frames(sums->view, sums->lane, &count);
+    uint64_t end = end_of_open_calls(sums->view, sums->lane);
+    uint32_t context = NONE;
+    for (size_t i = 0; i < count; context = edge_index(sums, frames[i++].context)) {
+        struct frame frame = frames[i];
+        uint32_t index = edge_index(sums, frame.edge);
+        if (frame.key & FRAME_UNTIMED || index == NONE)
+            continue;
+        struct part *part = part_of_edge(sums, &sums->edges.items[index]);
+        if (!part)
+            continue;
+        double ticks = (double)ticks_between(frame.start, end);
+        sums->edges.items[index].ticks += ticks;
+        if (frame.key & FRAME_COLLAPSED && !(frame.key & FRAME_NESTED))
+            part->total_ticks += ticks;
+        if (frame.key & FRAME_COLLAPSED && context != NONE)
+            sums->edges.items[context].self_ticks -= ticks;
+        uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start;
+        uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
+        if (sums->lane->timeline)
+            add_event(sums, part->function, sums->lane->tid, began, ticks_between(began, until));
+    }
+}

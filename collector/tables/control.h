@@ -1,0 +1,16 @@
+/* Orders to a recording process, from itself or from another that has mapped its tables. */
+#pragma once
+
+#include "collector/tables/tables_header.h"
+
+/* A time on the wall clock, as the clock that stands still in pauses shows it. */
+uint64_t control_clock(const struct control *control, uint64_t wall);
+/* From `start` on that clock, or from a later reset, to `wall`. */
+uint64_t control_ticks_since(const struct control *control, uint64_t start, uint64_t wall);
+
+void control_pause(struct tables_header *tables);
+void control_resume(struct tables_header *tables);
+void control_reset(struct tables_header *tables);
+void control_set_phase(struct tables_header *tables, table_ref phase);
+/* Makes every thread leave its fast path once. */
+void control_alert(struct tables_header *tables);

@@ -1,0 +1,46 @@
+/* One lane while it is collected. For collect_lane.c and the files that it calls. */
+#pragma once
+
+#include "collector/tables/tables_view.h"
+
+struct edge_sums {
+    struct edge edge; /* copied, since the thread may go on */
+    struct call_entry call;
+    uint32_t part; /* or NONE, for roots and excluded functions */
+    uint32_t node, site;
+    uint32_t context, parent; /* indexes of edge_sums, or NONE */
+    table_ref phase;
+    double ticks;
+    double self_ticks; /* of a context */
+    bool estimated;
+};
+
+/* One function's part in the lane. */
+struct part {
+    uint32_t function;
+    uint64_t calls;
+    double total_ticks, self_ticks;
+};
+
+struct lane_sums {
+    struct tables_view *view;
+    const struct lane *lane;
+    uint32_t thread;
+    ARRAY(struct edge_sums) edges;
+    ARRAY(struct part) parts;
+    struct map edge_by_ref, part_by_function; /* indexes, plus one */
+};
+
+/* The analyzer cannot tell that an index found in a map means that its array is not empty. */
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
+
+uint32_t edge_index(const struct lane_sums *sums, table_ref ref);          /* or NONE */
+struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge); /* or NULL */
+
+/* collect_stack.c */
+uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane);
+void add_timeline(struct lane_sums *sums);
+void add_open_calls(struct lane_sums *sums);
+
+/* collect_estimates.c: leaves no context with a self time below zero. */
+void fit_estimates(struct lane_sums *sums);

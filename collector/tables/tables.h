@@ -1,0 +1,203 @@
+/* What follows the header in a process's tables. One thread writes each lane with plain stores, in
+ * an order that leaves it readable at every instruction. Times are ticks of the recording clock. */
+#pragma once
+
+#include "collector/profile/profile.h"
+#include "collector/tables/tables_header.h"
+
+enum { CACHE_LINE = 64 };
+
+/* Strings are zero-terminated and referred to by table_ref, like everything else. */
+struct module_entry {
+    table_ref path, build_id;
+    uint32_t
+        unloaded; /* the count of unloads when it last went, so that threads drop its addresses */
+};
+
+struct function_entry {
+    uint64_t offset;
+    table_ref symbol, module;
+    uint32_t kind;
+};
+
+struct place {
+    table_ref module; /* 0 when unknown */
+    uint32_t offset;
+};
+
+/* What is called, and from where. Edges in all contexts and threads share it. */
+struct call_entry {
+    table_ref function;
+    struct place site;
+    uint32_t inlined;
+};
+
+struct note_entry {
+    table_ref next, text;
+    uint64_t count;
+};
+
+struct pattern_entry {
+    table_ref next, setting, pattern;
+    uint32_t matched;
+};
+
+/* Histograms have 32 buckets an octave, so a bucket's middle is within 1.6% of all that it holds.
+ * An octave's row is made when first hit. */
+enum { ROW_BITS = 5, ROW_BUCKETS = 1 << ROW_BITS, ROWS = 48 };
+#define LONGEST_TICKS (1ULL << (ROWS + ROW_BITS - 1))
+
+/* Adding ROW_BUCKETS first makes the shortest times a row like any other. */
+static inline uint64_t row_of(uint64_t ticks) {
+    return (uint64_t)(63 ^ __builtin_clzll(ticks + ROW_BUCKETS)) - ROW_BITS;
+}
+
+static inline uint64_t column_of(uint64_t ticks, uint64_t row) {
+    return ((ticks + ROW_BUCKETS) >> row) - ROW_BUCKETS;
+}
+
+static inline uint64_t bucket_floor(uint64_t row, uint64_t column) {
+    return ((column + ROW_BUCKETS) << row) - ROW_BUCKETS;
+}
+
+enum { STACK_KEPT = 128 };
+
+struct stack_entry {
+    uint32_t depth;
+    struct place places[STACK_KEPT];
+};
+
+struct slow_entry {
+    uint64_t ticks, wall_start;
+    table_ref edge, stack;
+    uint32_t tid; /* 0 while the entry is empty */
+};
+
+/* One function's figures in one lane and phase. Once it has been called often, it also gets a
+ * counter for each exact duration that is short. A call counted there is in none of the other
+ * figures. */
+struct tally {
+    unsigned __int128 squares;
+    uint64_t sum;
+    uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
+    table_ref shorts;
+    uint16_t short_count;
+    uint16_t calls_until_shorts;
+    table_ref rows[ROWS];
+
+    table_ref function, phase, next;
+    uint64_t unbinned;        /* calls whose row had no room */
+    uint64_t collapsed_ticks; /* what its edges lack of its total, since contexts collapsed */
+    uint32_t has_callees;
+
+    /* For sampling, where a timed call with weight w also stands for w - 1 others. */
+    uint64_t skipped, weight_squares; /* the sums of w - 1, and of w * (w - 1) */
+    uint64_t review_at;               /* the `sum` at which to choose `spacing` again */
+    uint64_t preempted;               /* how much of the `sum` the thread waited for a CPU */
+    uint64_t typical;                 /* the mean at that time */
+    uint32_t spacing;                 /* the mean number of calls to a timed one, or 0 */
+
+    /* For marks. Timers and phases have no edge to count them, and no frame. */
+    uint64_t cpu_ns;
+    uint64_t starts, ran;
+    uint64_t started; /* on the clock that stands still in pauses; 0 unless it is running */
+
+    struct slow_entry slowest[SLOWEST_KEPT]; /* in no order */
+};
+
+static inline void tally_sum(struct tally *tally, uint64_t ticks, uint64_t calls) {
+    tally->sum += ticks * calls;
+    tally->squares += (unsigned __int128)ticks * ticks * calls;
+}
+
+struct phase_entry {
+    struct tally tally;       /* `starts` leaves out the open run */
+    struct memory_use memory; /* of the ended runs */
+    struct memory_use latest; /* of the open run, when last measured */
+    uint32_t resets;          /* the ended runs are void until this is the header's */
+    table_ref next;
+};
+
+/* The calls from one context and call site to one function. A context is named by the first edge
+ * that led to it, which other sites share. A recursive call leads back to the function's context
+ * above, unless another function has joined the path since: so a context's path always has just the
+ * functions that are open. A root has no parent, and its phase for a function. An excluded
+ * function's edge has no call. */
+struct edge {
+    uintptr_t key, site_key; /* the addresses by which the thread finds it */
+    uint64_t calls;
+    uint64_t ticks; /* may wrap below zero while calls are open */
+    table_ref parent, context;
+    table_ref call, next;
+    table_ref tally;      /* 0 when calls are only counted */
+    table_ref shorts;     /* the tally's, so that a usual call need not touch that */
+    uint16_t short_limit; /* below it, a duration has a counter and is not among the slowest */
+    uint16_t stub;        /* 0 unless it is diverted, from a site that can be given a return stub */
+    uint8_t skips, skips_left; /* calls left untimed between two samples */
+    uint8_t epoch;             /* roughly when it was last used */
+    uint8_t nested;            /* the function is open already, so this adds nothing to its total */
+};
+_Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
+
+/* A frame's key is the hooked function's address, if it has one, and these flags. */
+#define FRAME_UNTIMED (1ULL << 63)
+#define FRAME_DIVERTED (1ULL << 62)
+#define FRAME_TAIL (1ULL << 61) /* it returns together with the frame below */
+#define FRAME_REGION (1ULL << 60)
+#define FRAME_DETAILED (1ULL << 59)
+#define FRAME_COLLAPSED (1ULL << 58) /* its edge hangs from the root, for lack of room */
+#define FRAME_NESTED (1ULL << 57)    /* collapsed, in a function that is open already */
+#define FRAME_ADDRESS ((1ULL << 57) - 1)
+
+/* An open call. */
+struct frame {
+    uintptr_t key, stack_pointer;
+    uint64_t start; /* from when its edge and tally are owed time */
+    table_ref edge, context;
+
+    /* Set only with FRAME_DETAILED: for samples, and calls that outlast a pause, phase or caller.
+     */
+    uint64_t began;   /* its true start */
+    uint64_t earlier; /* its duration before `start` */
+    table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
+    uint16_t weight;
+    uint16_t path; /* always set when sparing the clock: see cache.h */
+    uint64_t cpu_start;
+};
+
+struct event_entry {
+    uint64_t start, ticks;
+    table_ref edge;
+    uint32_t tid;
+};
+
+/* What one thread records. Once many threads have ended, new ones take over their lanes. */
+struct lane {
+    struct frame *top, *last; /* pointers, like `tables`, are the recording process's own */
+    table_ref *cache, *guesses;
+    uint64_t cache_mask, cache_seed;
+    uint64_t ready; /* the state in which the thread may use its fast path */
+    uint64_t last_event;
+    /* The last call's counter, which is incremented one call late: a store whose address waits for
+     * the clock holds up later loads. Readers add one to it. */
+    uint64_t pending;
+
+    uint64_t sampling_mask; /* see fast_begin */
+    uint64_t nowhere;       /* what is pending when no call is */
+    struct tables_header *tables;
+    struct frame *bottom; /* stands for the root; the calls are above it */
+    struct lane_state *state;
+    table_ref next, edges, tallies; /* edges are listed oldest first */
+    table_ref owner;                /* for a signal handler's lane, the lane that it found in use */
+
+    uint32_t resets;       /* its figures are void until this is the header's */
+    uint64_t paused_ticks; /* how much of the pauses its frames have been moved by */
+
+    table_ref timeline;
+    uint64_t timeline_size, timeline_count;
+    uint64_t timeline_next; /* the count modulo the size */
+
+    uint64_t threads;
+    uint32_t tid;
+    char name[16];
+};

@@ -1,0 +1,48 @@
+/* Checked access to tables that may be damaged, or changing. For the files that collect them. */
+#pragma once
+
+#include "collector/base/map.h"
+#include "collector/tables/tables.h"
+
+struct tables_view {
+    const struct tables_header *header;
+    size_t size;
+    struct control control;
+    bool alive, damaged;
+    size_t bytes_left; /* ends lists that loop */
+    double ns_per_tick;
+    uint64_t started_at, ended_at;
+    struct profile *profile;
+    struct map modules; /* by ref: the index in the profile, plus one */
+};
+
+/* NULL for ref 0, and for what lies outside the tables. */
+const void *view_at(struct tables_view *view, table_ref ref, size_t size, size_t alignment);
+#define VIEW_AT(view, type, ref) ((const type *)view_at(view, ref, sizeof(type), _Alignof(type)))
+
+/* Accounts for reading `bytes` more; false once more was read than honest tables would need. */
+bool view_spend(struct tables_view *view, size_t bytes);
+
+#define EACH_LISTED(view, type, item, head)                                                        \
+    for (const type *item = VIEW_AT(view, type, head); item && view_spend(view, sizeof *item);     \
+         item = VIEW_AT(view, type, item->next))
+
+const char *view_string(struct tables_view *view, table_ref ref); /* never NULL */
+uint32_t view_site(struct tables_view *view, struct place place, bool inlined);
+/* The profile's row for a function in a phase, or NONE. */
+uint32_t view_function(struct tables_view *view, table_ref function, table_ref phase);
+double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks);
+
+/* Adds the tally's per-call figures to the function's, with its lane's pending counter. */
+void collect_durations(struct tables_view *view, const struct tally *tally, uint64_t pending,
+                       uint32_t function);
+
+/* Adds the lane's figures to the profile, for the thread with that index. */
+void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);
+/* When the lane's last recorded event happened. */
+uint64_t lane_last_event(struct tables_view *view, const struct lane *lane);
+
+/* The ticks that a timer has run so far, up to `end` on the clock that stands still in pauses. */
+uint64_t collect_running_timer(struct tables_view *view, const struct tally *tally, uint64_t end,
+                               uint32_t function, uint32_t thread);
+void collect_phases(struct tables_view *view);

@@ -1,0 +1,278 @@
+#include "shim/modules/module.h"
+
+#include "collector/base/files.h"
+#include "collector/base/hash.h"
+#include "shim/patch/patch.h"
+#include "shim/record/guard.h"
+#include "shim/record/recorder.h"
+#include "shim/registry.h"
+#include "shim/stacks.h"
+
+#include <dwarf.h>
+#include <errno.h>
+#include <gnu/lib-names.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define OWN_PROGRAM "/proc/self/exe"
+
+struct loaded_module *loaded_modules;
+static struct loaded_module *last_found;
+
+struct loaded_module *module_at(uintptr_t address) {
+    if (last_found && module_holds(last_found, address))
+        return last_found;
+    for (struct loaded_module *module = loaded_modules; module; module = module->next)
+        if (module_holds(module, address))
+            return last_found = module;
+    return NULL;
+}
+
+const ElfW(Phdr) * module_segment(const struct loaded_module *module, uint32_t type) {
+    for (size_t i = 0; i < module->segment_count; i++)
+        if (module->segments[i].p_type == type)
+            return &module->segments[i];
+    return NULL;
+}
+
+const struct unwind_index *module_unwind_index(const struct loaded_module *module) {
+    const ElfW(Phdr) *segment = module_segment(module, PT_GNU_EH_FRAME);
+    const struct unwind_index *index =
+        segment ? (const void *)(module->bias + segment->p_vaddr) : NULL;
+    return index && index->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) ? index : NULL;
+}
+
+/* When the loader is run by name, the kernel takes it for the program. */
+static bool kernel_knows_program(void) {
+    return getauxval(AT_BASE) != 0;
+}
+
+struct elf_file *module_elf(const struct loaded_module *module) {
+    struct module_file *file = module->file;
+    if (file->elf || file->unreadable || recorder.sandboxed)
+        return file->elf;
+    struct elf_file *elf = elf_file_open(file->path);
+    if (module->is_program && (!elf || strcmp(elf_file_build_id(elf), file->build_id) != 0)) {
+        elf_file_close(elf);
+        elf = elf_file_open(OWN_PROGRAM); /* still there after a rebuild */
+    }
+    file->unreadable = !elf || strcmp(elf_file_build_id(elf), file->build_id) != 0;
+    if (file->unreadable)
+        elf_file_close(elf);
+    else
+        file->elf = elf;
+    return file->elf;
+}
+
+void module_measure(struct loaded_module *module, const struct dl_phdr_info *info) {
+    module->bias = info->dlpi_addr;
+    module->segments = info->dlpi_phdr;
+    module->segment_count = info->dlpi_phnum;
+    module->start = UINTPTR_MAX;
+    for (const ElfW(Phdr) *load = info->dlpi_phdr; load < info->dlpi_phdr + info->dlpi_phnum;
+         load++) {
+        uintptr_t start = module->bias + load->p_vaddr;
+        if (load->p_type == PT_LOAD && start < module->start)
+            module->start = start;
+        if (load->p_type == PT_LOAD && start + load->p_memsz > module->end)
+            module->end = start + load->p_memsz;
+    }
+    dynamic_read(&module->dynamic, info);
+    module->is_libc = !strcmp(path_name(info->dlpi_name), LIBC_SO);
+}
+
+static void read_build_id(const struct dl_phdr_info *info, char text[BUILD_ID_TEXT_SIZE]) {
+    text[0] = 0;
+    for (const ElfW(Phdr) *note = info->dlpi_phdr; note < info->dlpi_phdr + info->dlpi_phnum;
+         note++)
+        if (note->p_type == PT_NOTE &&
+            build_id_from_notes((const void *)(info->dlpi_addr + note->p_vaddr), note, text))
+            return;
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed) {
+    return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
+
+static void add_path(struct buffer *path, const struct dl_phdr_info *info,
+                     const struct loaded_module *module) {
+    const char *name = info->dlpi_name;
+    char found[PATH_MAX];
+    if (module->is_program) {
+        ssize_t length = kernel_knows_program() ? readlink(OWN_PROGRAM, found, sizeof found) : -1;
+        if (length > 0)
+            return buffer_add(path, found, (size_t)length);
+        name =
+            kernel_knows_program() ? (const char *)getauxval(AT_EXECFN) : program_invocation_name;
+    }
+    if (name[0] != '/' && !module->is_vdso && getcwd(found, sizeof found))
+        buffer_printf(path, "%s/", found);
+    buffer_add_text(path, strncmp(name, "./", 2) ? name : name + 2);
+}
+
+static struct module_file *file_of(const struct dl_phdr_info *info,
+                                   const struct loaded_module *module, const char *build_id) {
+    static struct map files;
+    struct buffer path = {0};
+    add_path(&path, info, module);
+    uint64_t key = hash_text(buffer_text(&path), hash_text(build_id, 0));
+    struct module_file *file = map_get_pointer(&files, key);
+    if (!file) {
+        file = mem_zeroed(1, sizeof *file);
+        file->path = mem_string(buffer_text(&path));
+        file->name = path_name(file->path);
+        file->build_id = mem_string(build_id);
+        map_put(&files, key, (uintptr_t)file);
+    }
+    buffer_free(&path);
+    return file;
+}
+
+static void drop(struct loaded_module **link) {
+    struct loaded_module *module = *link;
+    __atomic_store_n(link, module->next, __ATOMIC_SEQ_CST);
+    last_found = NULL;
+    if (module->prepared)
+        patch_forget(module);
+    stacks_forget();
+    registry_note_unload(module->file);
+    struct elf_file *elf = module->file->elf;
+    module->file->elf = NULL;
+    module->file->unreadable = false;
+    elf_file_close(elf);
+    map_free(&module->hooked);
+    map_free(&module->public_addresses);
+    map_free(&module->private_addresses);
+    if (module->moved_slots)
+        munmap(module->moved_slots, module->moved_slots_size);
+    mem_free(module);
+}
+
+struct refresh {
+    uintptr_t initialising;
+    bool ours, at_start;
+    unsigned long long adds, subs;
+    struct loaded_module **link; /* to the first module not yet seen again */
+};
+
+/* Moves a known module to `link`. It is there already unless a module before it has gone. */
+static struct loaded_module *find_again(struct loaded_module **link, uint64_t fingerprint) {
+    for (struct loaded_module **from = link; *from; from = &(*from)->next) {
+        struct loaded_module *module = *from;
+        if (module->fingerprint != fingerprint)
+            continue;
+        if (from != link) {
+            *from = module->next;
+            module->next = *link;
+            *link = module;
+        }
+        return module;
+    }
+    return NULL;
+}
+
+static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
+    (void)size;
+    struct refresh *refresh = argument;
+    char build_id[BUILD_ID_TEXT_SIZE];
+    read_build_id(info, build_id);
+    uint64_t fingerprint =
+        XXH3_64bits_withSeed(info->dlpi_phdr, info->dlpi_phnum * sizeof *info->dlpi_phdr,
+                             hash_text(info->dlpi_name, hash_text(build_id, info->dlpi_addr)));
+    struct loaded_module *module = find_again(refresh->link, fingerprint);
+    if (!module) {
+        module = mem_zeroed(1, sizeof *module);
+        module_measure(module, info);
+        module->fingerprint = fingerprint;
+        module->is_program = !loaded_modules;
+        module->is_vdso = module_holds(module, getauxval(AT_SYSINFO_EHDR));
+        module->is_loader = module_holds(module, _r_debug.r_ldbase) && !module->is_program;
+        module->is_ours = refresh->ours || module_holds(module, (uintptr_t)visit);
+        module->at_start = refresh->at_start;
+        module->file = file_of(info, module, build_id);
+        module->next = *refresh->link;
+        __atomic_store_n(refresh->link, module, __ATOMIC_SEQ_CST);
+    }
+    refresh->link = &module->next;
+    return 0;
+}
+
+/* A module that was unloaded, and loaded again at the same place, shows only by initialising twice.
+ */
+static bool drop_if_reloaded(uintptr_t initialising) {
+    for (struct loaded_module **link = &loaded_modules; *link; link = &(*link)->next) {
+        if (module_holds(*link, initialising) && (*link)->initialised) {
+            drop(link);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void refresh_list(void *argument) {
+    static unsigned long long adds, subs;
+    struct refresh *refresh = argument;
+    bool reloaded = refresh->subs && drop_if_reloaded(refresh->initialising);
+    if (reloaded || refresh->adds != adds || refresh->subs != subs) {
+        refresh->at_start = !loaded_modules;
+        refresh->link = &loaded_modules;
+        dl_iterate_phdr(visit, refresh);
+        while (*refresh->link)
+            drop(refresh->link);
+        adds = refresh->adds;
+        subs = refresh->subs;
+    }
+    struct loaded_module *module = module_at(refresh->initialising);
+    if (module)
+        module->initialised = true;
+}
+
+/* The loader's lock, which is recursive, must be taken before the guard's: the program may well
+ * make a timed call while it holds it. */
+static int with_loader_locked(struct dl_phdr_info *info, size_t size, void *argument) {
+    (void)size;
+    struct refresh *refresh = argument;
+    refresh->adds = info->dlpi_adds;
+    refresh->subs = info->dlpi_subs;
+    guarded(refresh_list, refresh);
+    return 1;
+}
+
+void modules_refresh(uintptr_t initialising, bool ours) {
+    struct suspension recording = recording_suspend();
+    dl_iterate_phdr(with_loader_locked,
+                    &(struct refresh){.initialising = initialising, .ours = ours});
+    recording_restore(recording);
+}
+
+static bool find_in(struct loaded_module *module, const char *name, const char *version,
+                    struct definition *found) {
+    const ElfW(Sym) *symbol =
+        module->is_vdso ? NULL : dynamic_find(&module->dynamic, name, version);
+    if (symbol)
+        *found = (struct definition){module, symbol};
+    return symbol;
+}
+
+/* No call is ever sent by this guess. It only names what the loader chooses. */
+struct definition definition_of(const char *name, const char *version, struct loaded_module *user,
+                                uintptr_t value) {
+    struct definition found = {0};
+    struct loaded_module *module = module_at(value);
+    if (module && find_in(module, name, version, &found))
+        return found;
+    for (module = loaded_modules; module && module->at_start; module = module->next)
+        if (find_in(module, name, version, &found))
+            return found;
+    /* A plugin's own dependencies follow it, and come before unrelated plugins. */
+    struct loaded_module *first_plugin = module;
+    for (module = user && !user->at_start ? user : NULL; module; module = module->next)
+        if (find_in(module, name, version, &found))
+            return found;
+    for (module = first_plugin; module && module != user; module = module->next)
+        if (find_in(module, name, version, &found))
+            return found;
+    return found;
+}

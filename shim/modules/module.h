@@ -1,0 +1,91 @@
+/* The program and its libraries, as loaded. Use these only inside the guard, except where noted. */
+#pragma once
+
+#include "collector/base/map.h"
+#include "collector/elf/elf_file.h"
+#include "shim/modules/dynamic.h"
+
+/* A record's place in the tables, which is good only until the next fork. See registry.c. */
+typedef uint64_t recorded_ref;
+
+/* What a module is, wherever and however often it is loaded. Never freed. */
+struct module_file {
+    const char *path, *name; /* name: the path's last part */
+    const char *build_id;
+    struct elf_file *elf; /* use module_elf */
+    bool unreadable;
+    recorded_ref recorded;
+    struct map slot_diversions; /* by the slot's offset */
+};
+
+struct loaded_module {
+    struct module_file *file;
+    uintptr_t bias, start, end;
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
+    bool is_program;
+
+    struct loaded_module *next; /* in the loader's order */
+    struct dynamic dynamic;
+    uint64_t fingerprint;
+    bool is_libc, is_loader, is_vdso;
+    bool is_ours;     /* this library, or one that it loaded for itself */
+    bool at_start;    /* loaded with the program, and so in every module's scope */
+    bool prepared;    /* patched and diverted */
+    bool initialised; /* its constructors have begun */
+    bool calls_later_modules;
+
+    struct map hooked;            /* function records, by the address that hooks are given */
+    struct map public_addresses;  /* see symbols/addresses.c */
+    struct map private_addresses; /* the same */
+    bool scanned;
+    void *moved_slots; /* see symbols/direct_calls.c */
+    size_t moved_slots_size;
+};
+
+extern struct loaded_module *loaded_modules;
+
+/* Outside the guard: brings the list up to date. `initialising` is an address in a module whose
+ * constructors are about to run, or 0. Modules that are new are `ours` or not. */
+void modules_refresh(uintptr_t initialising, bool ours);
+
+struct loaded_module *module_at(uintptr_t address); /* or NULL */
+
+static inline bool module_holds(const struct loaded_module *module, uintptr_t address) {
+    return address >= module->start && address < module->end;
+}
+
+static inline bool segment_is_readable_code(const ElfW(Phdr) * segment) {
+    return segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X);
+}
+
+const ElfW(Phdr) *
+    module_segment(const struct loaded_module *module, uint32_t type); /* the first */
+
+/* The start of .eh_frame_hdr, in the encoding that linkers write. */
+struct unwind_index {
+    uint8_t version, pointer_encoding, count_encoding, table_encoding;
+    int32_t pointer;
+    uint32_t count;
+    struct {
+        int32_t start, entry;
+    } table[];
+};
+
+const struct unwind_index *module_unwind_index(const struct loaded_module *module); /* or NULL */
+
+/* The module's file, mapped on first use; NULL if it cannot be read or is no longer the one loaded.
+ */
+struct elf_file *module_elf(const struct loaded_module *module);
+
+/* Fills in where a module lies, and its dynamic section. Needs no guard. */
+void module_measure(struct loaded_module *module, const struct dl_phdr_info *info);
+
+/* What `name` probably means to `user`. `value` is what the loader made of it, where that is known.
+ */
+struct definition {
+    struct loaded_module *module; /* NULL if there is none */
+    const ElfW(Sym) * symbol;
+};
+struct definition definition_of(const char *name, const char *version, struct loaded_module *user,
+                                uintptr_t value);

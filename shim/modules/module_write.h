@@ -1,0 +1,15 @@
+/* Changes words of a loaded module, read-only or not, and leaves its pages protected as they were.
+ */
+#pragma once
+
+#include "shim/modules/module.h"
+
+/* Start one as {module}. It keeps one range open between writes, and allocates nothing. */
+struct module_writer {
+    const struct loaded_module *module;
+    uintptr_t start, end;
+    int protection;
+};
+
+bool module_write(struct module_writer *writer, const void *word, uintptr_t value);
+void module_writer_close(struct module_writer *writer);

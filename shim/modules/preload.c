@@ -1,0 +1,86 @@
+#include "shim/modules/preload.h"
+
+#include "cpu.h"
+#include "shim/modules/module_write.h"
+
+#include <string.h>
+
+/* AddressSanitizer's shared runtime stops the program unless it is the first library with a name.
+ * It checks before any constructor, so only a resolver is early enough to take our name away. */
+static struct link_map *unnamed;
+static char *own_name;
+
+static bool is_asan(const char *path) {
+    static const char mark[] = "asan";
+    for (; *path; path++) {
+        size_t same = 0;
+        while (mark[same] && path[same] == mark[same])
+            same++;
+        if (!mark[same])
+            return true;
+    }
+    return false;
+}
+
+static void give_name_back(void) {
+    if (unnamed)
+        unnamed->l_name = own_name;
+}
+
+/* libc cannot be called yet. */
+__attribute__((used, no_stack_protector)) static void (*hide_from_asan(void))(void) {
+    struct link_map *own = NULL;
+    for (struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        if (map->l_ld == _DYNAMIC) {
+            own = map;
+        } else if (own && is_asan(map->l_name)) {
+            unnamed = own;
+            own_name = own->l_name;
+            own->l_name = "";
+            break;
+        }
+    }
+    return give_name_back;
+}
+
+static void stop_hiding(void) __attribute__((ifunc("hide_from_asan")));
+
+struct pair {
+    struct loaded_module own, libc;
+};
+
+static int find_pair(struct dl_phdr_info *info, size_t size, void *argument) {
+    (void)size;
+    struct pair *pair = argument;
+    struct loaded_module module = {0};
+    module_measure(&module, info);
+    if (module.is_libc)
+        pair->libc = module;
+    else if (module_holds(&module, (uintptr_t)find_pair))
+        pair->own = module;
+    return pair->own.end && pair->libc.end;
+}
+
+void preload_settle(void) {
+    stop_hiding();
+    struct pair pair = {0};
+    if (!dl_iterate_phdr(find_pair, &pair))
+        return;
+    const struct dynamic *own = &pair.own.dynamic;
+    struct module_writer writer = {.module = &pair.own};
+    const ElfW(Rela) * relocation;
+    for (size_t i = 0; (relocation = dynamic_relocation(own, i)); i++) {
+        const uintptr_t *slot = (const uintptr_t *)(pair.own.bias + relocation->r_offset);
+        const ElfW(Sym) *symbol = dynamic_symbol_of(own, relocation);
+        if (!symbol || !symbol_is_function(symbol) || module_holds(&pair.libc, *slot))
+            continue;
+        symbol = dynamic_find(&pair.libc.dynamic, dynamic_name(own, symbol),
+                              dynamic_version(own, symbol));
+        if (symbol) {
+            uintptr_t address = pair.libc.bias + symbol->st_value;
+            module_write(&writer, slot,
+                         symbol_is_indirect(symbol) ? call_resolver(address) : address);
+        }
+    }
+    module_writer_close(&writer);
+}

@@ -1,0 +1,283 @@
+#include "shim/process/process.h"
+
+#include "collector/run/run_folder.h"
+#include "collector/tables/clock.h"
+#include "collector/tables/control.h"
+#include "cpu.h"
+#include "shim/marks/marks.h"
+#include "shim/modules/preload.h"
+#include "shim/patch/patch.h"
+#include "shim/process/calibration.h"
+#include "shim/process/forks.h"
+#include "shim/process/libc_internals.h"
+#include "shim/record/general_path.h"
+#include "shim/record/guard.h"
+#include "shim/run/notes.h"
+#include "shim/run/run.h"
+#include "shim/run/storage.h"
+#include "shim/stacks.h"
+#include "shim/symbols/choice.h"
+#include "shim/symbols/slots.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct tables_header *inherited; /* the tables again, where a fork does not wipe them */
+static bool uses_default_source, finished, lodges;
+
+static void open_tables(bool paused) {
+    struct tables_header *tables = inherited = storage_open();
+    wiped.has_no_tables = !tables;
+    if (!tables)
+        return;
+    /* No thread's state from before a fork can match a ticket after it. */
+    tables->control.ticket = TICKET_BIT | (uint64_t)++recorder.generation << 40;
+    tables->default_source = uses_default_source;
+    tables->started_unix_ns = (int64_t)system_ns(CLOCK_REALTIME);
+    tables->started_at = wall_ticks(recorder.clock);
+    calibration_measure_rate();
+    calibration_publish(tables);
+    if (paused)
+        control_pause(tables);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    memcpy(tables->magic, TABLES_MAGIC, sizeof tables->magic);
+    __atomic_store_n(&wiped.tables, tables, __ATOMIC_RELEASE);
+}
+
+static bool can_reach_files(void) {
+    return !recorder.sandboxed &&
+           (!access(TMPFS_FOLDER, F_OK) || !access(membership.run.folder, F_OK));
+}
+
+/* The parent's tables are then the only memory that a reader will find. */
+static void lodge_with_parent(void) {
+    __atomic_add_fetch(&inherited->lodgers, 1, __ATOMIC_RELAXED);
+    lodges = true;
+    recorder.generation++;
+    control_alert(inherited);
+    __atomic_store_n(&wiped.tables, inherited, __ATOMIC_RELEASE);
+}
+
+static void open_child_tables(void *unused) {
+    (void)unused;
+    if (wiped.tables || wiped.has_no_tables)
+        return;
+    bool paused = inherited && inherited->control.paused, in_use = false;
+    for (const struct turn *turn = self.turns; turn < self.turns + TURNS; turn++)
+        in_use |= turn_is_busy(turn);
+    if (inherited && !can_reach_files()) {
+        lodge_with_parent();
+    } else {
+        wiped.has_no_tables = true;
+        if (inherited)
+            storage_leave_parent(in_use);
+        finished = false;
+        open_tables(paused);
+    }
+    phase_inherit();
+}
+
+bool process_open_child(void) {
+    if (!wiped.has_no_tables)
+        guarded(open_child_tables, NULL);
+    return wiped.tables;
+}
+
+/* Now, while the child still has its parent's privileges and root. */
+static void after_fork(void) {
+    forks_wipe();
+    process_open_child();
+}
+
+struct tables_header *process_own_tables(void) {
+    struct tables_header *tables = wiped.tables;
+    if (recorder.sandboxed)
+        return lodges ? NULL : tables;
+    return tables && tables->pid == raw_syscall(SYS_getpid, 0, 0, 0, 0) ? tables : NULL;
+}
+
+/* On the CPU clock nobody else can tell how long this thread's open calls have run. */
+static void note_last_event(void) {
+    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
+    if (turn) {
+        turn->lane->last_event = lane_now(turn->lane);
+        turn_release(turn);
+    }
+}
+
+void process_expect_replacement(void) {
+    struct tables_header *tables = process_own_tables();
+    if (!tables || self.suspended)
+        return;
+    note_last_event();
+    tables->ended_at = wall_clock_read();
+    if (tables->control.phase)
+        guarded(phase_measure, NULL);
+    tables->ending = ENDING_REPLACED;
+    self.replacing = true;
+    control_alert(tables);
+}
+
+static void finish(void *ended_at) {
+    struct tables_header *tables = wiped.tables;
+    if (finished)
+        return;
+    finished = true;
+    if (tables) {
+        tables->ended_at = *(uint64_t *)ended_at;
+        tables->ending = ENDING_EXITED;
+        calibration_measure_rate();
+        calibration_publish(tables);
+        phase_measure(NULL);
+        notes_record_patterns();
+    }
+    /* Then the tables stay for `phprof run` or a reader. */
+    if (recorder.sandboxed || (tables && tables->lodgers))
+        return;
+    lanes_record_names();
+    run_finish(tables);
+}
+
+void process_finish(void) {
+    if (!process_own_tables() && !wiped.has_no_tables)
+        return;
+    note_last_event();
+    guarded(finish, &(uint64_t){wall_clock_read()});
+}
+
+/* fcloseall is glibc's next step anyway. The program's last output then precedes the summary, and
+ * any calls that flushing makes are counted. */
+static void at_exit(void *unused) {
+    (void)unused;
+    fcloseall();
+    process_finish();
+}
+
+static void at_quick_end(void *unused) {
+    (void)unused;
+    process_finish();
+}
+
+static void choose_default_source(void) {
+    uses_default_source = !settings.symbols.list.count && !settings.patch.list.count;
+    for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
+         module = module->next)
+        uses_default_source = !slots_import_profiling(module);
+    symbols_by_default = uses_default_source;
+}
+
+static uint64_t fastest_mode(void) {
+    if (!clock_is_counter(recorder.clock))
+        return MODE_KERNEL;
+    if (recorder.clock == CLOCK_TSC_UNORDERED)
+        return MODE_UNORDERED;
+    return settings.sample || settings.exclude.list.count ? MODE_SPARING : MODE_FENCED;
+}
+
+static void set_up(void *unused) {
+    (void)unused;
+    run_join(environ);
+    calibration_choose_clock();
+    choose_default_source();
+    recorder.mode = fastest_mode();
+    recorder.sample = settings.sample;
+    recorder.timeline = settings.timeline;
+    forks_prepare();
+    lanes_start();
+    open_tables(false);
+}
+
+static void prepare_modules(void *unused) {
+    (void)unused;
+    bool any = false, at_start = !loaded_modules->prepared;
+    /* Patching comes first, so that symbols can leave out what it has reached. */
+    for (struct loaded_module *module = loaded_modules; module; module = module->next) {
+        if (module->prepared || module->is_ours || module->is_vdso)
+            continue;
+        any = true;
+        if (slots_import_profiling(module)) {
+            module_elf(module); /* now, while it can surely be opened */
+            uses_default_source = false;
+        }
+        if (settings.patch.list.count && !module->is_loader)
+            patch_module(module);
+    }
+    for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
+        if ((!module->prepared || module->calls_later_modules) && !module->is_ours &&
+            !module->is_vdso) {
+            slots_divert(module);
+            module->prepared = true;
+        }
+    }
+    if (at_start)
+        slots_divert_copies(loaded_modules);
+    if (any && wiped.tables) {
+        wiped.tables->default_source = uses_default_source;
+        notes_record_patterns();
+    }
+}
+
+static void load_helper_libraries(void) {
+    int error = errno;
+    if (settings.patch.list.count)
+        patch_prepare();
+    if (settings.stacks)
+        stacks_prepare();
+    modules_refresh(0, true);
+    errno = error;
+}
+
+static void start(void) {
+    struct suspension recording = recording_suspend();
+    recorder.started = true;
+    preload_settle();
+    cpu_prepare();
+    calibration_begin();
+    modules_refresh(0, false);
+    if (!loaded_modules || !guarded(set_up, NULL))
+        return;
+    __cxa_atexit(at_exit, NULL, NULL);
+    __cxa_at_quick_exit(at_quick_end, NULL);
+    __register_atfork(NULL, NULL, after_fork, NULL);
+    load_helper_libraries();
+    recording_restore(recording);
+
+    calibration_measure_probe();
+    recorder.stacks = settings.stacks;
+    if (settings.paused && wiped.tables)
+        control_pause(wiped.tables);
+    hooks_count_early_calls();
+
+    recording = recording_suspend();
+    guarded(prepare_modules, NULL);
+    run_keep_stderr();
+    recording_restore(recording);
+}
+
+/* Every ordinary module's _init calls this, once it is relocated and before its constructors. */
+EXPORTED void __gmon_start__(void);
+void __gmon_start__(void) {
+    if (self.suspended)
+        return;
+    process_start_early(); /* a library that needs no libc can start before it does */
+    if (recorder.started && (wiped.tables || process_open_child())) {
+        modules_refresh((uintptr_t)__builtin_return_address(0), false);
+        guarded(prepare_modules, NULL);
+    }
+}
+
+/* For a program built with -pg, which has a __gmon_start__ of its own. */
+__attribute__((constructor)) static void start_at_latest(void) {
+    if (!recorder.started)
+        start();
+}
+
+void process_start_early(void) {
+    if (environ)
+        start_at_latest();
+}

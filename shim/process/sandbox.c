@@ -1,0 +1,54 @@
+#include "shim/process/sandbox.h"
+
+#include "shim/heap.h"
+#include "shim/process/process.h"
+#include "shim/record/guard.h"
+#include "shim/record/recorder.h"
+#include "shim/run/notes.h"
+#include "shim/run/storage.h"
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+enum { TABLES_AHEAD = 16 << 20, HEAP_AHEAD = 64 << 20 };
+
+static void stock_up(void *strict) {
+    if (wiped.tables && *(bool *)strict) {
+        note(
+            "recording stopped where the program entered strict seccomp mode, which forbids reading the clock");
+        wiped.has_no_tables = true;
+        wiped.tables = NULL;
+    } else if (wiped.tables && !recorder.sandboxed) {
+        storage_stop_growing(TABLES_AHEAD);
+        heap_stop_mapping(HEAP_AHEAD);
+    }
+    recorder.stacks = false;
+}
+
+/* A child of vfork installs its filter for the program that it is about to run. */
+static void enter_sandbox(bool strict) {
+    if (self.suspended || !process_open_child() ||
+        (!process_own_tables() && !wiped.tables->lodgers))
+        return;
+    guarded(stock_up, &strict);
+    recorder.sandboxed = true;
+}
+
+void sandbox_watch_prctl(const uintptr_t *arguments) {
+    bool strict = arguments[1] == SECCOMP_MODE_STRICT;
+    if ((int)arguments[0] == PR_SET_SECCOMP && (strict || arguments[2]))
+        enter_sandbox(strict);
+}
+
+/* libseccomp finds out what the kernel offers by passing wrong flags, or no filter. */
+void sandbox_watch_syscall(const uintptr_t *arguments) {
+    unsigned operation = (unsigned)arguments[1], flags = (unsigned)arguments[2];
+    if ((int)arguments[0] == SYS_prctl)
+        sandbox_watch_prctl(arguments + 1);
+    else if ((int)arguments[0] == SYS_seccomp && operation == SECCOMP_SET_MODE_STRICT && !flags)
+        enter_sandbox(true);
+    else if ((int)arguments[0] == SYS_seccomp && operation == SECCOMP_SET_MODE_FILTER &&
+             arguments[3])
+        enter_sandbox(false);
+}

@@ -1,0 +1,78 @@
+#include "shim/run/notes.h"
+
+#include "collector/base/hash.h"
+#include "shim/record/recorder.h"
+#include "shim/registry.h"
+#include "shim/run/run.h"
+
+enum { MOST_NOTES = 200 };
+
+static struct notes {
+    uint32_t generation;
+    struct map by_text;
+    size_t count;
+} notes;
+
+static uint64_t *count_note(const char *text) {
+    struct tables_header *tables = wiped.tables;
+    uint64_t key = XXH3_64bits(text, strlen(text));
+    table_ref ref = (table_ref)map_get(&notes.by_text, key);
+    if (!ref) {
+        struct note_entry entry = {.text = string_ref(text)};
+        ref = entry.text ? record_ref(&entry, sizeof entry) : 0;
+        if (!ref)
+            return NULL;
+        list_prepend(&tables->notes, ref, &((struct note_entry *)table_at(tables, ref))->next);
+        map_put(&notes.by_text, key, ref);
+        notes.count++;
+    }
+    uint64_t *count = &((struct note_entry *)table_at(tables, ref))->count;
+    __atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
+    return count;
+}
+
+uint64_t *note_text(const char *text) {
+    if (!wiped.tables)
+        return NULL;
+    if (notes.generation != recorder.generation)
+        notes = (struct notes){.generation = recorder.generation};
+    bool fits =
+        notes.count < MOST_NOTES || map_get(&notes.by_text, XXH3_64bits(text, strlen(text)));
+    return count_note(fits ? text : "further notes are not kept");
+}
+
+void note(const char *format, ...) {
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    note_text(buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* Only changes are recorded, so a forked child need not repeat what its parent has. */
+static void record_pattern(const char *variable, const struct pattern *pattern) {
+    enum { UNMATCHED = 1, MATCHED };
+    static struct map recorded;
+    struct tables_header *tables = wiped.tables;
+    uint64_t state = pattern->matched ? MATCHED : UNMATCHED;
+    if (map_get(&recorded, (uintptr_t)pattern) == state)
+        return;
+    struct pattern_entry entry = {0, string_ref(variable), string_ref(pattern->text),
+                                  pattern->matched};
+    table_ref ref = entry.setting && entry.pattern ? record_ref(&entry, sizeof entry) : 0;
+    if (!ref)
+        return;
+    list_prepend(&tables->patterns, ref, &((struct pattern_entry *)table_at(tables, ref))->next);
+    map_put(&recorded, (uintptr_t)pattern, state);
+}
+
+void notes_record_patterns(void) {
+    for (size_t i = 0; wiped.tables && i < SETTING_COUNT; i++) {
+        const struct patterns *patterns = settings_patterns(&settings, &setting_table[i]);
+        if (patterns)
+            ARRAY_EACH (pattern, patterns->list)
+                record_pattern(setting_table[i].variable, pattern);
+    }
+}

@@ -1,0 +1,173 @@
+#include "shim/run/run.h"
+
+#include "collector/run/recovery.h"
+#include "collector/run/summary.h"
+#include "collector/tables/collect.h"
+#include "collector/text/message.h"
+#include "shim/record/guard.h"
+#include "shim/run/environment.h"
+#include "shim/run/run_stderr.h"
+#include "shim/run/storage.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+struct settings settings;
+struct membership membership;
+
+static char program[PATH_MAX];
+
+static void find_program(void) {
+    const char *as_executed = (const char *)getauxval(AT_EXECFN);
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0 && as_executed)
+        snprintf(program, sizeof program, "%s", as_executed);
+}
+
+static void anchor_pattern_files(char **environment) {
+    for (const struct setting *one = setting_table; one < setting_table + SETTING_COUNT; one++) {
+        const char *value = settings_patterns(&settings, one)
+                                ? environment_value(environment, one->variable)
+                                : NULL;
+        struct buffer anchored = {0};
+        if (value && patterns_anchor_files(value, &anchored))
+            environment_set(one->variable, anchored.bytes);
+        buffer_free(&anchored);
+    }
+}
+
+/* Otherwise the loader would fail to find this library for a child in another directory. */
+static void anchor_library(char **environment) {
+    static const char separators[] = " :";
+    const char *list = environment_value(environment, "LD_PRELOAD");
+    const char *name = list ? strstr(list, "/libphprof.so") : NULL, *entry = name;
+    while (entry && entry > list && !strchr(separators, entry[-1]))
+        entry--;
+    if (!entry || *entry == '/' || *entry == '$')
+        return;
+    struct buffer anchored = {0};
+    buffer_add(&anchored, list, entry - list);
+    path_add_absolute(&anchored, "");
+    if (!strpbrk(anchored.bytes + (entry - list), separators)) {
+        buffer_add_text(&anchored, entry);
+        environment_set("LD_PRELOAD", anchored.bytes);
+    }
+    buffer_free(&anchored);
+}
+
+static void pass_on(char **environment) {
+    struct buffer value = {0};
+    membership_spell(&membership, &value);
+    const char *inherited = environment_value(environment, MEMBERSHIP_VARIABLE);
+    if (!inherited || strcmp(inherited, value.bytes) != 0)
+        environment_set(MEMBERSHIP_VARIABLE, value.bytes);
+    buffer_free(&value);
+    anchor_pattern_files(environment);
+    anchor_library(environment);
+    environment_publish();
+}
+
+static void sweep_job(void *unused) {
+    (void)unused;
+    recovery_sweep();
+}
+
+/* Others' tables can be large. A job of its own can run out of memory without ending ours. */
+void run_sweep(void) {
+    guarded(sweep_job, NULL);
+}
+
+static void finish_predecessor(void *unused) {
+    (void)unused;
+    recovery_finish_run(&membership.run, getpid(), NULL);
+}
+
+void run_join(char **environment) {
+    settings_init(&settings);
+    find_program();
+    /* Whoever starts a setuid program must not choose where it writes. */
+    if (getauxval(AT_SECURE)) {
+        membership = (struct membership){.run.folder = "", .first_pid = getpid(), .rank = -1};
+        return;
+    }
+    struct buffer complaints = {0}, warning = {0};
+    uint32_t faults = settings_read(&settings, environment, &complaints);
+    bool inherited = membership_inherit(&membership, &settings, environment);
+    if (!inherited)
+        membership_found(&membership, &settings, environment, program, 0, &warning);
+    if (faults & ~membership.faults_told && membership.rank <= 0)
+        run_stderr_write(&complaints);
+    run_stderr_write(&warning);
+    membership.faults_told |= faults;
+    pass_on(environment);
+    buffer_free(&complaints);
+    buffer_free(&warning);
+    if (inherited)
+        guarded(finish_predecessor, NULL);
+    else
+        run_sweep();
+}
+
+void run_describe(struct tables_header *tables) {
+    struct utsname system;
+    if (!uname(&system))
+        snprintf(tables->host, sizeof tables->host, "%s", system.nodename);
+    snprintf(tables->program, sizeof tables->program, "%s", program);
+    tables->pid = getpid();
+    tables->parent_pid = getppid();
+    membership_describe(&membership, tables);
+}
+
+static void warn_unsaved(int reason) {
+    const char *folder = membership.run.folder;
+    bool is_lost = !storage_outlives_process();
+    if (is_lost || !settings.quiet || reason == ENOSPC || reason == EDQUOT)
+        run_warn("cannot write to %s: %s; %s", folder, file_error(reason),
+                 is_lost ? "this process's profile is lost"
+                         : "the tables stay for `phprof report`");
+}
+
+/* The first process speaks for all. It also reads the tables that the others have to leave. */
+static bool save(const struct tables_header *tables, const struct profile *own, bool is_first) {
+    struct image_paths paths = image_paths_of(membership.run.folder, storage_stem());
+    bool saved = membership.run.identity && image_finish(&paths, tables, own);
+    if (!saved && is_first && membership.run.identity)
+        warn_unsaved(errno);
+    else if (!saved && is_first)
+        image_remove_tables(&paths);
+    image_paths_free(&paths);
+    return saved;
+}
+
+static void conclude(struct profile *own, bool saved) {
+    bool prints = summary_may_print(&membership, &settings);
+    struct conclusion conclusion = {
+        .membership = &membership,
+        .settings = &settings,
+        .style = prints ? style_for(run_stderr()) : (struct style){0},
+        .own_stem = storage_stem(),
+        .own = own,
+        .own_is_lost = !saved && !storage_outlives_process(),
+    };
+    struct buffer text = {0};
+    summary_conclude(&conclusion, &text);
+    run_stderr_write(&text);
+    buffer_free(&text);
+}
+
+/* The process is about to end, so the profile is not worth freeing. */
+void run_finish(struct tables_header *tables) {
+    bool is_first = getpid() == membership.first_pid;
+    struct profile own = {0};
+    struct buffer error = {0};
+    bool collected = tables && collect_tables(tables, tables->used, false, &own, &error);
+    if (tables && !collected)
+        run_warn("cannot read this process's tables: %s", buffer_text(&error));
+    bool saved = collected && save(tables, &own, is_first);
+    if (is_first)
+        conclude(collected ? &own : NULL, saved);
+    buffer_free(&error);
+}

@@ -1,0 +1,32 @@
+/* This process's part in its run. Call these only inside the guard, except where noted. */
+#pragma once
+
+#include "collector/run/membership.h"
+#include "collector/settings/settings.h"
+#include "collector/tables/tables_header.h"
+
+/* Valid once run_join has returned. */
+extern struct settings settings;
+extern struct membership membership;
+
+/* Once per process image: reads the settings, reports bad ones, finds or makes the run's folder,
+ * passes the run on to children, and finishes the tables of the image that this one replaced. */
+void run_join(char **environment);
+
+/* Outside the guard, once, after run_join: arranges to keep stderr while exit handlers close it.
+ * Unless there will be nothing to print, libc calls calloc for this, and free in exit. */
+void run_keep_stderr(void);
+
+/* Says in a header whose tables these are. */
+void run_describe(struct tables_header *tables);
+
+/* Finishes or removes the tables that this user's dead processes left, in any run. */
+void run_sweep(void);
+
+/* At exit, with the header's ending set: writes the profile and removes the tables' file, which
+ * stays mapped. The run's first process then prints the summary. `tables` is NULL if there are
+ * none. */
+void run_finish(struct tables_header *tables);
+
+/* One line, "phprof: ...", on the stderr that the run started with. */
+void run_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
