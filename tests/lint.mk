@@ -3,7 +3,7 @@ sources = $(sort $(shell find .ci collector include shim tests tools -type f $(1
 C_FILES = $(call sources,\( -name '*.[ch]' -o -name '*.cpp' \))
 TIDY_FILES = $(filter %.c,$(C_FILES))
 AARCH64_FILES = $(call sources,-path '*aarch64*')
-SCRIPTS = $(call sources,-exec grep -qE '^.(!/bin/(ba)?sh| shellcheck shell=)' {} \; -print)
+SCRIPTS = $(shell awk '/^.(!.*sh$$| shellcheck)/ { print FILENAME } { nextfile }' $(call sources))
 LINTERS += lint-format lint-shell lint-python lint-tidy
 
 lint: lint-packages $(LINTERS)
