@@ -13,8 +13,9 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import machine
@@ -37,6 +38,7 @@ class Result:
     status: int
     stdout: str
     stderr: str
+    seconds: float = field(default=0, compare=False, repr=False)
 
 
 def environment(extra=None):
@@ -55,7 +57,9 @@ def started(command, env=None, **options):
     """Yields a running Popen, and kills its process group if it is still running afterwards."""
     options.setdefault("stdin", subprocess.DEVNULL)
     words, variables = machine.launch([str(word) for word in command], environment(env))
+    start = time.perf_counter()
     with subprocess.Popen(words, env=variables, start_new_session=True, **options) as child:
+        child.started_at = start
         try:
             yield child
         finally:
@@ -72,7 +76,8 @@ def run(command, env=None, stdin="", timeout=TIMEOUT, check=True, **options):
         source.seek(0)
         with started(command, env, stdin=source, stdout=stdout, stderr=stderr, **options) as child:
             status = child.wait(timeout)
-        result = Result(status, _text(stdout), _text(stderr))
+            seconds = time.perf_counter() - child.started_at
+        result = Result(status, _text(stdout), _text(stderr), seconds)
     if check and status:
         raise AssertionError(f"{' '.join(map(str, command))} ended with {status}\n{result.stderr}")
     return result

@@ -1,6 +1,5 @@
 """What benchmarks are made of: commands timed in turns, and rows that hold a figure to a target."""
 import shutil
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,11 +46,9 @@ class Job:
     def seconds(self):
         folder = Path("job")
         folder.mkdir()
-        start = time.perf_counter()
-        for command in self.commands:
-            # Waiting with a timeout polls, which would round the time up.
-            harness.run(command, self.env, timeout=None, check=self.check, cwd=folder)
-        elapsed = time.perf_counter() - start
+        # Waiting with a timeout polls, which would round the time up.
+        elapsed = sum(harness.run(command, self.env, timeout=None, check=self.check,
+                                  cwd=folder).seconds for command in self.commands)
         shutil.rmtree(folder)
         return elapsed
 
