@@ -22,7 +22,10 @@ SHIM := $(wildcard shim/*.c shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*
 TOOLS := $(wildcard tools/*.c tools/*/*.c)
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(COLLECTOR))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(COLLECTOR))
-COMMAND_LIBRARIES := -liberty -ldw -lelf -lprotobuf-c -lz -lncursesw -lm
+# Each shared library delays every `phprof run`, so small ones are linked in where the system allows.
+archived = $(filter /%,$(foreach name,$(1),$(shell $(CC) -print-file-name=lib$(name).a)))
+COMMAND_LIBRARIES := $(call archived,protobuf-c ncursesw tinfo) \
+                     -liberty -ldw -lelf -lprotobuf-c -lz -lncursesw -lm
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
 
