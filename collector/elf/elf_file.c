@@ -177,11 +177,6 @@ const Elf64_Ehdr *elf_file_header(const struct elf_file *elf) {
     return (const void *)elf->whole.bytes;
 }
 
-const Elf64_Phdr *elf_file_segments(const struct elf_file *elf, size_t *count) {
-    *count = elf->segment_count;
-    return elf->segments;
-}
-
 const Elf64_Shdr *elf_file_sections(const struct elf_file *elf, size_t *count) {
     *count = elf->section_count;
     return elf->sections;
@@ -196,13 +191,9 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type) {
 
 const Elf64_Shdr *elf_file_section(const struct elf_file *elf, const char *name) {
     for (size_t i = 0; i < elf->section_count; i++)
-        if (strcmp(elf_file_section_name(elf, &elf->sections[i]), name) == 0)
+        if (strcmp(elf_string(elf->section_names, elf->sections[i].sh_name), name) == 0)
             return &elf->sections[i];
     return NULL;
-}
-
-const char *elf_file_section_name(const struct elf_file *elf, const Elf64_Shdr *section) {
-    return elf_string(elf->section_names, section->sh_name);
 }
 
 struct elf_bytes elf_file_contents(const struct elf_file *elf, const Elf64_Shdr *section) {

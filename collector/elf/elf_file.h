@@ -17,11 +17,11 @@ void elf_file_close(struct elf_file *elf); /* accepts NULL */
 /* The matching separate debug file, found by build id or .gnu_debuglink, or NULL. */
 struct elf_file *elf_file_open_debug(const struct elf_file *elf);
 
+/* The same, for a file of which only the build id is left. */
+struct elf_file *elf_file_open_build_id(const char *id);
 /* The file with the most symbols: a stripped file's debug file, which is closed with it, or else
  * the file itself. */
 struct elf_file *elf_file_names(struct elf_file *elf);
-/* The same, for a file of which only the build id is left. */
-struct elf_file *elf_file_open_build_id(const char *id);
 
 const char *elf_file_path(const struct elf_file *elf);
 const char *elf_file_build_id(const struct elf_file *elf);    /* hexadecimal, or empty */
@@ -70,13 +70,11 @@ struct elf_relocations {
 };
 
 const Elf64_Ehdr *elf_file_header(const struct elf_file *elf);
-const Elf64_Phdr *elf_file_segments(const struct elf_file *elf, size_t *count);
 const Elf64_Shdr *elf_file_sections(const struct elf_file *elf, size_t *count);
 const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type); /* the first */
 const Elf64_Phdr *elf_file_segment_at(const struct elf_file *elf, uint64_t address);
 const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, uint64_t address);
 const Elf64_Shdr *elf_file_section(const struct elf_file *elf, const char *name);
-const char *elf_file_section_name(const struct elf_file *elf, const Elf64_Shdr *section);
 struct elf_bytes elf_file_contents(const struct elf_file *elf, const Elf64_Shdr *section);
 /* What is loaded from `address` to the end of its segment. */
 struct elf_bytes elf_file_bytes_at(const struct elf_file *elf, uint64_t address);

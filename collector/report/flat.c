@@ -244,13 +244,6 @@ void flat_phases(struct buffer *out, struct profile *profile, const struct style
     flat_end(&flat);
 }
 
-void flat_report(struct buffer *out, struct profile *profile, const struct style *style,
-                 const struct selection *selection) {
-    frame_begin(out, profile, style, "functions");
-    flat_functions(out, profile, style, selection);
-    frame_end(out, profile, style, false);
-}
-
 void flat_summary(struct buffer *out, struct profile *profile, const struct style *style) {
     struct style fitted = *style;
     if (!fitted.width)

@@ -1,13 +1,9 @@
-/* The flat view, one row a function: for `phprof report`, the summary at exit and phprof_print. */
+/* The flat view, one row a function: for `phprof report`, the summary at exit and phprof_print.
+ * The profile's phases must be collapsed. */
 #pragma once
 
 #include "collector/report/selection.h"
 #include "collector/text/style.h"
-
-/* The whole report in the style's format: heading, table, notes and advice. The profile's phases
- * must be collapsed. */
-void flat_report(struct buffer *out, struct profile *profile, const struct style *style,
-                 const struct selection *selection);
 
 /* The short report at exit. */
 void flat_summary(struct buffer *out, struct profile *profile, const struct style *style);

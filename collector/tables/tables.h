@@ -5,8 +5,6 @@
 #include "collector/profile/profile.h"
 #include "collector/tables/tables_header.h"
 
-enum { CACHE_LINE = 64 };
-
 /* Strings are zero-terminated and referred to by table_ref, like everything else. */
 struct module_entry {
     table_ref path, build_id;

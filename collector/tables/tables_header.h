@@ -9,7 +9,7 @@ enum { TABLES_VERSION = 1 };
 
 /* A place in the tables, in units of REF_UNIT bytes from the header's start; 0 is nowhere. */
 typedef uint32_t table_ref;
-enum { REF_UNIT = 8 };
+enum { REF_UNIT = 8, CACHE_LINE = 64 };
 #define TABLES_MAX_BYTES (16ULL << 30)
 
 enum { TICKET_STEP = 8 };

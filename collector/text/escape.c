@@ -43,18 +43,6 @@ static inline void escape(struct buffer *out, const char *text, const char *spec
     buffer_add(out, unwritten, (size_t)(text - unwritten));
 }
 
-static void respell_invalid(struct buffer *out, const char *bytes, size_t length,
-                            uint32_t character) {
-    if (character == NOT_UTF8)
-        add_hex(out, "\\x", bytes, length);
-    else
-        buffer_add(out, bytes, length);
-}
-
-void escape_utf8(struct buffer *out, const char *text) {
-    escape(out, text, "", respell_invalid);
-}
-
 static void respell_as_hex(struct buffer *out, const char *bytes, size_t length,
                            uint32_t character) {
     (void)character;

@@ -3,9 +3,7 @@
 
 #include "collector/base/buffer.h"
 
-/* Valid UTF-8: any other byte reads \xNN. Control characters stay. */
-void escape_utf8(struct buffer *out, const char *text);
-/* One line of valid UTF-8 that cannot steer a terminal: control characters read \xNN too. */
+/* One line of valid UTF-8 that cannot steer a terminal: other bytes, and controls, read \xNN. */
 void escape_terminal(struct buffer *out, const char *text);
 /* One CSV field, as safe as escape_terminal, that no spreadsheet takes for a formula. */
 void escape_csv(struct buffer *out, const char *text);

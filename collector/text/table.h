@@ -14,10 +14,9 @@ enum column_type {
     COLUMN_SIZE,    /* KiB */
     COLUMN_PERCENT, /* a fraction of 1, written as a percentage in every format */
     COLUMN_CHANGE,  /* the same, with a sign in text */
-    COLUMN_NUMBER,
-    COLUMN_BAR,  /* a fraction of 1; text only */
-    COLUMN_FLAG, /* true unless 0 */
-    COLUMN_JSON, /* text that is JSON already; left out of the other formats */
+    COLUMN_BAR,     /* a fraction of 1; text only */
+    COLUMN_FLAG,    /* true unless 0 */
+    COLUMN_JSON,    /* text that is JSON already; left out of the other formats */
 };
 
 struct column {

@@ -1,5 +1,6 @@
 #include "shim/record/guard.h"
 
+#include "collector/text/demangle.h"
 #include "cpu.h"
 #include "shim/record/recorder.h"
 
@@ -11,9 +12,9 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-/* The demangler alone can take 512 KiB. Pages that are never touched cost nothing. */
+/* Pages that are never touched cost nothing. */
 static struct {
-    _Alignas(4096) char stack[1 << 20];
+    _Alignas(4096) char stack[2 * DEMANGLE_STACK_BYTES];
     char vector_state[VECTOR_STATE_SIZE];
 } own;
 

@@ -8,7 +8,7 @@ static uintptr_t height(const struct lane *lane, uintptr_t stack_pointer) {
 }
 
 /* All that is known is that they lasted to the last event, unless that was the throw. */
-void frames_abandon(struct lane *lane, struct frame *frame) {
+static void frames_abandon(struct lane *lane, struct frame *frame) {
     uint64_t end = lane->last_event;
     const struct frame *newest = lane->top;
     while (newest > lane->bottom && newest->key & FRAME_UNTIMED)

@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 enum {
-    CACHE_LINE = 64,
     LEAST_ROOM = 64 << 10,
     LEAST_STEP = 16 << 10,
     /* With less room than this, the next kind of storage keeps more. */

@@ -1,6 +1,7 @@
 /* Whatever the reader accepts must merge, show in every view, and survive being written again. */
 #include "collector/profile/profile_file.h"
 #include "collector/report/flat.h"
+#include "collector/report/frame.h"
 #include "tools/views/view.h"
 
 #include <stdlib.h>
@@ -20,7 +21,9 @@ static void show(struct profile *profile, size_t choice) {
         .selection = {.sort = choice % SORT_COUNT, .top = choice % 7},
         .output = output_open("/dev/null"),
     };
-    flat_report(&view.out, profile, &view.style, &view.selection);
+    frame_begin(&view.out, profile, &view.style, "functions");
+    flat_functions(&view.out, profile, &view.style, &view.selection);
+    frame_end(&view.out, profile, &view.style, false);
     for (size_t i = 0; i < COUNT_OF(views); i++)
         views[i](&view);
     output_close(&view.output);

@@ -17,8 +17,8 @@ static const struct {
     void (*escape)(struct buffer *, const char *);
     const char *text, *safe;
 } escapes[] = {
-    {escape_utf8, "a\n\xc3\xa9\xff\xc3", "a\n\xc3\xa9\\xff\\xc3"},
-    {escape_utf8, "\xc0\xaf\xed\xa0\x80\xf4\x90\x80\x80",
+    {escape_terminal, "a\n\xc3\xa9\xff\xc3", "a\\x0a\xc3\xa9\\xff\\xc3"},
+    {escape_terminal, "\xc0\xaf\xed\xa0\x80\xf4\x90\x80\x80",
      "\\xc0\\xaf\\xed\\xa0\\x80\\xf4\\x90\\x80\\x80"},
     {escape_terminal, "\033[2J\r\n\x7f\xc2\x9b", "\\x1b[2J\\x0d\\x0a\\x7f\\xc2\\x9b"},
     {escape_terminal, "a\xe2\x80\xa8z 日本", "a\\xe2\\x80\\xa8z 日本"},
