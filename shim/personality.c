@@ -13,7 +13,7 @@ struct unwinder {
 static void find_unwinder(void *argument) {
     struct unwinder *unwinder = argument;
     const struct loaded_module *module = module_at(unwinder->caller);
-    const ElfW(Sym) *symbol = module ? dynamic_find(&module->dynamic, "_Unwind_GetGR", NULL) : NULL;
+    const Elf64_Sym *symbol = module ? dynamic_find(&module->dynamic, "_Unwind_GetGR", NULL) : NULL;
     if (symbol)
         unwinder->get_register =
             (__typeof__(unwinder->get_register))(module->bias + symbol->st_value);

@@ -19,14 +19,10 @@ static uint64_t place_key(const struct module_file *file, uint64_t offset) {
     return map_mix(map_mix((uintptr_t)file, offset), 0);
 }
 
-static uint64_t name_key(const char *name, uint64_t seed) {
-    return XXH3_64bits_withSeed(name, strlen(name), seed);
-}
-
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,
                                      const char *name, enum kind kind) {
     struct module_file *file = module ? module->file : NULL;
-    uint64_t key = name_key(name, place_key(file, offset) + (kind < KIND_REGION ? 0 : kind));
+    uint64_t key = hash_text(name, place_key(file, offset) + (kind < KIND_REGION ? 0 : kind));
     struct function_record *function = map_get_pointer(&functions, key);
     if (function)
         return function;
@@ -51,7 +47,7 @@ struct function_record *function_for(const struct loaded_module *module, uint64_
 static const char *name_of_plt_entry(const struct loaded_module *module, uintptr_t address) {
     const struct dynamic *dynamic = &module->dynamic;
     for (size_t i = 0; module->is_program && i < dynamic->calls.count; i++) {
-        const ElfW(Sym) *symbol = dynamic_symbol_of(dynamic, &dynamic->calls.items[i]);
+        const Elf64_Sym *symbol = dynamic_symbol_of(dynamic, &dynamic->calls.items[i]);
         if (symbol && symbol->st_shndx == SHN_UNDEF && module->bias + symbol->st_value == address)
             return dynamic_name(dynamic, symbol);
     }
@@ -101,7 +97,7 @@ struct function_record *function_for_hook(uintptr_t address) {
 bool function_is_patched(struct definition definition, const char *name) {
     const struct module_file *file = definition.module->file;
     return map_get(&patched, symbol_is_indirect(definition.symbol)
-                                 ? name_key(name, (uintptr_t)file)
+                                 ? hash_text(name, (uintptr_t)file)
                                  : place_key(file, definition.symbol->st_value));
 }
 
@@ -117,7 +113,7 @@ struct diversion *diversion_for_patch(const struct loaded_module *module, uintpt
             diversion->role = ROLE_READS_CALLER;
         function->patch = diversion;
         map_put(&patched, place_key(module->file, function->offset), true);
-        map_put(&patched, name_key(name, (uintptr_t)module->file), true);
+        map_put(&patched, hash_text(name, (uintptr_t)module->file), true);
     }
     return function->patch;
 }

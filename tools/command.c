@@ -1,6 +1,7 @@
 #include "tools/command.h"
 
 #include "collector/base/memory.h"
+#include "collector/base/strings.h"
 #include "collector/text/message.h"
 
 #include <ctype.h>
@@ -44,7 +45,7 @@ void fail(const char *format, ...) {
 
 static _Noreturn void refuse_option(const char *problem, const char *word) {
     char letter[] = {'-', (char)optopt, 0};
-    bool is_short = optopt > 0 && optopt <= CHAR_MAX && strncmp(word, "--", 2) != 0;
+    bool is_short = optopt > 0 && optopt <= CHAR_MAX && !starts_with(word, "--");
     fail("%s '%s'; see `phprof %s --help`", problem, is_short ? letter : word, running->name);
 }
 

@@ -97,12 +97,6 @@ static void name_by_symbols(struct elf_file *elf, const struct places *places) {
     }
 }
 
-static int by_address(const void *first, const void *second, void *unused) {
-    (void)unused;
-    const struct place *one = first, *other = second;
-    return (one->address > other->address) - (one->address < other->address);
-}
-
 static void keep_place(struct profile *profile, const struct place *place) {
     struct buffer name = {0};
     if (place->symbol && !demangle(&name, place->symbol, NAME_FULL))
@@ -121,7 +115,7 @@ static void locate_sites(struct profile *profile, const struct module_files *fil
         places.items[i].site = &profile->sites.items[records[i].id];
         places.items[i].address = places.items[i].site->offset - 1;
     }
-    mem_sort(places.items, count, sizeof *places.items, by_address, NULL);
+    SORT_BY(places, address);
     name_by_symbols(file_with_symbols(files), &places);
     struct source_lines *lines =
         source_lines_find(elf_file_path(file_with_symbols(files)), &places);

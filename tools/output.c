@@ -1,3 +1,4 @@
+#include "collector/base/strings.h"
 #include "tools/command.h"
 
 #include <errno.h>
@@ -47,8 +48,7 @@ static bool open_file(struct output *output) {
     struct stat old;
     if (stat(path, &old))
         return open_draft(output, new_file_mode());
-    bool names_descriptor = !strncmp(path, "/dev/std", strlen("/dev/std")) ||
-                            !strncmp(path, "/dev/fd/", strlen("/dev/fd/"));
+    bool names_descriptor = starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/");
     if (S_ISREG(old.st_mode) && !names_descriptor)
         return open_draft(output, old.st_mode & ACCESSPERMS);
     output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);

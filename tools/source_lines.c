@@ -2,6 +2,8 @@
  * used, since it asks debuginfod servers for what it lacks. */
 #include "tools/source_lines.h"
 
+#include "collector/base/strings.h"
+
 #include <dwarf.h>
 #include <fcntl.h>
 #include <string.h>
@@ -15,15 +17,7 @@ struct source_lines {
 };
 
 static size_t count_below(const struct places *places, uint64_t address) {
-    size_t low = 0, high = places->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (places->items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return address ? COUNT_UP_TO(places->items, places->count, address, address - 1) : 0;
 }
 
 struct places places_within(const struct places *places, uint64_t start, uint64_t end) {
@@ -57,7 +51,7 @@ static const char *symbol_of(Dwarf_Die *die) {
 /* Code that only passes a call on: phprof.h's marks, and glibc's fortified functions. */
 static bool is_wrapper(Dwarf_Die *die) {
     const char *name = dwarf_diename(die);
-    return (name && !strncmp(name, "phprof_", strlen("phprof_"))) ||
+    return (name && starts_with(name, "phprof_")) ||
            (dwarf_hasattr_integrate(die, DW_AT_artificial) &&
             !dwarf_hasattr_integrate(die, DW_AT_object_pointer));
 }

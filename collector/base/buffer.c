@@ -62,7 +62,7 @@ void buffer_truncate(struct buffer *buffer, size_t size) {
 }
 
 void buffer_clear(struct buffer *buffer) {
-    buffer->size = 0;
+    buffer_truncate(buffer, 0);
 }
 
 void buffer_free(struct buffer *buffer) {

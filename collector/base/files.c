@@ -1,6 +1,7 @@
 #include "collector/base/files.h"
 
 #include "collector/base/hash.h"
+#include "collector/base/strings.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,16 +42,11 @@ const char *path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-bool path_has_ending(const char *path, const char *ending) {
-    size_t length = strlen(path), tail = strlen(ending);
-    return length >= tail && !strcmp(path + length - tail, ending);
-}
-
 void path_add_absolute(struct buffer *out, const char *path) {
     char folder[PATH_MAX];
     if (*path != '/' && getcwd(folder, sizeof folder))
         buffer_printf(out, "%s/", folder[1] ? folder : "");
-    buffer_add_text(out, strncmp(path, "./", 2) ? path : path + 2);
+    buffer_add_text(out, starts_with(path, "./") ? path + 2 : path);
 }
 
 const char *file_error(int number) {
@@ -84,10 +81,10 @@ bool file_read(const char *path, size_t limit, struct buffer *bytes) {
     ssize_t got = 1;
     /* Files in /proc claim to be empty. */
     for (size_t step = status.st_size + 1; limit && got > 0; step = PIPE_BUF) {
-        step = step < limit ? step : limit;
+        step = MIN(step, limit);
         got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(bytes, step), step));
-        bytes->size += got > 0 ? got : 0;
-        limit -= got > 0 ? got : 0;
+        bytes->size += MAX(got, 0);
+        limit -= MAX(got, 0);
         bytes->bytes[bytes->size] = 0;
     }
     file_close(fd);
@@ -111,7 +108,7 @@ bool file_write(int fd, const void *bytes, size_t size) {
     size_t done = 0;
     for (ssize_t written = 1; done < size && written > 0;) {
         written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
-        done += written > 0 ? written : 0;
+        done += MAX(written, 0);
     }
     int reason = errno, number = reason == EPIPE ? SIGPIPE : SIGXFSZ;
     if (done < size && !sigismember(&pending, number))

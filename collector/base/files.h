@@ -16,7 +16,6 @@ void paths_sort(struct paths *paths);
 void paths_free(struct paths *paths);
 
 const char *path_name(const char *path); /* its last part */
-bool path_has_ending(const char *path, const char *ending);
 /* Appends `path`, with the working directory before it if it is relative. */
 void path_add_absolute(struct buffer *out, const char *path);
 

@@ -1,4 +1,4 @@
-/* uthash on the collector's allocator. Include this, never <uthash.h>. */
+/* xxHash, and uthash on the collector's allocator. Include this, never their own headers. */
 #pragma once
 
 #include "collector/base/memory.h"
@@ -12,3 +12,7 @@
 #define uthash_fatal(message) __builtin_unreachable() /* mem_resize does not fail */
 #define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
 #include <uthash.h>
+
+static inline uint64_t hash_text(const char *text, uint64_t seed) {
+    return XXH3_64bits_withSeed(text, strlen(text), seed);
+}

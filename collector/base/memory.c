@@ -75,5 +75,5 @@ size_t mem_count_up_to(const void *items, size_t count, size_t size, size_t offs
 
 int mem_compare_fields(const void *one, const void *other, void *offset) {
     uint64_t a = field_at(one, *(size_t *)offset), b = field_at(other, *(size_t *)offset);
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }

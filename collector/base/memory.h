@@ -39,6 +39,9 @@ char *mem_string(const char *text) __attribute__((returns_nonnull));
 
 void *mem_grow(void *items, size_t *capacity, size_t item_size) __attribute__((returns_nonnull));
 
+/* -1, 0 or 1, for sorting in ascending order. */
+#define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
+
 /* A stable qsort_r. */
 void mem_sort(void *items, size_t count, size_t size,
               int (*compare)(const void *, const void *, void *), void *context);

@@ -1,5 +1,7 @@
 #include "collector/code/entry.h"
 
+#include <sys/param.h>
+
 enum { RELAYS_MOST = 2, MARKER_SIZE = 4 };
 
 struct method {
@@ -35,7 +37,7 @@ struct attempt {
 
 uint64_t entry_watch_end(const struct block *block) {
     uint64_t end = block->extent.start + MARKER_SIZE + (1 + RELAYS_MOST) * machine.jump_size;
-    return end < block->extent.end ? end : block->extent.end;
+    return MIN(end, block->extent.end);
 }
 
 static bool is_referred_to(const struct reference_search *search, uint64_t start, uint64_t end) {
@@ -135,9 +137,8 @@ static bool is_new_call(const struct attempt *attempt, const struct reference *r
 static bool redirect_branches(struct attempt *attempt) {
     uint64_t watched = entry_watch_end(attempt->block);
     size_t count;
-    const struct reference *references =
-        references_to(attempt->search, attempt->block->extent.start,
-                      attempt->resume < watched ? attempt->resume : watched, &count);
+    const struct reference *references = references_to(
+        attempt->search, attempt->block->extent.start, MIN(attempt->resume, watched), &count);
     for (size_t i = 0; i < count; i++) {
         struct instruction branch;
         if (is_new_call(attempt, &references[i]) ||

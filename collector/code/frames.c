@@ -3,6 +3,7 @@
 #include "collector/code/frames.h"
 
 #include "collector/base/memory.h"
+#include "collector/base/varint.h"
 #include "collector/code/machine.h"
 
 #include <dwarf.h>
@@ -47,11 +48,10 @@ static uint64_t read_number(struct reader *reader, size_t size) {
 }
 
 static uint64_t read_leb128(struct reader *reader) {
-    uint64_t number = 0, byte = 0x80;
-    for (unsigned shift = 0; byte & 0x80 && shift < 64; shift += 7) {
-        byte = read_number(reader, 1);
-        number |= (byte & 0x7f) << shift;
-    }
+    uint64_t number = 0;
+    size_t size = 0;
+    bool ends = varint_read((const char *)reader->rest.bytes, reader->rest.size, &size, &number);
+    take(reader, ends ? size : reader->rest.size);
     return number;
 }
 

@@ -1,5 +1,7 @@
 #include "collector/code/layout.h"
 
+#include <sys/param.h>
+
 #define END_UNKNOWN UINT64_MAX
 
 enum { SIZELESS_MOST = 256 }; /* bytes worth decoding to find a function's end */
@@ -67,7 +69,7 @@ static void measure_gaps(struct layout *layout) {
         bool has_gap = extent->start < extent->end && covered <= extent->end &&
                        next - extent->end <= PADDING_MOST;
         block->gap_end = has_gap ? next : extent->end;
-        covered = extent->end > covered ? extent->end : covered;
+        covered = MAX(extent->end, covered);
     }
 }
 

@@ -5,6 +5,8 @@
 #include "collector/code/lending.h"
 #include "collector/code/special.h"
 
+#include <sys/param.h>
+
 enum { CODE_SPAN_MOST = 1 << 30 }; /* the search takes two bits for each byte */
 
 const char *const refusal_reasons[REFUSAL_COUNT] = {
@@ -97,7 +99,7 @@ static struct reference_search watch_entries(const struct plan *plan, const stru
     uint64_t low = UINT64_MAX, high = 0, margin = machine.hop_reach + 2 * PADDING_MOST;
     ARRAY_EACH (patch, plan->patches)
         if (!patch->refusal) {
-            low = low < patch->function.address ? low : patch->function.address;
+            low = MIN(low, patch->function.address);
             high = patch->function.address;
         }
     struct reference_search search =

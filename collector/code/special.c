@@ -1,5 +1,7 @@
 #include "collector/code/special.h"
 
+#include "collector/base/strings.h"
+
 #include <string.h>
 
 static const char *const startup_code[] = {
@@ -39,7 +41,7 @@ enum refusal special_function(const char *name) {
         if (strcmp(name, startup_code[i]) == 0)
             return REFUSAL_STARTUP;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i].prefix, strlen(prefixes[i].prefix)) == 0)
+        if (starts_with(name, prefixes[i].prefix))
             return prefixes[i].refusal;
     return is_fragment(name) ? REFUSAL_FRAGMENT : REFUSAL_NONE;
 }

@@ -3,6 +3,7 @@
 #include <math.h> /* for NAN and M_LN2 only: the library links no libm */
 #include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A key is a double's exponent and first eight bits of fraction, counted from 1/16 ns. */
 enum {
@@ -160,7 +161,7 @@ double durations_geomean(const struct durations *durations) {
         calls += (double)bucket->count;
     }
     double geomean = calls > 0 ? binary_power(logs / calls) : 0, mean = durations_mean(durations);
-    return within_extremes(durations, geomean < mean ? geomean : mean);
+    return within_extremes(durations, MIN(geomean, mean));
 }
 
 /* By nearest rank: the shortest duration that at least `fraction` of the calls do not exceed. */

@@ -1,6 +1,7 @@
 #include "collector/profile/profile.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 struct merge {
     struct profile *into;
@@ -11,8 +12,6 @@ struct merge {
     uint32_t first_thread;
 };
 
-#define RAISE(figure, to) ((figure) = (to) > (figure) ? (to) : (figure))
-
 static uint32_t mapped(const uint32_t *map, uint32_t index) {
     return index == NONE ? NONE : map[index];
 }
@@ -22,7 +21,7 @@ static void merge_clock(struct profile *into, const struct profile *from) {
     double theirs = from->probe_ns > 0 ? (double)from->processes.count : 0;
     if (theirs > 0)
         into->probe_ns += (from->probe_ns - into->probe_ns) * (theirs / (ours + theirs));
-    RAISE(into->clock, from->clock);
+    into->clock = MAX(into->clock, from->clock);
 }
 
 static void merge_places(struct merge *merge) {
@@ -44,10 +43,10 @@ static bool in_phase(const struct function *function, const char *phase) {
 }
 
 void memory_use_merge(struct memory_use *into, const struct memory_use *from) {
-    RAISE(into->rss_kb, from->rss_kb);
-    RAISE(into->pss_kb, from->pss_kb);
-    RAISE(into->peak_rss_kb, from->peak_rss_kb);
-    RAISE(into->peak_growth_kb, from->peak_growth_kb);
+    into->rss_kb = MAX(into->rss_kb, from->rss_kb);
+    into->pss_kb = MAX(into->pss_kb, from->pss_kb);
+    into->peak_rss_kb = MAX(into->peak_rss_kb, from->peak_rss_kb);
+    into->peak_growth_kb = MAX(into->peak_growth_kb, from->peak_growth_kb);
 }
 
 static void add_figures(struct function *into, const struct function *from) {

@@ -5,6 +5,7 @@
 #include "collector/base/varint.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define MAGIC "PHPROFPF"
 enum { VERSION = 1, ONLY_DEFAULT_SOURCE = 1 };
@@ -306,7 +307,7 @@ void profile_encode(const struct profile *profile, struct buffer *bytes) {
 static const char *read_header(const char *bytes, size_t size, struct header *header) {
     if (!size)
         return "the file is empty";
-    if (memcmp(bytes, MAGIC, size < sizeof header->magic ? size : sizeof header->magic) != 0)
+    if (memcmp(bytes, MAGIC, MIN(size, sizeof header->magic)) != 0)
         return "not a phprof profile";
     if (size < sizeof *header)
         return "the profile is truncated";

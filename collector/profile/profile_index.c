@@ -132,7 +132,7 @@ find(struct lookup *lookup, const char *records, size_t count, size_t size,
 static struct key module_key(const void *record) {
     const struct module *module = record;
     const char *name = *module->build_id ? path_name(module->path) : module->path;
-    return (struct key){{(uintptr_t)module->build_id, XXH3_64bits(name, strlen(name))}};
+    return (struct key){{(uintptr_t)module->build_id, hash_text(name, 0)}};
 }
 
 uint32_t profile_module(struct profile *profile, const char *path, const char *build_id) {

@@ -7,6 +7,7 @@
 #include "collector/text/style.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define LARGE_SHARE 0.1
 #define LARGE_NS 1e6
@@ -48,9 +49,9 @@ struct probe_cost *probe_costs(const struct profile *profile) {
         /* An estimate repeats its samples' inner half for every call. */
         double own_ns = profile->probe_ns * (double)function->durations.count / 2;
         double self_ns = costs[i].self_ns + own_ns, total_ns = costs[i].total_ns;
-        total_ns = total_ns > self_ns ? total_ns : self_ns;
-        costs[i].self_ns = self_ns < function->self_ns ? self_ns : function->self_ns;
-        costs[i].total_ns = total_ns < function->total_ns ? total_ns : function->total_ns;
+        total_ns = MAX(total_ns, self_ns);
+        costs[i].self_ns = MIN(self_ns, function->self_ns);
+        costs[i].total_ns = MIN(total_ns, function->total_ns);
     }
     return costs;
 }

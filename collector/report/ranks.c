@@ -3,6 +3,7 @@
 #include "collector/report/share_sums.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 /* The ranks so far that have called a function. */
 struct attendance {
@@ -41,7 +42,7 @@ static void add_share(struct survey *survey, struct rank *rank, const struct sha
     attendance->unbroken += attendance->unbroken == survey->ranks.all.count;
     attendance->ranks++;
     if (attendance->waits) {
-        rank->busy_ns -= share->self_ns < rank->busy_ns ? share->self_ns : rank->busy_ns;
+        rank->busy_ns -= MIN(share->self_ns, rank->busy_ns);
         survey->waits_are_timed = true;
     }
 }
@@ -59,7 +60,7 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
         double start_ns = process_start_ns(process, survey->earliest),
                stop_ns = start_ns + process->wall_ns;
         if (stop_ns > rank.end_ns) {
-            rank.wall_ns += stop_ns - (start_ns > rank.end_ns ? start_ns : rank.end_ns);
+            rank.wall_ns += stop_ns - MAX(start_ns, rank.end_ns);
             rank.end_ns = stop_ns;
         }
         for (uint32_t i = survey->threads.firsts[processes[used]]; i != NONE;
@@ -93,9 +94,9 @@ static double lead_in_wall_time(const struct ranks *ranks) {
     double last_ns = 0, mean_end_ns = 0, lead_ns = ranks->slowest->busy_ns - ranks->mean_busy_ns;
     ARRAY_EACH (rank, ranks->all) {
         mean_end_ns += rank->end_ns / (double)ranks->all.count;
-        last_ns = rank->end_ns > last_ns ? rank->end_ns : last_ns;
+        last_ns = MAX(rank->end_ns, last_ns);
     }
-    return last_ns - mean_end_ns < lead_ns ? last_ns - mean_end_ns : lead_ns;
+    return MIN(last_ns - mean_end_ns, lead_ns);
 }
 
 /* Ranks that wait for each other end together. Where the waits were not timed, the function that is

@@ -49,7 +49,7 @@ double share_figure(const struct profile *profile, const struct share *share, en
 static int larger_first(double one, double other) {
     if (isnan(one) || isnan(other))
         return !!isnan(one) - !!isnan(other);
-    return (one < other) - (one > other);
+    return COMPARE(other, one);
 }
 
 static int by_name(const void *one, const void *other, void *profile) {

@@ -54,9 +54,8 @@ static int by_rank_and_start(const void *first, const void *second, void *contex
     const struct process *one = &processes[*(const uint32_t *)first];
     const struct process *other = &processes[*(const uint32_t *)second];
     if (one->rank != other->rank)
-        return one->rank < other->rank ? -1 : 1;
-    return (one->started_unix_ns > other->started_unix_ns) -
-           (one->started_unix_ns < other->started_unix_ns);
+        return COMPARE(one->rank, other->rank);
+    return COMPARE(one->started_unix_ns, other->started_unix_ns);
 }
 
 uint32_t *processes_in_order(const struct profile *profile) {

@@ -2,6 +2,7 @@
 
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
+#include "collector/base/strings.h"
 #include "collector/settings/settings.h"
 
 #include <stdlib.h>
@@ -16,7 +17,7 @@ static const char *value_or(char *const *environment, const char *variable, cons
 }
 
 static void add_digest(struct buffer *name, const char *text) {
-    buffer_printf(name, "-%08x", (unsigned)XXH3_64bits(text, strlen(text)));
+    buffer_printf(name, "-%08x", (unsigned)hash_text(text, 0));
 }
 
 /* With nothing to go by, a rank that comes again starts the next job. */
@@ -68,7 +69,7 @@ static bool name_slurm(char *const *environment, struct job *job) {
 
 static bool name_pmix(char *const *environment, struct job *job) {
     const char *space = environment_value(environment, "PMIX_NAMESPACE");
-    if (!space || !strncmp(space, "slurm.", strlen("slurm.")))
+    if (!space || starts_with(space, "slurm."))
         if (name_slurm(environment, job))
             return true;
     if (space)

@@ -1,5 +1,6 @@
 #include "collector/run/load.h"
 
+#include "collector/base/strings.h"
 #include "collector/run/run_reader.h"
 #include "collector/run/tables_file.h"
 #include "collector/settings/settings.h"
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 static bool is_run_file(const char *name) {
-    return path_has_ending(name, PROFILE_ENDING) || path_has_ending(name, TABLES_ENDING);
+    return ends_with(name, PROFILE_ENDING) || ends_with(name, TABLES_ENDING);
 }
 
 /* The latest start of a process among a run's files; empty if none has a name of ours. */
@@ -52,7 +53,7 @@ static void add_runs_in_order(const char *output, const struct paths *names, str
     ARRAY_EACH (name, names->list) {
         buffer_clear(&folder);
         buffer_clear(&entry);
-        buffer_printf(&folder, "%s%s%s", output, path_has_ending(output, "/") ? "" : "/", *name);
+        buffer_printf(&folder, "%s%s%s", output, ends_with(output, "/") ? "" : "/", *name);
         if (add_run_stamp(folder.bytes, &entry)) {
             buffer_add_text(&entry, folder.bytes);
             paths_add(&stamped, entry.bytes);

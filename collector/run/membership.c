@@ -2,6 +2,7 @@
 
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
+#include "collector/base/strings.h"
 #include "collector/run/launcher.h"
 #include "collector/run/tables_file.h"
 #include "collector/text/message.h"
@@ -17,8 +18,7 @@ enum { FIRST_PID, FIRST_REPORTS, HAS_FOLDER, STDERR_IDENTITY, FAULTS_TOLD, CHOIC
 
 static uint64_t choice_of(const struct settings *settings) {
     const char *name = settings->run ? settings->run : "";
-    return XXH3_64bits_withSeed(settings->output, strlen(settings->output),
-                                XXH3_64bits(name, strlen(name)));
+    return hash_text(settings->output, hash_text(name, 0));
 }
 
 static bool make_or_share(const char *folder) {
@@ -42,7 +42,7 @@ static bool rank_is_taken(const char *folder, int32_t rank, const char *launch) 
     struct buffer claim = {0}, ours = {0};
     char theirs[32] = "";
     buffer_printf(&claim, "%s/.rank-%d", folder, rank);
-    buffer_printf(&ours, "%" PRIx64, XXH3_64bits(launch, strlen(launch)));
+    buffer_printf(&ours, "%" PRIx64, hash_text(launch, 0));
     bool taken = symlink(ours.bytes, claim.bytes) &&
                  readlink(claim.bytes, theirs, sizeof theirs - 1) > 0 &&
                  strcmp(theirs, ours.bytes) != 0;
@@ -88,7 +88,7 @@ void membership_found(struct membership *membership, const struct settings *sett
                       struct buffer *lines) {
     struct buffer folder = {0};
     path_add_absolute(&folder, settings->output);
-    if (!path_has_ending(buffer_text(&folder), "/"))
+    if (!ends_with(buffer_text(&folder), "/"))
         buffer_add_text(&folder, "/");
     int32_t rank = launcher_rank(environment);
     bool is_new = true;

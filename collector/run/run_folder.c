@@ -1,11 +1,13 @@
 #include "collector/run/run_folder.h"
 
 #include "collector/base/files.h"
+#include "collector/base/strings.h"
 #include "collector/profile/profile_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,7 +20,7 @@ static int month_length(int year, int month) {
 
 /* By hand, because even gmtime_r takes a lock and loads the time zone with malloc. */
 void stamp_add(struct buffer *out, struct timespec time) {
-    time_t seconds = time.tv_sec > 0 ? time.tv_sec : 0, day = seconds / SECONDS_A_DAY;
+    time_t seconds = MAX(time.tv_sec, 0), day = seconds / SECONDS_A_DAY;
     int year = 1970, month = 0, second = (int)(seconds % SECONDS_A_DAY);
     while (day >= month_length(year, month) && year < LAST_YEAR) {
         day -= month_length(year, month);
@@ -70,7 +72,7 @@ pid_t stem_pid(const char *stem) {
 
 char *stem_in(const char *name, const char *prefix, const char *ending) {
     size_t skipped = strlen(prefix);
-    if (strncmp(name, prefix, skipped) != 0 || !path_has_ending(name + skipped, ending))
+    if (!starts_with(name, prefix) || !ends_with(name + skipped, ending))
         return NULL;
     char *stem = mem_string(name + skipped);
     stem[strlen(stem) - strlen(ending)] = 0;

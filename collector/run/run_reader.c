@@ -1,5 +1,6 @@
 #include "collector/run/run_reader.h"
 
+#include "collector/base/strings.h"
 #include "collector/profile/profile_file.h"
 #include "collector/run/recovery.h"
 #include "collector/run/tables_file.h"
@@ -108,7 +109,7 @@ static bool holds_tables(const char *path) {
     bool tables =
         file_read(path, strlen(TABLES_MAGIC), &start) && !strcmp(buffer_text(&start), TABLES_MAGIC);
     buffer_free(&start);
-    return tables || path_has_ending(path, TABLES_ENDING);
+    return tables || ends_with(path, TABLES_ENDING);
 }
 
 bool read_file(const struct reading *reading, const char *path) {

@@ -11,9 +11,7 @@
 enum { MAX_IMAGES_SUMMARISED = 20000 };
 
 static void add_unmatched(const struct profile *profile, struct buffer *out) {
-    bool still_runs = false;
-    ARRAY_EACH (process, profile->processes)
-        still_runs |= process->ending == ENDING_RUNNING;
+    bool still_runs = profile_count_ending(profile, ENDING_RUNNING);
     ARRAY_EACH (use, profile->patterns)
         if (!use->matched)
             message_add(out, "%s: '%s' matched nothing%s", use->setting, use->pattern,

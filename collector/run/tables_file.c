@@ -1,6 +1,7 @@
 #include "collector/run/tables_file.h"
 
 #include "collector/base/files.h"
+#include "collector/base/strings.h"
 #include "collector/tables/collect.h"
 
 #include <errno.h>
@@ -35,10 +36,10 @@ bool tables_file_of_process(pid_t pid, struct buffer *path) {
     int reason = file_read(name.bytes, SIZE_MAX, &maps) ? ENODATA : errno;
     for (char *rest = maps.bytes; rest && reason == ENODATA;) {
         const char *mapped = strchr(strsep(&rest, "\n"), '/');
-        if (!mapped || !path_has_ending(mapped, TABLES_ENDING))
+        if (!mapped || !ends_with(mapped, TABLES_ENDING))
             continue;
         const char *stem = path_name(mapped);
-        stem += strncmp(stem, TMPFS_PREFIX, strlen(TMPFS_PREFIX)) ? 0 : strlen(TMPFS_PREFIX);
+        stem += starts_with(stem, TMPFS_PREFIX) ? strlen(TMPFS_PREFIX) : 0;
         if (stamp_starts(stem)) {
             buffer_add_text(path, mapped);
             reason = 0;

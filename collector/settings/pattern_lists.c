@@ -2,6 +2,7 @@
 #include "collector/settings/patterns.h"
 
 #include "collector/base/files.h"
+#include "collector/base/strings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -40,10 +41,10 @@ static struct span trimmed(struct span span) {
 
 /* The length of what starts at `at` and can neither separate patterns nor open a bracket. */
 static size_t inert_length(const char *at) {
-    if ((at[0] == '\\' && at[1]) || !strncmp(at, "->", 2))
+    if ((at[0] == '\\' && at[1]) || starts_with(at, "->"))
         return 2;
     size_t word = strlen("operator");
-    if (strncmp(at, "operator", word) != 0)
+    if (!starts_with(at, "operator"))
         return 0;
     if (at[word] == ',' && strchr(",@", at[word + 1]))
         return word + 1;

@@ -3,6 +3,7 @@
 
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
+#include "collector/base/strings.h"
 #include "collector/text/demangle.h"
 
 #include <fnmatch.h>
@@ -46,7 +47,7 @@ static bool module_matches(const char *glob, const char *module) {
     size_t length = strnlen(module, NAME_MAX);
     *(char *)mempcpy(name, module, length) = 0;
     const char *ending = strstr(name, ".so.");
-    if (!ending && path_has_ending(name, ".so"))
+    if (!ending && ends_with(name, ".so"))
         ending = name + length - strlen(".so");
     while (!glob_matches(glob, name)) {
         char *dot = strrchr(name, '.');
@@ -102,7 +103,7 @@ static bool spell_name(const char *name, size_t length, struct buffer *glob, str
     for (const char *at = name, *end = name + length; at < end; at++) {
         bool escaped = *at == '\\' && at + 1 < end;
         at += escaped;
-        if (*at == '\\' || !strncmp(at, "[]", 2) || !strncmp(at, "[abi:", strlen("[abi:")))
+        if (*at == '\\' || starts_with(at, "[]") || starts_with(at, "[abi:"))
             escaped = true;
         if (escaped)
             buffer_add_text(glob, "\\");

@@ -1,5 +1,6 @@
 #include "collector/settings/settings.h"
 
+#include "collector/base/strings.h"
 #include "collector/text/message.h"
 
 #include <limits.h>
@@ -146,7 +147,7 @@ const char *environment_value(char *const *environment, const char *variable) {
 }
 
 static bool is_unknown(const char *entry) {
-    if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0 || value_in(entry, MEMBERSHIP_VARIABLE))
+    if (!starts_with(entry, PREFIX) || value_in(entry, MEMBERSHIP_VARIABLE))
         return false;
     for (size_t i = 0; i < SETTING_COUNT; i++)
         if (value_in(entry, setting_table[i].variable))

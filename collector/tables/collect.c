@@ -4,6 +4,7 @@
 #include "collector/tables/tables_view.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* Honest tables are read a few times over at most, their shared names included. */
 enum { MOST_READINGS = 16 };
@@ -43,7 +44,7 @@ static uint64_t end_of_recording(struct tables_view *view, enum ending ending) {
     if (ending == ENDING_KILLED && tables->clock != CLOCK_CPU) {
         EACH_LISTED (view, struct lane, lane, tables->lanes) {
             uint64_t last = lane_last_event(view, lane);
-            end = last > end ? last : end;
+            end = MAX(last, end);
         }
     }
     return end;
@@ -148,7 +149,7 @@ bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
     if (!fault) {
         struct tables_view view = {
             .header = tables,
-            .size = used < size ? used : size,
+            .size = MIN(used, size),
             .control = tables->control,
             .alive = alive,
             .ns_per_tick = 1 / tables->ticks_per_ns,

@@ -1,5 +1,7 @@
 #include "collector/tables/tables_view.h"
 
+#include <sys/param.h>
+
 struct reading {
     struct tables_view *view;
     struct tally tally; /* comes to hold the short calls too */
@@ -27,7 +29,7 @@ static void add_shorts(struct reading *reading) {
             continue;
         add_calls(reading, (double)ticks, calls);
         tally_sum(tally, ticks, calls);
-        tally->min = ticks < tally->min ? ticks : tally->min;
+        tally->min = MIN(ticks, tally->min);
     }
 }
 
@@ -52,11 +54,7 @@ static double squared_deviations(const struct tally *tally, uint64_t count) {
         return 0;
     double deviations =
         (double)(tally->squares - around_whole) - (double)rest * (double)rest / (double)count;
-    return deviations > 0 ? deviations : 0;
-}
-
-static double clamp(double value, double low, double high) {
-    return value < low ? low : value > high ? high : value;
+    return MAX(deviations, 0);
 }
 
 void collect_durations(struct tables_view *view, const struct tally *recorded, uint64_t pending,
@@ -82,8 +80,8 @@ void collect_durations(struct tables_view *view, const struct tally *recorded, u
     durations.min_ns = (double)tally->min * scale;
     durations.max_ns = (double)max * scale;
     /* A kill, or a reader, can come between a call's sum and its bucket. */
-    durations.sum_ns =
-        clamp((double)tally->sum * scale, durations.min_ns * count, durations.max_ns * count);
+    double sum_ns = (double)tally->sum * scale;
+    durations.sum_ns = MIN(MAX(sum_ns, durations.min_ns * count), durations.max_ns * count);
     durations.squared_deviations = squared_deviations(tally, durations.count) * scale * scale;
     if (tally->unbinned)
         durations_add_bucket(&durations, durations.sum_ns / count, tally->unbinned);

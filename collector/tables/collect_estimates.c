@@ -2,16 +2,14 @@
  * callees. What was measured stands, and the estimates give way, so that the tree still adds up. */
 #include "collector/tables/lane_sums.h"
 
+#include <sys/param.h>
+
 struct extent {
     double recorded; /* the context's inclusive time */
     double least;    /* how much of that was measured, in it or below it */
     double fitted;
     double callees_least, callees_wanted, callees_fitted;
 };
-
-static double larger(double one, double other) {
-    return one > other ? one : other;
-}
 
 static bool is_context(const struct lane_sums *sums, size_t index) {
     return sums->edges.items[index].context == index && sums->edges.items[index].parent != NONE;
@@ -24,8 +22,8 @@ static void add_up(const struct lane_sums *sums, struct extent *extents) {
             continue;
         struct extent *own = &extents[i], *caller = &extents[context->parent];
         own->recorded += context->self_ticks;
-        own->least = larger(own->callees_least, context->estimated ? 0 : own->recorded);
-        own->fitted = larger(own->recorded, own->least);
+        own->least = MAX(own->callees_least, context->estimated ? 0 : own->recorded);
+        own->fitted = MAX(own->recorded, own->least);
         caller->recorded += own->recorded;
         caller->callees_least += own->least;
         caller->callees_wanted += own->fitted;
@@ -54,7 +52,7 @@ void fit_estimates(struct lane_sums *sums) {
         struct edge_sums *context = &sums->edges.items[i];
         if (!is_context(sums, i))
             continue;
-        context->self_ticks = larger(extents[i].fitted - extents[i].callees_fitted, 0);
+        context->self_ticks = MAX(extents[i].fitted - extents[i].callees_fitted, 0);
         if (context->part != NONE && !context->edge.nested)
             sums->parts.items[context->part].total_ticks += extents[i].fitted - extents[i].recorded;
     }

@@ -2,6 +2,11 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/lane_sums.h"
 
+#include <sys/param.h>
+
+/* The analyzer cannot tell that an index found in a map means that its array is not empty. */
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
+
 uint32_t edge_index(const struct lane_sums *sums, table_ref ref) {
     return (uint32_t)(map_get(&sums->edge_by_ref, ref) - 1);
 }
@@ -155,8 +160,8 @@ static void add_tallies(struct lane_sums *sums) {
 static void add_part(struct lane_sums *sums, const struct part *part) {
     struct profile *profile = sums->view->profile;
     struct function *function = &profile->functions.items[part->function];
-    double total = part->total_ticks > 0 ? part->total_ticks : 0;
-    double self = part->self_ticks < total ? part->self_ticks : total;
+    double total = MAX(part->total_ticks, 0);
+    double self = MIN(part->self_ticks, total);
     struct share share = {part->function, part->calls, total * sums->view->ns_per_tick,
                           self * sums->view->ns_per_tick};
     function->calls += share.calls;

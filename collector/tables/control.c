@@ -2,6 +2,8 @@
 
 #include "collector/tables/clock.h"
 
+#include <sys/param.h>
+
 void control_alert(struct tables_header *tables) {
     __atomic_add_fetch(&tables->control.ticket, TICKET_STEP, __ATOMIC_SEQ_CST);
 }
@@ -29,8 +31,7 @@ uint64_t control_clock(const struct control *control, uint64_t wall) {
 }
 
 uint64_t control_ticks_since(const struct control *control, uint64_t start, uint64_t wall) {
-    return ticks_between(start > control->reset_at ? start : control->reset_at,
-                         control_clock(control, wall));
+    return ticks_between(MAX(start, control->reset_at), control_clock(control, wall));
 }
 
 static void mark_change(struct tables_header *tables) {

@@ -31,9 +31,6 @@ struct lane_sums {
     struct map edge_by_ref, part_by_function; /* indexes, plus one */
 };
 
-/* The analyzer cannot tell that an index found in a map means that its array is not empty. */
-/* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
-
 uint32_t edge_index(const struct lane_sums *sums, table_ref ref);          /* or NONE */
 struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge); /* or NULL */
 

@@ -1,5 +1,8 @@
 #include "collector/text/demangle.h"
 
+#include "collector/base/memory.h"
+#include "collector/base/strings.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -36,8 +39,8 @@ static bool strip_clone_suffix(struct buffer *out, const char *symbol) {
     static const char *const suffixes[] = {".isra.", ".constprop.", ".part.",   ".cold",
                                            ".llvm.", ".lto_priv.",  ".__uniq.", ".localalias"};
     const char *dot = strchr(symbol, '.');
-    for (size_t i = 0; dot && dot > symbol && i < sizeof suffixes / sizeof *suffixes; i++) {
-        if (!strncmp(dot, suffixes[i], strlen(suffixes[i]))) {
+    for (size_t i = 0; dot && dot > symbol && i < COUNT_OF(suffixes); i++) {
+        if (starts_with(dot, suffixes[i])) {
             buffer_add(out, symbol, (size_t)(dot - symbol));
             return true;
         }

@@ -1,6 +1,7 @@
 #include "collector/text/shorten.h"
 
 #include "collector/base/memory.h"
+#include "collector/base/strings.h"
 #include "collector/text/utf8.h"
 
 #include <stdbool.h>
@@ -77,7 +78,7 @@ static size_t false_bracket(const char *at) {
     if (*at != 'o' && *at != '-' && *at != '(')
         return 0;
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (!strncmp(at, spellings[i], strlen(spellings[i])))
+        if (starts_with(at, spellings[i]))
             return strlen(spellings[i]);
     return 0;
 }

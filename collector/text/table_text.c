@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { GAP = 2, BAR_COLUMNS = 10, NARROW_BAR_COLUMNS = 6, NARROW_TERMINAL = 100, LEAST_TEXT = 6 };
 
@@ -191,7 +192,7 @@ static bool narrow_text_column(struct table *table, size_t excess) {
         }
     }
     if (widest)
-        widest->width -= 1 + (excess < widest->width ? excess : widest->width) / 8;
+        widest->width -= 1 + MIN(excess, widest->width) / 8;
     return widest;
 }
 
@@ -265,7 +266,7 @@ static void write_cell(struct writer *writer, const struct column *column, size_
         return;
     if (indent.text) {
         size_t least = text_columns(piece.text);
-        least = least < room / 3 ? least : room / 3;
+        least = MIN(least, room / 3);
         room = least + write_fitted(writer, indent, COLUMN_PATH, room - least);
     }
     if (column_holds_text(column) || column->type == COLUMN_BAR) {

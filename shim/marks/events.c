@@ -4,6 +4,8 @@
 #include "shim/marks/marks.h"
 #include "shim/record/guard.h"
 
+#include <sys/param.h>
+
 #define NO_EVENT SIZE_MAX
 
 /* Times are on the clock that stands still in pauses. */
@@ -140,7 +142,7 @@ size_t events_copy(phprof_event *events, size_t capacity, size_t event_size) {
     if (!turn)
         return 0;
     const struct event_list *list = list_of(turn->lane);
-    size_t count = !list ? 0 : list->events < capacity ? list->events : capacity;
+    size_t count = list ? MIN(list->events, capacity) : 0;
     if (count)
         guarded(copy_events, &(struct copy){turn->lane, (char *)events, count, event_size});
     turn_release(turn);

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* /proc/self has no memory once the main thread has ended. */
 #define OWN_FOLDER "/proc/thread-self/"
@@ -51,6 +52,6 @@ struct memory_use footprint_read(void) {
         note("some of the phases' memory could not be read from /proc, and is shown as 0");
     /* The kernel's counters lag behind its page tables. */
     use.rss_kb = use.rss_kb ? use.rss_kb : rss_kb;
-    use.peak_rss_kb = peak_kb > use.rss_kb ? peak_kb : use.rss_kb;
+    use.peak_rss_kb = MAX(peak_kb, use.rss_kb);
     return use;
 }

@@ -9,6 +9,8 @@
 #include "shim/run/notes.h"
 #include "shim/run/run.h"
 
+#include <sys/param.h>
+
 enum { MOST_NAMED_MISUSES = 16, QUOTED_BYTES = 80 };
 
 struct turn *mark_take_turn(uintptr_t stack_pointer) {
@@ -31,7 +33,7 @@ uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t e
     if (!spent)
         return 0;
     uint64_t most = (uint64_t)((double)ticks / lane->tables->ticks_per_ns);
-    return spent < most ? spent : most;
+    return MIN(spent, most);
 }
 
 struct misuse {
@@ -60,7 +62,7 @@ void mark_misuse(struct lane *lane, const char *what, const char *name) {
     uint64_t *count = map_get_pointer(misuse.notes, misuse_key(&misuse));
     if (count)
         __atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
-    else if (name && misuse.notes->table && misuse.notes->table->count >= MOST_NAMED_MISUSES)
+    else if (name && map_count(misuse.notes) >= MOST_NAMED_MISUSES)
         mark_misuse(lane, what, NULL);
     else
         guarded(note_misuse, &misuse);

@@ -68,7 +68,7 @@ bool name_is_literal(const char *name, uintptr_t site) {
     if (!module || !(module->at_start || module_holds(module, site)))
         return false;
     for (size_t i = 0; i < module->segment_count; i++) {
-        const ElfW(Phdr) *segment = &module->segments[i];
+        const Elf64_Phdr *segment = &module->segments[i];
         if (segment->p_type == PT_LOAD &&
             (uintptr_t)name - module->bias - segment->p_vaddr < segment->p_memsz)
             return !(segment->p_flags & PF_W);

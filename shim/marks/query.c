@@ -11,6 +11,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { FORMAT_BITS = 0x0f, UNIT_BITS = 0xf0 };
 _Static_assert(PHPROF_CSV == FORMAT_CSV && PHPROF_JSON == FORMAT_JSON &&
@@ -101,7 +102,7 @@ static bool ask(struct query *query) {
 
 void query_hand_over(void *theirs, size_t their_size, const void *ours, size_t our_size) {
     memset(theirs, 0, their_size);
-    memcpy(theirs, ours, their_size < our_size ? their_size : our_size);
+    memcpy(theirs, ours, MIN(their_size, our_size));
 }
 
 static double figure_or_zero(const struct function *function, enum sort which) {

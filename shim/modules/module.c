@@ -30,7 +30,7 @@ struct loaded_module *module_at(uintptr_t address) {
     return NULL;
 }
 
-const ElfW(Phdr) * module_segment(const struct loaded_module *module, uint32_t type) {
+const Elf64_Phdr *module_segment(const struct loaded_module *module, uint32_t type) {
     for (size_t i = 0; i < module->segment_count; i++)
         if (module->segments[i].p_type == type)
             return &module->segments[i];
@@ -38,7 +38,7 @@ const ElfW(Phdr) * module_segment(const struct loaded_module *module, uint32_t t
 }
 
 const struct unwind_index *module_unwind_index(const struct loaded_module *module) {
-    const ElfW(Phdr) *segment = module_segment(module, PT_GNU_EH_FRAME);
+    const Elf64_Phdr *segment = module_segment(module, PT_GNU_EH_FRAME);
     const struct unwind_index *index =
         segment ? (const void *)(module->bias + segment->p_vaddr) : NULL;
     return index && index->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) ? index : NULL;
@@ -71,7 +71,7 @@ void module_measure(struct loaded_module *module, const struct dl_phdr_info *inf
     module->segments = info->dlpi_phdr;
     module->segment_count = info->dlpi_phnum;
     module->start = UINTPTR_MAX;
-    for (const ElfW(Phdr) *load = info->dlpi_phdr; load < info->dlpi_phdr + info->dlpi_phnum;
+    for (const Elf64_Phdr *load = info->dlpi_phdr; load < info->dlpi_phdr + info->dlpi_phnum;
          load++) {
         uintptr_t start = module->bias + load->p_vaddr;
         if (load->p_type == PT_LOAD && start < module->start)
@@ -85,15 +85,11 @@ void module_measure(struct loaded_module *module, const struct dl_phdr_info *inf
 
 static void read_build_id(const struct dl_phdr_info *info, char text[BUILD_ID_TEXT_SIZE]) {
     text[0] = 0;
-    for (const ElfW(Phdr) *note = info->dlpi_phdr; note < info->dlpi_phdr + info->dlpi_phnum;
+    for (const Elf64_Phdr *note = info->dlpi_phdr; note < info->dlpi_phdr + info->dlpi_phnum;
          note++)
         if (note->p_type == PT_NOTE &&
             build_id_from_notes((const void *)(info->dlpi_addr + note->p_vaddr), note, text))
             return;
-}
-
-static uint64_t hash_text(const char *text, uint64_t seed) {
-    return XXH3_64bits_withSeed(text, strlen(text), seed);
 }
 
 static void add_path(struct buffer *path, const struct dl_phdr_info *info,
@@ -249,7 +245,7 @@ void modules_refresh(uintptr_t initialising, bool ours) {
 
 static bool find_in(struct loaded_module *module, const char *name, const char *version,
                     struct definition *found) {
-    const ElfW(Sym) *symbol =
+    const Elf64_Sym *symbol =
         module->is_vdso ? NULL : dynamic_find(&module->dynamic, name, version);
     if (symbol)
         *found = (struct definition){module, symbol};

@@ -21,7 +21,7 @@ struct module_file {
 struct loaded_module {
     struct module_file *file;
     uintptr_t bias, start, end;
-    const ElfW(Phdr) * segments;
+    const Elf64_Phdr *segments;
     size_t segment_count;
     bool is_program;
 
@@ -55,12 +55,11 @@ static inline bool module_holds(const struct loaded_module *module, uintptr_t ad
     return address >= module->start && address < module->end;
 }
 
-static inline bool segment_is_readable_code(const ElfW(Phdr) * segment) {
+static inline bool segment_is_readable_code(const Elf64_Phdr *segment) {
     return segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X);
 }
 
-const ElfW(Phdr) *
-    module_segment(const struct loaded_module *module, uint32_t type); /* the first */
+const Elf64_Phdr *module_segment(const struct loaded_module *module, uint32_t type); /* the first */
 
 /* The start of .eh_frame_hdr, in the encoding that linkers write. */
 struct unwind_index {
@@ -85,7 +84,7 @@ void module_measure(struct loaded_module *module, const struct dl_phdr_info *inf
  */
 struct definition {
     struct loaded_module *module; /* NULL if there is none */
-    const ElfW(Sym) * symbol;
+    const Elf64_Sym *symbol;
 };
 struct definition definition_of(const char *name, const char *version, struct loaded_module *user,
                                 uintptr_t value);

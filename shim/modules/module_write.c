@@ -16,7 +16,7 @@ static struct module_writer pages_around(const struct loaded_module *module, uin
     uintptr_t page = (uintptr_t)getpagesize();
     struct module_writer pages = {.module = module};
     for (size_t i = 0; i < module->segment_count; i++) {
-        const ElfW(Phdr) *segment = &module->segments[i];
+        const Elf64_Phdr *segment = &module->segments[i];
         uintptr_t start = module->bias + segment->p_vaddr, end = start + segment->p_memsz;
         if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W))
             end += page - 1;

@@ -68,10 +68,10 @@ void preload_settle(void) {
         return;
     const struct dynamic *own = &pair.own.dynamic;
     struct module_writer writer = {.module = &pair.own};
-    const ElfW(Rela) * relocation;
+    const Elf64_Rela *relocation;
     for (size_t i = 0; (relocation = dynamic_relocation(own, i)); i++) {
         const uintptr_t *slot = (const uintptr_t *)(pair.own.bias + relocation->r_offset);
-        const ElfW(Sym) *symbol = dynamic_symbol_of(own, relocation);
+        const Elf64_Sym *symbol = dynamic_symbol_of(own, relocation);
         if (!symbol || !symbol_is_function(symbol) || module_holds(&pair.libc, *slot))
             continue;
         symbol = dynamic_find(&pair.libc.dynamic, dynamic_name(own, symbol),

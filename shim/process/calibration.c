@@ -8,6 +8,8 @@
 #include "shim/run/notes.h"
 #include "shim/run/run.h"
 
+#include <sys/param.h>
+
 struct reading {
     uint64_t cycles, ns;
 };
@@ -43,7 +45,7 @@ void calibration_choose_clock(void) {
         recorder.clock = CLOCK_WALL;
     }
     for (const struct loaded_module *module = loaded_modules; module; module = module->next) {
-        const ElfW(Sym) *symbol =
+        const Elf64_Sym *symbol =
             module->is_vdso ? dynamic_find(&module->dynamic, VDSO_CLOCK_GETTIME, NULL) : NULL;
         if (symbol)
             recorder.vdso_gettime =
@@ -103,8 +105,8 @@ void calibration_measure_probe(void) {
         if (!lane || !lane->tallies)
             return;
         uint64_t sum = edge_at(lane, lane->state->last_edge)->ticks;
-        least_cost = cost < least_cost ? cost : least_cost;
-        least_reported = sum - reported < least_reported ? sum - reported : least_reported;
+        least_cost = MIN(cost, least_cost);
+        least_reported = MIN(sum - reported, least_reported);
         reported = sum;
     }
     probe_ticks = (double)least_cost / CALLS;

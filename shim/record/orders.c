@@ -2,6 +2,8 @@
 #include "collector/tables/clock.h"
 #include "shim/record/general_path.h"
 
+#include <sys/param.h>
+
 /* Open calls keep their time from `now` on, but were counted before, and so get no duration. */
 void lane_clear(struct lane *lane, uint64_t now) {
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
@@ -74,7 +76,7 @@ void lane_obey(struct lane *lane) {
     if (state->phase != control.phase) {
         /* The thread may have finished an event between the order and its ticket. */
         uint64_t moment = moment_of(&control, control.changed_at);
-        change_phase(lane, control.phase, moment > lane->last_event ? moment : lane->last_event);
+        change_phase(lane, control.phase, MAX(moment, lane->last_event));
     }
     if (state->unloads != recorder.unloads)
         edges_forget_unloaded(lane);

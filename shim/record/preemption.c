@@ -3,6 +3,7 @@
 #include "collector/tables/clock.h"
 #include "shim/record/general_path.h"
 
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -31,5 +32,5 @@ uint64_t preemption_within(struct lane *lane, const struct frame *frame) {
         return 0;
     preemption_check(lane);
     uint64_t waited = frame->began < last->waited_before ? last->waited : 0;
-    return waited < frame->earlier ? waited : frame->earlier;
+    return MIN(waited, frame->earlier);
 }

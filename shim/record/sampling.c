@@ -5,6 +5,8 @@
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
 
+#include <sys/param.h>
+
 enum {
     FIRST_DECISIONS = 8192,  /* a thread times its first 260,000 calls, to see rare slow ones */
     FIRST_CALLS_TIMED = 256, /* of a function */
@@ -80,7 +82,7 @@ static void review(const struct lane *lane, struct tally *tally) {
         moments_of(lane, tally, 0, median_row(lane, tally, all.calls) + TAIL_OCTAVES);
     leave_out_of_tail(&all, body, tally->preempted);
     uint64_t smallest = ticks_between(lane->bottom->start, lane->last_event) / SMALLEST_FUNCTION;
-    uint64_t scale = all.sum > smallest ? all.sum : smallest, tail = all.sum - body.sum;
+    uint64_t scale = MAX(all.sum, smallest), tail = all.sum - body.sum;
     tally->typical = body.sum / body.calls;
     if (all.sum / all.calls <= LONGEST_SHORT_US * recorder.ticks_per_us &&
         tail <= scale / HEAVY_TAIL)

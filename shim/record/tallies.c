@@ -7,6 +7,8 @@
 #include "shim/run/storage.h"
 #include "shim/stacks.h"
 
+#include <sys/param.h>
+
 enum { CALLS_BEFORE_SHORTS = 128, SHORTS_PER_MEAN = 3, FEWEST_SHORTS = 256, MOST_SHORTS = 2048 };
 
 struct request {
@@ -21,7 +23,7 @@ static void make_row(void *argument) {
 }
 
 void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
-    uint64_t binned = ticks < LONGEST_TICKS ? ticks : LONGEST_TICKS, row = row_of(binned);
+    uint64_t binned = MIN(ticks, LONGEST_TICKS), row = row_of(binned);
     if (!tally->rows[row] && !lane->tables->shortages)
         guarded(make_row, &(struct request){lane, &tally->rows[row]});
     if (tally->rows[row])
@@ -113,7 +115,7 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
     /* Sampling must see each call that may have been preempted. */
     uint64_t longest =
         recorder.sample ? SHORTEST_PREEMPTION_US * recorder.ticks_per_us : LONGEST_TICKS;
-    uint64_t threshold = entry->ticks < longest ? entry->ticks : longest;
+    uint64_t threshold = MIN(entry->ticks, longest);
     tally->span = entry->tid ? ticks_between(tally->min, threshold + 1) : 0;
 }
 

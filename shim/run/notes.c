@@ -15,7 +15,7 @@ static struct notes {
 
 static uint64_t *count_note(const char *text) {
     struct tables_header *tables = wiped.tables;
-    uint64_t key = XXH3_64bits(text, strlen(text));
+    uint64_t key = hash_text(text, 0);
     table_ref ref = (table_ref)map_get(&notes.by_text, key);
     if (!ref) {
         struct note_entry entry = {.text = string_ref(text)};
@@ -36,8 +36,7 @@ uint64_t *note_text(const char *text) {
         return NULL;
     if (notes.generation != recorder.generation)
         notes = (struct notes){.generation = recorder.generation};
-    bool fits =
-        notes.count < MOST_NOTES || map_get(&notes.by_text, XXH3_64bits(text, strlen(text)));
+    bool fits = notes.count < MOST_NOTES || map_get(&notes.by_text, hash_text(text, 0));
     return count_note(fits ? text : "further notes are not kept");
 }
 

@@ -58,7 +58,7 @@ static bool is_private(struct loaded_module *module, uintptr_t address) {
     if (module->is_libc || module->is_loader)
         return false;
     for (size_t i = 0; !module->scanned && i < module->segment_count; i++) {
-        const ElfW(Phdr) *segment = &module->segments[i];
+        const Elf64_Phdr *segment = &module->segments[i];
         if (!segment_is_readable_code(segment))
             continue;
         struct scan scan = {module, module->bias + segment->p_vaddr,
@@ -75,8 +75,7 @@ static bool is_private(struct loaded_module *module, uintptr_t address) {
 
 /* Aliases share an address. Two IFUNCs that chose one implementation are still two functions. */
 static uint64_t key_of(struct definition definition, const char *name, uintptr_t address) {
-    return symbol_is_indirect(definition.symbol) ? XXH3_64bits_withSeed(name, strlen(name), address)
-                                                 : address;
+    return symbol_is_indirect(definition.symbol) ? hash_text(name, address) : address;
 }
 
 /* A program that is not position-independent makes its PLT entry the address, which is left alone.

@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 struct lookup {
     const char *name, *version;
@@ -73,7 +74,7 @@ void disguise_backtrace(struct saved_registers *call) {
     if (frames == MAP_FAILED)
         return;
     size_t count = drop_own_frames(frames, (size_t)(int)call_target(call, (uintptr_t)frames, room));
-    count = count < (size_t)wanted ? count : (size_t)wanted;
+    count = MIN(count, (size_t)wanted);
     recording = recording_suspend();
     memcpy((void *)call->arguments[0], frames, count * sizeof *frames);
     munmap(frames, bytes);

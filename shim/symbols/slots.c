@@ -1,5 +1,6 @@
 #include "shim/symbols/slots.h"
 
+#include "collector/base/strings.h"
 #include "cpu.h"
 #include "shim/modules/module_write.h"
 #include "shim/record/stubs.h"
@@ -11,8 +12,8 @@
 
 struct slot {
     struct loaded_module *module;
-    const ElfW(Rela) * relocation;
-    const ElfW(Sym) * symbol;
+    const Elf64_Rela *relocation;
+    const Elf64_Sym *symbol;
     const char *name;
     const void *word;
     uintptr_t value;
@@ -24,19 +25,15 @@ struct writers {
     struct map kept; /* thunks for slots that must keep their value */
 };
 
-static bool starts_with(const char *text, const char *start) {
-    return !strncmp(text, start, strlen(start));
-}
-
 static bool is_hook(const char *name) {
     return starts_with(name, "__cyg_profile_func_");
 }
 
 bool slots_import_profiling(const struct loaded_module *module) {
-    const ElfW(Rela) * relocation;
+    const Elf64_Rela *relocation;
     for (size_t i = 0; !module->is_ours && (relocation = dynamic_relocation(&module->dynamic, i));
          i++) {
-        const ElfW(Sym) *symbol = dynamic_symbol_of(&module->dynamic, relocation);
+        const Elf64_Sym *symbol = dynamic_symbol_of(&module->dynamic, relocation);
         if (!symbol || symbol->st_shndx != SHN_UNDEF)
             continue;
         const char *name = dynamic_name(&module->dynamic, symbol);
@@ -133,7 +130,7 @@ static void divert_slot(struct slot *slot, struct writers *writers) {
 /* The loader looks the allocator up by name, and keeps it among its read-only data. */
 static void divert_loader_allocator(struct loaded_module *loader, struct writers *writers) {
     static const char *const names[] = {"malloc", "calloc", "realloc", "free"};
-    const ElfW(Phdr) *data = module_segment(loader, PT_GNU_RELRO);
+    const Elf64_Phdr *data = module_segment(loader, PT_GNU_RELRO);
     for (size_t i = 0; data && !symbols_by_default && i < COUNT_OF(names); i++) {
         struct definition definition = definition_of(names[i], NULL, NULL, 0);
         if (!definition.module || !symbol_may_be_chosen(names[i], loader))
@@ -173,7 +170,7 @@ void slots_divert(struct loaded_module *module) {
 
 void slots_divert_copies(const struct loaded_module *program) {
     struct module_writer writer = {.module = program};
-    const ElfW(Rela) * relocation;
+    const Elf64_Rela *relocation;
     for (size_t i = 0; (relocation = dynamic_relocation(&program->dynamic, i)); i++) {
         const uintptr_t *words = (const uintptr_t *)(program->bias + relocation->r_offset);
         if (ELF64_R_TYPE(relocation->r_info) != RELOCATION_COPY || (uintptr_t)words % sizeof *words)

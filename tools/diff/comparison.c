@@ -139,7 +139,7 @@ static int compare_changes(const void *left, const void *right, void *unused) {
     const struct change *a = left, *b = right;
     if (a->verdict != b->verdict)
         return (int)a->verdict - (int)b->verdict;
-    return (time_moved(a) < time_moved(b)) - (time_moved(a) > time_moved(b));
+    return COMPARE(time_moved(b), time_moved(a));
 }
 
 void comparison_judge(struct comparison *comparison) {

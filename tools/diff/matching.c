@@ -95,7 +95,7 @@ static int compare_by(const struct candidate *a, const struct candidate *b, unsi
 static int compare_candidates(const void *left, const void *right, void *fields) {
     const struct candidate *a = left, *b = right;
     int order = compare_by(a, b, *(unsigned *)fields);
-    return order ? order : (a->position > b->position) - (a->position < b->position);
+    return order ? order : COMPARE(a->position, b->position);
 }
 
 static const char *append_string(char **end, const char *text) {

@@ -1,5 +1,7 @@
 #include "tools/diff/statistics.h"
 
+#include "collector/base/memory.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,7 +11,7 @@ enum { LEAST_FREEDOM = 2 };
 
 static int compare_numbers(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 void sort_numbers(double *numbers, size_t count) {

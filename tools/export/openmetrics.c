@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { NANOSECOND_PLACES = 9 };
 
@@ -23,7 +24,7 @@ static void add_label(struct buffer *set, const char *key, const char *value, si
         if (*value == '"' || *value == '\\')
             buffer_add_text(set, "\\");
         plain = 1 + strcspn(value + 1, "\"\\");
-        plain = plain < size ? plain : size;
+        plain = MIN(plain, size);
         buffer_add(set, value, plain);
     }
     buffer_add_text(set, "\"");

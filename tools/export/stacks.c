@@ -2,6 +2,8 @@
 
 #include "tools/command.h"
 
+#include <sys/param.h>
+
 struct links {
     uint32_t first_child, next_sibling;
 };
@@ -30,7 +32,7 @@ void walk_stacks(const struct profile *profile, void (*visit)(const struct stack
     for (uint32_t at = links[profile->nodes.count].first_child; at != NONE;) {
         too_deep += depth > MOST_FRAMES;
         stack.node = &nodes[at];
-        stack.depth = depth < MOST_FRAMES ? depth : MOST_FRAMES;
+        stack.depth = MIN(depth, MOST_FRAMES);
         stack.functions[stack.depth - 1] = nodes[at].function;
         visit(&stack, context);
         if (links[at].first_child != NONE) {

@@ -18,8 +18,6 @@ struct writer {
     ARRAY(struct span) spans;
 };
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_tracks(const struct span *a, const struct span *b) {
     return a->process != b->process ? COMPARE(a->process, b->process) : COMPARE(a->tid, b->tid);
 }

@@ -6,16 +6,15 @@
 
 enum { MOST_EVENTS = 1000000 };
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int latest_end_first(const void *left, const void *right) {
     const struct event *a = left, *b = right;
-    return ORDER(b->start_ns + b->duration_ns, a->start_ns + a->duration_ns);
+    return COMPARE(b->start_ns + b->duration_ns, a->start_ns + a->duration_ns);
 }
 
 static int by_thread_then_outermost(const void *left, const void *right) {
     const struct event *a = left, *b = right;
-    return ORDER(a->thread, b->thread) ?: ORDER(a->tid, b->tid) ?: ORDER(a->start_ns, b->start_ns) ?: ORDER(b->duration_ns, a->duration_ns);
+    int order = COMPARE(a->thread, b->thread) ?: COMPARE(a->tid, b->tid);
+    return order ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(b->duration_ns, a->duration_ns);
 }
 
 /* Both ends are rounded, so that a call still ends before the next one starts. */

@@ -2,6 +2,7 @@
 
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
+#include "collector/base/strings.h"
 #include "collector/elf/elf_file.h"
 #include "tools/command.h"
 
@@ -44,8 +45,7 @@ static char *find_library(void) {
  * daemon may start programs long after this command has ended. */
 static char *link_from_plain_path(const char *library) {
     struct buffer link = {0};
-    buffer_printf(&link, _PATH_TMP "phprof-%u-%" PRIx64, geteuid(),
-                  XXH3_64bits(library, strlen(library)));
+    buffer_printf(&link, _PATH_TMP "phprof-%u-%" PRIx64, geteuid(), hash_text(library, 0));
     mode_t mode = S_IRWXU | S_IXGRP | S_IXOTH;
     struct stat status;
     if ((mkdir(link.bytes, mode) && errno != EEXIST) || lstat(link.bytes, &status) ||
@@ -125,7 +125,7 @@ const char *preload_obstacle(const char *path) {
         obstacle = errno == EACCES && gains_privileges(path) ? "is setuid or setgid" : NULL;
     else if (!elf_file_is_native(elf))
         obstacle = "is built for another architecture";
-    else if (!elf_file_interpreter(elf) && strncmp(path_name(path), "ld-", strlen("ld-")) != 0)
+    else if (!elf_file_interpreter(elf) && !starts_with(path_name(path), "ld-"))
         obstacle = "is statically linked";
     else if (gains_privileges(path))
         obstacle = "is setuid or setgid, or has capabilities";
@@ -135,7 +135,7 @@ const char *preload_obstacle(const char *path) {
 
 void preload_check_program(const char *path) {
     struct buffer start = {0};
-    if (file_read(path, SCRIPT_LINE_BYTES, &start) && !strncmp(start.bytes, "#!", 2)) {
+    if (file_read(path, SCRIPT_LINE_BYTES, &start) && starts_with(start.bytes, "#!")) {
         char *interpreter = start.bytes + 2 + strspn(start.bytes + 2, " \t");
         path = strsep(&interpreter, " \t\n");
     }

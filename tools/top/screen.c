@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { TITLE_LINE, STATUS_LINE, HEADER_LINE = 3, LINES_AROUND_ROWS = 5 };
 
@@ -155,7 +156,7 @@ static void draw_rows(struct screen *screen, struct watch *watch, const struct s
     double timed_ns = profile_timed_ns(profile);
     struct rows rows = choose_rows(screen, profile);
     long count = (long)rows.list.count;
-    screen->first_row = (long)fmax(0, fmin(screen->first_row, count - screen_page_rows()));
+    screen->first_row = MAX(0, MIN(screen->first_row, count - screen_page_rows()));
     struct column columns[COLUMN_TOTAL];
     choose_columns(columns, screen, cumulative);
     struct buffer text = {0};

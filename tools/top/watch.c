@@ -1,14 +1,13 @@
 #include "tools/top/watch.h"
 
+#include "collector/tables/clock.h"
 #include "tools/debug_info.h"
 #include "tools/top/interval.h"
 
 #include <time.h>
 
 double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec + now.tv_nsec / 1e9;
+    return system_ns(CLOCK_MONOTONIC) / 1e9;
 }
 
 static void update_interval(struct watch *watch, const struct profile *snapshot, double now_s) {

@@ -34,11 +34,11 @@ static int by_place(const void *first, const void *second, void *profile) {
     const struct call *one = first, *other = second;
     const struct site *here = site_of(profile, one), *there = site_of(profile, other);
     if (one->caller != other->caller)
-        return one->caller < other->caller ? -1 : 1;
+        return COMPARE(one->caller, other->caller);
     if (here->line != there->line)
-        return here->line < there->line ? -1 : 1;
+        return COMPARE(here->line, there->line);
     if (!here->line)
-        return (one->site > other->site) - (one->site < other->site);
+        return COMPARE(one->site, other->site);
     int order = strcmp(here->file, there->file);
     return order ? order : strcmp(here->function, there->function);
 }
@@ -46,8 +46,8 @@ static int by_place(const void *first, const void *second, void *profile) {
 static int heavier_first(const void *first, const void *second, void *sort) {
     const struct call *one = first, *other = second;
     if (*(const enum sort *)sort == SORT_CALLS || one->total_ns == other->total_ns)
-        return (one->calls < other->calls) - (one->calls > other->calls);
-    return one->total_ns < other->total_ns ? 1 : -1;
+        return COMPARE(other->calls, one->calls);
+    return COMPARE(other->total_ns, one->total_ns);
 }
 
 static void gather(struct callers *callers, const struct groups *groups, uint32_t function) {

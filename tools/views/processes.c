@@ -77,7 +77,7 @@ static int compare_lines(const void *first, const void *second, void *context) {
         return strcmp(path_name(one->process->program), path_name(other->process->program));
     double lead = sort == SORT_CALLS ? one->usage.calls - other->usage.calls
                                      : one->usage.time_ns - other->usage.time_ns;
-    return (lead < 0) - (lead > 0);
+    return COMPARE(0, lead);
 }
 
 static void add_line(struct view *view, struct table *table, const struct line *line,

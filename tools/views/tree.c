@@ -3,6 +3,7 @@
 #include "tools/views/view.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum { ID = SHARE_COLUMN_COUNT, PARENT, DEPTH, SHOWN_NAME, COLUMNS };
 enum { DEEPEST_INDENT = 64 };
@@ -46,7 +47,7 @@ static bool *nodes_near_chosen(const struct view *view) {
 static int longer_first(const void *first, const void *second, void *context) {
     const double *totals = context;
     double one = totals[*(const uint32_t *)first], other = totals[*(const uint32_t *)second];
-    return (one < other) - (one > other);
+    return COMPARE(other, one);
 }
 
 /* Keeps the longest nodes, and returns how many it cut. A parent is never shorter than its child,
@@ -82,7 +83,7 @@ static size_t deepest_shown(const struct profile *profile, const bool *shown) {
     for (size_t i = 0; i < profile->nodes.count; i++) {
         if (shown[i] && profile->nodes.items[i].parent != NONE)
             depths[i] = depths[profile->nodes.items[i].parent] + 1;
-        deepest = depths[i] > deepest ? depths[i] : deepest;
+        deepest = MAX(depths[i], deepest);
     }
     mem_free(depths);
     return deepest;

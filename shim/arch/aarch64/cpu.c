@@ -50,7 +50,7 @@ bool cpu_allows_stubs(void) {
 /* The segment is one note, named "GNU". Each property is a type, a size, and data padded to 8. */
 static bool asks_for_landing_pads(const struct loaded_module *module) {
     enum { HEADER_WORDS = 4 };
-    const ElfW(Phdr) *segment = module_segment(module, PT_GNU_PROPERTY);
+    const Elf64_Phdr *segment = module_segment(module, PT_GNU_PROPERTY);
     if (!segment)
         return false;
     const uint32_t *words = (const uint32_t *)(module->bias + segment->p_vaddr);

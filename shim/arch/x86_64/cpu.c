@@ -1,4 +1,5 @@
 #include "cpu.h"
+#include "collector/base/strings.h"
 
 #include <cpuid.h>
 #include <fcntl.h>
@@ -68,7 +69,7 @@ bool cpu_counter_is_trusted(void) {
         return counter_is_invariant();
     if (!strcmp(line, "tsc\n"))
         return true;
-    bool hypervisors = !strcmp(line, "kvm-clock\n") || !strncmp(line, "hyperv", strlen("hyperv"));
+    bool hypervisors = !strcmp(line, "kvm-clock\n") || starts_with(line, "hyperv");
     return hypervisors && read_line(CLOCK_SOURCES "available_clocksource", line, sizeof line) &&
            strstr(line, "tsc ") && counter_is_invariant();
 }
