@@ -10,7 +10,7 @@
 void preemption_check(struct lane *lane) {
     struct scheduling *last = &lane->state->scheduling;
     uint64_t now = lane->last_event, elapsed = ticks_between(last->checked_at, now);
-    struct rusage usage;
+    struct rusage usage = {0};
     if (elapsed < SHORTEST_PREEMPTION_US * recorder.ticks_per_us || recorder.clock == CLOCK_CPU ||
         optional_syscall(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0) != 0)
         return;

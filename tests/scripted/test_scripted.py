@@ -97,8 +97,10 @@ class Story:
 
 
 def check_sums(story, rows):
-    for field, expected in (("calls", story.calls), ("total_ns", story.total), ("self_ns", story.own)):
-        assert {name: row[field] for name, row in rows.items()} == {name: expected[name] for name in story.calls}, field
+    sums = {"calls": story.calls, "total_ns": story.total, "self_ns": story.own}
+    for field, expected in sums.items():
+        found = {name: row[field] for name, row in rows.items()}
+        assert found == {name: expected[name] for name in story.calls}, field
 
 
 def check_durations(story, rows):
@@ -115,7 +117,8 @@ def check_durations(story, rows):
             nearest_rank = times[-(-len(times) * share // 1000) - 1]
             assert row[field] == pytest.approx(nearest_rank, rel=0.02, abs=1), field
         if times[0]:
-            assert row["geomean_ns"] == pytest.approx(statistics.geometric_mean(times), rel=0.02, abs=1)
+            geomean = statistics.geometric_mean(times)
+            assert row["geomean_ns"] == pytest.approx(geomean, rel=0.02, abs=1)
 
 
 @pytest.mark.parametrize("clock", ["tsc", "tsc-unordered"])
@@ -193,7 +196,8 @@ def sampled_loop(body, rounds):
 
 
 def test_samples_are_unbiased_on_periodic_work():
-    figures = sampled_loop(lambda n: f"(1 0 +{900 if n % 16 == 0 else 100} (2 0 +50 ) ) +20", 600000)
+    figures = sampled_loop(lambda n: f"(1 0 +{900 if n % 16 == 0 else 100} (2 0 +50 ) ) +20",
+                           600000)
     for name, mean in (("f01", 200), ("f02", 50)):
         row = figures[name]
         assert row["calls"] == 600000 and row["timed_calls"] < 300000 and row["estimated"]
@@ -206,4 +210,5 @@ def test_estimates_never_add_up_to_more_than_their_caller():
     figures = sampled_loop(lambda n: f"(1 0 +{50 + n % 7 * 100} (2 0 +{n % 5 * 100} ) )", 600000)
     assert figures["f01"]["estimated"]
     assert figures["f01"]["total_ns"] <= figures["f00"]["total_ns"]
-    assert sum(row["self_ns"] for row in figures.values()) == pytest.approx(figures["f00"]["total_ns"])
+    own = sum(row["self_ns"] for row in figures.values())
+    assert own == pytest.approx(figures["f00"]["total_ns"])

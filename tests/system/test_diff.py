@@ -95,7 +95,8 @@ def test_hostile_names_stay_text():
 
 
 def test_estimates_are_marked():
-    record("phprof.out", build("stages.c", HOOKS), 50, 500_000, 1, 100, repeat=2, flags=["--sample"])
+    record("phprof.out", build("stages.c", HOOKS), 50, 500_000, 1, 100, repeat=2,
+           flags=["--sample"])
     marked = {name for name, row in changes().items() if row["estimated"]}
     assert marked >= {name for name, row in rows().items() if row["estimated"]} != set()
     assert set(re.findall(r"^(\w+) .*~", diff("--top", 0).stdout, re.M)) >= marked
