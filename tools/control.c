@@ -3,6 +3,7 @@
 #include "collector/run/load.h"
 #include "tools/command.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -13,6 +14,7 @@ static const char help[] =
     "Usage: phprof control PID pause|resume|reset\n"
     "\n"
     "Steers a process that is being profiled. It is never stopped or signalled.\n"
+    "PID is the program's, or that of the `phprof run` that started it.\n"
     "\n"
     "  pause    record nothing for now\n"
     "  resume   record again, also after --paused\n"
@@ -40,8 +42,9 @@ static void give_order(const char *path, unsigned order) {
 
 static int control(int argc, char **argv) {
     next_option(argc, argv, (const struct option[]){{0}}, false);
-    if (argc - optind != 2)
-        fail("give a process id and an order; see `phprof control --help`");
+    if (argc - optind != 2 ||
+        (isalpha((unsigned char)*argv[optind]) && isdigit((unsigned char)*argv[optind + 1])))
+        fail("give a process id and then an order; see `phprof control --help`");
     size_t pid = option_number("PID", argv[optind]);
     unsigned order = option_choice("order", argv[optind + 1], order_names, COUNT_OF(order_names));
     if (pid > INT_MAX)

@@ -94,6 +94,7 @@ bool *input_matching(const struct input *input, struct profile *profile) {
 bool *input_chosen(const struct input *input, struct profile *profile) {
     bool *chosen = input_matching(input, profile);
     if (input->function && !memchr(chosen, true, profile->functions.count))
-        fail("--function: '%s' matches no function in the profile", input->function);
+        fail("--function: '%s' matches no function in the profile%s", input->function,
+             strchr(input->function, '*') ? "" : "; put * around a part of a name");
     return chosen;
 }

@@ -35,7 +35,9 @@ static const struct command *find_command(const char *name) {
     for (size_t i = 0; commands[i]; i++)
         if (!strcmp(commands[i]->name, name))
             return commands[i];
-    fail("unknown command '%s'; see `phprof --help`", name);
+    fail("unknown command '%s'; `phprof run PROGRAM` profiles a program, and `phprof --help` "
+         "lists the commands",
+         name);
 }
 
 int main(int argc, char **argv) {

@@ -35,6 +35,14 @@ static const struct view_kind *choose_view(const char *name) {
     return &view_kinds[option_choice("--view", name, names, COUNT_OF(names))];
 }
 
+static void refuse_view_as_path(char *const *operands) {
+    for (; *operands; operands++)
+        for (size_t i = 0; i < COUNT_OF(view_kinds); i++)
+            if (!strcmp(*operands, view_kinds[i].name) && access(*operands, F_OK))
+                fail("%s is no file or folder; for the view, write --view %s", *operands,
+                     *operands);
+}
+
 /* A column's key in CSV or JSON names it too. */
 static enum sort choose_sort(const char *name) {
     for (enum sort sort = 0; sort < SORT_COUNT; sort++) {
@@ -80,6 +88,7 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
         else
             input_option(input, option);
     }
+    refuse_view_as_path(argv + optind);
     input_operands(input, argc, argv);
     view->style = style_for(view->output.path ? -1 : STDOUT_FILENO);
     view->style.format = format;

@@ -56,7 +56,15 @@ static bool is_wrapper(Dwarf_Die *die) {
             !dwarf_hasattr_integrate(die, DW_AT_object_pointer));
 }
 
+/* Every container allocates on one line of the C++ library: the line that used it tells more. */
+static bool passes_over(const struct place *place, Dwarf_Die *inlined) {
+    const char *file = inlined->addr && !place->site->inlined ? dwarf_decl_file(inlined) : NULL;
+    return file && strstr(file, "/include/c++/");
+}
+
 static void enter_inlined(struct place *place, Dwarf_Die *die) {
+    if (passes_over(place, &place->inlined) && (is_wrapper(die) || passes_over(place, die)))
+        return;
     place->outer_inlined = place->inlined;
     place->inlined = *die;
 }
@@ -101,7 +109,8 @@ static void take_own_line(struct place *place, Dwarf_Die *unit) {
 
 static void resolve(struct place *place, Dwarf_Die *unit) {
     Dwarf_Die *caller = &place->inlined;
-    if (place->inlined.addr && (place->site->inlined || is_wrapper(&place->inlined))) {
+    if (place->inlined.addr &&
+        (place->site->inlined || is_wrapper(caller) || passes_over(place, caller))) {
         take_inlining_line(place, unit);
         caller = &place->outer_inlined;
     } else {

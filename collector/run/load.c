@@ -6,6 +6,7 @@
 #include "collector/settings/settings.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -124,8 +125,28 @@ static enum tables_state peek_process(pid_t pid, const char *mapped, struct buff
     return tables_file_peek(path->bytes, file);
 }
 
+static void read_about_process(pid_t pid, const char *name, struct buffer *text) {
+    struct buffer path = {0};
+    buffer_printf(&path, "/proc/%d/task/%d/%s", (int)pid, (int)pid, name);
+    file_read(path.bytes, SIZE_MAX, text);
+    buffer_free(&path);
+}
+
+/* After `phprof run ... &`, the shell's $! is the command, which stands for its program. */
+static pid_t program_behind(pid_t pid) {
+    struct buffer name = {0}, children = {0};
+    read_about_process(pid, "comm", &name);
+    if (!strcmp(buffer_text(&name), "phprof\n"))
+        read_about_process(pid, "children", &children);
+    pid_t child = (pid_t)strtol(buffer_text(&children), NULL, 10);
+    buffer_free(&name);
+    buffer_free(&children);
+    return child ? child : pid;
+}
+
 bool load_find_process(pid_t pid, struct buffer *tables, struct buffer *run, struct buffer *error) {
     struct buffer mapped = {0};
+    pid = program_behind(pid);
     if (!tables_file_of_process(pid, &mapped)) {
         buffer_printf(error, "process %d: %s", (int)pid,
                       errno == ENODATA ? "it is not being profiled, or its tables are in no file"

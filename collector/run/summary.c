@@ -2,6 +2,7 @@
 
 #include "collector/report/flat.h"
 #include "collector/report/frame.h"
+#include "collector/run/hints.h"
 #include "collector/run/recovery.h"
 #include "collector/run/run_reader.h"
 #include "collector/text/escape.h"
@@ -9,13 +10,31 @@
 
 /* Beyond this, reading the run would hold up the end of the program for seconds. */
 enum { MAX_IMAGES_SUMMARISED = 20000 };
+/* Each hint searches the program's symbols, and a file can hold thousands of patterns. */
+enum { MOST_HINTS = 5 };
 
 static void add_unmatched(const struct profile *profile, struct buffer *out) {
     bool still_runs = profile_count_ending(profile, ENDING_RUNNING);
-    ARRAY_EACH (use, profile->patterns)
-        if (!use->matched)
-            message_add(out, "%s: '%s' matched nothing%s", use->setting, use->pattern,
-                        still_runs ? " so far" : "");
+    size_t hints = 0;
+    ARRAY_EACH (use, profile->patterns) {
+        if (use->matched)
+            continue;
+        struct buffer hint = {0};
+        if (hints++ < MOST_HINTS)
+            hint_for_pattern(&hint, use, profile_first_process(profile)->program);
+        message_add(out, "%s: '%s' matched nothing%s%s%s", use->setting, use->pattern,
+                    still_runs ? " so far" : "", hint.size ? "; " : "", buffer_text(&hint));
+        buffer_free(&hint);
+    }
+}
+
+static void explain_empty_run(const struct conclusion *conclusion, const struct profile *profile,
+                              struct buffer *out) {
+    struct buffer hint = {0};
+    hint_for_empty_run(&hint, conclusion->settings, profile_first_process(profile)->program);
+    if (hint.size)
+        style_paragraph(out, &conclusion->style, TONE_PLAIN, "%s", hint.bytes);
+    buffer_free(&hint);
 }
 
 static void add_report_command(const struct conclusion *conclusion, struct buffer *out) {
@@ -36,7 +55,9 @@ static void add_summary(const struct conclusion *conclusion, struct profile *pro
     flat_summary(out, profile, &conclusion->style);
     if (conclusion->settings->stacks && conclusion->add_stack)
         conclusion->add_stack(out, profile, &conclusion->style);
-    if (run->identity && !conclusion->own_is_lost)
+    if (!profile->functions.count)
+        explain_empty_run(conclusion, profile, out);
+    else if (run->identity && !conclusion->own_is_lost)
         add_report_command(conclusion, out);
 }
 

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define GAP ".."
-enum { GAP_COLUMNS = sizeof GAP - 1 };
+enum { GAP_COLUMNS = sizeof GAP - 1, LEAST_CLASS = 8 };
 
 /* wcwidth answers only in a UTF-8 locale, and the library may not set the program's. These are the
  * large blocks of combining and of East Asian wide characters. */
@@ -70,12 +70,21 @@ void shorten_path(struct buffer *out, const char *path, size_t columns) {
 
 /* The length of what starts at `at` and only looks like a bracket, or else 0. */
 static size_t false_bracket(const char *at) {
-    static const char *const spellings[] = {"operator<=>",          "operator<<=", "operator>>=",
-                                            "operator<<",           "operator>>",  "operator<=",
-                                            "operator>=",           "operator<",   "operator>",
-                                            "operator()",           "->",          "()",
-                                            "(anonymous namespace)"};
-    if (*at != 'o' && *at != '-' && *at != '(')
+    static const char *const spellings[] = {"operator<=>",
+                                            "operator<<=",
+                                            "operator>>=",
+                                            "operator<<",
+                                            "operator>>",
+                                            "operator<=",
+                                            "operator>=",
+                                            "operator<",
+                                            "operator>",
+                                            "operator()",
+                                            "->",
+                                            "()",
+                                            "(anonymous namespace)",
+                                            "[]"};
+    if (*at != 'o' && *at != '-' && *at != '(' && *at != '[')
         return 0;
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (starts_with(at, spellings[i]))
@@ -118,12 +127,25 @@ static const char *inner_scope(const char *name) {
     return NULL;
 }
 
+/* A method's name says little alone, so it keeps as much of its class as fits. */
+static bool cut_class(struct buffer *out, const char *class, const char *method, size_t columns) {
+    size_t taken = text_columns(method) + strlen("::");
+    if (inner_scope(method) || taken + LEAST_CLASS > columns)
+        return false;
+    size_t room = columns - taken - GAP_COLUMNS;
+    size_t fitting = (size_t)(skip_columns(class, &room) - class), plain = strcspn(class, "<:");
+    buffer_add(out, class, plain < fitting ? plain : fitting);
+    buffer_printf(out, GAP "::%s", method);
+    return true;
+}
+
 static void drop_scopes(struct buffer *out, const char *name, size_t columns) {
     size_t room = columns > GAP_COLUMNS ? columns - GAP_COLUMNS : 0;
     if (text_columns(name) > columns) {
         const char *fitting = last_columns(name, room), *inner;
-        while (name < fitting && (inner = inner_scope(name)))
-            name = inner;
+        for (; name < fitting && (inner = inner_scope(name)); name = inner)
+            if (cut_class(out, name, inner, columns))
+                return;
         if (name >= fitting && room)
             buffer_add_text(out, GAP);
     }
@@ -134,7 +156,7 @@ void shorten_name(struct buffer *out, const char *name, size_t columns) {
     static const struct {
         const char *pair;
         size_t kept_depth;
-    } steps[] = {{"<>", 1}, {"<>", 0}, {"()", 0}};
+    } steps[] = {{"<>", 1}, {"<>", 0}, {"[]", 0}, {"()", 0}};
     struct buffer drafts[COUNT_OF(steps)] = {0};
     for (size_t i = 0; i < COUNT_OF(steps) && text_columns(name) > columns; i++) {
         collapse_brackets(&drafts[i], name, steps[i].pair, steps[i].kept_depth, GAP);

@@ -150,7 +150,7 @@ void table_add_detail(struct table *table, const char *indent, const char *name,
 static size_t wanted_width(const struct table *table, size_t index) {
     const struct column *column = &table->columns[index];
     size_t width = table->layouts[index].width, terminal = table->style->width;
-    size_t enough = column->type == COLUMN_TEXT ? terminal / 5 : terminal / 3;
+    size_t enough = column->type == COLUMN_TEXT ? terminal / 5 : terminal * 2 / 5;
     if (table->layouts[index].has_indents)
         enough = terminal * 11 / 20;
     return column_holds_text(column) && width > enough ? enough : width;

@@ -27,8 +27,8 @@ static void note_functions(const struct patch *first, size_t count, const char *
     if (count == 1)
         note("%s in %s was %s%s", buffer_text(&name), module, outcome, reason);
     else
-        note("%s in %s was %s%s (and so were %zu more: see `phprof list`)", buffer_text(&name),
-             module, outcome, reason, count - 1);
+        note("%s in %s was %s%s (likewise %zu more: see `phprof list`)", buffer_text(&name), module,
+             outcome, reason, count - 1);
     buffer_free(&name);
 }
 
@@ -41,6 +41,11 @@ static bool came_with_its_function(const struct patch *patch, struct patterns *e
                 patterns_match(exact, buffer_text(&whole), module->file->name, module->is_program);
     buffer_free(&whole);
     return came;
+}
+
+/* Nobody misses these unless they named them: a cold part's time is in its function's. */
+static bool is_no_loss(enum refusal refusal) {
+    return refusal == REFUSAL_STARTUP || refusal == REFUSAL_FRAGMENT;
 }
 
 void refusals_note(const struct plan *plan, const struct loaded_module *module) {
@@ -56,7 +61,7 @@ void refusals_note(const struct plan *plan, const struct loaded_module *module) 
             continue;
         if (patterns_match(&exact, patch->function.name, name, module->is_program))
             note_functions(patch, 1, name);
-        else if (patch->refusal != REFUSAL_STARTUP && !groups[patch->refusal].count++)
+        else if (!is_no_loss(patch->refusal) && !groups[patch->refusal].count++)
             groups[patch->refusal].first = patch;
     }
     patterns_free(&exact);

@@ -1,5 +1,6 @@
 #include "shim/run/run.h"
 
+#include "collector/base/files.h"
 #include "collector/run/recovery.h"
 #include "collector/run/summary.h"
 #include "collector/tables/collect.h"
@@ -21,10 +22,22 @@ struct membership membership;
 
 static char program[PATH_MAX];
 
+/* Many programs act on the name of the link that they were started through. A script's path leads
+ * to another file, and one in /proc or /dev means nothing later. */
+static bool is_link_to_program(const char *path) {
+    return strcmp(path_name(path), path_name(program)) != 0 && strncmp(path, "/proc/", 6) != 0 &&
+           strncmp(path, "/dev/", 5) != 0 && file_identity(path) == file_identity(program);
+}
+
 static void find_program(void) {
     const char *as_executed = (const char *)getauxval(AT_EXECFN);
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0 && as_executed)
-        snprintf(program, sizeof program, "%s", as_executed);
+    bool found = readlink("/proc/self/exe", program, sizeof program - 1) >= 0;
+    if (!as_executed || (found && !is_link_to_program(as_executed)))
+        return;
+    struct buffer path = {0};
+    path_add_absolute(&path, as_executed);
+    snprintf(program, sizeof program, "%s", buffer_text(&path));
+    buffer_free(&path);
 }
 
 static void anchor_pattern_files(char **environment) {

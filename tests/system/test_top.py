@@ -124,3 +124,9 @@ def test_a_process_that_is_not_profiled():
     with started(["sleep", 60]) as other:
         result = phprof("top", other.pid, check=False)
     assert result.status == 2 and "not being profiled" in result.stderr
+
+
+def test_an_inherited_width_does_not_garble_the_screen(terminal, app):
+    terminal.tmux("new-session", "-d", "-x", 50, "-y", 20,
+                  f"COLUMNS=200 {shlex.quote(str(PHPROF))} top {app.pid}")
+    terminal.expect(r"\nShare[^\n]*Function\n")

@@ -94,6 +94,10 @@ static const struct {
     {LONG_NAME, 20, "..operator<<(..)"},
     {"<alloc::vec::Vec<T,A> as core::ops::Drop>::drop", 46,
      "<alloc::vec::Vec<..> as core::ops::Drop>::drop"},
+    {"suite::FactorialTest_Positive::TestBody()", 24, "FactorialT..::TestBody()"},
+    {"static_initialization(int, int) [clone .constprop.0]", 36,
+     "static_initialization(int, int) [..]"},
+    {"shop::Shelf::operator[](int) [clone .isra.0]", 33, "shop::Shelf::operator[](int) [..]"},
     {"a_very_long_function_name", 12, "a_ver.._name"},
     {"日本語の関数の名前", 9, "日..名前"},
 };

@@ -6,6 +6,8 @@
 #include "tools/export/pprof.pb-c.h"
 #include "tools/export/stacks.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -95,9 +97,11 @@ static void add_mapping(struct writer *writer, uint32_t index) {
 static void add_mappings(struct writer *writer) {
     const struct profile *profile = writer->export->profile;
     const struct process *first = profile_first_process(profile);
+    char resolved[PATH_MAX];
+    const char *program = first ? realpath(first->program, resolved) ?: first->program : "";
     for (int wanted = true; wanted >= false; wanted--)
         for (uint32_t i = 0; i < profile->modules.count; i++)
-            if ((first && !strcmp(profile->modules.items[i].path, first->program)) == wanted)
+            if ((strcmp(profile->modules.items[i].path, program) == 0) == wanted)
                 add_mapping(writer, i);
 }
 

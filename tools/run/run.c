@@ -73,6 +73,22 @@ static void take_setting(const struct setting *setting, struct buffer *chosen) {
     settings_free(&trial);
 }
 
+static bool is_flag_of(const struct setting *setting, char *const *word) {
+    if (!strncmp(*word, "--", 2))
+        return !strcmp(*word + 2, setting->flag);
+    return (!strcmp(*word, "-s") || !strcmp(*word, "-p")) && word[1];
+}
+
+/* Only a command line with no options and no -- leaves a doubt about whose flags they are. */
+static void warn_of_late_flag(char *const *program) {
+    for (char *const *word = program + 1; *word; word++)
+        for (size_t i = 0; i < SETTING_COUNT; i++)
+            if (is_flag_of(&setting_table[i], word))
+                return warn_user("%s goes to %s; put phprof's own options before the program, "
+                                 "or -- to say that there are none",
+                                 *word, *program);
+}
+
 /* Puts the settings into the environment. Returns the number of repeats, or 0 for a single run. */
 static size_t take_options(int argc, char **argv) {
     struct option options[SETTING_COUNT + 2] = {{"repeat", required_argument, NULL, OPTION_REPEAT}};
@@ -93,6 +109,8 @@ static size_t take_options(int argc, char **argv) {
         buffer_free(&chosen[i]);
     if (optind == argc)
         fail("no program given; see `phprof run --help`");
+    if (optind == 1)
+        warn_of_late_flag(argv + optind);
     return repeats;
 }
 

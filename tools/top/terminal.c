@@ -20,6 +20,9 @@ void terminal_require(void) {
 
 void terminal_open(void) {
     setlocale(LC_CTYPE, "");
+    /* curses would believe these over the terminal, and garble the screen. */
+    unsetenv("COLUMNS");
+    unsetenv("LINES");
     terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
         fail("top cannot drive the terminal that TERM names: '%s'", getenv("TERM") ?: "");

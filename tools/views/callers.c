@@ -17,6 +17,9 @@ enum {
     COLUMNS
 };
 
+/* Of each function, where --top asks for an overview and --function for nothing more. */
+enum { OVERVIEW_CALLERS = 8 };
+
 struct callers {
     struct view *view;
     struct table table;
@@ -97,6 +100,14 @@ static void add_caller(struct callers *callers, const struct call *call, double 
     table_add_row(&callers->table, cells);
 }
 
+static void add_omitted(struct callers *callers, size_t count) {
+    struct buffer text = {0};
+    buffer_printf(&text, "and %s more places (--function shows all)",
+                  show_count((double)count).text);
+    table_add_detail(&callers->table, text.bytes, "", "");
+    buffer_free(&text);
+}
+
 static void add_function(struct callers *callers, uint32_t index) {
     struct view *view = callers->view;
     double all_ns = 0;
@@ -111,8 +122,13 @@ static void add_function(struct callers *callers, uint32_t index) {
         table_add_detail(&callers->table, "", "", "");
         table_add_row(&callers->table, cells);
     }
-    ARRAY_EACH (call, callers->calls)
-        add_caller(callers, call, all_ns, call + 1 == callers->calls.items + callers->calls.count);
+    size_t count = callers->calls.count;
+    bool overview = view_is_text(view) && view->selection.top && !view->selection.chosen;
+    size_t shown = overview && count > OVERVIEW_CALLERS + 1 ? OVERVIEW_CALLERS : count;
+    for (size_t i = 0; i < shown; i++)
+        add_caller(callers, &callers->calls.items[i], all_ns, i + 1 == shown);
+    if (shown < count)
+        add_omitted(callers, count - shown);
     view_flush(view);
 }
 
