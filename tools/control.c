@@ -28,16 +28,11 @@ static void (*const orders[])(struct tables_header *) = {control_pause, control_
                                                          control_reset};
 
 static void give_order(const char *path, unsigned order) {
-    struct stat status;
-    int fd = file_open(path, O_RDWR, &status);
-    size_t size = fd < 0 ? 0 : status.st_size;
-    void *tables =
-        fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (tables == MAP_FAILED)
+    struct mapping tables = file_map(path, PROT_READ | PROT_WRITE, MAP_SHARED, SIZE_MAX);
+    if (!tables.bytes)
         fail("%s: %s", path, file_error(errno));
-    close(fd);
-    orders[order](tables);
-    munmap(tables, size);
+    orders[order](tables.bytes);
+    file_unmap(tables);
 }
 
 static int control(int argc, char **argv) {

@@ -41,6 +41,14 @@ void input_operands(struct input *input, int argc, char **argv) {
     input->path_count = (size_t)(argc - optind);
 }
 
+struct paths input_runs(const char *path) {
+    struct paths runs = {0};
+    struct buffer error = {0};
+    if (!load_list_runs(path, &runs, &error))
+        fail("%s", buffer_text(&error));
+    return runs;
+}
+
 void input_load(const struct input *input, struct profile *profile) {
     struct load_options options = {
         .merge = {.keep_phases = input->keep_phases, .only_phase = input->phase},

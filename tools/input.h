@@ -1,6 +1,7 @@
 /* The profiles that a command reads, and the options that choose them. */
 #pragma once
 
+#include "collector/base/files.h"
 #include "collector/profile/profile.h"
 
 #include <getopt.h>
@@ -35,6 +36,9 @@ void input_option(struct input *input, int option);
 /* Takes the operands that are left after the options. A number that names no file is a running
  * process, and stands for its run. */
 void input_operands(struct input *input, int argc, char **argv);
+
+/* load_list_runs, or fails. */
+struct paths input_runs(const char *path);
 
 /* Loads and merges into an empty profile, or fails. Names stripped functions from debug files. */
 void input_load(const struct input *input, struct profile *profile);

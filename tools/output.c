@@ -1,3 +1,4 @@
+#include "collector/base/files.h"
 #include "collector/base/strings.h"
 #include "tools/command.h"
 
@@ -8,19 +9,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool write_all(int fd, const char *bytes, size_t size) {
-    while (size) {
-        ssize_t written = write(fd, bytes, size);
-        if (written < 0 && errno != EINTR)
-            return false;
-        if (written > 0) {
-            bytes += written;
-            size -= (size_t)written;
-        }
-    }
-    return true;
-}
 
 static mode_t new_file_mode(void) {
     mode_t mask = umask(0);
@@ -64,7 +52,7 @@ struct output output_open(const char *path) {
 }
 
 void output_write(struct output *output, const void *bytes, size_t size) {
-    if (!write_all(output->fd, bytes, size))
+    if (!file_write_raising(output->fd, bytes, size))
         give_up(output);
 }
 

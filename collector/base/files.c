@@ -91,6 +91,31 @@ bool file_read(const char *path, size_t limit, struct buffer *bytes) {
     return got >= 0;
 }
 
+struct mapping file_map(const char *path, int protection, int sharing, size_t limit) {
+    struct stat status;
+    int fd = file_open(path, protection & PROT_WRITE ? O_RDWR : O_RDONLY, &status);
+    if (fd < 0)
+        return (struct mapping){0};
+    size_t size = MIN((size_t)status.st_size, limit);
+    void *bytes = size ? mmap(NULL, size, protection, sharing, fd, 0) : "";
+    file_close(fd);
+    return bytes == MAP_FAILED ? (struct mapping){0} : (struct mapping){bytes, size};
+}
+
+void file_unmap(struct mapping mapping) {
+    if (mapping.size)
+        munmap(mapping.bytes, mapping.size);
+}
+
+bool file_write_raising(int fd, const void *bytes, size_t size) {
+    size_t done = 0;
+    for (ssize_t written = 1; done < size && written > 0;) {
+        written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        done += MAX(written, 0);
+    }
+    return done == size;
+}
+
 static void discard_signal(int number) {
     sigset_t only;
     sigemptyset(&only);
@@ -105,13 +130,9 @@ bool file_write(int fd, const void *bytes, size_t size) {
     sigaddset(&raised, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &raised, &before);
     sigpending(&pending);
-    size_t done = 0;
-    for (ssize_t written = 1; done < size && written > 0;) {
-        written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
-        done += MAX(written, 0);
-    }
+    bool whole = file_write_raising(fd, bytes, size);
     int reason = errno, number = reason == EPIPE ? SIGPIPE : SIGXFSZ;
-    if (done < size && !sigismember(&pending, number))
+    if (!whole && !sigismember(&pending, number))
         discard_signal(number);
     /* Restoring the whole mask would unblock the signals that libc keeps for itself. */
     if (sigismember(&before, SIGPIPE))
@@ -120,7 +141,7 @@ bool file_write(int fd, const void *bytes, size_t size) {
         sigdelset(&raised, SIGXFSZ);
     sigprocmask(SIG_UNBLOCK, &raised, NULL);
     errno = reason;
-    return done == size;
+    return whole;
 }
 
 static bool rename_to_new(const char *from, const char *to) {

@@ -5,6 +5,7 @@
 #include "collector/base/memory.h"
 
 #include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 struct paths {
@@ -29,7 +30,18 @@ void file_close(int fd); /* keeps errno */
 /* Appends a regular file's bytes, but no more than `limit`. */
 bool file_read(const char *path, size_t limit, struct buffer *bytes);
 
-/* Never raises SIGPIPE or SIGXFSZ, and leaves neither pending. */
+struct mapping {
+    void *bytes; /* NULL on failure, but not for an empty file */
+    size_t size;
+};
+
+/* Maps a regular file, but no more than `limit` bytes. `protection` and `sharing` are mmap's. */
+struct mapping file_map(const char *path, int protection, int sharing, size_t limit);
+void file_unmap(struct mapping mapping);
+
+/* Writes all the bytes, and lets the kernel raise its signals as write does. */
+bool file_write_raising(int fd, const void *bytes, size_t size);
+/* The same, but never raises SIGPIPE or SIGXFSZ, and leaves neither pending. */
 bool file_write(int fd, const void *bytes, size_t size);
 
 /* Makes a new file that appears whole or not at all. Replaces nothing, and follows no link. */

@@ -27,19 +27,6 @@ static const void *table(const struct elf_file *elf, uint64_t offset, size_t *co
     return items;
 }
 
-static struct elf_bytes map_file(const char *path) {
-    struct stat status;
-    int file = file_open(path, O_RDONLY, &status);
-    if (file < 0)
-        return (struct elf_bytes){0};
-    void *bytes = MAP_FAILED;
-    errno = ENOEXEC;
-    if (status.st_size >= (off_t)sizeof(Elf64_Ehdr))
-        bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    file_close(file);
-    return bytes == MAP_FAILED ? (struct elf_bytes){0} : (struct elf_bytes){bytes, status.st_size};
-}
-
 static bool is_readable(const Elf64_Ehdr *header) {
     return header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB;
 }
@@ -83,17 +70,17 @@ static void find_build_id(struct elf_file *elf) {
 }
 
 struct elf_file *elf_file_open(const char *path) {
-    struct elf_bytes whole = map_file(path);
-    if (!whole.bytes)
+    struct mapping file = file_map(path, PROT_READ, MAP_PRIVATE, SIZE_MAX);
+    if (!file.bytes)
         return NULL;
-    if (memcmp(whole.bytes, ELFMAG, SELFMAG) != 0) {
-        munmap((void *)whole.bytes, whole.size);
+    if (file.size < sizeof(Elf64_Ehdr) || memcmp(file.bytes, ELFMAG, SELFMAG) != 0) {
+        file_unmap(file);
         errno = ENOEXEC;
         return NULL;
     }
     struct elf_file *elf = mem_zeroed(1, sizeof *elf);
     elf->path = mem_string(path);
-    elf->whole = whole;
+    elf->whole = (struct elf_bytes){file.bytes, file.size};
     if (is_readable(elf_file_header(elf))) {
         find_segments(elf);
         find_sections(elf);
@@ -112,7 +99,7 @@ void elf_file_close(struct elf_file *elf) {
         mem_free(*name);
     mem_free(elf->unversioned_names.items);
     mem_free(elf->functions.items);
-    mem_free(elf->slots);
+    map_free(&elf->by_address);
     mem_free(elf->path);
     mem_free(elf);
 }

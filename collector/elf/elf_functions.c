@@ -55,30 +55,18 @@ bool elf_function_is_better_known(const struct elf_function *one,
     return length != other_length ? length < other_length : strcmp(one->name, other->name) < 0;
 }
 
-/* Four bytes a slot: a uthash handle alone would take 56 of the profiled program's memory. */
-static uint32_t *slot_for(const struct elf_file *elf, uint64_t address) {
-    size_t mask = ((size_t)1 << elf->slot_bits) - 1;
-    size_t at = (address * 0x9e3779b97f4a7c15) >> (64 - elf->slot_bits);
-    while (elf->slots[at] && elf->functions.items[elf->slots[at] - 1].address != address)
-        at = (at + 1) & mask;
-    return &elf->slots[at];
-}
-
 static void index_functions(struct elf_file *elf) {
     size_t count;
     const struct elf_function *functions = elf_file_functions(elf, &count);
-    elf->slot_bits = 65 - __builtin_clzll(count | 1);
-    elf->slots = mem_zeroed((size_t)1 << elf->slot_bits, sizeof *elf->slots);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t *slot = slot_for(elf, functions[i].address);
-        if (!*slot || elf_function_is_better_known(&functions[i], &functions[*slot - 1]))
-            *slot = i + 1;
+    for (const struct elf_function *function = functions; count--; function++) {
+        const struct elf_function *alias = map_get_pointer(&elf->by_address, function->address);
+        if (!alias || elf_function_is_better_known(function, alias))
+            map_put(&elf->by_address, function->address, (uintptr_t)function);
     }
 }
 
 const struct elf_function *elf_file_function_at(struct elf_file *elf, uint64_t address) {
-    if (!elf->slots)
+    if (!map_count(&elf->by_address))
         index_functions(elf);
-    uint32_t slot = *slot_for(elf, address);
-    return slot ? &elf->functions.items[slot - 1] : NULL;
+    return map_get_pointer(&elf->by_address, address);
 }

@@ -1,6 +1,7 @@
 /* What the sources behind elf_file.h share. */
 #pragma once
 
+#include "collector/base/map.h"
 #include "collector/base/memory.h"
 #include "collector/elf/elf_file.h"
 
@@ -18,6 +19,5 @@ struct elf_file {
     bool functions_listed;
     ARRAY(struct elf_function) functions;
     ARRAY(char *) unversioned_names;
-    uint32_t *slots; /* by hashed address: a function's index plus one */
-    unsigned slot_bits;
+    struct map by_address; /* pointers into `functions` */
 };

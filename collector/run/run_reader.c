@@ -57,18 +57,11 @@ static enum outcome load_bytes(struct attempt *attempt, const void *bytes, size_
 static enum outcome load_finished(struct attempt *attempt, const char *path) {
     attempt->path = path;
     buffer_clear(&attempt->reason);
-    struct stat status;
-    int fd = file_open(path, O_RDONLY, &status);
-    if (fd < 0)
+    struct mapping file = file_map(path, PROT_READ, MAP_PRIVATE, SIZE_MAX);
+    if (!file.bytes)
         return unreadable(attempt);
-    size_t size = status.st_size;
-    void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
-    file_close(fd);
-    if (bytes == MAP_FAILED)
-        return unreadable(attempt);
-    enum outcome outcome = load_bytes(attempt, bytes, size);
-    if (size)
-        munmap(bytes, size);
+    enum outcome outcome = load_bytes(attempt, file.bytes, file.size);
+    file_unmap(file);
     return outcome;
 }
 

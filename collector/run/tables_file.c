@@ -138,16 +138,12 @@ bool tables_file_collect(const struct tables_file *file, struct profile *profile
         return false;
     }
     size_t size = file->alive ? MIN(whole, 2 * used + GROWTH_WHILE_READ) : used;
-    struct stat status;
-    int fd = file_open(file->path, O_RDONLY, &status);
-    void *tables = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-    if (fd >= 0)
-        file_close(fd);
-    if (tables == MAP_FAILED) {
+    struct mapping tables = file_map(file->path, PROT_READ, MAP_SHARED, size);
+    if (!tables.bytes) {
         buffer_add_text(error, file_error(errno));
         return false;
     }
-    bool collected = collect_tables(tables, size, file->alive, profile, error);
-    munmap(tables, size);
+    bool collected = collect_tables(tables.bytes, tables.size, file->alive, profile, error);
+    file_unmap(tables);
     return collected;
 }

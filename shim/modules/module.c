@@ -103,9 +103,10 @@ static void add_path(struct buffer *path, const struct dl_phdr_info *info,
         name =
             kernel_knows_program() ? (const char *)getauxval(AT_EXECFN) : program_invocation_name;
     }
-    if (name[0] != '/' && !module->is_vdso && getcwd(found, sizeof found))
-        buffer_printf(path, "%s/", found);
-    buffer_add_text(path, strncmp(name, "./", 2) ? name : name + 2);
+    if (module->is_vdso)
+        buffer_add_text(path, name);
+    else
+        path_add_absolute(path, name);
 }
 
 static struct module_file *file_of(const struct dl_phdr_info *info,

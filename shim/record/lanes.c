@@ -1,4 +1,5 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
+#include "collector/base/files.h"
 #include "cpu.h"
 #include "shim/marks/marks.h"
 #include "shim/process/process.h"
@@ -185,25 +186,24 @@ void lanes_start(void) {
         !pthread_key_create(&ending_key, end_thread) && ending_key < KEYS_WITHOUT_MALLOC;
 }
 
+static void record_other_name(struct lane *lane) {
+    struct buffer path = {0}, line = {0};
+    buffer_printf(&path, "/proc/self/task/%u/comm", lane->tid);
+    if (file_read(path.bytes, sizeof lane->name, &line) && line.size) {
+        line.bytes[line.size - 1] = 0;
+        memcpy(lane->name, line.bytes, line.size);
+    }
+    buffer_free(&path);
+    buffer_free(&line);
+}
+
 void lanes_record_names(void) {
     if (!wiped.tables || pool.generation != recorder.generation)
         return;
-    ARRAY_EACH (item, pool.lanes) {
-        struct lane *lane = *item;
-        char path[48], name[sizeof lane->name];
-        if (lane->tid == (uint32_t)gettid()) {
-            record_own_name(lane);
-            continue;
-        }
-        snprintf(path, sizeof path, "/proc/self/task/%u/comm", lane->tid);
-        int file = open(path, O_RDONLY | O_CLOEXEC);
-        if (file < 0)
-            continue;
-        ssize_t length = read(file, name, sizeof name);
-        close(file);
-        if (length > 0) {
-            name[length - 1] = 0;
-            memcpy(lane->name, name, (size_t)length);
-        }
+    ARRAY_EACH (lane, pool.lanes) {
+        if ((*lane)->tid == (uint32_t)gettid())
+            record_own_name(*lane);
+        else
+            record_other_name(*lane);
     }
 }

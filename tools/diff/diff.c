@@ -88,9 +88,7 @@ static void find_sides(const struct input *input, struct paths *runs,
              input->path_count);
     char *const *pair = input->paths;
     if (input->path_count < SIDE_COUNT) {
-        struct buffer error = {0};
-        if (!load_list_runs(input->path_count ? input->paths[0] : NULL, runs, &error))
-            fail("%s", buffer_text(&error));
+        *runs = input_runs(input->path_count ? input->paths[0] : NULL);
         if (runs->list.count < SIDE_COUNT)
             fail("nothing to compare %s with: give BASE and NEW, or record another run",
                  runs->list.items[0]);

@@ -19,10 +19,7 @@ static void add_run(struct comparison *comparison, enum side side, char *path, s
 void comparison_load(struct comparison *comparison, const char *base, const char *next,
                      const struct input *options) {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct paths runs = {0};
-        struct buffer error = {0};
-        if (!load_list_runs(side == SIDE_BASE ? base : next, &runs, &error))
-            fail("%s", buffer_text(&error));
+        struct paths runs = input_runs(side == SIDE_BASE ? base : next);
         ARRAY_EACH (path, runs.list) {
             add_run(comparison, side, *path, *options);
         }

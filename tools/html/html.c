@@ -55,10 +55,7 @@ static struct request parse_request(int argc, char **argv) {
 /* Without a path, only the newest run is new: the default folder may well hold the base too. */
 static void compare_with_base(struct comparison *comparison, const struct request *request) {
     struct input input = request->input;
-    struct paths runs = {0};
-    struct buffer error = {0};
-    if (!input.path_count && !load_list_runs(NULL, &runs, &error))
-        fail("%s", buffer_text(&error));
+    struct paths runs = input.path_count ? (struct paths){0} : input_runs(NULL);
     input.keep_phases = false;
     comparison_load(comparison, request->base,
                     input.path_count ? input.paths[0] : runs.list.items[runs.list.count - 1],

@@ -79,10 +79,8 @@ static int run(int argc, char **argv) {
     struct input input = {0};
     struct screen screen = {0};
     double delay_s = parse(argc, argv, &input, &screen);
-    struct paths runs = {0};
+    struct paths runs = input_runs(input.path_count ? input.paths[0] : NULL);
     struct watch watch = {.options.all_processes = input.all_processes};
-    if (!load_list_runs(input.path_count ? input.paths[0] : NULL, &runs, &watch.accident))
-        fail("%s", buffer_text(&watch.accident));
     watch.path = runs.list.items[runs.list.count - 1];
     terminal_require();
     if (!watch_refresh(&watch))

@@ -1,8 +1,10 @@
 #include "cpu.h"
+#include "collector/base/files.h"
 #include "collector/base/strings.h"
 
 #include <cpuid.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -51,27 +53,25 @@ static bool counter_is_invariant(void) {
 
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
 
-static bool read_line(const char *path, char *line, size_t size) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    ssize_t length = read(file, line, size - 1);
-    close(file);
-    line[length > 0 ? length : 0] = 0;
-    return length > 0;
+static bool read_sources(const char *path, struct buffer *line) {
+    buffer_clear(line);
+    return file_read(path, PIPE_BUF, line) && line->size;
 }
 
 /* The kernel checks the TSC against other clocks and across CPUs, and drops it when it fails. A
  * guest may prefer its hypervisor's clock even to a good one. */
 bool cpu_counter_is_trusted(void) {
-    char line[256];
-    if (!read_line(CLOCK_SOURCES "current_clocksource", line, sizeof line))
-        return counter_is_invariant();
-    if (!strcmp(line, "tsc\n"))
-        return true;
-    bool hypervisors = !strcmp(line, "kvm-clock\n") || starts_with(line, "hyperv");
-    return hypervisors && read_line(CLOCK_SOURCES "available_clocksource", line, sizeof line) &&
-           strstr(line, "tsc ") && counter_is_invariant();
+    struct buffer line = {0};
+    bool trusted;
+    if (!read_sources(CLOCK_SOURCES "current_clocksource", &line))
+        trusted = counter_is_invariant();
+    else if (!strcmp(line.bytes, "kvm-clock\n") || starts_with(line.bytes, "hyperv"))
+        trusted = read_sources(CLOCK_SOURCES "available_clocksource", &line) &&
+                  strstr(line.bytes, "tsc ") && counter_is_invariant();
+    else
+        trusted = !strcmp(line.bytes, "tsc\n");
+    buffer_free(&line);
+    return trusted;
 }
 
 /* An opcode, a ModRM byte and a displacement from the next instruction. */
