@@ -1,6 +1,7 @@
 #include "collector/run/hints.h"
 
 #include "collector/base/files.h"
+#include "collector/base/strings.h"
 #include "collector/elf/elf_file.h"
 #include "collector/settings/patterns.h"
 #include "collector/text/demangle.h"
@@ -39,7 +40,7 @@ static const char *syntax_hint(const char *pattern) {
         return "put commas between patterns, not spaces";
     if (strstr(pattern, ".so") && !strchr(pattern, '@'))
         return "put *@ before a library's name";
-    if (path_has_ending(pattern, ")") && !path_has_ending(pattern, "operator()"))
+    if (ends_with(pattern, ")") && !ends_with(pattern, "operator()"))
         return "leave out the parameters";
     return NULL;
 }
