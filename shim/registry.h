@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collector/tables/tables.h"
+#include "shim/modules/definitions.h"
 #include "shim/record/diversion.h"
 
 /* Never freed. */

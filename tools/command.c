@@ -3,6 +3,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/strings.h"
 #include "collector/text/message.h"
+#include "tools/output.h"
 
 #include <ctype.h>
 #include <errno.h>

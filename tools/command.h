@@ -1,4 +1,4 @@
-/* What every subcommand shares: options, failure and output. */
+/* What every subcommand shares: options and failure. */
 #pragma once
 
 #include "collector/base/buffer.h"
@@ -18,9 +18,8 @@ struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the subcommand's name */
 };
 
-extern const struct command list_command, report_command, html_command, merge_command;
-extern const struct command run_command, control_command;
-extern const struct command export_command, diff_command, top_command;
+extern const struct command run_command, report_command, html_command, export_command, diff_command,
+    merge_command, top_command, control_command, list_command;
 
 int command_run(const struct command *command, int argc, char **argv);
 
@@ -37,19 +36,3 @@ int next_option(int argc, char **argv, const struct option *options, bool in_ord
 unsigned option_choice(const char *option, const char *value, const char *const *names,
                        size_t count);
 size_t option_number(const char *option, const char *value);
-
-/* Writes to stdout where `path` is NULL or "-", or fails. A file is replaced only by a whole new
- * one, so a failure loses nothing. */
-void write_output(const char *path, const struct buffer *bytes);
-void print_text(const char *text);
-
-/* write_output piece by piece, for what is too large to hold. */
-struct output {
-    const char *path;
-    struct buffer draft;
-    int fd;
-};
-
-struct output output_open(const char *path);
-void output_write(struct output *output, const void *bytes, size_t size);
-void output_close(struct output *output);

@@ -1,10 +1,12 @@
+#include "collector/base/memory.h"
 #include "tools/command.h"
+#include "tools/output.h"
 
 #include <string.h>
 
 static const struct command *const commands[] = {
     &run_command,   &report_command, &html_command,    &export_command, &diff_command,
-    &merge_command, &top_command,    &control_command, &list_command,   NULL,
+    &merge_command, &top_command,    &control_command, &list_command,
 };
 
 static const char examples[] =
@@ -23,7 +25,7 @@ static int print_overview(void) {
     buffer_add_text(&text, "Usage: phprof COMMAND [OPTION...]\n\n"
                            "Counts and times every call of a program's functions.\n\n"
                            "Commands:\n");
-    for (size_t i = 0; commands[i]; i++)
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
         buffer_printf(&text, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     buffer_add_text(&text, examples);
     print_text(buffer_text(&text));
@@ -32,7 +34,7 @@ static int print_overview(void) {
 }
 
 static const struct command *find_command(const char *name) {
-    for (size_t i = 0; commands[i]; i++)
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (!strcmp(commands[i]->name, name))
             return commands[i];
     fail("unknown command '%s'; `phprof run PROGRAM` profiles a program, and `phprof --help` "

@@ -1,4 +1,5 @@
 #include "collector/base/memory.h"
+#include "tools/command.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@ void *mem_resize(void *block, size_t size) {
     block = realloc(block, size ? size : 1);
     if (!block) {
         fputs("phprof: out of memory\n", stderr);
-        exit(2);
+        exit(EXIT_BAD_INPUT);
     }
     return block;
 }

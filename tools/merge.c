@@ -1,9 +1,23 @@
 #include "collector/profile/profile_file.h"
 #include "tools/command.h"
 #include "tools/input.h"
+#include "tools/output.h"
 
 #include <string.h>
 #include <unistd.h>
+
+static const char help[] =
+    "Usage: phprof merge [PATH...] -o FILE\n"
+    "\n"
+    "Combines profiles, runs and earlier merges, one at a time. Every view of the\n"
+    "result shows what it would show of the inputs.\n"
+    "\n"
+    "  -o, --output FILE    where to write the profile; - is standard output\n"
+    "      --all-processes  also the shells and make around a program with hooks\n"
+    "\n"
+    "Examples:\n"
+    "  phprof merge phprof.out -o job.phprof        the newest run, as one file\n"
+    "  phprof merge rack*.phprof -o job.phprof      a large job, as a tree of merges\n";
 
 static int run_merge(int argc, char **argv) {
     static const struct option options[] = {
@@ -22,7 +36,7 @@ static int run_merge(int argc, char **argv) {
     input_operands(&input, argc, argv);
     if (!output)
         fail("merge needs -o FILE; see `phprof merge --help`");
-    if (!strcmp(output, "-") && isatty(STDOUT_FILENO))
+    if (names_stdout(output) && isatty(STDOUT_FILENO))
         fail("a profile is binary, and is not written to a terminal");
 
     struct profile profile = {0};
@@ -35,19 +49,5 @@ static int run_merge(int argc, char **argv) {
     return 0;
 }
 
-const struct command merge_command = {
-    .name = "merge",
-    .summary = "combine many profiles into one file",
-    .help = "Usage: phprof merge [PATH...] -o FILE\n"
-            "\n"
-            "Combines profiles, runs and earlier merges, one at a time. Every view of the\n"
-            "result shows what it would show of the inputs.\n"
-            "\n"
-            "  -o, --output FILE    where to write the profile; - is standard output\n"
-            "      --all-processes  also the shells and make around a program with hooks\n"
-            "\n"
-            "Examples:\n"
-            "  phprof merge phprof.out -o job.phprof        the newest run, as one file\n"
-            "  phprof merge rack*.phprof -o job.phprof      a large job, as a tree of merges\n",
-    .run = run_merge,
-};
+const struct command merge_command = {"merge", "combine many profiles into one file", help,
+                                      run_merge};

@@ -1,3 +1,5 @@
+#include "tools/output.h"
+
 #include "collector/base/files.h"
 #include "collector/base/strings.h"
 #include "tools/command.h"
@@ -9,6 +11,10 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+bool names_stdout(const char *path) {
+    return !path || !strcmp(path, "-");
+}
 
 static mode_t new_file_mode(void) {
     mode_t mask = umask(0);
@@ -44,8 +50,7 @@ static bool open_file(struct output *output) {
 }
 
 struct output output_open(const char *path) {
-    struct output output = {.path = path && strcmp(path, "-") != 0 ? path : NULL,
-                            .fd = STDOUT_FILENO};
+    struct output output = {.path = names_stdout(path) ? NULL : path, .fd = STDOUT_FILENO};
     if (output.path ? !open_file(&output) : fflush(stdout) != 0)
         give_up(&output);
     return output;

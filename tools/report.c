@@ -3,10 +3,34 @@
 #include "collector/report/remarks.h"
 #include "tools/command.h"
 #include "tools/input.h"
+#include "tools/output.h"
 #include "tools/views/view.h"
 
 #include <string.h>
 #include <unistd.h>
+
+static const char help[] =
+    "Usage: phprof report [OPTION...] [PATH...]\n"
+    "\n"
+    "Shows the newest run in phprof.out, or merges the runs and files that are named.\n"
+    "\n"
+    "  -v, --view VIEW         flat       each function's figures (the default)\n"
+    "                          tree       the call tree\n"
+    "                          callers    who calls each function, by file and line\n"
+    "                          slowest    the slowest calls, with their paths\n"
+    "                          histogram  where the calls are, and the time\n"
+    "                          threads, processes, phases\n"
+    "  -s, --sort KEY          self, total, calls, mean, stddev, geomean, min, p50,\n"
+    "                          p90, p99, p999, max or name\n"
+    "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
+    "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
+    "      --format FORMAT     text, csv or json\n"
+    "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
+    "Examples:\n"
+    "  phprof report --sort p99 --top 10            the worst tails\n"
+    "  phprof report --view slowest -f malloc       what led to the slowest malloc\n"
+    "  phprof report --view tree --phase execute    the tree, without the warm-up\n"
+    "  phprof report --format csv --unit us > profile.csv\n";
 
 static void view_flat(struct view *view) {
     flat_functions(&view->out, view->profile, &view->style, &view->selection);
@@ -84,7 +108,7 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
         else if (option == OPTION_FORMAT)
             format = option_choice("--format", optarg, format_names, FORMAT_JSON + 1);
         else if (option == 'o')
-            view->output.path = strcmp(optarg, "-") != 0 ? optarg : NULL;
+            view->output.path = names_stdout(optarg) ? NULL : optarg;
         else
             input_option(input, option);
     }
@@ -139,29 +163,5 @@ static int run_report(int argc, char **argv) {
     return 0;
 }
 
-const struct command report_command = {
-    .name = "report",
-    .summary = "show a profile as text, CSV or JSON",
-    .help = "Usage: phprof report [OPTION...] [PATH...]\n"
-            "\n"
-            "Shows the newest run in phprof.out, or merges the runs and files that are named.\n"
-            "\n"
-            "  -v, --view VIEW         flat       each function's figures (the default)\n"
-            "                          tree       the call tree\n"
-            "                          callers    who calls each function, by file and line\n"
-            "                          slowest    the slowest calls, with their paths\n"
-            "                          histogram  where the calls are, and the time\n"
-            "                          threads, processes, phases\n"
-            "  -s, --sort KEY          self, total, calls, mean, stddev, geomean, min, p50,\n"
-            "                          p90, p99, p999, max or name\n"
-            "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
-            "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
-            "      --format FORMAT     text, csv or json\n"
-            "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
-            "Examples:\n"
-            "  phprof report --sort p99 --top 10            the worst tails\n"
-            "  phprof report --view slowest -f malloc       what led to the slowest malloc\n"
-            "  phprof report --view tree --phase execute    the tree, without the warm-up\n"
-            "  phprof report --format csv --unit us > profile.csv\n",
-    .run = run_report,
-};
+const struct command report_command = {"report", "show a profile as text, CSV or JSON", help,
+                                       run_report};

@@ -1,5 +1,6 @@
 #include "collector/report/ranks.h"
 
+#include "collector/report/process_order.h"
 #include "collector/report/share_sums.h"
 
 #include <strings.h>

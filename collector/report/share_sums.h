@@ -13,15 +13,3 @@ void share_sums_add(struct share_sums *sums, const struct thread *thread);
 /* Takes time in proportion to the shares, not to the profile. */
 void share_sums_clear(struct share_sums *sums);
 void share_sums_free(struct share_sums *sums);
-
-/* Lists each process's threads: the first is firsts[process], the next nexts[thread], until NONE.
- */
-struct thread_lists {
-    uint32_t *firsts, *nexts;
-};
-
-struct thread_lists thread_lists_of(const struct profile *profile);
-void thread_lists_free(struct thread_lists *lists);
-
-/* The processes' indexes by rank, and then by start. The caller frees them. */
-uint32_t *processes_in_order(const struct profile *profile);

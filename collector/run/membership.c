@@ -83,7 +83,7 @@ static bool make_shared(struct buffer *folder, const struct settings *settings,
     return made;
 }
 
-void membership_found(struct membership *membership, const struct settings *settings,
+void membership_begin(struct membership *membership, const struct settings *settings,
                       char *const *environment, const char *program, size_t repeat,
                       struct buffer *lines) {
     struct buffer folder = {0};

@@ -17,7 +17,7 @@ struct membership {
 
 /* Makes this process the first of a new run, or of its part in a named one. `repeat`, unless 0, is
  * added to a name that would else be the same each time. Warns in `lines` if there is no folder. */
-void membership_found(struct membership *membership, const struct settings *settings,
+void membership_begin(struct membership *membership, const struct settings *settings,
                       char *const *environment, const char *program, size_t repeat,
                       struct buffer *lines);
 

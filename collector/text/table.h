@@ -41,7 +41,7 @@ struct table {
     const struct column *columns;
     size_t column_count, row_count;
     struct buffer held; /* text waits for table_end, which knows the widths */
-    struct layout *layouts;
+    struct column_layout *layouts;
 };
 
 /* Leaves the columns from `first` to `last` out of every format. */

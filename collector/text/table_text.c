@@ -17,7 +17,7 @@ struct held {
     unsigned char piece, tone;
 };
 
-struct layout {
+struct column_layout {
     size_t width; /* 0 for a column that is not shown */
     bool has_values, has_indents;
 };
@@ -128,7 +128,7 @@ void table_hold_row(struct table *table, const struct cell *cells) {
         const struct column *column = &table->columns[i];
         if (!column->title)
             continue;
-        struct layout *layout = &table->layouts[i];
+        struct column_layout *layout = &table->layouts[i];
         size_t width = hold_cell(table, column, &cells[i]);
         if (width > layout->width)
             layout->width = width;
@@ -165,7 +165,7 @@ static size_t line_width(const struct table *table, bool wanted) {
 }
 
 static bool drop_spare_column(struct table *table) {
-    struct layout *dropped = NULL;
+    struct column_layout *dropped = NULL;
     unsigned highest = 1;
     for (size_t i = 0; i < table->column_count; i++) {
         if (table->layouts[i].width && table->columns[i].spare >= highest) {
@@ -181,7 +181,7 @@ static bool drop_spare_column(struct table *table) {
 /* Takes some of `excess` from the widest text, where a name may be half as wide again as the
  * others. */
 static bool narrow_text_column(struct table *table, size_t excess) {
-    struct layout *widest = NULL;
+    struct column_layout *widest = NULL;
     size_t most = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         size_t width = table->layouts[i].width;

@@ -5,6 +5,7 @@
 #include "collector/tables/control.h"
 #include "shim/marks/names.h"
 #include "shim/process/process.h"
+#include "shim/process/start.h"
 #include "shim/record/guard.h"
 #include "shim/run/notes.h"
 #include "shim/run/run.h"
@@ -15,7 +16,7 @@ enum { MOST_NAMED_MISUSES = 16, QUOTED_BYTES = 80 };
 
 struct turn *mark_take_turn(uintptr_t stack_pointer) {
     if (UNLIKELY(!recorder.started))
-        process_start_early();
+        start_early();
     return turn_take(stack_pointer);
 }
 
@@ -116,7 +117,7 @@ static void reset_thread(void) {
 }
 
 static void set_cpu_time(int on) {
-    process_start_early();
+    start_early();
     settings.cpu_time = on;
 }
 

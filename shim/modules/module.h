@@ -79,12 +79,3 @@ struct elf_file *module_elf(const struct loaded_module *module);
 
 /* Fills in where a module lies, and its dynamic section. Needs no guard. */
 void module_measure(struct loaded_module *module, const struct dl_phdr_info *info);
-
-/* What `name` probably means to `user`. `value` is what the loader made of it, where that is known.
- */
-struct definition {
-    struct loaded_module *module; /* NULL if there is none */
-    const Elf64_Sym *symbol;
-};
-struct definition definition_of(const char *name, const char *version, struct loaded_module *user,
-                                uintptr_t value);

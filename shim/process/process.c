@@ -28,9 +28,10 @@
 #include <unistd.h>
 
 static struct tables_header *inherited; /* the tables again, where a fork does not wipe them */
-static bool uses_default_source, finished, lodges;
+bool uses_default_source;
+static bool finished, lodges;
 
-static void open_tables(bool paused) {
+void process_open_tables(bool paused) {
     struct tables_header *tables = inherited = storage_open();
     wiped.has_no_tables = !tables;
     if (!tables)
@@ -77,7 +78,7 @@ static void open_child_tables(void *unused) {
         if (inherited)
             storage_leave_parent(in_use);
         finished = false;
-        open_tables(paused);
+        process_open_tables(paused);
     }
     phase_inherit();
 }
@@ -163,121 +164,8 @@ static void at_quick_end(void *unused) {
     process_finish();
 }
 
-static void choose_default_source(void) {
-    uses_default_source = !settings.symbols.list.count && !settings.patch.list.count;
-    for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
-         module = module->next)
-        uses_default_source = !slots_import_profiling(module);
-    symbols_by_default = uses_default_source;
-}
-
-static uint64_t fastest_mode(void) {
-    if (!clock_is_counter(recorder.clock))
-        return MODE_KERNEL;
-    if (recorder.clock == CLOCK_TSC_UNORDERED)
-        return MODE_UNORDERED;
-    return settings.sample || settings.exclude.list.count ? MODE_SPARING : MODE_FENCED;
-}
-
-static void set_up(void *unused) {
-    (void)unused;
-    run_join(environ);
-    calibration_choose_clock();
-    choose_default_source();
-    recorder.mode = fastest_mode();
-    recorder.sample = settings.sample;
-    recorder.timeline = settings.timeline;
-    forks_prepare();
-    lanes_start();
-    open_tables(false);
-}
-
-static void prepare_modules(void *unused) {
-    (void)unused;
-    bool any = false, at_start = !loaded_modules->prepared;
-    /* Patching comes first, so that symbols can leave out what it has reached. */
-    for (struct loaded_module *module = loaded_modules; module; module = module->next) {
-        if (module->prepared || module->is_ours || module->is_vdso)
-            continue;
-        any = true;
-        if (slots_import_profiling(module)) {
-            module_elf(module); /* now, while it can surely be opened */
-            uses_default_source = false;
-        }
-        if (settings.patch.list.count && !module->is_loader)
-            patch_module(module);
-    }
-    for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
-        if ((!module->prepared || module->calls_later_modules) && !module->is_ours &&
-            !module->is_vdso) {
-            slots_divert(module);
-            module->prepared = true;
-        }
-    }
-    if (at_start)
-        slots_divert_copies(loaded_modules);
-    if (any && wiped.tables) {
-        wiped.tables->default_source = uses_default_source;
-        notes_record_patterns();
-    }
-}
-
-static void load_helper_libraries(void) {
-    int error = errno;
-    if (settings.patch.list.count)
-        patch_prepare();
-    if (settings.stacks)
-        stacks_prepare();
-    modules_refresh(0, true);
-    errno = error;
-}
-
-static void start(void) {
-    struct suspension recording = recording_suspend();
-    recorder.started = true;
-    preload_settle();
-    cpu_prepare();
-    calibration_begin();
-    modules_refresh(0, false);
-    if (!loaded_modules || !guarded(set_up, NULL))
-        return;
+void process_watch(void) {
     __cxa_atexit(at_exit, NULL, NULL);
     __cxa_at_quick_exit(at_quick_end, NULL);
     __register_atfork(NULL, NULL, after_fork, NULL);
-    load_helper_libraries();
-    recording_restore(recording);
-
-    calibration_measure_probe();
-    recorder.stacks = settings.stacks;
-    if (settings.paused && wiped.tables)
-        control_pause(wiped.tables);
-    hooks_count_early_calls();
-
-    recording = recording_suspend();
-    guarded(prepare_modules, NULL);
-    run_keep_stderr();
-    recording_restore(recording);
-}
-
-/* Every ordinary module's _init calls this, once it is relocated and before its constructors. */
-EXPORTED void __gmon_start__(void);
-void __gmon_start__(void) {
-    if (self.suspended)
-        return;
-    process_start_early(); /* a library that needs no libc can start before it does */
-    if (recorder.started && (wiped.tables || process_open_child())) {
-        modules_refresh((uintptr_t)__builtin_return_address(0), false);
-        guarded(prepare_modules, NULL);
-    }
-}
-
-/* For a program built with -pg, which has a __gmon_start__ of its own. */
-__attribute__((constructor)) static void start_at_latest(void) {
-    if (!recorder.started)
-        start();
-}
-
-void process_start_early(void) {
-    if (environ)
-        start_at_latest();
 }

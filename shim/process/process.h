@@ -1,10 +1,16 @@
-/* The life of a process image: start, fork, exec and exit. Call these outside the guard. */
+/* The life of a process image: fork, exec and exit. Call these outside the guard, except
+ * where noted. */
 #pragma once
 
 #include <stdbool.h>
 
-/* For a mark that comes before the library's constructor. Does nothing until libc is ready. */
-void process_start_early(void);
+/* Nothing was chosen, and no module so far has hooks or marks. */
+extern bool uses_default_source;
+
+/* Inside the guard. Without room for any, `wiped.has_no_tables` is set. */
+void process_open_tables(bool paused);
+/* Once: asks libc to tell of fork and exit. */
+void process_watch(void);
 
 /* Gives a forked child tables of its own, unless it has them. False if it cannot have any. */
 bool process_open_child(void);

@@ -22,6 +22,7 @@ void turn_release(struct turn *turn);
 /* Frees the turns of events that a jump to `stack_pointer` leaves half done. */
 void turns_abandon(uintptr_t stack_pointer);
 
+/* clocks.c */
 uint64_t wall_clock_read(void);
 uint64_t cpu_clock_read(void);
 /* The time for an event: now, or the start of the current pause. */

@@ -110,7 +110,7 @@ void run_join(char **environment) {
     uint32_t faults = settings_read(&settings, environment, &complaints);
     bool inherited = membership_inherit(&membership, &settings, environment);
     if (!inherited)
-        membership_found(&membership, &settings, environment, program, 0, &warning);
+        membership_begin(&membership, &settings, environment, program, 0, &warning);
     if (faults & ~membership.faults_told && membership.rank <= 0)
         run_stderr_write(&complaints);
     run_stderr_write(&warning);

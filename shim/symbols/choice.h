@@ -1,6 +1,7 @@
 /* Which symbols are timed. Use these only inside the guard. */
 #pragma once
 
+#include "shim/modules/definitions.h"
 #include "shim/modules/module.h"
 
 /* Nothing was chosen, so the program's calls into libraries are timed. */

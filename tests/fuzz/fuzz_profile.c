@@ -2,6 +2,7 @@
 #include "collector/profile/profile_file.h"
 #include "collector/report/flat.h"
 #include "collector/report/frame.h"
+#include "tools/output.h"
 #include "tools/views/view.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "tools/command.h"
 #include "tools/diff/presentation.h"
 #include "tools/diff/sides.h"
+#include "tools/output.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -5,6 +5,7 @@
 #include "collector/text/style.h"
 #include "tools/export/stacks.h"
 #include "tools/input.h"
+#include "tools/output.h"
 
 #include <unistd.h>
 

@@ -3,6 +3,7 @@
 
 #include "collector/profile/profile.h"
 #include "tools/command.h"
+#include "tools/output.h"
 
 struct export {
     struct profile *profile;

@@ -5,6 +5,7 @@
 #include "tools/diff/sides.h"
 #include "tools/html/sections.h"
 #include "tools/input.h"
+#include "tools/output.h"
 
 #include <assert.h>
 

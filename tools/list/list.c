@@ -4,7 +4,8 @@
 #include "collector/text/table.h"
 #include "tools/command.h"
 #include "tools/list/survey.h"
-#include "tools/run/preload.h"
+#include "tools/output.h"
+#include "tools/program.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -92,7 +93,7 @@ static int run(int argc, char **argv) {
     if (failure)
         fail("cannot decode instructions: %s", failure);
 
-    char *path = strchr(program, '/') ? mem_string(program) : preload_find_program(program);
+    char *path = strchr(program, '/') ? mem_string(program) : program_find(program);
     struct survey survey = survey_make(path, &patterns);
     show(&survey, &style);
     ARRAY_EACH (pattern, patterns.list)

@@ -6,7 +6,7 @@
 #include "tools/command.h"
 #include "tools/list/hooks.h"
 #include "tools/list/libraries.h"
-#include "tools/run/preload.h"
+#include "tools/program.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -171,7 +171,7 @@ struct survey survey_make(const char *path, struct patterns *patterns) {
     struct elf_file *elf = open_or_fail(path);
     struct surveyor surveyor = {.patterns = patterns, .imports = dynamic_names(elf, false)};
     bool is_program = !is_library(elf, surveyor.imports);
-    const char *obstacle = is_program ? preload_obstacle(path) : NULL;
+    const char *obstacle = is_program ? program_obstacle(path) : NULL;
     if (obstacle) {
         warn_user("%s %s, so the library cannot be preloaded", path, obstacle);
         surveyor.obstacle = "the library cannot be preloaded";

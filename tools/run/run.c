@@ -4,6 +4,7 @@
 #include "collector/run/summary.h"
 #include "tools/command.h"
 #include "tools/debug_info.h"
+#include "tools/program.h"
 #include "tools/run/child.h"
 #include "tools/run/preload.h"
 #include "tools/views/view.h"
@@ -129,13 +130,13 @@ struct plan {
 
 static void begin_run(struct plan *plan, size_t repeat, struct membership *membership) {
     struct buffer text = {0};
-    membership_found(membership, &plan->settings, environ, plan->path, repeat, &text);
+    membership_begin(membership, &plan->settings, environ, plan->path, repeat, &text);
     membership->first_reports |= membership->rank < 0;
     membership->faults_told = plan->faults;
     if (membership->rank <= 0 && repeat <= 1) {
         print_and_clear(&plan->complaints);
         print_and_clear(&text);
-        preload_check_program(plan->path);
+        program_check(plan->path);
     }
     buffer_clear(&text);
     membership_spell(membership, &text);
@@ -193,7 +194,7 @@ static int run_repeatedly(struct plan *plan, size_t repeats) {
 
 static int run(int argc, char **argv) {
     size_t repeats = take_options(argc, argv);
-    struct plan plan = {.path = preload_find_program(argv[optind]), .arguments = argv + optind};
+    struct plan plan = {.path = program_find(argv[optind]), .arguments = argv + optind};
     preload_library();
     settings_init(&plan.settings);
     plan.faults = settings_read(&plan.settings, environ, &plan.complaints);

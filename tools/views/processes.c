@@ -1,5 +1,6 @@
 #include "collector/base/files.h"
 #include "collector/report/frame.h"
+#include "collector/report/process_order.h"
 #include "collector/report/ranks.h"
 #include "collector/report/share_sums.h"
 #include "tools/views/view.h"

@@ -1,4 +1,5 @@
 #include "collector/report/frame.h"
+#include "collector/report/process_order.h"
 #include "collector/report/share_sums.h"
 #include "tools/views/view.h"
 

@@ -5,6 +5,7 @@
 #include "collector/report/share_sums.h"
 #include "collector/text/table.h"
 #include "tools/command.h"
+#include "tools/output.h"
 
 struct view {
     struct profile *profile;

@@ -1,0 +1,13 @@
+/* Which module defines a name. Use this only inside the guard. */
+#pragma once
+
+#include "shim/modules/module.h"
+
+/* What `name` probably means to `user`. `value` is what the loader made of it, where that is known.
+ */
+struct definition {
+    struct loaded_module *module; /* NULL if there is none */
+    const Elf64_Sym *symbol;
+};
+struct definition definition_of(const char *name, const char *version, struct loaded_module *user,
+                                uintptr_t value);

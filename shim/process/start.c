@@ -1,0 +1,145 @@
+#include "shim/process/start.h"
+
+#include "collector/run/run_folder.h"
+#include "collector/tables/clock.h"
+#include "collector/tables/control.h"
+#include "cpu.h"
+#include "shim/marks/marks.h"
+#include "shim/modules/preload.h"
+#include "shim/patch/patch.h"
+#include "shim/process/calibration.h"
+#include "shim/process/forks.h"
+#include "shim/process/libc_internals.h"
+#include "shim/process/process.h"
+#include "shim/record/general_path.h"
+#include "shim/record/guard.h"
+#include "shim/run/notes.h"
+#include "shim/run/run.h"
+#include "shim/run/storage.h"
+#include "shim/stacks.h"
+#include "shim/symbols/choice.h"
+#include "shim/symbols/slots.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void choose_default_source(void) {
+    uses_default_source = !settings.symbols.list.count && !settings.patch.list.count;
+    for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
+         module = module->next)
+        uses_default_source = !slots_import_profiling(module);
+    symbols_by_default = uses_default_source;
+}
+
+static uint64_t fastest_mode(void) {
+    if (!clock_is_counter(recorder.clock))
+        return MODE_KERNEL;
+    if (recorder.clock == CLOCK_TSC_UNORDERED)
+        return MODE_UNORDERED;
+    return settings.sample || settings.exclude.list.count ? MODE_SPARING : MODE_FENCED;
+}
+
+static void set_up(void *unused) {
+    (void)unused;
+    run_join(environ);
+    calibration_choose_clock();
+    choose_default_source();
+    recorder.mode = fastest_mode();
+    recorder.sample = settings.sample;
+    recorder.timeline = settings.timeline;
+    forks_prepare();
+    lanes_start();
+    process_open_tables(false);
+}
+
+static void prepare_modules(void *unused) {
+    (void)unused;
+    bool any = false, at_start = !loaded_modules->prepared;
+    /* Patching comes first, so that symbols can leave out what it has reached. */
+    for (struct loaded_module *module = loaded_modules; module; module = module->next) {
+        if (module->prepared || module->is_ours || module->is_vdso)
+            continue;
+        any = true;
+        if (slots_import_profiling(module)) {
+            module_elf(module); /* now, while it can surely be opened */
+            uses_default_source = false;
+        }
+        if (settings.patch.list.count && !module->is_loader)
+            patch_module(module);
+    }
+    for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
+        if ((!module->prepared || module->calls_later_modules) && !module->is_ours &&
+            !module->is_vdso) {
+            slots_divert(module);
+            module->prepared = true;
+        }
+    }
+    if (at_start)
+        slots_divert_copies(loaded_modules);
+    if (any && wiped.tables) {
+        wiped.tables->default_source = uses_default_source;
+        notes_record_patterns();
+    }
+}
+
+static void load_optional_libraries(void) {
+    int error = errno;
+    if (settings.patch.list.count)
+        patch_prepare();
+    if (settings.stacks)
+        stacks_prepare();
+    modules_refresh(0, true);
+    errno = error;
+}
+
+static void start(void) {
+    struct suspension recording = recording_suspend();
+    recorder.started = true;
+    preload_settle();
+    cpu_prepare();
+    calibration_begin();
+    modules_refresh(0, false);
+    if (!loaded_modules || !guarded(set_up, NULL))
+        return;
+    process_watch();
+    load_optional_libraries();
+    recording_restore(recording);
+
+    calibration_measure_probe();
+    recorder.stacks = settings.stacks;
+    if (settings.paused && wiped.tables)
+        control_pause(wiped.tables);
+    hooks_count_early_calls();
+
+    recording = recording_suspend();
+    guarded(prepare_modules, NULL);
+    run_keep_stderr();
+    recording_restore(recording);
+}
+
+/* Every ordinary module's _init calls this, once it is relocated and before its constructors. */
+EXPORTED void __gmon_start__(void);
+void __gmon_start__(void) {
+    if (self.suspended)
+        return;
+    start_early(); /* a library that needs no libc can start before it does */
+    if (recorder.started && (wiped.tables || process_open_child())) {
+        modules_refresh((uintptr_t)__builtin_return_address(0), false);
+        guarded(prepare_modules, NULL);
+    }
+}
+
+/* For a program built with -pg, which has a __gmon_start__ of its own. */
+__attribute__((constructor)) static void start_at_latest(void) {
+    if (!recorder.started)
+        start();
+}
+
+void start_early(void) {
+    if (environ)
+        start_at_latest();
+}
