@@ -97,23 +97,42 @@ static void name_by_symbols(struct elf_file *elf, const struct places *places) {
     }
 }
 
-static void keep_place(struct profile *profile, const struct place *place) {
+static void keep_frame(struct profile *profile, uint32_t index, const struct source_frame *frame) {
+    struct site *site = &profile->sites.items[index];
     struct buffer name = {0};
-    if (place->symbol && !demangle(&name, place->symbol, NAME_FULL))
-        buffer_add_text(&name, place->symbol);
-    place->site->function = profile_string(profile, buffer_text(&name));
-    place->site->file = profile_string(profile, place->file);
-    place->site->line = place->file ? place->line : 0;
+    if (frame->symbol && !demangle(&name, frame->symbol, NAME_FULL))
+        buffer_add_text(&name, frame->symbol);
+    site->function = profile_string(profile, buffer_text(&name));
+    site->file = profile_string(profile, frame->file);
+    site->line = frame->file ? frame->line : 0;
     buffer_free(&name);
+}
+
+static void keep_place(struct profile *profile, struct place *place) {
+    if (!place->frames.count)
+        ARRAY_PUSH(place->frames, (struct source_frame){.symbol = place->symbol});
+    uint32_t index = place->site;
+    keep_frame(profile, index, place->frames.items);
+    struct site original = profile->sites.items[index];
+    for (size_t i = 1; i < place->frames.count && original.in_stack; i++) {
+        uint32_t outer = (uint32_t)profile->sites.count;
+        ARRAY_PUSH(profile->sites, original);
+        keep_frame(profile, outer, &place->frames.items[i]);
+        profile->sites.items[index].inlined_into = outer;
+        index = outer;
+    }
+    mem_free(place->inlined.items);
+    mem_free(place->frames.items);
 }
 
 static void locate_sites(struct profile *profile, const struct module_files *files,
                          const struct row *records, size_t count) {
     struct places places = {mem_zeroed(count, sizeof(struct place)), count};
     for (size_t i = 0; i < count; i++) {
+        const struct site *site = &profile->sites.items[records[i].id];
         /* A return address can already be on the next line, or in the next function. */
-        places.items[i].site = &profile->sites.items[records[i].id];
-        places.items[i].address = places.items[i].site->offset - 1;
+        places.items[i] = (struct place){
+            .address = site->offset - 1, .site = records[i].id, .callee_is_inlined = site->inlined};
     }
     SORT_BY(places, address);
     name_by_symbols(file_with_symbols(files), &places);
@@ -125,10 +144,36 @@ static void locate_sites(struct profile *profile, const struct module_files *fil
     mem_free(places.items);
 }
 
+static void flag_frames(struct profile *profile, struct slow_call *call) {
+    ARRAY_EACH (site, call->stack)
+        profile->sites.items[*site].in_stack = true;
+}
+
+static void add_inlining_frames(struct profile *profile, struct slow_call *call) {
+    struct slow_call physical = *call;
+    memset(&call->stack, 0, sizeof call->stack);
+    ARRAY_EACH (site, physical.stack) {
+        uint32_t frame = *site;
+        do
+            ARRAY_PUSH(call->stack, frame);
+        while ((frame = profile->sites.items[frame].inlined_into));
+    }
+    mem_free(physical.stack.items);
+}
+
+static void for_each_slow_call(struct profile *profile,
+                               void (*job)(struct profile *, struct slow_call *)) {
+    ARRAY_EACH (function, profile->functions)
+        ARRAY_EACH (call, function->slowest)
+            job(profile, call);
+}
+
 void debug_info_locate_sites(struct profile *profile, const bool *wanted) {
+    for_each_slow_call(profile, flag_frames);
     uint32_t *modules = mem_zeroed(profile->sites.count, sizeof *modules);
     for (size_t i = 0; i < profile->sites.count; i++)
         modules[i] = !wanted || wanted[i] ? profile->sites.items[i].module : NONE;
     for_each_module(profile, modules, profile->sites.count, locate_sites);
+    for_each_slow_call(profile, add_inlining_frames);
     mem_free(modules);
 }

@@ -8,5 +8,6 @@
 void debug_info_name_functions(struct profile *profile);
 
 /* Fills in the function (demangled), file and line of each site for which `wanted` is true, or of
- * all where it is NULL. What cannot be found stays empty. */
+ * all where it is NULL. What cannot be found stays empty. Stacks gain a frame for each call
+ * that was inlined, so call it once, after all merging. */
 void debug_info_locate_sites(struct profile *profile, const bool *wanted);

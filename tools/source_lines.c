@@ -56,17 +56,13 @@ static bool is_wrapper(Dwarf_Die *die) {
             !dwarf_hasattr_integrate(die, DW_AT_object_pointer));
 }
 
-/* Every container allocates on one line of the C++ library: the line that used it tells more. */
-static bool passes_over(const struct place *place, Dwarf_Die *inlined) {
-    const char *file = inlined->addr && !place->site->inlined ? dwarf_decl_file(inlined) : NULL;
+static bool is_cxx_library(Dwarf_Die *die) {
+    const char *file = dwarf_decl_file(die);
     return file && strstr(file, "/include/c++/");
 }
 
 static void enter_inlined(struct place *place, Dwarf_Die *die) {
-    if (passes_over(place, &place->inlined) && (is_wrapper(die) || passes_over(place, die)))
-        return;
-    place->outer_inlined = place->inlined;
-    place->inlined = *die;
+    ARRAY_PUSH(place->inlined, *die);
 }
 
 static void walk(Dwarf_Die *parent, const struct places *places, unsigned depth) {
@@ -86,38 +82,52 @@ static void walk(Dwarf_Die *parent, const struct places *places, unsigned depth)
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static void take_inlining_line(struct place *place, Dwarf_Die *unit) {
+static void take_inlining_line(struct source_frame *frame, Dwarf_Die *inlined, Dwarf_Die *unit) {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
     Dwarf_Files *files;
-    if (!dwarf_formudata(dwarf_attr(&place->inlined, DW_AT_call_file, &attribute), &file) &&
-        !dwarf_formudata(dwarf_attr(&place->inlined, DW_AT_call_line, &attribute), &line) &&
+    if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) &&
+        !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) &&
         !dwarf_getsrcfiles(unit, &files, NULL)) {
-        place->file = dwarf_filesrc(files, file, NULL, NULL);
-        place->line = (uint32_t)line;
+        frame->file = dwarf_filesrc(files, file, NULL, NULL);
+        frame->line = (uint32_t)line;
     }
 }
 
-static void take_own_line(struct place *place, Dwarf_Die *unit) {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, place->address);
+static void take_own_line(struct source_frame *frame, uint64_t address, Dwarf_Die *unit) {
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line;
     if (row && !dwarf_lineno(row, &line)) {
-        place->file = dwarf_linesrc(row, NULL, NULL);
-        place->line = (uint32_t)line;
+        frame->file = dwarf_linesrc(row, NULL, NULL);
+        frame->line = (uint32_t)line;
     }
+}
+
+/* How many of the inlined calls lead to the caller. Every container allocates on one line of the
+ * C++ library, so the line that used the container tells more. */
+static size_t depth_of_caller(const struct place *place) {
+    size_t depth = place->inlined.count;
+    if (depth && (place->callee_is_inlined || is_wrapper(&place->inlined.items[depth - 1])))
+        depth--;
+    while (depth && !place->callee_is_inlined && is_cxx_library(&place->inlined.items[depth - 1]))
+        depth--;
+    return depth;
 }
 
 static void resolve(struct place *place, Dwarf_Die *unit) {
-    Dwarf_Die *caller = &place->inlined;
-    if (place->inlined.addr &&
-        (place->site->inlined || is_wrapper(caller) || passes_over(place, caller))) {
-        take_inlining_line(place, unit);
-        caller = &place->outer_inlined;
-    } else {
-        take_own_line(place, unit);
+    /* Several units can claim a function of which the linker kept one copy. */
+    if (place->frames.count)
+        return;
+    Dwarf_Die *inlined = place->inlined.items;
+    for (size_t depth = depth_of_caller(place) + 1; depth--;) {
+        struct source_frame frame = {.symbol = depth ? symbol_of(&inlined[depth - 1]) : NULL};
+        frame.symbol = frame.symbol ? frame.symbol : place->symbol;
+        if (depth < place->inlined.count)
+            take_inlining_line(&frame, &inlined[depth], unit);
+        else
+            take_own_line(&frame, place->address, unit);
+        ARRAY_PUSH(place->frames, frame);
     }
-    if (caller->addr && symbol_of(caller))
-        place->symbol = symbol_of(caller);
 }
 
 struct source_lines *source_lines_find(const char *path, const struct places *places) {

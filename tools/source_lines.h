@@ -1,16 +1,23 @@
 /* The function, file and line of addresses, from a file's DWARF. */
 #pragma once
 
-#include "collector/profile/profile.h"
+#include "collector/base/memory.h"
 
 #include <elfutils/libdw.h>
+#include <stdbool.h>
+
+struct source_frame {
+    const char *symbol, *file; /* NULL if unknown */
+    uint32_t line;
+};
 
 struct place {
     uint64_t address;
-    struct site *site;
-    const char *symbol, *file; /* NULL until found */
-    uint32_t line;
-    Dwarf_Die inlined, outer_inlined; /* the two innermost inlined calls around it, or zeroed */
+    uint32_t site;
+    bool callee_is_inlined;
+    const char *symbol;                /* of the function whose code holds the address */
+    ARRAY(Dwarf_Die) inlined;          /* the inlined calls around it, outermost first */
+    ARRAY(struct source_frame) frames; /* the result, innermost first; empty without DWARF */
 };
 
 struct places {

@@ -22,8 +22,11 @@ struct site {
     uint32_t module; /* NONE for generated code */
     uint64_t offset; /* the address as the module's file has it */
     bool inlined;    /* the callee is inlined here: the call's line is that of the inlining */
-    const char *function, *file; /* empty until the command looks them up */
+    /* The rest is empty until the command looks it up. */
+    bool in_stack;
+    const char *function, *file;
     uint32_t line;
+    uint32_t inlined_into; /* in a stack: the site that `function` was inlined at, or 0 */
 };
 
 struct slow_call {

@@ -64,7 +64,8 @@ void hint_for_pattern(struct buffer *out, const struct pattern_use *use, const c
     elf_file_close(elf);
 }
 
-void hint_for_empty_run(struct buffer *out, const struct settings *settings, const char *program) {
+static void explain_no_calls(struct buffer *out, const struct settings *settings,
+                             const char *program) {
     struct elf_file *elf = elf_file_open(program);
     if (settings->paused)
         buffer_add_text(out, "The run began paused: `phprof control PID resume` starts recording.");
@@ -74,4 +75,20 @@ void hint_for_empty_run(struct buffer *out, const struct settings *settings, con
                       "debug symbols, or leave out -p to time its calls into libraries.",
                       path_name(program));
     elf_file_close(elf);
+}
+
+static void offer_patching(struct buffer *out, const char *program) {
+    struct elf_file *elf = elf_file_open(program);
+    if (elf && !elf_file_is_stripped(elf))
+        buffer_add_text(out, "These are calls into libraries. -p '*' times the program's own.");
+    elf_file_close(elf);
+}
+
+void hint_for_run(struct buffer *out, const struct settings *settings,
+                  const struct profile *profile) {
+    const struct process *first = profile_first_process(profile);
+    if (!profile->functions.count)
+        explain_no_calls(out, settings, first->program);
+    else if (first->default_source)
+        offer_patching(out, first->program);
 }

@@ -7,5 +7,6 @@
 /* Appends the end of a sentence that says that the pattern matched nothing. */
 void hint_for_pattern(struct buffer *out, const struct pattern_use *use, const char *program);
 
-/* Appends a sentence on why no call was recorded, if the reason can be told. */
-void hint_for_empty_run(struct buffer *out, const struct settings *settings, const char *program);
+/* Appends why there are no calls, or none of the program's own, if that is so and can be helped. */
+void hint_for_run(struct buffer *out, const struct settings *settings,
+                  const struct profile *profile);

@@ -28,10 +28,10 @@ static void add_unmatched(const struct profile *profile, struct buffer *out) {
     }
 }
 
-static void explain_empty_run(const struct conclusion *conclusion, const struct profile *profile,
-                              struct buffer *out) {
+static void add_hint(const struct conclusion *conclusion, const struct profile *profile,
+                     struct buffer *out) {
     struct buffer hint = {0};
-    hint_for_empty_run(&hint, conclusion->settings, profile_first_process(profile)->program);
+    hint_for_run(&hint, conclusion->settings, profile);
     if (hint.size)
         style_paragraph(out, &conclusion->style, TONE_PLAIN, "%s", hint.bytes);
     buffer_free(&hint);
@@ -55,9 +55,8 @@ static void add_summary(const struct conclusion *conclusion, struct profile *pro
     flat_summary(out, profile, &conclusion->style);
     if (conclusion->settings->stacks && conclusion->add_stack)
         conclusion->add_stack(out, profile, &conclusion->style);
-    if (!profile->functions.count)
-        explain_empty_run(conclusion, profile, out);
-    else if (run->identity && !conclusion->own_is_lost)
+    add_hint(conclusion, profile, out);
+    if (profile->functions.count && run->identity && !conclusion->own_is_lost)
         add_report_command(conclusion, out);
 }
 

@@ -4,11 +4,15 @@
 namespace shop {
 std::list<int> stock;
 
+inline __attribute__((always_inline)) void shelve(int item) {
+    stock.push_back(item); /* allocates */
+}
+
 /* The throw gives it a cold part. */
 __attribute__((noinline)) void restock(int item) {
     if (item < 0)
         throw std::out_of_range("item");
-    stock.push_back(item); /* allocates */
+    shelve(item); /* shelves */
 }
 } // namespace shop
 

@@ -73,7 +73,21 @@ def test_a_containers_allocation_has_the_line_that_used_the_container(clang):
     phprof("run", "-s", "operator new", build("containers.cpp", clang=clang))
     row, = view("callers")
     assert (row["caller"], Path(row["file"]).name, row["line"], row["calls"]) == (
-        "shop::restock(int)", "containers.cpp", line_of("allocates", "containers.cpp"), 10)
+        "shop::shelve(int)", "containers.cpp", line_of("allocates", "containers.cpp"), 10)
+
+
+@pytest.mark.parametrize("clang", [False, True])
+def test_a_stack_has_a_frame_for_each_inlined_call(clang):
+    phprof("run", "-s", "operator new", "--stacks", build("containers.cpp", clang=clang))
+    assert view("slowest")[0]["stack"][-2:] == [
+        f"shop::{function}(int) at containers.cpp:{line_of(comment, 'containers.cpp')}"
+        for function, comment in (("restock", "shelves"), ("shelve", "allocates"))]
+
+
+def test_library_calls_alone_come_with_the_way_to_more():
+    assert "-p '*'" in phprof("run", build("containers.cpp")).stderr
+    assert "-p '*'" not in phprof("run", build("containers.cpp", "-s")).stderr
+    assert "-p '*'" not in phprof("run", "-s", "malloc", build("containers.cpp")).stderr
 
 
 def test_an_overview_of_callers_is_short():

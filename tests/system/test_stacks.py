@@ -47,5 +47,5 @@ def test_the_path_to_the_slowest_malloc_in_python():
                      "-c", "bytearray(1 << 26)").stderr
     stack = slowest_stack("malloc")
     # Which call is the slowest varies, and those made during imports are deeper than is kept.
-    assert "Py_BytesMain" in stack and stack[0] == "_start" or len(stack) == 64
+    assert "Py_BytesMain" in stack and stack[0] == "_start" or len(stack) >= 128
     assert summary.count("    from ") == len(stack)
