@@ -1,6 +1,5 @@
 /* The functions that the process has met, and their names in the tables. Names are copied when
- * first seen, so the tables stay whole when a file is rebuilt or deleted. Use these only inside the
- * guard. */
+ * first seen, so the tables stay whole when a file is rebuilt or deleted. Only inside the guard. */
 #pragma once
 
 #include "collector/tables/tables.h"

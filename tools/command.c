@@ -1,6 +1,5 @@
 #include "tools/command.h"
 
-#include "collector/base/memory.h"
 #include "collector/base/strings.h"
 #include "collector/text/message.h"
 #include "tools/output.h"

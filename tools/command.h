@@ -1,10 +1,9 @@
 /* What every subcommand shares: options and failure. */
 #pragma once
 
-#include "collector/base/buffer.h"
-
 #include <getopt.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #define PHPROF_VERSION "1.0.0"
 
@@ -28,8 +27,7 @@ void warn_user(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* getopt_long that deals with -h, --help and bad options itself, and returns -1 at the end. An
- * option whose value is a letter also has that short form. `in_order` stops at the first operand.
- */
+ * option whose value is a letter also has that short form. `in_order` stops at an operand. */
 int next_option(int argc, char **argv, const struct option *options, bool in_order);
 
 /* These fail, naming `option`, on a bad value. */

@@ -3,7 +3,6 @@
 #include "tools/input.h"
 #include "tools/output.h"
 
-#include <string.h>
 #include <unistd.h>
 
 static const char help[] =

@@ -7,8 +7,6 @@
 #include "tools/command.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <paths.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>

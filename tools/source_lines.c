@@ -25,8 +25,7 @@ struct places places_within(const struct places *places, uint64_t start, uint64_
     return (struct places){places->items + first, last > first ? last - first : 0};
 }
 
-/* Calls `visit`, unless it is NULL, on the places in the code of `die`. Returns whether there are
- * any. */
+/* Calls `visit`, if given, on the places in the code of `die`. Returns whether there are any. */
 static bool each_place_in(Dwarf_Die *die, const struct places *places,
                           void (*visit)(struct place *, Dwarf_Die *)) {
     bool any = false;

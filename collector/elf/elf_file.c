@@ -1,6 +1,5 @@
-#include "collector/elf/elf_view.h"
-
 #include "collector/base/files.h"
+#include "collector/elf/elf_view.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 /* Ties go to the earlier call, so that the order of merging does not matter. */
 static bool is_slower(const struct slow_call *call, const struct slow_call *than) {

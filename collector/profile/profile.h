@@ -66,8 +66,7 @@ struct function {
 
 /* A calling context. Parents come before their children. A recursive call counts in the function's
  * node above it, unless another function has joined the path since; then the function is on the
- * path twice, and only its first node counts towards its total. A node can have time but no calls.
- */
+ * path twice, and only its first node counts towards its total. It can have time but no calls. */
 struct node {
     uint32_t parent; /* NONE for a root */
     uint32_t function;

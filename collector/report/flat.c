@@ -3,7 +3,6 @@
 #include "collector/report/frame.h"
 #include "collector/report/probe_cost.h"
 #include "collector/report/ranks.h"
-#include "collector/text/escape.h"
 #include "collector/text/table.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 #include "collector/report/frame.h"
 #include "collector/base/files.h"
-
 #include "collector/report/remarks.h"
 #include "collector/text/escape.h"
 

@@ -86,8 +86,7 @@ static void add_flag(struct buffer *command, const char *flag, struct buffer *li
     buffer_free(list);
 }
 
-/* Adds the short functions that are timed most often, and returns how many timed calls they have.
- */
+/* Adds the short functions that are timed most often, and returns their timed calls. */
 static double list_costly(struct buffer *list, struct profile *profile, double all_timed) {
     struct rows rows = {0};
     for (uint32_t i = 0; i < profile->functions.count; i++) {

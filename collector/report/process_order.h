@@ -3,8 +3,7 @@
 
 #include "collector/profile/profile.h"
 
-/* Lists each process's threads: the first is firsts[process], the next nexts[thread], until NONE.
- */
+/* Each process's threads: firsts[process], and then nexts[thread] until NONE. */
 struct thread_lists {
     uint32_t *firsts, *nexts;
 };

@@ -12,8 +12,7 @@ static bool is_stripped(struct elf_file *elf) {
     return elf && elf_file_is_stripped(elf_file_names(elf));
 }
 
-/* The symbol of the program's first function that `prefix` and `pattern` together match, or NULL.
- */
+/* The symbol of the program's first function that `prefix` and `pattern` match, or NULL. */
 static const char *find_function(struct elf_file *elf, const char *prefix, const char *pattern) {
     if (!elf)
         return NULL;

@@ -51,8 +51,7 @@ static bool rank_is_taken(const char *folder, int32_t rank, const char *launch) 
     return taken;
 }
 
-/* Jobs of one name go to NAME, NAME.2, NAME.3: each rank takes the first that it has not been in.
- */
+/* Jobs of one name go to NAME, NAME.2, NAME.3: each rank takes the first that is new to it. */
 static bool make_for_job(struct buffer *folder, int32_t rank, const struct job *job) {
     size_t name_end = folder->size;
     for (unsigned next = 2; make_or_share(folder->bytes); next++) {

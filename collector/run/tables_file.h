@@ -36,6 +36,5 @@ void tables_file_scan(pid_t pid, tables_visitor *visit, void *context);
 bool tables_file_collect(const struct tables_file *file, struct profile *profile,
                          struct buffer *error);
 
-/* Appends the path of the tables that a process has mapped. On failure errno is ENODATA if it has
- * none. */
+/* Appends the path of the tables that a process has mapped. Fails with ENODATA if it has none. */
 bool tables_file_of_process(pid_t pid, struct buffer *path);

@@ -1,8 +1,7 @@
 /* Cuts comma-separated lists and @FILEs into single patterns. */
-#include "collector/settings/patterns.h"
-
 #include "collector/base/files.h"
 #include "collector/base/strings.h"
+#include "collector/settings/patterns.h"
 
 #include <errno.h>
 #include <string.h>

@@ -129,10 +129,10 @@ static void add_notes(struct tables_view *view) {
                      "some calls are missing from the counts, for lack of room; events lost",
                      tables->lost_events);
     if (tables->lodgers)
-        profile_note(
-            profile,
-            "a child forked in a chroot or seccomp sandbox is shown as threads of its parent",
-            tables->lodgers);
+        profile_note(profile,
+                     "a child forked in a chroot or seccomp sandbox is shown as threads of its "
+                     "parent",
+                     tables->lodgers);
     EACH_LISTED (view, struct note_entry, note, tables->notes)
         profile_note(profile, view_string(view, note->text), note->count);
     EACH_LISTED (view, struct pattern_entry, use, tables->patterns)

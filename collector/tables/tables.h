@@ -72,8 +72,7 @@ struct slow_entry {
 };
 
 /* One function's figures in one lane and phase. Once it has been called often, it also gets a
- * counter for each exact duration that is short. A call counted there is in none of the other
- * figures. */
+ * counter for each exact duration that is short. A call counted there is in no other figure. */
 struct tally {
     unsigned __int128 squares;
     uint64_t sum;
@@ -153,8 +152,7 @@ struct frame {
     uint64_t start; /* from when its edge and tally are owed time */
     table_ref edge, context;
 
-    /* Set only with FRAME_DETAILED: for samples, and calls that outlast a pause, phase or caller.
-     */
+    /* Only with FRAME_DETAILED: for samples, and calls that outlast a pause, phase or caller. */
     uint64_t began;   /* its true start */
     uint64_t earlier; /* its duration before `start` */
     table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */

@@ -5,7 +5,6 @@
 #include "collector/text/table_text.h"
 
 #include <math.h>
-#include <string.h>
 
 static bool is_written(const struct style *style, const struct column *column) {
     if (column->type == COLUMN_BAR)

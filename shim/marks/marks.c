@@ -4,7 +4,6 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "shim/marks/names.h"
-#include "shim/process/process.h"
 #include "shim/process/start.h"
 #include "shim/record/guard.h"
 #include "shim/run/notes.h"

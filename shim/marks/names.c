@@ -48,9 +48,9 @@ struct function_record *name_record(const char *name, enum kind kind) {
     if (record)
         return record;
     if (!names.full && (names.count >= MOST_NAMES || names.bytes >= MOST_NAME_BYTES)) {
-        note(
-            "marks have too many distinct names: all after the first %zu are shown as " OTHER_NAMES,
-            names.count);
+        note("marks have too many distinct names: all after the first %zu are "
+             "shown as " OTHER_NAMES,
+             names.count);
         __atomic_store_n(&names.full, true, __ATOMIC_RELEASE);
     }
     if (names.full)

@@ -3,8 +3,7 @@
 
 #include "shim/modules/module.h"
 
-/* What `name` probably means to `user`. `value` is what the loader made of it, where that is known.
- */
+/* What `name` probably means to `user`. `value` is what the loader made of it, if known. */
 struct definition {
     struct loaded_module *module; /* NULL if there is none */
     const Elf64_Sym *symbol;

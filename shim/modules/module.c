@@ -196,8 +196,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
     return 0;
 }
 
-/* A module that was unloaded, and loaded again at the same place, shows only by initialising twice.
- */
+/* A module that was loaded again at the same place shows only by initialising twice. */
 static bool drop_if_reloaded(uintptr_t initialising) {
     for (struct loaded_module **link = &loaded_modules; *link; link = &(*link)->next) {
         if (module_holds(*link, initialising) && (*link)->initialised) {

@@ -73,8 +73,7 @@ struct unwind_index {
 
 const struct unwind_index *module_unwind_index(const struct loaded_module *module); /* or NULL */
 
-/* The module's file, mapped on first use; NULL if it cannot be read or is no longer the one loaded.
- */
+/* The module's file, mapped on first use; NULL if it cannot be read, or has been replaced. */
 struct elf_file *module_elf(const struct loaded_module *module);
 
 /* Fills in where a module lies, and its dynamic section. Needs no guard. */

@@ -1,5 +1,4 @@
-/* Changes words of a loaded module, read-only or not, and leaves its pages protected as they were.
- */
+/* Changes words of a loaded module, read-only or not, and leaves their protection as it was. */
 #pragma once
 
 #include "shim/modules/module.h"

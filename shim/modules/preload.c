@@ -3,8 +3,6 @@
 #include "cpu.h"
 #include "shim/modules/module_write.h"
 
-#include <string.h>
-
 /* AddressSanitizer's shared runtime stops the program unless it is the first library with a name.
  * It checks before any constructor, so only a resolver is early enough to take our name away. */
 static struct link_map *unnamed;

@@ -7,8 +7,7 @@ enum {
     OTHER_PIECES = 3, /* the marker, the jump back and the way to timed_entry */
 };
 
-/* The marker and the moved instructions, at their addresses in memory, and where each one's copy
- * is. */
+/* The marker and the moved instructions, at their addresses in memory, and their copies' places. */
 struct copy {
     uintptr_t entry, resume;
     size_t count;

@@ -5,7 +5,6 @@
 #include "shim/record/general_path.h"
 #include "shim/record/guard.h"
 #include "shim/registry.h"
-#include "shim/run/notes.h"
 #include "shim/run/run.h"
 
 #include <sys/param.h>

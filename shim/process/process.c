@@ -5,8 +5,6 @@
 #include "collector/tables/control.h"
 #include "cpu.h"
 #include "shim/marks/marks.h"
-#include "shim/modules/preload.h"
-#include "shim/patch/patch.h"
 #include "shim/process/calibration.h"
 #include "shim/process/forks.h"
 #include "shim/process/libc_internals.h"
@@ -15,15 +13,10 @@
 #include "shim/run/notes.h"
 #include "shim/run/run.h"
 #include "shim/run/storage.h"
-#include "shim/stacks.h"
-#include "shim/symbols/choice.h"
-#include "shim/symbols/slots.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -15,8 +15,8 @@ enum { TABLES_AHEAD = 16 << 20, HEAP_AHEAD = 64 << 20 };
 
 static void stock_up(void *strict) {
     if (wiped.tables && *(bool *)strict) {
-        note(
-            "recording stopped where the program entered strict seccomp mode, which forbids reading the clock");
+        note("recording stopped where the program entered strict seccomp mode, which forbids "
+             "reading the clock");
         wiped.has_no_tables = true;
         wiped.tables = NULL;
     } else if (wiped.tables && !recorder.sandboxed) {

@@ -22,8 +22,7 @@ ALWAYS_INLINE table_ref cache_first(const struct lane *lane, table_ref context, 
 }
 
 /* Without clock reads to hide behind, nested calls would each wait for their caller's look-up. So
- * the sparing mode first guesses the edge from a hash of the last callers, which needs no look-up.
- */
+ * the sparing mode first guesses the edge from a hash of the last callers, which is at hand. */
 ALWAYS_INLINE uint16_t path_below(const struct frame *caller, uintptr_t key) {
     return (uint16_t)(caller->path * 2 + (key >> 4));
 }

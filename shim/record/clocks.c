@@ -1,10 +1,7 @@
 /* Reads the clocks, from anywhere: between a caller and its callee, or in a signal handler. */
 #include "collector/tables/clock.h"
 #include "cpu.h"
-#include "shim/process/process.h"
-#include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
-#include "shim/record/guard.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

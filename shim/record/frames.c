@@ -1,5 +1,4 @@
-/* Opening and closing calls. The stack of frames is only advice: no return address depends on it.
- */
+/* Opening and closing calls. The frames are only advice: no return address depends on them. */
 #include "collector/tables/clock.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"

@@ -44,7 +44,6 @@ void lane_clear(struct lane *lane, uint64_t now);
 table_ref edge_for(struct lane *lane, const struct arrival *arrival);
 table_ref edge_like(struct lane *lane, table_ref model);
 table_ref root_for(struct lane *lane, table_ref phase);
-table_ref tally_for(struct lane *lane, table_ref function); /* inside the guard */
 void edges_forget_unloaded(struct lane *lane);
 
 /* frames.c */
@@ -52,8 +51,7 @@ void edges_forget_unloaded(struct lane *lane);
 table_ref call_count(struct lane *lane, struct arrival *arrival);
 /* Opens a counted call's frame; false if there is no room. */
 bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge);
-/* Ends `frame` and all above it, but regions, which stay open. `timed` if `end` is their true end.
- */
+/* Ends `frame` and all above it, but open regions. `timed` if `end` is their true end. */
 void frames_close(struct lane *lane, struct frame *frame, uint64_t end, bool timed);
 /* The steps of that, for other rearrangements. frames_set_aside pays and pops `frame` and all above
  * it; each must then be finished or resumed, from the lowest up. It returns the highest. */
@@ -71,6 +69,8 @@ void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
 void frames_close_all(struct lane *lane, uint64_t end);
 
 /* tallies.c */
+/* Inside the guard. 0 when there is no room. */
+table_ref tally_for(struct lane *lane, table_ref function);
 void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
                uint64_t began);
 void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls);

@@ -106,8 +106,7 @@ void hook_enter(void *function, void *call_site) {
 }
 
 /* An exit is matched by function: inlining, alloca and a tail-called hook all move the stack
- * pointer. There is no frame for a call that began in a pause, before a fork, or on another thread.
- */
+ * pointer. A call that began in a pause, before a fork, or on another thread has no frame. */
 static struct frame *frame_of(struct lane *lane, uintptr_t function, uintptr_t stack_pointer) {
     struct lane_state *state = lane->state;
     if (state->unstacked && stack_pointer <= lane->top->stack_pointer) {

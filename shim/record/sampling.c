@@ -1,8 +1,7 @@
 /* PHPROF_SAMPLE. Each edge leaves a random number of calls untimed between two samples, and a
- * sample stands for those before it. The gap is drawn before any of them runs, so estimates are
- * unbiased. */
+ * sample stands for those before it. The gap is drawn before they run, so estimates are unbiased.
+ */
 #include "collector/tables/clock.h"
-#include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
 
 #include <sys/param.h>
@@ -126,8 +125,7 @@ void sample_finish(struct lane *lane, const struct frame *frame) {
         return;
     uint64_t skipped = frame->weight - 1, ticks = frame->earlier;
     /* A call that was preempted, or is far beyond all before it, stands only for itself. It ends
-     * the sampling if it matters.
-     */
+     * the sampling if it matters. */
     if (preempted || (ticks > LEAST_SURPRISE_US * recorder.ticks_per_us &&
                       ticks > SURPRISE_FACTOR * tally_slow_threshold(tally)))
         ticks = tally->typical;

@@ -34,8 +34,7 @@ static bool has_unwind_entry(const struct unwind_index *index, uintptr_t address
     }
     if (!low)
         return false;
-    /* An entry has its length, its CIE, and then usually a relative start and a size, of 4 bytes
-     * each. */
+    /* An entry's 32-bit words are its length, its CIE, and usually a relative start and a size. */
     const int32_t *entry = (const int32_t *)((intptr_t)index + index->table[low - 1].entry);
     intptr_t start = (intptr_t)index + index->table[low - 1].start;
     return (intptr_t)&entry[2] + entry[2] != start || (intptr_t)address - start < entry[3];

@@ -1,6 +1,5 @@
 /* The rare parts of a function's figures: new extremes, new histogram rows, the slowest calls. */
 #include "collector/tables/clock.h"
-#include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
 #include "shim/record/guard.h"
 #include "shim/registry.h"

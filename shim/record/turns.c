@@ -1,8 +1,6 @@
 /* Who may write a lane now. A signal can interrupt an event, and its handler can jump away. */
-#include "collector/tables/clock.h"
 #include "cpu.h"
 #include "shim/process/process.h"
-#include "shim/record/fast_path.h"
 #include "shim/record/general_path.h"
 #include "shim/record/guard.h"
 

@@ -4,7 +4,6 @@
 #include "collector/run/recovery.h"
 #include "collector/run/summary.h"
 #include "collector/tables/collect.h"
-#include "collector/text/message.h"
 #include "shim/record/guard.h"
 #include "shim/run/environment.h"
 #include "shim/run/run_stderr.h"

@@ -24,8 +24,7 @@ void run_describe(struct tables_header *tables);
 void run_sweep(void);
 
 /* At exit, with the header's ending set: writes the profile and removes the tables' file, which
- * stays mapped. The run's first process then prints the summary. `tables` is NULL if there are
- * none. */
+ * stays mapped. The run's first process then prints the summary. `tables` may be NULL. */
 void run_finish(struct tables_header *tables);
 
 /* One line, "phprof: ...", on the stderr that the run started with. */

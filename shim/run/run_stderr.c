@@ -30,8 +30,7 @@ int run_stderr(void) {
     return is_run_stderr(kept) ? kept : -1;
 }
 
-/* Signals are held back here, so a full pipe that nobody reads must not hold the program for ever.
- */
+/* Signals are held back here, so a full pipe must not hold the program for ever. */
 void run_stderr_write(const struct buffer *text) {
     struct pollfd target = {.fd = text->size ? run_stderr() : -1, .events = POLLOUT};
     for (size_t done = 0; target.fd >= 0 && done < text->size; done += PIPE_BUF)

@@ -135,8 +135,7 @@ static bool open_file(const char *path, size_t least_room) {
     return map_new_file(&place) || (errno == EMFILE && with_spare_descriptor(map_new_file, &place));
 }
 
-/* Returns what the link in the run's folder should say, or NULL if the tables stand in its place.
- */
+/* Returns the target for the link in the run's folder, or NULL if the tables take its place. */
 static const char *open_somewhere(const struct image_paths *paths) {
     storage.in_file = true;
     if (open_file(paths->tmpfs.bytes, LEAST_ON_TMPFS))

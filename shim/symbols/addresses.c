@@ -5,8 +5,6 @@
 #include "shim/record/stubs.h"
 #include "shim/registry.h"
 
-#include <string.h>
-
 struct diversion *symbol_diversion(struct choice choice, struct diversion *reusable) {
     if (reusable && reusable->function == choice.function && reusable->role == choice.role)
         return reusable;
@@ -78,8 +76,7 @@ static uint64_t key_of(struct definition definition, const char *name, uintptr_t
     return symbol_is_indirect(definition.symbol) ? hash_text(name, address) : address;
 }
 
-/* A program that is not position-independent makes its PLT entry the address, which is left alone.
- */
+/* A program that is not position-independent makes its PLT entry the address, which stays. */
 static bool is_function_at(struct definition definition, uintptr_t address) {
     if (!definition.module || !symbol_is_function(definition.symbol) || thunk_diversion(address))
         return false;

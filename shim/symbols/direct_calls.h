@@ -1,9 +1,8 @@
 /* Calls through a slot that also gives the function's address, where that address must stay as it
- * is. The instructions that call through it are pointed at a new slot. Use these only inside the
- * guard. */
+ * is. The instructions that call through it are pointed at a new slot. Only inside the guard. */
 #pragma once
 
-#include "shim/record/diversion.h"
+#include "shim/modules/module.h"
 
 /* `thunks` maps the addresses of the module's slots to their thunks. */
 void direct_calls_divert(struct loaded_module *module, const struct map *thunks);

@@ -22,8 +22,7 @@ static void choose_address(void *argument) {
         address_for_lookup(lookup->name, lookup->version, lookup->address, lookup->global);
 }
 
-/* The answer can depend on who asks, so unless it is a thunk the program goes on to ask for itself.
- */
+/* The answer can depend on who asks, so unless it is a thunk the program then asks for itself. */
 void disguise_lookup(struct saved_registers *call, bool versioned) {
     void *handle = (void *)call->arguments[0];
     if (handle == RTLD_NEXT || self.suspended)

@@ -97,9 +97,9 @@ static void divert_address(const struct slot *slot, struct writers *writers) {
     if (diversion && ELF64_R_TYPE(slot->relocation->r_info) == RELOCATION_GOT)
         map_put(&writers->kept, (uintptr_t)slot->word, diversion->thunk);
     if (diversion && diversion->function)
-        note(
-            "%s takes the addresses of some of its functions for itself, so calls to those through pointers are not counted; PHPROF_PATCH counts them",
-            definition.module->file->name);
+        note("%s takes the addresses of some of its functions for itself, so calls to those "
+             "through pointers are not counted; PHPROF_PATCH counts them",
+             definition.module->file->name);
 }
 
 /* RTLD_DEEPBIND finds libc's empty hooks before ours. */

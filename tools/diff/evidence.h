@@ -40,8 +40,7 @@ struct evidence {
     char *host, *programs[SIDE_COUNT];
 };
 
-/* observation.c. One for each function, and last the whole run as one call. The caller frees them.
- */
+/* observation.c. One for each function, then the whole run as one call. The caller frees them. */
 struct observation *observe_run(const struct profile *run, uint32_t number);
 
 /* matching.c. Finds or adds the series of each function in `run`. The caller frees the result. */

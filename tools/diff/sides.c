@@ -1,6 +1,5 @@
 #include "tools/diff/sides.h"
 
-#include "collector/run/load.h"
 #include "tools/command.h"
 
 static void add_run(struct comparison *comparison, enum side side, char *path, struct input input) {

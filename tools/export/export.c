@@ -89,8 +89,8 @@ static void prepare(struct export *export, enum content content) {
         fail("the profile has no timeline; record one with `phprof run --timeline 100000` or "
              "PHPROF_TIMELINE");
     if (content == CONTENT_TREE && !profile->nodes.count && profile->functions.count)
-        warn_user(
-            "the export is empty: timers and phases are in no call tree; openmetrics has them");
+        warn_user("the export is empty: timers and phases are in no call tree; "
+                  "openmetrics has them");
     gather_caveats(export, content);
     if (content == CONTENT_TREE && export->focused)
         focus_stacks(export->profile, export->chosen);

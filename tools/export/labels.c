@@ -3,8 +3,6 @@
 #include "collector/base/hash.h"
 #include "collector/text/escape.h"
 
-#include <string.h>
-
 /* Each says more than the one before, and no two functions have the same number. */
 enum { DETAIL_NONE, DETAIL_MODULE, DETAIL_ADDRESS, DETAIL_NUMBER };
 

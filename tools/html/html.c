@@ -1,5 +1,4 @@
 /* phprof html: a profile as one self-contained page. */
-#include "collector/run/load.h"
 #include "tools/command.h"
 #include "tools/debug_info.h"
 #include "tools/diff/sides.h"

@@ -12,8 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* As ldd does, but always with this command's loader: the one that a program names could be any
- * code. */
+/* As ldd does, but with this command's loader: the one that a program names could be any code. */
 static FILE *start_loader(const char *program, pid_t *child) {
     struct elf_file *own = elf_file_open("/proc/self/exe");
     int ends[2];

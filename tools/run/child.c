@@ -53,8 +53,7 @@ static pid_t start(const char *path, char *const *arguments) {
     return child;
 }
 
-/* A terminal signals the whole process group, except that a hang-up goes to the session's leader.
- */
+/* A terminal signals the whole process group, but a hang-up goes to the session's leader. */
 static bool has_reached(pid_t child, const siginfo_t *signal) {
     if (signal->si_code != SI_KERNEL)
         return signal->si_pid == child || signal->si_pid == getpid();

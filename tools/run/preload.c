@@ -2,17 +2,12 @@
 
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
-#include "collector/base/strings.h"
-#include "collector/elf/elf_file.h"
 #include "tools/command.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <paths.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #define LIBRARY_NAME "libphprof.so"
@@ -56,8 +51,7 @@ static char *link_from_plain_path(const char *library) {
     return link.bytes;
 }
 
-/* Ours goes last, since some runtimes insist on being first. Another copy of it would count twice.
- */
+/* Ours goes last, since some runtimes insist on being first. Another copy would count twice. */
 void preload_library(void) {
     char *library = find_library();
     char *link = strpbrk(library, " :$") ? link_from_plain_path(library) : NULL;

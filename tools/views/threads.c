@@ -4,7 +4,6 @@
 #include "tools/views/view.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { THREAD = SHARE_COLUMN_COUNT, TID, PID, RANK, POOLED, FUNCTIONS, SHOWN_NAME, COLUMNS };
 

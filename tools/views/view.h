@@ -35,8 +35,7 @@ static inline bool view_is_text(const struct view *view) {
     return view->style.format == FORMAT_TEXT;
 }
 
-/* Passes on what is finished, so that a long report is never whole in memory. Call it between rows.
- */
+/* Between rows: passes on what is finished, so that a long report is never whole in memory. */
 void view_flush(struct view *view);
 
 /* In text, a table without rows reads `if_empty`. */

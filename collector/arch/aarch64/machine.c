@@ -1,5 +1,4 @@
 #include "collector/code/machine.h"
-
 #include "collector/arch/aarch64/encoding.h"
 #include "collector/code/references.h"
 

@@ -1,5 +1,4 @@
 #include "collector/code/machine.h"
-
 #include "collector/arch/x86_64/zydis.h"
 #include "collector/code/references.h"
 

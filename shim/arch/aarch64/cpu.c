@@ -1,5 +1,4 @@
 #include "cpu.h"
-
 #include "collector/arch/aarch64/encoding.h"
 #include "collector/code/machine.h"
 #include "shim/modules/module.h"

@@ -1,5 +1,4 @@
 #include "shim/patch/emit.h"
-
 #include "collector/arch/aarch64/encoding.h"
 
 #define WORD_BR_X16 0xd61f0200U

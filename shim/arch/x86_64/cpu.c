@@ -3,7 +3,6 @@
 #include "collector/base/strings.h"
 
 #include <cpuid.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>

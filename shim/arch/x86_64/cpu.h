@@ -1,5 +1,4 @@
-/* What the rest of the library needs to know about this CPU and its ABI, besides shim/arch/arch.h.
- */
+/* What the library needs to know about this CPU and its ABI, besides shim/arch/arch.h. */
 #pragma once
 
 #include "shim/arch/arch.h"

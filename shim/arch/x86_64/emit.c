@@ -1,5 +1,4 @@
 #include "shim/patch/emit.h"
-
 #include "collector/arch/x86_64/zydis.h"
 
 #include <string.h>
