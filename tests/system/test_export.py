@@ -1,5 +1,6 @@
 """The formats' own readers read `phprof export`, and agree with `phprof report`."""
 import json
+import pty
 import re
 import subprocess
 from collections import Counter, defaultdict
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-from harness import (HOOKS, LIBRARY, build, phprof, preload, rows, run, settings, started,
+from harness import (HOOKS, LIBRARY, PHPROF, build, phprof, preload, rows, run, settings, started,
                      workload)
 from lives import wait_until
 from test_report import HOSTILE, orchard
@@ -213,3 +214,12 @@ def test_a_refusal_keeps_the_old_file(figures, arguments, message):
     result = phprof("export", "-o", "old", *arguments, check=False)
     assert result.status == 2 and message in result.stderr
     assert Path("old").read_text() == "kept"
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "-"]])
+def test_a_binary_format_is_not_written_to_a_terminal(output):
+    screen, terminal = pty.openpty()
+    with (open(screen), open(terminal, "w") as stdout,
+          started([PHPROF, "export", "--format", "pprof", *output], stdout=stdout,
+                  stderr=subprocess.PIPE) as child):
+        assert b"binary format" in child.communicate()[1] and child.returncode == 2

@@ -109,9 +109,10 @@ static void require_common_function(const struct presentation *presentation) {
 
 static struct presentation presentation_for(const struct request *request) {
     bool for_people = request->format == FORMAT_TEXT || request->format == FORMAT_MARKDOWN;
-    struct presentation presentation = {.style = style_for(request->output ? -1 : STDOUT_FILENO),
-                                        .top = for_people ? DEFAULT_TOP : 0,
-                                        .limit = request->limit};
+    struct presentation presentation = {
+        .style = style_for(names_stdout(request->output) ? STDOUT_FILENO : -1),
+        .top = for_people ? DEFAULT_TOP : 0,
+        .limit = request->limit};
     presentation.style.format = request->format;
     presentation.style.unit = request->unit;
     if (request->top)

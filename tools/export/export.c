@@ -114,7 +114,7 @@ static const struct export_format *parse(int argc, char **argv, struct input *in
     }
     if (!format)
         fail("--format is missing: pprof, callgrind, folded, trace or openmetrics");
-    if (format->binary && !*path && isatty(STDOUT_FILENO))
+    if (format->binary && names_stdout(*path) && isatty(STDOUT_FILENO))
         fail("%s is a binary format: name a file with -o", format->name);
     input_operands(input, argc, argv);
     return format;
