@@ -1,9 +1,11 @@
 #include "shim/run/run.h"
 
 #include "collector/base/files.h"
+#include "collector/base/strings.h"
 #include "collector/run/recovery.h"
 #include "collector/run/summary.h"
 #include "collector/tables/collect.h"
+#include "shim/modules/module.h"
 #include "shim/record/guard.h"
 #include "shim/run/environment.h"
 #include "shim/run/run_stderr.h"
@@ -19,24 +21,19 @@
 struct settings settings;
 struct membership membership;
 
-static char program[PATH_MAX];
+static struct buffer program;
 
 /* Many programs act on the name of the link that they were started through. A script's path leads
  * to another file, and one in /proc or /dev means nothing later. */
-static bool is_link_to_program(const char *path) {
-    return strcmp(path_name(path), path_name(program)) != 0 && strncmp(path, "/proc/", 6) != 0 &&
-           strncmp(path, "/dev/", 5) != 0 && file_identity(path) == file_identity(program);
+static bool is_link_to(const char *path, const char *file) {
+    return strcmp(path_name(path), path_name(file)) != 0 && !starts_with(path, "/proc/") &&
+           !starts_with(path, "/dev/") && file_identity(path) == file_identity(file);
 }
 
 static void find_program(void) {
-    const char *as_executed = (const char *)getauxval(AT_EXECFN);
-    bool found = readlink("/proc/self/exe", program, sizeof program - 1) >= 0;
-    if (!as_executed || (found && !is_link_to_program(as_executed)))
-        return;
-    struct buffer path = {0};
-    path_add_absolute(&path, as_executed);
-    snprintf(program, sizeof program, "%s", buffer_text(&path));
-    buffer_free(&path);
+    const char *file = loaded_modules->file->path,
+               *as_executed = (const char *)getauxval(AT_EXECFN);
+    path_add_absolute(&program, as_executed && is_link_to(as_executed, file) ? as_executed : file);
 }
 
 static void anchor_pattern_files(char **environment) {
@@ -109,7 +106,7 @@ void run_join(char **environment) {
     uint32_t faults = settings_read(&settings, environment, &complaints);
     bool inherited = membership_inherit(&membership, &settings, environment);
     if (!inherited)
-        membership_begin(&membership, &settings, environment, program, 0, &warning);
+        membership_begin(&membership, &settings, environment, program.bytes, 0, &warning);
     if (faults & ~membership.faults_told && membership.rank <= 0)
         run_stderr_write(&complaints);
     run_stderr_write(&warning);
@@ -127,7 +124,7 @@ void run_describe(struct tables_header *tables) {
     struct utsname system;
     if (!uname(&system))
         snprintf(tables->host, sizeof tables->host, "%s", system.nodename);
-    snprintf(tables->program, sizeof tables->program, "%s", program);
+    snprintf(tables->program, sizeof tables->program, "%s", program.bytes);
     tables->pid = getpid();
     tables->parent_pid = getppid();
     membership_describe(&membership, tables);

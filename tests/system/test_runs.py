@@ -1,5 +1,6 @@
 """Run folders, who joins them, and what the library prints."""
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -189,3 +190,10 @@ def test_neither_environment_nor_arguments_are_recorded():
         server.stop()
     [profile] = runs()[0].iterdir()
     assert secret not in profile.read_bytes()
+
+
+def test_a_program_that_the_loader_was_asked_to_run_keeps_its_name():
+    program, *arguments = life()
+    loader = re.search(r"interpreter: (\S+)\]", run(["readelf", "-l", program]).stdout)[1]
+    preload([loader, program, *arguments])
+    assert report()["program"] == str(program)
