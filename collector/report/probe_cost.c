@@ -139,7 +139,8 @@ bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffe
     bool sampled = profile_is_estimated(profile);
     double removed = list_costly(&excluded, profile, timed) / timed;
     bool sampling_helps = !sampled && in_regions < timed / 2; /* regions are never sampled */
-    bool sample_instead = sampling_helps && removed < 0.5;
+    /* Leaving out every function would leave nothing to look at. */
+    bool sample_instead = sampling_helps && (removed < 0.5 || removed >= 1);
     buffer_printf(sentence, "Probe cost can be %s of the time shown.",
                   show_share(cost_ns < measured_ns ? cost_ns / measured_ns : 1).text);
     if (sample_instead) {

@@ -44,17 +44,27 @@ static const char *syntax_hint(const char *pattern) {
     return NULL;
 }
 
+static bool names_link_as_module(const char *pattern, const char *program) {
+    const char *module = strchr(pattern, '@');
+    struct stat status;
+    return module && !strcmp(module + 1, path_name(program)) && !lstat(program, &status) &&
+           S_ISLNK(status.st_mode);
+}
+
 void hint_for_pattern(struct buffer *out, const struct pattern_use *use, const char *program) {
     struct elf_file *elf = elf_file_open(program);
     const char *syntax = syntax_hint(use->pattern), *scoped;
     if (syntax) {
         buffer_add_text(out, syntax);
+    } else if (names_link_as_module(use->pattern, program)) {
+        buffer_add_text(out, "that is a link, so leave out the module, or name the link's target");
     } else if (!strcmp(use->setting, "PHPROF_SYMBOLS") && find_function(elf, "", use->pattern)) {
         buffer_add_text(out, "the program's own functions need -p (PHPROF_PATCH)");
     } else if ((scoped = find_function(elf, "*::", use->pattern))) {
         buffer_add_text(out, "give the scopes too, as in ");
         demangle(out, scoped, NAME_PLAIN);
-    } else if (!strcmp(use->setting, "PHPROF_PATCH") && is_stripped(elf)) {
+    } else if (!strcmp(use->setting, "PHPROF_PATCH") && !strchr(use->pattern, '@') &&
+               is_stripped(elf)) {
         buffer_printf(out, "%s is stripped, and `phprof list` shows the names that are left",
                       path_name(program));
     } else {

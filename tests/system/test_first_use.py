@@ -59,6 +59,18 @@ def test_a_program_goes_by_the_link_that_started_it():
     profile = report()
     assert Path(profile["program"]) == Path.cwd() / "alias"
     assert shlex.split(profile["suggested_command"])[-1] == profile["program"]
+    assert "is a link" in phprof("run", "-q", "-p", "*@alias", "./alias", *arguments).stderr
+
+
+def test_the_advice_never_leaves_out_all_that_was_chosen():
+    phprof("run", "-s", "memmove", *workload("js"))
+    assert "--sample -s memmove --" in report()["suggested_command"]
+
+
+def test_the_tutorial_finds_a_collection_inside_an_allocation():
+    phprof("run", "-p", "duk_push_object,duk_heap_mark_and_sweep", *workload("js"))
+    assert any(row["timed_caller"] == "duk_push_object"
+               for row in view("callers", "--function", "duk_heap_mark_and_sweep"))
 
 
 def test_cold_parts_are_no_news():
