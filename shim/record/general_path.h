@@ -61,6 +61,8 @@ void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now);
 void frame_add_details(struct frame *frame);
 
 /* repair.c: frames that the program left without an event. */
+/* Empty unless the thread runs on it. This is a system call. */
+struct address_range signal_stack_in_use(void);
 void frames_repair(struct lane *lane, const struct arrival *arrival);
 void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now);
 /* Ends a call that returned, and all that it left above itself. */

@@ -76,23 +76,44 @@ static void run_outermost_job(void *job) {
     errno = error;
 }
 
+/* What the thread had before it entered. */
+struct outside {
+    uint64_t signals;
+    struct suspension recording;
+    int cancel_state, cancel_type;
+};
+
+static void restore(void *before) {
+    const struct outside *outside = before;
+    recording_restore(outside->recording);
+    set_signal_mask(outside->signals);
+}
+
+/* An asynchronous cancellation that came meanwhile acts here. */
+NEVER_INLINE void leave(struct outside *outside) {
+    pthread_cleanup_push(restore, outside);
+    pthread_setcancelstate(outside->cancel_state, NULL);
+    pthread_setcanceltype(outside->cancel_type, NULL);
+    pthread_cleanup_pop(true);
+}
+
 bool guarded(void (*run)(void *), void *argument) {
     struct job job = {.run = run, .argument = argument};
     if (self.in_guard) {
         run_job(&job);
         return job.finished;
     }
-    uint64_t signals = set_signal_mask(UINT64_MAX);
-    struct suspension recording = recording_suspend();
-    int cancellation;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    struct outside outside;
+    outside.signals = set_signal_mask(UINT64_MAX);
+    outside.recording = recording_suspend();
+    /* A signal to cancel may be on its way. libunwind would let it in, and only the type stops it. */
+    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &outside.cancel_type);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &outside.cancel_state);
     lock();
     self.in_guard = true;
     call_on_stack(run_outermost_job, &job, own.vector_state);
     self.in_guard = false;
     unlock();
-    pthread_setcancelstate(cancellation, NULL);
-    recording_restore(recording);
-    set_signal_mask(signals);
+    leave(&outside);
     return job.finished;
 }

@@ -78,6 +78,10 @@ struct scheduling {
     uint64_t waited, waited_before; /* the last preemption that was noticed */
 };
 
+struct address_range {
+    uintptr_t start, size;
+};
+
 /* The part of a lane that no reader needs. */
 struct lane_state {
     uint64_t ticket; /* the last one obeyed */
@@ -96,6 +100,7 @@ struct lane_state {
     table_ref last_context; /* below the collapsed frames */
 
     uintptr_t stack_top;
+    struct address_range signal_stack; /* if it was in use when last asked for */
     size_t pinned;              /* frames that were live when the thread last switched stacks */
     size_t unstacked;           /* open hooked calls for whose frames there was no room */
     uint64_t thrown_at;         /* the last exception */

@@ -1,10 +1,23 @@
 /* Frames that the program left without an event: by a jump, an exception or a switch of stacks. */
 #include "shim/record/general_path.h"
 
+#include <signal.h>
+#include <sys/syscall.h>
+
+struct address_range signal_stack_in_use(void) {
+    stack_t stack = {0};
+    optional_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0);
+    return (struct address_range){(uintptr_t)stack.ss_sp,
+                                  stack.ss_flags & SS_ONSTACK ? stack.ss_size : 0};
+}
+
 /* Orders addresses so that callers are above callees, and the thread's own stack is above every
- * other: signal handlers and coroutines run inside the calls that are open there. */
+ * other: signal handlers and coroutines run inside the calls that are open there. A signal
+ * stack is the lowest of all, though it is often an array in an outer frame. */
 static uintptr_t height(const struct lane *lane, uintptr_t stack_pointer) {
-    return stack_pointer - lane->state->stack_top - 1;
+    const struct lane_state *state = lane->state;
+    uintptr_t offset = stack_pointer - state->signal_stack.start;
+    return offset < state->signal_stack.size ? offset : stack_pointer - state->stack_top - 1;
 }
 
 /* All that is known is that they lasted to the last event, unless that was the throw. */
@@ -64,23 +77,34 @@ static bool is_replaced_by(const struct lane *lane, const struct frame *frame,
     return site_key != COLLAPSED_SITE_KEY && (site_key ^ arrival->site_key) >> HOOK_RETURN_BITS;
 }
 
+/* The lowest frame that cannot be a caller of the new call; above the top if none. */
+static struct frame *first_stale(const struct lane *lane, const struct arrival *arrival) {
+    const struct frame *floor = lane->bottom + lane->state->pinned;
+    struct frame *stale = first_below(lane, floor, arrival->stack_pointer);
+    for (struct frame *frame = stale - 1;
+         frame > floor && frame->stack_pointer == arrival->stack_pointer; frame--)
+        if (is_replaced_by(lane, frame, arrival))
+            stale = frame;
+    return stale;
+}
+
 void frames_repair(struct lane *lane, const struct arrival *arrival) {
     struct lane_state *state = lane->state;
     if (arrival->stack_pointer < lane->top->stack_pointer)
         return;
     if (state->pinned > (size_t)(lane->top - lane->bottom))
         state->pinned = 0;
-    const struct frame *floor = lane->bottom + state->pinned;
-    struct frame *stale = first_below(lane, floor, arrival->stack_pointer);
-    for (struct frame *frame = stale - 1;
-         frame > floor && frame->stack_pointer == arrival->stack_pointer; frame--)
-        if (is_replaced_by(lane, frame, arrival))
-            stale = frame;
+    if (first_stale(lane, arrival) > lane->top)
+        return;
+    state->signal_stack = signal_stack_in_use();
+    struct frame *stale = first_stale(lane, arrival);
     if (stale <= lane->top)
         frames_abandon(lane, stale);
 }
 
 void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now) {
+    if (lane->state->signal_stack.size)
+        lane->state->signal_stack = signal_stack_in_use();
     frames_close(lane, first_below(lane, lane->bottom, stack_pointer), now, true);
     lane->state->unstacked = 0;
     /* Inlined calls that the jump also left show only at the next exit. */

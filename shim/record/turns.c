@@ -4,7 +4,6 @@
 #include "shim/record/general_path.h"
 #include "shim/record/guard.h"
 
-#include <signal.h>
 #include <sys/syscall.h>
 
 struct wiped wiped;
@@ -27,11 +26,7 @@ static void recover(struct turn *turn) {
 /* A handler runs on the signal stack, or below the interrupted code and a signal frame. */
 static bool interrupts(const struct turn *turn, uintptr_t stack_pointer) {
     enum { LEAST_SIGNAL_FRAME = 512 };
-    stack_t signal_stack = {0};
-    if (stack_pointer + LEAST_SIGNAL_FRAME < turn->state)
-        return true;
-    optional_syscall(SYS_sigaltstack, 0, (long)&signal_stack, 0, 0);
-    return signal_stack.ss_flags & SS_ONSTACK;
+    return stack_pointer + LEAST_SIGNAL_FRAME < turn->state || signal_stack_in_use().size;
 }
 
 void turns_abandon(uintptr_t stack_pointer) {
