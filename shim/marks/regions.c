@@ -175,7 +175,7 @@ ALWAYS_INLINE void end_generally(uintptr_t stack_pointer) {
 NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site) {
     struct lane *lane = self.turns[0].lane;
     struct moment now = {lane->last_event, 0};
-    if (!fast_end_longer(lane))
+    if (!fast_end_longer(lane, lane->top))
         close_frames(lane, 1, now, true);
     regions.open--;
     if (site)
@@ -203,7 +203,8 @@ ALWAYS_INLINE void fast_open(uint64_t mode, struct tables_header *tables, struct
     if (!may_open_quickly(lane, parent))
         return leave_fast_path(name, site, replaces);
     uint64_t now = replaces ? fast_clock(mode) : 0;
-    if (replaces && UNLIKELY(!fast_end(tables, lane, parent + 1, now)) && !fast_end_longer(lane))
+    if (replaces && UNLIKELY(!fast_end(tables, lane, parent + 1, now)) &&
+        !fast_end_longer(lane, parent + 1))
         return finish_after_fast_end(name, site);
     regions.open += !replaces;
     edge->calls++;

@@ -1,6 +1,7 @@
 #include "shim/process/forks.h"
 
 #include "shim/process/answer.h"
+#include "shim/process/process.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -15,35 +16,47 @@ void forks_prepare(void) {
                    madvise(&wiped, sizeof wiped, NO_SUCH_ADVICE) != 0;
 }
 
-bool forks_need_watching(void) {
-    return !kernel_wipes;
-}
-
-void forks_wipe(void) {
+/* The child may have made calls by now, and so have tables of its own. */
+static void wipe(void) {
+    if (kernel_wipes)
+        return;
     wiped.tables = NULL;
     wiped.guard_lock = 0;
     wiped.has_no_tables = false;
 }
 
+/* Now, while it still has its parent's privileges and root. */
+void forks_start_child(void) {
+    wipe();
+    process_open_child();
+}
+
+/* After a fork in a signal handler, the child would finish the interrupted event in the parent's
+ * tables. */
 void forks_watch_fork(struct saved_registers *call) {
+    if (kernel_wipes && !event_is_under_way())
+        return;
     uintptr_t child = call_target(call, call->arguments[0], call->arguments[1]);
     if ((pid_t)child == 0)
-        forks_wipe();
+        forks_start_child();
     call_answer(call, child);
 }
 
 static __thread int (*child_function)(void *);
 
-static int start_child(void *argument) {
-    forks_wipe();
-    return child_function(argument);
+/* libc then ends the child by a bare system call. */
+static int run_child(void *argument) {
+    wipe();
+    int status = child_function(argument);
+    process_finish();
+    return status;
 }
 
 void forks_watch_clone(struct saved_registers *call) {
     uintptr_t *function = &call->arguments[0], flags = call->arguments[2];
-    if (*function && *function != (uintptr_t)start_child && !(flags & (CLONE_VM | CLONE_SETTLS))) {
+    if (*function && *function != (uintptr_t)run_child && !(flags & (CLONE_VM | CLONE_SETTLS))) {
         child_function = (int (*)(void *))(*function);
-        *function = (uintptr_t)start_child;
+        *function = (uintptr_t)run_child;
     }
 }
 
@@ -51,7 +64,10 @@ void forks_watch_clone(struct saved_registers *call) {
 void forks_watch_syscall(struct saved_registers *call) {
     int number = (int)call->arguments[0];
     uintptr_t flags = call->arguments[1], stack = call->arguments[2];
-    if (!kernel_wipes &&
-        (number == SYSCALL_FORK || (number == SYS_clone && !(flags & CLONE_VM) && !stack)))
+    if (number == SYSCALL_FORK || (number == SYS_clone && !(flags & CLONE_VM) && !stack))
         forks_watch_fork(call);
+    else if (number == SYS_execve || number == SYS_execveat)
+        process_expect_replacement();
+    else if (number == SYS_exit_group)
+        process_finish();
 }

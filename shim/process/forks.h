@@ -6,8 +6,7 @@
 #include "cpu.h"
 
 void forks_prepare(void);
-bool forks_need_watching(void);
-void forks_wipe(void);
+void forks_start_child(void);
 
 /* At the entry of _Fork, clone and syscall. */
 void forks_watch_fork(struct saved_registers *call);

@@ -61,15 +61,13 @@ static void open_child_tables(void *unused) {
     (void)unused;
     if (wiped.tables || wiped.has_no_tables)
         return;
-    bool paused = inherited && inherited->control.paused, in_use = false;
-    for (const struct turn *turn = self.turns; turn < self.turns + TURNS; turn++)
-        in_use |= turn_is_busy(turn);
+    bool paused = inherited && inherited->control.paused;
     if (inherited && !can_reach_files()) {
         lodge_with_parent();
     } else {
         wiped.has_no_tables = true;
         if (inherited)
-            storage_leave_parent(in_use);
+            storage_leave_parent(event_is_under_way());
         finished = false;
         process_open_tables(paused);
     }
@@ -80,12 +78,6 @@ bool process_open_child(void) {
     if (!wiped.has_no_tables)
         guarded(open_child_tables, NULL);
     return wiped.tables;
-}
-
-/* Now, while the child still has its parent's privileges and root. */
-static void after_fork(void) {
-    forks_wipe();
-    process_open_child();
 }
 
 struct tables_header *process_own_tables(void) {
@@ -141,7 +133,7 @@ void process_finish(void) {
     if (!process_own_tables() && !wiped.has_no_tables)
         return;
     note_last_event();
-    guarded(finish, &(uint64_t){wall_clock_read()});
+    guarded(finish, &(uint64_t){wiped.tables ? wall_clock_read() : 0});
 }
 
 /* fcloseall is glibc's next step anyway. The program's last output then precedes the summary, and
@@ -160,5 +152,5 @@ static void at_quick_end(void *unused) {
 void process_watch(void) {
     __cxa_atexit(at_exit, NULL, NULL);
     __cxa_at_quick_exit(at_quick_end, NULL);
-    __register_atfork(NULL, NULL, after_fork, NULL);
+    __register_atfork(NULL, NULL, forks_start_child, NULL);
 }

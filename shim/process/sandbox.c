@@ -13,10 +13,9 @@
 
 enum { TABLES_AHEAD = 16 << 20, HEAP_AHEAD = 64 << 20 };
 
-static void stock_up(void *strict) {
-    if (wiped.tables && *(bool *)strict) {
-        note("recording stopped where the program entered strict seccomp mode, which forbids "
-             "reading the clock");
+static void stock_up(void *forbids_clock) {
+    if (wiped.tables && *(bool *)forbids_clock) {
+        note("recording stopped where the program forbade itself to read the clock");
         wiped.has_no_tables = true;
         wiped.tables = NULL;
     } else if (wiped.tables && !recorder.sandboxed) {
@@ -27,11 +26,11 @@ static void stock_up(void *strict) {
 }
 
 /* A child of vfork installs its filter for the program that it is about to run. */
-static void enter_sandbox(bool strict) {
+static void enter_sandbox(bool forbids_clock) {
     if (self.suspended || !process_open_child() ||
         (!process_own_tables() && !wiped.tables->lodgers))
         return;
-    guarded(stock_up, &strict);
+    guarded(stock_up, &forbids_clock);
     recorder.sandboxed = true;
 }
 
@@ -39,6 +38,8 @@ void sandbox_watch_prctl(const uintptr_t *arguments) {
     bool strict = arguments[1] == SECCOMP_MODE_STRICT;
     if ((int)arguments[0] == PR_SET_SECCOMP && (strict || arguments[2]))
         enter_sandbox(strict);
+    else if ((int)arguments[0] == PR_SET_TSC && (int)arguments[1] == PR_TSC_SIGSEGV)
+        enter_sandbox(true);
 }
 
 /* libseccomp finds out what the kernel offers by passing wrong flags, or no filter. */

@@ -3,6 +3,7 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "cpu.h"
+#include "shim/modules/module_write.h"
 #include "shim/modules/preload.h"
 #include "shim/patch/patch.h"
 #include "shim/process/calibration.h"
@@ -35,6 +36,16 @@ static uint64_t fastest_mode(void) {
     return settings.sample || settings.exclude.list.count ? MODE_SPARING : MODE_FENCED;
 }
 
+/* A program built with -pg exports one, though it needs no lookup to call it. The loader passes
+ * over a symbol without a value, so plugins then find ours. */
+static void hide_programs_gmon_start(void) {
+    const Elf64_Sym *symbol = dynamic_find(&loaded_modules->dynamic, "__gmon_start__", NULL);
+    struct module_writer writer = {.module = loaded_modules};
+    if (symbol)
+        module_write(&writer, &symbol->st_value, 0);
+    module_writer_close(&writer);
+}
+
 static void set_up(void *unused) {
     (void)unused;
     run_join(environ);
@@ -43,17 +54,22 @@ static void set_up(void *unused) {
     recorder.mode = fastest_mode();
     recorder.sample = settings.sample;
     recorder.timeline = settings.timeline;
+    hide_programs_gmon_start();
     forks_prepare();
     lanes_start();
     process_open_tables(false);
 }
 
-static void prepare_modules(void *unused) {
-    (void)unused;
+static bool is_candidate(const struct loaded_module *module, const void *only_at) {
+    return !module->is_ours && !module->is_vdso &&
+           (!only_at || module_holds(module, (uintptr_t)only_at));
+}
+
+static void prepare_modules(void *only_at) {
     bool any = false, at_start = !loaded_modules->prepared;
     /* Patching comes first, so that symbols can leave out what it has reached. */
     for (struct loaded_module *module = loaded_modules; module; module = module->next) {
-        if (module->prepared || module->is_ours || module->is_vdso)
+        if (module->prepared || !is_candidate(module, only_at))
             continue;
         any = true;
         if (slots_import_profiling(module)) {
@@ -64,8 +80,7 @@ static void prepare_modules(void *unused) {
             patch_module(module);
     }
     for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
-        if ((!module->prepared || module->calls_later_modules) && !module->is_ours &&
-            !module->is_vdso) {
+        if ((!module->prepared || module->calls_later_modules) && is_candidate(module, only_at)) {
             slots_divert(module);
             module->prepared = true;
         }
@@ -123,6 +138,12 @@ void __gmon_start__(void) {
         modules_refresh((uintptr_t)__builtin_return_address(0), false);
         guarded(prepare_modules, NULL);
     }
+}
+
+/* Another thread may be relocating the other modules that are new. */
+void start_module_at(uintptr_t address) {
+    modules_refresh(0, false);
+    guarded(prepare_modules, (void *)address);
 }
 
 /* For a program built with -pg, which has a __gmon_start__ of its own. */

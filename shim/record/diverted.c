@@ -157,9 +157,9 @@ ALWAYS_INLINE bool returns_plainly(const struct frame *frame, uintptr_t slot, ui
 NEVER_INLINE void end_others(uintptr_t slot, struct lane *lane, uint64_t now) {
     for (struct frame *frame = lane->top;; frame--) {
         if (returns_plainly(frame, slot, FRAME_UNTIMED))
-            lane->top--;
+            lane->top = frame - 1;
         else if (!returns_plainly(frame, slot, 0) ||
-                 !(fast_end(lane->tables, lane, frame, now) || fast_end_longer(lane)))
+                 !(fast_end(lane->tables, lane, frame, now) || fast_end_longer(lane, frame)))
             return end_slowly(slot, now);
         if (!(frame->key & FRAME_TAIL))
             return fast_release(lane);

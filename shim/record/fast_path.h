@@ -115,17 +115,17 @@ ALWAYS_INLINE void timeline_add(struct lane *lane, uint64_t start, uint64_t tick
 }
 
 /* What to try next, out of line: closes that frame unless it sets a record or needs memory. */
-ALWAYS_INLINE bool fast_end_longer(struct lane *lane) {
-    struct edge *edge = edge_at(lane, lane->top->edge);
+ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
+    struct edge *edge = edge_at(lane, frame->edge);
     struct tally *tally = table_at(lane->tables, edge->tally);
-    uint64_t ticks = lane->last_event - lane->top->start, row = row_of(ticks);
+    uint64_t ticks = lane->last_event - frame->start, row = row_of(ticks);
     if (UNLIKELY(ticks - tally->min >= tally->span) || UNLIKELY(!tally->rows[row]) ||
         UNLIKELY(tally->calls_until_shorts == 1))
         return false;
     count_later(lane->tables, lane, tally->rows[row] + column_of(ticks, row));
     tally_sum(tally, ticks, 1);
     edge->ticks += ticks;
-    const struct frame *frame = lane->top--;
+    lane->top = frame - 1;
     if (UNLIKELY(lane->timeline))
         timeline_add(lane, frame->start, ticks, frame->edge);
     tally->calls_until_shorts -= tally->calls_until_shorts != 0;

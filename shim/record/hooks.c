@@ -130,19 +130,20 @@ NEVER_INLINE void leave_generally(uintptr_t function, uintptr_t stack_pointer) {
     struct lane *lane = turn->lane;
     struct frame *frame = frame_of(lane, function, stack_pointer);
     if (frame == lane->top && frame->key & FRAME_UNTIMED)
-        lane->top--;
+        lane->top = frame - 1;
     else if (frame)
         frames_return(lane, frame, lane_now(lane));
     turn_release(turn);
 }
 
-NEVER_INLINE void end_with_record(struct lane *lane) {
-    frames_close(lane, lane->top, lane->last_event, true);
+NEVER_INLINE void end_with_record(struct lane *lane, struct frame *frame) {
+    frames_close(lane, frame, lane->last_event, true);
     turn_release(self.turns);
 }
 
-NEVER_INLINE void end_longer(struct lane *lane) {
-    return LIKELY(fast_end_longer(lane)) ? fast_release(lane) : end_with_record(lane);
+/* The frame is passed on, since a signal handler that switches coroutines can change the top. */
+NEVER_INLINE void end_longer(struct lane *lane, struct frame *frame) {
+    return LIKELY(fast_end_longer(lane, frame)) ? fast_release(lane) : end_with_record(lane, frame);
 }
 
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t function,
@@ -153,7 +154,7 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
         lane->top = frame - 1;
     } else if (LIKELY(frame->key == function)) {
         if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
-            return end_longer(lane);
+            return end_longer(lane, frame);
     } else {
         fast_release(lane);
         return leave_generally(function, stack_pointer);

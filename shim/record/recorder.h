@@ -71,6 +71,14 @@ extern HIDDEN __thread struct thread_state {
     bool replacing; /* it called exec, so another event means that exec failed */
 } self __attribute__((tls_model("initial-exec")));
 
+/* Outside an event of its own, that means that the thread is in a signal handler. */
+static inline bool event_is_under_way(void) {
+    bool busy = false;
+    for (const struct turn *turn = self.turns; turn < self.turns + TURNS; turn++)
+        busy |= turn_is_busy(turn);
+    return busy;
+}
+
 /* See preemption.c. */
 struct scheduling {
     uint64_t checked_at, ran;

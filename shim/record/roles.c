@@ -63,12 +63,12 @@ enum role role_of(const char *name, const struct loaded_module *definer) {
     const struct named_role *found =
         bsearch(name, roles, COUNT_OF(roles), sizeof *roles, compare_names);
     enum role role = found ? found->role : ROLE_NONE;
-    if (role_shows_forks(role))
-        return forks_need_watching() && (!definer || definer->is_libc) ? role : ROLE_NONE;
     if (!definer || definer->is_libc || role == ROLE_THROWS || role == ROLE_CATCHES)
         return role;
     /* Another library's function of such a name is taken for a wrapper, where that is harmless. */
-    return definer->is_program ? ROLE_NONE : role > ROLE_READS_CALLER ? ROLE_READS_CALLER : role;
+    if (definer->is_program || role == ROLE_FORKS || role == ROLE_CLONES)
+        return ROLE_NONE;
+    return role > ROLE_READS_CALLER ? ROLE_READS_CALLER : role;
 }
 
 static struct saved_registers *registers_at(uintptr_t *return_slot) {

@@ -11,7 +11,7 @@ enum role {
     ROLE_SWITCHES, /* to another stack */
     ROLE_SETS_OPTION,
     ROLE_MAKES_SYSCALL,
-    ROLE_FORKS, /* these two: only where the kernel does not tell a child what it is */
+    ROLE_FORKS,
     ROLE_CLONES,
 
     /* The rest are counted but never timed. */
@@ -27,10 +27,6 @@ enum role {
 
 static inline bool role_allows_stub(enum role role) {
     return role < ROLE_STARTS;
-}
-
-static inline bool role_shows_forks(enum role role) {
-    return role == ROLE_FORKS || role == ROLE_CLONES;
 }
 
 /* With `definer` NULL: the role that a function of this name might have. */

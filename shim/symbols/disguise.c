@@ -1,6 +1,7 @@
 #include "shim/symbols/disguise.h"
 
 #include "shim/process/answer.h"
+#include "shim/process/start.h"
 #include "shim/record/guard.h"
 #include "shim/record/stubs.h"
 #include "shim/symbols/addresses.h"
@@ -22,20 +23,30 @@ static void choose_address(void *argument) {
         address_for_lookup(lookup->name, lookup->version, lookup->address, lookup->global);
 }
 
+/* What is next after the program is next after this library too, if nothing lies between them. */
+static bool next_is_the_same_here(uintptr_t caller) {
+    const struct loaded_module *program = loaded_modules, *next = program->next;
+    return module_holds(program, caller) && (next->is_vdso ? next->next : next)->is_ours;
+}
+
 /* The answer can depend on who asks, so unless it is a thunk the program then asks for itself. */
 void disguise_lookup(struct saved_registers *call, bool versioned) {
     void *handle = (void *)call->arguments[0];
-    if (handle == RTLD_NEXT || self.suspended)
+    if (self.suspended ||
+        (handle == RTLD_NEXT && !next_is_the_same_here(unsigned_address(call->return_address))))
         return;
     struct suspension recording = recording_suspend();
     struct lookup lookup = {
         .name = (const char *)call->arguments[1],
         .version = versioned ? (const char *)call->arguments[2] : NULL,
         .address = call_target(call, call->arguments[0], call->arguments[1]),
-        .global = handle == RTLD_DEFAULT,
+        .global = handle == RTLD_DEFAULT || handle == RTLD_NEXT || handle == _r_debug.r_map,
     };
     recording_restore(recording);
-    if (lookup.address && guarded(choose_address, &lookup) && thunk_diversion(lookup.address))
+    if (!lookup.address)
+        return;
+    start_module_at(lookup.address);
+    if (guarded(choose_address, &lookup) && thunk_diversion(lookup.address))
         call_answer(call, lookup.address);
 }
 

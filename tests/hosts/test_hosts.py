@@ -10,6 +10,7 @@ plugin*.c, and case.json:
 and, where needed:
     like        another case, which supplies the sources and keys that this one lacks
     untallied   functions to time as well, whose counts vary from run to run
+    plugin_flags
     clang       true for clang alone, false for gcc alone
     env         variables for both runs; an LD_PRELOAD there follows phprof's
     machine     the only architecture that can build it
@@ -62,7 +63,7 @@ def build(case, mode):
 
     files, shared = case["files"], ["-fPIC", "-shared"]
     commands = [command(files["lib"], "libcase.so", *shared, *case["lib_flags"]),
-                *(command(source, f"lib{stem}.so", *shared, "-lcase")
+                *(command(source, f"lib{stem}.so", *shared, *case.get("plugin_flags", []), "-lcase")
                   for stem, source in files.items() if stem.startswith("plugin")),
                 command(files["main"], "main", *case["main_flags"], "-lcase", "-lm")]
     return harness.cached(case["name"], commands, [HERE / "work.h", *files.values()]) / "main"

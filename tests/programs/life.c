@@ -1,7 +1,9 @@
 /* Acts out the life story in its arguments, one step after the other. Build it with hooks. */
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +51,18 @@ UNTIMED static void fork_workers(long count) {
     }
 }
 
+UNTIMED static int work_once(void *unused) {
+    (void)unused;
+    work();
+    return 0;
+}
+
+UNTIMED static void clone_worker(int flags) {
+    static _Alignas(16) char stack[1 << 16];
+    require(clone(work_once, stack + sizeof stack, flags | SIGCHLD, NULL) > 0, "clone");
+    wait(NULL);
+}
+
 UNTIMED static void use_up_descriptors(void) {
     require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){16, 16}), "setrlimit");
     while (open("/dev/null", O_RDONLY) >= 0)
@@ -81,6 +95,10 @@ UNTIMED static void step_with_value(const char *step, const char *value) {
         exit(atoi(value));
     else if (!strcmp(step, "_exit"))
         _exit(atoi(value));
+    else if (!strcmp(step, "exit_group"))
+        syscall(SYS_exit_group, atoi(value));
+    else if (!strcmp(step, "clone"))
+        clone_worker(atoi(value));
     else if (!strcmp(step, "chdir"))
         require(!chdir(value), step);
     else if (!strcmp(step, "chroot"))

@@ -30,4 +30,4 @@ def test_a_filter_that_allows_almost_nothing_costs_no_call(flags, chosen):
 
 def test_strict_seccomp_stops_the_recording_and_not_the_program():
     assert preload([build("sandboxed.c", HOOKS), "strict"]).stdout == "done\n"
-    assert "strict seccomp" in phprof("report").stdout
+    assert "forbade itself to read the clock" in phprof("report").stdout

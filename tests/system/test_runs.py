@@ -117,10 +117,17 @@ def test_only_one_variable_is_added():
     assert {line.split("=")[0] for line in added} == {"LD_PRELOAD", "PHPROF_JOINED"}
 
 
-@pytest.mark.parametrize("ending", ["", "exit=0", "_exit=0"])
+@pytest.mark.parametrize("ending", ["", "exit=0", "_exit=0", "exit_group=0"])
 def test_summary_is_printed_once(ending):
     result = preload(life(f"work=1 workers=3 {ending}"))
     assert summaries(result.stderr) == 1 and not result.stdout
+
+
+@pytest.mark.parametrize("story, chosen", [("clone=0", {}), ("workers=1", {"patch": "*@libc"})])
+def test_a_child_leaves_one_finished_profile(story, chosen):
+    """With libc patched, a child makes calls before fork's handlers run."""
+    preload(life(story), settings(**chosen))
+    assert files() == [".phprof"] * 2 and report()["complete"]
 
 
 @pytest.mark.parametrize("command", ["ls", "sort"])

@@ -1,0 +1,45 @@
+// A timer's handler switches away from a coroutine at any instruction, and it is resumed later.
+#include "../work.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+void case_spin(volatile long *turns);
+
+static ucontext_t scheduler, task;
+
+static void preempt(int number) {
+    (void)number;
+    swapcontext(&task, &scheduler);
+}
+
+static void mask_timer(int how) {
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    sigprocmask(how, &timer, NULL);
+}
+
+static void spin(void) {
+    mask_timer(SIG_UNBLOCK);
+    for (long turns = 0;;)
+        case_spin(&turns);
+}
+
+int main(void) {
+    static char stack[1 << 18];
+    long sum = 0;
+    signal(SIGALRM, preempt);
+    mask_timer(SIG_BLOCK);
+    getcontext(&task);
+    task.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&task, spin, 0);
+    for (int i = 0; i < 2000; i++) {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 30}, NULL);
+        swapcontext(&scheduler, &task);
+        sum += work(10);
+    }
+    printf("sum %ld\n", sum);
+}
