@@ -1,5 +1,4 @@
-/* The functions that the process has met, and their names in the tables. Names are copied when
- * first seen, so the tables stay whole when a file is rebuilt or deleted. Only inside the guard. */
+/* The functions that the process has met. Use these only inside the guard. */
 #pragma once
 
 #include "collector/tables/tables.h"
@@ -24,12 +23,3 @@ struct function_record *function_for_hook(uintptr_t address);
 /* Makes hooks at `address` mean this function. */
 void function_set_hooked(uintptr_t address, struct function_record *function);
 bool function_is_patched(struct definition definition, const char *name);
-
-/* These add to the tables, and return 0 when there is no room. */
-table_ref function_ref(struct function_record *function);
-table_ref call_ref(struct call_entry call);
-table_ref string_ref(const char *text);
-table_ref record_ref(const void *record, size_t size);
-struct place place_of(uintptr_t address);
-
-void registry_note_unload(struct module_file *file);

@@ -1,6 +1,7 @@
 /* Phases belong to the process, so they are kept apart from all lanes, and on the wall clock. */
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
+#include "shim/entries.h"
 #include "shim/marks/footprint.h"
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"

@@ -1,5 +1,6 @@
 /* A timer is a tally with no edge. Its whole time goes to the phase in which it started. */
 #include "collector/tables/clock.h"
+#include "shim/entries.h"
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
 #include "shim/record/guard.h"

@@ -2,10 +2,10 @@
 
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
+#include "shim/entries.h"
 #include "shim/patch/patch.h"
 #include "shim/record/guard.h"
 #include "shim/record/recorder.h"
-#include "shim/registry.h"
 #include "shim/stacks.h"
 
 #include <dwarf.h>
@@ -134,7 +134,7 @@ static void drop(struct loaded_module **link) {
     if (module->prepared)
         patch_forget(module);
     stacks_forget();
-    registry_note_unload(module->file);
+    entries_note_unload(module->file);
     struct elf_file *elf = module->file->elf;
     module->file->elf = NULL;
     module->file->unreadable = false;

@@ -5,7 +5,7 @@
 #include "collector/elf/elf_file.h"
 #include "shim/modules/dynamic.h"
 
-/* A record's place in the tables, which is good only until the next fork. See registry.c. */
+/* A record's place in the tables, which is good only until the next fork. See entries.c. */
 typedef uint64_t recorded_ref;
 
 /* What a module is, wherever and however often it is loaded. Never freed. */

@@ -1,5 +1,6 @@
 #include "shim/record/describe.h"
 
+#include "shim/entries.h"
 #include "shim/record/stubs.h"
 #include "shim/registry.h"
 

@@ -1,9 +1,9 @@
 /* Finds or makes the edge of a call. As room runs out, contexts collapse first, then functions lose
  * their times, and only then their counts. */
+#include "shim/entries.h"
 #include "shim/record/cache.h"
 #include "shim/record/describe.h"
 #include "shim/record/guard.h"
-#include "shim/registry.h"
 #include "shim/run/run.h"
 
 static uint64_t pair(table_ref one, table_ref other) {

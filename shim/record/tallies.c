@@ -1,8 +1,8 @@
 /* The rare parts of a function's figures: new extremes, new histogram rows, the slowest calls. */
 #include "collector/tables/clock.h"
+#include "shim/entries.h"
 #include "shim/record/general_path.h"
 #include "shim/record/guard.h"
-#include "shim/registry.h"
 #include "shim/run/storage.h"
 #include "shim/stacks.h"
 

@@ -1,8 +1,8 @@
 #include "shim/run/notes.h"
 
 #include "collector/base/hash.h"
+#include "shim/entries.h"
 #include "shim/record/recorder.h"
-#include "shim/registry.h"
 #include "shim/run/run.h"
 
 enum { MOST_NOTES = 200 };

@@ -1,6 +1,7 @@
 #include "collector/report/frame.h"
 #include "tools/debug_info.h"
 #include "tools/groups.h"
+#include "tools/views/shares.h"
 #include "tools/views/view.h"
 
 #include <math.h>

@@ -3,6 +3,7 @@
 #include "collector/report/process_order.h"
 #include "collector/report/ranks.h"
 #include "collector/report/share_sums.h"
+#include "tools/views/shares.h"
 #include "tools/views/view.h"
 
 #include <string.h>

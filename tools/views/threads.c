@@ -1,6 +1,7 @@
 #include "collector/report/frame.h"
 #include "collector/report/process_order.h"
 #include "collector/report/share_sums.h"
+#include "tools/views/shares.h"
 #include "tools/views/view.h"
 
 #include <math.h>

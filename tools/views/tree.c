@@ -1,5 +1,6 @@
 #include "collector/report/frame.h"
 #include "tools/groups.h"
+#include "tools/views/shares.h"
 #include "tools/views/view.h"
 
 #include <math.h>

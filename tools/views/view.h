@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collector/report/selection.h"
-#include "collector/report/share_sums.h"
 #include "collector/text/table.h"
 #include "tools/command.h"
 #include "tools/output.h"
@@ -47,40 +46,7 @@ size_t view_functions(struct view *view, enum kind last_kind, struct rows *rows)
 /* What to draw before a row of a tree. */
 const char *branch_line(const struct style *style, bool last);
 
-/* The columns for some of a function's calls. A view's columns start with these. */
-enum {
-    SHARE_NAME,
-    SHARE_MODULE,
-    SHARE_KIND,
-    SHARE_PERCENT,
-    SHARE_BAR,
-    SHARE_CALLS,
-    SHARE_TOTAL,
-    SHARE_SHOWN_ERROR,
-    SHARE_SELF,
-    SHARE_MEAN,
-    SHARE_ESTIMATED,
-    SHARE_SELF_ESTIMATED,
-    SHARE_ERROR,
-    SHARE_COLUMN_COUNT
-};
-
-void share_columns(struct column *columns);
-/* `fraction` is shown as the percentage and the bar. */
-void share_cells(struct cell *cells, struct profile *profile, const struct share *share,
-                 double fraction);
-
 /* Appends file:line where debug_info_locate_sites found it, else module+0xoffset. */
 void spell_site(struct buffer *out, const struct profile *profile, const struct site *site);
 
-/* What a thread or process spent in the chosen functions: their total time, or without --function
- * all its timed time. */
-struct usage {
-    double calls, time_ns;
-    bool estimated;
-    double error_ns;  /* NaN unless estimated */
-    uint32_t busiest; /* the function with the most self time, or NONE */
-};
-
-struct usage usage_of(const struct view *view, const struct share_sums *sums);
 double rank_figure(const struct process *process); /* NaN for none */
