@@ -1,4 +1,4 @@
-"""Helpers for tests that follow tests/programs/life.c through a run."""
+"""Follows tests/programs/life.c through a run."""
 import contextlib
 import os
 import shlex

@@ -106,7 +106,7 @@ bool guarded(void (*run)(void *), void *argument) {
     struct outside outside;
     outside.signals = set_signal_mask(UINT64_MAX);
     outside.recording = recording_suspend();
-    /* A signal to cancel may be on its way. libunwind would let it in, and only the type stops it. */
+    /* A signal to cancel may be on its way. libunwind would let it in; only the type stops it. */
     pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &outside.cancel_type);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &outside.cancel_state);
     lock();

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import HOOKS, PROGRAMS, build, phprof, rows
-from test_report import HOSTILE, orchard
+from reports import HOSTILE, orchard
 
 
 def record(folder, *command, repeat=3, flags=()):

@@ -12,7 +12,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from harness import (HOOKS, LIBRARY, PHPROF, build, phprof, preload, rows, run, settings, started,
                      workload)
 from lives import wait_until
-from test_report import HOSTILE, orchard
+from reports import HOSTILE, orchard
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 FORMATS = ["pprof", "callgrind", "folded", "trace", "openmetrics"]

@@ -6,7 +6,7 @@ import pytest
 
 from harness import PHPROF, build, calls, phprof, report, run, workload
 from lives import life, serving
-from test_report import line_of, text, view
+from reports import line_of, text, view
 
 
 @pytest.mark.parametrize("flag, pattern, hint", [

@@ -13,30 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import (HOOKS, PHPROF, PROGRAMS, build, calls, phprof, preload, report, rows, run,
-                     started, workload)
+from harness import (HOOKS, PHPROF, build, calls, phprof, preload, report, rows, run, started,
+                     workload)
+from reports import HOSTILE, line_of, orchard, text, view
 
 VIEWS = ["flat", "tree", "callers", "slowest", "histogram", "threads", "processes", "phases"]
-HOSTILE = ["</script>", "=1+1", "a;b", 'x,"y"', "two\nlines", "日本語", "bad\udcff",
-           "\x1b[2J\x1b]0;t\x07"]
 SLOW_NS = 300e6
-
-
-def orchard(clang=False):
-    return build("orchard.c", PROGRAMS / "orchard_other.c", HOOKS, "-D_GNU_SOURCE", clang=clang)
-
-
-def line_of(comment, source="orchard.c"):
-    lines = (PROGRAMS / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {comment} */" in line)
-
-
-def view(name, *arguments):
-    return report("--view", name, *arguments)["functions" if name == "flat" else name]
-
-
-def text(*arguments, **variables):
-    return phprof("report", *arguments, env={"COLUMNS": "", "LC_ALL": "C.UTF-8"} | variables).stdout
 
 
 def table(*arguments):

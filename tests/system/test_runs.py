@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (HOOKS, LIBRARY, build, calls, phprof, preload, report, run, settings, started)
+from harness import HOOKS, LIBRARY, build, calls, phprof, preload, report, run, settings, started
 from lives import files, life, runs, serving, summaries, tables_on_tmpfs
 
 QUIET = settings(quiet=1)

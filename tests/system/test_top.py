@@ -10,7 +10,7 @@ import pytest
 
 from harness import HOOKS, LIBRARY, PHPROF, TIMEOUT, build, phprof, preload, run, started
 from lives import wait_until
-from test_report import HOSTILE
+from reports import HOSTILE
 
 
 class Terminal:
