@@ -135,10 +135,10 @@ static bool is_new_call(const struct attempt *attempt, const struct reference *r
 }
 
 static bool redirect_branches(struct attempt *attempt) {
-    uint64_t watched = entry_watch_end(attempt->block);
+    uint64_t end = MIN(attempt->resume, entry_watch_end(attempt->block));
     size_t count;
-    const struct reference *references = references_to(
-        attempt->search, attempt->block->extent.start, MIN(attempt->resume, watched), &count);
+    const struct reference *references =
+        references_to(attempt->search, attempt->block->extent.start, end, &count);
     for (size_t i = 0; i < count; i++) {
         struct instruction branch;
         if (is_new_call(attempt, &references[i]) ||

@@ -1,6 +1,5 @@
 /* PHPROF_SAMPLE. Each edge leaves a random number of calls untimed between two samples, and a
- * sample stands for those before it. The gap is drawn before they run, so estimates are unbiased.
- */
+ * sample stands for those before it. The gap is drawn beforehand, so estimates are unbiased. */
 #include "collector/tables/clock.h"
 #include "shim/record/general_path.h"
 

@@ -1,5 +1,6 @@
 /* phprof run: sets the variables, starts the program, and concludes its run. */
 #include "collector/base/files.h"
+#include "collector/base/strings.h"
 #include "collector/run/recovery.h"
 #include "collector/run/summary.h"
 #include "tools/command.h"
@@ -75,7 +76,7 @@ static void take_setting(const struct setting *setting, struct buffer *chosen) {
 }
 
 static bool is_flag_of(const struct setting *setting, char *const *word) {
-    if (!strncmp(*word, "--", 2))
+    if (starts_with(*word, "--"))
         return !strcmp(*word + 2, setting->flag);
     return (!strcmp(*word, "-s") || !strcmp(*word, "-p")) && word[1];
 }
