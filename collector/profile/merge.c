@@ -57,6 +57,7 @@ static void add_figures(struct function *into, const struct function *from) {
     into->self_ns += from->self_ns;
     into->estimated |= from->estimated;
     into->self_estimated |= from->estimated;
+    into->upkeep_ns += from->upkeep_ns;
     into->total_variance += from->total_variance;
     into->has_cpu_time |= from->has_cpu_time;
     into->cpu_ns += from->cpu_ns;

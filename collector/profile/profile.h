@@ -54,6 +54,7 @@ struct function {
 
     uint64_t calls;
     double total_ns, self_ns;
+    double upkeep_ns;      /* how much of `self_ns` the library spent on its tables */
     bool estimated;        /* sampled: only `calls` is exact */
     bool self_estimated;   /* it, or a callee, is; set by profile_merge */
     double total_variance; /* of the estimate, in square nanoseconds */

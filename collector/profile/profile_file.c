@@ -171,6 +171,7 @@ static void function_codec(struct codec *codec, struct function *function) {
     large(codec, &function->calls);
     real(codec, &function->total_ns);
     real(codec, &function->self_ns);
+    real(codec, &function->upkeep_ns);
     SMALL(function->estimated, true);
     if (function->estimated)
         real(codec, &function->total_variance);

@@ -25,6 +25,9 @@ static void add_cost_of_subtrees(const struct profile *profile, struct probe_cos
     bool *first = profile_first_nodes(profile);
     for (size_t i = profile->nodes.count; i--;) {
         const struct node *node = &profile->nodes.items[i];
+        const struct function *function = &profile->functions.items[node->function];
+        if (function->self_ns > 0)
+            below[i] += function->upkeep_ns * node->self_ns / function->self_ns;
         if (first[i])
             costs[node->function].total_ns +=
                 below[i] + (double)node->calls * profile->probe_ns / 2;
@@ -48,7 +51,8 @@ struct probe_cost *probe_costs(const struct profile *profile) {
         const struct function *function = &profile->functions.items[i];
         /* An estimate repeats its samples' inner half for every call. */
         double own_ns = profile->probe_ns * (double)function->durations.count / 2;
-        double self_ns = costs[i].self_ns + own_ns, total_ns = costs[i].total_ns;
+        double self_ns = costs[i].self_ns + own_ns + function->upkeep_ns,
+               total_ns = costs[i].total_ns;
         total_ns = MAX(total_ns, self_ns);
         costs[i].self_ns = MIN(self_ns, function->self_ns);
         costs[i].total_ns = MIN(total_ns, function->total_ns);

@@ -90,7 +90,7 @@ void collect_durations(struct tables_view *view, const struct tally *recorded, u
     row->has_cpu_time |= tally->cpu_ns > 0;
     row->cpu_ns += (double)tally->cpu_ns;
     row->estimated |= tally->skipped > 0;
-    row->total_variance += (double)tally->weight_squares * durations.squared_deviations / count;
+    row->total_variance += (double)tally->variance * scale * scale;
     durations_merge(&row->durations, &durations);
     durations_free(&durations);
 }

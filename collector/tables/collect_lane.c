@@ -140,8 +140,8 @@ static void add_tallies(struct lane_sums *sums) {
                                               view_spend(sums->view, sizeof *shared);) {
         struct tally tally = *shared;
         ref = tally.next;
-        if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
-            !tally.ran)
+        if (!tally.collapsed_ticks && !tally.upkeep && !tally.slowest[0].tid && !tally.starts &&
+            !tally.started && !tally.ran)
             continue;
         uint32_t index = part_for(sums, tally.function, tally.phase);
         if (index == NONE)
@@ -150,6 +150,8 @@ static void add_tallies(struct lane_sums *sums) {
         tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
         sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks + (double)tally.ran;
         sums->parts.items[index].calls += tally.starts;
+        sums->view->profile->functions.items[function].upkeep_ns +=
+            (double)tally.upkeep * sums->view->ns_per_tick;
         collect_durations(sums->view, &tally, sums->lane->pending, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
             if (tally.slowest[i].tid)

@@ -85,14 +85,16 @@ struct tally {
     table_ref function, phase, next;
     uint64_t unbinned;        /* calls whose row had no room */
     uint64_t collapsed_ticks; /* what its edges lack of its total, since contexts collapsed */
+    uint64_t upkeep;          /* how much of its self time went to growing the tables */
     uint32_t has_callees;
 
     /* For sampling, where a timed call with weight w also stands for w - 1 others. */
-    uint64_t skipped, weight_squares; /* the sums of w - 1, and of w * (w - 1) */
-    uint64_t review_at;               /* the `sum` at which to choose `spacing` again */
-    uint64_t preempted;               /* how much of the `sum` the thread waited for a CPU */
-    uint64_t typical;                 /* the mean at that time */
-    uint32_t spacing;                 /* the mean number of calls to a timed one, or 0 */
+    uint64_t skipped;           /* the sum of w - 1 */
+    unsigned __int128 variance; /* of the total: w * (w - 1) * (ticks - typical)^2, summed */
+    uint64_t review_at;         /* the `sum` at which to choose `spacing` again */
+    uint64_t preempted;         /* how much of the `sum` the thread waited for a CPU */
+    uint64_t typical;           /* the mean at that time */
+    uint32_t spacing;           /* the mean number of calls to a timed one, or 0 */
 
     /* For marks. Timers and phases have no edge to count them, and no frame. */
     uint64_t cpu_ns;

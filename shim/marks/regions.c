@@ -85,7 +85,7 @@ static table_ref count_region(struct lane *lane, const char *name, struct arriva
     /* For lack of room an edge can lose its site, and would then outlast its plugin. */
     struct naming naming = {name, arrival, !lane->tables->shortages};
     bool known = cache_find(lane, context, arrival->key, arrival->site);
-    return known || guarded(look_up_name, &naming) ? call_count(lane, arrival) : 0;
+    return known || lane_upkeep(lane, look_up_name, &naming) ? call_count(lane, arrival) : 0;
 }
 
 /* With no `start`, the region begins when all else is done. */

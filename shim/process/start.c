@@ -24,7 +24,7 @@ static void choose_default_source(void) {
     uses_default_source = !settings.symbols.list.count && !settings.patch.list.count;
     for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
          module = module->next)
-        uses_default_source = !slots_import_profiling(module);
+        uses_default_source = !slots_imports(module);
     symbols_by_default = uses_default_source;
 }
 
@@ -65,6 +65,13 @@ static bool is_candidate(const struct loaded_module *module, const void *only_at
            (!only_at || module_holds(module, (uintptr_t)only_at));
 }
 
+/* Now, while the file can surely be opened, and no call is charged with the time. */
+static void index_names(const struct loaded_module *module) {
+    struct elf_file *elf = module_elf(module);
+    if (elf)
+        elf_file_function_at(elf, 0);
+}
+
 static void prepare_modules(void *only_at) {
     bool any = false, at_start = !loaded_modules->prepared;
     /* Patching comes first, so that symbols can leave out what it has reached. */
@@ -72,10 +79,10 @@ static void prepare_modules(void *only_at) {
         if (module->prepared || !is_candidate(module, only_at))
             continue;
         any = true;
-        if (slots_import_profiling(module)) {
-            module_elf(module); /* now, while it can surely be opened */
-            uses_default_source = false;
-        }
+        unsigned imports = slots_imports(module);
+        uses_default_source &= !imports;
+        if (imports & IMPORTS_HOOKS)
+            index_names(module);
         if (settings.patch.list.count && !module->is_loader)
             patch_module(module);
     }

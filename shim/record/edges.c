@@ -132,11 +132,11 @@ static table_ref find_or_make(struct lane *lane, const struct arrival *arrival, 
         order.made = find_collapsed(lane, model.key);
     if (order.made || lane->state->exhausted)
         return order.made;
-    guarded(fill_order, &order);
+    lane_upkeep(lane, fill_order, &order);
     if (order.needs_modules) {
         modules_refresh(0, false);
         order.modules_are_current = true;
-        guarded(fill_order, &order);
+        lane_upkeep(lane, fill_order, &order);
     }
     return order.made;
 }

@@ -34,6 +34,8 @@ struct lane *lane_attach(struct lane *interrupted);
 void lanes_record_names(void);
 void *lane_take(struct lane *lane, size_t size, bool essential);
 /* Outside it. */
+/* Runs a job in the guard, and notes its time as probe cost of the innermost open call. */
+bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument);
 bool lane_has_frame_room(struct lane *lane);
 
 /* orders.c */

@@ -1,5 +1,6 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
 #include "collector/base/files.h"
+#include "collector/tables/clock.h"
 #include "cpu.h"
 #include "shim/marks/marks.h"
 #include "shim/process/process.h"
@@ -40,6 +41,14 @@ void *lane_take(struct lane *lane, size_t size, bool essential) {
     return lane->tables == wiped.tables ? storage_take(size, essential) : NULL;
 }
 
+bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument) {
+    uint64_t start = lane_now(lane);
+    bool finished = guarded(job, argument);
+    if (edge_at(lane, lane->top->context)->tally)
+        tally_of(lane, lane->top->context)->upkeep += ticks_between(start, lane_now(lane));
+    return finished;
+}
+
 static bool move_frames(struct lane *lane, size_t count, bool essential) {
     struct frame *frames = lane_take(lane, count * sizeof *frames, essential);
     if (!frames)
@@ -61,7 +70,7 @@ static void grow_frames(void *argument) {
 
 bool lane_has_frame_room(struct lane *lane) {
     if (lane->top == lane->last && !lane->state->frames_full)
-        guarded(grow_frames, lane);
+        lane_upkeep(lane, grow_frames, lane);
     return lane->top != lane->last;
 }
 

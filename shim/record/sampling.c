@@ -130,7 +130,8 @@ void sample_finish(struct lane *lane, const struct frame *frame) {
         ticks = tally->typical;
     tally_add_calls(lane, tally, ticks, skipped);
     tally->skipped += skipped;
-    tally->weight_squares += skipped * frame->weight;
+    uint64_t deviation = ticks > tally->typical ? ticks - tally->typical : tally->typical - ticks;
+    tally->variance += (unsigned __int128)deviation * deviation * skipped * frame->weight;
 
     /* The untimed calls did not wait for a clock, so they took that much less of the run. */
     edge_at(lane, frame->origin)->ticks += skipped * ticks_between(recorder.empty_ticks, ticks);

@@ -24,7 +24,7 @@ static void make_row(void *argument) {
 void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
     uint64_t binned = MIN(ticks, LONGEST_TICKS), row = row_of(binned);
     if (!tally->rows[row] && !lane->tables->shortages)
-        guarded(make_row, &(struct request){lane, &tally->rows[row]});
+        lane_upkeep(lane, make_row, &(struct request){lane, &tally->rows[row]});
     if (tally->rows[row])
         ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)] += calls;
     else
@@ -106,7 +106,7 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
         entry->tid = lane->tid;
 
         if (recorder.stacks && !is_deep_in_recursion(lane, edge))
-            guarded(keep_stack, &(struct request){lane, &entry->stack});
+            lane_upkeep(lane, keep_stack, &(struct request){lane, &entry->stack});
         else if (entry->stack)
             ((struct stack_entry *)table_at(lane->tables, entry->stack))->depth = 0;
     }
@@ -125,7 +125,7 @@ void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t 
     IN_ORDER();
     tally_add_calls(lane, tally, ticks, 1);
     if (edge && tally->calls_until_shorts && !--tally->calls_until_shorts)
-        guarded(make_shorts, &(struct shorts_request){lane, tally});
+        lane_upkeep(lane, make_shorts, &(struct shorts_request){lane, tally});
 }
 
 static void clear_counters(const struct lane *lane, table_ref ref, size_t count) {
@@ -141,10 +141,9 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
     /* Sampling and the timeline need more of each call than a short counter does. */
     bool wants_shorts = !tally->shorts && !recorder.sample && !recorder.timeline;
     tally->calls_until_shorts = wants_shorts ? CALLS_BEFORE_SHORTS : 0;
-    tally->cpu_ns = tally->starts = tally->ran = 0;
+    tally->upkeep = tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
-    tally->preempted = tally->skipped = tally->weight_squares = tally->review_at = tally->spacing =
-        0;
+    tally->variance = tally->preempted = tally->skipped = tally->review_at = tally->spacing = 0;
     tally->min = UINT64_MAX;
 
     for (size_t i = 0; i < SLOWEST_KEPT; i++)

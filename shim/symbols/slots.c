@@ -29,7 +29,8 @@ static bool is_hook(const char *name) {
     return starts_with(name, "__cyg_profile_func_");
 }
 
-bool slots_import_profiling(const struct loaded_module *module) {
+unsigned slots_imports(const struct loaded_module *module) {
+    unsigned imports = 0;
     const Elf64_Rela *relocation;
     for (size_t i = 0; !module->is_ours && (relocation = dynamic_relocation(&module->dynamic, i));
          i++) {
@@ -37,10 +38,9 @@ bool slots_import_profiling(const struct loaded_module *module) {
         if (!symbol || symbol->st_shndx != SHN_UNDEF)
             continue;
         const char *name = dynamic_name(&module->dynamic, symbol);
-        if (is_hook(name) || starts_with(name, "phprof_"))
-            return true;
+        imports |= is_hook(name) ? IMPORTS_HOOKS : starts_with(name, "phprof_") ? IMPORTS_MARKS : 0;
     }
-    return false;
+    return imports;
 }
 
 static void write_or_note(struct module_writer *writer, const void *word, uintptr_t value) {

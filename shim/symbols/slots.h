@@ -9,5 +9,5 @@ void slots_divert(struct loaded_module *module);
 /* Then this: the program's copies of libraries' data were made before their pointers changed. */
 void slots_divert_copies(const struct loaded_module *program);
 
-/* Whether the module imports hooks or marks. */
-bool slots_import_profiling(const struct loaded_module *module);
+enum { IMPORTS_HOOKS = 1, IMPORTS_MARKS = 2 };
+unsigned slots_imports(const struct loaded_module *module);

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import HOOKS, build, phprof, preload, report, rows, run, settings, LIBRARY
+from harness import HOOKS, LIBRARY, build, phprof, preload, report, rows, run, settings, workload
 
 MS = 10**6
 NAMES = "spin,vary,chase,empty,nap"
@@ -88,3 +88,10 @@ def test_a_heavy_tail_keeps_every_call_timed():
     row = rows()["vary"]
     assert row["timed_calls"] == row["calls"] == 1000000
     assert row["total_ns"] >= 125 * MS
+
+
+def test_the_time_that_goes_into_new_paths_shows_as_probe_cost():
+    preload([*workload("calls", HOOKS), "wide", 2000], settings(quiet=1))
+    main = rows()["main"]
+    assert main["self_ns"] > 10 * 2000 * report()["probe_ns"]
+    assert main["self_probe_ns"] > 3 * 2000 * report()["probe_ns"]

@@ -68,6 +68,7 @@ static void add_phase(struct profile *profile, const char *name) {
     phase->calls = 1;
     phase->estimated = phase->has_cpu_time = true;
     phase->total_variance = below(1000);
+    phase->upkeep_ns = below(1000);
     phase->cpu_ns = below(1000);
     phase->memory = (struct memory_use){below(1000), below(1000), below(1000), below(1000)};
 }
@@ -142,6 +143,7 @@ static void describe_function(struct description *description, uint32_t index) {
     say_function(description, index);
     SAY(" %lu %f %f %d %f %d %f", function->calls, function->total_ns, function->self_ns,
         function->estimated, function->total_variance, function->has_cpu_time, function->cpu_ns);
+    SAY(" %f", function->upkeep_ns);
     SAY(" %lu %lu %lu %lu", memory->rss_kb, memory->pss_kb, memory->peak_rss_kb,
         memory->peak_growth_kb);
     SAY(" %lu %lu %f %.6g %f %f", durations->timed, durations->count, durations->sum_ns,
