@@ -16,10 +16,22 @@ enum {
 struct recovery {
     const struct run *run;
     struct paths *left;
+    bool seen_to_exit;
 };
 
-static bool finish(const struct run *run, const char *stem, const struct tables_file *file,
-                   enum tables_state state) {
+static bool collect(const struct recovery *recovery, const struct tables_file *file,
+                    struct profile *profile, struct buffer *error) {
+    if (!tables_file_collect(file, profile, error))
+        return false;
+    ARRAY_EACH (process, profile->processes)
+        if (recovery->seen_to_exit && process->ending == ENDING_KILLED)
+            process->ending = ENDING_EXITED;
+    return true;
+}
+
+static bool finish(const struct recovery *recovery, const char *stem,
+                   const struct tables_file *file, enum tables_state state) {
+    const struct run *run = recovery->run;
     if (file->alive || !run->identity || access(run->folder, W_OK))
         return false;
     struct image_paths paths = image_paths_of(run->folder, stem);
@@ -28,7 +40,7 @@ static bool finish(const struct run *run, const char *stem, const struct tables_
     bool finished = state == TABLES_BLANK;
     if (finished)
         image_remove_tables(&paths);
-    else if (tables_file_collect(file, &profile, &error))
+    else if (collect(recovery, file, &profile, &error))
         finished = image_finish(&paths, &file->header, &profile);
     profile_free(&profile);
     buffer_free(&error);
@@ -40,12 +52,16 @@ static void finish_member(void *context, const char *stem, const struct tables_f
                           enum tables_state state) {
     const struct recovery *recovery = context;
     if (state != TABLES_FOREIGN && tables_file_belongs(file, recovery->run) &&
-        !finish(recovery->run, stem, file, state) && recovery->left)
+        !finish(recovery, stem, file, state) && recovery->left)
         paths_add(recovery->left, stem);
 }
 
 void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left) {
-    tables_file_scan(pid, finish_member, &(struct recovery){run, left});
+    tables_file_scan(pid, finish_member, &(struct recovery){.run = run, .left = left});
+}
+
+void recovery_finish_exited(const struct run *run, pid_t pid) {
+    tables_file_scan(pid, finish_member, &(struct recovery){.run = run, .seen_to_exit = true});
 }
 
 /* Finishing also removes the stem's file on tmpfs, so a namesake there rules it out. */
@@ -57,7 +73,7 @@ static void finish_in_folder(const struct run *run, const char *stem) {
         struct tables_file file;
         enum tables_state state = tables_file_peek(paths.link.bytes, &file);
         if (state != TABLES_UNREADABLE)
-            finish_member(&(struct recovery){run, NULL}, stem, &file, state);
+            finish_member(&(struct recovery){.run = run}, stem, &file, state);
     }
     image_paths_free(&paths);
 }
@@ -127,7 +143,7 @@ static void sweep_one(void *spared, const char *stem, const struct tables_file *
             unlink(file->path);
     } else if (file->status.st_uid == geteuid()) {
         /* Another user's header must not choose where we write. */
-        finish(&run, stem, file, state);
+        finish(&(struct recovery){.run = &run}, stem, file, state);
     }
 }
 

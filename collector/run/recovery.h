@@ -9,6 +9,10 @@
  * gets the stems of the run's other tables there. */
 void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left);
 
+/* The same for a process that is known to have exited. If it did so without libc, as Go programs
+ * do, its tables look like a killed one's. */
+void recovery_finish_exited(const struct run *run, pid_t pid);
+
 /* Finishes the dead tables that are in the run's folder itself. */
 void recovery_finish_on_disk(const struct run *run);
 

@@ -48,6 +48,8 @@ static bool tolerates_stubs(uintptr_t site) {
     const struct loaded_module *module = module_at(site);
     if (!module || module->is_loader)
         return false;
+    if (module->is_libc)
+        return true; /* where a coroutine returns to, there is no entry */
     const struct unwind_index *index = module_unwind_index(module);
     if (index && index->count > START_FILES_ENTRIES)
         return has_unwind_entry(index, site - 1);

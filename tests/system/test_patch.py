@@ -7,8 +7,8 @@ import pytest
 
 import machine
 import random_entries
-from harness import (PROGRAMS, WORKLOADS, build, cached, calls, listed, phprof, preload, rows, run,
-                     settings, workload)
+from harness import (PROGRAMS, WORKLOADS, build, cached, calls, listed, phprof, preload, report,
+                     rows, run, settings, workload)
 
 x86_only = pytest.mark.skipif(machine.NAME != "x86_64", reason="particular to x86-64")
 ENTRIES = {f"case_{name}": 1000 for name in
@@ -97,6 +97,8 @@ def test_go_is_left_alone():
     folder = cached("cgo", [["env", "CGO_ENABLED=1", "go", "build", "-o", "cgo", source]], [source])
     same_when_patched([folder / "cgo"], "*")
     assert "not patched: code of a runtime that walks its own stack" in report_text()
+    phprof("run", folder / "cgo")
+    assert report()["complete"], "Go exits without libc"
 
 
 @pytest.mark.emulated

@@ -71,7 +71,7 @@ struct child_end child_run(const char *path, char *const *arguments) {
     pid_t child = start(path, arguments);
     if (child < 0)
         return (struct child_end){.start_error = errno};
-    struct child_end end = {0};
+    struct child_end end = {.pid = child};
     while (waitpid(child, &end.status, WNOHANG) == 0) {
         siginfo_t signal;
         if (sigwaitinfo(&held, &signal) < 0 || signal.si_signo == SIGCHLD)

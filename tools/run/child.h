@@ -2,8 +2,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct child_end {
+    pid_t pid;
     int start_error;  /* the errno if it could not be started, else 0 */
     int status;       /* as from waitpid */
     bool interrupted; /* somebody wanted the program, or this command, to stop */

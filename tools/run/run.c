@@ -163,6 +163,8 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
         remove_if_empty(&membership.run);
         fail("cannot run %s: %s", plan->path, strerror(end.start_error));
     }
+    if (WIFEXITED(end.status))
+        recovery_finish_exited(&membership.run, end.pid);
     struct buffer text = {0};
     summary_conclude(&(struct conclusion){.membership = &membership,
                                           .settings = &plan->settings,
