@@ -4,31 +4,31 @@
 
 #include <unwind.h>
 
-struct unwinder {
-    uintptr_t caller;
-    uintptr_t (*get_register)(struct _Unwind_Context *context, int number);
+struct unwinding {
+    uintptr_t unwinder;
+    struct _Unwind_Context *context;
+    uintptr_t *return_slot;
 };
 
 /* Only the unwinder that made a context can read it. A static libgcc exports nothing. */
-static void find_unwinder(void *argument) {
-    struct unwinder *unwinder = argument;
-    const struct loaded_module *module = module_at(unwinder->caller);
+static void find_return_slot(void *argument) {
+    struct unwinding *unwinding = argument;
+    const struct loaded_module *module = module_at(unwinding->unwinder);
     const Elf64_Sym *symbol = module ? dynamic_find(&module->dynamic, "_Unwind_GetGR", NULL) : NULL;
-    if (symbol)
-        unwinder->get_register =
-            (__typeof__(unwinder->get_register))(module->bias + symbol->st_value);
+    if (!symbol)
+        return;
+    __typeof__(_Unwind_GetGR) *get_register = (void *)(module->bias + symbol->st_value);
+    unwinding->return_slot = (uintptr_t *)get_register(unwinding->context, DWARF_RETURN_SLOT);
 }
 
 /* libunwind stores a landing pad where it read the return address. That must be this call's own
  * slot, which is dead by now, and not the table that serves every call from the site. */
 static void hand_over_return_address(uintptr_t caller, struct _Unwind_Context *context) {
-    struct unwinder unwinder = {.caller = is_stub(caller) ? stub_caller(caller) : caller};
-    if (!DWARF_RETURN_SLOT || !guarded(find_unwinder, &unwinder) || !unwinder.get_register)
-        return;
-    struct suspension recording = recording_suspend();
-    uintptr_t *slot = (uintptr_t *)unwinder.get_register(context, DWARF_RETURN_SLOT);
-    recording_restore(recording);
-    if (is_stub(*slot))
+    struct unwinding unwinding = {is_stub(caller) ? stub_caller(caller) : caller, context, NULL};
+    if (DWARF_RETURN_SLOT)
+        guarded(find_return_slot, &unwinding);
+    uintptr_t *slot = unwinding.return_slot;
+    if (slot && is_stub(*slot))
         *slot = stub_caller(*slot);
 }
 

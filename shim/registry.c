@@ -109,6 +109,7 @@ struct diversion *diversion_for_patch(const struct loaded_module *module, uintpt
         if (reads_caller && diversion->role == ROLE_NONE)
             diversion->role = ROLE_READS_CALLER;
         function->patch = diversion;
+        recorder.libc_is_patched |= module->is_libc;
         map_put(&patched, place_key(module->file, function->offset), true);
         map_put(&patched, hash_text(name, (uintptr_t)module->file), true);
     }

@@ -237,7 +237,7 @@ static int with_loader_locked(struct dl_phdr_info *info, size_t size, void *argu
 }
 
 void modules_refresh(uintptr_t initialising, bool ours) {
-    struct suspension recording = recording_suspend();
+    struct suspension recording = recording_suspend_for_libc();
     dl_iterate_phdr(with_loader_locked,
                     &(struct refresh){.initialising = initialising, .ours = ours});
     recording_restore(recording);

@@ -43,7 +43,8 @@ extern HIDDEN struct recorder {
     bool started;
     bool sample, stacks;
     bool keeps_threads_apart; /* the program resets single threads */
-    bool sandboxed;           /* no system call may be made; see sandbox.h */
+    bool libc_is_patched;
+    bool sandboxed; /* no system call may be made; see sandbox.h */
     enum clock clock;
     uint64_t mode;
     uint64_t timeline;
@@ -170,6 +171,13 @@ static inline struct suspension recording_suspend(void) {
     self.turns[0].state = turn_is_busy(self.turns) ? before.state : 0;
     IN_ORDER();
     return before;
+}
+
+/* Around calls to libc that lead to no other function. Unless a patch would count them there is no
+ * need to suspend, which outside the guard also hides a signal handler's calls. */
+static inline struct suspension recording_suspend_for_libc(void) {
+    return recorder.libc_is_patched ? recording_suspend()
+                                    : (struct suspension){self.turns[0].state, self.suspended};
 }
 
 static inline void recording_restore(struct suspension before) {

@@ -14,13 +14,40 @@
 struct lookup {
     const char *name, *version;
     uintptr_t address;
-    bool global;
+    bool global, in_new_module;
 };
+
+static void check_module(void *argument) {
+    struct lookup *lookup = argument;
+    const struct loaded_module *module = module_at(lookup->address);
+    lookup->in_new_module = !module || (!module->prepared && !module->is_ours && !module->is_vdso);
+}
 
 static void choose_address(void *argument) {
     struct lookup *lookup = argument;
     lookup->address =
         address_for_lookup(lookup->name, lookup->version, lookup->address, lookup->global);
+}
+
+/* Only when it must does this take the loader's lock, which a forked child may find held. */
+static uintptr_t look_up_by_handle(struct saved_registers *call, struct lookup lookup) {
+    lookup.address = call_target(call, call->arguments[0], call->arguments[1]);
+    if (!lookup.address)
+        return 0;
+    guarded(check_module, &lookup);
+    if (lookup.in_new_module)
+        start_module_at(lookup.address);
+    guarded(choose_address, &lookup);
+    return lookup.address;
+}
+
+/* The answer can depend on who asks, so unless it is a thunk the program then asks for itself. */
+static void look_up_in_scope(struct saved_registers *call, struct lookup lookup) {
+    struct suspension recording = recording_suspend();
+    lookup.address = call_target(call, call->arguments[0], call->arguments[1]);
+    recording_restore(recording);
+    if (lookup.address && guarded(choose_address, &lookup) && thunk_diversion(lookup.address))
+        call_answer(call, lookup.address);
 }
 
 /* What is next after the program is next after this library too, if nothing lies between them. */
@@ -29,25 +56,20 @@ static bool next_is_the_same_here(uintptr_t caller) {
     return module_holds(program, caller) && (next->is_vdso ? next->next : next)->is_ours;
 }
 
-/* The answer can depend on who asks, so unless it is a thunk the program then asks for itself. */
 void disguise_lookup(struct saved_registers *call, bool versioned) {
-    void *handle = (void *)call->arguments[0];
-    if (self.suspended ||
-        (handle == RTLD_NEXT && !next_is_the_same_here(unsigned_address(call->return_address))))
+    if (self.suspended)
         return;
-    struct suspension recording = recording_suspend();
+    void *handle = (void *)call->arguments[0];
+    bool by_handle = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
     struct lookup lookup = {
         .name = (const char *)call->arguments[1],
         .version = versioned ? (const char *)call->arguments[2] : NULL,
-        .address = call_target(call, call->arguments[0], call->arguments[1]),
-        .global = handle == RTLD_DEFAULT || handle == RTLD_NEXT || handle == _r_debug.r_map,
+        .global = !by_handle || handle == _r_debug.r_map,
     };
-    recording_restore(recording);
-    if (!lookup.address)
-        return;
-    start_module_at(lookup.address);
-    if (guarded(choose_address, &lookup) && thunk_diversion(lookup.address))
-        call_answer(call, lookup.address);
+    if (by_handle)
+        call_answer(call, look_up_by_handle(call, lookup));
+    else if (handle != RTLD_NEXT || next_is_the_same_here(unsigned_address(call->return_address)))
+        look_up_in_scope(call, lookup);
 }
 
 void disguise_dladdr(struct saved_registers *call) {
@@ -77,7 +99,7 @@ void disguise_backtrace(struct saved_registers *call) {
     if (wanted <= 0 || recorder.sandboxed || room > INT32_MAX)
         return;
     /* The stack may be small, and the caller a signal handler. */
-    struct suspension recording = recording_suspend();
+    struct suspension recording = recording_suspend_for_libc();
     uintptr_t *frames =
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     recording_restore(recording);
@@ -85,7 +107,7 @@ void disguise_backtrace(struct saved_registers *call) {
         return;
     size_t count = drop_own_frames(frames, (size_t)(int)call_target(call, (uintptr_t)frames, room));
     count = MIN(count, (size_t)wanted);
-    recording = recording_suspend();
+    recording = recording_suspend_for_libc();
     memcpy((void *)call->arguments[0], frames, count * sizeof *frames);
     munmap(frames, bytes);
     recording_restore(recording);
