@@ -65,36 +65,48 @@ __attribute__((noinline)) static void run_job(struct job *job) {
     innermost = job->outer;
 }
 
-static void run_outermost_job(void *job) {
+/* A job from outside the guard, and what the thread had there. */
+struct visit {
+    struct job *job;
+    uint64_t signals;
+    struct suspension recording;
+    int cancel_state, cancel_type;
+    __pthread_unwind_buf_t on_cancel;
+};
+
+static void run_outermost_job(void *argument) {
     static locale_t c_locale;
+    struct visit *visit = argument;
     int error = errno;
     if (!c_locale)
         c_locale = newlocale(LC_ALL_MASK, "C", NULL); /* glibc has this one ready */
     locale_t locale = uselocale(c_locale);
-    run_job(job);
+    run_job(visit->job);
     uselocale(locale);
+    __pthread_register_cancel(&visit->on_cancel);
     errno = error;
 }
 
-/* What the thread had before it entered. */
-struct outside {
-    uint64_t signals;
-    struct suspension recording;
-    int cancel_state, cancel_type;
-};
-
-static void restore(void *before) {
-    const struct outside *outside = before;
-    recording_restore(outside->recording);
-    set_signal_mask(outside->signals);
+static void restore(const struct visit *visit) {
+    recording_restore(visit->recording);
+    set_signal_mask(visit->signals);
 }
 
-/* An asynchronous cancellation that came meanwhile acts here. */
-NEVER_INLINE void leave(struct outside *outside) {
-    pthread_cleanup_push(restore, outside);
-    pthread_setcancelstate(outside->cancel_state, NULL);
-    pthread_setcanceltype(outside->cancel_type, NULL);
-    pthread_cleanup_pop(true);
+/* An asynchronous cancellation that came meanwhile acts at the end. This is pthread_cleanup_push
+ * taken apart, since its registering may change vector registers and so must happen inside. */
+NEVER_INLINE void run_locked(struct visit *visit) {
+    if (__sigsetjmp_cancel(visit->on_cancel.__cancel_jmp_buf, false)) {
+        restore(visit);
+        __pthread_unwind_next(&visit->on_cancel);
+    }
+    lock();
+    self.in_guard = true;
+    call_on_stack(run_outermost_job, visit, own.vector_state);
+    self.in_guard = false;
+    unlock();
+    pthread_setcancelstate(visit->cancel_state, NULL);
+    pthread_setcanceltype(visit->cancel_type, NULL);
+    __pthread_unregister_cancel(&visit->on_cancel);
 }
 
 bool guarded(void (*run)(void *), void *argument) {
@@ -103,17 +115,14 @@ bool guarded(void (*run)(void *), void *argument) {
         run_job(&job);
         return job.finished;
     }
-    struct outside outside;
-    outside.signals = set_signal_mask(UINT64_MAX);
-    outside.recording = recording_suspend();
+    struct visit visit;
+    visit.job = &job;
+    visit.signals = set_signal_mask(UINT64_MAX);
+    visit.recording = recording_suspend();
     /* A signal to cancel may be on its way. libunwind would let it in; only the type stops it. */
-    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &outside.cancel_type);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &outside.cancel_state);
-    lock();
-    self.in_guard = true;
-    call_on_stack(run_outermost_job, &job, own.vector_state);
-    self.in_guard = false;
-    unlock();
-    leave(&outside);
+    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &visit.cancel_type);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit.cancel_state);
+    run_locked(&visit);
+    restore(&visit);
     return job.finished;
 }
