@@ -2,6 +2,7 @@
 
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
+#include "collector/base/strings.h"
 #include "shim/entries.h"
 #include "shim/patch/patch.h"
 #include "shim/record/guard.h"
@@ -170,6 +171,12 @@ static struct loaded_module *find_again(struct loaded_module **link, uint64_t fi
     return NULL;
 }
 
+/* What these bring along, such as liblzma, the program may well come to use itself. */
+static bool serves_us(const struct dl_phdr_info *info) {
+    const char *name = path_name(info->dlpi_name);
+    return starts_with(name, "libunwind") || starts_with(name, "libZy");
+}
+
 static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
     (void)size;
     struct refresh *refresh = argument;
@@ -186,7 +193,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
         module->is_program = !loaded_modules;
         module->is_vdso = module_holds(module, getauxval(AT_SYSINFO_EHDR));
         module->is_loader = module_holds(module, _r_debug.r_ldbase) && !module->is_program;
-        module->is_ours = refresh->ours || module_holds(module, (uintptr_t)visit);
+        module->is_ours = (refresh->ours && serves_us(info)) || module_holds(module, (uintptr_t)visit);
         module->at_start = refresh->at_start;
         module->file = file_of(info, module, build_id);
         module->next = *refresh->link;

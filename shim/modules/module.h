@@ -46,7 +46,7 @@ struct loaded_module {
 extern struct loaded_module *loaded_modules;
 
 /* Outside the guard: brings the list up to date. `initialising` is an address in a module whose
- * constructors are about to run, or 0. Modules that are new are `ours` or not. */
+ * constructors are about to run, or 0. With `ours`, we have just loaded what is new. */
 void modules_refresh(uintptr_t initialising, bool ours);
 
 struct loaded_module *module_at(uintptr_t address); /* or NULL */

@@ -59,26 +59,39 @@ static int find_pair(struct dl_phdr_info *info, size_t size, void *argument) {
     return pair->own.end && pair->libc.end;
 }
 
-void preload_settle(void) {
-    stop_hiding();
-    struct pair pair = {0};
-    if (!dl_iterate_phdr(find_pair, &pair))
-        return;
-    const struct dynamic *own = &pair.own.dynamic;
-    struct module_writer writer = {.module = &pair.own};
+static void bind_to_libc(const struct loaded_module *module, const struct loaded_module *libc) {
+    const struct dynamic *dynamic = &module->dynamic;
+    struct module_writer writer = {.module = module};
     const Elf64_Rela *relocation;
-    for (size_t i = 0; (relocation = dynamic_relocation(own, i)); i++) {
-        const uintptr_t *slot = (const uintptr_t *)(pair.own.bias + relocation->r_offset);
-        const Elf64_Sym *symbol = dynamic_symbol_of(own, relocation);
-        if (!symbol || !symbol_is_function(symbol) || module_holds(&pair.libc, *slot))
+    for (size_t i = 0; (relocation = dynamic_relocation(dynamic, i)); i++) {
+        const uintptr_t *slot = (const uintptr_t *)(module->bias + relocation->r_offset);
+        const Elf64_Sym *symbol = dynamic_symbol_of(dynamic, relocation);
+        if (!symbol || !symbol_is_function(symbol) || module_holds(libc, *slot))
             continue;
-        symbol = dynamic_find(&pair.libc.dynamic, dynamic_name(own, symbol),
-                              dynamic_version(own, symbol));
+        symbol = dynamic_find(&libc->dynamic, dynamic_name(dynamic, symbol),
+                              dynamic_version(dynamic, symbol));
         if (symbol) {
-            uintptr_t address = pair.libc.bias + symbol->st_value;
+            uintptr_t address = libc->bias + symbol->st_value;
             module_write(&writer, slot,
                          symbol_is_indirect(symbol) ? call_resolver(address) : address);
         }
     }
     module_writer_close(&writer);
+}
+
+void preload_settle(void) {
+    stop_hiding();
+    struct pair pair = {0};
+    if (dl_iterate_phdr(find_pair, &pair))
+        bind_to_libc(&pair.own, &pair.libc);
+}
+
+void preload_settle_dependencies(void) {
+    const struct loaded_module *libc = NULL;
+    for (const struct loaded_module *module = loaded_modules; module; module = module->next) {
+        if (module->is_libc)
+            libc = module;
+        else if (libc && module->is_ours && !module->at_start)
+            bind_to_libc(module, libc);
+    }
 }

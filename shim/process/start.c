@@ -107,6 +107,7 @@ static void load_optional_libraries(void) {
     if (settings.stacks)
         stacks_prepare();
     modules_refresh(0, true);
+    preload_settle_dependencies();
     errno = error;
 }
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from harness import HOOKS, build, phprof, preload, report, run, settings
+from harness import HOOKS, build, calls, phprof, preload, report, run, settings
 
 
 def slowest_stack(function):
@@ -49,3 +49,9 @@ def test_the_path_to_the_slowest_malloc_in_python():
     # Which call is the slowest varies, and those made during imports are deeper than is kept.
     assert "Py_BytesMain" in stack and stack[0] == "_start" or len(stack) >= 128
     assert summary.count("    from ") == len(stack)
+
+
+def test_a_library_that_libunwind_loaded_first_is_still_timed():
+    phprof("run", "--stacks", "-s", "lzma_code", sys.executable, "-c",
+           "import lzma; lzma.compress(b'')")
+    assert calls()["lzma_code"] >= 1
