@@ -1,4 +1,4 @@
-/* Loads, calls and unloads a plugin, then prints how many mappings are executable and how many of
+/* Loads, calls and unloads a plugin, then prints how many bytes are executable and how many of
  * those are writable. */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -18,11 +18,11 @@ int main(int count, char **arguments) {
             return 1;
     }
     FILE *maps = fopen("/proc/self/maps", "r");
-    int executable = 0, writable = 0;
-    for (char rights[5]; fscanf(maps, "%*s %4s%*[^\n]", rights) == 1;) {
-        executable += rights[2] == 'x';
-        writable += rights[2] == 'x' && rights[1] == 'w';
+    unsigned long executable = 0, writable = 0, start, end;
+    for (char rights[5]; fscanf(maps, "%lx-%lx %4s%*[^\n]", &start, &end, rights) == 3;) {
+        executable += rights[2] == 'x' ? end - start : 0;
+        writable += rights[2] == 'x' && rights[1] == 'w' ? end - start : 0;
     }
-    printf("%d %d\n", executable, writable);
+    printf("%lu %lu\n", executable, writable);
     return dlsym(RTLD_DEFAULT, "ZydisDecoderInit") != NULL;
 }
