@@ -4,6 +4,7 @@
 #include "collector/base/files.h"
 #include "collector/profile/profile_file.h"
 #include "tools/command.h"
+#include "tools/output.h"
 
 #include <stdlib.h>
 #include <string.h>
