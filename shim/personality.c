@@ -1,4 +1,5 @@
 /* What runs when an exception, or cancellation, passes through a return stub. */
+#include "shim/modules/definitions.h"
 #include "shim/record/guard.h"
 #include "shim/record/stubs.h"
 
@@ -13,12 +14,9 @@ struct unwinding {
 /* Only the unwinder that made a context can read it. A static libgcc exports nothing. */
 static void find_return_slot(void *argument) {
     struct unwinding *unwinding = argument;
-    const struct loaded_module *module = module_at(unwinding->unwinder);
-    const Elf64_Sym *symbol = module ? dynamic_find(&module->dynamic, "_Unwind_GetGR", NULL) : NULL;
-    if (!symbol)
-        return;
-    __typeof__(_Unwind_GetGR) *get_register = (void *)(module->bias + symbol->st_value);
-    unwinding->return_slot = (uintptr_t *)get_register(unwinding->context, DWARF_RETURN_SLOT);
+    __typeof__(_Unwind_GetGR) *get_register = function_beside(unwinding->unwinder, "_Unwind_GetGR");
+    if (get_register)
+        unwinding->return_slot = (uintptr_t *)get_register(unwinding->context, DWARF_RETURN_SLOT);
 }
 
 /* libunwind stores a landing pad where it read the return address. That must be this call's own

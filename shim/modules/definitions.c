@@ -29,3 +29,11 @@ struct definition definition_of(const char *name, const char *version, struct lo
             return found;
     return found;
 }
+
+void *function_beside(uintptr_t address, const char *name) {
+    struct loaded_module *module = module_at(address);
+    struct definition found;
+    return module && find_in(module, name, NULL, &found)
+               ? (void *)(module->bias + found.symbol->st_value)
+               : NULL;
+}

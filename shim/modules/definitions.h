@@ -10,3 +10,6 @@ struct definition {
 };
 struct definition definition_of(const char *name, const char *version, struct loaded_module *user,
                                 uintptr_t value);
+
+/* What the module at `address` exports by that name, or NULL. */
+void *function_beside(uintptr_t address, const char *name);

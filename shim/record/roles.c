@@ -18,6 +18,7 @@ static const struct named_role {
 } roles[] = {
     {"_Exit", ROLE_EXITS},
     {"_Fork", ROLE_FORKS},
+    {"_Unwind_Backtrace", ROLE_VISITS_CALLERS},
     {"_Unwind_RaiseException", ROLE_THROWS},
     {"_Unwind_Resume", ROLE_THROWS},
     {"_Unwind_Resume_or_Rethrow", ROLE_THROWS},
@@ -68,7 +69,7 @@ enum role role_of(const char *name, const struct loaded_module *definer) {
     /* Another library's function of such a name is taken for a wrapper, where that is harmless. */
     if (definer->is_program || role == ROLE_FORKS || role == ROLE_CLONES)
         return ROLE_NONE;
-    return role > ROLE_READS_CALLER ? ROLE_READS_CALLER : role;
+    return role > ROLE_READS_CALLER && role != ROLE_VISITS_CALLERS ? ROLE_READS_CALLER : role;
 }
 
 static struct saved_registers *registers_at(uintptr_t *return_slot) {
@@ -130,6 +131,8 @@ void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
         return disguise_dladdr(registers_at(slot));
     case ROLE_LISTS_CALLERS:
         return disguise_backtrace(registers_at(slot));
+    case ROLE_VISITS_CALLERS:
+        return disguise_unwind_backtrace(registers_at(slot));
     default:
         return;
     }

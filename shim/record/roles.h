@@ -23,6 +23,7 @@ enum role {
     ROLE_FINDS_VERSION,
     ROLE_NAMES_ADDRESS,
     ROLE_LISTS_CALLERS,
+    ROLE_VISITS_CALLERS,
 };
 
 static inline bool role_allows_stub(enum role role) {

@@ -1,5 +1,6 @@
 #include "shim/symbols/disguise.h"
 
+#include "shim/modules/definitions.h"
 #include "shim/process/answer.h"
 #include "shim/process/start.h"
 #include "shim/record/guard.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unwind.h>
 
 struct lookup {
     const char *name, *version;
@@ -83,11 +85,15 @@ void disguise_dladdr(struct saved_registers *call) {
     call_answer(call, (uintptr_t)found);
 }
 
-static size_t drop_own_frames(uintptr_t *frames, size_t count) {
+static bool is_own(uintptr_t address) {
     extern HIDDEN const char __ehdr_start[], _end[];
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end;
+}
+
+static size_t drop_own_frames(uintptr_t *frames, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (frames[i] < (uintptr_t)__ehdr_start || frames[i] >= (uintptr_t)_end)
+        if (!is_own(frames[i]))
             frames[kept++] = frames[i];
     return kept;
 }
@@ -112,4 +118,34 @@ void disguise_backtrace(struct saved_registers *call) {
     munmap(frames, bytes);
     recording_restore(recording);
     call_answer(call, count);
+}
+
+struct walk {
+    _Unwind_Trace_Fn visit;
+    void *argument;
+    uintptr_t unwinder;
+    __typeof__(_Unwind_GetIP) *get_address;
+};
+
+/* Only the unwinder that made a context can read it. */
+static void find_get_address(void *argument) {
+    struct walk *walk = argument;
+    walk->get_address = function_beside(walk->unwinder, "_Unwind_GetIP");
+}
+
+static _Unwind_Reason_Code visit_unless_own(struct _Unwind_Context *frame, void *argument) {
+    struct walk *walk = argument;
+    if (!walk->unwinder) {
+        walk->unwinder = unsigned_address((uintptr_t)__builtin_return_address(0));
+        guarded(find_get_address, walk);
+    }
+    if (walk->get_address && is_own(walk->get_address(frame)))
+        return _URC_NO_REASON;
+    return walk->visit(frame, walk->argument);
+}
+
+void disguise_unwind_backtrace(struct saved_registers *call) {
+    struct walk walk = {.visit = (_Unwind_Trace_Fn)call->arguments[0],
+                        .argument = (void *)call->arguments[1]};
+    call_answer(call, call_target(call, (uintptr_t)visit_unless_own, (uintptr_t)&walk));
 }

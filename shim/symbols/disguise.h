@@ -7,3 +7,4 @@
 void disguise_lookup(struct saved_registers *call, bool versioned); /* dlsym, dlvsym */
 void disguise_dladdr(struct saved_registers *call);
 void disguise_backtrace(struct saved_registers *call);
+void disguise_unwind_backtrace(struct saved_registers *call);
