@@ -37,8 +37,9 @@ void forks_watch_fork(struct saved_registers *call) {
     if (kernel_wipes && !event_is_under_way())
         return;
     uintptr_t child = call_target(call, call->arguments[0], call->arguments[1]);
+    /* An event that has not yet taken its turn may still need the parent's tables mapped. */
     if ((pid_t)child == 0)
-        forks_start_child();
+        (event_is_under_way() ? forks_start_child : wipe)();
     call_answer(call, child);
 }
 
