@@ -193,7 +193,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
         module->is_program = !loaded_modules;
         module->is_vdso = module_holds(module, getauxval(AT_SYSINFO_EHDR));
         module->is_loader = module_holds(module, _r_debug.r_ldbase) && !module->is_program;
-        module->is_ours = (refresh->ours && serves_us(info)) || module_holds(module, (uintptr_t)visit);
+        module->is_ours =
+            (refresh->ours && serves_us(info)) || module_holds(module, (uintptr_t)visit);
         module->at_start = refresh->at_start;
         module->file = file_of(info, module, build_id);
         module->next = *refresh->link;

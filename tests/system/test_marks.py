@@ -50,6 +50,7 @@ def test_next_leaves_no_gap():
     phprof("export", "--format", "trace", "-o", "trace")
     events = [event for event in json.load(open("trace"))["traceEvents"] if event["ph"] == "X"]
     assert len(events) == 10
+    events.sort(key=lambda event: (event["ts"], event["dur"]))  # a coarse clock gives empty ones
     for before, after in zip(events, events[1:]):
         assert before["ts"] + before["dur"] == pytest.approx(after["ts"], abs=0.0025)
 
