@@ -6,3 +6,6 @@ $(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto
 	$(call step,GEN) protoc-c --c_out=$(BUILD) $<
 
 $(BUILD)/command/tools/export/pprof.c.o: $(PPROF_MESSAGES).h
+
+# Kept, or make would delete it as an intermediate file.
+.SECONDARY: $(BUILD)/tools/export/pprof.pb-c.c
