@@ -231,8 +231,8 @@ NEVER_INLINE void enter_after_miss(const char *name, uintptr_t site, uint64_t mo
 }
 
 ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char *name,
-                         uintptr_t site, uintptr_t stack_pointer, bool replaces) {
-    struct lane *lane = fast_take(stack_pointer);
+                         uintptr_t site, bool replaces) {
+    struct lane *lane = self.turns[0].lane;
     if (replaces && UNLIKELY(lane->top->key != FRAME_REGION))
         return leave_fast_path(name, site, replaces);
     table_ref context = (lane->top - replaces)->context;
@@ -246,20 +246,21 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char
 #define DEFINE_ENTRY(step, replaces)                                                               \
     ALWAYS_INLINE void step(uint64_t mode, struct tables_header *tables, const char *name,         \
                             uintptr_t site, uintptr_t stack_pointer) {                             \
-        enter(mode, tables, name, site, stack_pointer, replaces);                                  \
+        (void)stack_pointer; /* the turn holds it */                                               \
+        enter(mode, tables, name, site, replaces);                                                 \
     }                                                                                              \
     ALWAYS_INLINE void step##_generally(const char *name, uintptr_t site,                          \
                                         uintptr_t stack_pointer) {                                 \
         enter_generally(name, site, stack_pointer, replaces);                                      \
     }                                                                                              \
     DEFINE_MODES(void, step, (const char *name, uintptr_t site, uintptr_t stack_pointer),          \
-                 (name, site, stack_pointer))
+                 (name, site, stack_pointer), stack_pointer)
 
 DEFINE_ENTRY(begin, false)
 DEFINE_ENTRY(next, true)
 
 ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, uintptr_t stack_pointer) {
-    struct lane *lane = fast_take(stack_pointer);
+    struct lane *lane = self.turns[0].lane;
     struct frame *frame = lane->top;
     if (UNLIKELY(frame->key != FRAME_REGION)) {
         fast_release(lane);
@@ -271,7 +272,7 @@ ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, uintptr_t st
     fast_release(lane);
 }
 
-DEFINE_MODES(void, end, (uintptr_t stack_pointer), (stack_pointer))
+DEFINE_MODES(void, end, (uintptr_t stack_pointer), (stack_pointer), stack_pointer)
 
 void regions_reconsider(void) {
     regions.quick_limit = 0;

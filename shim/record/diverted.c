@@ -82,7 +82,7 @@ NEVER_INLINE uintptr_t enter_without_stub(const struct diversion *diversion, uin
 
 ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
                               const struct diversion *diversion, uintptr_t *slot) {
-    struct lane *lane = fast_take((uintptr_t)slot);
+    struct lane *lane = self.turns[0].lane;
     uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
     table_ref ref = cache_try(lane, mode, (uintptr_t)diversion, *slot);
@@ -102,7 +102,7 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
 }
 
 DEFINE_MODES(uintptr_t, enter, (const struct diversion *diversion, uintptr_t *slot),
-             (diversion, slot))
+             (diversion, slot), (uintptr_t)slot)
 
 static uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot) {
     struct lane *lane = self.turns[0].lane;
@@ -167,7 +167,7 @@ NEVER_INLINE void end_others(uintptr_t slot, struct lane *lane, uint64_t now) {
 }
 
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t slot) {
-    struct lane *lane = fast_take(slot);
+    struct lane *lane = self.turns[0].lane;
     struct frame *frame = lane->top;
     for (; mode != MODE_FENCED && LIKELY(returns_plainly(frame, slot, FRAME_UNTIMED)); frame--) {
         lane->top = frame - 1;
@@ -181,7 +181,7 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
     end_others(slot, lane, now);
 }
 
-DEFINE_MODES(void, leave, (uintptr_t slot), (slot))
+DEFINE_MODES(void, leave, (uintptr_t slot), (slot), (uintptr_t)slot)
 
 void diverted_return(uintptr_t slot) {
     leave_in_any_mode(slot);

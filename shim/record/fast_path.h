@@ -5,15 +5,24 @@
 #include "counter.h"
 #include "shim/record/cache.h"
 
-/* The thread's mode, if it may record at once; otherwise a number that is no inlined mode. */
-ALWAYS_INLINE uint64_t fast_mode(const struct tables_header *tables) {
-    return LIKELY(tables) ? self.turns[0].state - tables->control.ticket : MODE_GENERAL;
-}
-
-ALWAYS_INLINE struct lane *fast_take(uintptr_t stack_pointer) {
+/* Takes the thread's first turn, and returns the state that it had. This comes before any look at
+ * the tables, since a signal handler may fork and so replace them while no turn is busy. */
+ALWAYS_INLINE uint64_t fast_take(uintptr_t stack_pointer) {
+    uint64_t state = self.turns[0].state;
     self.turns[0].state = stack_pointer;
     IN_ORDER();
-    return self.turns[0].lane;
+    return state;
+}
+
+/* The thread's mode, if it may record at once; otherwise a number that is no inlined mode. */
+ALWAYS_INLINE uint64_t fast_mode(const struct tables_header *tables, uint64_t state) {
+    return LIKELY(tables) ? state - tables->control.ticket : MODE_GENERAL;
+}
+
+ALWAYS_INLINE void fast_give_back(uint64_t state) {
+    IN_ORDER();
+    self.turns[0].state = state;
+    IN_ORDER();
 }
 
 ALWAYS_INLINE void fast_release(const struct lane *lane) {
@@ -144,16 +153,17 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
     NEVER_INLINE result step##_##mode(UNPACK parameters, struct tables_header *tables) {           \
         return step(mode, tables, UNPACK arguments);                                               \
     }
-#define DEFINE_MODES(result, step, parameters, arguments)                                          \
+#define DEFINE_MODES(result, step, parameters, arguments, stack_pointer)                           \
     DEFINE_MODE(result, step, MODE_SPARING, parameters, arguments)                                 \
     DEFINE_MODE(result, step, MODE_UNORDERED, parameters, arguments)                               \
     DEFINE_MODE(result, step, MODE_KERNEL, parameters, arguments)                                  \
     ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
+        uint64_t state = fast_take(stack_pointer);                                                 \
         struct tables_header *tables = wiped.tables;                                               \
-        uint64_t mode = fast_mode(tables);                                                         \
+        uint64_t mode = fast_mode(tables, state);                                                  \
         return LIKELY(mode == MODE_FENCED)    ? step(MODE_FENCED, tables, UNPACK arguments)        \
                : LIKELY(mode == MODE_SPARING) ? step##_MODE_SPARING(UNPACK arguments, tables)      \
                : mode == MODE_UNORDERED       ? step##_MODE_UNORDERED(UNPACK arguments, tables)    \
                : mode == MODE_KERNEL          ? step##_MODE_KERNEL(UNPACK arguments, tables)       \
-                                              : step##_generally arguments;                                 \
+                                              : (fast_give_back(state), step##_generally arguments);        \
     }

@@ -41,8 +41,7 @@ ALWAYS_INLINE uintptr_t site_key_of(uintptr_t site, uintptr_t hook_return) {
 
 NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                                   uintptr_t hook_return) {
-    if (!recorder.started)
-        return count_early(function);
+
     struct turn *turn = turn_take(stack_pointer);
     if (!turn)
         return;
@@ -67,7 +66,7 @@ NEVER_INLINE void enter_after_miss(uintptr_t function, uintptr_t site_key, uintp
 
 ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t function,
                          uintptr_t site_key, uintptr_t stack_pointer, uintptr_t hook_return) {
-    struct lane *lane = fast_take(stack_pointer);
+    struct lane *lane = self.turns[0].lane;
     uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
     table_ref edge = cache_try(lane, mode, function, site_key);
@@ -85,7 +84,7 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t 
 DEFINE_MODES(void, enter,
              (uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
               uintptr_t hook_return),
-             (function, site_key, stack_pointer, hook_return))
+             (function, site_key, stack_pointer, hook_return), stack_pointer)
 
 static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                              uintptr_t hook_return) {
@@ -99,6 +98,8 @@ static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t s
 }
 
 void hook_enter(void *function, void *call_site) {
+    if (UNLIKELY(!recorder.started))
+        return count_early((uintptr_t)function);
     uintptr_t site = unsigned_address((uintptr_t)call_site); /* older compilers leave it signed */
     uintptr_t hook_return = (uintptr_t)__builtin_return_address(0);
     enter_in_any_mode((uintptr_t)function, site_key_of(site, hook_return),
@@ -148,7 +149,7 @@ NEVER_INLINE void end_longer(struct lane *lane, struct frame *frame) {
 
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t function,
                          uintptr_t stack_pointer) {
-    struct lane *lane = fast_take(stack_pointer);
+    struct lane *lane = self.turns[0].lane;
     struct frame *frame = lane->top;
     if (mode != MODE_FENCED && LIKELY(frame->key == (function | FRAME_UNTIMED))) {
         lane->top = frame - 1;
@@ -162,11 +163,13 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
     fast_release(lane);
 }
 
-DEFINE_MODES(void, leave, (uintptr_t function, uintptr_t stack_pointer), (function, stack_pointer))
+DEFINE_MODES(void, leave, (uintptr_t function, uintptr_t stack_pointer), (function, stack_pointer),
+             stack_pointer)
 
 void hook_exit(void *function, void *call_site) {
     (void)call_site;
-    leave_in_any_mode((uintptr_t)function, (uintptr_t)__builtin_dwarf_cfa());
+    if (LIKELY(recorder.started))
+        leave_in_any_mode((uintptr_t)function, (uintptr_t)__builtin_dwarf_cfa());
 }
 
 EXPORTED void __cyg_profile_func_enter(void *function, void *call_site)

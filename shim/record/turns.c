@@ -64,8 +64,13 @@ static struct turn *first_free_turn(uintptr_t stack_pointer) {
 struct turn *turn_take(uintptr_t stack_pointer) {
     if (!recorder.started || self.suspended || (!wiped.tables && !process_open_child()))
         return NULL;
-    struct tables_header *tables = wiped.tables;
     struct turn *turn = first_free_turn(stack_pointer);
+    struct tables_header *tables = wiped.tables; /* a signal handler may have forked meanwhile */
+    if (!tables) {
+        if (turn)
+            turn->state = 0;
+        return turn_take(stack_pointer);
+    }
     if (turn && turn->generation != recorder.generation)
         guarded(attach, turn);
     if (!turn || !turn->lane) {

@@ -20,7 +20,7 @@ static void handler(int number) {
 int main(void) {
     long turns = 0, sum = 0;
     signal(SIGALRM, handler);
-    for (int i = 0; i < 50; i++) {
+    for (int i = 0; i < 300; i++) {
         int status;
         child = -1;
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 200}, NULL);
