@@ -2,6 +2,7 @@
 
 #include "shim/process/answer.h"
 #include "shim/process/process.h"
+#include "shim/record/general_path.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -25,10 +26,21 @@ static void wipe(void) {
     wiped.has_no_tables = false;
 }
 
+/* A signal handler may have forked just as an event had seen its ticket, and not yet taken its
+ * turn. It will go on with the thread's lane, which must then lie in the new tables. */
+static void replace_lane(void) {
+    if (!self.turns[0].lane || event_is_under_way())
+        return;
+    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
+    if (turn)
+        turn_release(turn);
+}
+
 /* Now, while it still has its parent's privileges and root. */
 void forks_start_child(void) {
     wipe();
-    process_open_child();
+    if (process_open_child())
+        replace_lane();
 }
 
 /* After a fork in a signal handler, the child would finish the interrupted event in the parent's
