@@ -10,9 +10,8 @@ def ten_times_the_calls():
     more_memory, more_size = footprint([*leaf, 20_000_000], "many")
     yield Row("peak memory, 20 million calls / 2 million", more_memory / memory, at_most=1.1,
               detail=f"{memory:,} and {more_memory:,} bytes")
-    # Rare slow calls reach a few more histogram buckets, of which there are only so many.
-    yield Row("profile size, 20 million calls less 2 million", (more_size - size) / 1024, "KiB",
-              at_most=1, detail=f"{size:,} and {more_size:,} bytes")
+    yield Row("profile size, 20 million calls / 2 million", more_size / size, at_most=1.1,
+              detail=f"{size:,} and {more_size:,} bytes")
 
 
 @benchmark("tables")
