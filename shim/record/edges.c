@@ -6,12 +6,29 @@
 #include "shim/record/guard.h"
 #include "shim/run/run.h"
 
+#include <sys/param.h>
+
 static uint64_t pair(table_ref one, table_ref other) {
     return (uint64_t)one << 32 | other;
 }
 
+/* Edges lie side by side, so that few pages hold all that look-ups touch. */
+static struct edge *take_edge(struct lane *lane, bool essential) {
+    enum { MOST_AT_ONCE = 128 };
+    struct lane_state *state = lane->state;
+    if (!state->spare_edge_count) {
+        size_t count = essential ? 1 : MIN(1 + state->cached / 4, MOST_AT_ONCE);
+        state->spare_edges = lane_take(lane, count * sizeof(struct edge), essential);
+        if (!state->spare_edges)
+            return NULL;
+        state->spare_edge_count = count;
+    }
+    state->spare_edge_count--;
+    return state->spare_edges++;
+}
+
 static table_ref append(struct lane *lane, const struct edge *model, bool essential) {
-    struct edge *edge = lane_take(lane, sizeof *edge, essential);
+    struct edge *edge = take_edge(lane, essential);
     if (!edge)
         return 0;
     table_ref ref = ref_of(lane->tables, edge), last = lane->state->last_edge;

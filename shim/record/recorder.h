@@ -95,6 +95,8 @@ struct address_range {
 struct lane_state {
     uint64_t ticket; /* the last one obeyed */
     table_ref phase, last_edge;
+    struct edge *spare_edges;
+    size_t spare_edge_count;
     uint32_t unloads;
     bool paused;
     uint64_t paused_at;
