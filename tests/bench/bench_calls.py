@@ -126,3 +126,15 @@ def sampled_patching():
     bare, ours = in_turns(plain(program), profiled(program, patch="*", sample=1))
     yield Row("js, `-p '*' --sample` / unprofiled", ours / bare, at_most=2.5,
               detail=milliseconds(unprofiled=bare, phprof=ours))
+
+
+@benchmark("options")
+def options():
+    leaf = [*workload("calls", HOOKS), "leaf", 2_000_000]
+    chosen = {"`--clock monotonic`": {"clock": "monotonic"}, "`--clock cpu`": {"clock": "cpu"},
+              "`--timeline 100000`": {"timeline": 100000}, "`--stacks`": {"stacks": 1},
+              "`--paused`": {"paused": 1}, "`-x leaf`": {"exclude": "leaf"}}
+    usual, *times = in_turns(profiled(leaf), *(profiled(leaf, **one) for one in chosen.values()))
+    for option, time in zip(chosen, times):
+        yield Row(f"leaf with {option} / without", time / usual,
+                  detail=milliseconds(without=usual, phprof=time))
