@@ -2,7 +2,7 @@
 
 #include "shim/process/answer.h"
 #include "shim/process/process.h"
-#include "shim/record/general_path.h"
+#include "shim/record/recorder.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -26,21 +26,10 @@ static void wipe(void) {
     wiped.has_no_tables = false;
 }
 
-/* A signal handler may have forked just as an event had seen its ticket, and not yet taken its
- * turn. It will go on with the thread's lane, which must then lie in the new tables. */
-static void replace_lane(void) {
-    if (!self.turns[0].lane || event_is_under_way())
-        return;
-    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
-    if (turn)
-        turn_release(turn);
-}
-
 /* Now, while it still has its parent's privileges and root. */
 void forks_start_child(void) {
     wipe();
-    if (process_open_child())
-        replace_lane();
+    process_open_child();
 }
 
 /* After a fork in a signal handler, the child would finish the interrupted event in the parent's
@@ -49,9 +38,8 @@ void forks_watch_fork(struct saved_registers *call) {
     if (kernel_wipes && !event_is_under_way())
         return;
     uintptr_t child = call_target(call, call->arguments[0], call->arguments[1]);
-    /* An event that has not yet taken its turn may still need the parent's tables mapped. */
     if ((pid_t)child == 0)
-        (event_is_under_way() ? forks_start_child : wipe)();
+        forks_start_child();
     call_answer(call, child);
 }
 
