@@ -1,0 +1,32 @@
+"""Profiles that a release wrote must open, whole, in every later one. Never rewrite these files."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import phprof, report
+
+PROFILES = sorted(Path(__file__).parent.glob("*.phprof"))
+
+
+def recorded(profile):
+    """What the views showed when the profile was written. Later releases may add fields."""
+    return json.loads(profile.with_suffix(".json").read_text())
+
+
+def within(expected, found):
+    if isinstance(expected, dict):
+        return {key: within(value, found[key]) for key, value in expected.items()}
+    if isinstance(expected, list) and len(expected) == len(found):
+        return [within(*pair) for pair in zip(expected, found)]
+    return found
+
+
+@pytest.mark.parametrize("profile", PROFILES, ids=lambda path: path.name)
+def test_every_figure_is_still_there(profile):
+    expected = recorded(profile)
+    phprof("merge", profile, "-o", "again.phprof")
+    for path in (profile, "again.phprof"):
+        found = {view: report(path, "--view", view) for view in expected if view != "trace"}
+        found["trace"] = json.loads(phprof("export", path, "--format", "trace").stdout)
+        assert within(expected, found) == expected
