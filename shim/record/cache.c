@@ -3,8 +3,8 @@
 #include "shim/record/guard.h"
 
 enum {
-    SLOTS_PER_EDGE =
-        4, /* a fuller cache costs mispredicted branches, an emptier one cache misses */
+    /* A fuller cache costs mispredicted branches, an emptier one cache misses. */
+    SLOTS_PER_EDGE = 4,
     LEAST_SLOTS = 64,
     SWAPS_PER_SLOT = 4, /* so that rebuilding costs little beside the swaps that bring it on */
     LEAST_SWAPS = 4096,

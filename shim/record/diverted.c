@@ -130,23 +130,17 @@ static struct frame *frame_of(const struct lane *lane, uintptr_t slot) {
     return frame;
 }
 
-NEVER_INLINE void leave_generally(uintptr_t slot) {
-    struct turn *turn = turn_take(slot);
-    if (!turn)
-        return;
-    uint64_t now = lane_now(turn->lane);
+NEVER_INLINE void end_slowly(struct turn *turn, uintptr_t slot, uint64_t now) {
     struct frame *frame = frame_of(turn->lane, slot);
     if (frame)
         frames_return(turn->lane, frame, now);
     turn_release(turn);
 }
 
-NEVER_INLINE void end_slowly(uintptr_t slot, uint64_t now) {
-    struct lane *lane = self.turns[0].lane;
-    struct frame *frame = frame_of(lane, slot);
-    if (frame)
-        frames_return(lane, frame, now);
-    turn_release(self.turns);
+NEVER_INLINE void leave_generally(uintptr_t slot) {
+    struct turn *turn = turn_take(slot);
+    if (turn)
+        end_slowly(turn, slot, lane_now(turn->lane));
 }
 
 ALWAYS_INLINE bool returns_plainly(const struct frame *frame, uintptr_t slot, uintptr_t flags) {
@@ -160,7 +154,7 @@ NEVER_INLINE void end_others(uintptr_t slot, struct lane *lane, uint64_t now) {
             lane->top = frame - 1;
         else if (!returns_plainly(frame, slot, 0) ||
                  !(fast_end(lane->tables, lane, frame, now) || fast_end_longer(lane, frame)))
-            return end_slowly(slot, now);
+            return end_slowly(self.turns, slot, now);
         if (!(frame->key & FRAME_TAIL))
             return fast_release(lane);
     }

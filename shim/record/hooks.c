@@ -41,7 +41,6 @@ ALWAYS_INLINE uintptr_t site_key_of(uintptr_t site, uintptr_t hook_return) {
 
 NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                                   uintptr_t hook_return) {
-
     struct turn *turn = turn_take(stack_pointer);
     if (!turn)
         return;
