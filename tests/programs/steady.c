@@ -18,6 +18,8 @@ static void visitor(void) {
 }
 
 int main(void) {
+    /* A call counts when it starts, so without this sleepy would be one call ahead of its rate. */
+    usleep(5000);
     for (char byte;;) {
         for (int i = 0; i < 100; i++)
             often();
