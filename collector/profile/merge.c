@@ -53,6 +53,7 @@ static void add_figures(struct function *into, const struct function *from) {
     if (from->kind < into->kind)
         into->kind = from->kind;
     into->calls += from->calls;
+    into->untimed_calls += from->untimed_calls;
     into->total_ns += from->total_ns;
     into->self_ns += from->self_ns;
     into->estimated |= from->estimated;
@@ -99,6 +100,7 @@ static void merge_call(struct merge *merge, const struct call *call) {
     uint32_t index = profile_call(merge->into, caller, callee, mapped(merge->sites, call->site));
     merge->into->calls.items[index].calls += call->calls;
     merge->into->calls.items[index].total_ns += call->total_ns;
+    merge->into->calls.items[index].nested_ns += call->nested_ns;
 }
 
 static void merge_slow_calls(struct merge *merge, const struct function *from, uint32_t index) {
@@ -148,6 +150,8 @@ static void merge_processes(struct merge *merge) {
         copy.host = profile_string(into, process->host);
         ARRAY_PUSH(into->processes, copy);
     }
+    ARRAY_EACH (identity, merge->from->absorbed)
+        ARRAY_PUSH(into->absorbed, *identity);
     ARRAY_EACH (event, merge->from->events) {
         struct event copy = *event;
         copy.thread += merge->first_thread;

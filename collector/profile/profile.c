@@ -1,6 +1,8 @@
 #include "collector/profile/profile.h"
 
 #include "collector/base/files.h"
+#include "collector/base/hash.h"
+#include "collector/base/map.h"
 #include "collector/base/varint.h"
 #include "collector/text/demangle.h"
 
@@ -59,7 +61,7 @@ void profile_free(struct profile *profile) {
     void *arrays[] = {profile->processes.items, profile->threads.items,   profile->modules.items,
                       profile->sites.items,     profile->functions.items, profile->nodes.items,
                       profile->calls.items,     profile->events.items,    profile->notes.items,
-                      profile->patterns.items};
+                      profile->patterns.items,  profile->absorbed.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         mem_free(arrays[i]);
     profile_index_free(profile->index);
@@ -98,8 +100,23 @@ size_t profile_count_ending(const struct profile *profile, enum ending ending) {
 }
 
 bool profile_complete(const struct profile *profile) {
-    return !profile_count_ending(profile, ENDING_RUNNING) &&
-           !profile_count_ending(profile, ENDING_KILLED);
+    ARRAY_EACH (process, profile->processes)
+        if (process->ending == ENDING_RUNNING || process->ending == ENDING_KILLED ||
+            process->lost_detail || process->lost_calls)
+            return false;
+    return true;
+}
+
+const struct process *profile_failure(const struct profile *profile) {
+    ARRAY_EACH (process, profile->processes)
+        if (process->is_first &&
+            (process->ending == ENDING_KILLED || process->signal || process->exit_status > 0))
+            return process;
+    return NULL;
+}
+
+uint64_t process_identity(const struct process *process) {
+    return hash_text(process->host, map_mix((uint64_t)process->started_unix_ns, process->pid)) | 1;
 }
 
 const struct process *profile_first_process(const struct profile *profile) {

@@ -53,6 +53,7 @@ struct function {
     const char *name;  /* cache: use profile_function_name */
 
     uint64_t calls;
+    uint64_t untimed_calls; /* those that are over, but have no duration */
     double total_ns, self_ns;
     double upkeep_ns;      /* how much of `self_ns` the library spent on its tables */
     bool estimated;        /* sampled: only `calls` is exact */
@@ -81,7 +82,8 @@ struct call {
     uint32_t callee;
     uint32_t site; /* or NONE */
     uint64_t calls;
-    double total_ns; /* of every such call, nested ones too */
+    double total_ns;  /* their part of the callee's total */
+    double nested_ns; /* the rest of their time: that inside another call of the callee */
 };
 
 /* A thread's part in one function's figures. */
@@ -111,6 +113,12 @@ struct process {
     double wall_ns;
     double ticks_per_ns; /* of the cycle counter, for --unit cycles; 0 when unknown */
     uint64_t table_bytes;
+    bool is_first;       /* it is the program that the run started, or a later image of it */
+    int32_t exit_status; /* -1 when it did not exit, or that is not known */
+    int32_t signal;      /* that killed it; 0 when none did, or that is not known */
+    uint64_t folded;     /* 0, or how many ended processes this record stands for */
+    bool lost_detail;    /* it could not record some call paths or times */
+    uint64_t lost_calls; /* that are missing from the counts */
 };
 
 /* One call or region on the timeline. */
@@ -135,6 +143,7 @@ struct profile {
     enum clock clock;
     double probe_ns;
     ARRAY(struct process) processes;
+    ARRAY(uint64_t) absorbed; /* identities of processes that are in a folded record */
     ARRAY(struct thread) threads;
     ARRAY(struct module) modules;
     ARRAY(struct site) sites;
@@ -173,7 +182,10 @@ void profile_spell_address(struct buffer *out, const struct profile *profile, ui
 size_t profile_count_ending(const struct profile *profile, enum ending ending);
 const struct process *profile_first_process(const struct profile *profile); /* or NULL */
 double profile_timed_ns(const struct profile *profile); /* all self time: what shares are of */
-bool profile_complete(const struct profile *profile);
+bool profile_complete(const struct profile *profile);   /* all ended well, and nothing was lost */
+/* A program that the run started, and that was killed or exited with a status; or NULL. */
+const struct process *profile_failure(const struct profile *profile);
+uint64_t process_identity(const struct process *process); /* the same in every copy; never 0 */
 bool profile_is_estimated(const struct profile *profile); /* in any figure */
 double profile_wall_ns(const struct profile *profile);    /* first start to last end */
 uint64_t profile_thread_count(const struct profile *profile);

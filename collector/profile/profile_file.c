@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #define MAGIC "PHPROFPF"
-enum { VERSION = 1, ONLY_DEFAULT_SOURCE = 1 };
+enum { VERSION = 2, ONLY_DEFAULT_SOURCE = 1 };
 /* Far past any real figure, and small enough that sums and squares of figures stay finite. */
 #define LARGEST_REAL 1e60
 
@@ -119,6 +119,17 @@ static void process_codec(struct codec *codec, struct process *process) {
     real(codec, &process->wall_ns);
     real(codec, &process->ticks_per_ns);
     large(codec, &process->table_bytes);
+    if (!codec->out)
+        process->exit_status = -1;
+}
+
+static void outcome_codec(struct codec *codec, struct process *process) {
+    SMALL(process->is_first, true);
+    BIASED(process->exit_status, 1U, 1U + UINT8_MAX);
+    SMALL(process->signal, INT8_MAX);
+    large(codec, &process->folded);
+    SMALL(process->lost_detail, true);
+    large(codec, &process->lost_calls);
 }
 
 static void module_codec(struct codec *codec, struct module *module) {
@@ -260,23 +271,94 @@ static void pattern_codec(struct codec *codec, struct pattern_use *use) {
     SMALL(use->matched, true);
 }
 
-/* Each list refers only to those before it. */
-static void profile_codec(struct codec *codec) {
-    struct profile *profile = codec->profile;
-    SMALL(profile->clock, CLOCK_COUNT - 1);
-    real(codec, &profile->probe_ns);
-    LIST(profile->processes, NONE, process_codec);
-    LIST(profile->modules, NONE, module_codec);
-    LIST(profile->sites, NONE, site_codec);
-    LIST(profile->functions, NONE, function_codec);
-    LIST(profile->nodes, NONE, node_codec);
-    LIST(profile->calls, NONE, call_codec);
-    LIST(profile->threads, NONE, thread_codec);
-    ARRAY_EACH (function, profile->functions)
-        LIST(function->slowest, SLOWEST_KEPT, slow_call_codec);
-    LIST(profile->events, NONE, event_codec);
-    LIST(profile->notes, NONE, note_codec);
-    LIST(profile->patterns, NONE, pattern_codec);
+static void clock_codec(struct codec *codec) {
+    SMALL(codec->profile->clock, CLOCK_COUNT - 1);
+    real(codec, &codec->profile->probe_ns);
+}
+
+/* A section with a list of records, and one with something more for each record of a list. */
+#define LIST_SECTION(list, item_codec)                                                             \
+    static void list##_codec(struct codec *codec) {                                                \
+        LIST(codec->profile->list, NONE, item_codec);                                              \
+    }
+#define COLUMN_SECTION(name, list, statement)                                                      \
+    static void name##_codec(struct codec *codec) {                                                \
+        ARRAY_EACH (item, codec->profile->list)                                                    \
+            statement;                                                                             \
+    }
+
+LIST_SECTION(processes, process_codec)
+LIST_SECTION(modules, module_codec)
+LIST_SECTION(sites, site_codec)
+LIST_SECTION(functions, function_codec)
+LIST_SECTION(nodes, node_codec)
+LIST_SECTION(calls, call_codec)
+LIST_SECTION(threads, thread_codec)
+COLUMN_SECTION(slowest, functions, LIST(item->slowest, SLOWEST_KEPT, slow_call_codec))
+LIST_SECTION(events, event_codec)
+LIST_SECTION(notes, note_codec)
+LIST_SECTION(patterns, pattern_codec)
+COLUMN_SECTION(outcomes, processes, outcome_codec(codec, item))
+LIST_SECTION(absorbed, large)
+COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
+COLUMN_SECTION(untimed, functions, large(codec, &item->untimed_calls))
+
+/* Each refers only to those before it. A released section never changes: more goes into a new one.
+ */
+static const struct section {
+    const char *tag;
+    void (*codec)(struct codec *);
+} sections[] = {
+    {"clock", clock_codec},       {"processes", processes_codec}, {"modules", modules_codec},
+    {"sites", sites_codec},       {"functions", functions_codec}, {"nodes", nodes_codec},
+    {"calls", calls_codec},       {"threads", threads_codec},     {"slowest", slowest_codec},
+    {"events", events_codec},     {"notes", notes_codec},         {"patterns", patterns_codec},
+    {"outcomes", outcomes_codec}, {"absorbed", absorbed_codec},   {"nested", nested_codec},
+    {"untimed", untimed_codec},
+};
+enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
+
+static void write_sections(struct profile *profile, struct buffer *out) {
+    struct buffer body = {0};
+    for (const struct section *one = sections; one < sections + COUNT_OF(sections); one++) {
+        buffer_clear(&body);
+        one->codec(&(struct codec){.profile = profile, .out = &body});
+        buffer_add(out, one->tag, strlen(one->tag) + 1);
+        varint_add(out, body.size);
+        buffer_add(out, body.bytes, body.size);
+    }
+    buffer_free(&body);
+}
+
+/* Sections come in the table's order. Those of later releases may stand anywhere, and are skipped.
+ */
+static bool read_sections(struct codec file) {
+    size_t next = 0;
+    while (file.cursor < file.size && !file.damaged) {
+        const char *tag = "";
+        text(&file, &tag);
+        size_t size = number(&file, 0, file.size), found = 0;
+        if (file.damaged || size > file.size - file.cursor)
+            return false;
+        struct codec section = file;
+        section.size = file.cursor += size;
+        while (found < COUNT_OF(sections) && strcmp(sections[found].tag, tag) != 0)
+            found++;
+        if (found == COUNT_OF(sections))
+            continue;
+        if (found < next || (found > next && next < REQUIRED_SECTIONS))
+            return false;
+        sections[found].codec(&section);
+        require(&file, !section.damaged && section.cursor == section.size);
+        next = found + 1;
+    }
+    return !file.damaged && next >= REQUIRED_SECTIONS;
+}
+
+static bool read_untagged(struct codec file) {
+    for (size_t i = 0; i < REQUIRED_SECTIONS; i++)
+        sections[i].codec(&file);
+    return !file.damaged && file.cursor == file.size;
 }
 
 static uint64_t checksum(const struct header *header, const char *body) {
@@ -300,7 +382,7 @@ void profile_encode(const struct profile *profile, struct buffer *bytes) {
             header.flags = 0;
     size_t start = bytes->size;
     buffer_add(bytes, &header, sizeof header);
-    profile_codec(&(struct codec){.profile = (struct profile *)profile, .out = bytes});
+    write_sections((struct profile *)profile, bytes);
     profile_seal(bytes->bytes + start, bytes->size - start);
 }
 
@@ -332,8 +414,7 @@ bool profile_decode(const void *bytes, size_t size, struct profile *profile, str
     }
     struct codec codec = {
         .profile = profile, .bytes = bytes, .size = size, .cursor = sizeof header};
-    profile_codec(&codec);
-    if (!codec.damaged && codec.cursor == size)
+    if (header.version == 1 ? read_untagged(codec) : read_sections(codec))
         return true;
     buffer_add_text(error, "the profile is damaged: it holds an impossible value");
     profile_free(profile);
@@ -345,6 +426,6 @@ bool profile_has_only_default_source(const void *bytes, size_t size) {
     if (size < sizeof header)
         return false;
     memcpy(&header, bytes, sizeof header);
-    return !memcmp(header.magic, MAGIC, sizeof header.magic) && header.version == VERSION &&
+    return !memcmp(header.magic, MAGIC, sizeof header.magic) && header.version <= VERSION &&
            (header.flags & ONLY_DEFAULT_SOURCE);
 }

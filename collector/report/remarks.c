@@ -3,6 +3,9 @@
 #include "collector/report/probe_cost.h"
 #include "collector/text/style.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 __attribute__((format(printf, 3, 4))) static void add(struct remarks *remarks, enum topic topic,
                                                       const char *format, ...) {
     struct remark remark = {.topic = topic};
@@ -25,9 +28,45 @@ static void add_endings(struct remarks *remarks, const struct profile *profile) 
             show_count((double)running).text, plural(running, "process is", "processes are"));
 }
 
+static void add_losses(struct remarks *remarks, const struct profile *profile) {
+    size_t count = 0;
+    ARRAY_EACH (process, profile->processes)
+        count += process->lost_detail || process->lost_calls;
+    if (count)
+        add(remarks, TOPIC_INCOMPLETE, "Incomplete: %s %s could not record everything.",
+            show_count((double)count).text, plural(count, "process", "processes"));
+}
+
+static bool never_returns(const char *symbol) {
+    return strstr(symbol, "longjmp") || !strcasecmp(symbol, "_exit") ||
+           !strcmp(symbol, "__libc_start_main");
+}
+
+static void add_untimed_calls(struct remarks *remarks, struct profile *profile) {
+    uint64_t calls = 0, most = 0;
+    uint32_t example = NONE, functions = 0;
+    ARRAY_EACH (function, profile->functions) {
+        if (!function->untimed_calls || never_returns(function->symbol))
+            continue;
+        calls += function->untimed_calls;
+        functions++;
+        if (function->untimed_calls > most)
+            example = (uint32_t)(function - profile->functions.items);
+        most = MAX(most, function->untimed_calls);
+    }
+    if (functions)
+        add(remarks, TOPIC_NOTE,
+            "Note: %s %s no duration, %s of %s. Totals may lack that time; --format csv has each "
+            "function's timed calls.",
+            show_count((double)calls).text, plural(calls, "call has", "calls have"),
+            functions > 1 ? "most often those" : "all", profile_function_name(profile, example));
+}
+
 struct remarks remarks_of(struct profile *profile) {
     struct remarks remarks = {0};
     add_endings(&remarks, profile);
+    add_losses(&remarks, profile);
+    add_untimed_calls(&remarks, profile);
     ARRAY_EACH (note, profile->notes) {
         if (note->count > 1)
             add(&remarks, TOPIC_NOTE, "Note: %s (%s times)", note->text,

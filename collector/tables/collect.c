@@ -73,6 +73,11 @@ static void add_process(struct tables_view *view) {
                    .wall_ns = view_since_start_ns(view, view->ended_at),
                    .ticks_per_ns = tables->cycles_per_ns,
                    .table_bytes = tables->used,
+                   .is_first = tables->pid == tables->first_pid,
+                   .exit_status = ending == ENDING_EXITED ? (uint8_t)tables->exit_status : -1,
+                   .signal = tables->signal & INT8_MAX,
+                   .lost_detail = tables->shortages,
+                   .lost_calls = tables->lost_events,
                });
 }
 

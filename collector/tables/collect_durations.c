@@ -57,8 +57,8 @@ static double squared_deviations(const struct tally *tally, uint64_t count) {
     return MAX(deviations, 0);
 }
 
-void collect_durations(struct tables_view *view, const struct tally *recorded, uint64_t pending,
-                       uint32_t function) {
+uint64_t collect_durations(struct tables_view *view, const struct tally *recorded, uint64_t pending,
+                           uint32_t function) {
     struct reading reading = {.view = view, .tally = *recorded, .pending = pending};
     add_shorts(&reading);
     for (uint64_t row = 0; row < ROWS; row++)
@@ -69,7 +69,7 @@ void collect_durations(struct tables_view *view, const struct tally *recorded, u
     view->damaged |= __builtin_add_overflow(durations.count, tally->unbinned, &durations.count);
     if (!durations.count) {
         durations_free(&durations);
-        return;
+        return 0;
     }
     uint64_t max = tally->min;
     for (unsigned i = 0; i < SLOWEST_KEPT; i++)
@@ -92,5 +92,7 @@ void collect_durations(struct tables_view *view, const struct tally *recorded, u
     row->estimated |= tally->skipped > 0;
     row->total_variance += (double)tally->variance * scale * scale;
     durations_merge(&row->durations, &durations);
+    uint64_t calls = durations.count;
     durations_free(&durations);
+    return calls;
 }

@@ -103,8 +103,12 @@ static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
         edge->site = view_site(sums->view, edge->call.site, edge->call.inlined);
     uint32_t call = profile_call(profile, caller, part->function, edge->site);
     profile->calls.items[call].calls += edge->edge.calls;
-    if (edge->ticks > 0)
-        profile->calls.items[call].total_ns += edge->ticks * sums->view->ns_per_tick;
+    double ns = MAX(edge->ticks, 0) * sums->view->ns_per_tick;
+    /* A collapsed edge is marked nested only to keep it out of the total. */
+    if (edge->edge.nested && calling)
+        profile->calls.items[call].nested_ns += ns;
+    else
+        profile->calls.items[call].total_ns += ns;
 }
 
 static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
@@ -152,7 +156,8 @@ static void add_tallies(struct lane_sums *sums) {
         sums->parts.items[index].calls += tally.starts;
         sums->view->profile->functions.items[function].upkeep_ns +=
             (double)tally.upkeep * sums->view->ns_per_tick;
-        collect_durations(sums->view, &tally, sums->lane->pending, function);
+        sums->parts.items[index].accounted_calls +=
+            collect_durations(sums->view, &tally, sums->lane->pending, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
             if (tally.slowest[i].tid)
                 add_slow_call(sums, &tally.slowest[i], function);
@@ -167,6 +172,8 @@ static void add_part(struct lane_sums *sums, const struct part *part) {
     struct share share = {part->function, part->calls, total * sums->view->ns_per_tick,
                           self * sums->view->ns_per_tick};
     function->calls += share.calls;
+    if (function->kind != KIND_TIMER && !function->estimated)
+        function->untimed_calls += ticks_between(part->accounted_calls, part->calls);
     /* A running thread makes more calls between the reading of its edges and of its tallies. */
     if (function->durations.timed > function->calls && function->calls)
         function->durations.timed = function->calls;

@@ -75,11 +75,15 @@ void add_open_calls(struct lane_sums *sums) {
     for (size_t i = 0; i < count; context = edge_index(sums, frames[i++].context)) {
         struct frame frame = frames[i];
         uint32_t index = edge_index(sums, frame.edge);
-        if (frame.key & FRAME_UNTIMED || index == NONE)
-            continue;
-        struct part *part = part_of_edge(sums, &sums->edges.items[index]);
+        struct part *part = index == NONE ? NULL : part_of_edge(sums, &sums->edges.items[index]);
         if (!part)
             continue;
+        bool moved = frame.key & FRAME_DETAILED && frame.origin != frame.edge;
+        uint32_t origin = moved ? edge_index(sums, frame.origin) : index;
+        if (frame.key & FRAME_UNTIMED) {
+            part->accounted_calls++;
+            continue;
+        }
         double ticks = (double)ticks_between(frame.start, end);
         sums->edges.items[index].ticks += ticks;
         if (frame.key & FRAME_COLLAPSED && !(frame.key & FRAME_NESTED))
@@ -90,5 +94,8 @@ void add_open_calls(struct lane_sums *sums) {
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
         if (sums->lane->timeline)
             add_event(sums, part->function, sums->lane->tid, began, ticks_between(began, until));
+        part = origin == NONE ? NULL : part_of_edge(sums, &sums->edges.items[origin]);
+        if (part)
+            part->accounted_calls++;
     }
 }

@@ -19,6 +19,7 @@ struct edge_sums {
 struct part {
     uint32_t function;
     uint64_t calls;
+    uint64_t accounted_calls; /* those that have a duration, or are open */
     double total_ticks, self_ticks;
 };
 

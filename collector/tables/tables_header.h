@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #define TABLES_MAGIC "PHPROFTB"
-enum { TABLES_VERSION = 1 };
+enum { TABLES_VERSION = 2 };
 
 /* A place in the tables, in units of REF_UNIT bytes from the header's start; 0 is nowhere. */
 typedef uint32_t table_ref;
@@ -30,6 +30,7 @@ struct control {
 enum shortage {
     SHORTAGE_CAP = 1,     /* PHPROF_MAX_MEMORY */
     SHORTAGE_STORAGE = 2, /* a full file system, or a resource limit */
+    SHORTAGE_CLOCK = 4,   /* the program forbade itself to read the clock */
 };
 
 struct tables_header {
@@ -63,5 +64,6 @@ struct tables_header {
     uint32_t first_pid;     /* the process that concludes the run */
     char membership[128];   /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
     uint64_t file_size;
-    uint32_t forked; /* these tables began at a fork, not at an exec */
+    int32_t exit_status, signal; /* with ENDING_EXITED; of a killed process, if its parent saw it */
+    uint32_t forked;             /* these tables began at a fork, not at an exec */
 };

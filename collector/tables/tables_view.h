@@ -33,9 +33,10 @@ uint32_t view_site(struct tables_view *view, struct place place, bool inlined);
 uint32_t view_function(struct tables_view *view, table_ref function, table_ref phase);
 double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks);
 
-/* Adds the tally's per-call figures to the function's, with its lane's pending counter. */
-void collect_durations(struct tables_view *view, const struct tally *tally, uint64_t pending,
-                       uint32_t function);
+/* Adds the tally's per-call figures to the function's, with its lane's pending counter.
+ * Returns how many calls they stand for. */
+uint64_t collect_durations(struct tables_view *view, const struct tally *tally, uint64_t pending,
+                           uint32_t function);
 
 /* Adds the lane's figures to the profile, for the thread with that index. */
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);

@@ -49,7 +49,7 @@ static __thread int (*child_function)(void *);
 static int run_child(void *argument) {
     wipe();
     int status = child_function(argument);
-    process_finish();
+    process_finish(status);
     return status;
 }
 
@@ -70,5 +70,5 @@ void forks_watch_syscall(struct saved_registers *call) {
     else if (number == SYS_execve || number == SYS_execveat)
         process_expect_replacement();
     else if (number == SYS_exit_group)
-        process_finish();
+        process_finish((int)call->arguments[1]);
 }

@@ -109,13 +109,20 @@ void process_expect_replacement(void) {
     control_alert(tables);
 }
 
-static void finish(void *ended_at) {
+struct end {
+    uint64_t at;
+    int status;
+};
+
+static void finish(void *argument) {
+    const struct end *end = argument;
     struct tables_header *tables = wiped.tables;
     if (finished)
         return;
     finished = true;
     if (tables) {
-        tables->ended_at = *(uint64_t *)ended_at;
+        tables->ended_at = end->at;
+        tables->exit_status = end->status;
         tables->ending = ENDING_EXITED;
         calibration_measure_rate();
         calibration_publish(tables);
@@ -129,24 +136,24 @@ static void finish(void *ended_at) {
     run_finish(tables);
 }
 
-void process_finish(void) {
+void process_finish(int exit_status) {
     if (!process_own_tables() && !wiped.has_no_tables)
         return;
     note_last_event();
-    guarded(finish, &(uint64_t){wiped.tables ? wall_clock_read() : 0});
+    guarded(finish, &(struct end){wiped.tables ? wall_clock_read() : 0, exit_status});
 }
 
 /* fcloseall is glibc's next step anyway. The program's last output then precedes the summary, and
  * any calls that flushing makes are counted. */
-static void at_exit(void *unused) {
+static void at_exit(void *unused, int status) {
     (void)unused;
     fcloseall();
-    process_finish();
+    process_finish(status);
 }
 
-static void at_quick_end(void *unused) {
+static void at_quick_end(void *unused, int status) {
     (void)unused;
-    process_finish();
+    process_finish(status);
 }
 
 void process_watch(void) {

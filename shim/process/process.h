@@ -21,4 +21,4 @@ struct tables_header *process_own_tables(void);
 /* Before exec. Whoever comes next finishes the tables, since exec may yet fail. */
 void process_expect_replacement(void);
 
-void process_finish(void);
+void process_finish(int exit_status);

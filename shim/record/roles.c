@@ -110,7 +110,7 @@ void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
     case ROLE_REPLACES:
         return process_expect_replacement();
     case ROLE_EXITS:
-        return process_finish();
+        return process_finish((int)registers_at(slot)->arguments[0]);
     case ROLE_THROWS:
     case ROLE_SWITCHES:
     case ROLE_JUMPS:

@@ -61,7 +61,8 @@ static void duplicate_stderr(void *unused) {
         kept = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, lowest);
 }
 
-static void resume_recording(void *suspension) {
+static void resume_recording(void *suspension, int status) {
+    (void)status;
     recording_restore(*(struct suspension *)suspension);
 }
 

@@ -56,6 +56,8 @@ static void add_call(struct profile *profile, struct thread *thread) {
     profile->nodes.items[node].self_ns += ns;
     profile->calls.items[call].calls++;
     profile->calls.items[call].total_ns += ns;
+    profile->calls.items[call].nested_ns += below(100);
+    function->untimed_calls += below(2);
     thread_add_share(thread, &(struct share){index, 1, ns, ns});
     ARRAY_PUSH(profile->events, (struct event){0, thread->tid, index, slow.start_ns, ns});
     function_add_slow_call(function, &slow);
@@ -78,7 +80,10 @@ void random_profile(struct profile *profile, unsigned seed) {
     profile->probe_ns = 40;
     ARRAY_PUSH(profile->processes,
                (struct process){"/bin/app", "host", seed, 1, (int32_t)seed - 1, ENDING_EXITED,
-                                false, INT64_C(1) << 60, below(1000), 2.5, below(1000)});
+                                false, INT64_C(1) << 60, below(1000), 2.5, below(1000), below(2),
+                                (int32_t)below(257) - 1, (int32_t)below(32), below(9), below(2),
+                                below(9)});
+    ARRAY_PUSH(profile->absorbed, (uint64_t)lrand48() << 30);
     struct thread thread = {.tid = seed, .name = "worker", .threads = 1 + below(3)};
     for (int i = 0; i < CALLS; i++)
         add_call(profile, &thread);
@@ -134,6 +139,8 @@ static void say_thread(struct description *description, uint32_t index) {
         thread->threads, process->program, process->host, process->pid, process->parent_pid,
         process->rank, process->ending, process->default_source, process->started_unix_ns,
         process->wall_ns, process->ticks_per_ns, process->table_bytes);
+    SAY(" %d %d %d %lu %d %lu", process->is_first, process->exit_status, process->signal,
+        process->folded, process->lost_detail, process->lost_calls);
 }
 
 static void describe_function(struct description *description, uint32_t index) {
@@ -143,7 +150,7 @@ static void describe_function(struct description *description, uint32_t index) {
     say_function(description, index);
     SAY(" %lu %f %f %d %f %d %f", function->calls, function->total_ns, function->self_ns,
         function->estimated, function->total_variance, function->has_cpu_time, function->cpu_ns);
-    SAY(" %f", function->upkeep_ns);
+    SAY(" %f %lu", function->upkeep_ns, function->untimed_calls);
     SAY(" %lu %lu %lu %lu", memory->rss_kb, memory->pss_kb, memory->peak_rss_kb,
         memory->peak_growth_kb);
     SAY(" %lu %lu %f %.6g %f %f", durations->timed, durations->count, durations->sum_ns,
@@ -169,7 +176,7 @@ static void describe_tree(struct description *description) {
         end_line(description);
     }
     ARRAY_EACH (call, profile->calls) {
-        SAY("call %lu %f", call->calls, call->total_ns);
+        SAY("call %lu %f %f", call->calls, call->total_ns, call->nested_ns);
         say_function(description, call->caller);
         say_function(description, call->callee);
         say_site(description, call->site);
@@ -204,6 +211,10 @@ static void describe_profile(struct buffer *out, const struct profile *profile) 
     describe_threads(description);
     ARRAY_EACH (note, profile->notes) {
         SAY("note %s %lu", note->text, note->count);
+        end_line(description);
+    }
+    ARRAY_EACH (identity, profile->absorbed) {
+        SAY("absorbed %lu", *identity);
         end_line(description);
     }
     ARRAY_EACH (use, profile->patterns) {

@@ -67,6 +67,28 @@ START_TEST(a_newer_version_is_named) {
     assert_refused(bytes.size, "newer");
 }
 
+START_TEST(a_section_of_a_later_release_is_skipped) {
+    static const char section[] = "later\0\3abc";
+    struct buffer longer = {0};
+    struct profile decoded = {0};
+    size_t at = _i ? bytes.size : PROFILE_HEADER_SIZE;
+    buffer_add(&longer, bytes.bytes, at);
+    buffer_add(&longer, section, sizeof section - 1);
+    buffer_add(&longer, bytes.bytes + at, bytes.size - at);
+    profile_seal(longer.bytes, longer.size);
+    ck_assert(profile_decode(longer.bytes, longer.size, &decoded, &(struct buffer){0}));
+    ck_assert(same_profile(&profile, &decoded));
+    profile_free(&decoded);
+    buffer_free(&longer);
+}
+
+START_TEST(a_required_section_must_be_there) {
+    char *tag = memmem(bytes.bytes, bytes.size, "events", sizeof "events");
+    *tag = 'E';
+    profile_seal(bytes.bytes, bytes.size);
+    assert_refused(bytes.size, "impossible");
+}
+
 START_TEST(a_right_checksum_does_not_excuse_a_wrong_index) {
     struct slow_call *slow = NULL;
     ARRAY_EACH (function, profile.functions)
@@ -127,6 +149,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, every_truncation_is_refused);
     tcase_add_test(tests, every_changed_byte_is_refused);
     tcase_add_test(tests, a_newer_version_is_named);
+    tcase_add_loop_test(tests, a_section_of_a_later_release_is_skipped, 0, 2);
+    tcase_add_test(tests, a_required_section_must_be_there);
     tcase_add_test(tests, a_right_checksum_does_not_excuse_a_wrong_index);
     tcase_add_test(tests, a_stray_figure_does_not_spoil_the_file);
     tcase_add_test(tests, the_header_tells_of_the_default_source);

@@ -66,6 +66,7 @@ static void gather(struct callers *callers, const struct groups *groups, uint32_
         if (kept && !by_place(&calls[kept - 1], call, profile)) {
             calls[kept - 1].calls += call->calls;
             calls[kept - 1].total_ns += call->total_ns;
+            calls[kept - 1].nested_ns += call->nested_ns;
         } else {
             calls[kept++] = *call;
         }
@@ -96,8 +97,13 @@ static void add_caller(struct callers *callers, const struct call *call, double 
         [SHOWN_NAME] = {.text = caller ? caller : "(no name)",
                         .indent = branch_line(&view->style, last)},
     };
-    struct share share = {call->callee, call->calls, call->total_ns, NAN};
-    share_cells(cells, profile, &share, call->total_ns / all_ns);
+    /* Recursive calls add nothing to the total. */
+    double total_ns = call->total_ns == 0 && call->nested_ns > 0 ? NAN : call->total_ns;
+    share_cells(cells, profile, &(struct share){call->callee, call->calls, total_ns, NAN},
+                total_ns / all_ns);
+    cells[SHARE_MEAN].number = share_figure(
+        profile, &(struct share){call->callee, call->calls, call->total_ns + call->nested_ns, NAN},
+        SORT_MEAN);
     table_add_row(&callers->table, cells);
 }
 
