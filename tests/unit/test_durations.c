@@ -70,6 +70,25 @@ START_TEST(bins_hold_every_call_and_all_the_time) {
     durations_free(&durations);
 }
 
+/* Both extremes lie within a bucket's width of a round number, on either side of it. */
+START_TEST(the_outer_bins_hold_the_extremes) {
+    srand48(_i);
+    for (int round = 0; round < 500; round++) {
+        struct durations durations = {0};
+        for (long calls = 1 + lrand48() % 4; calls--;)
+            record_duration(&durations, (double)(1 + lrand48() % 8) *
+                                            pow(10, lrand48() % (_i + 1)) *
+                                            (0.998 + 0.004 * drand48()));
+        struct bin bins[MOST_BINS];
+        const struct bin *last = bins + durations_bins(&durations, bins) - 1;
+        ck_assert(bins->calls && bins->from_ns <= durations.min_ns &&
+                  durations.min_ns < bins->to_ns);
+        ck_assert(last->calls && last->from_ns <= durations.max_ns &&
+                  durations.max_ns < last->to_ns);
+        durations_free(&durations);
+    }
+}
+
 START_TEST(a_small_spread_survives_a_large_mean) {
     struct durations durations = {0};
     for (int i = 0; i < 1000; i++)
@@ -112,6 +131,7 @@ START_TEST(buckets_may_come_in_any_order) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, merged_figures_match_a_direct_computation, 0, 24);
     tcase_add_loop_test(tests, bins_hold_every_call_and_all_the_time, 0, 24);
+    tcase_add_loop_test(tests, the_outer_bins_hold_the_extremes, 0, 13);
     tcase_add_test(tests, a_small_spread_survives_a_large_mean);
     tcase_add_test(tests, one_slow_call_in_a_hundred_is_past_p99);
     tcase_add_test(tests, no_calls_have_no_figures);

@@ -1,6 +1,7 @@
 #include "tools/views/bins.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 enum { COMFORTABLE_BINS = 16 };
 
@@ -33,17 +34,28 @@ static size_t bin_of(const struct scale *scale, double ns) {
     return index;
 }
 
+static void add_calls(struct bin *bin, size_t count, double ns, uint64_t calls) {
+    for (; ns >= bin->to_ns && count > 1; count--)
+        bin++;
+    bin->calls += (double)calls;
+    bin->time_ns += ns * (double)calls;
+}
+
+/* A bucket can lie across an edge. The shortest and the longest call are known exactly, so they
+ * leave their buckets and go to their own bins. */
 static void fill(struct bin *bins, size_t count, const struct durations *durations) {
-    struct bin *bin = bins;
-    double sum_ns = 0;
-    ARRAY_EACH (bucket, durations->buckets) {
+    for (size_t i = 0; i < durations->buckets.count; i++) {
+        const struct bucket *bucket = &durations->buckets.items[i];
+        bool longest = i + 1 == durations->buckets.count && bucket->count;
+        bool shortest = i == 0 && bucket->count > (uint64_t)longest;
         double ns = fmin(fmax(bucket_ns(bucket), durations->min_ns), durations->max_ns);
-        while (ns >= bin->to_ns && bin + 1 < bins + count)
-            bin++;
-        bin->calls += (double)bucket->count;
-        bin->time_ns += ns * (double)bucket->count;
-        sum_ns += ns * (double)bucket->count;
+        add_calls(bins, count, ns, bucket->count - shortest - longest);
+        add_calls(bins, count, durations->min_ns, shortest);
+        add_calls(bins, count, durations->max_ns, longest);
     }
+    double sum_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        sum_ns += bins[i].time_ns;
     for (size_t i = 0; i < count && sum_ns > 0; i++)
         bins[i].time_ns *= durations->sum_ns / sum_ns;
 }
