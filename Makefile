@@ -2,6 +2,8 @@
 BUILD ?= build
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 CFLAGS ?= -O2 -g
+# Headers that tools/bootstrap unpacked, since their package conflicts with an installed one.
+override CPPFLAGS += $(addprefix -isystem ,$(wildcard build/headers/$(ARCH)))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 DIALECT = -std=gnu11 -D_GNU_SOURCE= -I. -Iinclude -Icollector/arch/$(ARCH) -I$(BUILD) -fno-math-errno
 COMPILE = $(CC) $(DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
