@@ -177,14 +177,15 @@ def test_trace_nests_and_agrees():
     events = trace()
     assert {"orchard", "picker"} <= {event["args"]["name"] for event in events
                                      if event["ph"] == "M"}
-    ends, picks = defaultdict(list), []
-    for event in (event for event in events if event["ph"] == "X"):
-        start, length = round(event["ts"] * 1000), round(event["dur"] * 1000)
-        around = [end for end in ends[event["tid"]] if end > start]
-        assert all(start + length <= end for end in around)
-        ends[event["tid"]] = [*around, start + length]
-        picks += [length] * (event["name"] == "pick")
-    assert len(ends) == 2
+    stacks, picks = defaultdict(list), []
+    for event in (event for event in events if event["ph"] != "M"):
+        if event["ph"] == "B":
+            stacks[event["tid"]].append(event)
+            continue
+        begun = stacks[event["tid"]].pop()
+        assert begun["name"] == event["name"] and begun["ts"] < event["ts"]
+        picks += [(event["ts"] - begun["ts"]) * 1000] * (event["name"] == "pick")
+    assert list(stacks.values()) == [[], []]
     assert (len(picks), sum(picks)) == (1000, near(rows()["pick"]["total_ns"]))
 
 

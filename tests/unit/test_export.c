@@ -65,13 +65,23 @@ START_TEST(traces_nest_and_keep_hosts_apart) {
     ARRAY_PUSH(profile.events, (struct event){0, 7, outer, 1000, 2000});
     ARRAY_PUSH(profile.events, (struct event){0, 7, overlong, 2500, 9000});
     ARRAY_PUSH(profile.events, (struct event){1, 7, overlong, 0, 9000});
+    ARRAY_PUSH(profile.events, (struct event){1, 7, overlong, 9000, 0});
     struct export export = {.profile = &profile, .chosen = (bool[]){true, true}};
     export_trace(&export);
-    const char *expected[] = {"\"pid\":1,\"tid\":7,\"ts\":1,\"dur\":2}",
-                              "\"pid\":1,\"tid\":7,\"ts\":2.5,\"dur\":0.5}",
-                              "\"pid\":2,\"tid\":7,\"ts\":5,\"dur\":9}", "app, pid 7 on two"};
-    for (size_t i = 0; i < COUNT_OF(expected); i++)
-        ck_assert_ptr_nonnull(strstr(export.text.bytes, expected[i]));
+    const char *expected[] = {"B\",\"pid\":1,\"tid\":7,\"ts\":1}",
+                              "B\",\"pid\":1,\"tid\":7,\"ts\":2.5}",
+                              "E\",\"pid\":1,\"tid\":7,\"ts\":3}",
+                              "E\",\"pid\":1,\"tid\":7,\"ts\":3}",
+                              "app, pid 7 on two",
+                              "B\",\"pid\":2,\"tid\":7,\"ts\":5}",
+                              "E\",\"pid\":2,\"tid\":7,\"ts\":14}",
+                              "B\",\"pid\":2,\"tid\":7,\"ts\":14.001}",
+                              "E\",\"pid\":2,\"tid\":7,\"ts\":14.002}"};
+    const char *rest = export.text.bytes;
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        rest = strstr(rest + 1, expected[i]);
+        ck_assert_msg(rest, "no %s", expected[i]);
+    }
     buffer_free(&export.text);
 }
 END_TEST

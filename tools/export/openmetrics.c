@@ -1,5 +1,6 @@
 /* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
  * differently, and a reset lowers the figures anyway, so running totals are gauges. */
+#include "collector/base/files.h"
 #include "collector/text/escape.h"
 #include "collector/text/style.h"
 #include "tools/export/export.h"
@@ -30,18 +31,32 @@ static void add_label(struct buffer *set, const char *key, const char *value, si
     buffer_add_text(set, "\"");
 }
 
-static void spell_label_set(struct buffer *set, const struct profile *profile,
-                            const struct function *function, const struct label *label) {
-    struct buffer module = {0};
-    escape_terminal(&module, profile_module_name(profile, function->module));
+static void add_name_label(struct buffer *set, const char *key, const char *name) {
+    struct buffer safe = {0};
+    escape_terminal(&safe, name);
+    add_label(set, key, safe.bytes, safe.size);
+    buffer_free(&safe);
+}
+
+/* The first process's last image: the program, and not an `env` or `taskset` that became it. */
+static const char *program_name(const struct profile *profile) {
+    const struct process *image = profile_first_process(profile);
+    ARRAY_EACH (process, profile->processes)
+        if (process->pid == image->pid && !strcmp(process->host, image->host) &&
+            process->started_unix_ns > image->started_unix_ns)
+            image = process;
+    return image ? path_name(image->program) : "";
+}
+
+static void add_function_labels(struct buffer *set, const struct profile *profile,
+                                const struct function *function, const struct label *label) {
     add_label(set, "function", label->text.bytes, label->name_size);
-    add_label(set, "module", module.bytes, module.size);
+    add_name_label(set, "module", profile_module_name(profile, function->module));
     add_label(set, "kind", kind_names[function->kind], strlen(kind_names[function->kind]));
     if (label->detail) {
         size_t start = label->name_size + strlen(" [");
         add_label(set, "which", label->text.bytes + start, label->text.size - start - strlen("]"));
     }
-    buffer_free(&module);
 }
 
 static void add_family(struct export *export, const char *name, const char *type,
@@ -140,16 +155,25 @@ void export_openmetrics(struct export *export) {
     size_t count = profile->functions.count;
     struct writer writer = {export, mem_zeroed(count, sizeof(struct buffer))};
     struct label *labels = labels_of(profile, (struct label_rules){0});
-    for (size_t i = 0; i < count; i++)
-        if (export->chosen[i])
-            spell_label_set(&writer.label_sets[i], profile, &profile->functions.items[i],
+    /* node_exporter drops a series that another file has too, so each names its program. */
+    struct buffer program = {0};
+    add_name_label(&program, "program", program_name(profile));
+    for (size_t i = 0; i < count; i++) {
+        if (!export->chosen[i])
+            continue;
+        buffer_add_text(&writer.label_sets[i], program.bytes);
+        add_function_labels(&writer.label_sets[i], profile, &profile->functions.items[i],
                             &labels[i]);
+    }
     labels_free(labels, profile);
     add_summaries(&writer);
     for (size_t i = 0; i < COUNT_OF(gauges); i++)
         add_gauge(&writer, &gauges[i]);
-    add_family(export, "phprof_complete", "gauge", "0 if a process was killed or still runs.");
-    buffer_printf(&export->text, "phprof_complete %d\n# EOF\n", profile_complete(profile));
+    add_family(export, "phprof_complete", "gauge",
+               "0 if a process was killed, still runs or lost figures.");
+    buffer_printf(&export->text, "phprof_complete%s} %d\n# EOF\n", program.bytes,
+                  profile_complete(profile));
+    buffer_free(&program);
     for (size_t i = 0; i < count; i++)
         buffer_free(&writer.label_sets[i]);
     mem_free(writer.label_sets);

@@ -5,6 +5,8 @@
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
 
+#include <sys/param.h>
+
 /* An event in whole nanoseconds since the run began, so that rounding cannot undo nesting. */
 struct span {
     uint64_t start, end;
@@ -16,6 +18,9 @@ struct writer {
     struct buffer *openings; /* for each function, the part of an event that never varies */
     uint32_t *pids;          /* for each process */
     ARRAY(struct span) spans;
+    ARRAY(const struct span *) open; /* on the track that is being written, outermost first */
+    uint64_t last_ns;                /* of the last event on that track */
+    char last_phase;
 };
 
 static int compare_tracks(const struct span *a, const struct span *b) {
@@ -50,20 +55,6 @@ static void gather_spans(struct writer *writer) {
     mem_sort(writer->spans.items, writer->spans.count, sizeof(struct span), compare_spans, NULL);
 }
 
-/* Viewers drop an event that outlasts the one around it, as a coroutine's call can. */
-static void nest_spans(struct writer *writer) {
-    ARRAY(const struct span *) open = {0};
-    ARRAY_EACH (span, writer->spans) {
-        while (open.count && (compare_tracks(open.items[open.count - 1], span) ||
-                              open.items[open.count - 1]->end <= span->start))
-            open.count--;
-        if (open.count && span->end > open.items[open.count - 1]->end)
-            span->end = open.items[open.count - 1]->end;
-        ARRAY_PUSH(open, span);
-    }
-    mem_free(open.items);
-}
-
 static int compare_pids(const void *left, const void *right, void *unused) {
     (void)unused;
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
@@ -89,7 +80,7 @@ static struct buffer *spell_openings(struct profile *profile) {
     struct buffer *openings = mem_zeroed(profile->functions.count, sizeof *openings);
     for (size_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
-        buffer_add_text(&openings[i], ",\n{\"ph\":\"X\",\"name\":");
+        buffer_add_text(&openings[i], ",\n{\"name\":");
         escape_json(&openings[i], labels[i].text.bytes);
         buffer_printf(&openings[i], ",\"cat\":\"%s\"%s", kind_names[function->kind],
                       function->estimated ? ",\"args\":{\"sampled\":true}" : "");
@@ -125,29 +116,52 @@ static void name_process(struct writer *writer, const struct span *span) {
     buffer_free(&name);
 }
 
-static void add_microseconds(struct buffer *text, const char *key, uint64_t ns) {
-    buffer_add_text(text, key);
-    buffer_add_text(text, show_decimal(ns / 1e3, 3).text);
+/* speedscope sorts beginnings and ends apart, and guesses which came first where they have one
+ * time. So a change between the two takes at least a nanosecond. */
+static void add_event(struct writer *writer, const struct span *span, char phase, uint64_t ns) {
+    struct buffer *text = &writer->export->text;
+    writer->last_ns = MAX(ns, writer->last_ns + (phase != writer->last_phase));
+    writer->last_phase = phase;
+    buffer_add(text, writer->openings[span->function].bytes, writer->openings[span->function].size);
+    buffer_add_text(text, phase == 'B' ? ",\"ph\":\"B\"" : ",\"ph\":\"E\"");
+    add_track(writer, span);
+    buffer_add_text(text, ",\"ts\":");
+    buffer_add_text(text, show_decimal(writer->last_ns / 1e3, 3).text);
+    buffer_add_text(text, "}");
+    export_drain(writer->export);
 }
 
-static void add_span(struct writer *writer, const struct span *span) {
+static void end_spans_until(struct writer *writer, uint64_t ns) {
+    while (writer->open.count && writer->open.items[writer->open.count - 1]->end <= ns) {
+        const struct span *span = writer->open.items[--writer->open.count];
+        add_event(writer, span, 'E', span->end);
+    }
+}
+
+static void begin_track(struct writer *writer, const struct span *span, const struct span *before) {
     struct buffer *text = &writer->export->text;
-    const struct span *before = span == writer->spans.items ? NULL : span - 1;
+    end_spans_until(writer, UINT64_MAX);
+    writer->last_ns = 0;
+    writer->last_phase = 'B';
     if (!before || before->process != span->process) {
         buffer_add_text(text, before ? ",\n" : "\n");
         name_process(writer, span);
     }
-    if (!before || compare_tracks(before, span)) {
-        buffer_add_text(text, ",\n");
-        add_metadata(writer, span, "thread_name",
-                     writer->export->profile->threads.items[span->thread].name);
-    }
-    buffer_add(text, writer->openings[span->function].bytes, writer->openings[span->function].size);
-    add_track(writer, span);
-    add_microseconds(text, ",\"ts\":", span->start);
-    add_microseconds(text, ",\"dur\":", span->end - span->start);
-    buffer_add_text(text, "}");
-    export_drain(writer->export);
+    buffer_add_text(text, ",\n");
+    add_metadata(writer, span, "thread_name",
+                 writer->export->profile->threads.items[span->thread].name);
+}
+
+/* Events must nest, so a span that outlasts the one around it, as a coroutine's can, is cut. */
+static void add_span(struct writer *writer, struct span *span) {
+    const struct span *before = span == writer->spans.items ? NULL : span - 1;
+    if (!before || compare_tracks(before, span))
+        begin_track(writer, span, before);
+    end_spans_until(writer, span->start);
+    if (writer->open.count)
+        span->end = MIN(span->end, writer->open.items[writer->open.count - 1]->end);
+    add_event(writer, span, 'B', span->start);
+    ARRAY_PUSH(writer->open, span);
 }
 
 void export_trace(struct export *export) {
@@ -155,10 +169,10 @@ void export_trace(struct export *export) {
     struct writer writer = {
         .export = export, .openings = spell_openings(profile), .pids = choose_pids(profile)};
     gather_spans(&writer);
-    nest_spans(&writer);
     buffer_add_text(&export->text, "{\"traceEvents\":[");
     ARRAY_EACH (span, writer.spans)
         add_span(&writer, span);
+    end_spans_until(&writer, UINT64_MAX);
     buffer_add_text(&export->text, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"notes\":[");
     for (size_t i = 0; i < export->caveats.count; i++) {
         buffer_add_text(&export->text, i ? "," : "");
@@ -170,4 +184,5 @@ void export_trace(struct export *export) {
     mem_free(writer.openings);
     mem_free(writer.pids);
     mem_free(writer.spans.items);
+    mem_free(writer.open.items);
 }
