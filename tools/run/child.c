@@ -2,103 +2,136 @@
 
 #include "collector/base/memory.h"
 #include "tools/command.h"
+#include "tools/run/descriptors.h"
+#include "tools/run/inheritance.h"
+#include "tools/run/signals.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* What this command started with, and so what each program gets. */
-static struct {
-    bool saved;
-    sigset_t mask;
-    struct sigaction on_child;
-} inherited;
+enum { LOOK_EVERY_NS = 50 * 1000 * 1000 };
 
-/* Job control stops and continues this command along with the program. */
-static sigset_t hold_signals(void) {
-    static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU};
-    sigset_t held;
-    sigfillset(&held);
-    for (size_t i = 0; i < COUNT_OF(left_alone); i++)
-        sigdelset(&held, left_alone[i]);
-    if (!inherited.saved) {
-        sigprocmask(SIG_BLOCK, &held, &inherited.mask);
-        sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
-        inherited.saved = true;
-    }
-    return held;
-}
+struct child {
+    struct child_end end;
+    struct sentinel sentinel;
+    struct shared_stderr errors;
+    int terminal;
+};
 
 /* posix_spawn can neither leave SIGCHLD ignored nor run a script without #!, and fork is a tenth of
  * a short run. vfork is safe here: this command has no signal handler and no other thread. */
-static pid_t start(const char *path, char *const *arguments) {
-    static volatile int reason;
+static void start(struct child *child, const char *path, char *const *arguments) {
+    static struct inheritance inheritance;
+    if (!inheritance.named_pid)
+        inheritance_take(&inheritance);
+    sentinel_prepare(&child->sentinel);
+    volatile int *reason = &child->end.start_error;
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-    pid_t child = vfork();
-    if (!child) {
-        sigaction(SIGCHLD, &inherited.on_child, NULL);
-        sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+    pid_t pid = vfork();
+    if (!pid) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        sentinel_start(&child->sentinel, arguments);
+        inheritance_hand_over(&inheritance);
         execvp(path, arguments);
-        reason = errno;
+        *reason = errno;
         _exit(EXIT_BAD_INPUT);
     }
     /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-    if (child > 0 && reason) {
-        waitpid(child, NULL, 0);
-        errno = reason;
-        return -1;
+    if (pid < 0)
+        *reason = errno;
+    else if (*reason)
+        waitpid(pid, NULL, 0);
+    close(child->sentinel.far_end);
+    child->end.pid = child->sentinel.program.pid = pid;
+}
+
+static void give_up_descriptors(struct child *child) {
+    const int kept[] = {STDERR_FILENO, child->sentinel.socket, child->terminal};
+    descriptors_close_others(kept, COUNT_OF(kept));
+    child->errors = stderr_share();
+}
+
+static bool lend_terminal(const struct child *child) {
+    pid_t pid = child->end.pid;
+    return getpgid(pid) == pid && terminal_move(child->terminal, getpgrp(), pid);
+}
+
+/* Whatever has touched the terminal meanwhile was stopped for it. */
+static bool catch_up_with_terminal(const struct child *child) {
+    return lend_terminal(child) && !killpg(child->end.pid, SIGCONT);
+}
+
+static bool is_ignored(int number) {
+    struct sigaction action;
+    return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+static void take_signal(struct child *child) {
+    sigset_t all;
+    siginfo_t signal;
+    sigfillset(&all);
+    bool has_to_look = child->errors.identity || child->terminal >= 0;
+    int number =
+        sigtimedwait(&all, &signal, has_to_look ? &(struct timespec){0, LOOK_EVERY_NS} : NULL);
+    if (number < 0 && errno == EAGAIN) {
+        stderr_follow(&child->errors, child->sentinel.program.folder);
+        catch_up_with_terminal(child);
     }
-    return child;
+    if (number < 0 || (number == SIGCHLD && signal.si_code > SI_USER))
+        return;
+    if (number == SIGCONT)
+        lend_terminal(child);
+    child->end.interrupted |= signal_asks_to_end(number) && !is_ignored(number);
+    signals_pass_on(&child->sentinel, &signal);
 }
 
-/* A terminal signals the whole process group, but a hang-up goes to the session's leader. */
-static bool has_reached(pid_t child, const siginfo_t *signal) {
-    if (signal->si_code != SI_KERNEL)
-        return signal->si_pid == child || signal->si_pid == getpid();
-    if (signal->si_signo == SIGHUP && getsid(0) == getpid())
-        return false;
-    return signal->si_signo != SIGALRM && getpgid(child) == getpgrp();
-}
-
-static bool asks_to_stop(int number) {
-    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
-}
-
-struct child_end child_run(const char *path, char *const *arguments) {
-    sigset_t held = hold_signals();
-    pid_t child = start(path, arguments);
-    if (child < 0)
-        return (struct child_end){.start_error = errno};
-    struct child_end end = {.pid = child};
-    while (waitpid(child, &end.status, WNOHANG) == 0) {
-        siginfo_t signal;
-        if (sigwaitinfo(&held, &signal) < 0 || signal.si_signo == SIGCHLD)
+/* Process 1 also gets orphans to reap. A stop is out of date while a SIGCONT waits for its turn. */
+static bool has_ended(struct child *child) {
+    int status;
+    pid_t pid;
+    while (!signal_is_pending(SIGCONT) && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+        if (pid == child->sentinel.pid && !WIFSTOPPED(status))
+            child->sentinel.pid = 0;
+        if (pid != child->end.pid)
             continue;
-        end.interrupted |= asks_to_stop(signal.si_signo);
-        if (has_reached(child, &signal))
-            continue;
-        if (signal.si_code == SI_QUEUE)
-            sigqueue(child, signal.si_signo, signal.si_value);
-        else
-            kill(child, signal.si_signo);
+        child->end.status = status;
+        if (!WIFSTOPPED(status))
+            return true;
+        int number = WSTOPSIG(status);
+        if ((number != SIGTTIN && number != SIGTTOU) || !catch_up_with_terminal(child))
+            signals_stop_too(&child->sentinel, number);
     }
-    end.interrupted |= WIFSIGNALED(end.status);
-    return end;
+    return false;
+}
+
+static void follow(struct child *child, bool is_last) {
+    child->terminal = terminal_of_job();
+    if (is_last)
+        give_up_descriptors(child);
+    while (!has_ended(child))
+        take_signal(child);
+    child->end.interrupted |= WIFSIGNALED(child->end.status);
+    terminal_move(child->terminal, child->end.pid, getpgrp());
+    close(child->terminal);
+    stderr_regain(&child->errors);
+}
+
+struct child_end child_run(const char *path, char *const *arguments, bool is_last) {
+    struct child child = {.errors.way_back = -1};
+    start(&child, path, arguments);
+    if (!child.end.start_error)
+        follow(&child, is_last);
+    sentinel_end(&child.sentinel);
+    return child.end;
 }
 
 int child_imitate(int status) {
     if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
-    int number = WTERMSIG(status);
     /* A core of this command would replace the program's. */
     prctl(PR_SET_DUMPABLE, 0);
-    signal(number, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(number);
-    return 128 + number;
+    signal_suffer(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
 }

@@ -12,8 +12,9 @@ struct child_end {
 };
 
 /* Runs the program to its end, and passes signals on. They stay blocked afterwards, so that a
- * second Ctrl-C cannot cut the profile short. */
-struct child_end child_run(const char *path, char *const *arguments);
+ * second Ctrl-C cannot cut the profile short. `arguments` is the end of the command's own argv.
+ * Unless another run is to follow, the command gives up its descriptors. */
+struct child_end child_run(const char *path, char *const *arguments, bool is_last);
 
 /* Dies of the signal in `status` if it has one, and otherwise returns its exit status. */
 int child_imitate(int status);

@@ -127,6 +127,7 @@ struct plan {
     struct buffer complaints;
     char *path;
     char *const *arguments;
+    size_t repeats;
 };
 
 static void begin_run(struct plan *plan, size_t repeat, struct membership *membership) {
@@ -158,7 +159,8 @@ static void remove_if_empty(const struct run *run) {
 static struct child_end run_once(struct plan *plan, size_t repeat) {
     struct membership membership;
     begin_run(plan, repeat, &membership);
-    struct child_end end = child_run(plan->path, plan->arguments);
+    struct child_end end =
+        child_run(plan->path, plan->arguments, !repeat || repeat == plan->repeats);
     if (end.start_error) {
         remove_if_empty(&membership.run);
         fail("cannot run %s: %s", plan->path, strerror(end.start_error));
@@ -181,10 +183,10 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
 }
 
 /* Each repeat reads the same input, where that is a file. The first failure is the one reported. */
-static int run_repeatedly(struct plan *plan, size_t repeats) {
+static int run_repeatedly(struct plan *plan) {
     off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     int status = 0;
-    for (size_t repeat = 1; repeat <= repeats; repeat++) {
+    for (size_t repeat = 1; repeat <= plan->repeats; repeat++) {
         if (input_start >= 0)
             lseek(STDIN_FILENO, input_start, SEEK_SET);
         struct child_end end = run_once(plan, repeat);
@@ -197,11 +199,12 @@ static int run_repeatedly(struct plan *plan, size_t repeats) {
 
 static int run(int argc, char **argv) {
     size_t repeats = take_options(argc, argv);
-    struct plan plan = {.path = program_find(argv[optind]), .arguments = argv + optind};
+    struct plan plan = {
+        .path = program_find(argv[optind]), .arguments = argv + optind, .repeats = repeats};
     preload_library();
     settings_init(&plan.settings);
     plan.faults = settings_read(&plan.settings, environ, &plan.complaints);
-    int status = repeats > 1 ? run_repeatedly(&plan, repeats) : run_once(&plan, 0).status;
+    int status = repeats > 1 ? run_repeatedly(&plan) : run_once(&plan, 0).status;
     settings_free(&plan.settings);
     buffer_free(&plan.complaints);
     mem_free(plan.path);
