@@ -128,13 +128,13 @@ struct edge {
     uint64_t ticks; /* may wrap below zero while calls are open */
     table_ref parent, context;
     table_ref call, next;
-    table_ref tally;      /* 0 when calls are only counted */
-    table_ref shorts;     /* the tally's, so that a usual call need not touch that */
-    uint16_t short_limit; /* below it, a duration has a counter and is not among the slowest */
-    uint16_t stub;        /* 0 unless it is diverted, from a site that can be given a return stub */
+    table_ref tally;           /* 0 when calls are only counted */
+    table_ref shorts;          /* the tally's, so that a usual call need not touch that */
+    uint16_t short_limit;      /* below it, a duration has a counter and is not among the slowest */
     uint8_t skips, skips_left; /* calls left untimed between two samples */
     uint8_t epoch;             /* roughly when it was last used */
-    uint8_t nested;            /* the function is open already, so this adds nothing to its total */
+    uint32_t nested : 1;       /* the function is open already, so this adds nothing to its total */
+    uint32_t stub : 23; /* 0 unless it is diverted, from a site that can be given a return stub */
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 
