@@ -1,5 +1,7 @@
 #include "collector/code/caller_reads.h"
 
+#include "collector/code/walk.h"
+
 #include <sys/param.h>
 
 bool caller_reads_are_routine(const struct elf_file *elf) {
@@ -17,7 +19,7 @@ static bool is_read_in(const struct frame_row *row, void *context) {
         if (offset == code.size)
             return false;
         at += offset;
-        if (layout_decode_around(layout, at, &read) && read.address == at)
+        if (!walk_decode_around(layout, at, &read) || read.address == at)
             return true;
     }
     return false;

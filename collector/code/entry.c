@@ -1,5 +1,8 @@
 #include "collector/code/entry.h"
 
+#include "collector/code/padding.h"
+#include "collector/code/walk.h"
+
 #include <sys/param.h>
 
 enum { RELAYS_MOST = 2, MARKER_SIZE = 4 };
@@ -40,20 +43,8 @@ uint64_t entry_watch_end(const struct block *block) {
     return MIN(end, block->extent.end);
 }
 
-static bool is_referred_to(const struct reference_search *search, uint64_t start, uint64_t end) {
-    size_t count;
-    const struct reference *references = references_to(search, start, end, &count);
-    struct instruction jump;
-    for (size_t i = 0; i < count; i++)
-        if (reference_is_real(search, &references[i], &jump))
-            return true;
-    return false;
-}
-
-/* Whether the block's gap is unused from its start up to `end`. */
-static bool padding_is_free(const struct attempt *attempt, struct block *block, uint64_t end) {
-    return end <= block->gap_end && layout_has_padding(attempt->layout, block) &&
-           !is_referred_to(attempt->search, block->extent.end, end);
+static bool runs_into_padding(const struct attempt *attempt, uint64_t end) {
+    return end <= attempt->block->gap_end && padding_is_free(attempt->search, attempt->block);
 }
 
 static enum refusal choose_moved(struct attempt *attempt) {
@@ -77,7 +68,7 @@ static enum refusal choose_moved(struct attempt *attempt) {
     if (attempt->patch->fixed_from && at > attempt->patch->fixed_from)
         return REFUSAL_JUMPED_INTO;
     if (at < attempt->site + needed &&
-        (called || lent || !padding_is_free(attempt, attempt->block, attempt->site + needed)))
+        (called || lent || !runs_into_padding(attempt, attempt->site + needed)))
         return REFUSAL_TOO_SHORT;
     attempt->resume = at;
     attempt->next_relay = attempt->site + needed;
@@ -106,9 +97,17 @@ static bool is_moved_by_other(const struct attempt *attempt, uint64_t address) {
     return other && other != attempt->patch && address >= other->site && address < other->resume;
 }
 
+/* Another symbol may be data, unless the unwind table describes it. */
+static bool is_surely_code(const struct attempt *attempt, uint64_t address) {
+    return walk_proves(attempt->layout, address) &&
+           (is_own(attempt, address) ||
+            layout_block(attempt->layout, address)->extent.frame != FRAME_UNKNOWN);
+}
+
 static bool redirect(struct attempt *attempt, const struct instruction *branch) {
     size_t index = moved_index(attempt, branch->target);
-    if (index == attempt->moved_count || is_moved_by_other(attempt, branch->address))
+    if (index == attempt->moved_count || is_moved_by_other(attempt, branch->address) ||
+        !is_surely_code(attempt, branch->address))
         return false;
     attempt->reached[index] = true;
     if (branch->address >= attempt->site && branch->address < attempt->resume)
@@ -169,7 +168,7 @@ static bool take_padding_after(struct attempt *attempt, struct block *block) {
     if (block->gap_end < block->extent.end + machine.jump_size ||
         !is_within(attempt->site, place, machine.hop_reach) ||
         place < layout_site(attempt->layout, block) + machine.jump_size ||
-        !padding_is_free(attempt, block, block->gap_end))
+        !padding_is_free(attempt->search, block))
         return false;
     block->gap_end = attempt->jump = place;
     return true;

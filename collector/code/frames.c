@@ -124,7 +124,7 @@ static struct extent read_extent(const struct elf_file *elf, uint64_t address,
                             .entry = address};
     extent.end = extent.start + read_pointer(&entry, common->pointer_encoding & 0x0f);
     if (common->has_augmentation_data)
-        take(&entry, read_leb128(&entry));
+        extent.has_landing_pads = take(&entry, read_leb128(&entry)).rest.size;
     extent.frame = common->starts_as_called && starts_unchanged(entry) ? FRAME_CALLED : FRAME_OTHER;
     *instructions = entry;
     return extent;

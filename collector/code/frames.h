@@ -13,6 +13,7 @@ enum frame {
 struct extent {
     uint64_t start, end;
     enum frame frame;
+    bool has_landing_pads;
     uint64_t entry; /* the address of its entry in the table, or 0 */
 };
 

@@ -5,6 +5,7 @@
 #define END_UNKNOWN UINT64_MAX
 
 enum { SIZELESS_MOST = 256 }; /* bytes worth decoding to find a function's end */
+enum { USUAL_ALIGNMENT = 16 };
 
 static void add_block(const struct extent *extent, void *context) {
     struct layout *layout = context;
@@ -56,6 +57,11 @@ static uint64_t end_of_code(const struct layout *layout, uint64_t start, uint64_
     return at == limit ? end : limit;
 }
 
+/* Past the usual alignment, an aligned table may start. */
+static uint64_t padding_limit(const struct layout *layout, uint64_t end, uint64_t next) {
+    return layout->reserves_no_ops ? next : MIN(next, roundup(end, USUAL_ALIGNMENT));
+}
+
 static void measure_gaps(struct layout *layout) {
     uint64_t covered = 0;
     for (size_t i = 0; i < layout->blocks.count; i++) {
@@ -68,13 +74,14 @@ static void measure_gaps(struct layout *layout) {
             extent->end = code_end ? end_of_code(layout, extent->start, next) : extent->start;
         bool has_gap = extent->start < extent->end && covered <= extent->end &&
                        next - extent->end <= PADDING_MOST;
-        block->gap_end = has_gap ? next : extent->end;
+        block->gap_end = has_gap ? padding_limit(layout, extent->end, next) : extent->end;
         covered = MAX(extent->end, covered);
     }
 }
 
 struct layout layout_read(const struct elf_file *elf, struct elf_file *names) {
-    struct layout layout = {.elf = elf};
+    struct layout layout = {.elf = elf,
+                            .reserves_no_ops = elf_file_section(elf, PATCHABLE_ENTRIES)};
     frames_visit(elf, add_block, &layout);
     add_undescribed_functions(&layout, names);
     add_section_starts(&layout);
@@ -117,44 +124,4 @@ uint64_t layout_site(const struct layout *layout, const struct block *block) {
     struct instruction first;
     bool marked = layout_decode(layout, block->extent.start, &first) && first.flow == FLOW_MARKER;
     return block->extent.start + (marked ? first.size : 0);
-}
-
-bool layout_decode_around(const struct layout *layout, uint64_t address,
-                          struct instruction *instruction) {
-    const struct block *block = layout_block(layout, address);
-    if (!block)
-        return false;
-    uint64_t at = address < block->extent.end ? block->extent.start : block->extent.end;
-    for (; layout_decode(layout, at, instruction); at += instruction->size)
-        if (address < at + instruction->size)
-            return true;
-    return false;
-}
-
-static bool is_filler(const struct layout *layout, uint64_t at, uint64_t end) {
-    const Elf64_Shdr *section = elf_file_section_at(layout->elf, at - 1);
-    if (section && section->sh_addr + section->sh_size == at &&
-        !elf_file_section_at(layout->elf, at))
-        return true; /* what lies between sections is nobody's */
-    struct instruction filler;
-    while (at < end && layout_decode(layout, at, &filler) && instruction_is_filler(&filler))
-        at += filler.size;
-    return at == end;
-}
-
-/* A compiler ends a function with a call only when that cannot return. */
-static bool stops_at_end(const struct layout *layout, const struct extent *extent) {
-    struct instruction last;
-    return layout_decode_around(layout, extent->end - 1, &last) &&
-           last.address + last.size == extent->end &&
-           (instruction_stops(&last) || last.flow == FLOW_CALL);
-}
-
-bool layout_has_padding(const struct layout *layout, struct block *block) {
-    if (!block->gap_checked && block->gap_end > block->extent.end &&
-        !(is_filler(layout, block->extent.end, block->gap_end) &&
-          stops_at_end(layout, &block->extent)))
-        block->gap_end = block->extent.end;
-    block->gap_checked = true;
-    return block->gap_end > block->extent.end;
 }

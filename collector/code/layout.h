@@ -5,6 +5,8 @@
 #include "collector/code/frames.h"
 #include "collector/code/machine.h"
 
+#define PATCHABLE_ENTRIES "__patchable_function_entries"
+
 enum { PADDING_MOST = 64 }; /* a longer gap is taken for code that nothing describes */
 
 struct block {
@@ -16,6 +18,7 @@ struct block {
 struct layout {
     const struct elf_file *elf;
     ARRAY(struct block) blocks; /* by start */
+    bool reserves_no_ops;       /* for tools like this one: -fpatchable-function-entry */
 };
 
 /* `names` has the symbols: `elf` itself, or its debug file. */
@@ -40,10 +43,3 @@ bool layout_decode(const struct layout *layout, uint64_t address, struct instruc
 
 /* Where a function's entry is patched: past a marker, which stays for indirect calls to land on. */
 uint64_t layout_site(const struct layout *layout, const struct block *block);
-
-/* Decodes, from a known start, the instruction that has a byte at `address`. */
-bool layout_decode_around(const struct layout *layout, uint64_t address,
-                          struct instruction *instruction);
-
-/* Whether the block's gap holds only filler, which the block does not run on into. */
-bool layout_has_padding(const struct layout *layout, struct block *block);

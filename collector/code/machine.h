@@ -35,12 +35,18 @@ struct instruction {
     bool movable;
     uint64_t target;   /* of a direct call, branch or jump; else 0 */
     uint64_t reach;    /* how far away, either way, that target could be instead */
+    uint64_t accesses; /* the fixed address in its memory operand; or 0 */
     uint64_t mentions; /* what else in it may be an address; or 0 */
 };
 
 static inline bool instruction_stops(const struct instruction *instruction) {
     return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_END ||
            instruction->flow == FLOW_TRAP;
+}
+
+/* A compiler ends a function with a call only when that cannot return. */
+static inline bool instruction_ends_code(const struct instruction *instruction) {
+    return instruction_stops(instruction) || instruction->flow == FLOW_CALL;
 }
 
 static inline bool instruction_is_filler(const struct instruction *instruction) {

@@ -4,6 +4,7 @@
 #include "collector/code/entry.h"
 #include "collector/code/lending.h"
 #include "collector/code/special.h"
+#include "collector/code/walk.h"
 
 #include <sys/param.h>
 
@@ -15,6 +16,7 @@ const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_RUNTIME] = "code of a runtime that walks its own stack",
     [REFUSAL_NOT_CALLED] = "not entered by an ordinary call",
     [REFUSAL_UNDESCRIBED] = "no unwind information, and no call to it was found",
+    [REFUSAL_DATA] = "it may be data, or be read as data",
     [REFUSAL_OWN_CONVENTION] = "no unwind information, so it may be assembly with its own rules",
     [REFUSAL_ELSEWHERE] = "its code is not in this module",
     [REFUSAL_TOO_SHORT] = "too short for a jump, with no padding nearby",
@@ -68,31 +70,47 @@ static bool check_kinds(struct plan *plan, const struct layout *layout, struct e
     return first;
 }
 
+static bool is_described(const struct layout *layout, uint64_t address) {
+    return layout_block(layout, address)->extent.frame != FRAME_UNKNOWN;
+}
+
 /* A local symbol that nothing describes may be any label of hand-written code. */
 static bool needs_a_call(const struct layout *layout, const struct patch *patch) {
-    return patch->function.binding == STB_LOCAL &&
-           layout_block(layout, patch->function.address)->extent.frame == FRAME_UNKNOWN;
+    return patch->function.binding == STB_LOCAL && !is_described(layout, patch->function.address);
 }
 
-/* Hand-written code may pass values in them. gcc starts unwind information only after the no-ops
- * of -fpatchable-function-entry. */
-static bool may_need_scratch_registers(const struct layout *layout, const struct patch *patch) {
+/* gcc starts unwind information only after the no-ops of -fpatchable-function-entry. */
+static bool starts_with_no_op(const struct layout *layout, const struct block *block) {
     struct instruction first;
-    if (!machine.uses_scratch_registers || !needs_a_call(layout, patch))
-        return false;
-    uint64_t site = layout_site(layout, layout_block(layout, patch->function.address));
-    return !layout_decode(layout, site, &first) || first.flow != FLOW_NOTHING;
+    return layout_decode(layout, layout_site(layout, block), &first) && first.flow == FLOW_NOTHING;
 }
 
-static bool is_called(const struct reference_search *search, uint64_t entry) {
-    size_t count;
-    const struct reference *references = references_to(search, entry, entry + 1, &count);
-    struct instruction jump;
-    for (size_t i = 0; i < count; i++)
-        if (references[i].kind == REFERENCE_CALL &&
-            reference_is_real(search, &references[i], &jump))
-            return true;
-    return false;
+/* For a function that only its symbol speaks for. */
+static bool looks_like_code(const struct layout *layout, const struct block *block) {
+    const Elf64_Shdr *section = elf_file_section_at(layout->elf, block->extent.start);
+    return section && section->sh_flags & SHF_EXECINSTR &&
+           ((layout->reserves_no_ops && starts_with_no_op(layout, block)) ||
+            walk_finds_only_code(layout, block));
+}
+
+static enum refusal check_is_code(const struct reference_search *search,
+                                  const struct patch *patch) {
+    const struct layout *layout = search->layout;
+    uint64_t entry = patch->function.address;
+    const struct block *block = layout_block(layout, entry);
+    if (references_exist(search, entry, entry + 1, REFERENCE_ACCESS))
+        return REFUSAL_DATA;
+    if (is_described(layout, entry))
+        return REFUSAL_NONE;
+    /* Hand-written code may pass values in the scratch registers. */
+    if (needs_a_call(layout, patch) && machine.uses_scratch_registers &&
+        !starts_with_no_op(layout, block))
+        return REFUSAL_OWN_CONVENTION;
+    if (references_exist(search, entry, entry + 1, REFERENCE_CALL))
+        return REFUSAL_NONE;
+    if (needs_a_call(layout, patch))
+        return REFUSAL_UNDESCRIBED;
+    return looks_like_code(layout, block) ? REFUSAL_NONE : REFUSAL_DATA;
 }
 
 static struct reference_search watch_entries(const struct plan *plan, const struct layout *layout) {
@@ -111,7 +129,7 @@ static struct reference_search watch_entries(const struct plan *plan, const stru
         if (patch->refusal)
             continue;
         references_watch(&search, entry, entry_watch_end(layout_block(layout, entry)));
-        if (!needs_a_call(layout, patch))
+        if (is_described(layout, entry))
             references_expect_calls(&search, entry);
     }
     return search;
@@ -121,13 +139,9 @@ static void plan_entries(struct plan *plan, const struct layout *layout, struct 
     struct reference_search search = watch_entries(plan, layout);
     references_find(&search, names);
     ARRAY_EACH (patch, plan->patches) {
-        if (patch->refusal || patch->is_bystander)
-            continue;
-        if (may_need_scratch_registers(layout, patch))
-            patch->refusal = REFUSAL_OWN_CONVENTION;
-        else if (needs_a_call(layout, patch) && !is_called(&search, patch->function.address))
-            patch->refusal = REFUSAL_UNDESCRIBED;
-        else
+        if (!patch->refusal)
+            patch->refusal = check_is_code(&search, patch);
+        if (!patch->refusal && !patch->is_bystander)
             patch->refusal = entry_plan(plan, patch, &search);
     }
     ARRAY_EACH (patch, plan->patches)

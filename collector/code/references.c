@@ -1,5 +1,7 @@
 #include "collector/code/references.h"
 
+#include "collector/code/walk.h"
+
 #include <string.h>
 
 struct reference_search references_begin(const struct layout *layout, uint64_t low, uint64_t high) {
@@ -37,7 +39,8 @@ void references_expect_calls(struct reference_search *search, uint64_t entry) {
 
 void references_keep(struct reference_search *search, struct reference reference) {
     bool may_be_loop = reference.kind == REFERENCE_JUMP || reference.kind == REFERENCE_TABLE;
-    if (may_be_loop || !references_bit(search->entries, reference.to - search->low))
+    if (may_be_loop || reference.kind == REFERENCE_ACCESS ||
+        !references_bit(search->entries, reference.to - search->low))
         ARRAY_PUSH(search->found, reference);
 }
 
@@ -89,7 +92,7 @@ static void search_relocations(struct reference_search *search, struct elf_reloc
  * The list of -fpatchable-function-entry's padding is there for tools like this one. */
 static void search_data(struct reference_search *search) {
     const struct elf_file *elf = search->layout->elf;
-    const Elf64_Shdr *patchable = elf_file_section(elf, "__patchable_function_entries");
+    const Elf64_Shdr *patchable = elf_file_section(elf, PATCHABLE_ENTRIES);
     bool packed = elf_file_section(elf, ".relr.dyn");
     size_t count;
     const Elf64_Shdr *sections = elf_file_sections(elf, &count);
@@ -112,7 +115,8 @@ static void search_symbols(struct reference_search *search, struct elf_symbols s
         int type = ELF64_ST_TYPE(symbol->st_info);
         if (type != STT_TLS && symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
             (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL || type == STT_FUNC || type == STT_OBJECT))
-            references_offer(search, 0, symbol->st_value, REFERENCE_DATA);
+            references_offer(search, 0, symbol->st_value,
+                             type == STT_OBJECT ? REFERENCE_ACCESS : REFERENCE_DATA);
     }
 }
 
@@ -150,9 +154,22 @@ bool reference_is_real(const struct reference_search *search, const struct refer
     struct instruction source;
     *jump = (struct instruction){0};
     if (reference->kind == REFERENCE_DATA || reference->kind == REFERENCE_TABLE ||
-        !layout_decode_around(search->layout, reference->from, &source))
+        !walk_decode_around(search->layout, reference->from, &source))
         return true;
     if (source.target == reference->to && source.flow != FLOW_CALL)
         *jump = source;
-    return source.target == reference->to || source.mentions == reference->to;
+    return source.target == reference->to || source.accesses == reference->to ||
+           (source.mentions == reference->to && reference->kind != REFERENCE_ACCESS);
+}
+
+bool references_exist(const struct reference_search *search, uint64_t start, uint64_t end,
+                      enum reference_kind kind) {
+    size_t count;
+    const struct reference *references = references_to(search, start, end, &count);
+    struct instruction jump;
+    for (size_t i = 0; i < count; i++)
+        if ((kind == REFERENCE_ANY || references[i].kind == kind) &&
+            reference_is_real(search, &references[i], &jump))
+            return true;
+    return false;
 }

@@ -11,8 +11,10 @@ enum reference_kind {
     REFERENCE_JUMP, /* or a conditional branch */
     REFERENCE_CALL,
     REFERENCE_ADDRESS, /* code computes the address */
+    REFERENCE_ACCESS,  /* code loads from it, or a symbol says that it is an object */
     REFERENCE_TABLE,   /* from the code that computes the table's address */
     REFERENCE_DATA,    /* a stored address or a symbol; it comes from nowhere */
+    REFERENCE_ANY,
 };
 
 struct reference {
@@ -45,6 +47,10 @@ const struct reference *references_to(const struct reference_search *search, uin
  * decoded, sets `*jump`; otherwise its size is 0. */
 bool reference_is_real(const struct reference_search *search, const struct reference *reference,
                        struct instruction *jump);
+
+/* Whether a reference of that kind to the bytes from `start` up to `end` may be real. */
+bool references_exist(const struct reference_search *search, uint64_t start, uint64_t end,
+                      enum reference_kind kind);
 
 /* For machine_find_references. */
 void references_keep(struct reference_search *search, struct reference reference);

@@ -7,13 +7,15 @@
 #ifdef __x86_64__
 
 /* Walls keep each function from any padding or lender but those that follow it. */
-#define WALL ".cfi_startproc; .fill 70, 2, 0x050f; .cfi_endproc\n"
+#define WALL ".cfi_startproc; .fill 72, 2, 0x050f; .cfi_endproc\n"
 #define FUNCTION(name, body, after)                                                                \
-    __asm__(".pushsection .text.cases, \"ax\"\n" WALL ".type case_" #name ", @function\n"          \
+    __asm__(".pushsection .text.cases, \"ax\"; .balign 16\n" WALL ".type case_" #name              \
+            ", @function\n"                                                                        \
             "case_" #name ": .cfi_startproc\n" body "\n.cfi_endproc\n"                             \
             ".size case_" #name ", . - case_" #name "\n" after "\n" WALL ".popsection")
-#define PADDED ".fill 16, 1, 0xcc"
+#define PADDED ".balign 16, 0xcc"
 #define ELSEWHERE(section, text) ".pushsection " section "; " text "; .popsection"
+#define DESCRIBED(text) ".cfi_startproc; " text "; .cfi_endproc"
 #define FIVE_INCREMENTS "inc %eax; inc %eax; inc %eax; inc %eax; inc %eax;"
 
 FUNCTION(plain, "push %rbx; mov %rdi, %rbx; pop %rbx; ret", "");
@@ -29,17 +31,17 @@ FUNCTION(
 FUNCTION(argument_reader,
          "mov 8(%rsp), %rax; push %rbx; .cfi_def_cfa_offset 16; mov (%rsp), %rax; pop %rbx; ret",
          "");
-FUNCTION(runs_on, "xor %eax, %eax", ".fill 16, 1, 0x90");
-FUNCTION(padding_in_use, "ret", "1: .fill 16, 1, 0x90; " ELSEWHERE(".text", "jmp 1b"));
+FUNCTION(runs_on, "xor %eax, %eax", ".balign 16");
+FUNCTION(padding_in_use, "ret", "1: .balign 16; " ELSEWHERE(".text", "jmp 1b"));
 FUNCTION(branches_inside, "jrcxz 1f; inc %eax; 1: inc %eax; ret", "");
-FUNCTION(loop_padded, "xor %eax, %eax; 1: " FIVE_INCREMENTS "jnz 1b; ret", PADDED);
+FUNCTION(loop_padded, "xor %eax, %eax; 1: " FIVE_INCREMENTS "inc %eax; jnz 1b; ret", PADDED);
 FUNCTION(loop, "xor %eax, %eax; 1: " FIVE_INCREMENTS "jnz 1b; ret", "");
 FUNCTION(marked_loop,
          "endbr64; mov (%rdi), %eax; 1: lea (%rsi,%rax), %r8; "
          "lock cmpxchg %r8d, (%rdi); jne 1b; mov %r8d, %eax; ret",
          "");
 FUNCTION(far_loop, "1: " FIVE_INCREMENTS ".fill 200, 1, 0x90; jnz 1b; ret", "");
-FUNCTION(from_cold, "inc %eax; 1: " FIVE_INCREMENTS "ret", ELSEWHERE(".text", "jmp 1b"));
+FUNCTION(from_cold, "inc %eax; 1: " FIVE_INCREMENTS "ret", ELSEWHERE(".text", DESCRIBED("jmp 1b")));
 FUNCTION(into_instruction, "mov $0xc3, %eax; ret",
          ELSEWHERE(".text", "jmp case_into_instruction + 1"));
 FUNCTION(false_jump, FIVE_INCREMENTS "mov $0xf5eb, %eax; ret", "");
@@ -55,6 +57,31 @@ FUNCTION(system_call, "xor %eax, %eax; syscall; ret", "");
 FUNCTION(odd_frame, ".cfi_def_cfa_offset 32; " FIVE_INCREMENTS "ret", "");
 FUNCTION(signal_frame, ".cfi_signal_frame; " FIVE_INCREMENTS "ret", "");
 FUNCTION(part.cold, FIVE_INCREMENTS "ret", "");
+/* Data that reads as a branch, hides one, or looks like padding or a function. */
+FUNCTION(branch_after, "cdq; 1: " FIVE_INCREMENTS "ret", "jl 1b");
+FUNCTION(branch_inside, "cdq; 1: " FIVE_INCREMENTS "jmp 2f; {disp32} jl 1b; 2: ret", "");
+FUNCTION(branch_after_call, "cdq; 1: " FIVE_INCREMENTS "call case_plain; {disp32} jmp 1b", "");
+FUNCTION(branch_to_itself, "ret; 1: jmp 1b; .fill 4, 1, 0xcc", "");
+FUNCTION(hidden_branch, "cdq; 1: " FIVE_INCREMENTS "jmp 2f; .byte 0xb8; 2: {disp32} jl 1b; ret",
+         "");
+FUNCTION(traps_loaded, "ret", "1: " PADDED "; " ELSEWHERE(".text", "mov 1b + 8(%rip), %eax"));
+FUNCTION(traps_compared, "ret",
+         "1: " PADDED "; " ELSEWHERE(".text", DESCRIBED("cmpl $1000, 1b + 2(%rip)")));
+FUNCTION(traps_unaligned, "ret", ".fill 8, 1, 0xcc");
+FUNCTION(
+    traps_aligned, ".fill 7, 2, 0x050f; cdq; ret",
+    ".fill 16, 1, 0xcc; .cfi_startproc; syscall; .cfi_endproc; .type case_beside_traps, @function; case_beside_traps: .cfi_startproc; cdq; ret; .cfi_endproc");
+FUNCTION(no_op_table, "ret", ".fill 15, 1, 0x90");
+FUNCTION(zero_table, "ret", ".fill 15, 1, 0");
+FUNCTION(is_loaded, FIVE_INCREMENTS "mov case_is_loaded(%rip), %eax; ret", "");
+#define BARE(section, name, body)                                                                  \
+    __asm__(ELSEWHERE(section,                                                                     \
+                      ".globl case_" #name "; .type case_" #name ", @function; case_" #name        \
+                      ": " body "; .size case_" #name ", . - case_" #name))
+BARE(".text", exported, FIVE_INCREMENTS "ret");
+BARE(".text", numbers, ".long 1, 2, 3, 4");
+BARE(".text", numbers_with_return, ".long 0x01010101, 0x0101c399, 3, 4");
+BARE(".text", traps, ".fill 16, 1, 0xcc");
 __asm__(ELSEWHERE(".text", ".type case_label, @function; case_label: " FIVE_INCREMENTS "ret;"
                            ".type case_bare, @function; case_bare: " FIVE_INCREMENTS "ret;"
                            "call case_bare"));
@@ -95,6 +122,22 @@ static const struct expectation {
     {"case_odd_frame", .refusal = REFUSAL_NOT_CALLED},
     {"case_signal_frame", .refusal = REFUSAL_NOT_CALLED},
     {"case_part.cold", .refusal = REFUSAL_FRAGMENT},
+    {"case_branch_after", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_branch_inside", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_branch_after_call", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_branch_to_itself", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_hidden_branch", .resume = 5, .redirects = 1},
+    {"case_traps_loaded", .refusal = REFUSAL_TOO_SHORT},
+    {"case_traps_compared", .refusal = REFUSAL_TOO_SHORT},
+    {"case_traps_unaligned", .refusal = REFUSAL_TOO_SHORT},
+    {"case_beside_traps", .refusal = REFUSAL_TOO_SHORT},
+    {"case_no_op_table", .refusal = REFUSAL_TOO_SHORT},
+    {"case_zero_table", .refusal = REFUSAL_TOO_SHORT},
+    {"case_exported", .resume = 6},
+    {"case_is_loaded", .refusal = REFUSAL_DATA},
+    {"case_numbers", .refusal = REFUSAL_DATA},
+    {"case_numbers_with_return", .refusal = REFUSAL_DATA},
+    {"case_traps", .refusal = REFUSAL_DATA},
     {"case_label", .refusal = REFUSAL_UNDESCRIBED},
     {"case_bare", .resume = 6},
     {"_start", .refusal = REFUSAL_STARTUP},

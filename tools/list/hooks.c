@@ -18,13 +18,17 @@ static bool decode(const struct elf_file *elf, uint64_t address, struct instruct
     return machine_decode(elf_file_bytes_at(elf, address), address, instruction);
 }
 
+static bool uses(const struct instruction *instruction, uint64_t slot) {
+    return instruction->accesses == slot || instruction->mentions == slot;
+}
+
 /* Whether this is the procedure linkage table's entry for the slot. */
 static bool leads_to(const struct elf_file *elf, uint64_t address, uint64_t slot) {
     struct instruction first;
     if (!decode(elf, address, &first))
         return false;
     return (first.flow != FLOW_MARKER || decode(elf, address + first.size, &first)) &&
-           first.mentions == slot;
+           uses(&first, slot);
 }
 
 bool hooks_called_by(const struct elf_file *elf, uint64_t slot,
@@ -32,7 +36,7 @@ bool hooks_called_by(const struct elf_file *elf, uint64_t slot,
     struct instruction next;
     for (uint64_t at = function->address;
          at - function->address < function->size && decode(elf, at, &next); at += next.size)
-        if (next.mentions == slot ||
+        if (uses(&next, slot) ||
             (next.flow == FLOW_CALL && next.target && leads_to(elf, next.target, slot)))
             return true;
     return false;

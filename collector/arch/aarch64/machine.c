@@ -6,7 +6,7 @@
 
 #define REACH(bits) (((1ULL << ((bits)-1)) - 1) * INSTRUCTION_SIZE)
 
-enum { DWARF_SP = 31 };
+enum { DWARF_SP = 31, LITERAL_LOAD = 0x18000000, LITERAL_LOAD_MASK = 0x3b000000 };
 
 static const uint8_t entry_frame[] = {DW_CFA_def_cfa, DWARF_SP, 0};
 
@@ -38,7 +38,7 @@ static const struct form {
     {0xffe0001f, 0xd4200000, FLOW_TRAP, true},  /* brk */
     {0xffff0000, 0x00000000, FLOW_TRAP, true},  /* udf */
     {0xff000000, 0xd4000000, FLOW_NEXT, false}, /* svc: a thread that waits must be unwindable */
-    {0x3b000000, 0x18000000, FLOW_NEXT, false}, /* a load of a literal */
+    {LITERAL_LOAD_MASK, LITERAL_LOAD, FLOW_NEXT, false},
     {0x3fc00000, 0x08400000, FLOW_NEXT, false}, /* an exclusive load, which a branch may cancel */
     {0, 0, FLOW_NEXT, true},
 };
@@ -83,6 +83,9 @@ bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction 
         instruction->flow = form->flow == FLOW_NEXT ? FLOW_BRANCH : form->flow;
     } else if (is_address_form(word)) {
         instruction->mentions = mentioned_address(code, address);
+    } else if ((word & LITERAL_LOAD_MASK) == LITERAL_LOAD) {
+        instruction->accesses =
+            address + signed_field(word, (struct distance_field){5, 19}) * INSTRUCTION_SIZE;
     }
     return true;
 }
@@ -108,6 +111,8 @@ void machine_find_references(struct elf_bytes code, uint64_t address,
                              next.flow == FLOW_CALL ? REFERENCE_CALL : REFERENCE_JUMP);
         else if (next.mentions)
             references_offer(search, next.address, next.mentions, REFERENCE_ADDRESS);
+        else if (next.accesses)
+            references_offer(search, next.address, next.accesses, REFERENCE_ACCESS);
         else if (next.flow == FLOW_JUMP)
             offer_any_table(search, next.address);
     }

@@ -3,6 +3,7 @@
 #include "collector/code/references.h"
 
 #include <dwarf.h>
+#include <emmintrin.h>
 #include <string.h>
 
 /* Reaches count from an instruction's start, and the CPU counts from its end. */
@@ -65,6 +66,12 @@ static bool is_movable(const ZydisDecodedInstruction *decoded) {
     }
 }
 
+static uint64_t displaced_address(const ZydisDecodedInstruction *decoded, uint64_t end) {
+    if (zydis_is_rip_relative(decoded))
+        return end + decoded->raw.disp.value;
+    return decoded->raw.disp.size >= 32 ? decoded->raw.disp.value : 0;
+}
+
 bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction *instruction) {
     ZydisDecodedInstruction decoded;
     if (!zydis_decode(code, &decoded))
@@ -78,22 +85,14 @@ bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction 
     if (decoded.raw.imm[0].is_relative) {
         instruction->target = end + decoded.raw.imm[0].value.s;
         instruction->reach = decoded.raw.imm[0].size == 32 ? NEAR_REACH : SHORT_REACH - 2;
-    } else if (zydis_is_rip_relative(&decoded)) {
-        instruction->mentions = end + decoded.raw.disp.value;
+    } else if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA) {
+        instruction->mentions = displaced_address(&decoded, end);
     } else {
+        instruction->accesses = displaced_address(&decoded, end);
         instruction->mentions = decoded.raw.imm[0].value.u;
     }
     return true;
 }
-
-enum opening { OPENS_NOTHING, OPENS_SHORT, OPENS_NEAR, OPENS_CALL, OPENS_ESCAPE, OPENS_LEA };
-
-/* What a byte would be, were it an opcode. */
-static const uint8_t openings[256] = {
-    [0x0f] = OPENS_ESCAPE,         [0x70 ... 0x7f] = OPENS_SHORT, [0x8d] = OPENS_LEA,
-    [0xe0 ... 0xe3] = OPENS_SHORT, [0xe8] = OPENS_CALL,           [0xe9] = OPENS_NEAR,
-    [0xeb] = OPENS_SHORT,
-};
 
 static int32_t read_32(const uint8_t *bytes) {
     int32_t number;
@@ -101,32 +100,62 @@ static int32_t read_32(const uint8_t *bytes) {
     return number;
 }
 
-static void offer_opcode(struct elf_bytes code, uint64_t from, struct reference_search *search) {
-    enum opening opening = openings[code.bytes[0]];
-    size_t size = opening == OPENS_SHORT                           ? 2
-                  : opening == OPENS_NEAR || opening == OPENS_CALL ? 5
-                                                                   : 6;
-    if (size > code.size || (opening == OPENS_ESCAPE && (code.bytes[1] & 0xf0) != 0x80) ||
-        (opening == OPENS_LEA && (code.bytes[1] & 0xc7) != 0x05))
-        return;
-    uint64_t to =
-        from + size + (size == 2 ? (int8_t)code.bytes[1] : read_32(code.bytes + size - 4));
-    if (opening == OPENS_LEA) {
+/* A RIP-relative distance counts from the instruction's end, which an immediate of 1, 2 or 4 bytes
+ * moves. */
+static void offer_operand(const uint8_t *opcode, uint64_t from, struct reference_search *search) {
+    enum { LEA = 0x8d };
+    uint64_t to = from + 6 + read_32(opcode + 2);
+    if (*opcode == LEA) {
         references_offer(search, from, to, REFERENCE_ADDRESS);
         references_offer_table(search, from, to);
-    } else {
-        references_offer(search, from, to, opening == OPENS_CALL ? REFERENCE_CALL : REFERENCE_JUMP);
+    } else if (to - search->low < search->span) {
+        for (unsigned immediate = 0; immediate <= 4; immediate += immediate ? immediate : 1)
+            references_offer(search, from, to + immediate, REFERENCE_ACCESS);
     }
+}
+
+enum { WINDOW = 16, LONGEST_CANDIDATE = 6 };
+
+/* A bit for each of the window's bytes that has `value` in the bits of `mask`. */
+static unsigned matches(const uint8_t *bytes, uint8_t mask, uint8_t value) {
+    __m128i masked =
+        _mm_and_si128(_mm_loadu_si128((const __m128i *)bytes), _mm_set1_epi8((char)mask));
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(masked, _mm_set1_epi8((char)value)));
+}
+
+static inline void offer_branches(const uint8_t *bytes, uint64_t address, unsigned places,
+                                  unsigned size, enum reference_kind kind,
+                                  struct reference_search *search) {
+    for (; places; places &= places - 1) {
+        unsigned at = __builtin_ctz(places), end = at + size;
+        int32_t distance = size == 2 ? (int8_t)bytes[end - 1] : read_32(bytes + end - 4);
+        references_offer(search, address + at, address + end + distance, kind);
+    }
+}
+
+/* Takes each of the window's bytes for an opcode, and the one after it for a ModRM byte. */
+static void search_window(const uint8_t *bytes, uint64_t address, struct reference_search *search) {
+    unsigned short_jumps =
+        matches(bytes, 0xf0, 0x70) | matches(bytes, 0xfc, 0xe0) | matches(bytes, 0xff, 0xeb);
+    unsigned near_branches = matches(bytes, 0xff, 0x0f) & matches(bytes + 1, 0xf0, 0x80);
+    offer_branches(bytes, address, short_jumps, 2, REFERENCE_JUMP, search);
+    offer_branches(bytes, address, near_branches, 6, REFERENCE_JUMP, search);
+    offer_branches(bytes, address, matches(bytes, 0xff, 0xe9), 5, REFERENCE_JUMP, search);
+    offer_branches(bytes, address, matches(bytes, 0xff, 0xe8), 5, REFERENCE_CALL, search);
+    for (unsigned places = matches(bytes + 1, 0xc7, 0x05); places; places &= places - 1)
+        offer_operand(bytes + __builtin_ctz(places), address + __builtin_ctz(places), search);
+    for (size_t at = 0; search->absolute && at < WINDOW; at++)
+        references_offer(search, address + at, (uint32_t)read_32(bytes + at), REFERENCE_ADDRESS);
 }
 
 void machine_find_references(struct elf_bytes code, uint64_t address,
                              struct reference_search *search) {
-    for (size_t at = 0; at < code.size; at++)
-        if (openings[code.bytes[at]])
-            offer_opcode((struct elf_bytes){code.bytes + at, code.size - at}, address + at, search);
-    for (size_t at = 0; search->absolute && at + 4 <= code.size; at++)
-        references_offer(search, address + at, (uint32_t)read_32(code.bytes + at),
-                         REFERENCE_ADDRESS);
+    for (size_t at = 0; at < code.size; at += WINDOW) {
+        uint8_t last[WINDOW + LONGEST_CANDIDATE] = {0};
+        size_t rest = code.size - at;
+        search_window(rest < sizeof last ? memcpy(last, code.bytes + at, rest) : code.bytes + at,
+                      address + at, search);
+    }
 }
 
 /* Whether a ModRM byte and what follows it mean `distance` from rsp or rbp. */
