@@ -1,4 +1,4 @@
-/* What Open MPI, MPICH, Slurm and torchrun tell a process about its job. */
+/* What MPI launchers, schedulers and torchrun tell a process about its job. */
 #pragma once
 
 #include "collector/base/buffer.h"

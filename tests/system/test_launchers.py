@@ -15,6 +15,8 @@ MPIRUN = {
     "mpich": ["mpirun.mpich", "-launcher", "fork", "-localhost", "127.0.0.1"],
 }
 TORCHRUN = {"TORCHELASTIC_RUN_ID": "none", "WORLD_SIZE": 3}
+STEP = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 3}
+OPEN_MPI_5 = {"PMIX_NAMESPACE": "prterun-box-1@1", "OMPI_COMM_WORLD_SIZE": 3}
 
 
 def ranks(*paths):
@@ -58,6 +60,11 @@ def test_an_mpi_job_shows_its_imbalance(public_folder, flags):
      {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_RESTART_COUNT": 1}),
     ("PMIX_RANK", {"PMIX_NAMESPACE": "../a@1"}, {"PMIX_NAMESPACE": "../a@2"}),
     ("PMI_RANK", {}, {}),
+    ("SLURM_PROCID", STEP, STEP),
+    ("SLURM_PROCID", STEP | {"SLURM_PTY_PORT": 4000}, STEP | {"SLURM_PTY_PORT": 4000}),
+    ("FLUX_TASK_RANK", {"FLUX_JOB_ID": "ƒ2"}, {"FLUX_JOB_ID": "ƒ2"}),
+    ("OMPI_COMM_WORLD_RANK", OPEN_MPI_5 | {"PMIX_SERVER_URI2": 1},
+     OPEN_MPI_5 | {"PMIX_SERVER_URI2": 2}),
     ("RANK", TORCHRUN, TORCHRUN),
     ("RANK", {"TORCHELASTIC_RUN_ID": "a", "TORCHELASTIC_ERROR_FILE": "/x/attempt_0/error.json"},
      {"TORCHELASTIC_RUN_ID": "a", "TORCHELASTIC_ERROR_FILE": "/y/attempt_0/error.json"}),
@@ -72,15 +79,33 @@ def test_jobs_by_their_variables(rank, first, second):
     assert len(runs()) == 2
 
 
-def test_a_slurm_step_names_the_run():
-    preload(life(), {"SLURM_PROCID": 0, "SLURM_JOB_ID": 812, "SLURM_STEP_ID": 3})
-    assert runs() == [Path("phprof.out/slurm-812.3")]
+@pytest.mark.parametrize("job, name", [
+    ({"SLURM_PROCID": 0, "SLURM_JOB_ID": 812, "SLURM_STEP_ID": 3}, "slurm-812.3"),
+    (STEP | {"PMI_RANK": 0, "PALS_RANKID": 0, "PALS_APID": "7.0"}, "slurm-7.0"),
+    (STEP | {"PMI_RANK": 0, "I_MPI_HYDRA_UUID": "a4-5c"}, "intelmpi-a4-5c"),
+    ({"PMI_RANK": 0, "FLUX_TASK_RANK": 0, "FLUX_JOB_ID": "ƒ3ETx", "PALS_APID": 9}, "flux-3ETx"),
+    ({"PALS_RANKID": 0, "PALS_APID": "9d-1e"}, "pals-9d-1e"),
+    ({"PMIX_RANK": 0, "PMIX_NAMESPACE": "x", "PALS_APID": "9d-1e"}, "pals-9d-1e")])
+def test_the_job_names_the_run(job, name):
+    preload(life(), job)
+    assert runs() == [Path("phprof.out", name)] and ranks() == [0]
 
 
-def test_the_commands_of_a_batch_script_are_separate_runs():
+@pytest.mark.parametrize("shell", [
+    {}, {"SLURM_STEP_ID": 4294967290, "SLURM_NTASKS": 8},
+    {"SLURM_STEP_ID": 0, "SLURM_NTASKS": 1, "SLURM_PTY_PORT": 4000}])
+def test_the_commands_of_slurms_shells_are_ordinary_runs(shell):
     for _ in range(2):
-        preload(life("work=1"), {"SLURM_PROCID": 0, "SLURM_JOB_ID": 812})
-    assert len(runs()) == 2
+        preload(life("work=1"), {"SLURM_PROCID": 0, "SLURM_JOB_ID": 812} | shell)
+    assert [path.name.endswith("-life") for path in runs()] == [True, True]
+
+
+def test_open_mpi_5_jobs_in_two_containers_at_once():
+    for rank, port in ((0, 1), (0, 2), (1, 2), (1, 1), (2, 1), (2, 2)):
+        preload(life(f"work={port}"), OPEN_MPI_5 | {
+            "OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_LOCAL_SIZE": 3,
+            "PMIX_SERVER_URI2": f"prterun-box-1@0.0;tcp4://127.0.0.1:{port}"})
+    assert sorted(calls(path)["work"] for path in runs()) == [3, 6]
 
 
 def test_a_restarted_torchrun_worker_stays_in_its_job():
