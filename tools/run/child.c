@@ -124,7 +124,13 @@ struct child_end child_run(const char *path, char *const *arguments, bool is_las
     if (!child.end.start_error)
         follow(&child, is_last);
     sentinel_end(&child.sentinel);
+    child.end.sentinel = child.sentinel.pid;
     return child.end;
+}
+
+void child_tidy(const struct child_end *end) {
+    if (end->sentinel)
+        waitpid(end->sentinel, NULL, 0);
 }
 
 int child_imitate(int status) {

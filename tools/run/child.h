@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 struct child_end {
-    pid_t pid;
+    pid_t pid, sentinel;
     int start_error;  /* the errno if it could not be started, else 0 */
     int status;       /* as from waitpid */
     bool interrupted; /* somebody wanted the program, or this command, to stop */
@@ -15,6 +15,9 @@ struct child_end {
  * second Ctrl-C cannot cut the profile short. `arguments` is the end of the command's own argv.
  * Unless another run is to follow, the command gives up its descriptors. */
 struct child_end child_run(const char *path, char *const *arguments, bool is_last);
+
+/* Reaps the sentinel. Its exit takes a while, so do other work first. */
+void child_tidy(const struct child_end *end);
 
 /* Dies of the signal in `status` if it has one, and otherwise returns its exit status. */
 int child_imitate(int status);

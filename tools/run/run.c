@@ -7,6 +7,7 @@
 #include "tools/debug_info.h"
 #include "tools/program.h"
 #include "tools/run/child.h"
+#include "tools/run/outcome.h"
 #include "tools/run/preload.h"
 #include "tools/views/view.h"
 
@@ -163,10 +164,10 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
         child_run(plan->path, plan->arguments, !repeat || repeat == plan->repeats);
     if (end.start_error) {
         remove_if_empty(&membership.run);
+        child_tidy(&end);
         fail("cannot run %s: %s", plan->path, strerror(end.start_error));
     }
-    if (WIFEXITED(end.status))
-        recovery_finish_exited(&membership.run, end.pid);
+    outcome_record(&membership, plan->path, end.pid, end.status);
     struct buffer text = {0};
     summary_conclude(&(struct conclusion){.membership = &membership,
                                           .settings = &plan->settings,
@@ -179,6 +180,7 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
         remove_if_empty(&membership.run);
     buffer_free(&text);
     membership_free(&membership);
+    child_tidy(&end);
     return end;
 }
 

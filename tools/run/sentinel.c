@@ -13,7 +13,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -191,10 +190,8 @@ void sentinel_start(struct sentinel *sentinel, char *const *arguments) {
 }
 
 void sentinel_end(struct sentinel *sentinel) {
-    if (sentinel->pid) {
+    if (sentinel->pid)
         kill(sentinel->pid, SIGKILL);
-        waitpid(sentinel->pid, NULL, 0);
-    }
     close(sentinel->socket);
 }
 

@@ -23,6 +23,7 @@ void sentinel_prepare(struct sentinel *sentinel);
 /* In the child of vfork that becomes the program, with signals blocked. So the sentinel sees every
  * signal that a handler of the program sees. `arguments` is the program's part of argv. */
 void sentinel_start(struct sentinel *sentinel, char *const *arguments);
+/* Leaves the reaping to the caller. */
 void sentinel_end(struct sentinel *sentinel);
 
 /* Whether the sentinel got this signal too, or does within `patience_ms`. */
