@@ -115,6 +115,23 @@ static void add_threads(struct tables_view *view) {
     map_free(&threads);
 }
 
+/* Calls that were only counted stand at the top of the tree, and in no thread. */
+static void add_counts(struct tables_view *view) {
+    struct profile *profile = view->profile;
+    EACH_LISTED (view, struct count_entry, count, view->header->counts) {
+        uint64_t calls = count->resets == view->control.resets ? count->calls : 0;
+        uint32_t function = calls ? view_function(view, count->function, count->phase) : NONE;
+        if (function == NONE)
+            continue;
+        uint32_t node = profile_node(profile, NONE, function);
+        uint32_t call = profile_call(profile, NONE, function, NONE);
+        profile->functions.items[function].calls += calls;
+        profile->functions.items[function].untimed_calls += calls;
+        profile->nodes.items[node].calls += calls;
+        profile->calls.items[call].calls += calls;
+    }
+}
+
 static void add_notes(struct tables_view *view) {
     const struct tables_header *tables = view->header;
     struct profile *profile = view->profile;
@@ -163,6 +180,7 @@ bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
         view.bytes_left = MOST_READINGS * view.size;
         add_process(&view);
         add_threads(&view);
+        add_counts(&view);
         collect_phases(&view);
         add_notes(&view);
         map_free(&view.modules);

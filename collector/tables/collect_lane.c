@@ -138,14 +138,14 @@ static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry
 }
 
 static void add_tallies(struct lane_sums *sums) {
-    uint64_t end = end_of_open_calls(sums->view, sums->lane) - sums->lane->paused_ticks;
+    uint64_t end = end_of_open_calls(sums->view, sums->lane) - lane_skipped_ticks(sums->lane);
     const struct tally *shared;
     for (table_ref ref = sums->lane->tallies; (shared = VIEW_AT(sums->view, struct tally, ref)) &&
                                               view_spend(sums->view, sizeof *shared);) {
         struct tally tally = *shared;
         ref = tally.next;
-        if (!tally.collapsed_ticks && !tally.upkeep && !tally.slowest[0].tid && !tally.starts &&
-            !tally.started && !tally.ran)
+        if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
+            !tally.ran)
             continue;
         uint32_t index = part_for(sums, tally.function, tally.phase);
         if (index == NONE)
@@ -154,8 +154,6 @@ static void add_tallies(struct lane_sums *sums) {
         tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
         sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks + (double)tally.ran;
         sums->parts.items[index].calls += tally.starts;
-        sums->view->profile->functions.items[function].upkeep_ns +=
-            (double)tally.upkeep * sums->view->ns_per_tick;
         sums->parts.items[index].accounted_calls +=
             collect_durations(sums->view, &tally, sums->lane->pending, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
@@ -172,7 +170,7 @@ static void add_part(struct lane_sums *sums, const struct part *part) {
     struct share share = {part->function, part->calls, total * sums->view->ns_per_tick,
                           self * sums->view->ns_per_tick};
     function->calls += share.calls;
-    if (function->kind != KIND_TIMER && !function->estimated)
+    if (function->kind < KIND_REGION && !function->estimated)
         function->untimed_calls += ticks_between(part->accounted_calls, part->calls);
     /* A running thread makes more calls between the reading of its edges and of its tallies. */
     if (function->durations.timed > function->calls && function->calls)

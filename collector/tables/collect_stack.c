@@ -23,8 +23,8 @@ uint64_t lane_last_event(struct tables_view *view, const struct lane *lane) {
     const struct frame *frames = open_frames(view, lane, &count);
     while (count && frames[count - 1].key & FRAME_UNTIMED)
         count--;
-    return count && frames[count - 1].start > lane->last_event ? frames[count - 1].start
-                                                               : lane->last_event;
+    uint64_t start = count ? frame_start(lane, &frames[count - 1]) : 0;
+    return start > lane->last_event ? start : lane->last_event;
 }
 
 /* To when open calls have run, as their frames reckon: not through pauses yet to be taken out. */
@@ -84,7 +84,7 @@ void add_open_calls(struct lane_sums *sums) {
             part->accounted_calls++;
             continue;
         }
-        double ticks = (double)ticks_between(frame.start, end);
+        double ticks = (double)ticks_between(frame_start(sums->lane, &frame), end);
         sums->edges.items[index].ticks += ticks;
         if (frame.key & FRAME_COLLAPSED && !(frame.key & FRAME_NESTED))
             part->total_ticks += ticks;

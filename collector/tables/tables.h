@@ -16,6 +16,14 @@ struct function_entry {
     uint64_t offset;
     table_ref symbol, module;
     uint32_t kind;
+    uint32_t has_tally; /* in any lane */
+};
+
+/* A function's calls in a phase that had no room in their lanes. All threads add to it. */
+struct count_entry {
+    uint64_t calls;
+    table_ref next, function, phase;
+    uint32_t resets; /* the count is void until this is the header's */
 };
 
 struct place {
@@ -85,7 +93,6 @@ struct tally {
     table_ref function, phase, next;
     uint64_t unbinned;        /* calls whose row had no room */
     uint64_t collapsed_ticks; /* what its edges lack of its total, since contexts collapsed */
-    uint64_t upkeep;          /* how much of its self time went to growing the tables */
     uint32_t has_callees;
 
     /* For sampling, where a timed call with weight w also stands for w - 1 others. */
@@ -128,7 +135,7 @@ struct edge {
     uint64_t ticks; /* may wrap below zero while calls are open */
     table_ref parent, context;
     table_ref call, next;
-    table_ref tally;           /* 0 when calls are only counted */
+    table_ref tally;           /* 0 for a root and an excluded function */
     table_ref shorts;          /* the tally's, so that a usual call need not touch that */
     uint16_t short_limit;      /* below it, a duration has a counter and is not among the slowest */
     uint8_t skips, skips_left; /* calls left untimed between two samples */
@@ -146,7 +153,8 @@ _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 #define FRAME_DETAILED (1ULL << 59)
 #define FRAME_COLLAPSED (1ULL << 58) /* its edge hangs from the root, for lack of room */
 #define FRAME_NESTED (1ULL << 57)    /* collapsed, in a function that is open already */
-#define FRAME_ADDRESS ((1ULL << 57) - 1)
+#define FRAME_SHIFTED (1ULL << 56)   /* its start is less the lane's upkeep: use frame_start */
+#define FRAME_ADDRESS ((1ULL << 56) - 1)
 
 /* An open call. */
 struct frame {
@@ -191,6 +199,7 @@ struct lane {
     uint32_t resets;       /* its figures are void until this is the header's */
     uint64_t paused_ticks; /* how much of the pauses its frames have been moved by */
 
+    uint64_t upkeep_ticks; /* the library's own slow work, which is in no call's time */
     table_ref timeline;
     uint64_t timeline_size, timeline_count;
     uint64_t timeline_next; /* the count modulo the size */
@@ -199,3 +208,12 @@ struct lane {
     uint32_t tid;
     char name[16];
 };
+
+static inline uint64_t frame_start(const struct lane *lane, const struct frame *frame) {
+    return frame->start + (frame->key & FRAME_SHIFTED ? lane->upkeep_ticks : 0);
+}
+
+/* The time that timers leave out. */
+static inline uint64_t lane_skipped_ticks(const struct lane *lane) {
+    return lane->paused_ticks + lane->upkeep_ticks;
+}

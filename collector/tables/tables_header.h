@@ -49,9 +49,9 @@ struct tables_header {
     uint64_t started_at, ended_at; /* on the wall clock: see clock.h */
     int64_t started_unix_ns;
 
-    uint64_t lost_events; /* entries and exits for which there was no room at all */
+    uint64_t lost_events; /* calls and marks for which there was no room at all */
     uint64_t lodgers;     /* children that record here, since they could reach no file */
-    table_ref lanes, notes, patterns, phases; /* heads of lists */
+    table_ref lanes, counts, notes, patterns, phases; /* heads of lists */
     uint32_t default_source;
 
     uint32_t pid, parent_pid;

@@ -16,7 +16,10 @@ enum { MOST_NAMED_MISUSES = 16, QUOTED_BYTES = 80 };
 struct turn *mark_take_turn(uintptr_t stack_pointer) {
     if (UNLIKELY(!recorder.started))
         start_early();
-    return turn_take(stack_pointer);
+    struct turn *turn = turn_take(stack_pointer);
+    if (!turn && thread_is_recording())
+        __atomic_add_fetch(&wiped.tables->lost_events, 1, __ATOMIC_RELAXED);
+    return turn;
 }
 
 bool marks_read_cpu_time(void) {
@@ -65,7 +68,7 @@ void mark_misuse(struct lane *lane, const char *what, const char *name) {
     else if (name && map_count(misuse.notes) >= MOST_NAMED_MISUSES)
         mark_misuse(lane, what, NULL);
     else
-        guarded(note_misuse, &misuse);
+        lane_upkeep(lane, note_misuse, &misuse);
 }
 
 typedef void order(struct tables_header *tables);

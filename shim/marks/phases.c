@@ -32,7 +32,7 @@ static void obey_reset(struct lane *lane, struct phase_entry *entry) {
 static struct phase_entry *entry_for(struct lane *lane, table_ref function) {
     struct tables_header *tables = lane->tables;
     struct phase_entry *entry = map_get_pointer(&entries, function);
-    if (entry || !(entry = lane_take(lane, sizeof *entry, true)))
+    if (entry || !(entry = lane_take(lane, sizeof *entry, FOR_LANES)))
         return entry;
     tally_clear(lane, &entry->tally);
     entry->tally.function = function;
@@ -108,7 +108,7 @@ void phase_change(const char *name) {
     struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
     if (!turn)
         return;
-    guarded(change_phase, &(struct change){turn->lane, name, wall_clock_read()});
+    lane_upkeep(turn->lane, change_phase, &(struct change){turn->lane, name, wall_clock_read()});
     lane_obey(turn->lane);
     turn->lane->last_event = lane_now(turn->lane);
     turn_release(turn);

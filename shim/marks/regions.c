@@ -101,6 +101,7 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
         fold(lane, MOST_FRAMES / 2);
     }
     regions.quick_limit = events_are_kept ? 0 : MOST_FRAMES;
+    uint64_t upkeep = lane->upkeep_ticks;
     table_ref edge = count_region(lane, name, &arrival);
     uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : mark_cpu_ns();
     if (!call_open(lane, &arrival, edge)) {
@@ -112,7 +113,7 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
     regions.open++;
     struct frame *frame = lane->top;
     if (start.ticks)
-        frame->start = start.ticks;
+        frame->start = start.ticks + lane->upkeep_ticks - upkeep;
     if ((cpu_ns || events_are_kept) && !(frame->key & FRAME_UNTIMED)) {
         frame_add_details(frame);
         frame->cpu_start = cpu_ns;
@@ -225,7 +226,7 @@ NEVER_INLINE void enter_after_miss(const char *name, uintptr_t site, uint64_t mo
     table_ref ref = cache_find(lane, context, name_hash(name), site);
     if (!ref)
         ref = cache_find(lane, context, (uintptr_t)name, site);
-    if (!ref)
+    if (!ref || (replaces && lane->top->key != FRAME_REGION)) /* upkeep may have shifted it */
         return leave_fast_path(name, site, replaces);
     fast_open(mode, lane->tables, lane, ref, name, site, replaces);
 }

@@ -44,7 +44,7 @@ static struct timer *timer_to_start(struct lane *lane, const char *name) {
     struct timer *timer = map_get_pointer(&lane->state->timers, request.key);
     if (timer && (timer->running || timer->phase == lane->state->phase))
         return timer;
-    guarded(prepare_timer, &request);
+    lane_upkeep(lane, prepare_timer, &request);
     return map_get_pointer(&lane->state->timers, request.key);
 }
 
@@ -59,8 +59,8 @@ static void start(struct lane *lane, struct timer *timer) {
     }
     timer->tally->starts++;
     timer->cpu_start = mark_cpu_ns();
-    lane->last_event = clock_read();
-    timer->tally->started = lane->last_event - lane->paused_ticks;
+    lane->last_event = lane_now(lane);
+    timer->tally->started = lane->last_event - lane_skipped_ticks(lane);
 }
 
 void timer_start(const char *name) {
@@ -82,12 +82,12 @@ static void stop(struct lane *lane, struct timer *timer, uint64_t now, bool time
     lane->state->running_timers--;
     if (!tally || !tally->started)
         return;
-    uint64_t ticks = ticks_between(tally->started + lane->paused_ticks, now);
+    uint64_t ticks = ticks_between(tally->started + lane_skipped_ticks(lane), now);
     tally->started = 0;
     tally->ran += ticks;
     lane->last_event = now;
     /* After a reset it keeps its time since then, as an open call does. */
-    if (!timed || !tally->starts)
+    if (!timed || !tally->starts || !clock_is_readable())
         return;
     if (timer->cpu_start)
         tally->cpu_ns += mark_cpu_between(lane, timer->cpu_start, mark_cpu_ns(), ticks);

@@ -1,7 +1,9 @@
 #include "shim/process/sandbox.h"
 
+#include "collector/tables/control.h"
 #include "shim/heap.h"
 #include "shim/process/process.h"
+#include "shim/record/general_path.h"
 #include "shim/record/guard.h"
 #include "shim/record/recorder.h"
 #include "shim/run/notes.h"
@@ -13,14 +15,24 @@
 
 enum { TABLES_AHEAD = 16 << 20, HEAP_AHEAD = 64 << 20 };
 
+static void stop_timing(void) {
+    note("the CPU clock needs a system call, so calls in the program's sandbox are only counted");
+    wiped.tables->shortages |= SHORTAGE_CLOCK;
+    recorder.mode = MODE_GENERAL;
+    control_alert(wiped.tables);
+}
+
 static void stock_up(void *forbids_clock) {
     if (wiped.tables && *(bool *)forbids_clock) {
         note("recording stopped where the program forbade itself to read the clock");
+        wiped.tables->shortages |= SHORTAGE_CLOCK;
         wiped.has_no_tables = true;
         wiped.tables = NULL;
     } else if (wiped.tables && !recorder.sandboxed) {
         storage_stop_growing(TABLES_AHEAD);
         heap_stop_mapping(HEAP_AHEAD);
+        if (recorder.clock == CLOCK_CPU)
+            stop_timing();
     }
     recorder.stacks = false;
 }
@@ -30,7 +42,9 @@ static void enter_sandbox(bool forbids_clock) {
     if (self.suspended || !process_open_child() ||
         (!process_own_tables() && !wiped.tables->lodgers))
         return;
+    uint64_t began = forbids_clock ? 0 : upkeep_begin();
     guarded(stock_up, &forbids_clock);
+    upkeep_end(began);
     recorder.sandboxed = true;
 }
 

@@ -143,15 +143,19 @@ void __gmon_start__(void) {
         return;
     start_early(); /* a library that needs no libc can start before it does */
     if (recorder.started && (wiped.tables || process_open_child())) {
+        uint64_t began = upkeep_begin();
         modules_refresh((uintptr_t)__builtin_return_address(0), false);
         guarded(prepare_modules, NULL);
+        upkeep_end(began);
     }
 }
 
 /* Another thread may be relocating the other modules that are new. */
 void start_module_at(uintptr_t address) {
+    uint64_t began = upkeep_begin();
     modules_refresh(0, false);
     guarded(prepare_modules, (void *)address);
+    upkeep_end(began);
 }
 
 /* For a program built with -pg, which has a __gmon_start__ of its own. */

@@ -1,6 +1,6 @@
 #include "shim/record/cache.h"
 
-#include "shim/record/guard.h"
+#include "shim/record/general_path.h"
 
 enum {
     /* A fuller cache costs mispredicted branches, an emptier one cache misses. */
@@ -13,7 +13,7 @@ enum {
 /* Two busy edges may be taking turns in one slot. Another seed will probably part them. */
 static void count_swap(struct lane *lane) {
     if (!--lane->state->swaps_left)
-        guarded(cache_rebuild, lane);
+        lane_upkeep(lane, cache_rebuild, lane);
 }
 
 bool cache_retry(struct lane *lane, uintptr_t key, uintptr_t site_key) {

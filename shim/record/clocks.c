@@ -13,7 +13,7 @@ static uint64_t kernel_ns(clockid_t id) {
     if (recorder.vdso_gettime && id == CLOCK_MONOTONIC)
         recorder.vdso_gettime(id, &now);
     else
-        raw_syscall(SYS_clock_gettime, id, (long)&now, 0, 0);
+        optional_syscall(SYS_clock_gettime, id, (long)&now, 0, 0);
     return timespec_ns(&now);
 }
 
@@ -32,5 +32,7 @@ uint64_t clock_read(void) {
 }
 
 uint64_t lane_now(const struct lane *lane) {
+    if (!clock_is_readable())
+        return lane->last_event;
     return lane->state->paused ? lane->state->paused_at : clock_read();
 }

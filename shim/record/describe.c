@@ -24,24 +24,33 @@ static bool is_inlined(const struct arrival *arrival, const struct function_reco
                           (function->size ? function->size : LONGEST_PROLOGUE));
 }
 
+static uintptr_t real_site(const struct arrival *arrival) {
+    return is_stub(arrival->site) ? stub_caller(arrival->site) : arrival->site;
+}
+
+struct function_record *function_to_count(const struct lane *lane, const struct arrival *arrival) {
+    struct function_record *function =
+        arrival->hook_return ? function_for_hook(arrival->key) : arrival->function;
+    const struct loaded_module *caller = module_at(real_site(arrival));
+    if (!function || function->excluded ||
+        (arrival->only_from_program && !(caller && caller->is_program)) ||
+        (arrival->hook_return && lane && is_counted_already(lane, arrival, function)))
+        return NULL;
+    return function;
+}
+
 bool describe_call(const struct lane *lane, const struct arrival *arrival, struct edge *edge) {
-    struct function_record *function = arrival->function;
-    struct call_entry call = {0};
-    uintptr_t site = is_stub(arrival->site) ? stub_caller(arrival->site) : arrival->site;
-    if (arrival->hook_return) {
-        function = function_for_hook(arrival->key);
-        if (is_counted_already(lane, arrival, function))
-            return true;
-        call.inlined = is_inlined(arrival, function);
-    }
-    const struct loaded_module *caller = module_at(site);
-    if (function->excluded || (arrival->only_from_program && !(caller && caller->is_program)))
+    struct function_record *function = function_to_count(lane, arrival);
+    if (!function)
         return true;
+    uintptr_t site = real_site(arrival);
+    struct call_entry call = {.function = function_ref(function)};
     if (arrival->frame_key & FRAME_DIVERTED && site && !arrival->has_role)
         edge->stub = stub_assign(site);
-    if (!lane->tables->shortages)
+    if (lane_may_take(lane, FOR_PATHS)) {
+        call.inlined = arrival->hook_return && is_inlined(arrival, function);
         call.site = place_of(call.inlined ? arrival->hook_return : site);
-    call.function = function_ref(function);
+    }
     edge->call = call.function ? call_ref(call) : 0;
     return edge->call;
 }

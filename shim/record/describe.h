@@ -5,3 +5,6 @@
 
 /* Inside the guard. Fills in the edge's call and stub. False if there is no room. */
 bool describe_call(const struct lane *lane, const struct arrival *arrival, struct edge *edge);
+
+/* NULL if the call is not to be counted. `lane` may be NULL. */
+struct function_record *function_to_count(const struct lane *lane, const struct arrival *arrival);

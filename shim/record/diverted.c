@@ -17,10 +17,9 @@ static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
     }
 }
 
-static uintptr_t count_and_open(struct lane *lane, const struct diversion *diversion,
-                                uintptr_t *slot) {
+static struct arrival arrival_of(const struct diversion *diversion, uintptr_t *slot) {
     bool tail = is_stub(*slot);
-    struct arrival arrival = {
+    return (struct arrival){
         .key = (uintptr_t)diversion,
         .site_key = *slot,
         .frame_key = FRAME_DIVERTED | (tail ? FRAME_TAIL : 0),
@@ -30,6 +29,12 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
         .function = diversion->function,
         .only_from_program = diversion->only_from_program,
     };
+}
+
+static uintptr_t count_and_open(struct lane *lane, const struct diversion *diversion,
+                                uintptr_t *slot) {
+    struct arrival arrival = arrival_of(diversion, slot);
+    bool tail = arrival.frame_key & FRAME_TAIL;
     if (tail)
         end_tail_loop(lane, &arrival);
     table_ref ref = call_count(lane, &arrival);
@@ -51,6 +56,9 @@ NEVER_INLINE uintptr_t enter_generally(const struct diversion *diversion, uintpt
     if (turn) {
         stub = count_and_open(turn->lane, diversion, slot);
         turn_release(turn);
+    } else if (diversion->function && thread_is_recording()) {
+        struct arrival arrival = arrival_of(diversion, slot);
+        count_only(NULL, &arrival);
     }
     if (diversion->role)
         role_after_count(diversion, slot);

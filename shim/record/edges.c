@@ -1,10 +1,8 @@
-/* Finds or makes the edge of a call. As room runs out, contexts collapse first, then functions lose
- * their times, and only then their counts. */
+/* Finds or makes the edge of a call. As room runs out, contexts collapse first, and then calls get
+ * no edge at all. */
 #include "shim/entries.h"
 #include "shim/record/cache.h"
 #include "shim/record/describe.h"
-#include "shim/record/guard.h"
-#include "shim/run/run.h"
 
 #include <sys/param.h>
 
@@ -13,12 +11,12 @@ static uint64_t pair(table_ref one, table_ref other) {
 }
 
 /* Edges lie side by side, so that few pages hold all that look-ups touch. */
-static struct edge *take_edge(struct lane *lane, bool essential) {
+static struct edge *take_edge(struct lane *lane, enum need need) {
     enum { MOST_AT_ONCE = 128 };
     struct lane_state *state = lane->state;
     if (!state->spare_edge_count) {
-        size_t count = essential ? 1 : MIN(1 + state->cached / 4, MOST_AT_ONCE);
-        state->spare_edges = lane_take(lane, count * sizeof(struct edge), essential);
+        size_t count = need > FOR_PATHS ? 1 : MIN(1 + state->cached / 4, MOST_AT_ONCE);
+        state->spare_edges = lane_take(lane, count * sizeof(struct edge), need);
         if (!state->spare_edges)
             return NULL;
         state->spare_edge_count = count;
@@ -27,8 +25,8 @@ static struct edge *take_edge(struct lane *lane, bool essential) {
     return state->spare_edges++;
 }
 
-static table_ref append(struct lane *lane, const struct edge *model, bool essential) {
-    struct edge *edge = take_edge(lane, essential);
+static table_ref append(struct lane *lane, const struct edge *model, enum need need) {
+    struct edge *edge = take_edge(lane, need);
     if (!edge)
         return 0;
     table_ref ref = ref_of(lane->tables, edge), last = lane->state->last_edge;
@@ -61,12 +59,12 @@ static table_ref make_new(struct lane *lane, struct edge *model) {
     model->nested = collapsed;
     if (!model->call)
         model->context = model->parent;
-    if (!model->call || collapsed)
-        return append(lane, model, collapsed);
-    if (!model->tally)
+    else if (!model->tally)
         return 0;
+    if (!model->call || collapsed)
+        return append(lane, model, collapsed ? FOR_FIRST_TIMES : FOR_PATHS);
     find_context(lane, model);
-    table_ref ref = append(lane, model, false);
+    table_ref ref = append(lane, model, FOR_PATHS);
     if (ref && !model->context)
         map_put(&lane->state->contexts, pair(model->parent, model->tally), ref);
     return ref;
@@ -106,7 +104,6 @@ static table_ref make_collapsed(struct lane *lane, const struct edge *model) {
     table_ref ref = find_collapsed(lane, model->key);
     table_ref call =
         model->call ? call_ref((struct call_entry){.function = call_of(lane, model)->function}) : 0;
-    lane->state->collapsing = true;
     if (!ref && (call || !model->call))
         ref = make(lane, (struct edge){.key = model->key,
                                        .site_key = COLLAPSED_SITE_KEY,
@@ -131,23 +128,20 @@ static void fill_order(void *argument) {
         arrival && arrival->hook_return && !order->modules_are_current && !module_at(arrival->key);
     if (lane->tables != wiped.tables || order->needs_modules)
         return;
-    /* The last quarter is kept for what makes figures exact: tallies, histogram rows, frames. */
-    if (lane->tables->used > settings.max_memory / 4 * 3)
-        lane->tables->shortages |= SHORTAGE_CAP;
     if (!arrival || describe_call(lane, arrival, &order->model)) {
-        order->made = lane->tables->shortages ? 0 : make(lane, order->model);
+        order->made = lane_may_take(lane, FOR_PATHS) ? make(lane, order->model) : 0;
         if (!order->made)
             order->made = make_collapsed(lane, &order->model);
     }
-    lane->state->exhausted = !order->made;
 }
 
 static table_ref find_or_make(struct lane *lane, const struct arrival *arrival, struct edge model) {
     struct order order = {.lane = lane, .arrival = arrival, .model = model};
     order.model.parent = lane->top->context;
-    if (lane->state->collapsing)
+    if (!lane_may_take(lane, FOR_PATHS))
         order.made = find_collapsed(lane, model.key);
-    if (order.made || lane->state->exhausted)
+    if (order.made ||
+        (!lane_may_take(lane, FOR_TIMES) && arrival && has_been_only_counted(arrival)))
         return order.made;
     lane_upkeep(lane, fill_order, &order);
     if (order.needs_modules) {
@@ -184,7 +178,7 @@ struct root_order {
 static void make_root(void *argument) {
     struct root_order *order = argument;
     table_ref call = call_ref((struct call_entry){.function = order->phase});
-    order->made = call ? append(order->lane, &(struct edge){.call = call}, true) : 0;
+    order->made = call ? append(order->lane, &(struct edge){.call = call}, FOR_LANES) : 0;
     if (order->made)
         map_put(&order->lane->state->contexts, pair(0, order->phase), order->made);
 }
@@ -193,7 +187,7 @@ table_ref root_for(struct lane *lane, table_ref phase) {
     struct root_order order = {lane, phase,
                                (table_ref)map_get(&lane->state->contexts, pair(0, phase))};
     if (!order.made)
-        guarded(make_root, &order);
+        lane_upkeep(lane, make_root, &order);
     return order.made;
 }
 
@@ -225,5 +219,5 @@ static void park_unloaded(void *argument) {
 }
 
 void edges_forget_unloaded(struct lane *lane) {
-    guarded(park_unloaded, lane);
+    lane_upkeep(lane, park_unloaded, lane);
 }

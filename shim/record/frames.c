@@ -11,7 +11,7 @@ table_ref call_count(struct lane *lane, struct arrival *arrival) {
     if (edge)
         edge_at(lane, edge)->calls++;
     else
-        __atomic_add_fetch(&lane->tables->lost_events, 1, __ATOMIC_RELAXED);
+        count_only(lane, arrival);
     return edge;
 }
 
@@ -66,7 +66,7 @@ static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_poin
 bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge) {
     if (!lane_has_frame_room(lane))
         return false;
-    uint32_t weight = edge && edge_at(lane, edge)->tally;
+    uint32_t weight = edge && edge_at(lane, edge)->tally && clock_is_readable();
     if (weight && recorder.sample && !(arrival->frame_key & FRAME_REGION) &&
         !is_collapsed(lane, edge))
         weight = sample_weight(lane, edge_at(lane, edge));
@@ -96,7 +96,7 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
     struct frame *highest = lane->top;
     for (struct frame *top = highest; top >= frame; top--) {
         if (!(top->key & FRAME_UNTIMED)) {
-            uint64_t ticks = ticks_between(top->start, now);
+            uint64_t ticks = ticks_between(frame_start(lane, top), now);
             frame_add_details(top);
             top->earlier += ticks;
             edge_at(lane, top->edge)->ticks += ticks;
@@ -117,7 +117,7 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
     if (lane->timeline)
         timeline_add(lane, frame->began, ticks_between(frame->began, lane->last_event),
                      frame->edge);
-    if (!timed || !frame->origin)
+    if (!timed || !frame->origin || !clock_is_readable())
         return;
     if (recorder.sample)
         sample_finish(lane, frame);
@@ -125,7 +125,7 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
 }
 
 void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
-    uintptr_t key = frame->key & ~(FRAME_COLLAPSED | FRAME_NESTED);
+    uintptr_t key = frame->key & ~(FRAME_COLLAPSED | FRAME_NESTED | FRAME_SHIFTED);
     table_ref edge = frame->edge ? edge_like(lane, frame->edge) : 0;
     struct frame *next = lane->top + 1;
     next->began = frame->began;

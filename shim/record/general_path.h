@@ -19,6 +19,10 @@ struct arrival {
 /* turns.c. Takes a lane that has obeyed all orders. NULL when this event is not to be recorded. */
 struct turn *turn_take(uintptr_t stack_pointer);
 void turn_release(struct turn *turn);
+/* Whether the thread's events should be recorded now, even if it can get no turn. */
+static inline bool thread_is_recording(void) {
+    return recorder.started && !self.suspended && wiped.tables && !wiped.tables->control.paused;
+}
 /* Frees the turns of events that a jump to `stack_pointer` leaves half done. */
 void turns_abandon(uintptr_t stack_pointer);
 
@@ -32,11 +36,20 @@ uint64_t lane_now(const struct lane *lane);
 void lanes_start(void);
 struct lane *lane_attach(struct lane *interrupted);
 void lanes_record_names(void);
-void *lane_take(struct lane *lane, size_t size, bool essential);
+void *lane_take(struct lane *lane, size_t size, enum need need);
 /* Outside it. */
-/* Runs a job in the guard, and notes its time as probe cost of the innermost open call. */
-bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument);
 bool lane_has_frame_room(struct lane *lane);
+
+/* upkeep.c: keeps the library's own slow work out of the calls that are open meanwhile. */
+/* Runs a job in the guard. */
+bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument);
+/* Around work that is done without a turn. */
+uint64_t upkeep_begin(void);
+void upkeep_end(uint64_t began);
+
+/* counts.c: counts a call that has no edge, or not even a lane, in a record that threads share. */
+void count_only(const struct lane *lane, const struct arrival *arrival);
+bool has_been_only_counted(const struct arrival *arrival);
 
 /* orders.c */
 void lane_obey(struct lane *lane);
@@ -49,7 +62,7 @@ table_ref root_for(struct lane *lane, table_ref phase);
 void edges_forget_unloaded(struct lane *lane);
 
 /* frames.c */
-/* Counts the call. Returns its edge, or 0 if it is not recorded. */
+/* Counts the call. Returns its edge, or 0 if it has none. */
 table_ref call_count(struct lane *lane, struct arrival *arrival);
 /* Opens a counted call's frame; false if there is no room. */
 bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge);

@@ -41,10 +41,6 @@ ALWAYS_INLINE uintptr_t site_key_of(uintptr_t site, uintptr_t hook_return) {
 
 NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                                   uintptr_t hook_return) {
-    struct turn *turn = turn_take(stack_pointer);
-    if (!turn)
-        return;
-    struct lane *lane = turn->lane;
     struct arrival arrival = {
         .key = function,
         .site_key = site_key,
@@ -53,8 +49,12 @@ NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintpt
         .site = site_key >> HOOK_RETURN_BITS,
         .hook_return = hook_return,
     };
+    struct turn *turn = turn_take(stack_pointer);
+    if (!turn)
+        return count_only(NULL, &arrival);
+    struct lane *lane = turn->lane;
     table_ref edge = call_count(lane, &arrival);
-    if (edge && !call_open(lane, &arrival, edge))
+    if (!lane->state->paused && !call_open(lane, &arrival, edge))
         lane->state->unstacked++;
     turn_release(turn);
 }

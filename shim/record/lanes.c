@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -23,7 +24,6 @@ enum {
     LANES_KEPT_APART = 64, /* so that the threads view can tell this many ended threads apart */
     PROBES = 4, /* lanes tried for each new thread; at most 1 in this many then lie idle */
     CALLS_BETWEEN_DECISIONS = 32,
-    UNKNOWN_TID = INT32_MAX,
     FIRST_FRAMES = 16,
 
 };
@@ -36,21 +36,23 @@ static struct pool {
     size_t next;
 } pool;
 
-void *lane_take(struct lane *lane, size_t size, bool essential) {
+void *lane_take(struct lane *lane, size_t size, enum need need) {
+    enum { USUAL_SIZE = 16 << 10 }; /* that a larger request fails says little about the next */
+    struct tables_header *tables = lane->tables;
     /* After a fork in a signal handler, the interrupted event still has its parent's lane. */
-    return lane->tables == wiped.tables ? storage_take(size, essential) : NULL;
+    if (tables != wiped.tables || !lane_may_take(lane, need))
+        return NULL;
+    bool fits = tables->used + size <= storage_room() / 16 * need;
+    void *bytes = fits ? storage_take(size, need == FOR_LANES) : NULL;
+    if (!bytes && size <= USUAL_SIZE)
+        lane->state->refused = need;
+    if (!fits && need != FOR_SPEED)
+        tables->shortages |= storage_room() < settings.max_memory ? SHORTAGE_STORAGE : SHORTAGE_CAP;
+    return bytes;
 }
 
-bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument) {
-    uint64_t start = lane_now(lane);
-    bool finished = guarded(job, argument);
-    if (edge_at(lane, lane->top->context)->tally)
-        tally_of(lane, lane->top->context)->upkeep += ticks_between(start, lane_now(lane));
-    return finished;
-}
-
-static bool move_frames(struct lane *lane, size_t count, bool essential) {
-    struct frame *frames = lane_take(lane, count * sizeof *frames, essential);
+static bool move_frames(struct lane *lane, size_t count, enum need need) {
+    struct frame *frames = lane_take(lane, count * sizeof *frames, need);
     if (!frames)
         return false;
     size_t depth = (size_t)(lane->top - lane->bottom);
@@ -64,7 +66,7 @@ static bool move_frames(struct lane *lane, size_t count, bool essential) {
 
 static void grow_frames(void *argument) {
     struct lane *lane = argument;
-    if (!move_frames(lane, 2 * (size_t)(lane->last - lane->bottom + 1), false))
+    if (!move_frames(lane, 2 * (size_t)(lane->last - lane->bottom + 1), FOR_FIRST_TIMES))
         lane->state->frames_full = true;
 }
 
@@ -76,7 +78,9 @@ bool lane_has_frame_room(struct lane *lane) {
 
 static struct lane *make_lane(struct lane *owner) {
     struct tables_header *tables = wiped.tables;
-    struct lane *lane = storage_take(sizeof *lane, true);
+    struct lane *lane =
+        lane_take(&(struct lane){.tables = tables, .state = &(struct lane_state){0}}, sizeof *lane,
+                  FOR_LANES);
     if (!lane)
         return NULL;
     lane->tables = tables;
@@ -88,13 +92,13 @@ static struct lane *make_lane(struct lane *owner) {
     lane->sampling_mask = recorder.sample ? CALLS_BETWEEN_DECISIONS - 1 : UINT64_MAX;
     lane->resets = tables->control.resets;
     table_ref root = root_for(lane, 0);
-    if (!root || !move_frames(lane, FIRST_FRAMES, true))
+    if (!root || !move_frames(lane, FIRST_FRAMES, FOR_LANES))
         return NULL;
     *lane->bottom = (struct frame){.stack_pointer = UINTPTR_MAX, .context = root};
     if (recorder.timeline) {
         lane->timeline_size = recorder.timeline + 1;
-        lane->timeline =
-            ref_of(tables, storage_take(lane->timeline_size * sizeof(struct event_entry), false));
+        lane->timeline = ref_of(
+            tables, lane_take(lane, lane->timeline_size * sizeof(struct event_entry), FOR_TIMES));
     }
     if (owner)
         lane->owner = owner->owner ? owner->owner : ref_of(tables, owner);
@@ -104,8 +108,30 @@ static struct lane *make_lane(struct lane *owner) {
 
 /* A thread can have events after its last destructor, so only the kernel knows when it is gone. */
 static bool has_ended(const struct lane *lane, uint32_t own_tid) {
+    if (lane->state->holds_mutex)
+        return __atomic_load_n(&lane->state->mutex.__data.__lock, __ATOMIC_ACQUIRE) &
+               FUTEX_OWNER_DIED;
     return lane->tid == own_tid ||
            optional_syscall(SYS_tgkill, lane->tables->pid, lane->tid, 0, 0) == -ESRCH;
+}
+
+/* The kernel marks a robust mutex when its owner ends, and taking one needs no system call. */
+static void hold_mutex(struct lane_state *state) {
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    state->holds_mutex =
+        !pthread_mutex_init(&state->mutex, &robust) && !pthread_mutex_lock(&state->mutex);
+}
+
+/* libc knows it too, and spells it in the thread's CPU clock as the kernel's ABI says. */
+static uint32_t own_thread_id(void) {
+    enum { CLOCK_KIND_BITS = 3 };
+    clockid_t clock = 0;
+    if (!recorder.sandboxed)
+        return (uint32_t)gettid();
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return ~(uint32_t)clock >> CLOCK_KIND_BITS;
 }
 
 static struct lane *ended_lane(uint32_t own_tid) {
@@ -142,11 +168,11 @@ static void record_own_name(struct lane *lane) {
 }
 
 static struct lane *thread_lane(void) {
-    uint32_t tid = recorder.sandboxed ? UNKNOWN_TID : (uint32_t)gettid();
+    uint32_t tid = own_thread_id();
     if (pool.generation != recorder.generation)
         pool = (struct pool){.generation = recorder.generation};
     /* A child of vfork borrows its parent's thread, which will outlast it. */
-    bool borrowed = recorder.sandboxed || !process_own_tables();
+    bool borrowed = !recorder.sandboxed && !process_own_tables();
     struct lane *lane = borrowed ? NULL : ended_lane(tid);
     if (!lane) {
         lane = make_lane(NULL);
@@ -156,6 +182,8 @@ static struct lane *thread_lane(void) {
             ARRAY_PUSH(pool.lanes, lane);
     }
     take_over(lane, tid);
+    if (recorder.sandboxed)
+        hold_mutex(lane->state);
     record_own_name(lane);
     if (has_ending_key)
         pthread_setspecific(ending_key, &self);

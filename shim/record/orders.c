@@ -13,15 +13,17 @@ void lane_clear(struct lane *lane, uint64_t now) {
     for (table_ref ref = lane->tallies; ref;) {
         struct tally *tally = table_at(lane->tables, ref);
         tally_clear(lane, tally);
-        if (tally->started && tally->started + lane->paused_ticks < now)
-            tally->started = now - lane->paused_ticks;
+        if (tally->started && tally->started + lane_skipped_ticks(lane) < now)
+            tally->started = now - lane_skipped_ticks(lane);
         ref = tally->next;
     }
     for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
         frame_add_details(frame);
         frame->origin = 0;
-        if (frame->start < now)
-            frame->began = frame->start = now;
+        if (frame_start(lane, frame) < now) {
+            frame->start += now - frame_start(lane, frame);
+            frame->began = now;
+        }
     }
     lane->timeline_count = lane->timeline_next = 0;
     lane->pending = ref_of(lane->tables, &lane->nowhere);

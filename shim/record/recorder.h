@@ -6,6 +6,8 @@
 #include "collector/tables/tables.h"
 #include "cpu.h"
 
+#include <pthread.h>
+
 #define EXPORTED __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -87,6 +89,16 @@ struct scheduling {
     uint64_t waited, waited_before; /* the last preemption that was noticed */
 };
 
+/* What room is for. Each may fill the tables to so many sixteenths, so that as they fill up, call
+ * paths go first, then times, and the counts last. */
+enum need {
+    FOR_SPEED = 4,
+    FOR_PATHS = 11,
+    FOR_TIMES = 12,
+    FOR_FIRST_TIMES = 13, /* of a function that no thread has timed */
+    FOR_LANES = 14,
+};
+
 struct address_range {
     uintptr_t start, size;
 };
@@ -105,12 +117,13 @@ struct lane_state {
     struct map contexts;       /* by parent and tally; roots by phase */
     struct map tallies;        /* by phase and function */
     struct map parked;         /* edges whose addresses were unloaded, by what they stand for */
-    bool collapsing;           /* there is no more room for contexts */
-    bool exhausted;            /* nor for anything else */
+    enum need refused;         /* there is no more room for this, or for a lesser need */
     bool frames_full;
     table_ref last_context; /* below the collapsed frames */
 
     uintptr_t stack_top;
+    bool holds_mutex;      /* in a sandbox, where only that can tell of the thread's end */
+    pthread_mutex_t mutex; /* robust */
     struct address_range signal_stack; /* if it was in use when last asked for */
     size_t pinned;              /* frames that were live when the thread last switched stacks */
     size_t unstacked;           /* open hooked calls for whose frames there was no room */
@@ -126,6 +139,15 @@ struct lane_state {
 };
 
 uint64_t clock_read(void);
+
+/* The CPU clock is a system call. */
+static inline bool clock_is_readable(void) {
+    return !recorder.sandboxed || recorder.clock != CLOCK_CPU;
+}
+
+static inline bool lane_may_take(const struct lane *lane, enum need need) {
+    return need > lane->state->refused;
+}
 
 ALWAYS_INLINE void *table_at(const struct tables_header *tables, table_ref ref) {
     return (char *)tables + (size_t)ref * REF_UNIT;

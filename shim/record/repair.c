@@ -26,8 +26,8 @@ static void frames_abandon(struct lane *lane, struct frame *frame) {
     const struct frame *newest = lane->top;
     while (newest > lane->bottom && newest->key & FRAME_UNTIMED)
         newest--;
-    if (newest->start > end)
-        end = newest->start;
+    if (frame_start(lane, newest) > end)
+        end = frame_start(lane, newest);
     frames_close(lane, frame, end, end == lane->state->thrown_at);
 }
 
@@ -36,7 +36,7 @@ static bool is_hooked(const struct frame *frame) {
 }
 
 static uintptr_t site_key_of(const struct lane *lane, const struct frame *frame) {
-    return edge_at(lane, frame->edge)->site_key;
+    return frame->edge ? edge_at(lane, frame->edge)->site_key : COLLAPSED_SITE_KEY;
 }
 
 static bool is_inlined(const struct lane *lane, const struct edge *edge) {
@@ -47,7 +47,7 @@ static bool is_inlined(const struct lane *lane, const struct edge *edge) {
 static bool is_inlined_in_frame_below(const struct lane *lane, const struct frame *frame) {
     enum { MOST_PUSHED = 192 };
     return is_hooked(frame) && is_hooked(frame - 1) &&
-           frame[-1].stack_pointer - frame->stack_pointer <= MOST_PUSHED &&
+           frame[-1].stack_pointer - frame->stack_pointer <= MOST_PUSHED && frame->edge &&
            is_inlined(lane, edge_at(lane, frame->edge)) &&
            !((site_key_of(lane, frame) ^ site_key_of(lane, frame - 1)) >> HOOK_RETURN_BITS);
 }

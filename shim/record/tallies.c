@@ -3,7 +3,6 @@
 #include "shim/entries.h"
 #include "shim/record/general_path.h"
 #include "shim/record/guard.h"
-#include "shim/run/storage.h"
 #include "shim/stacks.h"
 
 #include <sys/param.h>
@@ -17,13 +16,13 @@ struct request {
 
 static void make_row(void *argument) {
     struct request *request = argument;
-    void *row = lane_take(request->lane, ROW_BUCKETS * sizeof(uint64_t), false);
+    void *row = lane_take(request->lane, ROW_BUCKETS * sizeof(uint64_t), FOR_TIMES);
     *request->ref = ref_of(request->lane->tables, row);
 }
 
 void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
     uint64_t binned = MIN(ticks, LONGEST_TICKS), row = row_of(binned);
-    if (!tally->rows[row] && !lane->tables->shortages)
+    if (!tally->rows[row] && lane_may_take(lane, FOR_TIMES))
         lane_upkeep(lane, make_row, &(struct request){lane, &tally->rows[row]});
     if (tally->rows[row])
         ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)] += calls;
@@ -47,10 +46,9 @@ static void make_shorts(void *argument) {
         usual_sum = ticks_between(tally->slowest[i].ticks, usual_sum);
     while (count < MOST_SHORTS && count * CALLS_BEFORE_SHORTS < SHORTS_PER_MEAN * usual_sum)
         count *= 2;
-    if (tally->min >= count || tables->shortages ||
-        tables->used + count * sizeof(uint64_t) > storage_room() / 4)
+    if (tally->min >= count)
         return;
-    tally->shorts = ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), false));
+    tally->shorts = ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));
     __atomic_store_n(&tally->short_count, tally->shorts ? count : 0, __ATOMIC_RELEASE);
 }
 
@@ -58,7 +56,8 @@ static void keep_stack(void *argument) {
     struct request *request = argument;
     struct lane *lane = request->lane;
     if (!*request->ref)
-        *request->ref = ref_of(lane->tables, lane_take(lane, sizeof(struct stack_entry), false));
+        *request->ref =
+            ref_of(lane->tables, lane_take(lane, sizeof(struct stack_entry), FOR_PATHS));
     if (!*request->ref || lane->tables != wiped.tables)
         return;
     struct stack_entry *stack = table_at(lane->tables, *request->ref);
@@ -141,7 +140,7 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
     /* Sampling and the timeline need more of each call than a short counter does. */
     bool wants_shorts = !tally->shorts && !recorder.sample && !recorder.timeline;
     tally->calls_until_shorts = wants_shorts ? CALLS_BEFORE_SHORTS : 0;
-    tally->upkeep = tally->cpu_ns = tally->starts = tally->ran = 0;
+    tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
     tally->variance = tally->preempted = tally->skipped = tally->review_at = tally->spacing = 0;
     tally->min = UINT64_MAX;
@@ -154,9 +153,12 @@ table_ref tally_for(struct lane *lane, table_ref function) {
     struct lane_state *state = lane->state;
     uint64_t key = (uint64_t)state->phase << 32 | function;
     table_ref ref = (table_ref)map_get(&state->tallies, key);
-    struct tally *tally = ref ? NULL : lane_take(lane, sizeof *tally, false);
+    struct function_entry *entry = table_at(lane->tables, function);
+    struct tally *tally =
+        ref ? NULL : lane_take(lane, sizeof *tally, entry->has_tally ? FOR_TIMES : FOR_FIRST_TIMES);
     if (!tally)
         return ref;
+    entry->has_tally = true;
     tally_clear(lane, tally);
     tally->function = function;
     tally->phase = state->phase;

@@ -76,7 +76,6 @@ struct turn *turn_take(uintptr_t stack_pointer) {
     if (!turn || !turn->lane) {
         if (turn)
             turn->state = 0;
-        __atomic_add_fetch(&tables->lost_events, 1, __ATOMIC_RELAXED);
         return NULL;
     }
     if (self.replacing) {

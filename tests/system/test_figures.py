@@ -90,8 +90,9 @@ def test_a_heavy_tail_keeps_every_call_timed():
     assert row["total_ns"] >= 125 * MS
 
 
-def test_the_time_that_goes_into_new_paths_shows_as_probe_cost():
-    preload([*workload("calls", HOOKS), "wide", 2000], settings(quiet=1))
-    main = rows()["main"]
-    assert main["self_ns"] > 10 * 2000 * report()["probe_ns"]
-    assert main["self_probe_ns"] > 3 * 2000 * report()["probe_ns"]
+def test_the_time_that_goes_into_new_paths_is_in_no_call():
+    def part_of_elapsed_time():
+        result = preload([*workload("calls", HOOKS), "wide", 2000], settings(quiet=1))
+        return rows()["main"]["total_ns"] / (2000 * float(result.stdout.split()[2]))
+
+    assert min(part_of_elapsed_time() for _ in range(5)) < 0.5

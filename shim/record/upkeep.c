@@ -1,0 +1,37 @@
+/* Takes the time of the library's own slow work out of every open call. The lane adds that time up,
+ * and a frame that has been open during any of it keeps its start less the sum. */
+#include "collector/tables/clock.h"
+#include "shim/record/general_path.h"
+#include "shim/record/guard.h"
+
+/* All the frames below a shifted one are shifted, so each is visited once. */
+static void discount(struct lane *lane, uint64_t began) {
+    for (struct frame *frame = lane->top; frame > lane->bottom && !(frame->key & FRAME_SHIFTED);
+         frame--) {
+        frame_add_details(frame);
+        frame->start -= lane->upkeep_ticks;
+        frame->key |= FRAME_SHIFTED;
+    }
+    lane->upkeep_ticks += ticks_between(began, lane_now(lane));
+}
+
+bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument) {
+    if (self.in_guard)
+        return guarded(job, argument);
+    uint64_t began = lane_now(lane);
+    bool finished = guarded(job, argument);
+    discount(lane, began);
+    return finished;
+}
+
+uint64_t upkeep_begin(void) {
+    return wiped.tables && self.turns[0].lane ? clock_read() : 0;
+}
+
+void upkeep_end(uint64_t began) {
+    struct turn *turn = began ? turn_take((uintptr_t)__builtin_dwarf_cfa()) : NULL;
+    if (turn) {
+        discount(turn->lane, began);
+        turn_release(turn);
+    }
+}
