@@ -2,6 +2,10 @@
 
 #include "collector/base/files.h"
 #include "collector/base/strings.h"
+#include "collector/profile/overlap.h"
+#include "collector/profile/profile_file.h"
+#include "collector/run/run_folder.h"
+#include "collector/tables/tables_header.h"
 #include "tools/command.h"
 
 #include <errno.h>
@@ -37,27 +41,62 @@ static bool open_draft(struct output *output, mode_t mode) {
     return output->fd >= 0 && !fchmod(output->fd, mode);
 }
 
+static bool names_descriptor(const char *path) {
+    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/");
+}
+
+static bool is_replaced(const char *path) {
+    struct stat old;
+    return !names_stdout(path) && !names_descriptor(path) && !stat(path, &old) &&
+           S_ISREG(old.st_mode);
+}
+
 static bool open_file(struct output *output) {
     const char *path = output->path;
     struct stat old;
     if (stat(path, &old))
         return open_draft(output, new_file_mode());
-    bool names_descriptor = starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/");
-    if (S_ISREG(old.st_mode) && !names_descriptor)
+    if (is_replaced(path))
         return open_draft(output, old.st_mode & ACCESSPERMS);
     output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     return output->fd >= 0;
 }
 
-struct output output_open(const char *path) {
+static struct output open_anything(const char *path) {
     struct output output = {.path = names_stdout(path) ? NULL : path, .fd = STDOUT_FILENO};
     if (output.path ? !open_file(&output) : fflush(stdout) != 0)
         give_up(&output);
     return output;
 }
 
+/* Whether a file is a profile or tables, even if cut short. */
+static bool holds_figures(const char *path) {
+    struct buffer start = {0};
+    if (!file_read(path, strlen(PROFILE_MAGIC), &start) && errno == EACCES && is_replaced(path))
+        fail("cannot write %s: it cannot be read, and may be a profile", path);
+    bool holds =
+        !strcmp(buffer_text(&start), PROFILE_MAGIC) || !strcmp(buffer_text(&start), TABLES_MAGIC);
+    buffer_free(&start);
+    return holds;
+}
+
+static void spare_profile(const char *path) {
+    if (holds_figures(names_stdout(path) ? "/dev/stdout" : path))
+        fail("cannot write %s: that would destroy a profile",
+             names_stdout(path) ? "to standard output" : path);
+}
+
+struct output output_open(const char *path) {
+    spare_profile(path);
+    /* A run with such a file in its folder could no longer be read. */
+    if (path && (ends_with(path, PROFILE_ENDING) || ends_with(path, TABLES_ENDING)))
+        fail("cannot write %s: only a profile may have that ending", path);
+    return open_anything(path);
+}
+
+/* A signal would leave the draft behind. */
 void output_write(struct output *output, const void *bytes, size_t size) {
-    if (!file_write_raising(output->fd, bytes, size))
+    if (!(output->draft.size ? file_write : file_write_raising)(output->fd, bytes, size))
         give_up(output);
 }
 
@@ -69,10 +108,36 @@ void output_close(struct output *output) {
     buffer_free(&output->draft);
 }
 
-void write_output(const char *path, const struct buffer *bytes) {
-    struct output output = output_open(path);
+static void write_whole(struct output output, const struct buffer *bytes) {
     output_write(&output, bytes->bytes, bytes->size);
     output_close(&output);
+}
+
+void write_output(const char *path, const struct buffer *bytes) {
+    write_whole(output_open(path), bytes);
+}
+
+/* Whether the file that would be replaced is a profile with nothing that `profile` lacks. */
+static bool is_superseded(const char *path, const struct profile *profile) {
+    struct profile old = {0};
+    struct buffer error = {0};
+    struct mapping file =
+        is_replaced(path) ? file_map(path, PROT_READ, MAP_PRIVATE, SIZE_MAX) : (struct mapping){0};
+    bool superseded = file.bytes && profile_decode(file.bytes, file.size, &old, &error) &&
+                      profile_includes(profile, &old);
+    profile_free(&old);
+    buffer_free(&error);
+    file_unmap(file);
+    return superseded;
+}
+
+void write_profile(const char *path, const struct profile *profile) {
+    if (!is_superseded(path, profile))
+        spare_profile(path);
+    struct buffer bytes = {0};
+    profile_encode(profile, &bytes);
+    write_whole(open_anything(path), &bytes);
+    buffer_free(&bytes);
 }
 
 void print_text(const char *text) {

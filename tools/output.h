@@ -1,15 +1,18 @@
 /* Where a command's result goes. */
 #pragma once
 
-#include "collector/base/buffer.h"
+#include "collector/profile/profile.h"
 
 #include <stdbool.h>
 
 /* Whether `path` stands for stdout: it is NULL or "-". */
 bool names_stdout(const char *path);
 
-/* Writes, or fails. A file is replaced only by a whole new one, so a failure loses nothing. */
+/* Writes, or fails. A file is replaced only by a whole new one, so a failure loses nothing.
+ * A profile is never written over. */
 void write_output(const char *path, const struct buffer *bytes);
+/* The same, but it replaces a profile that `profile` includes. */
+void write_profile(const char *path, const struct profile *profile);
 void print_text(const char *text);
 
 /* write_output piece by piece, for what is too large to hold. */

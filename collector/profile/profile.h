@@ -119,6 +119,8 @@ struct process {
     uint64_t folded;     /* 0, or how many ended processes this record stands for */
     bool lost_detail;    /* it could not record some call paths or times */
     uint64_t lost_calls; /* that are missing from the counts */
+    uint32_t resets;
+    double unrecorded_ns; /* of `wall_ns`: before its last reset, or in a pause */
 };
 
 /* One call or region on the timeline. */

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define MAGIC "PHPROFPF"
 enum { VERSION = 2, ONLY_DEFAULT_SOURCE = 1 };
 /* Far past any real figure, and small enough that sums and squares of figures stay finite. */
 #define LARGEST_REAL 1e60
@@ -130,6 +129,11 @@ static void outcome_codec(struct codec *codec, struct process *process) {
     large(codec, &process->folded);
     SMALL(process->lost_detail, true);
     large(codec, &process->lost_calls);
+}
+
+static void order_codec(struct codec *codec, struct process *process) {
+    SMALL(process->resets, UINT32_MAX);
+    real(codec, &process->unrecorded_ns);
 }
 
 static void module_codec(struct codec *codec, struct module *module) {
@@ -302,6 +306,7 @@ COLUMN_SECTION(outcomes, processes, outcome_codec(codec, item))
 LIST_SECTION(absorbed, large)
 COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
 COLUMN_SECTION(untimed, functions, large(codec, &item->untimed_calls))
+COLUMN_SECTION(orders, processes, order_codec(codec, item))
 
 /* Each refers only to those before it. A released section never changes: more goes into a new one.
  */
@@ -314,7 +319,7 @@ static const struct section {
     {"calls", calls_codec},       {"threads", threads_codec},     {"slowest", slowest_codec},
     {"events", events_codec},     {"notes", notes_codec},         {"patterns", patterns_codec},
     {"outcomes", outcomes_codec}, {"absorbed", absorbed_codec},   {"nested", nested_codec},
-    {"untimed", untimed_codec},
+    {"untimed", untimed_codec},   {"orders", orders_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 
@@ -376,7 +381,7 @@ void profile_seal(void *bytes, size_t size) {
 
 void profile_encode(const struct profile *profile, struct buffer *bytes) {
     struct header header = {.version = VERSION, .flags = ONLY_DEFAULT_SOURCE};
-    memcpy(header.magic, MAGIC, sizeof header.magic);
+    memcpy(header.magic, PROFILE_MAGIC, sizeof header.magic);
     ARRAY_EACH (process, profile->processes)
         if (!process->default_source)
             header.flags = 0;
@@ -390,7 +395,7 @@ void profile_encode(const struct profile *profile, struct buffer *bytes) {
 static const char *read_header(const char *bytes, size_t size, struct header *header) {
     if (!size)
         return "the file is empty";
-    if (memcmp(bytes, MAGIC, MIN(size, sizeof header->magic)) != 0)
+    if (memcmp(bytes, PROFILE_MAGIC, MIN(size, sizeof header->magic)) != 0)
         return "not a phprof profile";
     if (size < sizeof *header)
         return "the profile is truncated";
@@ -426,6 +431,6 @@ bool profile_has_only_default_source(const void *bytes, size_t size) {
     if (size < sizeof header)
         return false;
     memcpy(&header, bytes, sizeof header);
-    return !memcmp(header.magic, MAGIC, sizeof header.magic) && header.version <= VERSION &&
+    return !memcmp(header.magic, PROFILE_MAGIC, sizeof header.magic) && header.version <= VERSION &&
            (header.flags & ONLY_DEFAULT_SOURCE);
 }

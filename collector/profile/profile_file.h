@@ -3,6 +3,8 @@
 
 #include "collector/profile/profile.h"
 
+#define PROFILE_MAGIC "PHPROFPF"
+
 void profile_encode(const struct profile *profile, struct buffer *bytes);
 /* The last step of encoding: sets the size and checksum in the header that `bytes` start with. */
 void profile_seal(void *bytes, size_t size);

@@ -82,7 +82,7 @@ void random_profile(struct profile *profile, unsigned seed) {
                (struct process){"/bin/app", "host", seed, 1, (int32_t)seed - 1, ENDING_EXITED,
                                 false, INT64_C(1) << 60, below(1000), 2.5, below(1000), below(2),
                                 (int32_t)below(257) - 1, (int32_t)below(32), below(9), below(2),
-                                below(9)});
+                                below(9), below(3), below(100)});
     ARRAY_PUSH(profile->absorbed, (uint64_t)lrand48() << 30);
     struct thread thread = {.tid = seed, .name = "worker", .threads = 1 + below(3)};
     for (int i = 0; i < CALLS; i++)
@@ -141,6 +141,7 @@ static void say_thread(struct description *description, uint32_t index) {
         process->wall_ns, process->ticks_per_ns, process->table_bytes);
     SAY(" %d %d %d %lu %d %lu", process->is_first, process->exit_status, process->signal,
         process->folded, process->lost_detail, process->lost_calls);
+    SAY(" %u %g", process->resets, process->unrecorded_ns);
 }
 
 static void describe_function(struct description *description, uint32_t index) {
