@@ -26,9 +26,23 @@ void frame_heading(struct buffer *out, const struct profile *profile, const stru
     buffer_add_text(out, "\n");
 }
 
+static void add_json_failure(struct buffer *out, const struct process *failed) {
+    if (!failed) {
+        buffer_add_text(out, "null");
+        return;
+    }
+    buffer_add_text(out, "{\"program\": ");
+    escape_json(out, failed->program);
+    buffer_printf(out, ", \"exit_status\": %s, \"signal\": %s}",
+                  failed->exit_status < 0 ? "null" : show_decimal(failed->exit_status, 0).text,
+                  failed->signal ? show_decimal(failed->signal, 0).text : "null");
+}
+
 static void add_json_heading(struct buffer *out, const struct profile *profile, const char *key) {
     const struct process *first = profile_first_process(profile);
-    buffer_printf(out, "{\"complete\": %s", profile_complete(profile) ? "true" : "false");
+    buffer_printf(out,
+                  "{\"complete\": %s, \"failure\": ", profile_complete(profile) ? "true" : "false");
+    add_json_failure(out, profile_failure(profile));
     /* In the views of these names the rows stand in place of the count. */
     if (strcmp(key, "processes") != 0)
         buffer_printf(out, ", \"processes\": %zu", profile->processes.count);

@@ -1,5 +1,6 @@
 #include "collector/report/remarks.h"
 
+#include "collector/base/files.h"
 #include "collector/report/probe_cost.h"
 #include "collector/text/style.h"
 
@@ -14,6 +15,29 @@ __attribute__((format(printf, 3, 4))) static void add(struct remarks *remarks, e
     buffer_vprintf(&remark.text, format, arguments);
     va_end(arguments);
     ARRAY_PUSH(remarks->list, remark);
+}
+
+void describe_failure(struct buffer *out, const struct process *process) {
+    const char *signal = sigabbrev_np(process->signal);
+    buffer_add_text(out, path_name(process->program));
+    if (process->signal && signal)
+        buffer_printf(out, " was killed by SIG%s", signal);
+    else if (process->signal)
+        buffer_printf(out, " was killed by signal %d", process->signal);
+    else if (process->exit_status > 0)
+        buffer_printf(out, " exited with status %d", process->exit_status);
+    else
+        buffer_add_text(out, " was killed or crashed");
+}
+
+static void add_failure(struct remarks *remarks, const struct profile *profile) {
+    const struct process *failed = profile_failure(profile);
+    if (!failed)
+        return;
+    struct buffer how = {0};
+    describe_failure(&how, failed);
+    add(remarks, TOPIC_INCOMPLETE, "%s, so it may not have done all its work.", how.bytes);
+    buffer_free(&how);
 }
 
 static void add_endings(struct remarks *remarks, const struct profile *profile) {
@@ -64,6 +88,7 @@ static void add_untimed_calls(struct remarks *remarks, struct profile *profile) 
 
 struct remarks remarks_of(struct profile *profile) {
     struct remarks remarks = {0};
+    add_failure(&remarks, profile);
     add_endings(&remarks, profile);
     add_losses(&remarks, profile);
     add_untimed_calls(&remarks, profile);

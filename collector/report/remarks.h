@@ -17,3 +17,6 @@ struct remarks {
 
 struct remarks remarks_of(struct profile *profile);
 void remarks_free(struct remarks *remarks);
+
+/* Appends how what profile_failure returned ended: "app exited with status 1". */
+void describe_failure(struct buffer *out, const struct process *process);

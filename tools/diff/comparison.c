@@ -1,3 +1,4 @@
+#include "collector/report/remarks.h"
 #include "tools/diff/evidence.h"
 #include "tools/diff/statistics.h"
 
@@ -22,13 +23,27 @@ static bool differs_from_first(char **first, const char *value) {
     return strcmp(*first, value) != 0;
 }
 
+static void check_ending(struct comparison *comparison, enum side side, const struct profile *run) {
+    const struct process *failed = profile_failure(run);
+    if (!failed && profile_complete(run))
+        return;
+    struct buffer text = {0};
+    buffer_printf(&text, "A %s run's totals may be short: ", side == SIDE_BASE ? "base" : "new");
+    if (failed)
+        describe_failure(&text, failed);
+    else
+        buffer_add_text(&text, "a process was killed, still runs or lost figures");
+    buffer_add_text(&text, ".");
+    add_warning(comparison, text.bytes);
+    buffer_free(&text);
+    comparison->has_partial_run = true;
+}
+
 static void check_conditions(struct comparison *comparison, enum side side,
                              const struct profile *run) {
     struct evidence *evidence = comparison->evidence;
     if (run->clock != evidence->clock)
         add_warning(comparison, "The runs used different clocks, which add different costs.");
-    if (!profile_complete(run))
-        add_warning(comparison, "A run was killed or is still running, so its totals are short.");
     if (run->processes.count != 1)
         return;
     const struct process *process = run->processes.items;
@@ -81,6 +96,7 @@ bool comparison_add_run(struct comparison *comparison, enum side side, struct pr
         buffer_add_text(error, "CPU time cannot be compared with wall time");
         return false;
     }
+    check_ending(comparison, side, run);
     check_conditions(comparison, side, run);
     add_functions(comparison->evidence, side, comparison->runs[side]++, run, chosen);
     return true;
@@ -175,6 +191,8 @@ bool change_fails_gate(const struct comparison *comparison, const struct change 
 }
 
 bool comparison_fails_gate(const struct comparison *comparison, double limit) {
+    if (comparison->has_partial_run && !isnan(limit))
+        return true;
     bool failed =
         comparison->whole.name && change_fails_gate(comparison, &comparison->whole, limit);
     ARRAY_EACH (change, comparison->changes)

@@ -40,7 +40,8 @@ struct comparison {
     size_t runs[SIDE_COUNT];
     struct change whole;          /* all timed functions together; its name is NULL if unknown */
     ARRAY(struct change) changes; /* by verdict, then by the size of the change in total time */
-    ARRAY(char *) warnings;       /* why the result may mislead, as sentences safe to show */
+    ARRAY(char *) warnings;       /* why the result may mislead, as sentences with users' bytes */
+    bool has_partial_run;         /* one that failed or is incomplete, and so passes no gate */
     struct evidence *evidence;
 };
 
@@ -59,4 +60,5 @@ double change_ratio(const struct change *change, enum figure figure);
  * that may be noise fails it too. */
 bool change_fails_gate(const struct comparison *comparison, const struct change *change,
                        double limit);
+/* A `limit` of NaN is no gate. */
 bool comparison_fails_gate(const struct comparison *comparison, double limit);

@@ -215,7 +215,10 @@ static void add_gate(struct buffer *out, const struct presentation *presentation
     struct buffer text = {0};
     buffer_printf(&text, "Gate at %s%% %s: ", show_decimal(100 * presentation->limit, 3).text,
                   failed ? "failed" : "passed");
-    (failed ? explain_failure : explain_pass)(&text, presentation);
+    if (presentation->comparison->has_partial_run)
+        buffer_add_text(&text, "a run failed or is incomplete.");
+    else
+        (failed ? explain_failure : explain_pass)(&text, presentation);
     say(out, &presentation->style, failed ? TONE_BAD : TONE_GOOD, &text);
 }
 

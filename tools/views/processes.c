@@ -6,12 +6,13 @@
 #include "tools/views/shares.h"
 #include "tools/views/view.h"
 
+#include <math.h>
 #include <string.h>
 
 /* clang-format off */
 enum {
-    RANK, PID, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, THREADS, START, WALL, CALLS, TIME,
-    SHOWN_ERROR, SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST, COLUMNS
+    RANK, PID, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, STATUS, SIGNAL, THREADS, START, WALL,
+    CALLS, TIME, SHOWN_ERROR, SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST, COLUMNS
 };
 /* clang-format on */
 
@@ -23,6 +24,8 @@ static const struct column all_columns[COLUMNS] = {
     [SHOWN_PROGRAM] = {.title = "Program", .type = COLUMN_TEXT},
     [PROGRAM] = {.key = "program", .type = COLUMN_TEXT},
     [STATE] = {.key = "state", .title = "State", .type = COLUMN_TEXT, .spare = 5},
+    [STATUS] = {.key = "exit_status", .type = COLUMN_ID},
+    [SIGNAL] = {.key = "signal", .type = COLUMN_ID},
     [THREADS] = {.key = "thread_count", .title = "Threads", .type = COLUMN_COUNT, .spare = 8},
     [START] = {.key = "start", .title = "Began at", .type = COLUMN_TIME, .spare = 9},
     [WALL] = {.key = "wall", .title = "Ran for", .type = COLUMN_TIME, .spare = 3},
@@ -95,6 +98,8 @@ static void add_line(struct view *view, struct table *table, const struct line *
         [PROGRAM].text = process->program,
         [STATE] = {.text = ending_names[process->ending],
                    .tone = process->ending < ENDING_EXITED ? TONE_WARNING : TONE_PLAIN},
+        [STATUS].number = process->exit_status < 0 ? NAN : (double)process->exit_status,
+        [SIGNAL].number = process->signal ? (double)process->signal : NAN,
         [THREADS].number = (double)line->threads,
         [START].number = process_start_ns(process, first),
         [WALL].number = process->wall_ns,
