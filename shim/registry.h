@@ -13,7 +13,7 @@ struct function_record {
     enum kind kind;
     bool excluded;
     recorded_ref recorded;
-    struct diversion *patch, *by_address;
+    struct diversion *patch;
 };
 
 /* The first source to reach a function decides its kind. `module` may be NULL. */

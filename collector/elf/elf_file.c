@@ -69,7 +69,11 @@ static void find_build_id(struct elf_file *elf) {
 }
 
 struct elf_file *elf_file_open(const char *path) {
-    struct mapping file = file_map(path, PROT_READ, MAP_PRIVATE, SIZE_MAX);
+    return elf_file_open_as(path, path);
+}
+
+struct elf_file *elf_file_open_as(const char *way, const char *path) {
+    struct mapping file = file_map(way, PROT_READ, MAP_PRIVATE, SIZE_MAX);
     if (!file.bytes)
         return NULL;
     if (file.size < sizeof(Elf64_Ehdr) || memcmp(file.bytes, ELFMAG, SELFMAG) != 0) {
@@ -173,6 +177,11 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type) {
         if (elf->segments[i].p_type == type)
             return &elf->segments[i];
     return NULL;
+}
+
+bool elf_file_has_segments(const struct elf_file *elf, const Elf64_Phdr *segments, size_t count) {
+    return count && elf->segment_count == count &&
+           !memcmp(elf->segments, segments, count * sizeof *segments);
 }
 
 const Elf64_Shdr *elf_file_section(const struct elf_file *elf, const char *name) {

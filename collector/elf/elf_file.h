@@ -12,6 +12,8 @@ struct elf_file;
 /* NULL, with errno set, on failure: ENOEXEC for what is not an ELF file. One that is not 64-bit
  * and little-endian opens, but has no contents. */
 struct elf_file *elf_file_open(const char *path);
+/* The same through another way to it, such as a link in /proc. Debug files lie beside `path`. */
+struct elf_file *elf_file_open_as(const char *way, const char *path);
 void elf_file_close(struct elf_file *elf); /* accepts NULL */
 
 /* The matching separate debug file, found by build id or .gnu_debuglink, or NULL. */
@@ -72,6 +74,7 @@ struct elf_relocations {
 const Elf64_Ehdr *elf_file_header(const struct elf_file *elf);
 const Elf64_Shdr *elf_file_sections(const struct elf_file *elf, size_t *count);
 const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type); /* the first */
+bool elf_file_has_segments(const struct elf_file *elf, const Elf64_Phdr *segments, size_t count);
 const Elf64_Phdr *elf_file_segment_at(const struct elf_file *elf, uint64_t address);
 const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, uint64_t address);
 const Elf64_Shdr *elf_file_section(const struct elf_file *elf, const char *name);

@@ -19,7 +19,7 @@ struct spread {
 };
 
 struct ranks {
-    ARRAY(struct rank) all; /* by number; empty with fewer than two, and then the rest is NULL */
+    ARRAY(struct rank) all; /* by number; all is empty with fewer than two, or with no call */
     const struct rank *slowest;
     double mean_busy_ns;
     uint32_t uneven_function; /* whose time shows which rank is slowest; NONE where busy_ns does */

@@ -17,6 +17,7 @@ static const Elf64_Dyn *dynamic_section(const struct dl_phdr_info *module) {
 
 void dynamic_read(struct dynamic *dynamic, const struct dl_phdr_info *module) {
     *dynamic = (struct dynamic){0};
+    size_t soname = 0;
     for (const Elf64_Dyn *entry = dynamic_section(module); entry && entry->d_tag; entry++) {
         /* The loader adds the bias to some entries, and only where the section is writable. */
         uintptr_t value = entry->d_un.d_val;
@@ -26,6 +27,7 @@ void dynamic_read(struct dynamic *dynamic, const struct dl_phdr_info *module) {
         // clang-format off
         case DT_SYMTAB: dynamic->symbols = address; break;
         case DT_STRTAB: dynamic->strings = address; break;
+        case DT_SONAME: soname = value; break;
         case DT_GNU_HASH: dynamic->gnu_hash = address; break;
         case DT_HASH: dynamic->sysv_hash = address; break;
         case DT_VERSYM: dynamic->versions = address; break;
@@ -42,6 +44,8 @@ void dynamic_read(struct dynamic *dynamic, const struct dl_phdr_info *module) {
             // clang-format on
         }
     }
+    if (soname && dynamic->strings)
+        dynamic->soname = dynamic->strings + soname;
     if (dynamic->relative.items) {
         dynamic->data.items = dynamic->relative.items + dynamic->relative.count;
         dynamic->data.count -= dynamic->relative.count;

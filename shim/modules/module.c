@@ -4,20 +4,17 @@
 #include "collector/base/hash.h"
 #include "collector/base/strings.h"
 #include "shim/entries.h"
+#include "shim/modules/origin.h"
 #include "shim/patch/patch.h"
 #include "shim/record/guard.h"
 #include "shim/record/recorder.h"
 #include "shim/stacks.h"
 
 #include <dwarf.h>
-#include <errno.h>
 #include <gnu/lib-names.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <unistd.h>
-
-#define OWN_PROGRAM "/proc/self/exe"
 
 struct loaded_module *loaded_modules;
 static struct loaded_module *last_found;
@@ -45,25 +42,12 @@ const struct unwind_index *module_unwind_index(const struct loaded_module *modul
     return index && index->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) ? index : NULL;
 }
 
-/* When the loader is run by name, the kernel takes it for the program. */
-static bool kernel_knows_program(void) {
-    return getauxval(AT_BASE) != 0;
-}
-
 struct elf_file *module_elf(const struct loaded_module *module) {
     struct module_file *file = module->file;
     if (file->elf || file->unreadable || recorder.sandboxed)
         return file->elf;
-    struct elf_file *elf = elf_file_open(file->path);
-    if (module->is_program && (!elf || strcmp(elf_file_build_id(elf), file->build_id) != 0)) {
-        elf_file_close(elf);
-        elf = elf_file_open(OWN_PROGRAM); /* still there after a rebuild */
-    }
-    file->unreadable = !elf || strcmp(elf_file_build_id(elf), file->build_id) != 0;
-    if (file->unreadable)
-        elf_file_close(elf);
-    else
-        file->elf = elf;
+    file->elf = origin_open(module);
+    file->unreadable = !file->elf;
     return file->elf;
 }
 
@@ -93,35 +77,21 @@ static void read_build_id(const struct dl_phdr_info *info, char text[BUILD_ID_TE
             return;
 }
 
-static void add_path(struct buffer *path, const struct dl_phdr_info *info,
-                     const struct loaded_module *module) {
-    const char *name = info->dlpi_name;
-    char found[PATH_MAX];
-    if (module->is_program) {
-        ssize_t length = kernel_knows_program() ? readlink(OWN_PROGRAM, found, sizeof found) : -1;
-        if (length > 0)
-            return buffer_add(path, found, (size_t)length);
-        name =
-            kernel_knows_program() ? (const char *)getauxval(AT_EXECFN) : program_invocation_name;
-    }
-    if (module->is_vdso)
-        buffer_add_text(path, name);
-    else
-        path_add_absolute(path, name);
-}
-
 static struct module_file *file_of(const struct dl_phdr_info *info,
                                    const struct loaded_module *module, const char *build_id) {
     static struct map files;
     struct buffer path = {0};
-    add_path(&path, info, module);
-    uint64_t key = hash_text(buffer_text(&path), hash_text(build_id, 0));
+    bool deleted = origin_add_path(&path, module, info->dlpi_name);
+    uint64_t key =
+        hash_text(buffer_text(&path), hash_text(build_id, hash_text(info->dlpi_name, deleted)));
     struct module_file *file = map_get_pointer(&files, key);
     if (!file) {
         file = mem_zeroed(1, sizeof *file);
         file->path = mem_string(buffer_text(&path));
         file->name = path_name(file->path);
+        file->loaded_as = mem_string(info->dlpi_name);
         file->build_id = mem_string(build_id);
+        file->deleted = deleted;
         map_put(&files, key, (uintptr_t)file);
     }
     buffer_free(&path);
@@ -140,6 +110,7 @@ static void drop(struct loaded_module **link) {
     module->file->elf = NULL;
     module->file->unreadable = false;
     elf_file_close(elf);
+    mem_free(module->scope.modules.items);
     map_free(&module->hooked);
     map_free(&module->public_addresses);
     map_free(&module->private_addresses);
@@ -215,6 +186,17 @@ static bool drop_if_reloaded(uintptr_t initialising) {
     return false;
 }
 
+/* For the modules that this thread's dlopen has just brought in. */
+static void read_scopes(void) {
+    for (struct loaded_module *module = loaded_modules; module; module = module->next) {
+        if (module->at_start || module->prepared || module->scope.modules.count)
+            continue;
+        const Elf64_Phdr *dynamic = module_segment(module, PT_DYNAMIC);
+        if (dynamic)
+            module->scope = scope_read(module->bias + dynamic->p_vaddr);
+    }
+}
+
 static void refresh_list(void *argument) {
     static unsigned long long adds, subs;
     struct refresh *refresh = argument;
@@ -231,6 +213,8 @@ static void refresh_list(void *argument) {
     struct loaded_module *module = module_at(refresh->initialising);
     if (module)
         module->initialised = true;
+    if (module && !module->at_start)
+        read_scopes();
 }
 
 /* The loader's lock, which is recursive, must be taken before the guard's: the program may well

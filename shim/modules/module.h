@@ -4,6 +4,7 @@
 #include "collector/base/map.h"
 #include "collector/elf/elf_file.h"
 #include "shim/modules/dynamic.h"
+#include "shim/modules/scope.h"
 
 /* A record's place in the tables, which is good only until the next fork. See entries.c. */
 typedef uint64_t recorded_ref;
@@ -11,11 +12,13 @@ typedef uint64_t recorded_ref;
 /* What a module is, wherever and however often it is loaded. Never freed. */
 struct module_file {
     const char *path, *name; /* name: the path's last part */
+    const char *loaded_as;   /* the loader's name for it */
     const char *build_id;
     struct elf_file *elf; /* use module_elf */
     bool unreadable;
+    bool deleted; /* when it was loaded, so what is at `path` is another file */
     recorded_ref recorded;
-    struct map slot_diversions; /* by the slot's offset */
+    struct map diversions; /* by the offset of a slot, or of a function whose address is taken */
 };
 
 struct loaded_module {
@@ -27,6 +30,7 @@ struct loaded_module {
 
     struct loaded_module *next; /* in the loader's order */
     struct dynamic dynamic;
+    struct scope scope; /* of a plugin, as it was loaded */
     uint64_t fingerprint;
     bool is_libc, is_loader, is_vdso;
     bool is_ours;     /* this library, or one that it loaded for itself */

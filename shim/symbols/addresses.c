@@ -4,15 +4,20 @@
 #include "cpu.h"
 #include "shim/record/stubs.h"
 #include "shim/registry.h"
+#include "shim/run/notes.h"
 
-struct diversion *symbol_diversion(struct choice choice, struct diversion *reusable) {
+struct diversion *symbol_diversion(struct choice choice, struct module_file *file,
+                                   uint64_t offset) {
+    struct diversion *reusable = map_get_pointer(&file->diversions, offset);
     if (reusable && reusable->function == choice.function && reusable->role == choice.role)
         return reusable;
     struct diversion *diversion = mem_zeroed(1, sizeof *diversion);
     diversion->function = choice.function;
     diversion->role = choice.role;
-    if (thunk_assign(diversion))
+    if (thunk_assign(diversion)) {
+        map_put(&file->diversions, offset, (uintptr_t)diversion);
         return diversion;
+    }
     mem_free(diversion);
     return NULL;
 }
@@ -85,15 +90,22 @@ static bool is_function_at(struct definition definition, uintptr_t address) {
                : definition.module->bias + definition.symbol->st_value == address;
 }
 
-static uintptr_t make_thunk(struct choice choice, uintptr_t address) {
-    struct diversion *diversion =
-        symbol_diversion(choice, choice.function ? choice.function->by_address : NULL);
+/* The function's thunk, or its own address where that must stay. */
+static uintptr_t public_address(struct definition definition, struct choice choice,
+                                uintptr_t address) {
+    struct module_file *file = definition.module->file;
+    if (is_private(definition.module, address)) {
+        if (choice.function)
+            note("%s takes the addresses of some of its functions for itself, so calls to those "
+                 "through pointers are not counted; PHPROF_PATCH counts them",
+                 file->name);
+        return address;
+    }
+    struct diversion *diversion = symbol_diversion(choice, file, definition.symbol->st_value);
     if (!diversion)
         return address;
     diversion->target = address;
     diversion->only_from_program = symbols_by_default;
-    if (choice.function)
-        choice.function->by_address = diversion;
     return diversion->thunk;
 }
 
@@ -110,26 +122,17 @@ uintptr_t address_for_reference(struct definition definition, const char *name, 
     if (!choice.function && !choice.role)
         return address;
     if (!chosen) {
-        chosen = is_private(definition.module, address) ? address : make_thunk(choice, address);
+        chosen = public_address(definition, choice, address);
         map_put(given, key, chosen);
     }
     *kept = chosen == address;
     return chosen;
 }
 
-/* A lookup by handle would pass a preloaded wrapper by, so it gets a thunk only to stay equal. */
-uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address,
-                             bool global) {
-    struct definition definition = definition_of(name, version, NULL, address);
+uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address) {
     bool kept;
-    if (global)
-        return address_for_reference(definition, name, address, NULL, &kept);
-    if (!is_function_at(definition, address))
-        return address;
-    uint64_t key = key_of(definition, name, address);
-    if (!map_get(&definition.module->public_addresses, key))
-        map_put(&definition.module->public_addresses, key, address);
-    return map_get(&definition.module->public_addresses, key);
+    return address_for_reference(definition_of(name, version, NULL, address), name, address, NULL,
+                                 &kept);
 }
 
 uintptr_t address_as_given(uintptr_t address) {

@@ -10,10 +10,11 @@ uintptr_t address_for_reference(struct definition definition, const char *name, 
                                 const struct loaded_module *user, bool *kept);
 
 /* What dlsym should return in place of `address`. */
-uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address, bool global);
+uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address);
 
 /* The thunk that `address` has been given already, or else `address`. */
 uintptr_t address_as_given(uintptr_t address);
 
-/* `reusable` again if it fits, or else a new one; NULL when there is no thunk left. */
-struct diversion *symbol_diversion(struct choice choice, struct diversion *reusable);
+/* The diversion for an offset in `file`: the one that it had if that fits, or else a new one. NULL
+ * when there is no thunk left. */
+struct diversion *symbol_diversion(struct choice choice, struct module_file *file, uint64_t offset);

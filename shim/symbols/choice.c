@@ -3,6 +3,7 @@
 #include "shim/record/roles.h"
 #include "shim/registry.h"
 #include "shim/run/run.h"
+#include "shim/symbols/mpi.h"
 
 #include <string.h>
 
@@ -21,6 +22,13 @@ static bool is_scaffolding(const char *name) {
     return !strcmp(name, "__libc_start_main") || !strcmp(name, "__cxa_finalize");
 }
 
+static bool is_wanted(struct definition definition, const char *name,
+                      const struct loaded_module *user) {
+    return is_default_user(user)
+               ? !is_scaffolding(name)
+               : patterns_match(&settings.symbols, name, definition.module->file->name, false);
+}
+
 struct choice symbol_choose(struct definition definition, const char *name,
                             const struct loaded_module *user) {
     const struct loaded_module *definer = definition.module;
@@ -28,14 +36,19 @@ struct choice symbol_choose(struct definition definition, const char *name,
     if (!definer || definer->is_program || definer->is_ours ||
         !symbol_is_function(definition.symbol))
         return (struct choice){0};
-    bool timed = is_default_user(user)
-                     ? !is_scaffolding(name)
-                     : patterns_match(&settings.symbols, name, definer->file->name, false);
+    bool timed = is_wanted(definition, name, user);
     if (function_is_patched(definition, name))
         return (struct choice){0};
     struct choice choice = {.role = role_of(name, definer)};
+    struct definition in_c = mpi_function_for(name, definition.module);
+    if (in_c.module) {
+        definition = in_c;
+        name = dynamic_name(&in_c.module->dynamic, in_c.symbol);
+        timed = (is_wanted(in_c, name, user) || timed) && !function_is_patched(in_c, name);
+    }
     if (timed)
-        choice.function = function_for(definer, definition.symbol->st_value, name, KIND_SYMBOL);
+        choice.function =
+            function_for(definition.module, definition.symbol->st_value, name, KIND_SYMBOL);
     if (timed && choice.function->excluded)
         choice.function = NULL;
     if (!choice.function && choice.role == ROLE_STARTS)

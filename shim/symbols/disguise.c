@@ -2,77 +2,14 @@
 
 #include "shim/modules/definitions.h"
 #include "shim/process/answer.h"
-#include "shim/process/start.h"
 #include "shim/record/guard.h"
 #include "shim/record/stubs.h"
-#include "shim/symbols/addresses.h"
 
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unwind.h>
-
-struct lookup {
-    const char *name, *version;
-    uintptr_t address;
-    bool global, in_new_module;
-};
-
-static void check_module(void *argument) {
-    struct lookup *lookup = argument;
-    const struct loaded_module *module = module_at(lookup->address);
-    lookup->in_new_module = !module || (!module->prepared && !module->is_ours && !module->is_vdso);
-}
-
-static void choose_address(void *argument) {
-    struct lookup *lookup = argument;
-    lookup->address =
-        address_for_lookup(lookup->name, lookup->version, lookup->address, lookup->global);
-}
-
-/* Only when it must does this take the loader's lock, which a forked child may find held. */
-static uintptr_t look_up_by_handle(struct saved_registers *call, struct lookup lookup) {
-    lookup.address = call_target(call, call->arguments[0], call->arguments[1]);
-    if (!lookup.address)
-        return 0;
-    guarded(check_module, &lookup);
-    if (lookup.in_new_module)
-        start_module_at(lookup.address);
-    guarded(choose_address, &lookup);
-    return lookup.address;
-}
-
-/* The answer can depend on who asks, so unless it is a thunk the program then asks for itself. */
-static void look_up_in_scope(struct saved_registers *call, struct lookup lookup) {
-    struct suspension recording = recording_suspend();
-    lookup.address = call_target(call, call->arguments[0], call->arguments[1]);
-    recording_restore(recording);
-    if (lookup.address && guarded(choose_address, &lookup) && thunk_diversion(lookup.address))
-        call_answer(call, lookup.address);
-}
-
-/* What is next after the program is next after this library too, if nothing lies between them. */
-static bool next_is_the_same_here(uintptr_t caller) {
-    const struct loaded_module *program = loaded_modules, *next = program->next;
-    return module_holds(program, caller) && (next->is_vdso ? next->next : next)->is_ours;
-}
-
-void disguise_lookup(struct saved_registers *call, bool versioned) {
-    if (self.suspended)
-        return;
-    void *handle = (void *)call->arguments[0];
-    bool by_handle = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
-    struct lookup lookup = {
-        .name = (const char *)call->arguments[1],
-        .version = versioned ? (const char *)call->arguments[2] : NULL,
-        .global = !by_handle || handle == _r_debug.r_map,
-    };
-    if (by_handle)
-        call_answer(call, look_up_by_handle(call, lookup));
-    else if (handle != RTLD_NEXT || next_is_the_same_here(unsigned_address(call->return_address)))
-        look_up_in_scope(call, lookup);
-}
 
 void disguise_dladdr(struct saved_registers *call) {
     const struct diversion *asked = thunk_diversion(call->arguments[0]);

@@ -7,6 +7,7 @@
 #include "shim/run/notes.h"
 #include "shim/symbols/addresses.h"
 #include "shim/symbols/direct_calls.h"
+#include "shim/symbols/mpi.h"
 
 #include <string.h>
 
@@ -59,13 +60,10 @@ static struct diversion *diversion_for_calls(const struct slot *slot,
     struct choice choice = symbol_choose(definition, slot->name, slot->module);
     if (!choice.function && !choice.role)
         return NULL;
-    struct map *known = &slot->module->file->slot_diversions;
-    uint64_t offset = slot->relocation->r_offset;
-    struct diversion *diversion = symbol_diversion(choice, map_get_pointer(known, offset));
-    if (diversion) {
-        map_put(known, offset, (uintptr_t)diversion);
+    struct diversion *diversion =
+        symbol_diversion(choice, slot->module->file, slot->relocation->r_offset);
+    if (diversion)
         diversion->target = slot->value;
-    }
     return diversion;
 }
 
@@ -96,10 +94,6 @@ static void divert_address(const struct slot *slot, struct writers *writers) {
         kept && !slot->module->prepared ? diversion_for_calls(slot, definition) : NULL;
     if (diversion && ELF64_R_TYPE(slot->relocation->r_info) == RELOCATION_GOT)
         map_put(&writers->kept, (uintptr_t)slot->word, diversion->thunk);
-    if (diversion && diversion->function)
-        note("%s takes the addresses of some of its functions for itself, so calls to those "
-             "through pointers are not counted; PHPROF_PATCH counts them",
-             definition.module->file->name);
 }
 
 /* RTLD_DEEPBIND finds libc's empty hooks before ours. */
@@ -117,7 +111,7 @@ static void divert_slot(struct slot *slot, struct writers *writers) {
         ELF64_ST_TYPE(slot->symbol->st_info) == STT_OBJECT)
         return;
     memcpy(&slot->value, slot->word, sizeof slot->value);
-    if (!slot->value || thunk_diversion(slot->value))
+    if (!slot->value || thunk_diversion(slot->value) || mpi_passes_on(slot->module, slot->name))
         return;
     if (!slot->module->at_start && is_hook(slot->name))
         claim_hook(slot, writers);

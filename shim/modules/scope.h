@@ -1,0 +1,17 @@
+/* Where the loader looks for a plugin's symbols. It depends on the flags of every dlopen so far. */
+#pragma once
+
+#include "collector/base/memory.h"
+
+enum { SCOPE_HANDLES = 2 };
+
+/* Empty where it is not known. */
+struct scope {
+    ARRAY(uintptr_t) modules; /* an address in each, in the order of the search */
+    /* dlsym with each of these in turn repeats the start of that search, or all of it. */
+    void *handles[SCOPE_HANDLES];
+    size_t handle_count;
+};
+
+/* Of the module whose dynamic section is at `dynamic`. Only while this thread is inside dlopen. */
+struct scope scope_read(uintptr_t dynamic);
