@@ -4,7 +4,8 @@ import pytest
 from harness import HOOKS, build, calls, phprof, report, rows
 
 
-@pytest.mark.parametrize("flags, choice", [([HOOKS], []), ([], ["-p", "*"]), ([HOOKS], ["-p", "*"])],
+@pytest.mark.parametrize("flags, choice",
+                         [([HOOKS], []), ([], ["-p", "*"]), ([HOOKS], ["-p", "*"])],
                          ids=["hooks", "patches", "both"])
 @pytest.mark.parametrize("threads, cap", [(32, "8M"), (400, "512K")])
 def test_counts_outlast_times_and_threads(flags, choice, threads, cap):
