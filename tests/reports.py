@@ -1,4 +1,7 @@
 """What the tests of reports and exports share: a program with a known tree, and ways to read it."""
+import json
+from collections import defaultdict
+
 from harness import HOOKS, PROGRAMS, build, phprof, report
 
 HOSTILE = ["</script>", "=1+1", "a;b", 'x,"y"', "two\nlines", "日本語", "bad\udcff",
@@ -20,3 +23,24 @@ def view(name, *arguments):
 
 def text(*arguments, **variables):
     return phprof("report", *arguments, env={"COLUMNS": "", "LC_ALL": "C.UTF-8"} | variables).stdout
+
+
+def trace_events(*arguments):
+    """The exported trace, with each beginning and its end as one event that has a `dur`."""
+    trace = json.loads(phprof("export", "--format", "trace", *arguments).stdout)["traceEvents"]
+    stacks = defaultdict(list)
+    for event in trace:
+        stack = stacks[event["pid"], event["tid"]]
+        if event["ph"] == "B":
+            stack.append(event)
+        elif event["ph"] == "E":
+            begun = stack.pop()
+            assert begun["name"] == event["name"] and begun["ts"] < event["ts"]
+            begun["dur"] = round(event["ts"] - begun["ts"], 3)
+    assert not any(stacks.values())
+    return [event for event in trace if event["ph"] != "E"]
+
+
+def spans():
+    """The calls and regions on the timeline, each thread's in the order in which they began."""
+    return [event for event in trace_events() if event["ph"] == "B"]

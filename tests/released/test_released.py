@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import phprof, report
+from reports import trace_events
 
 PROFILES = sorted(Path(__file__).parent.glob("*.phprof"))
 
@@ -28,5 +29,5 @@ def test_every_figure_is_still_there(profile):
     phprof("merge", profile, "-o", "again.phprof")
     for path in (profile, "again.phprof"):
         found = {view: report(path, "--view", view) for view in expected if view != "trace"}
-        found["trace"] = json.loads(phprof("export", path, "--format", "trace").stdout)
+        found["trace"] = {"traceEvents": trace_events(path)}
         assert within(expected, found) == expected

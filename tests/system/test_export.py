@@ -1,9 +1,8 @@
 """The formats' own readers read `phprof export`, and agree with `phprof report`."""
-import json
 import pty
 import re
 import subprocess
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from harness import (HOOKS, LIBRARY, PHPROF, build, phprof, preload, rows, run, settings, started,
                      workload)
 from lives import wait_until
-from reports import HOSTILE, orchard
+from reports import HOSTILE, orchard, trace_events
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 FORMATS = ["pprof", "callgrind", "folded", "trace", "openmetrics"]
@@ -62,10 +61,6 @@ def metrics(*arguments):
     run(["promtool", "check", "metrics"], stdin=path)
     return [sample for family in text_string_to_metric_families(path.read_text())
             for sample in family.samples]
-
-
-def trace():
-    return json.loads(export("trace").read_text())["traceEvents"]
 
 
 def near(ns):
@@ -139,8 +134,8 @@ def test_estimates_are_marked():
         assert {f"{name} [estimated]" for name in sampled} <= set(names)
     assert sampled <= {sample.labels["function"] for sample in metrics()
                        if sample.name == "phprof_estimated"}
-    assert all(event["args"]["sampled"] for event in trace() if event["name"] in sampled)
-    assert "estimated" in Path("trace").read_text()
+    assert all(event["args"]["sampled"] for event in trace_events() if event["name"] in sampled)
+    assert "estimated" in export("trace").read_text()
 
 
 def test_a_large_program_agrees():
@@ -161,7 +156,8 @@ def test_namesakes_stay_apart():
     counts = pprof("-sample_index=calls")
     helpers = {name for name in counts if name.startswith("helper")}
     assert sorted(counts[name][0] for name in helpers) == [1, 2]
-    assert helpers <= set(callgrind()) & set(flame_graph()) & {event["name"] for event in trace()}
+    traced = {event["name"] for event in trace_events()}
+    assert helpers <= set(callgrind()) & set(flame_graph()) & traced
     assert sorted(sample.value for sample in metrics("-f", "helper")
                   if sample.name == "phprof_calls") == [1, 2]
 
@@ -174,18 +170,11 @@ def test_function_keeps_the_stacks_through_it(figures):
 
 def test_trace_nests_and_agrees():
     preload([orchard()], settings(timeline=10000))
-    events = trace()
+    events = trace_events()
     assert {"orchard", "picker"} <= {event["args"]["name"] for event in events
                                      if event["ph"] == "M"}
-    stacks, picks = defaultdict(list), []
-    for event in (event for event in events if event["ph"] != "M"):
-        if event["ph"] == "B":
-            stacks[event["tid"]].append(event)
-            continue
-        begun = stacks[event["tid"]].pop()
-        assert begun["name"] == event["name"] and begun["ts"] < event["ts"]
-        picks += [(event["ts"] - begun["ts"]) * 1000] * (event["name"] == "pick")
-    assert list(stacks.values()) == [[], []]
+    assert len({event["tid"] for event in events}) == 2
+    picks = [event["dur"] * 1000 for event in events if event["name"] == "pick"]
     assert (len(picks), sum(picks)) == (1000, near(rows()["pick"]["total_ns"]))
 
 
@@ -200,7 +189,7 @@ def test_hostile_names_stay_text():
     assert len({stack.split(";")[0] for stack in folded()}) == len(names)
     assert len(flame_graph().keys() - {"all"}) == len(regions)
     for found in ({sample.labels.get("function") for sample in metrics()},
-                  {event["name"] for event in trace()}, regions):
+                  {event["name"] for event in trace_events()}, regions):
         assert {"</script>", "=1+1", "a;b", 'x,"y"', "back\\slash", "two\\x0alines"} <= found
 
 

@@ -7,6 +7,7 @@ import pytest
 import machine
 from harness import HOOKS, build, calls, footprint, phprof, preload, report, rows, settings
 from marks import MS, command, notes, play
+from reports import spans
 
 pytestmark = pytest.mark.emulated
 
@@ -47,10 +48,8 @@ def test_sampling_is_not_advised_for_regions():
 
 def test_next_leaves_no_gap():
     play("begin=a repeat=5000 { next=b } end", timeline=10)
-    phprof("export", "--format", "trace", "-o", "trace")
-    events = [event for event in json.load(open("trace"))["traceEvents"] if event["ph"] == "X"]
+    events = spans()
     assert len(events) == 10
-    events.sort(key=lambda event: (event["ts"], event["dur"]))  # a coarse clock gives empty ones
     for before, after in zip(events, events[1:]):
         assert before["ts"] + before["dur"] == pytest.approx(after["ts"], abs=0.0025)
 

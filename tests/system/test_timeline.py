@@ -1,28 +1,21 @@
 """PHPROF_TIMELINE: each thread's last calls and regions, in order."""
-import json
 from collections import Counter
 
 import pytest
 
 from harness import footprint, phprof
 from marks import command, play
-
-
-def events():
-    phprof("export", "--format", "trace", "-o", "trace.json")
-    with open("trace.json") as trace:
-        found = [event for event in json.load(trace)["traceEvents"] if event["ph"] == "X"]
-    return sorted(found, key=lambda event: (event["ts"], -event["dur"]))
+from reports import spans
 
 
 def names():
-    return [event["name"] for event in events()]
+    return [event["name"] for event in spans()]
 
 
 def test_calls_and_regions_nest_in_order():
     play("scope=a { call { begin=b sleep=5 next=c work=1 end } } work=1", timeline=100)
     assert names() == ["a", "call", "b", "c", "work", "work"]
-    a, call, b, c, inner, last = ((e["ts"], round(e["ts"] + e["dur"], 3)) for e in events())
+    a, call, b, c, inner, last = ((e["ts"], round(e["ts"] + e["dur"], 3)) for e in spans())
     moments = [a[0], call[0], *b, c[0], *inner, c[1], call[1], a[1], *last]
     assert moments == sorted(moments) and b[1] - b[0] >= 5000
 
@@ -35,7 +28,7 @@ def test_the_ring_keeps_the_last_events_and_what_is_open(ending):
 
 def test_each_thread_has_a_ring():
     play("repeat=3 { thread { work=500 } } join work=4", timeline=10)
-    assert sorted(Counter(event["tid"] for event in events()).values()) == [4, 10, 10, 10]
+    assert sorted(Counter(event["tid"] for event in spans()).values()) == [4, 10, 10, 10]
 
 
 def test_a_reset_empties_it_and_a_pause_adds_nothing():
