@@ -1,6 +1,7 @@
 #include "collector/tables/collect.h"
 
 #include "collector/tables/clock.h"
+#include "collector/tables/control.h"
 #include "collector/tables/tables_view.h"
 
 #include <string.h>
@@ -60,6 +61,8 @@ static void add_process(struct tables_view *view) {
     view->ended_at = end_of_recording(view, ending);
     profile->clock = tables->clock;
     profile->probe_ns = tables->probe_ticks * view->ns_per_tick;
+    double wall_ns = view_since_start_ns(view, view->ended_at);
+    uint64_t recorded = control_ticks_since(&view->control, view->started_at, view->ended_at);
     ARRAY_PUSH(profile->processes,
                (struct process){
                    .program = copy_text(profile, tables->program, sizeof tables->program),
@@ -70,7 +73,7 @@ static void add_process(struct tables_view *view) {
                    .ending = ending,
                    .default_source = tables->default_source,
                    .started_unix_ns = tables->started_unix_ns,
-                   .wall_ns = view_since_start_ns(view, view->ended_at),
+                   .wall_ns = wall_ns,
                    .ticks_per_ns = tables->cycles_per_ns,
                    .table_bytes = tables->used,
                    .is_first = tables->pid == tables->first_pid,
@@ -78,6 +81,8 @@ static void add_process(struct tables_view *view) {
                    .signal = tables->signal & INT8_MAX,
                    .lost_detail = tables->shortages,
                    .lost_calls = tables->lost_events,
+                   .resets = view->control.resets,
+                   .unrecorded_ns = MAX(wall_ns - (double)recorded * view->ns_per_tick, 0),
                });
 }
 

@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from harness import HOOKS, LIBRARY, PHPROF, TIMEOUT, build, phprof, preload, run, started
+from harness import (HOOKS, LIBRARY, PHPROF, TIMEOUT, build, calls, phprof, preload, rows, run,
+                     started)
 from lives import wait_until
 from reports import HOSTILE
 
@@ -97,7 +98,23 @@ def test_it_outlasts_what_happens_to_the_program(terminal, app):
     terminal.tmux("resize-window", "-x", 120, "-y", 40)
     app.stdin.close()
     assert app.wait(TIMEOUT) == 0
-    terminal.expect("ended after.*Since the start.*sleepy")
+    terminal.expect("ended after.*Since the reset.*sleepy")
+
+
+@pytest.mark.parametrize("order, undo", [("pause", "resume"), ("reset", None)])
+def test_rates_are_over_the_time_that_was_recorded(terminal, app, order, undo):
+    """The program spends all that time in main, which therefore measures it."""
+    if undo:
+        phprof("control", app.pid, order)
+    time.sleep(0.5)
+    phprof("control", app.pid, undo or order)
+    wait_until(lambda: calls()["sleepy"] > 60)
+    app.stdin.close()
+    assert app.wait(TIMEOUT) == 0
+    terminal.start()
+    shown, figures = rate_of("often", terminal.expect("ended after.*often")), rows()
+    assert shown == pytest.approx(figures["often"]["calls"] / figures["main"]["total_ns"] * 1e9,
+                                  rel=0.1)
 
 
 def test_a_killed_program(terminal, app):

@@ -39,23 +39,54 @@ START_TEST(earlier_calls_leave_no_trace) {
 }
 END_TEST
 
-START_TEST(a_lower_count_is_a_reset) {
+static void add_process(struct profile *profile, uint32_t pid, int64_t start_ns, double wall_ns,
+                        double unrecorded_ns) {
+    ARRAY_PUSH(profile->processes,
+               (struct process){"app", "host", pid, .started_unix_ns = start_ns, .wall_ns = wall_ns,
+                                .unrecorded_ns = unrecorded_ns});
+}
+
+START_TEST(a_reset_is_known_though_the_counts_rose) {
+    add_process(&before, 1, 0, 10, 0);
+    add_process(&after, 1, 0, 20, 12);
+    after.processes.items->resets = 1;
     record(&before, "f", 10, 100);
-    record(&after, "f", 9, 100);
+    record(&after, "f", 11, 100);
     ck_assert(!interval_between(&before, &after, &interval));
 }
 END_TEST
 
-START_TEST(a_lost_function_is_a_reset) {
+START_TEST(a_lower_count_is_no_reset) {
     record(&before, "f", 10, 100);
-    record(&after, "g", 20, 100);
-    ck_assert(!interval_between(&before, &after, &interval));
+    record(&before, "gone", 10, 100);
+    record(&after, "f", 9, 100);
+    ck_assert(interval_between(&before, &after, &interval));
+    ck_assert_uint_eq(interval.functions.items->calls, 0);
+}
+END_TEST
+
+START_TEST(pauses_are_no_recorded_time) {
+    add_process(&before, 1, 1000, 100, 30);
+    add_process(&after, 1, 1000, 200, 90);
+    ck_assert_double_eq(recorded_ns_between(&interval, &before), 70);
+    ck_assert_double_eq(recorded_ns_between(&before, &after), 40);
+}
+END_TEST
+
+START_TEST(time_that_processes_share_counts_once) {
+    add_process(&after, 1, 1000, 500, 500); /* paused throughout */
+    add_process(&after, 2, 1100, 100, 0);
+    add_process(&after, 3, 1150, 100, 0);
+    add_process(&after, 4, 1400, 50, 0);
+    ck_assert_double_eq(recorded_ns_between(&before, &after), 200);
 }
 END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, forget);
     tcase_add_test(tests, earlier_calls_leave_no_trace);
-    tcase_add_test(tests, a_lower_count_is_a_reset);
-    tcase_add_test(tests, a_lost_function_is_a_reset);
+    tcase_add_test(tests, a_reset_is_known_though_the_counts_rose);
+    tcase_add_test(tests, a_lower_count_is_no_reset);
+    tcase_add_test(tests, pauses_are_no_recorded_time);
+    tcase_add_test(tests, time_that_processes_share_counts_once);
 }

@@ -1,5 +1,7 @@
 #include "tools/top/interval.h"
 
+#include "collector/profile/overlap.h"
+
 #include <math.h>
 
 static struct function *counterpart(struct profile *profile, const struct profile *source,
@@ -46,23 +48,66 @@ static void subtract_durations(struct durations *result, const struct durations 
             : fmin(after->max_ns, fmax(mean, bucket_ns(&buckets[result->buckets.count - 1])));
 }
 
+static bool was_reset(const struct profile *before, const struct profile *after) {
+    struct map earlier = processes_by_identity(before);
+    bool reset = false;
+    ARRAY_EACH (now, after->processes) {
+        const struct process *then = map_get_pointer(&earlier, process_identity(now));
+        reset |= then && then->resets != now->resets;
+    }
+    map_free(&earlier);
+    return reset;
+}
+
 bool interval_between(struct profile *before, const struct profile *after,
                       struct profile *interval) {
-    uint64_t calls_lost = 0;
-    ARRAY_EACH (function, before->functions)
-        calls_lost += function->calls;
+    if (was_reset(before, after))
+        return false;
     ARRAY_EACH (now, after->functions) {
         const struct function *then = counterpart(before, after, now);
-        if (now->calls < then->calls)
-            return false;
-        calls_lost -= then->calls;
         struct function *change = counterpart(interval, after, now);
-        change->calls = now->calls - then->calls;
+        change->calls = now->calls > then->calls ? now->calls - then->calls : 0;
         change->total_ns = fmax(now->total_ns - then->total_ns, 0);
         change->self_ns = fmax(now->self_ns - then->self_ns, 0);
         change->estimated = now->estimated;
         change->self_estimated = now->self_estimated;
         subtract_durations(&change->durations, &now->durations, &then->durations);
     }
-    return !calls_lost;
+    return true;
+}
+
+struct span {
+    double start_ns, end_ns;
+};
+
+static int compare_starts(const void *one, const void *other, void *unused) {
+    (void)unused;
+    return COMPARE(((const struct span *)one)->start_ns, ((const struct span *)other)->start_ns);
+}
+
+static double covered_ns(struct span *spans, size_t count) {
+    mem_sort(spans, count, sizeof *spans, compare_starts, NULL);
+    double sum_ns = 0, reached_ns = -INFINITY;
+    for (const struct span *span = spans; span < spans + count; span++) {
+        sum_ns += fmax(span->end_ns - fmax(span->start_ns, reached_ns), 0);
+        reached_ns = fmax(reached_ns, span->end_ns);
+    }
+    return sum_ns;
+}
+
+/* Only the length of a process's pauses is known, so they are taken to have come first. */
+double recorded_ns_between(const struct profile *before, const struct profile *after) {
+    const struct process *first = profile_first_process(after);
+    struct map earlier = processes_by_identity(before);
+    struct span *spans = mem_zeroed(after->processes.count, sizeof *spans), *span = spans;
+    ARRAY_EACH (now, after->processes) {
+        const struct process *then = map_get_pointer(&earlier, process_identity(now));
+        double start_ns = process_start_ns(now, first);
+        double had_ns = then ? then->wall_ns - then->unrecorded_ns : 0;
+        *span++ = (struct span){start_ns + now->unrecorded_ns + had_ns, start_ns + now->wall_ns};
+    }
+    double recorded_ns = covered_ns(spans, after->processes.count);
+    mem_free(spans);
+    map_free(&earlier);
+    return recorded_ns;
 }

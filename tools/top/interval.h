@@ -4,7 +4,10 @@
 #include "collector/profile/profile.h"
 
 /* Fills the empty `interval` with the functions of `after` and their figures since `before`.
- * Returns false if a count fell, as after a reset: the difference then means nothing. Functions
+ * Returns false if a process was reset meanwhile: the difference then means nothing. Functions
  * that `before` lacks are added to it, without figures. */
 bool interval_between(struct profile *before, const struct profile *after,
                       struct profile *interval);
+
+/* For how long any process of `after` recorded since `before`, which may be empty. */
+double recorded_ns_between(const struct profile *before, const struct profile *after);

@@ -2,6 +2,7 @@
 
 #include "collector/text/escape.h"
 #include "collector/text/table.h"
+#include "tools/top/interval.h"
 
 #include <curses.h>
 #include <fnmatch.h>
@@ -83,16 +84,25 @@ static void draw_title(const struct screen *screen, const struct watch *watch,
         buffer_printf(&text, "%zu %s running for ", running,
                       plural(running, "process", "processes"));
     else
-        buffer_add_text(&text, profile_complete(profile) ? "ended after " : "killed after ");
+        buffer_add_text(&text, profile_count_ending(profile, ENDING_KILLED) ? "killed after "
+                                                                            : "ended after ");
     buffer_add_text(&text, show_time(style, profile_wall_ns(profile)).text);
     show_line(TITLE_LINE, A_BOLD, &text);
+}
+
+static bool has_been_reset(const struct profile *profile) {
+    ARRAY_EACH (process, profile->processes)
+        if (process->resets)
+            return true;
+    return false;
 }
 
 static void draw_status(const struct screen *screen, const struct watch *watch,
                         const struct style *style, bool cumulative) {
     struct buffer text = {0};
     if (cumulative)
-        buffer_add_text(&text, "Since the start");
+        buffer_add_text(&text,
+                        has_been_reset(&watch->snapshot) ? "Since the reset" : "Since the start");
     else
         buffer_printf(&text, "Last %s", show_time(style, watch->interval_s * 1e9).text);
     buffer_printf(&text, ", by %s", sort_names[screen->sort]);
@@ -134,7 +144,7 @@ static void add_row(struct table *table, struct profile *profile, uint32_t index
         cells[SELF].number = NAN;
     cells[SHARE] = cells[BAR] = cells[SELF];
     cells[SHARE].number = cells[BAR].number = cells[SELF].number / timed_ns;
-    cells[RATE].number = function->calls / seconds;
+    cells[RATE].number = seconds > 0 ? function->calls / seconds : NAN;
     cells[MODULE].text = profile_module_name(profile, function->module);
     cells[NAME].text = profile_function_name(profile, index);
     table_add_row(table, cells);
@@ -152,7 +162,8 @@ static void choose_columns(struct column *columns, const struct screen *screen, 
 static void draw_rows(struct screen *screen, struct watch *watch, const struct style *style,
                       bool cumulative) {
     struct profile *profile = cumulative ? &watch->snapshot : &watch->interval;
-    double seconds = cumulative ? profile_wall_ns(profile) / 1e9 : watch->interval_s;
+    double seconds =
+        cumulative ? recorded_ns_between(&(struct profile){0}, profile) / 1e9 : watch->recorded_s;
     double timed_ns = profile_timed_ns(profile);
     struct rows rows = choose_rows(screen, profile);
     long count = (long)rows.list.count;

@@ -4,6 +4,7 @@
 #include "tools/debug_info.h"
 #include "tools/top/interval.h"
 
+#include <math.h>
 #include <time.h>
 
 double seconds_now(void) {
@@ -15,6 +16,8 @@ static void update_interval(struct watch *watch, const struct profile *snapshot,
     watch->interval_s = 0;
     if (!watch->snapshot.processes.count || !profile_count_ending(snapshot, ENDING_RUNNING))
         return;
+    watch->recorded_s =
+        fmin(recorded_ns_between(&watch->snapshot, snapshot) / 1e9, now_s - watch->taken_s);
     if (interval_between(&watch->snapshot, snapshot, &watch->interval))
         watch->interval_s = now_s - watch->taken_s;
     else

@@ -10,6 +10,7 @@ struct watch {
     double taken_s;         /* when the snapshot was taken */
     double reading_s;       /* how long that took */
     double interval_s;      /* 0 while there is no interval, and once the run has ended */
+    double recorded_s;      /* the part of the interval that was not paused */
     struct buffer accident; /* why the last refresh gave no interval, if it did not */
 };
 
