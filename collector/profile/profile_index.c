@@ -192,6 +192,8 @@ static struct key note_key(const void *record) {
 }
 
 void profile_note(struct profile *profile, const char *text, uint64_t count) {
+    if (!count)
+        return;
     struct note note = {.text = profile_string(profile, text)};
     uint32_t index = FIND_OR_ADD(NOTES, profile->notes, note_key, note);
     profile->notes.items[index].count += count;

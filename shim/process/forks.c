@@ -1,6 +1,7 @@
 #include "shim/process/forks.h"
 
 #include "shim/process/answer.h"
+#include "shim/process/launches.h"
 #include "shim/process/process.h"
 #include "shim/record/recorder.h"
 
@@ -68,7 +69,8 @@ void forks_watch_syscall(struct saved_registers *call) {
     if (number == SYSCALL_FORK || (number == SYS_clone && !(flags & CLONE_VM) && !stack))
         forks_watch_fork(call);
     else if (number == SYS_execve || number == SYS_execveat)
-        process_expect_replacement();
+        launches_watch(number == SYS_execve ? ROLE_EXECVE : ROLE_EXECVEAT, call,
+                       call->arguments + 1);
     else if (number == SYS_exit_group)
         process_finish((int)call->arguments[1]);
 }

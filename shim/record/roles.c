@@ -2,6 +2,7 @@
 
 #include "cpu.h"
 #include "shim/process/forks.h"
+#include "shim/process/launches.h"
 #include "shim/process/process.h"
 #include "shim/process/sandbox.h"
 #include "shim/record/general_path.h"
@@ -38,22 +39,28 @@ static const struct named_role {
     {"dlopen", ROLE_READS_CALLER},
     {"dlsym", ROLE_FINDS_SYMBOL},
     {"dlvsym", ROLE_FINDS_VERSION},
-    {"execl", ROLE_REPLACES},
-    {"execle", ROLE_REPLACES},
-    {"execlp", ROLE_REPLACES},
-    {"execv", ROLE_REPLACES},
-    {"execve", ROLE_REPLACES},
-    {"execveat", ROLE_REPLACES},
-    {"execvp", ROLE_REPLACES},
-    {"execvpe", ROLE_REPLACES},
-    {"fexecve", ROLE_REPLACES},
+    {"execl", ROLE_EXECL},
+    {"execle", ROLE_EXECLE},
+    {"execlp", ROLE_EXECLP},
+    {"execv", ROLE_EXECV},
+    {"execve", ROLE_EXECVE},
+    {"execveat", ROLE_EXECVEAT},
+    {"execvp", ROLE_EXECVP},
+    {"execvpe", ROLE_EXECVPE},
+    {"fexecve", ROLE_FEXECVE},
     {"longjmp", ROLE_JUMPS},
     {"mcount", ROLE_READS_CALLER},
+    {"pidfd_spawn", ROLE_POSIX_SPAWN},
+    {"pidfd_spawnp", ROLE_POSIX_SPAWNP},
+    {"popen", ROLE_SYSTEM},
+    {"posix_spawn", ROLE_POSIX_SPAWN},
+    {"posix_spawnp", ROLE_POSIX_SPAWNP},
     {"prctl", ROLE_SETS_OPTION},
     {"setcontext", ROLE_SWITCHES},
     {"siglongjmp", ROLE_JUMPS},
     {"swapcontext", ROLE_SWITCHES},
     {"syscall", ROLE_MAKES_SYSCALL},
+    {"system", ROLE_SYSTEM},
 };
 
 static int compare_names(const void *name, const void *entry) {
@@ -67,7 +74,7 @@ enum role role_of(const char *name, const struct loaded_module *definer) {
     if (!definer || definer->is_libc || role == ROLE_THROWS || role == ROLE_CATCHES)
         return role;
     /* Another library's function of such a name is taken for a wrapper, where that is harmless. */
-    if (definer->is_program || role == ROLE_FORKS || role == ROLE_CLONES)
+    if (definer->is_program || role == ROLE_FORKS || role == ROLE_CLONES || role == ROLE_SYSTEM)
         return ROLE_NONE;
     return role > ROLE_READS_CALLER && role != ROLE_VISITS_CALLERS ? ROLE_READS_CALLER : role;
 }
@@ -109,6 +116,8 @@ void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
     switch ((enum role)diversion->role) {
     case ROLE_REPLACES:
         return process_expect_replacement();
+    case ROLE_EXECL ... ROLE_SYSTEM:
+        return launches_watch(diversion->role, registers_at(slot), registers_at(slot)->arguments);
     case ROLE_EXITS:
         return process_finish((int)registers_at(slot)->arguments[0]);
     case ROLE_THROWS:

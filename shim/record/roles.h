@@ -14,6 +14,20 @@ enum role {
     ROLE_FORKS,
     ROLE_CLONES,
 
+    /* These start a program, and take their arguments as the function of that name does. */
+    ROLE_EXECL,
+    ROLE_EXECLE,
+    ROLE_EXECLP,
+    ROLE_EXECV,
+    ROLE_EXECVE,
+    ROLE_EXECVEAT,
+    ROLE_EXECVP,
+    ROLE_EXECVPE,
+    ROLE_FEXECVE,
+    ROLE_POSIX_SPAWN,
+    ROLE_POSIX_SPAWNP,
+    ROLE_SYSTEM,
+
     /* The rest are counted but never timed. */
     ROLE_STARTS, /* calls main */
     ROLE_EXITS,  /* without running exit handlers */

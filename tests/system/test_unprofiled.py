@@ -1,0 +1,66 @@
+"""A program that the library does not get into is named, and its failure is seen."""
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, build, phprof, report
+from lives import needs_root
+
+SEARCHING = ["execlp", "execvp", "execvpe", "posix_spawnp"]
+DIRECT = ["execl", "execle", "execv", "execve", "execveat", "fexecve", "posix_spawn",
+          "vfork", *SEARCHING]
+
+
+def launch(way, name, *bare):
+    """Returns the status, and the notes about programs that were not profiled."""
+    word = name if way in SEARCHING else f"./{name}"
+    status = phprof("run", "-q", "-s", "getppid", build("launch.c"), way, word, *bare,
+                    env={"PATH": "/absent:."}, check=False).status
+    return status, [note for note in report()["notes"] if "not profiled" in note]
+
+
+def executable(name, content):
+    Path(name).write_bytes(content)
+    Path(name).chmod(0o755)
+
+
+@pytest.mark.parametrize("way", [*DIRECT, "system", "popen"])
+def test_each_way_to_start_a_program(way):
+    shutil.copy("/bin/false", "dynamic")
+    shutil.copy(build("../bench/trivial.c", "-static"), "static")
+    assert launch(way, "dynamic") == (1, [])
+    status, (note,) = launch(way, "dynamic", "bare")
+    assert status == 1 and "dynamic was not profiled: it has no libphprof.so" in note
+    status, (note,) = launch(way, "static")
+    assert status == 0 and "static was not profiled: it is statically linked" in note
+    assert "times" not in note
+
+
+@pytest.mark.parametrize("way", DIRECT)
+def test_a_start_that_fails_leaves_no_note(way):
+    executable("script", b"#!/no/such/shell\n")
+    assert launch(way, "absent", "bare") == launch(way, "script", "bare") == (99, [])
+
+
+@pytest.mark.parametrize("way", ["execve", "vfork", "posix_spawn"])
+def test_a_file_that_only_the_kernel_refuses_leaves_no_note(way):
+    executable("junk", b"junk")
+    assert launch(way, "junk", "bare") == (99, [])
+
+
+def test_a_program_that_is_linked_with_the_library_needs_no_preload():
+    shutil.copy(build("../bench/trivial.c", "-Wl,--no-as-needed", f"-L{BUILD}", "-lphprof",
+                      f"-Wl,-rpath,{BUILD}"), "linked")
+    assert launch("execve", "linked", "bare") == (0, [])
+
+
+@needs_root
+def test_a_setuid_child_is_named():
+    if os.statvfs(".").f_flag & os.ST_NOSUID:
+        pytest.skip("needs a file system that honours setuid")
+    shutil.copy("/bin/true", "other")
+    os.chown("other", 65534, 0)
+    os.chmod("other", 0o4755)
+    assert "other was not profiled: it is setuid" in launch("vfork", "other")[1][0]
