@@ -6,6 +6,7 @@ import pty
 import select
 import signal
 import socket
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -202,6 +203,25 @@ def test_variables_that_named_the_command_name_each_program():
     result = run(["sh", "-c", script, "sh", PHPROF, "run", "-q", "--repeat", 2, "sh", "-c", show])
     first, second = (line.split() for line in result.stdout.splitlines())
     assert first == [first[0]] * 3 + ["1"] and second == [second[0]] * 3 + ["1"]
+
+
+def test_notifications_come_from_the_process_that_was_started():
+    notify = ("import os, socket; s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); "
+              "s.connect(os.environ['NOTIFY_SOCKET'].replace('@', '\\0', 1)); "
+              "socket.send_fds(s, [b'READY=1\\nMAINPID=%d\\nFDSTORE=1' % os.getpid()], [0])")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        manager.settimeout(TIMEOUT)
+        manager.bind("")
+        with started([*RUN, sys.executable, "-c", notify],
+                     {"NOTIFY_SOCKET": "@" + manager.getsockname()[1:].decode()}) as child:
+            text, parts, *_ = manager.recvmsg(100, 100)
+            assert child.wait(TIMEOUT) == 0
+    attached = {kind: struct.unpack_from("i", data)[0] for _, kind, data in parts}
+    assert text.decode() == f"READY=1\nMAINPID={child.pid}\nFDSTORE=1"
+    assert attached[socket.SCM_CREDENTIALS] == child.pid
+    with open(attached[socket.SCM_RIGHTS]) as stored:
+        assert os.path.samestat(os.fstat(stored.fileno()), os.stat(os.devnull))
 
 
 def test_what_the_program_closes_is_closed():

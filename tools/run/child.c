@@ -4,20 +4,24 @@
 #include "tools/command.h"
 #include "tools/run/descriptors.h"
 #include "tools/run/inheritance.h"
+#include "tools/run/notify.h"
 #include "tools/run/signals.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOOK_EVERY_NS = 50 * 1000 * 1000 };
+enum { LOOK_EVERY_MS = 50 };
 
 struct child {
     struct child_end end;
     struct sentinel sentinel;
     struct shared_stderr errors;
-    int terminal;
+    struct notify_relay relay;
+    int terminal, signals;
 };
 
 /* posix_spawn can neither leave SIGCHLD ignored nor run a script without #!, and fork is a tenth of
@@ -48,7 +52,8 @@ static void start(struct child *child, const char *path, char *const *arguments)
 }
 
 static void give_up_descriptors(struct child *child) {
-    const int kept[] = {STDERR_FILENO, child->sentinel.socket, child->terminal};
+    const int kept[] = {STDERR_FILENO, child->sentinel.socket, child->relay.socket, child->terminal,
+                        child->signals};
     descriptors_close_others(kept, COUNT_OF(kept));
     child->errors = stderr_share();
 }
@@ -72,19 +77,24 @@ static void take_signal(struct child *child) {
     sigset_t all;
     siginfo_t signal;
     sigfillset(&all);
-    bool has_to_look = child->errors.identity || child->terminal >= 0;
-    int number =
-        sigtimedwait(&all, &signal, has_to_look ? &(struct timespec){0, LOOK_EVERY_NS} : NULL);
-    if (number < 0 && errno == EAGAIN) {
-        stderr_follow(&child->errors, child->sentinel.program.folder);
-        catch_up_with_terminal(child);
-    }
+    int number = sigtimedwait(&all, &signal, &(struct timespec){0});
     if (number < 0 || (number == SIGCHLD && signal.si_code > SI_USER))
         return;
     if (number == SIGCONT)
         lend_terminal(child);
     child->end.interrupted |= signal_asks_to_end(number) && !is_ignored(number);
     signals_pass_on(&child->sentinel, &signal);
+}
+
+static void await_event(struct child *child) {
+    struct pollfd sources[] = {{child->signals, POLLIN, 0}, {child->relay.socket, POLLIN, 0}};
+    bool has_to_look = child->errors.identity || child->terminal >= 0 || child->signals < 0;
+    if (!poll(sources, COUNT_OF(sources), has_to_look ? LOOK_EVERY_MS : -1)) {
+        stderr_follow(&child->errors, child->sentinel.program.folder);
+        catch_up_with_terminal(child);
+    }
+    notify_pass_on(&child->relay, child->end.pid);
+    take_signal(child);
 }
 
 /* Process 1 also gets orphans to reap. A stop is out of date while a SIGCONT waits for its turn. */
@@ -107,23 +117,29 @@ static bool has_ended(struct child *child) {
 }
 
 static void follow(struct child *child, bool is_last) {
+    sigset_t all;
+    sigfillset(&all);
+    child->signals = signalfd(-1, &all, SFD_CLOEXEC);
     child->terminal = terminal_of_job();
     if (is_last)
         give_up_descriptors(child);
     while (!has_ended(child))
-        take_signal(child);
+        await_event(child);
+    notify_pass_on(&child->relay, child->end.pid);
     child->end.interrupted |= WIFSIGNALED(child->end.status);
     terminal_move(child->terminal, child->end.pid, getpgrp());
     close(child->terminal);
+    close(child->signals);
     stderr_regain(&child->errors);
 }
 
 struct child_end child_run(const char *path, char *const *arguments, bool is_last) {
-    struct child child = {.errors.way_back = -1};
+    struct child child = {.errors.way_back = -1, .relay = notify_open()};
     start(&child, path, arguments);
     if (!child.end.start_error)
         follow(&child, is_last);
     sentinel_end(&child.sentinel);
+    notify_close(&child.relay);
     child.end.sentinel = child.sentinel.pid;
     return child.end;
 }
