@@ -27,6 +27,7 @@ void dynamic_read(struct dynamic *dynamic, const struct dl_phdr_info *module) {
         // clang-format off
         case DT_SYMTAB: dynamic->symbols = address; break;
         case DT_STRTAB: dynamic->strings = address; break;
+        case DT_INIT: dynamic->init = address; break;
         case DT_SONAME: soname = value; break;
         case DT_GNU_HASH: dynamic->gnu_hash = address; break;
         case DT_HASH: dynamic->sysv_hash = address; break;

@@ -13,6 +13,7 @@ struct relocations {
 struct dynamic {
     const Elf64_Sym *symbols;
     const char *strings, *soname; /* soname: or NULL */
+    const void *init;
     const uint32_t *gnu_hash, *sysv_hash;
     const Elf64_Half *versions;
     const Elf64_Verneed *needed_versions;

@@ -114,6 +114,7 @@ static void drop(struct loaded_module **link) {
     map_free(&module->hooked);
     map_free(&module->public_addresses);
     map_free(&module->private_addresses);
+    map_free(&module->kept_slots);
     if (module->moved_slots)
         munmap(module->moved_slots, module->moved_slots_size);
     mem_free(module);

@@ -37,13 +37,15 @@ struct loaded_module {
     bool at_start;    /* loaded with the program, and so in every module's scope */
     bool prepared;    /* patched and diverted */
     bool initialised; /* its constructors have begun */
+    bool found_late;  /* only after dlopen had returned */
     bool calls_later_modules;
 
     struct map hooked;            /* function records, by the address that hooks are given */
     struct map public_addresses;  /* see symbols/addresses.c */
     struct map private_addresses; /* the same */
     bool scanned;
-    void *moved_slots; /* see symbols/direct_calls.c */
+    struct map kept_slots; /* thunks, by slots that keep their value: see symbols/direct_calls.h */
+    void *moved_slots;
     size_t moved_slots_size;
 };
 

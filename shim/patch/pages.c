@@ -3,7 +3,9 @@
 #include "shim/modules/module_write.h"
 
 #include <limits.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 enum {
@@ -71,6 +73,24 @@ bool pages_can_edit(const struct loaded_module *module, uintptr_t address) {
     bool written = module_write(&writer, word_at(address), *word_at(address));
     module_writer_close(&writer);
     return written;
+}
+
+/* A debugger's breakpoint, another tool's hook or a text relocation must not be lost. */
+bool pages_are_unchanged(const struct loaded_module *module, uint64_t start, uint64_t end) {
+    const void *file = elf_file_bytes_at(module_elf(module), start).bytes;
+    return memcmp((const void *)(module->bias + start), file, end - start) == 0;
+}
+
+/* The C runtime's _init does, unless the module has none or names another function instead. */
+static bool announces_itself(const struct loaded_module *module) {
+    const Elf64_Shdr *init = elf_file_section(module_elf(module), ".init");
+    return init && module->bias + init->sh_addr == (uintptr_t)module->dynamic.init &&
+           elf_file_import(module_elf(module), "__gmon_start__");
+}
+
+bool pages_may_be_running(const struct loaded_module *module) {
+    return !__libc_single_threaded &&
+           (module->at_start || module->found_late || !announces_itself(module));
 }
 
 /* Calls nothing in libc, which may be the very code that is half patched. */

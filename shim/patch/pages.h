@@ -19,4 +19,9 @@ void pages_unmap(struct thunk_pages pages);
 /* Whether the system lets the code at `address` be written. */
 bool pages_can_edit(const struct loaded_module *module, uintptr_t address);
 
+/* These two need the module's file. The addresses are the file's. */
+bool pages_are_unchanged(const struct loaded_module *module, uint64_t start, uint64_t end);
+bool pages_may_be_running(const struct loaded_module *module); /* in another thread */
+
+/* The one place that writes to a module's code. No other thread may be running it. */
 bool pages_edit(const struct loaded_module *module, const struct edit *edits, size_t count);

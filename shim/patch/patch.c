@@ -8,8 +8,6 @@
 #include "shim/run/notes.h"
 #include "shim/run/run.h"
 
-#include <sys/single_threaded.h>
-
 struct patched_module {
     uintptr_t start;
     struct thunk_pages pages;
@@ -27,13 +25,6 @@ void patch_prepare(void) {
     prepared = !failure;
     if (failure)
         guarded(warn_of_failure, (void *)failure);
-}
-
-/* A module announces itself before it can run, unless it has no start-up code or was there before
- * this library. A thread could be in the middle of the instructions that a patch replaces. */
-static bool may_be_running(const struct loaded_module *module) {
-    return !__libc_single_threaded &&
-           (module->at_start || !elf_file_import(module_elf(module), "__gmon_start__"));
 }
 
 static void refuse_rest(struct plan *plan, enum refusal refusal) {
@@ -66,7 +57,7 @@ static enum refusal carry_out(struct plan *plan, const struct loaded_module *mod
     }
     if (!size)
         return REFUSAL_NONE;
-    if (may_be_running(module))
+    if (pages_may_be_running(module))
         return REFUSAL_RUNNING;
     /* Asked first, since other sources leave a function alone once it has a diversion. */
     if (!pages_can_edit(module, code))

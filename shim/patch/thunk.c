@@ -1,6 +1,6 @@
 #include "shim/patch/thunk.h"
 
-#include <string.h>
+#include "shim/patch/pages.h"
 
 enum {
     THUNK_ALIGNMENT = 16,
@@ -25,20 +25,14 @@ static struct instruction in_memory(struct instruction instruction, uintptr_t bi
     return instruction;
 }
 
-/* A debugger's breakpoint, another tool's hook or a text relocation would be lost in the copy. */
-static bool is_unchanged(const struct loaded_module *module, uint64_t start, uint64_t end) {
-    const void *file = elf_file_bytes_at(module_elf(module), start).bytes;
-    return memcmp((const void *)(module->bias + start), file, end - start) == 0;
-}
-
 static bool all_are_unchanged(const struct thunk_writer *writer, const struct patch *patch) {
     for (size_t i = 0; i < patch->redirect_count; i++) {
         const struct instruction *branch =
             &writer->plan->redirects.items[patch->first_redirect + i].branch;
-        if (!is_unchanged(writer->module, branch->address, branch->address + branch->size))
+        if (!pages_are_unchanged(writer->module, branch->address, branch->address + branch->size))
             return false;
     }
-    return is_unchanged(writer->module, patch->function.address, patch->resume);
+    return pages_are_unchanged(writer->module, patch->function.address, patch->resume);
 }
 
 static void read_moved(struct copy *copy, const struct loaded_module *module,

@@ -1,5 +1,6 @@
 #include "shim/process/start.h"
 
+#include "collector/code/machine.h"
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "cpu.h"
@@ -15,6 +16,7 @@
 #include "shim/run/run.h"
 #include "shim/stacks.h"
 #include "shim/symbols/choice.h"
+#include "shim/symbols/direct_calls.h"
 #include "shim/symbols/slots.h"
 
 #include <errno.h>
@@ -72,13 +74,21 @@ static void index_names(const struct loaded_module *module) {
         elf_file_function_at(elf, 0);
 }
 
-static void prepare_modules(void *only_at) {
+struct preparation {
+    const void *only_at;
+    bool needs_decoder, has_decoder;
+};
+
+static void prepare_modules(void *argument) {
+    struct preparation *preparation = argument;
+    const void *only_at = preparation->only_at;
     bool any = false, at_start = !loaded_modules->prepared;
     /* Patching comes first, so that symbols can leave out what it has reached. */
     for (struct loaded_module *module = loaded_modules; module; module = module->next) {
         if (module->prepared || !is_candidate(module, only_at))
             continue;
         any = true;
+        module->found_late = only_at;
         unsigned imports = slots_imports(module);
         uses_default_source &= !imports;
         if (imports & IMPORTS_HOOKS)
@@ -90,6 +100,7 @@ static void prepare_modules(void *only_at) {
         if ((!module->prepared || module->calls_later_modules) && is_candidate(module, only_at)) {
             slots_divert(module);
             module->prepared = true;
+            preparation->needs_decoder |= direct_calls_are_pending(module);
         }
     }
     if (at_start)
@@ -98,6 +109,26 @@ static void prepare_modules(void *only_at) {
         wiped.tables->default_source = uses_default_source;
         notes_record_patterns();
     }
+}
+
+static void divert_direct_calls(void *argument) {
+    const struct preparation *preparation = argument;
+    preload_settle_dependencies();
+    for (struct loaded_module *module = loaded_modules; module; module = module->next)
+        direct_calls_divert(module, preparation->has_decoder);
+}
+
+static void prepare(const void *only_at) {
+    struct preparation preparation = {.only_at = only_at};
+    if (!guarded(prepare_modules, &preparation) || !preparation.needs_decoder)
+        return;
+    int error = errno;
+    struct suspension recording = recording_suspend();
+    preparation.has_decoder = !machine_prepare();
+    modules_refresh(0, true);
+    recording_restore(recording);
+    guarded(divert_direct_calls, &preparation);
+    errno = error;
 }
 
 static void load_optional_libraries(void) {
@@ -131,7 +162,7 @@ static void start(void) {
     hooks_count_early_calls();
 
     recording = recording_suspend();
-    guarded(prepare_modules, NULL);
+    prepare(NULL);
     run_keep_stderr();
     recording_restore(recording);
 }
@@ -145,7 +176,7 @@ void __gmon_start__(void) {
     if (recorder.started && (wiped.tables || process_open_child())) {
         uint64_t began = upkeep_begin();
         modules_refresh((uintptr_t)__builtin_return_address(0), false);
-        guarded(prepare_modules, NULL);
+        prepare(NULL);
         upkeep_end(began);
     }
 }
@@ -154,7 +185,7 @@ void __gmon_start__(void) {
 void start_module_at(uintptr_t address) {
     uint64_t began = upkeep_begin();
     modules_refresh(0, false);
-    guarded(prepare_modules, (void *)address);
+    prepare((const void *)address);
     upkeep_end(began);
 }
 

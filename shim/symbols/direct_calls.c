@@ -1,52 +1,131 @@
 #include "shim/symbols/direct_calls.h"
 
-#include "collector/base/memory.h"
+#include "collector/code/plan.h"
+#include "collector/code/walk.h"
 #include "cpu.h"
 #include "shim/patch/pages.h"
+#include "shim/run/notes.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
+/* Bytes that read as a call through a kept slot. The addresses are the file's. */
+struct candidate {
+    uint64_t displacement, slot;
+};
+
 struct search {
-    const struct map *thunks;
+    struct loaded_module *module;
+    uintptr_t bias; /* of the bytes that are being scanned */
+    ARRAY(struct candidate) candidates;
     struct thunk_pages slots;
     struct map new_slots; /* by the old ones */
     ARRAY(struct edit) edits;
 };
 
-static void found_call(const uint8_t *displacement, uintptr_t slot, void *context) {
+static void add_candidate(const uint8_t *displacement, uintptr_t slot, void *context) {
     struct search *search = context;
-    uintptr_t thunk = map_get(search->thunks, slot);
-    if (!thunk)
-        return;
+    struct candidate found = {(uintptr_t)displacement - search->bias, slot - search->bias};
+    if (map_get(&search->module->kept_slots, search->module->bias + found.slot))
+        ARRAY_PUSH(search->candidates, found);
+}
+
+/* The file also has the calls that a patch has moved. */
+static struct search search_begin(struct loaded_module *module) {
+    struct search search = {.module = module};
+    const struct elf_file *elf = module_elf(module);
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const Elf64_Phdr *segment = &module->segments[i];
+        if (!segment_is_readable_code(segment))
+            continue;
+        struct elf_bytes code = {(const void *)(module->bias + segment->p_vaddr),
+                                 segment->p_filesz};
+        code = elf ? elf_file_bytes_at(elf, segment->p_vaddr) : code;
+        search.bias = (uintptr_t)code.bytes - segment->p_vaddr;
+        cpu_find_slot_calls(code.bytes, code.size, add_candidate, &search);
+    }
+    return search;
+}
+
+static void search_end(struct search *search) {
+    mem_free(search->candidates.items);
+    mem_free(search->edits.items);
+    map_free(&search->new_slots);
+}
+
+static bool is_call(const struct search *search, const struct layout *layout,
+                    const struct candidate *candidate) {
+    struct instruction call;
+    return walk_decode_around(layout, candidate->displacement, &call) &&
+           (call.flow == FLOW_CALL || call.flow == FLOW_JUMP) && call.accesses == candidate->slot &&
+           pages_are_unchanged(search->module, call.address, call.address + call.size);
+}
+
+static uintptr_t new_slot(struct search *search, uintptr_t slot) {
     uintptr_t *moved = map_get_pointer(&search->new_slots, slot);
     if (!moved) {
         moved = (uintptr_t *)search->slots.start + map_count(&search->new_slots);
-        *moved = thunk;
+        *moved = map_get(&search->module->kept_slots, slot);
         map_put(&search->new_slots, slot, (uintptr_t)moved);
     }
-    int32_t distance;
-    memcpy(&distance, displacement, sizeof distance);
-    distance += (int32_t)((uintptr_t)moved - slot);
-    struct edit edit = {.address = (uintptr_t)displacement, .size = sizeof distance};
+    return (uintptr_t)moved;
+}
+
+static void add_edit(struct search *search, const struct candidate *call) {
+    uintptr_t bias = search->module->bias;
+    struct edit edit = {.address = bias + call->displacement, .size = sizeof(int32_t)};
+    int32_t distance = (int32_t)(new_slot(search, bias + call->slot) - edit.address - edit.size);
     memcpy(edit.bytes, &distance, sizeof distance);
     ARRAY_PUSH(search->edits, edit);
 }
 
-void direct_calls_divert(struct loaded_module *module, const struct map *thunks) {
-    struct search search = {thunks,
-                            .slots = pages_map_near(module, map_count(thunks) * sizeof(uintptr_t))};
-    for (size_t i = 0; search.slots.start && i < module->segment_count; i++)
-        if (segment_is_readable_code(&module->segments[i]))
-            cpu_find_slot_calls((const uint8_t *)(module->bias + module->segments[i].p_vaddr),
-                                module->segments[i].p_filesz, found_call, &search);
-    if (search.edits.count && !mprotect(search.slots.start, search.slots.size, PROT_READ)) {
-        module->moved_slots = search.slots.start;
-        module->moved_slots_size = search.slots.size;
-        pages_edit(module, search.edits.items, search.edits.count);
-    } else {
-        pages_unmap(search.slots);
-    }
-    mem_free(search.edits.items);
-    map_free(&search.new_slots);
+/* Returns why some calls stay as they are, or NULL. */
+static const char *divert_calls(struct search *search) {
+    struct loaded_module *module = search->module;
+    search->slots = pages_map_near(module, map_count(&module->kept_slots) * sizeof(uintptr_t));
+    module->moved_slots = search->slots.start;
+    module->moved_slots_size = search->slots.size;
+    if (!search->slots.start)
+        return "no memory could be had near it";
+    struct layout layout = layout_read(module_elf(module), module_elf(module));
+    ARRAY_EACH (candidate, search->candidates)
+        if (is_call(search, &layout, candidate))
+            add_edit(search, candidate);
+    layout_free(&layout);
+    if (mprotect(search->slots.start, search->slots.size, PROT_READ) != 0 ||
+        !pages_edit(module, search->edits.items, search->edits.count))
+        return refusal_reasons[REFUSAL_READ_ONLY];
+    return search->edits.count < search->candidates.count ? "they may be data, or were moved"
+                                                          : NULL;
+}
+
+static const char *obstacle_of(const struct loaded_module *module) {
+    if (!module_elf(module))
+        return "its file cannot be read";
+    return pages_may_be_running(module) ? refusal_reasons[REFUSAL_RUNNING] : NULL;
+}
+
+static void finish(struct loaded_module *module, const char *failure) {
+    if (failure)
+        note("some direct calls from %s are not counted: %s", module->file->name, failure);
+    map_free(&module->kept_slots);
+}
+
+bool direct_calls_are_pending(struct loaded_module *module) {
+    if (!map_count(&module->kept_slots))
+        return false;
+    struct search search = search_begin(module);
+    const char *obstacle = search.candidates.count ? obstacle_of(module) : NULL;
+    if (obstacle || !search.candidates.count)
+        finish(module, obstacle);
+    search_end(&search);
+    return map_count(&module->kept_slots);
+}
+
+void direct_calls_divert(struct loaded_module *module, bool can_decode) {
+    if (!map_count(&module->kept_slots))
+        return;
+    struct search search = search_begin(module);
+    finish(module, can_decode ? divert_calls(&search) : "Zydis cannot be loaded");
+    search_end(&search);
 }

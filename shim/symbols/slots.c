@@ -6,7 +6,6 @@
 #include "shim/record/stubs.h"
 #include "shim/run/notes.h"
 #include "shim/symbols/addresses.h"
-#include "shim/symbols/direct_calls.h"
 #include "shim/symbols/mpi.h"
 
 #include <string.h>
@@ -23,7 +22,6 @@ struct slot {
 /* A module's slots and its relocations lie in different pages. */
 struct writers {
     struct module_writer slots, relocations;
-    struct map kept; /* thunks for slots that must keep their value */
 };
 
 static bool is_hook(const char *name) {
@@ -93,7 +91,7 @@ static void divert_address(const struct slot *slot, struct writers *writers) {
     const struct diversion *diversion =
         kept && !slot->module->prepared ? diversion_for_calls(slot, definition) : NULL;
     if (diversion && ELF64_R_TYPE(slot->relocation->r_info) == RELOCATION_GOT)
-        map_put(&writers->kept, (uintptr_t)slot->word, diversion->thunk);
+        map_put(&slot->module->kept_slots, (uintptr_t)slot->word, diversion->thunk);
 }
 
 /* RTLD_DEEPBIND finds libc's empty hooks before ours. */
@@ -157,9 +155,6 @@ void slots_divert(struct loaded_module *module) {
     }
     module_writer_close(&writers.slots);
     module_writer_close(&writers.relocations);
-    if (map_count(&writers.kept))
-        direct_calls_divert(module, &writers.kept);
-    map_free(&writers.kept);
 }
 
 void slots_divert_copies(const struct loaded_module *program) {

@@ -1,5 +1,6 @@
 """The library writes only to bytes that it knows are code, and that no other thread is running."""
 import shutil
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from code_oracle import Oracle
 from harness import LIBRARY, build, calls, phprof, preload, run, settings
 
 x86_only = pytest.mark.skipif(machine.NAME != "x86_64", reason="particular to x86-64")
+THREAD = "threading.Thread(target=int).start()"
+
+
+def report_text():
+    return " ".join(phprof("report").stdout.split())
 
 
 def real_path(name):
@@ -43,5 +49,47 @@ def test_data_among_code_stays_as_it_is(flags):
     assert "table_as_function in patch_data was not patched: it may be data" in report_text()
 
 
-def report_text():
-    return " ".join(phprof("report").stdout.split())
+def symbolic_library(*flags):
+    return build("patch_symbolic.c", "-shared", "-fPIC", "-DLIBRARY", "-Wl,-Bsymbolic", *flags)
+
+
+def slot_user(*flags):
+    return build("patch_symbolic.c", "-shared", "-fPIC", "-fno-plt", symbolic_library(), *flags,
+                 name="libuser.so")
+
+
+def call_slot_user(library, before="", after="", **more):
+    command = [sys.executable, "-c", f"import ctypes, threading\n{before}\n"
+               f"plugin = ctypes.CDLL('{library}')\n{after}\nplugin.use_slot()"]
+    assert preload(command, settings(symbols="kept", quiet=1, **more)) == run(command)
+
+
+@x86_only
+@pytest.mark.parametrize("flags", [[], ["-fplt"]], ids=["direct", "plt.got"])
+def test_calls_through_a_kept_slot_are_counted(flags):
+    call_slot_user(slot_user(*flags), THREAD)
+    assert calls() == {"kept": 10}
+    assert "direct calls" not in report_text()
+
+
+@x86_only
+def test_data_that_reads_as_a_call_through_a_slot_stays():
+    call_slot_user(slot_user("-DWITH_DATA"))
+    assert calls() == {"kept": 10}
+    assert "some direct calls from libuser.so are not counted: they may be data" in report_text()
+
+
+@x86_only
+@pytest.mark.parametrize("flag", ["-nostartfiles", "-Wl,-init,own_init"])
+def test_a_module_that_is_found_late_is_changed_only_without_threads(flag):
+    call_slot_user(slot_user(flag))
+    assert calls() == {"kept": 10}
+    call_slot_user(slot_user(flag), THREAD)
+    assert calls() == {}
+    assert "from libuser.so are not counted: other threads may be running it" in report_text()
+
+
+@pytest.mark.parametrize("next_step", ["", "import _decimal"], ids=["dlsym", "dlopen"])
+def test_a_plugin_with_its_own_init_is_not_patched_beside_threads(next_step):
+    call_slot_user(slot_user("-Wl,-init,own_init"), THREAD, next_step, patch="use_slot")
+    assert "use_slot in libuser.so was not patched: other threads" in report_text()

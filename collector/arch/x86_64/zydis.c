@@ -15,6 +15,8 @@ static struct {
 static ZydisDecoder decoder;
 
 const char *machine_prepare(void) {
+    if (zydis.encode) /* the last to be found */
+        return NULL;
     const struct import imports[] = {
         {"ZydisDecoderInit", &zydis.init},
         {"ZydisDecoderEnableMode", &zydis.enable_mode},
