@@ -1,7 +1,9 @@
 #include "tools/input.h"
 
+#include "collector/profile/twins.h"
 #include "collector/run/load.h"
 #include "collector/settings/patterns.h"
+#include "collector/text/demangle.h"
 #include "tools/command.h"
 #include "tools/debug_info.h"
 
@@ -66,12 +68,32 @@ void input_load(const struct input *input, struct profile *profile) {
         debug_info_name_functions(profile);
 }
 
+static bool has_twin_named(const char *twins, const char *name) {
+    struct buffer symbol = {0}, shown = {0};
+    bool found = false;
+    for (; !found && twins_next(&twins, &symbol); buffer_clear(&shown))
+        found = demangle(&shown, buffer_text(&symbol), NAME_FULL) && !strcmp(shown.bytes, name);
+    buffer_free(&symbol);
+    buffer_free(&shown);
+    return found;
+}
+
 /* What a report shows can be pasted back: a whole name need not be a valid pattern. */
 static bool choose_by_whole_name(const char *name, struct profile *profile, bool *chosen) {
     bool any = false;
     for (uint32_t i = 0; i < profile->functions.count; i++)
-        any |= chosen[i] = !strcmp(profile_function_name(profile, i), name);
+        any |= chosen[i] = !strcmp(profile_function_name(profile, i), name) ||
+                           has_twin_named(profile->functions.items[i].twins, name);
     return any;
+}
+
+static bool matches_twin(struct patterns *patterns, const char *twins, const char *module) {
+    struct buffer symbol = {0};
+    bool found = false;
+    while (!found && twins_next(&twins, &symbol))
+        found = patterns_match(patterns, buffer_text(&symbol), module, false);
+    buffer_free(&symbol);
+    return found;
 }
 
 static void choose_by_patterns(const char *text, struct profile *profile, bool *chosen) {
@@ -83,8 +105,9 @@ static void choose_by_patterns(const char *text, struct profile *profile, bool *
         const struct function *function = &profile->functions.items[i];
         const char *symbol =
             *function->symbol ? function->symbol : profile_function_name(profile, i);
-        chosen[i] |= patterns_match(&patterns, symbol,
-                                    profile_module_name(profile, function->module), false);
+        const char *module = profile_module_name(profile, function->module);
+        chosen[i] |= patterns_match(&patterns, symbol, module, false) ||
+                     matches_twin(&patterns, function->twins, module);
     }
     patterns_free(&patterns);
 }

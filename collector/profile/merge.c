@@ -1,4 +1,5 @@
 #include "collector/profile/profile.h"
+#include "collector/profile/twins.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -75,6 +76,7 @@ static uint32_t merge_function(struct merge *merge, const struct function *funct
         key.phase = "";
     uint32_t index = profile_function(merge->into, &key);
     add_figures(&merge->into->functions.items[index], function);
+    twins_set(merge->into, index, function->twins);
     return index;
 }
 

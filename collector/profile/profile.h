@@ -50,6 +50,7 @@ struct function {
     uint64_t offset;
     enum kind kind;
     const char *phase; /* in which these figures were recorded; empty for none */
+    const char *twins; /* symbols, each ending in a newline, or NULL: see twins.h */
     const char *name;  /* cache: use profile_function_name */
 
     uint64_t calls;

@@ -275,6 +275,12 @@ static void pattern_codec(struct codec *codec, struct pattern_use *use) {
     SMALL(use->matched, true);
 }
 
+static void optional_text(struct codec *codec, const char **field) {
+    const char *value = *field ? *field : "";
+    text(codec, &value);
+    *field = *value ? value : NULL;
+}
+
 static void clock_codec(struct codec *codec) {
     SMALL(codec->profile->clock, CLOCK_COUNT - 1);
     real(codec, &codec->profile->probe_ns);
@@ -307,6 +313,7 @@ LIST_SECTION(absorbed, large)
 COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
 COLUMN_SECTION(untimed, functions, large(codec, &item->untimed_calls))
 COLUMN_SECTION(orders, processes, order_codec(codec, item))
+COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
 
 /* Each refers only to those before it. A released section never changes: more goes into a new one.
  */
@@ -319,7 +326,7 @@ static const struct section {
     {"calls", calls_codec},       {"threads", threads_codec},     {"slowest", slowest_codec},
     {"events", events_codec},     {"notes", notes_codec},         {"patterns", patterns_codec},
     {"outcomes", outcomes_codec}, {"absorbed", absorbed_codec},   {"nested", nested_codec},
-    {"untimed", untimed_codec},   {"orders", orders_codec},
+    {"untimed", untimed_codec},   {"orders", orders_codec},       {"twins", twins_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

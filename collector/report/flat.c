@@ -1,5 +1,6 @@
 #include "collector/report/flat.h"
 
+#include "collector/profile/twins.h"
 #include "collector/report/frame.h"
 #include "collector/report/probe_cost.h"
 #include "collector/report/ranks.h"
@@ -16,8 +17,8 @@ enum {
     MEAN, STDDEV, GEOMEAN, MIN, P50, P90, P99, P999, MAX,
     RSS, PSS, PEAK_RSS, PEAK_GROWTH,
     SHARE, CPU, ESTIMATED, SELF_ESTIMATED, ERROR, SELF_PROBE, TOTAL_PROBE, SYMBOL,
-    RANK_MIN, RANK_MEAN, RANK_MAX, SLOWEST_RANK,
-    SHOWN_PROBE, SHOWN_MODULE, SHOWN_NAME, COLUMNS
+    RANK_MIN, RANK_MEAN, RANK_MAX, SLOWEST_RANK, TWINS,
+    SHOWN_PROBE, SHOWN_TWINS, SHOWN_MODULE, SHOWN_NAME, COLUMNS
 };
 /* clang-format on */
 
@@ -58,7 +59,9 @@ static const struct column all_columns[COLUMNS] = {
     [RANK_MEAN] = {.key = "rank_mean", .type = COLUMN_TIME},
     [RANK_MAX] = {.key = "rank_max", .type = COLUMN_TIME},
     [SLOWEST_RANK] = {.key = "slowest_rank", .type = COLUMN_ID},
+    [TWINS] = {.key = "twins", .type = COLUMN_TEXT},
     [SHOWN_PROBE] = {.title = "Probe", .type = COLUMN_PERCENT, .spare = 8},
+    [SHOWN_TWINS] = {.title = "Twins", .type = COLUMN_COUNT, .optional = true},
     [SHOWN_MODULE] = {.title = "Module", .type = COLUMN_TEXT, .spare = 9, .optional = true},
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
@@ -134,11 +137,15 @@ static void fill_figures(struct cell *cells, const struct function *function) {
 
 static void add_row(const struct flat *flat, struct table *table, uint32_t index) {
     const struct function *function = &flat->profile->functions.items[index];
+    struct buffer twins = {0};
+    twins_spell(&twins, function, SIZE_MAX);
     struct cell cells[COLUMNS] = {
         [NAME].text = profile_function_name(flat->profile, index),
         [MODULE].text = profile_module_name(flat->profile, function->module),
         [KIND].text = kind_names[function->kind],
         [SYMBOL].text = function->symbol,
+        [TWINS].text = twins.bytes,
+        [SHOWN_TWINS].number = function->twins ? (double)twins_count(function) : NAN,
         [SHARE] = {.number = part_ns(function) / flat->wholes_ns[section_of(function)],
                    .estimated = function->self_estimated},
         [SELF_PROBE].number = flat->costs[index].self_ns,
@@ -158,6 +165,7 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
         cells[SLOWEST_RANK].number = spread->max_rank;
     }
     table_add_row(table, cells);
+    buffer_free(&twins);
 }
 
 static bool span_modules(const struct profile *profile, const struct row *rows, size_t count) {

@@ -1,11 +1,15 @@
 #include "collector/report/remarks.h"
 
 #include "collector/base/files.h"
+#include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
+#include "collector/report/selection.h"
 #include "collector/text/style.h"
 
 #include <string.h>
 #include <sys/param.h>
+
+enum { TWINS_NAMED = 3 };
 
 __attribute__((format(printf, 3, 4))) static void add(struct remarks *remarks, enum topic topic,
                                                       const char *format, ...) {
@@ -86,12 +90,39 @@ static void add_untimed_calls(struct remarks *remarks, struct profile *profile) 
             functions > 1 ? "most often those" : "all", profile_function_name(profile, example));
 }
 
+static void add_twins_of(struct remarks *remarks, struct profile *profile, uint32_t index) {
+    const struct function *function = &profile->functions.items[index];
+    struct buffer names = {0};
+    twins_spell(&names, function, TWINS_NAMED);
+    if (twins_count(function) > TWINS_NAMED)
+        buffer_printf(&names, " and %zu more", twins_count(function) - TWINS_NAMED);
+    add(remarks, TOPIC_NOTE,
+        "Note: %s also counts any calls of %s: they share one copy of their code.",
+        profile_function_name(profile, index), buffer_text(&names));
+    buffer_free(&names);
+}
+
+static void add_twins(struct remarks *remarks, struct profile *profile) {
+    ARRAY(struct row) rows = {0};
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        if (profile->functions.items[i].twins)
+            ARRAY_PUSH(rows, (struct row){i, i, profile->functions.items[i].self_ns});
+    sort_rows(rows.items, rows.count, profile, SORT_SELF);
+    for (size_t i = 0; i < MIN(rows.count, TWINS_NAMED); i++)
+        add_twins_of(remarks, profile, rows.items[i].function);
+    if (rows.count > TWINS_NAMED)
+        add(remarks, TOPIC_NOTE, "Note: likewise %s more; --format csv names each row's twins.",
+            show_count((double)(rows.count - TWINS_NAMED)).text);
+    mem_free(rows.items);
+}
+
 struct remarks remarks_of(struct profile *profile) {
     struct remarks remarks = {0};
     add_failure(&remarks, profile);
     add_endings(&remarks, profile);
     add_losses(&remarks, profile);
     add_untimed_calls(&remarks, profile);
+    add_twins(&remarks, profile);
     ARRAY_EACH (note, profile->notes) {
         if (note->count > 1)
             add(&remarks, TOPIC_NOTE, "Note: %s (%s times)", note->text,

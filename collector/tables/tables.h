@@ -16,6 +16,7 @@ struct function_entry {
     uint64_t offset;
     table_ref symbol, module;
     uint32_t kind;
+    table_ref twins;    /* or 0 */
     uint32_t has_tally; /* in any lane */
 };
 

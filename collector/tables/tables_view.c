@@ -1,5 +1,6 @@
 #include "collector/tables/tables_view.h"
 
+#include "collector/profile/twins.h"
 #include "collector/tables/clock.h"
 
 #include <string.h>
@@ -66,7 +67,10 @@ uint32_t view_function(struct tables_view *view, table_ref function, table_ref p
         view->damaged = true;
         return NONE;
     }
-    return profile_function(view->profile, &key);
+    uint32_t index = profile_function(view->profile, &key);
+    if (entry->twins)
+        twins_set(view->profile, index, view_string(view, entry->twins));
+    return index;
 }
 
 double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks) {

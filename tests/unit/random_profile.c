@@ -1,6 +1,7 @@
 #include "tests/unit/random_profile.h"
 
 #include "collector/base/files.h"
+#include "collector/profile/twins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,7 @@ static void add_call(struct profile *profile, struct thread *thread) {
     profile->calls.items[call].total_ns += ns;
     profile->calls.items[call].nested_ns += below(100);
     function->untimed_calls += below(2);
+    twins_set(profile, index, function->offset % 3 ? NULL : "twin\n");
     thread_add_share(thread, &(struct share){index, 1, ns, ns});
     ARRAY_PUSH(profile->events, (struct event){0, thread->tid, index, slow.start_ns, ns});
     function_add_slow_call(function, &slow);
@@ -151,7 +153,8 @@ static void describe_function(struct description *description, uint32_t index) {
     say_function(description, index);
     SAY(" %lu %f %f %d %f %d %f", function->calls, function->total_ns, function->self_ns,
         function->estimated, function->total_variance, function->has_cpu_time, function->cpu_ns);
-    SAY(" %f %lu", function->upkeep_ns, function->untimed_calls);
+    SAY(" %f %lu %s", function->upkeep_ns, function->untimed_calls,
+        function->twins ? function->twins : "");
     SAY(" %lu %lu %lu %lu", memory->rss_kb, memory->pss_kb, memory->peak_rss_kb,
         memory->peak_growth_kb);
     SAY(" %lu %lu %f %.6g %f %f", durations->timed, durations->count, durations->sum_ns,

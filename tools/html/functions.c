@@ -1,4 +1,5 @@
 /* Each function's figures and histogram. */
+#include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
 #include "collector/report/selection.h"
 #include "collector/text/escape.h"
@@ -49,6 +50,13 @@ static void add_bins(struct sheet *sheet, const struct durations *durations, uin
     }
 }
 
+static void sheet_twins(struct sheet *sheet, const struct function *function) {
+    struct buffer names = {0};
+    twins_spell(&names, function, SIZE_MAX);
+    sheet_text(sheet, "twins", buffer_text(&names));
+    buffer_free(&names);
+}
+
 void page_add_functions(struct page *page, struct profile *profile, const bool *listed) {
     struct sheet sheet = {0}, bins = {0};
     struct probe_cost *costs = probe_costs(profile);
@@ -57,6 +65,7 @@ void page_add_functions(struct page *page, struct profile *profile, const bool *
         sheet_function_name(&sheet, profile_function_name(profile, i));
         sheet_text(&sheet, "module", profile_module_name(profile, function->module));
         sheet_text(&sheet, "kind", kind_names[function->kind]);
+        sheet_twins(&sheet, function);
         sheet_figures(&sheet, function);
         sheet_number(&sheet, "timed_calls", (double)function->durations.timed);
         sheet_number(&sheet, "cpu", function->has_cpu_time ? function->cpu_ns : NAN);

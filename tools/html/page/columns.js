@@ -124,7 +124,9 @@ export function functionColumn(profile, functionOf) {
     return {
         title: "Function",
         style: "name",
-        text: row => functionOf(row) === NONE ? "" : profile.name(functionOf(row)),
+        text: row => functionOf(row) === NONE ? "" :
+            `${profile.name(functionOf(row))} ${profile.functions.texts("twins")[functionOf(row)]}`
+                .trimEnd(),
         show: row => functionLabel(profile, functionOf(row)),
     };
 }

@@ -27,6 +27,15 @@ function fullName(profile, fn) {
  * @param {import("./profile.js").Profile} profile
  * @param {number} fn
  */
+function twinsOf(profile, fn) {
+    const twins = profile.functions.texts("twins")[fn];
+    return twins ? hint(`Shares its code with these, and counts their calls too: ${twins}`) : "";
+}
+
+/**
+ * @param {import("./profile.js").Profile} profile
+ * @param {number} fn
+ */
 function figuresOf(profile, fn) {
     /** @type {[string, string][]} */
     const figures = [["Calls", formatCount(profile.figure(fn, "calls"))]];
@@ -99,7 +108,8 @@ export function detailsPanel(inspection) {
         panel.replaceChildren(
             element("header", {}, element("h2", {}, element("code", {}, profile.shortName(fn))),
                 button("Close", close, {class: "close"})),
-            hint(origin), fullName(profile, fn), figuresOf(profile, fn),
+            hint(origin), fullName(profile, fn), twinsOf(profile, fn),
+            figuresOf(profile, fn),
             caveatsOf(profile, fn), ...sectionsOf(inspection, fn));
         panel.scrollTop = 0;
         if (hadFocus)
