@@ -12,10 +12,10 @@ RECORDER_FLAGS := -O2 -mgeneral-regs-only -fno-builtin -fno-stack-protector -inc
 $(BUILD)/library/shim/record/%.o $(BUILD)/library/shim/marks/regions.c.o: \
     LIBRARY_FLAGS += $(RECORDER_FLAGS)
 
-$(BUILD)/libphprof.so: $(LIBRARY_OBJECTS)
+$(BUILD)/libphprof.so: $(LIBRARY_OBJECTS) shim/arch/stub_room.ld
 	$(call step,LINK) $(LINK) $(LIBRARY_FLAGS) -shared $(LIBRARY_OBJECTS) -liberty \
 	    -Wl,-soname,libphprof.so,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL \
-	    -Wl,--wrap=malloc,--wrap=realloc,--wrap=free
+	    -Wl,--wrap=malloc,--wrap=realloc,--wrap=free -Wl,-T,shim/arch/stub_room.ld
 
 $(BUILD)/library/%.o: %
 	$(call step,CC) $(COMPILE) $(LIBRARY_FLAGS) -c -o $@ $<

@@ -20,11 +20,15 @@ uintptr_t call_target(const struct saved_registers *call, uintptr_t first, uintp
 /* Runs an IFUNC resolver as the loader would. */
 uintptr_t call_resolver(uintptr_t resolver);
 
-/* The stack pointer that longjmp will restore. */
+/* The stack pointer that longjmp will restore. jump_buffer.c does this for every CPU. */
+void jump_buffer_prepare(void);
 uintptr_t jump_buffer_stack_pointer(const uintptr_t *buffer);
 
 /* Whether the counter runs at one rate, and agrees between CPUs. */
 bool cpu_counter_is_trusted(void);
+
+/* Writes a return stub like `model`, for the call site that is kept at `site`. */
+void cpu_copy_stub(char *stub, const char *model, const uintptr_t *site);
 
 /* Whether unwinders can pass a return stub on this system. */
 bool cpu_allows_stubs(void);

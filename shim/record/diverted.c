@@ -42,7 +42,7 @@ static uintptr_t count_and_open(struct lane *lane, const struct diversion *diver
     if (!ref || !edge->call || !role_allows_stub(diversion->role))
         return 0;
     bool keeps_stub = edge->site_key != COLLAPSED_SITE_KEY && !diversion->role;
-    uint16_t stub = tail ? 0 : keeps_stub ? edge->stub : stub_find(*slot);
+    uint32_t stub = tail ? 0 : keeps_stub ? edge->stub : stub_find(*slot);
     if ((tail || stub) && call_open(lane, &arrival, ref) && stub)
         return stub_address(stub);
     return 0;
@@ -99,7 +99,7 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
         return enter_after_miss(diversion, slot);
     if (mode == MODE_SPARING && top != lane->last)
         top[1].path = path_below(top, (uintptr_t)diversion);
-    uint16_t stub = edge->stub;
+    uint32_t stub = edge->stub;
     if (UNLIKELY(!stub))
         return enter_without_stub(diversion, slot, lane, ref, mode, early);
     if (UNLIKELY((uintptr_t)slot >= top->stack_pointer) || UNLIKELY(top == lane->last) ||

@@ -3,28 +3,32 @@
 #include "collector/code/machine.h"
 #include "shim/modules/module.h"
 
-#include <setjmp.h>
 #include <sys/auxv.h>
 #include <sys/ifunc.h>
 #include <sys/mman.h>
 
 bool cpu_has_sve; /* for the assembly */
 
-/* glibc scrambles the saved stack pointer with a secret that it does not export. */
-enum { JUMP_BUFFER_SP = 13 };
-static uintptr_t pointer_guard;
-
 void cpu_prepare(void) {
-    jmp_buf sample;
-    uintptr_t stack_pointer;
     cpu_has_sve = getauxval(AT_HWCAP) & HWCAP_SVE;
-    (void)_setjmp(sample);
-    __asm__ volatile("mov %0, sp" : "=r"(stack_pointer));
-    pointer_guard = sample->__jmpbuf[JUMP_BUFFER_SP] ^ stack_pointer;
+    jump_buffer_prepare();
 }
 
-uintptr_t jump_buffer_stack_pointer(const uintptr_t *buffer) {
-    return buffer[JUMP_BUFFER_SP] ^ pointer_guard;
+/* The room is small enough for each distance to fit its field, as in the model. */
+void cpu_copy_stub(char *stub, const char *model, const uintptr_t *site) {
+    enum { ADRP = 3, LDR, BRANCH, TO_SITE, TO_SECOND_FRAME, WORDS };
+    const uint32_t page_bits = 3U << 29 | 0x7ffffU << 5, offset_bits = 0xfffU << 10,
+                   branch_bits = (1U << 26) - 1;
+    uintptr_t at = (uintptr_t)stub, kept_at = (uintptr_t)site;
+    uint32_t words[WORDS], moved = (uint32_t)(at - (uintptr_t)model),
+                           pages = (uint32_t)((kept_at >> 12) - (at >> 12));
+    memcpy(words, model, sizeof words);
+    words[ADRP] = (words[ADRP] & ~page_bits) | (pages & 3) << 29 | pages >> 2 << 5;
+    words[LDR] = (words[LDR] & ~offset_bits) | (uint32_t)(kept_at & 0xfff) / 8 << 10;
+    words[BRANCH] = WORD_B | ((words[BRANCH] - moved / INSTRUCTION_SIZE) & branch_bits);
+    words[TO_SITE] = (uint32_t)(kept_at - at);
+    words[TO_SECOND_FRAME] -= moved;
+    memcpy(stub, words, sizeof words);
 }
 
 uintptr_t call_resolver(uintptr_t resolver) {

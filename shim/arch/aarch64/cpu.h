@@ -32,11 +32,19 @@ static inline uintptr_t unsigned_address(uintptr_t address) {
     return x30;
 }
 
+static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void) {
+    uintptr_t stack_pointer;
+    __asm__ volatile("mov %0, sp" : "=r"(stack_pointer));
+    return stack_pointer;
+}
+
 #define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 29,
     DWARF_RETURN_SLOT = 0, /* calls have none */
     KEEPS_FRAME_RECORDS = true,
+    JUMP_BUFFER_SP = 13,
+    LIBGCC_CONTEXT_REGISTERS = 98,
     SYSCALL_FORK = -1,                      /* there is only clone */
     VECTOR_STATE_SIZE = 32 * 256 + 17 * 32, /* SVE at its widest */
 };

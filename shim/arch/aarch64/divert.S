@@ -78,42 +78,47 @@ end timed_entry
     DW_OP_dup, DW_OP_deref, DW_OP_const8u, STUB_OPENING, DW_OP_eq, DW_OP_bra, 7, 0, \
     DW_OP_drop, DW_OP_bregx, PC, 0, DW_OP_const1s, 256 - STUB_SIZE, DW_OP_and
 
-/* Where the distance that is kept `at` bytes into that stub leads. 40 bytes long. */
-#define FOLLOW(at) THIS_STUB, DW_OP_dup, DW_OP_plus_uconst, at, DW_OP_deref_size, 4, DW_OP_plus
+/* Where the distance that is kept `at` bytes into that stub leads. 46 bytes long. */
+#define FOLLOW(at) THIS_STUB, DW_OP_dup, DW_OP_plus_uconst, at, DEREF_INT32, DW_OP_plus
 
-/* 8 * STUB_COUNT, in three bytes of LEB128. */
-#define TO_SECOND_COPY 0x80, 0x80, 8 * STUB_COUNT >> 14
-
-/* Stub i serves the call site stub_callers[i], which is written once.
- * It unwinds as two frames, because libgcc aborts when two frames share a CFA. Their return
+/* A stub unwinds as two frames with different stack pointers, so that one can hide from the
+ * unwinder where it is to stop, and the other tell it again: see personality.c. Their return
  * addresses are read from memory, since libunwind 1.6 drops every rule that gives a value. */
-function return_stubs, STUB_SIZE
+.macro stub_rules
+    .cfi_personality 0x1b, stub_unwind
     .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_plus_uconst, 8
-    .cfi_escape DW_CFA_expression, X16, 40, FOLLOW(24)
-    .cfi_escape DW_CFA_expression, X17, 44, FOLLOW(24), DW_OP_plus_uconst, TO_SECOND_COPY
-    .cfi_escape DW_CFA_expression, X30, 40, FOLLOW(28)
+    .cfi_escape DW_CFA_expression, X16, 46, FOLLOW(24)
+    .cfi_escape DW_CFA_expression, X17, 48, FOLLOW(24), DW_OP_plus_uconst, 8
+    .cfi_escape DW_CFA_expression, X30, 46, FOLLOW(28)
+.endm
+
+    room_for_stubs stub_rules
+
+/* Stub i serves the call site stub_sites[i], which stays while its code is loaded. */
+function return_stubs, STUB_SIZE
+    stub_rules
     .set i, 0
     .rept STUB_COUNT
 0:  bti j
     blr x17
     bti j                           /* longjmp returns by a jump */
-    adrp x17, stub_callers + 8 * i
-    ldr x17, [x17, :lo12:stub_callers + 8 * i]
+    adrp x17, stub_sites + 16 * i
+    ldr x17, [x17, :lo12:stub_sites + 16 * i]
     b timed_exit
-    .long stub_callers + 8 * i - 0b
+    .long stub_sites + 16 * i - 0b
     .long in_timed_call - 0b
     .set i, i + 1
     .endr
 end return_stubs
 
-/* Never run: the second frame of a stub. It gives the 8 bytes back, and returns to x16.
+/* Never run: the second frame of a stub. Its CFA is the caller's sp, and it returns to x16.
  * gdb returns to x30 regardless, and libunwind stores a landing pad wherever x30 is kept. So x30 is
  * the site's second copy. A site has only one landing pad, so threads do not disagree about it. */
 function timed_call
     .cfi_personality 0x1b, diverted_unwind
     .cfi_return_column x16
     .cfi_register x30, x17
-    .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_breg(SP), 0x78 /* sp - 8 */
+    .cfi_escape DW_CFA_def_cfa_expression, 5, DW_OP_breg(SP), 0, DW_OP_const1s, 0xf0, DW_OP_and
     udf 0
     udf 0
 end timed_call
@@ -161,3 +166,21 @@ function thunks
     .set i, i + 1
     .endr
 end thunks
+
+/* Never run here: the model of later thunks. Its long jump needs x16, as lazy binding does. */
+function movable_thunk, MOVABLE_THUNK_SIZE
+0:  bti c
+    str x16, [sp, -16]!
+    ldr x17, 0b + MOVABLE_THUNK_REACH
+    ldr x16, 0b + MOVABLE_THUNK_REACH + 8
+    br x16
+    .balign MOVABLE_THUNK_SIZE
+end movable_thunk
+
+function movable_thunk_entry
+    .cfi_def_cfa_offset 16
+    bti c
+    ldr x16, [sp], 16
+    .cfi_def_cfa_offset 0
+    b timed_entry
+end movable_thunk_entry

@@ -14,6 +14,7 @@ void cpu_prepare(void) {
     unsigned eax, ebx, ecx, edx;
     __cpuid(1, eax, ebx, ecx, edx);
     cpu_has_xsave = ecx & bit_OSXSAVE;
+    jump_buffer_prepare();
 }
 
 uintptr_t call_target(const struct saved_registers *call, uintptr_t first, uintptr_t second) {
@@ -27,11 +28,15 @@ uintptr_t call_resolver(uintptr_t resolver) {
     return ((uintptr_t(*)(void))resolver)();
 }
 
-/* glibc keeps it scrambled with the pointer guard. */
-uintptr_t jump_buffer_stack_pointer(const uintptr_t *buffer) {
-    uintptr_t guard, scrambled = buffer[6];
-    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
-    return (scrambled >> 17 | scrambled << 47) ^ guard;
+/* The stub's push and its jump each end in a distance. */
+void cpu_copy_stub(char *stub, const char *model, const uintptr_t *site) {
+    enum { PUSH_END = 10, JUMP_END = 15 };
+    int32_t to_site = (int32_t)((intptr_t)site - (intptr_t)(stub + PUSH_END)), to_exit;
+    memcpy(&to_exit, model + JUMP_END - sizeof to_exit, sizeof to_exit);
+    to_exit -= (int32_t)((intptr_t)stub - (intptr_t)model);
+    memcpy(stub, model, STUB_SIZE);
+    memcpy(stub + PUSH_END - sizeof to_site, &to_site, sizeof to_site);
+    memcpy(stub + JUMP_END - sizeof to_exit, &to_exit, sizeof to_exit);
 }
 
 bool cpu_allows_stubs(void) {

@@ -39,11 +39,19 @@ static inline uintptr_t unsigned_address(uintptr_t address) {
     return address;
 }
 
+static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void) {
+    uintptr_t stack_pointer;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(stack_pointer));
+    return stack_pointer;
+}
+
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 6,
     DWARF_RETURN_SLOT = 10, /* in which a stub gives unwinders the address of its return slot */
     KEEPS_FRAME_RECORDS = false,
+    JUMP_BUFFER_SP = 6,
+    LIBGCC_CONTEXT_REGISTERS = 18,
     SYSCALL_FORK = SYS_fork,
     VECTOR_STATE_SIZE = 4096,
 };

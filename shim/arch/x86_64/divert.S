@@ -9,9 +9,9 @@
 #define RIP 16
 
 /* The address that a 32-bit displacement of the current stub leads to, plus `extra`. The
- * displacement starts `at` bytes into the stub and ends its instruction. 13 bytes long. */
+ * displacement starts `at` bytes into the stub and ends its instruction. 19 bytes long. */
 #define FOLLOW(at, extra) DW_OP_breg(RIP), 0, DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_dup, \
-    DW_OP_plus_uconst, at, DW_OP_deref_size, 4, DW_OP_plus, DW_OP_plus_uconst, at + 4 + extra
+    DW_OP_plus_uconst, at, DEREF_INT32, DW_OP_plus, DW_OP_plus_uconst, at + 4 + extra
 
 /* With -fipa-ra a caller may keep values in any register. The C code saves the others, and leaves
  * the vector registers alone. The order is that of struct saved_registers, backwards. */
@@ -57,21 +57,29 @@ function timed_entry
     notrack jmp *-8(%rsp)
 end timed_entry
 
-/* Stub i serves the call site stub_callers[i], which is written once.
- * It unwinds as two frames, because libgcc aborts when two frames share a CFA, libunwind 1.6 ignores
- * a rule for rsp, and LLVM's unwinder lacks DW_CFA_val_offset. */
-function return_stubs
+/* A stub unwinds as two frames with different stack pointers, so that one can hide from the
+ * unwinder where it is to stop, and the other tell it again: see personality.c. libunwind 1.6
+ * ignores the rule for rsp, and LLVM's unwinder lacks DW_CFA_val_offset. */
+.macro stub_rules
+    .cfi_personality 0x1b, stub_unwind
     /* The CFA is rsp, or 8 more once the push has run. */
     .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_breg(RSP), 0, DW_OP_breg(RIP), 0, \
         DW_OP_lit(15), DW_OP_and, DW_OP_lit(10), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
     .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_plus_uconst, 8
     .cfi_escape DW_CFA_val_expression, R10, 2, DW_OP_lit(8), DW_OP_minus /* the return slot */
-    .cfi_escape DW_CFA_val_expression, R11, 13, FOLLOW(6, 0)             /* &stub_callers[i] */
-    .cfi_escape DW_CFA_val_expression, RIP, 13, FOLLOW(11, -1)
+    .cfi_escape DW_CFA_val_expression, R11, 19, FOLLOW(6, 0)             /* &stub_sites[i] */
+    .cfi_escape DW_CFA_val_expression, RIP, 19, FOLLOW(11, -1)
+.endm
+
+    room_for_stubs stub_rules
+
+/* Stub i serves the call site stub_sites[i], which stays while its code is loaded. */
+function return_stubs
+    stub_rules
     .set i, 0
     .rept STUB_COUNT
     call *-16(%rsp)
-    push stub_callers + 8 * i(%rip)
+    push stub_sites + 8 * i(%rip)
     .byte 0xe9                      /* jmp timed_exit, always in five bytes */
     .long timed_exit - . - 4
     int3
@@ -79,12 +87,12 @@ function return_stubs
     .endr
 end return_stubs
 
-/* Never run: the second frame of a stub. It gives the 8 bytes back, and finds the return address
- * in the return slot if diverted_unwind has put it there, and otherwise in the table. */
+/* Never run: the second frame of a stub. Its CFA is the caller's stack pointer, as the callee's is.
+ * It finds the return address in the return slot if diverted_unwind has put it there, and otherwise
+ * in the table. */
 function timed_call
     .cfi_personality 0x1b, diverted_unwind
-    .cfi_def_cfa %rsp, 0
-    .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_breg(RSP), 0x78 /* rsp - 8 */
+    .cfi_def_cfa %r10, 8
     .cfi_escape DW_CFA_expression, RIP, 16, DW_OP_breg(R10), 0, DW_OP_deref, DW_OP_breg(R11), 0, \
         DW_OP_deref, DW_OP_ne, DW_OP_breg(R11), 0, DW_OP_breg(R10), 0, DW_OP_minus, DW_OP_mul, \
         DW_OP_breg(R10), 0, DW_OP_plus
@@ -118,3 +126,14 @@ function thunks
     .set i, i + 1
     .endr
 end thunks
+
+/* Never run here: the model of later thunks. */
+function movable_thunk
+0:  endbr64
+    push 0b + MOVABLE_THUNK_REACH(%rip)
+    jmp *0b + MOVABLE_THUNK_REACH + 8(%rip)
+end movable_thunk
+
+    .globl movable_thunk_entry
+    .hidden movable_thunk_entry
+    .set movable_thunk_entry, timed_entry

@@ -2,7 +2,10 @@
 #pragma once
 
 #define STUB_COUNT 65536
+#define ROOM_STUB_COUNT (5 * STUB_COUNT)
 #define STUB_SIZE 16
-#define STUB_CALLER_COPIES 1 /* of the table of call sites */
+#define STUB_CALLER_COPIES 1 /* of each call site */
 #define THUNK_COUNT 65536
 #define THUNK_SIZE 16
+#define MOVABLE_THUNK_SIZE 16
+#define MOVABLE_THUNK_REACH 65536 /* from one to its words; the largest page size */
