@@ -8,7 +8,7 @@ enum mark { UNSEEN, PENDING, MENTIONED, DECODED };
 struct walk {
     const struct layout *layout;
     struct extent extent;
-    bool passes_calls;
+    bool passes_calls, ignores_mentions;
     struct elf_bytes code;
     uint8_t *marks; /* one for each byte */
     size_t lowest;  /* nothing before this offset is pending */
@@ -17,7 +17,9 @@ struct walk {
 
 static struct walk walk_begin(const struct layout *layout, const struct block *block,
                               bool passes_calls) {
-    struct walk walk = {layout, block->extent, passes_calls,
+    struct walk walk = {.layout = layout,
+                        .extent = block->extent,
+                        .passes_calls = passes_calls,
                         .code = elf_file_bytes_at(layout->elf, block->extent.start)};
     walk.code.size = MIN(walk.code.size, block->extent.end - block->extent.start);
     walk.marks = mem_zeroed(walk.code.size + 1, 1);
@@ -48,7 +50,7 @@ static void mark_pending(struct walk *walk, uint64_t address) {
 }
 
 static void mark_mentioned(struct walk *walk, uint64_t address) {
-    if (!is_past_entry(walk, address))
+    if (walk->ignores_mentions || !is_past_entry(walk, address))
         return;
     walk->holds_data = true;
     if (walk->marks[address - walk->extent.start] == UNSEEN)
@@ -151,6 +153,7 @@ bool walk_proves(const struct layout *layout, uint64_t address) {
 bool walk_finds_only_code(const struct layout *layout, const struct block *block) {
     struct instruction any;
     struct walk walk = walk_begin(layout, block, true);
+    walk.ignores_mentions = true; /* labels, or a table's address less its first index */
     walk_to(&walk, block->extent.end, &any);
     bool only_code = walk.leaves;
     for (size_t at = 0; only_code && at < walk.code.size; at++)
