@@ -43,17 +43,16 @@ static int status_of_child(void) {
 
 int main(int argc, char **argv) {
     const char *way = argv[1];
-    char *words[] = {argv[2], NULL}, *bare[] = {"PATH=/absent:.", NULL};
+    char *words[] = {argv[2], NULL};
+    static char *bare[] = {"PATH=/absent:.", NULL};
     char **environment = argc > 3 ? bare : environ;
     pid_t pid;
     if (!strcmp(way, "posix_spawn"))
         posix_spawn(&pid, *words, NULL, NULL, words, environment);
     else if (!strcmp(way, "posix_spawnp"))
         posix_spawnp(&pid, *words, NULL, NULL, words, environment);
-    else if (!strcmp(way, "fork") && !fork())
-        _exit(replace("execve", words, environment));
-    else if (!strcmp(way, "vfork") && !vfork())       /* NOLINT */
-        _exit(replace("execve", words, environment)); /* NOLINT */
+    else if (strstr(way, "fork") && !(*way == 'v' ? vfork() : fork())) /* NOLINT */
+        _exit(replace("execve", words, environment));                  /* NOLINT */
     else if (strstr(way, "exec"))
         return replace(way, words, environment);
     environ = environment;

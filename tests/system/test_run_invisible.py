@@ -14,7 +14,7 @@ from signal import SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGRTMAX, SIGRTMIN, SIGSTOP
 
 import pytest
 
-from harness import PHPROF, TIMEOUT, build, environment, phprof, run, started
+from harness import PHPROF, TIMEOUT, build, environment, phprof, report, run, started
 from lives import life, needs_root, serving, summaries, wait_until
 
 RUN = [str(PHPROF), "run", "-q", "--"]
@@ -176,6 +176,11 @@ def test_the_program_has_no_extra_child_and_none_is_left():
     own, family = run([*RUN, "sh", "-c", script]).stdout.split("\n")
     assert not own and len(family.split()) == 2
     assert not any(Path("/proc", pid).exists() for pid in family.split())
+
+
+def test_a_command_that_is_itself_profiled_leaves_a_complete_run():
+    run([*RUN, PHPROF, "run", "-q", "-o", "inner", "true"])
+    assert report()["complete"]
 
 
 def test_an_inherited_alarm_is_the_programs():

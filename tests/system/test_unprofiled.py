@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, build, phprof, report
-from lives import needs_root
+from lives import life, needs_root
 
 SEARCHING = ["execlp", "execvp", "execvpe", "posix_spawnp"]
 DIRECT = ["execl", "execle", "execv", "execve", "execveat", "fexecve", "posix_spawn",
@@ -64,3 +64,20 @@ def test_a_setuid_child_is_named():
     os.chown("other", 65534, 0)
     os.chmod("other", 0o4755)
     assert "other was not profiled: it is setuid" in launch("vfork", "other")[1][0]
+
+
+@pytest.mark.parametrize("ending, status, number", [
+    ("exit=3", 3, None), ("exit_group=4", 4, None), ("raise=9", None, 9), ("raise=11", None, 11)])
+@pytest.mark.parametrize("shape", ["profiled", "last image static", "first image static"])
+def test_the_run_says_how_its_program_ended(shape, ending, status, number):
+    static = build("life.c", "-static")
+    command = {"profiled": life(), "last image static": [*life("exec"), static],
+               "first image static": [static, "child", "exec", "sh", "-c", ":", "end"]}[shape]
+    phprof("run", "-q", *command, ending, check=False)
+    failure = report()["failure"]
+    assert (failure["exit_status"], failure["signal"]) == (status, number)
+
+
+def test_a_child_that_fails_does_not_fail_the_run():
+    phprof("run", "-q", *life("child exit=3 end"))
+    assert report()["failure"] is None

@@ -21,7 +21,9 @@
 /* Only a parent is told of a stop, so the sentinel has to look. */
 enum { LOOK_EVERY_MS = 50, WAKE_AFTER_MS = 250, STATUS_BYTES = 4096 };
 
-/* With `number` 0 it announces a stop, and has no answer. */
+/* In place of a signal's number. These have no answer. */
+enum { EXPECT_STOP = 0, DISMISSED = -1 };
+
 struct question {
     int number, code, patience_ms;
     pid_t sender;
@@ -116,9 +118,11 @@ static bool answer(struct vigil *vigil) {
     struct question question;
     if (recv(vigil->sentinel->far_end, &question, sizeof question, 0) <= 0)
         return false;
-    vigil->stopped_together = !question.number;
+    if (question.number == DISMISSED)
+        _exit(0);
+    vigil->stopped_together = question.number == EXPECT_STOP;
     sigemptyset(&vigil->unclaimed);
-    if (question.number)
+    if (question.number != EXPECT_STOP)
         reply(vigil->sentinel, has_got(&question));
     return true;
 }
@@ -189,12 +193,6 @@ void sentinel_start(struct sentinel *sentinel, char *const *arguments) {
         recv(sentinel->socket, &is_ready, sizeof is_ready, 0);
 }
 
-void sentinel_end(struct sentinel *sentinel) {
-    if (sentinel->pid)
-        kill(sentinel->pid, SIGKILL);
-    close(sentinel->socket);
-}
-
 static bool ask(const struct sentinel *sentinel, struct question question) {
     return send(sentinel->socket, &question, sizeof question, MSG_NOSIGNAL) > 0;
 }
@@ -210,5 +208,13 @@ bool sentinel_also_got(const struct sentinel *sentinel, const siginfo_t *signal,
 }
 
 void sentinel_expect_stop(const struct sentinel *sentinel) {
-    ask(sentinel, (struct question){0});
+    ask(sentinel, (struct question){.number = EXPECT_STOP});
+}
+
+/* Killed, it would make the profile incomplete where this command is being profiled itself. */
+void sentinel_end(const struct sentinel *sentinel) {
+    bool is_told = ask(sentinel, (struct question){.number = DISMISSED});
+    if (sentinel->pid)
+        kill(sentinel->pid, is_told ? SIGCONT : SIGKILL);
+    close(sentinel->socket);
 }

@@ -24,7 +24,7 @@ void sentinel_prepare(struct sentinel *sentinel);
  * signal that a handler of the program sees. `arguments` is the program's part of argv. */
 void sentinel_start(struct sentinel *sentinel, char *const *arguments);
 /* Leaves the reaping to the caller. */
-void sentinel_end(struct sentinel *sentinel);
+void sentinel_end(const struct sentinel *sentinel);
 
 /* Whether the sentinel got this signal too, or does within `patience_ms`. */
 bool sentinel_also_got(const struct sentinel *sentinel, const siginfo_t *signal, int patience_ms);
