@@ -1,4 +1,5 @@
 """Fixtures for all whole-program tests."""
+import os
 import resource
 import shutil
 import tempfile
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import skips
 from harness import LIBRARY, PHPROF
 
 
@@ -13,6 +15,24 @@ def pytest_configure():
     if not (LIBRARY.exists() and PHPROF.exists()):
         raise pytest.UsageError(f"{PHPROF.parent} lacks the library or the command; run make")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def refuse_unexpected_skip(report):
+    if not (os.environ.get("CI") and report.skipped):
+        return
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+    if not skips.is_allowed(report.nodeid, reason.removeprefix("Skipped: ")):
+        report.outcome, report.longrepr = "failed", f"{reason}. tests/skips.py does not allow that."
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    refuse_unexpected_skip((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    refuse_unexpected_skip((yield).get_result())
 
 
 @pytest.fixture(autouse=True)

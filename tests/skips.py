@@ -1,0 +1,57 @@
+"""The only tests that may be skipped under CI. Any other skip is a failure there."""
+import os
+import platform
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import machine
+
+ON_X86 = machine.NAME == "x86_64"
+NOT_ROOT = os.geteuid() != 0
+
+
+def cpu_lacks(feature):
+    if machine.CROSS_BUILD:
+        return os.environ.get("TEST_CPU") == "plain"
+    return feature not in Path("/proc/cpuinfo").read_text().split()
+
+
+def kernel_is_before(*version):
+    return tuple(map(int, platform.release().replace("-", ".").split(".")[:2])) < version
+
+
+def counter_is_distrusted():
+    source = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+    return not source.exists() or source.read_text().strip() not in ("tsc", "arch_sys_counter")
+
+
+# A glob for "TEST: REASON", and whether this machine gives cause for that.
+ALLOWED = [
+    # The processor.
+    ("*: needs aarch64", ON_X86),
+    ("*: particular to x86-64", not ON_X86),
+    ("*: reads x86 assembly", not ON_X86),
+    ("*test_host?clock_forbidden-*", not ON_X86),
+    ("*test_host?abi_avx-*", cpu_lacks("avx")),
+    ("*test_host?abi_avx512-*", cpu_lacks("avx512f")),
+    ("*test_host?aarch64_sve-*", cpu_lacks("sve")),
+    ("*test_host?aarch64_landing_pads-*", cpu_lacks("bti")),
+    # What qemu-user cannot do, and what only it can.
+    ("*: under qemu-user: *", machine.CROSS_BUILD),
+    ("*: the memory would be qemu's", machine.CROSS_BUILD),
+    ("*test_host?seccomp_*", machine.CROSS_BUILD),
+    ("*: uses qemu's server for gdb", not machine.CROSS_BUILD),
+    # The kernel.
+    ("*: the kernel is older than 6.3", kernel_is_before(6, 3)),
+    ("*: the library does not trust this machine's counter", counter_is_distrusted()),
+    # The user.
+    ("*: needs root", NOT_ROOT),
+    ("*: needs a mount namespace", NOT_ROOT),
+    ("*: needs to mount", NOT_ROOT or not ON_X86),
+    ("*test_host?chroot_jail-*", NOT_ROOT),
+    ("*test_host?drop_privileges-*", NOT_ROOT),
+]
+
+
+def is_allowed(test, reason):
+    return any(applies and fnmatchcase(f"{test}: {reason}", glob) for glob, applies in ALLOWED)
