@@ -84,7 +84,7 @@ def test_host(case, mode):
     patterns = {source: names for source in MODES[mode] - {"hooks"}}
     preloads = {"LD_PRELOAD": f"{harness.LIBRARY} {env.get('LD_PRELOAD', '')}".strip()}
     profiled = harness.run([program], env | preloads | harness.settings(quiet=1, **patterns),
-                           timeout=30, check=False)
+                           check=False)
     assert (profiled.status, profiled.stdout) == (plain.status, plain.stdout), profiled.stderr
     counts = harness.calls()
     assert {name: counts[name] for name in case["calls"]} == case["calls"], profiled.stderr

@@ -1,5 +1,9 @@
 // Leaves two calls after 20 ms by a throw or a jump, and then spends 300 ms in untimed code.
+// Prints the nanoseconds from before the calls to after the landing.
+#include "clock.h"
+
 #include <csetjmp>
+#include <cstdio>
 #include <cstring>
 #include <unistd.h>
 
@@ -25,12 +29,15 @@ extern "C" __attribute__((noinline)) void afterwards() {
 }
 
 int main(int, char **argv) {
+    static uint64_t start = now_ns();
     try {
         if (!setjmp(landing))
             outer(!std::strcmp(argv[1], "jump"));
     } catch (int) {
         usleep(1);
     }
+    long until_landing = now_ns() - start;
     usleep(300000);
     afterwards();
+    std::printf("%ld\n", until_landing);
 }

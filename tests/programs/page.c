@@ -1,5 +1,7 @@
 /* Something for every part of the page: two threads, two phases, awkward names and many rows.
  * The argument is how many milliseconds nap takes. */
+#include "clock.h"
+
 #include <phprof.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -8,6 +10,7 @@
 #include <unistd.h>
 
 static int nap_ms = 20;
+static uint64_t started_ns;
 
 __attribute__((noinline)) static void nap(void) {
     usleep(1000 * nap_ms);
@@ -23,7 +26,9 @@ __attribute__((noinline)) static void prepare(void) {
     tick();
 }
 
+/* It outlasts all before it, however often that was preempted. */
 __attribute__((noinline)) static void execute(void) {
+    usleep((now_ns() - started_ns) / 1000);
     for (int i = 0; i < 4; i++)
         nap();
 }
@@ -52,6 +57,7 @@ int main(int argc, char **argv) {
     };
     if (argc > 1)
         nap_ms = atoi(argv[1]);
+    started_ns = now_ns();
     phprof_phase("warm <up>");
     prepare();
     for (size_t i = 0; i < sizeof awkward / sizeof *awkward; i++)

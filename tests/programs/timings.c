@@ -2,12 +2,13 @@
 // Built with hooks, or with -DLIBRARY and -DPROGRAM as a library and its caller.
 // Prints what it measured itself: name, calls, and in nanoseconds the total, minimum, maximum, and
 // the total of calls too short to have been interrupted.
+#include "clock.h"
+
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define UNTIMED __attribute__((no_instrument_function))
@@ -16,12 +17,6 @@
 struct measure {
     uint64_t calls, total, min, max, undisturbed;
 };
-
-UNTIMED static inline uint64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000ULL + time.tv_nsec;
-}
 
 UNTIMED static inline void add(struct measure *measure, uint64_t ns) {
     measure->min = !measure->calls++ || ns < measure->min ? ns : measure->min;
@@ -36,9 +31,9 @@ void empty(void), nap(void);
 
 #ifndef PROGRAM
 UNTIMED static inline uint64_t wait_for(uint64_t ns) {
-    uint64_t start = now(), end = start;
+    uint64_t start = now_ns(), end = start;
     while (end - start < ns)
-        end = now();
+        end = now_ns();
     return end - start;
 }
 
@@ -77,9 +72,9 @@ UNTIMED static void print(const char *name, struct measure measure) {
 UNTIMED static void *work(void *argument) {
     struct worker *worker = argument;
     for (int i = 0; i < 20; i++) {
-        uint64_t start = now();
+        uint64_t start = now_ns();
         add(&worker->inside, spin(worker->ns));
-        add(&worker->outside, now() - start);
+        add(&worker->outside, now_ns() - start);
     }
     return NULL;
 }
@@ -112,13 +107,20 @@ UNTIMED static void miss(void) {
 
 // In step with every spacing that is a power of two.
 UNTIMED static void periodic(void) {
-    struct measure steady = {0}, varying = {0};
+    enum { INSIDE, OUTSIDE, SIDES };
+    struct measure steady[SIDES] = {0}, varying[SIDES] = {0};
     for (int i = 0; i < 400000; i++) {
-        add(&steady, spin(800));
-        add(&varying, vary(i % 16 ? 600 : 6000));
+        uint64_t start = now_ns();
+        add(&steady[INSIDE], spin(800));
+        uint64_t middle = now_ns();
+        add(&varying[INSIDE], vary(i % 16 ? 600 : 6000));
+        add(&varying[OUTSIDE], now_ns() - middle);
+        add(&steady[OUTSIDE], middle - start);
     }
-    print("spin", steady);
-    print("vary", varying);
+    for (int side = 0; side < SIDES; side++) {
+        print("spin", steady[side]);
+        print("vary", varying[side]);
+    }
 }
 
 UNTIMED static void tail(void) {

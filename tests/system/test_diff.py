@@ -11,6 +11,9 @@ import pytest
 from harness import HOOKS, PROGRAMS, build, phprof, rows
 from reports import HOSTILE, orchard
 
+# Where a verdict is asserted, preemption must not decide it.
+CPU = ["--clock", "cpu"]
+
 
 def record(folder, *command, repeat=3, flags=()):
     phprof("run", "-q", "--repeat", repeat, "-o", folder, *flags, "--", *command)
@@ -30,8 +33,8 @@ def changes(*arguments):
 
 
 def test_a_slowdown_fails_the_gate_in_every_format():
-    record("base", *stages(), repeat=5)
-    record("new", *stages(percent=800), repeat=5)
+    record("base", *stages(), repeat=5, flags=CPU)
+    record("new", *stages(percent=800), repeat=5, flags=CPU)
     for form in ("text", "csv", "json", "markdown"):
         result = diff("base", "new", "--fail-over", "5%", "--format", form)
         assert result.status == 1
@@ -64,8 +67,8 @@ def test_no_paths_are_the_last_two_runs():
 
 
 def test_one_run_a_side_says_so_and_fails_closed():
-    record("base", *stages(), repeat=1)
-    record("new", *stages(percent=5000), repeat=1)
+    record("base", *stages(), repeat=1, flags=CPU)
+    record("new", *stages(percent=5000), repeat=1, flags=CPU)
     for form in ("text", "csv", "json", "markdown"):
         result = diff("base", "new", "--fail-over", "5%", "--format", form)
         assert result.status == 1
@@ -113,7 +116,7 @@ def test_estimates_are_marked():
 ])
 def test_refusals(arguments, message):
     record("one", *stages(), repeat=1)
-    record("cpu", *stages(), repeat=1, flags=["--clock", "cpu"])
-    record("other", shutil.which("ls"), repeat=1, flags=["--clock", "cpu"])
+    record("cpu", *stages(), repeat=1, flags=CPU)
+    record("other", shutil.which("ls"), repeat=1, flags=CPU)
     result = diff(*arguments)
     assert result.status == 2 and message in result.stderr

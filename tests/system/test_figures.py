@@ -62,11 +62,12 @@ def test_a_tsc_that_the_kernel_dropped_is_not_used(tmp_path):
                                           (["-static-libgcc", "-static-libstdc++"], False)])
 def test_a_call_that_is_left_ends_at_that_moment(how, flags, clang):
     patch = {} if HOOKS in flags else settings(patch="main,outer,inner,afterwards")
-    preload([build("leaving.cpp", *flags, clang=clang), how], patch | settings(quiet=1))
-    figures = rows()
+    result = preload([build("leaving.cpp", *flags, clang=clang), how], patch | settings(quiet=1))
+    figures, until_landing = rows(), int(result.stdout)
     for name in ("outer", "inner"):
         assert figures[name]["timed_calls"] == 1
-        assert 20 * MS <= figures[name]["max_ns"] == figures[name]["total_ns"] < 300 * MS
+        assert 20 * MS <= figures[name]["max_ns"] == figures[name]["total_ns"]
+        assert figures[name]["total_ns"] < until_landing * 1.01
     assert figures["main"]["self_ns"] >= 300 * MS
     assert "main;afterwards " in phprof("export", "--format", "folded").stdout
 
@@ -75,10 +76,13 @@ def test_a_call_that_is_left_ends_at_that_moment(how, flags, clang):
 def test_sampled_totals_of_periodic_work_are_right(source):
     truth = profile("periodic", source, sample=1)
     figures = rows()
-    for name, calls, total, _, _, undisturbed in truth:
+    for inside, outside in zip(truth[:2], truth[2:], strict=True):
+        name, calls, *_, undisturbed = inside
         assert figures[name]["calls"] == calls
-        # The program's own readings leave out the call, and parts of two readings.
-        low, high = undisturbed * 0.95, (total + calls * 60) * 1.05
+        # Readings inside leave out the call, and parts of two readings. Those outside see every
+        # interruption.
+        interrupted = outside[2] - outside[5]
+        low, high = undisturbed * 0.95, (undisturbed + calls * 60) * 1.05 + interrupted
         row = figures[name]
         assert low <= row["total_ns"] <= high + 4 * (row["total_error_ns"] or 0)
 

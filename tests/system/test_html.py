@@ -256,8 +256,11 @@ def test_timeline(page):
 
 
 def test_ranks(browser):
-    for rank, nap_ms in enumerate((1, 100, 1)):
-        preload([build("page.c", HOOKS), nap_ms], {"PMI_RANK": rank, "PHPROF_RUN": "job"})
+    def seconds_of(rank, nap_ms):
+        return preload([build("page.c", HOOKS), nap_ms],
+                       {"PMI_RANK": rank, "PHPROF_RUN": "job"}).seconds
+
+    seconds_of(1, 100 + round(1000 * max(seconds_of(0, 1), seconds_of(2, 1))))
     show(browser)
     browser.click("[role=tab]", "Ranks")
     assert "is rank 1" in browser.one("[aria-label=Ranks] .notice").text
@@ -270,7 +273,8 @@ def test_ranks(browser):
 
 def test_comparison(browser):
     record("-o", "before", "--repeat", 3, nap_ms=5)
-    record("-o", "after", "--repeat", 3, nap_ms=25)
+    longest_ns = rows(*Path("before").iterdir())["nap"]["max_ns"]
+    record("-o", "after", "--repeat", 3, nap_ms=20 + round(longest_ns / 1e6))
     show(browser, "--base", "before", "after")
     assert "3 new runs against 3 base runs" in browser.one("section[aria-label=Comparison]").text
     browser.press("/", "nap", Keys.ENTER, Keys.ENTER)

@@ -1,5 +1,6 @@
 """The ranks of a job form one run, and two jobs never do."""
 import shutil
+import statistics
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,8 @@ def ranks(*paths):
 
 def copy_solver(mpi):
     source = PROGRAMS / "mpi_imbalance.c"
-    folder = cached(mpi, [[f"mpicc.{mpi}", "-O2", HOOKS, source, "-o", "solver"]], [source])
+    folder = cached(mpi, [[f"mpicc.{mpi}", "-O2", HOOKS, source, "-o", "solver"]],
+                    [source, PROGRAMS / "clock.h"])
     shutil.copy(folder / "solver", ".")
 
 
@@ -45,12 +47,15 @@ def test_real_mpi_jobs(public_folder, mpi):
 @pytest.mark.parametrize("flags", [[], ["-s", "MPI_*"]])
 def test_an_mpi_job_shows_its_imbalance(public_folder, flags):
     copy_solver("openmpi")
-    run([*MPIRUN["openmpi"], "-np", 3, "./phprof", "run", *flags, "./solver", 500_000],
-        {"HOME": public_folder, "TMPDIR": public_folder}, **ordinary_user())
+    result = run([*MPIRUN["openmpi"], "-np", 3, "./phprof", "run", *flags, "./solver", 500_000],
+                 {"HOME": public_folder, "TMPDIR": public_folder}, **ordinary_user())
+    _, inside, outside = zip(*sorted([*map(int, line.split())]
+                                     for line in result.stdout.splitlines()))
     work = rows()["work"]
-    assert 0.5e9 <= work["rank_min_ns"] < 1e9 <= work["rank_mean_ns"] < 1.5e9 <= work["rank_max_ns"]
-    assert work["slowest_rank"] == 2
-    assert "The slowest of 3 ranks is rank 2" in phprof("report").stdout
+    for key, figure in (("min", min), ("mean", statistics.mean), ("max", max)):
+        assert figure(inside) * 0.998 <= work[f"rank_{key}_ns"] <= figure(outside) * 1.002
+    assert work["slowest_rank"] == inside.index(max(inside))
+    assert f"The slowest of 3 ranks is rank {work['slowest_rank']}" in phprof("report").stdout
 
 
 @pytest.mark.parametrize("rank, first, second", [

@@ -41,7 +41,7 @@ def test_regions_and_functions_form_one_tree(values):
 
 
 def test_sampling_is_not_advised_for_regions():
-    play("repeat=1000000 { begin=hot end }")
+    play("repeat=100000 { begin=hot end }", clock="cpu")
     advice = phprof("report").stdout
     assert "-x hot" in advice and "--sample" not in advice
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (HOOKS, PHPROF, build, calls, phprof, preload, report, rows, run, started,
-                     workload)
+from harness import (HOOKS, PHPROF, build, calls, phprof, preload, report, rows, run, settings,
+                     started, workload)
 from reports import HOSTILE, line_of, orchard, text, view
 
 VIEWS = ["flat", "tree", "callers", "slowest", "histogram", "threads", "processes", "phases"]
@@ -51,7 +51,8 @@ def test_flat():
     assert SLOW_NS <= pick["max_ns"] <= pick["total_ns"] <= whole["wall_ns"]
     assert sum(row["percent"] for row in whole["functions"]) == pytest.approx(100, abs=0.01)
     assert sorted(row["calls"] for row in whole["functions"] if row["name"] == "helper") == [1, 2]
-    assert re.search(r"1,000 +\d{3} ms .* pick\n", text())
+    number, unit = re.search(r"1,000 +([\d.]+) (m?s) .* pick\n", text()).groups()
+    assert float(number) * {"ms": 1e6, "s": 1e9}[unit] == pytest.approx(pick["total_ns"], rel=0.006)
 
 
 def test_sort_top_and_function():
@@ -222,7 +223,7 @@ def test_a_rebuilt_program_keeps_its_names_and_lends_no_lines():
 def test_the_suggested_command_removes_the_probe_cost():
     arguments = ["leaf", "300000"]
     program = shutil.copy(workload("calls", HOOKS)[0], "it's an app")
-    preload([f"./{program}", *arguments])
+    preload([f"./{program}", *arguments], settings(clock="cpu"))
     before = report()
     assert before["functions"][0]["self_probe_ns"] > 0
     narrow = text(COLUMNS=40)

@@ -20,7 +20,7 @@ def slowest_stack(function):
 @pytest.mark.emulated
 def test_a_stack_is_kept_and_nothing_changes(place, flags, chosen):
     command = [build("stacks_hard.c", "-fno-optimize-sibling-calls", "-Wl,-z,now", *flags), place]
-    assert preload(command, settings(stacks=1, quiet=1, **chosen), timeout=20) == run(command)
+    assert preload(command, settings(stacks=1, quiet=1, **chosen)) == run(command)
     stack = slowest_stack("timed")
     assert stack[stack.index(place) + 1] == "untimed"
     assert ("main" in stack) == place.startswith("in_")

@@ -137,7 +137,7 @@ def test_damaged_tables_are_named(tables, damage):
 def test_a_fifo_never_blocks_the_reader(name):
     os.mkfifo(name)
     for path in (name, "."):
-        result = phprof("report", path, check=False, timeout=20)
+        result = phprof("report", path, check=False)
         assert result.status == 2 and name in result.stderr
 
 

@@ -5,11 +5,12 @@ import shutil
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import (HOOKS, LIBRARY, PHPROF, TIMEOUT, build, calls, phprof, preload, rows, run,
-                     started)
+from harness import (HOOKS, LIBRARY, PHPROF, TIMEOUT, build, calls, phprof, preload, report, rows,
+                     run, started)
 from lives import wait_until
 from reports import HOSTILE
 
@@ -88,9 +89,14 @@ def test_it_outlasts_what_happens_to_the_program(terminal, app):
     terminal.expect("Last .*sleepy")
     app.stdin.write(b"x")
     terminal.expect("Last .*visitor")
+    app.stdin.write(b"x")
     terminal.expect("1 process running.*Last .*sleepy", without="visitor")
+    # The notice stays for one interval only, so it is looked for in all that top writes.
+    log = Path("written").resolve()
+    log.touch()
+    terminal.tmux("pipe-pane", f"cat > {shlex.quote(str(log))}")
     phprof("control", app.pid, "reset")
-    terminal.expect("were reset")
+    wait_until(lambda: b"were reset" in log.read_bytes())
     terminal.expect("Last .*sleepy", without="were reset")
     for columns, lines in ((5, 2), (50, 10)):
         terminal.tmux("resize-window", "-x", columns, "-y", lines)
@@ -103,18 +109,18 @@ def test_it_outlasts_what_happens_to_the_program(terminal, app):
 
 @pytest.mark.parametrize("order, undo", [("pause", "resume"), ("reset", None)])
 def test_rates_are_over_the_time_that_was_recorded(terminal, app, order, undo):
-    """The program spends all that time in main, which therefore measures it."""
+    """That time holds all of main's, and none of the half second before the last order."""
     if undo:
         phprof("control", app.pid, order)
-    time.sleep(0.5)
+    time.sleep(0.51)
     phprof("control", app.pid, undo or order)
     wait_until(lambda: calls()["sleepy"] > 60)
     app.stdin.close()
     assert app.wait(TIMEOUT) == 0
     terminal.start()
     shown, figures = rate_of("often", terminal.expect("ended after.*often")), rows()
-    assert shown == pytest.approx(figures["often"]["calls"] / figures["main"]["total_ns"] * 1e9,
-                                  rel=0.1)
+    count, longest_ns = figures["often"]["calls"], report()["wall_ns"] - 0.5e9
+    assert count / longest_ns <= shown / 1e9 <= count / figures["main"]["total_ns"] * 1.001
 
 
 def test_a_killed_program(terminal, app):
