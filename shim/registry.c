@@ -1,6 +1,7 @@
 #include "shim/registry.h"
 
 #include "collector/base/hash.h"
+#include "shim/modules/names.h"
 #include "shim/record/roles.h"
 #include "shim/record/stubs.h"
 #include "shim/run/notes.h"
@@ -30,9 +31,8 @@ struct function_record *function_for(const struct loaded_module *module, uint64_
         .offset = offset,
         .name = memcpy(function + 1, name, length),
         .kind = kind,
-        .excluded = !(module && module->is_ours) &&
-                    patterns_match(&settings.exclude, name, file ? file->name : "",
-                                   module && module->is_program),
+        .excluded = module ? !module->is_ours && names_match(&settings.exclude, name, module)
+                           : patterns_match(&settings.exclude, name, "", false),
     };
     map_put(&functions, key, (uintptr_t)function);
     if (function->excluded)

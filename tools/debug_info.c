@@ -1,7 +1,8 @@
 #include "tools/debug_info.h"
 
-#include "collector/elf/elf_file.h"
-#include "collector/text/demangle.h"
+#include "collector/base/strings.h"
+#include "collector/elf/elf_packed.h"
+#include "collector/text/source_names.h"
 #include "tools/groups.h"
 #include "tools/source_lines.h"
 
@@ -11,6 +12,7 @@
 /* Either may be NULL. */
 struct module_files {
     struct elf_file *own, *debug;
+    uint32_t module;
 };
 
 /* Without a build id, all that speaks for a file is that it is older than the run. */
@@ -28,9 +30,9 @@ static struct module_files open_files(const struct profile *profile, uint32_t in
     const struct module *module = &profile->modules.items[index];
     struct elf_file *own = elf_file_open(module->path);
     if (own && is_recorded_build(own, module, profile_first_process(profile)))
-        return (struct module_files){own, elf_file_open_debug(own)};
+        return (struct module_files){own, elf_file_open_debug(own), index};
     elf_file_close(own);
-    return (struct module_files){NULL, elf_file_open_build_id(module->build_id)};
+    return (struct module_files){NULL, elf_file_open_build_id(module->build_id), index};
 }
 
 static void close_files(struct module_files *files) {
@@ -39,7 +41,16 @@ static void close_files(struct module_files *files) {
 }
 
 static struct elf_file *file_with_symbols(const struct module_files *files) {
-    return files->debug ? files->debug : files->own;
+    if (files->debug || !files->own)
+        return files->debug;
+    if (elf_file_needs_unpacking(files->own))
+        elf_prepare_unpacking();
+    return elf_file_names(files->own);
+}
+
+static bool add_source_name(struct buffer *out, const struct module_files *files,
+                            const char *symbol) {
+    return source_name(out, symbol, files->own ? files->own : files->debug, NAME_FULL);
 }
 
 typedef void module_job(struct profile *profile, const struct module_files *files,
@@ -54,8 +65,7 @@ static void for_each_module(struct profile *profile, const uint32_t *modules, si
         if (start == end)
             continue;
         struct module_files files = open_files(profile, module);
-        if (file_with_symbols(&files))
-            job(profile, &files, groups.rows + start, end - start);
+        job(profile, &files, groups.rows + start, end - start);
         close_files(&files);
     }
     groups_free(&groups);
@@ -63,14 +73,18 @@ static void for_each_module(struct profile *profile, const uint32_t *modules, si
 
 static void name_functions(struct profile *profile, const struct module_files *files,
                            const struct row *records, size_t count) {
-    for (size_t i = 0; i < count; i++) {
+    struct elf_file *symbols = file_with_symbols(files);
+    for (size_t i = 0; symbols && i < count; i++) {
         struct function *function = &profile->functions.items[records[i].id];
         const struct elf_function *found =
-            elf_file_function_at(file_with_symbols(files), function->offset);
-        if (found) {
+            *function->symbol ? NULL : elf_file_function_at(symbols, function->offset);
+        if (found)
             function->symbol = profile_string(profile, found->name);
-            function->name = NULL;
-        }
+        struct buffer name = {0};
+        function->name = add_source_name(&name, files, function->symbol)
+                             ? profile_string(profile, buffer_text(&name))
+                             : NULL;
+        buffer_free(&name);
     }
 }
 
@@ -78,7 +92,8 @@ void debug_info_name_functions(struct profile *profile) {
     uint32_t *modules = mem_zeroed(profile->functions.count, sizeof *modules);
     for (size_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
-        modules[i] = *function->symbol ? NONE : function->module;
+        bool may_gain = !*function->symbol || source_name_is_possible(function->symbol);
+        modules[i] = may_gain ? function->module : NONE;
     }
     for_each_module(profile, modules, profile->functions.count, name_functions);
     mem_free(modules);
@@ -97,10 +112,11 @@ static void name_by_symbols(struct elf_file *elf, const struct places *places) {
     }
 }
 
-static void keep_frame(struct profile *profile, uint32_t index, const struct source_frame *frame) {
+static void keep_frame(struct profile *profile, const struct module_files *files, uint32_t index,
+                       const struct source_frame *frame) {
     struct site *site = &profile->sites.items[index];
     struct buffer name = {0};
-    if (frame->symbol && !demangle(&name, frame->symbol, NAME_FULL))
+    if (frame->symbol && !add_source_name(&name, files, frame->symbol))
         buffer_add_text(&name, frame->symbol);
     site->function = profile_string(profile, buffer_text(&name));
     site->file = profile_string(profile, frame->file);
@@ -108,16 +124,17 @@ static void keep_frame(struct profile *profile, uint32_t index, const struct sou
     buffer_free(&name);
 }
 
-static void keep_place(struct profile *profile, struct place *place) {
+static void keep_place(struct profile *profile, const struct module_files *files,
+                       struct place *place) {
     if (!place->frames.count)
         ARRAY_PUSH(place->frames, (struct source_frame){.symbol = place->symbol});
     uint32_t index = place->site;
-    keep_frame(profile, index, place->frames.items);
+    keep_frame(profile, files, index, place->frames.items);
     struct site original = profile->sites.items[index];
     for (size_t i = 1; i < place->frames.count && original.in_stack; i++) {
         uint32_t outer = (uint32_t)profile->sites.count;
         ARRAY_PUSH(profile->sites, original);
-        keep_frame(profile, outer, &place->frames.items[i]);
+        keep_frame(profile, files, outer, &place->frames.items[i]);
         profile->sites.items[index].inlined_into = outer;
         index = outer;
     }
@@ -125,8 +142,28 @@ static void keep_place(struct profile *profile, struct place *place) {
     mem_free(place->frames.items);
 }
 
+static void note_gap(struct profile *profile, uint32_t module, const char *gap) {
+    struct buffer text = {0};
+    buffer_printf(&text, "%s %s", profile_module_name(profile, module), gap);
+    profile_note(profile, text.bytes, 1);
+    buffer_free(&text);
+}
+
+/* That the system's libraries come without their debug files is no news. */
+static bool misses_debug_file(const struct module_files *files) {
+    const char *path = elf_file_path(files->own);
+    return !starts_with(path, "/usr/lib") && !starts_with(path, "/lib") &&
+           elf_file_section(files->own, ".gnu_debuglink") && !source_lines_are_in(files->own);
+}
+
 static void locate_sites(struct profile *profile, const struct module_files *files,
                          const struct row *records, size_t count) {
+    if (!files->own && !files->debug) {
+        if (*profile->modules.items[files->module].path == '/') /* the vDSO has no file */
+            note_gap(profile, files->module,
+                     "has no lines: the build that ran is no longer at its path");
+        return;
+    }
     struct places places = {mem_zeroed(count, sizeof(struct place)), count};
     for (size_t i = 0; i < count; i++) {
         const struct site *site = &profile->sites.items[records[i].id];
@@ -137,9 +174,13 @@ static void locate_sites(struct profile *profile, const struct module_files *fil
     SORT_BY(places, address);
     name_by_symbols(file_with_symbols(files), &places);
     struct source_lines *lines =
-        source_lines_find(elf_file_path(file_with_symbols(files)), &places);
+        source_lines_find(files->debug ? files->debug : files->own, &places);
+    if (source_lines_gap(lines))
+        note_gap(profile, files->module, source_lines_gap(lines));
+    else if (!files->debug && misses_debug_file(files))
+        note_gap(profile, files->module, "has no lines: its debug file was not found");
     for (size_t i = 0; i < count; i++)
-        keep_place(profile, &places.items[i]);
+        keep_place(profile, files, &places.items[i]);
     source_lines_close(lines);
     mem_free(places.items);
 }

@@ -4,10 +4,10 @@
 
 #include "collector/profile/profile.h"
 
-/* Gives stripped functions their symbols. */
+/* Gives stripped functions their symbols, and names those of source_names.h. */
 void debug_info_name_functions(struct profile *profile);
 
 /* Fills in the function (demangled), file and line of each site for which `wanted` is true, or of
- * all where it is NULL. What cannot be found stays empty. Stacks gain a frame for each call
- * that was inlined, so call it once, after all merging. */
+ * all where it is NULL. What cannot be found stays empty, and a note says why. Stacks gain a
+ * frame for each call that was inlined, so call it once, after all merging. */
 void debug_info_locate_sites(struct profile *profile, const bool *wanted);

@@ -4,6 +4,7 @@
 #include "collector/run/load.h"
 #include "collector/settings/patterns.h"
 #include "collector/text/demangle.h"
+#include "collector/text/source_names.h"
 #include "tools/command.h"
 #include "tools/debug_info.h"
 
@@ -103,11 +104,13 @@ static void choose_by_patterns(const char *text, struct profile *profile, bool *
         fail("--function: %s", buffer_text(&error));
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
-        const char *symbol =
-            *function->symbol ? function->symbol : profile_function_name(profile, i);
         const char *module = profile_module_name(profile, function->module);
-        chosen[i] |= patterns_match(&patterns, symbol, module, false) ||
-                     matches_twin(&patterns, function->twins, module);
+        if (*function->symbol)
+            chosen[i] |= patterns_match(&patterns, function->symbol, module, false) ||
+                         matches_twin(&patterns, function->twins, module);
+        if (!*function->symbol || source_name_is_possible(function->symbol))
+            chosen[i] |=
+                patterns_match(&patterns, profile_function_name(profile, i), module, false);
     }
     patterns_free(&patterns);
 }

@@ -11,9 +11,12 @@
 
 enum { DEEPEST_SCOPE = 200 };
 
+#define INLINED_UNKNOWN "shows the lines of inlined functions under their callers' names: "
+
 struct source_lines {
     int fd;
     Dwarf *dwarf;
+    const char *gap;
 };
 
 static size_t count_below(const struct places *places, uint64_t address) {
@@ -55,8 +58,22 @@ static bool is_wrapper(Dwarf_Die *die) {
             !dwarf_hasattr_integrate(die, DW_AT_object_pointer));
 }
 
+/* Not dwarf_decl_file, which fails on split units before elfutils 0.191. */
+static const char *file_named_by(Dwarf_Attribute *attribute, Dwarf_Die *unit) {
+    Dwarf_Word index;
+    Dwarf_Files *files;
+    return dwarf_formudata(attribute, &index) || dwarf_getsrcfiles(unit, &files, NULL)
+               ? NULL
+               : dwarf_filesrc(files, index, NULL, NULL);
+}
+
 static bool is_cxx_library(Dwarf_Die *die) {
-    const char *file = dwarf_decl_file(die);
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
+    if (!dwarf_attr_integrate(die, DW_AT_decl_file, &attribute) ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        return false;
+    const char *file = file_named_by(&attribute, &unit);
     return file && strstr(file, "/include/c++/");
 }
 
@@ -71,9 +88,10 @@ static void walk(Dwarf_Die *parent, const struct places *places, unsigned depth)
     do {
         int tag = dwarf_tag(&die);
         bool descend = tag == DW_TAG_namespace || tag == DW_TAG_module ||
-                       tag == DW_TAG_structure_type || tag == DW_TAG_lexical_block;
-        if (tag == DW_TAG_subprogram)
-            descend = each_place_in(&die, places, NULL);
+                       tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+                       tag == DW_TAG_lexical_block;
+        if (tag == DW_TAG_subprogram) /* also for those nested in it, whose code lies elsewhere */
+            descend = !dwarf_hasattr(&die, DW_AT_declaration);
         else if (tag == DW_TAG_inlined_subroutine)
             descend = each_place_in(&die, places, enter_inlined) && !is_wrapper(&die);
         if (descend)
@@ -83,12 +101,9 @@ static void walk(Dwarf_Die *parent, const struct places *places, unsigned depth)
 
 static void take_inlining_line(struct source_frame *frame, Dwarf_Die *inlined, Dwarf_Die *unit) {
     Dwarf_Attribute attribute;
-    Dwarf_Word file, line;
-    Dwarf_Files *files;
-    if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) &&
-        !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) &&
-        !dwarf_getsrcfiles(unit, &files, NULL)) {
-        frame->file = dwarf_filesrc(files, file, NULL, NULL);
+    Dwarf_Word line;
+    if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line)) {
+        frame->file = file_named_by(dwarf_attr(inlined, DW_AT_call_file, &attribute), unit);
         frame->line = (uint32_t)line;
     }
 }
@@ -129,19 +144,59 @@ static void resolve(struct place *place, Dwarf_Die *unit) {
     }
 }
 
-struct source_lines *source_lines_find(const char *path, const struct places *places) {
-    struct source_lines *lines = mem_zeroed(1, sizeof *lines);
-    lines->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    lines->dwarf = lines->fd < 0 ? NULL : dwarf_begin(lines->fd, DWARF_C_READ);
-    Dwarf_Die unit;
-    for (Dwarf_CU *at = NULL;
-         lines->dwarf && !dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL);) {
-        if (each_place_in(&unit, places, NULL)) {
+bool source_lines_are_in(const struct elf_file *elf) {
+    return elf_file_section(elf, ".debug_info") || elf_file_section(elf, ".zdebug_info");
+}
+
+/* With -gsplit-dwarf, a skeleton has the lines, and its split unit the functions. */
+static void read_units(struct source_lines *lines, const struct places *places) {
+    Dwarf_Die unit, split;
+    uint8_t type;
+    for (Dwarf_CU *at = NULL; !dwarf_get_units(lines->dwarf, at, &at, NULL, &type, &unit, NULL);) {
+        if (!each_place_in(&unit, places, NULL))
+            continue;
+        if (type != DW_UT_skeleton)
             walk(&unit, places, 0);
-            each_place_in(&unit, places, resolve);
-        }
+        else if (!dwarf_cu_info(at, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
+            walk(&split, places, 0);
+        else
+            lines->gap = INLINED_UNKNOWN
+                "a .dwo file is missing, or is in a .dwp, which needs elfutils 0.191";
+        each_place_in(&unit, places, resolve);
     }
+}
+
+/* dwz moves what several files have in common into a file of its own. */
+static bool lacks_shared_part(const struct elf_file *elf, Dwarf *dwarf) {
+    return (elf_file_section(elf, ".gnu_debugaltlink") || elf_file_section(elf, ".debug_sup")) &&
+           !dwarf_getalt(dwarf);
+}
+
+static bool has_units(Dwarf *dwarf) {
+    Dwarf_CU *first;
+    return dwarf && !dwarf_get_units(dwarf, NULL, &first, NULL, NULL, NULL, NULL);
+}
+
+struct source_lines *source_lines_find(const struct elf_file *elf, const struct places *places) {
+    struct source_lines *lines = mem_zeroed(1, sizeof *lines);
+    lines->fd =
+        source_lines_are_in(elf) ? open(elf_file_path(elf), O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (lines->fd < 0)
+        return lines;
+    lines->dwarf = dwarf_begin(lines->fd, DWARF_C_READ);
+    if (!has_units(lines->dwarf)) {
+        lines->gap =
+            "has no lines: its DWARF is damaged, or compressed with zstd, which needs elfutils 0.189";
+        return lines;
+    }
+    if (lacks_shared_part(elf, lines->dwarf))
+        lines->gap = INLINED_UNKNOWN "the file that dwz split off cannot be found or read";
+    read_units(lines, places);
     return lines;
+}
+
+const char *source_lines_gap(const struct source_lines *lines) {
+    return lines->gap;
 }
 
 void source_lines_close(struct source_lines *lines) {

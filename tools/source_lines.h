@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/base/memory.h"
+#include "collector/elf/elf_file.h"
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
@@ -27,6 +28,10 @@ struct places {
 
 struct places places_within(const struct places *places, uint64_t start, uint64_t end);
 
+bool source_lines_are_in(const struct elf_file *elf);
+
 /* Fills in what it can, with strings that last until the result is closed. */
-struct source_lines *source_lines_find(const char *path, const struct places *places);
+struct source_lines *source_lines_find(const struct elf_file *elf, const struct places *places);
+/* What is missing and why, to follow the name of the module; or NULL. */
+const char *source_lines_gap(const struct source_lines *lines);
 void source_lines_close(struct source_lines *lines);

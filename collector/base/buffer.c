@@ -43,6 +43,14 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
     }
 }
 
+void buffer_add_utf8(struct buffer *buffer, uint32_t point) {
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    buffer_add(buffer, &(unsigned char){leads[more] | point >> 6 * more}, 1);
+    while (more--)
+        buffer_add(buffer, &(unsigned char){0x80 | (point >> 6 * more & 0x3f)}, 1);
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

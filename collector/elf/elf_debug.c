@@ -1,5 +1,6 @@
 /* Finds an ELF file's separate debug file, in the places where gdb looks. */
 #include "collector/base/buffer.h"
+#include "collector/elf/elf_packed.h"
 #include "collector/elf/elf_view.h"
 
 #include <string.h>
@@ -81,6 +82,8 @@ struct elf_file *elf_file_open_debug(const struct elf_file *elf) {
 struct elf_file *elf_file_names(struct elf_file *elf) {
     if (!elf->names && elf_file_is_stripped(elf))
         elf->names = elf_file_open_debug(elf);
+    if (!elf->names)
+        elf->names = elf_file_unpack(elf);
     if (!elf->names)
         elf->names = elf;
     return elf->names;

@@ -68,22 +68,12 @@ static void find_build_id(struct elf_file *elf) {
     }
 }
 
-struct elf_file *elf_file_open(const char *path) {
-    return elf_file_open_as(path, path);
-}
-
-struct elf_file *elf_file_open_as(const char *way, const char *path) {
-    struct mapping file = file_map(way, PROT_READ, MAP_PRIVATE, SIZE_MAX);
-    if (!file.bytes)
+struct elf_file *elf_file_of(struct elf_bytes whole, const char *path) {
+    if (whole.size < sizeof(Elf64_Ehdr) || memcmp(whole.bytes, ELFMAG, SELFMAG) != 0)
         return NULL;
-    if (file.size < sizeof(Elf64_Ehdr) || memcmp(file.bytes, ELFMAG, SELFMAG) != 0) {
-        file_unmap(file);
-        errno = ENOEXEC;
-        return NULL;
-    }
     struct elf_file *elf = mem_zeroed(1, sizeof *elf);
     elf->path = mem_string(path);
-    elf->whole = (struct elf_bytes){file.bytes, file.size};
+    elf->whole = whole;
     if (is_readable(elf_file_header(elf))) {
         find_segments(elf);
         find_sections(elf);
@@ -92,17 +82,35 @@ struct elf_file *elf_file_open_as(const char *way, const char *path) {
     return elf;
 }
 
+struct elf_file *elf_file_open_as(const char *way, const char *path) {
+    struct mapping file = file_map(way, PROT_READ, MAP_PRIVATE, SIZE_MAX);
+    struct elf_file *elf = elf_file_of((struct elf_bytes){file.bytes, file.size}, path);
+    if (file.bytes && !elf) {
+        file_unmap(file);
+        errno = ENOEXEC;
+    }
+    return elf;
+}
+
+struct elf_file *elf_file_open(const char *path) {
+    return elf_file_open_as(path, path);
+}
+
 void elf_file_close(struct elf_file *elf) {
     if (!elf)
         return;
     if (elf->names != elf)
         elf_file_close(elf->names);
-    munmap((void *)elf->whole.bytes, elf->whole.size);
+    if (elf->outer)
+        mem_free((void *)elf->whole.bytes);
+    else
+        munmap((void *)elf->whole.bytes, elf->whole.size);
     ARRAY_EACH (name, elf->unversioned_names)
         mem_free(*name);
     mem_free(elf->unversioned_names.items);
     mem_free(elf->functions.items);
     map_free(&elf->by_address);
+    map_free(&elf->units);
     mem_free(elf->path);
     mem_free(elf);
 }

@@ -21,8 +21,8 @@ struct elf_file *elf_file_open_debug(const struct elf_file *elf);
 
 /* The same, for a file of which only the build id is left. */
 struct elf_file *elf_file_open_build_id(const char *id);
-/* The file with the most symbols: a stripped file's debug file, which is closed with it, or else
- * the file itself. */
+/* The file with the most symbols: a stripped file's debug file or packed symbols (elf_packed.h),
+ * which are closed with it, or else the file itself. */
 struct elf_file *elf_file_names(struct elf_file *elf);
 
 const char *elf_file_path(const struct elf_file *elf);

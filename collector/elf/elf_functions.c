@@ -13,10 +13,7 @@ static const char *without_version(struct elf_file *elf, const char *name) {
     return copy;
 }
 
-static void list_functions(struct elf_file *elf) {
-    struct elf_symbols symbols =
-        elf_file_symbols(elf, elf_file_is_stripped(elf) ? SHT_DYNSYM : SHT_SYMTAB);
-    elf->functions.count = 0;
+static void add_functions(struct elf_file *elf, struct elf_symbols symbols) {
     for (size_t i = 0; i < symbols.count; i++) {
         const Elf64_Sym *symbol = &symbols.items[i];
         int type = ELF64_ST_TYPE(symbol->st_info);
@@ -32,6 +29,13 @@ static void list_functions(struct elf_file *elf) {
         if (*function.name)
             ARRAY_PUSH(elf->functions, function);
     }
+}
+
+static void list_functions(struct elf_file *elf) {
+    elf->functions.count = 0;
+    add_functions(elf, elf_file_symbols(elf, elf_file_is_stripped(elf) ? SHT_DYNSYM : SHT_SYMTAB));
+    if (elf->outer) /* packed symbols leave out the exported ones */
+        add_functions(elf, elf_file_symbols(elf->outer, SHT_DYNSYM));
     elf->functions_listed = true;
 }
 

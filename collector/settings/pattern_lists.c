@@ -78,14 +78,6 @@ static bool next_item(struct list_reader *reader, struct span *item) {
     return false;
 }
 
-static void add_utf8(struct buffer *text, uint32_t point) {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    buffer_add(text, &(unsigned char){leads[more] | point >> 6 * more}, 1);
-    while (more--)
-        buffer_add(text, &(unsigned char){0x80 | (point >> 6 * more & 0x3f)}, 1);
-}
-
 /* By hand, because iconv allocates and loads modules. */
 static void add_utf16(struct buffer *text, const unsigned char *bytes, size_t size) {
     bool big_endian = bytes[0] == 0xfe;
@@ -95,8 +87,8 @@ static void add_utf16(struct buffer *text, const unsigned char *bytes, size_t si
         if ((unit & 0xfc00) == 0xd800)
             high = unit & 0x3ff;
         else
-            add_utf8(text,
-                     (unit & 0xfc00) == 0xdc00 ? 0x10000 + (high << 10) + (unit & 0x3ff) : unit);
+            buffer_add_utf8(
+                text, (unit & 0xfc00) == 0xdc00 ? 0x10000 + (high << 10) + (unit & 0x3ff) : unit);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "collector/base/files.h"
 #include "collector/base/hash.h"
 #include "collector/base/strings.h"
-#include "collector/text/demangle.h"
+#include "collector/text/source_names.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -97,13 +97,14 @@ static void add_glob(struct pattern_index *index, struct rule like, const char *
 }
 
 /* Spells NAME both as a glob and as an exact name, and returns whether it has a wildcard. The
- * brackets of operator[] and of an ABI tag are not one. */
+ * brackets of operator[], of an ABI tag and of -[Class method] are not one. */
 static bool spell_name(const char *name, size_t length, struct buffer *glob, struct buffer *exact) {
     bool wildcard = false;
     for (const char *at = name, *end = name + length; at < end; at++) {
         bool escaped = *at == '\\' && at + 1 < end;
         at += escaped;
-        if (*at == '\\' || starts_with(at, "[]") || starts_with(at, "[abi:"))
+        bool opens_method = at == name + 1 && *at == '[' && strchr("+-", *name);
+        if (*at == '\\' || starts_with(at, "[]") || starts_with(at, "[abi:") || opens_method)
             escaped = true;
         if (escaped)
             buffer_add_text(glob, "\\");
@@ -124,6 +125,7 @@ static void add_rules(struct patterns *patterns, const char *name, size_t length
         .pattern = patterns->list.count,
         .scope = find_scope(index, module, wildcard && patterns->wildcards_mean_program),
     };
+    patterns->needs_files |= strpbrk(exact.bytes, "./[ ") != NULL;
     /* Brackets may be part of a name, as in Rust's <[u8]>::len. */
     if (!wildcard || strchr(exact.bytes, '['))
         add_exact(index, like, exact.bytes);
@@ -194,14 +196,19 @@ bool patterns_all_matched(const struct patterns *patterns) {
 
 bool patterns_match(struct patterns *patterns, const char *symbol, const char *module,
                     bool is_program) {
+    return patterns_match_in(patterns, symbol, module, is_program, NULL);
+}
+
+bool patterns_match_in(struct patterns *patterns, const char *symbol, const char *module,
+                       bool is_program, struct elf_file *elf) {
     if (!patterns->index)
         return false;
     struct candidate candidate = {module, is_program};
     bool matched = match_name(patterns, symbol, &candidate, false);
     struct buffer *name = &patterns->index->demangled;
     buffer_clear(name);
-    if ((matched && patterns_all_matched(patterns)) || !demangle(name, symbol, NAME_PLAIN) ||
-        !name->size)
+    if ((matched && patterns_all_matched(patterns)) ||
+        !source_name(name, symbol, patterns->needs_files ? elf : NULL, NAME_PLAIN) || !name->size)
         return matched;
     matched = match_name(patterns, name->bytes, &candidate, matched);
     if (remove_abi_tags(name->bytes))

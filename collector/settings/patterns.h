@@ -3,6 +3,7 @@
 
 #include "collector/base/buffer.h"
 #include "collector/base/memory.h"
+#include "collector/elf/elf_file.h"
 
 #include <stdbool.h>
 
@@ -14,6 +15,7 @@ struct pattern {
 struct patterns {
     ARRAY(struct pattern) list;
     bool wildcards_mean_program; /* PHPROF_PATCH's rule for patterns without MODULE; set it first */
+    bool needs_files;            /* one may mean a name that only its module's file can confirm */
     struct pattern_index *index;
 };
 
@@ -29,6 +31,10 @@ bool patterns_add_lines(struct patterns *patterns, const void *bytes, size_t siz
  * pattern that matches. */
 bool patterns_match(struct patterns *patterns, const char *symbol, const char *module,
                     bool is_program);
+
+/* The same, with the module's file or NULL, for the names of source_names.h. */
+bool patterns_match_in(struct patterns *patterns, const char *symbol, const char *module,
+                       bool is_program, struct elf_file *elf);
 
 bool patterns_all_matched(const struct patterns *patterns);
 

@@ -1,4 +1,5 @@
-/* Readable names for C++ and Rust symbols. */
+/* Readable names for the symbols that show their language: C++, Rust, D and Fortran.
+ * source_names.h has the others. */
 #pragma once
 
 #include "collector/base/buffer.h"
@@ -15,3 +16,8 @@ enum name_form {
  * A long symbol takes up to DEMANGLE_STACK_BYTES of stack. */
 enum { DEMANGLE_STACK_BYTES = 512 << 10 };
 bool demangle(struct buffer *out, const char *symbol, enum name_form form);
+
+/* Where a compiler's ending for a copy or part of a function begins, or else the symbol's end. */
+const char *clone_suffix(const char *symbol);
+/* Appends such an ending, if it is not empty, as the full form has it. */
+void add_clone_mark(struct buffer *out, const char *suffix);

@@ -1,6 +1,7 @@
 #include "shim/patch/choose.h"
 
 #include "cpu.h"
+#include "shim/modules/names.h"
 #include "shim/run/run.h"
 
 /* Calls to an IFUNC arrive at the implementation that its resolver picks. */
@@ -20,8 +21,7 @@ static void drop_excluded(struct plan *plan, const struct loaded_module *module,
     size_t count, kept = 0;
     const struct elf_function *functions = elf_file_functions(names, &count);
     for (size_t i = 0; i < count; i++)
-        if (patterns_match(&settings.exclude, functions[i].name, module->file->name,
-                           module->is_program))
+        if (names_match(&settings.exclude, functions[i].name, module))
             map_put(&excluded, as_called(module, functions[i]).address, true);
     ARRAY_EACH (patch, plan->patches)
         if (!map_get(&excluded, patch->function.address))
@@ -35,8 +35,7 @@ void choose_functions(struct plan *plan, const struct loaded_module *module,
     size_t count;
     const struct elf_function *functions = elf_file_functions(names, &count);
     for (size_t i = 0; i < count; i++)
-        if (patterns_match(&settings.patch, functions[i].name, module->file->name,
-                           module->is_program))
+        if (names_match(&settings.patch, functions[i].name, module))
             plan_add(plan, as_called(module, functions[i]));
     if (plan->patches.count && settings.exclude.list.count)
         drop_excluded(plan, module, names);

@@ -5,6 +5,7 @@
 #include "collector/tables/control.h"
 #include "cpu.h"
 #include "shim/modules/module_write.h"
+#include "shim/modules/names.h"
 #include "shim/modules/preload.h"
 #include "shim/patch/patch.h"
 #include "shim/process/calibration.h"
@@ -119,6 +120,7 @@ static void divert_direct_calls(void *argument) {
 }
 
 static void prepare(const void *only_at) {
+    names_prepare(&settings.patch);
     struct preparation preparation = {.only_at = only_at};
     if (!guarded(prepare_modules, &preparation) || !preparation.needs_decoder)
         return;

@@ -1,5 +1,6 @@
 #include "shim/symbols/choice.h"
 
+#include "shim/modules/names.h"
 #include "shim/record/roles.h"
 #include "shim/registry.h"
 #include "shim/run/run.h"
@@ -24,9 +25,8 @@ static bool is_scaffolding(const char *name) {
 
 static bool is_wanted(struct definition definition, const char *name,
                       const struct loaded_module *user) {
-    return is_default_user(user)
-               ? !is_scaffolding(name)
-               : patterns_match(&settings.symbols, name, definition.module->file->name, false);
+    return is_default_user(user) ? !is_scaffolding(name)
+                                 : names_match(&settings.symbols, name, definition.module);
 }
 
 struct choice symbol_choose(struct definition definition, const char *name,

@@ -1,6 +1,7 @@
 /* Decides which functions of different builds are the same. Offsets and build ids do not survive a
  * rebuild, so a function is its name and its module's name. Namesakes in one module, such as static
  * functions of different files, are told apart by their callers, and then by their order. */
+#include "collector/text/demangle.h"
 #include "tools/diff/evidence.h"
 
 #include <string.h>
@@ -20,15 +21,17 @@ static int class_of(enum kind kind) {
 /* Drops what compilers append to their copies of a function: f.isra.0, f() [clone .constprop.1].
  * A split-off part is not a copy, and stays apart from the function that calls it. */
 static void add_stem(struct buffer *out, const struct function *function, const char *name) {
-    if (function->module == NONE) {
-        buffer_add_text(out, name);
-    } else if (*function->symbol) {
-        bool demangled = strcmp(name, function->symbol) != 0;
-        const char *suffix = demangled ? strstr(name, " [clone .") : strchr(name + 1, '.');
-        buffer_add(out, name, suffix ? (size_t)(suffix - name) : strlen(name));
-        if (suffix && strstr(suffix, ".part."))
-            buffer_add_text(out, ".part");
-    }
+    if (function->module == NONE)
+        return buffer_add_text(out, name);
+    /* By the symbol, since a name in Ada is known only while its build is there. */
+    struct buffer full = {0};
+    bool demangled = demangle(&full, function->symbol, NAME_FULL);
+    name = demangled ? buffer_text(&full) : function->symbol;
+    const char *suffix = demangled ? strstr(name, " [clone .") : clone_suffix(name);
+    buffer_add(out, name, suffix ? (size_t)(suffix - name) : strlen(name));
+    if (suffix && strstr(suffix, ".part."))
+        buffer_add_text(out, ".part");
+    buffer_free(&full);
 }
 
 static const char **find_stems(struct profile *run) {

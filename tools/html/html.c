@@ -82,6 +82,7 @@ static struct profile collapse_phases(const struct profile *phased, const char *
     struct buffer error = {0};
     if (!profile_merge(&profile, phased, &(struct merge_options){.only_phase = phase}, &error))
         fail("%s", buffer_text(&error));
+    debug_info_name_functions(&profile);
     assert(profile.sites.count == phased->sites.count); /* all scopes share one sheet of sites */
     return profile;
 }

@@ -2,7 +2,8 @@
 
 #include "collector/base/hash.h"
 #include "collector/code/plan.h"
-#include "collector/text/demangle.h"
+#include "collector/elf/elf_packed.h"
+#include "collector/text/source_names.h"
 #include "tools/command.h"
 #include "tools/list/hooks.h"
 #include "tools/list/libraries.h"
@@ -62,7 +63,8 @@ static struct name *dynamic_names(const struct elf_file *elf, bool defined) {
 
 static bool is_wanted(struct surveyor *surveyor, const struct subject *subject, const char *name) {
     if (surveyor->patterns->list.count)
-        return patterns_match(surveyor->patterns, name, subject->name, subject->is_program);
+        return patterns_match_in(surveyor->patterns, name, subject->name, subject->is_program,
+                                 subject->elf);
     const struct name *import = find_name(surveyor->imports, name);
     return subject->is_first || (import && !import->is_found && find_name(subject->exports, name));
 }
@@ -71,7 +73,7 @@ static void add_finding(struct surveyor *surveyor, const struct subject *subject
                         const struct elf_function *function, const char *reason,
                         bool reads_caller) {
     struct buffer name = {0};
-    if (!demangle(&name, function->name, NAME_FULL))
+    if (!source_name(&name, function->name, subject->elf, NAME_FULL))
         buffer_add_text(&name, function->name);
     reason = surveyor->obstacle ? surveyor->obstacle : reason;
     ARRAY_PUSH(surveyor->survey.findings,
@@ -124,6 +126,8 @@ static void survey_module(struct surveyor *surveyor, struct subject subject) {
     size_t first = survey->findings.count;
     subject.exports = subject.is_program ? NULL : dynamic_names(subject.elf, true);
     subject.hook_slot = hooks_slot(subject.elf);
+    if (elf_file_needs_unpacking(subject.elf))
+        elf_prepare_unpacking();
     add_findings(surveyor, &subject, elf_file_names(subject.elf));
     for (size_t i = first; i < survey->findings.count; i++) {
         struct name *import = find_name(surveyor->imports, survey->findings.items[i].symbol);
