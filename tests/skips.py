@@ -43,6 +43,7 @@ ALLOWED = [
     ("*: uses qemu's server for gdb", not machine.CROSS_BUILD),
     # The kernel.
     ("*: the kernel is older than 6.3", kernel_is_before(6, 3)),
+    ("*: this kernel cannot forbid new code", kernel_is_before(6, 3) or machine.CROSS_BUILD),
     ("*: the library does not trust this machine's counter", counter_is_distrusted()),
     # The user.
     ("*: needs root", NOT_ROOT),
