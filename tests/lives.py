@@ -30,7 +30,7 @@ def files(output="phprof.out"):
 def tables_on_tmpfs(folder="."):
     """The tables whose header names a run under this folder."""
     name, found = os.fsencode(Path(folder).resolve()) + b"/", []
-    for path in Path("/dev/shm").glob("phprof-*"):
+    for path in Path("/dev/shm").glob("phprof-*.tables"):
         with contextlib.suppress(OSError), open(path, "rb") as file:
             if name in file.read(16384):
                 found.append(path)

@@ -69,7 +69,7 @@ static struct output open_anything(const char *path) {
     return output;
 }
 
-/* Whether a file is a profile or tables, even if cut short. */
+/* Whether a file is a profile or tables, even if cut short, or waits for a process's profile. */
 static bool holds_figures(const char *path) {
     struct buffer start = {0};
     if (!file_read(path, strlen(PROFILE_MAGIC), &start) && errno == EACCES && is_replaced(path))
@@ -77,7 +77,8 @@ static bool holds_figures(const char *path) {
     bool holds =
         !strcmp(buffer_text(&start), PROFILE_MAGIC) || !strcmp(buffer_text(&start), TABLES_MAGIC);
     buffer_free(&start);
-    return holds;
+    return holds ||
+           (is_replaced(path) && stem_pid(path_name(path)) && ends_with(path, PROFILE_ENDING));
 }
 
 static void spare_profile(const char *path) {

@@ -144,36 +144,21 @@ bool file_write(int fd, const void *bytes, size_t size) {
     return whole;
 }
 
-static bool rename_to_new(const char *from, const char *to) {
-    if (!renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
-        return true;
-    /* NFS and others cannot look and rename in one step. */
+int file_lock(const char *path, int kind) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
-    if (lstat(to, &status))
-        return !rename(from, to);
-    errno = EEXIST;
-    return false;
-}
-
-static bool write_and_close(int fd, const struct buffer *bytes) {
-    if (file_write(fd, bytes->bytes, bytes->size))
-        return !close(fd);
+    if (fd < 0 || (!flock(fd, kind | LOCK_NB) && !fstat(fd, &status) && status.st_nlink))
+        return fd;
     file_close(fd);
-    return false;
+    return -1;
 }
 
-bool file_publish(const char *path, const struct buffer *bytes) {
-    struct buffer draft = {0};
-    const char *name = path_name(path);
-    buffer_printf(&draft, "%.*s.%s.%d.partial", (int)(name - path), path, name, (int)gettid());
-    int fd = open(draft.bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    bool done = fd >= 0 && write_and_close(fd, bytes) && rename_to_new(draft.bytes, path);
-    int reason = errno;
-    if (!done && fd >= 0)
-        unlink(draft.bytes);
-    buffer_free(&draft);
-    errno = reason;
-    return done;
+/* A child that another thread has forked meanwhile would keep the lock. */
+void file_unlock(int fd) {
+    if (fd >= 0) {
+        flock(fd, LOCK_UN);
+        close(fd);
+    }
 }
 
 static uint64_t identity_at(int fd, const char *path, int flags) {

@@ -1,10 +1,12 @@
-/* Files without malloc, one descriptor at a time. What fails leaves its reason in errno. */
+/* Files without malloc, one descriptor at a time besides a lock. What fails leaves its reason in
+ * errno. */
 #pragma once
 
 #include "collector/base/buffer.h"
 #include "collector/base/memory.h"
 
 #include <stdbool.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -44,8 +46,10 @@ bool file_write_raising(int fd, const void *bytes, size_t size);
 /* The same, but never raises SIGPIPE or SIGXFSZ, and leaves neither pending. */
 bool file_write(int fd, const void *bytes, size_t size);
 
-/* Makes a new file that appears whole or not at all. Replaces nothing, and follows no link. */
-bool file_publish(const char *path, const struct buffer *bytes);
+/* Takes LOCK_EX or LOCK_SH on a file or folder, and never waits. Returns a descriptor, or -1, also
+ * if the last holder has removed the file. */
+int file_lock(const char *path, int kind);
+void file_unlock(int fd); /* does nothing for -1 */
 
 /* Tells a file from every other, also from one that later gets its inode number. 0 on failure. */
 uint64_t file_identity(const char *path);

@@ -92,10 +92,17 @@ const char *profile_module_name(const struct profile *profile, uint32_t module) 
     return module == NONE ? "" : path_name(profile->modules.items[module].path);
 }
 
+uint64_t profile_process_count(const struct profile *profile) {
+    uint64_t count = 0;
+    ARRAY_EACH (process, profile->processes)
+        count += process_count(process);
+    return count;
+}
+
 size_t profile_count_ending(const struct profile *profile, enum ending ending) {
     size_t count = 0;
     ARRAY_EACH (process, profile->processes)
-        count += process->ending == ending;
+        count += process->ending == ending ? process_count(process) : 0;
     return count;
 }
 

@@ -182,6 +182,7 @@ const char *profile_module_name(const struct profile *profile, uint32_t module);
 /* Appends module+0xoffset. */
 void profile_spell_address(struct buffer *out, const struct profile *profile, uint32_t module,
                            uint64_t offset);
+uint64_t profile_process_count(const struct profile *profile); /* folded ones included */
 size_t profile_count_ending(const struct profile *profile, enum ending ending);
 const struct process *profile_first_process(const struct profile *profile); /* or NULL */
 double profile_timed_ns(const struct profile *profile); /* all self time: what shares are of */
@@ -205,6 +206,10 @@ uint64_t whole_ns(double ns);
 
 /* Half the width of an estimated total's 95% confidence interval; NaN for an exact one. */
 double function_error_ns(const struct function *function);
+
+static inline uint64_t process_count(const struct process *process) {
+    return process->folded ? process->folded : 1;
+}
 
 /* How long after `first` a process started. */
 static inline double process_start_ns(const struct process *process, const struct process *first) {

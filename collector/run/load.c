@@ -89,29 +89,25 @@ bool load_list_runs(const char *path, struct paths *runs, struct buffer *error) 
     return readable;
 }
 
-static bool load_path(const struct reading *reading, const char *path) {
+static bool add_newest_run(const char *path, struct paths *inputs, struct buffer *error) {
     struct paths runs = {0};
-    bool loaded = load_list_runs(path, &runs, reading->error);
-    if (loaded) {
-        const char *newest = runs.list.items[runs.list.count - 1];
-        struct stat status;
-        loaded = !stat(newest, &status) && S_ISDIR(status.st_mode)
-                     ? read_run(reading, &(struct run){newest, file_identity(newest)})
-                     : read_file(reading, newest);
-    }
+    bool listed = load_list_runs(path, &runs, error);
+    if (listed)
+        paths_add(inputs, runs.list.items[runs.list.count - 1]);
     paths_free(&runs);
-    return loaded;
+    return listed;
 }
 
 bool load_profile(const char *const *paths, size_t count, const struct load_options *options,
                   struct profile *profile, struct buffer *error) {
+    struct paths inputs = {0};
+    bool loaded = count || add_newest_run(NULL, &inputs, error);
+    for (size_t i = 0; loaded && i < count; i++)
+        loaded = add_newest_run(paths[i], &inputs, error);
     struct reading reading = {.options = options, .into = profile, .error = error};
-    if (!count)
-        return load_path(&reading, NULL);
-    for (size_t i = 0; i < count; i++)
-        if (!load_path(&reading, paths[i]))
-            return false;
-    return true;
+    loaded = loaded && read_paths(&reading, &inputs);
+    paths_free(&inputs);
+    return loaded;
 }
 
 /* A process in a container has its own /dev/shm. */

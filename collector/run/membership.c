@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* The numbers in the variable, in order, each in hexadecimal and followed by a colon. */
-enum { FIRST_PID, FIRST_REPORTS, HAS_FOLDER, STDERR_IDENTITY, FAULTS_TOLD, CHOICE, NUMBER_COUNT };
+enum { FIRST_PID, FIRST_REPORTS, RUN_IDENTITY, STDERR_IDENTITY, FAULTS_TOLD, CHOICE, NUMBER_COUNT };
 
 static uint64_t choice_of(const struct settings *settings) {
     const char *name = settings->run ? settings->run : "";
@@ -107,10 +107,13 @@ void membership_begin(struct membership *membership, const struct settings *sett
     };
 }
 
-/* The folder is missing on a host that does not share it, or if the program removed it. */
-static uint64_t find_or_make(const char *folder) {
-    uint64_t identity = file_identity(folder);
-    return identity || !make_or_share(folder) ? identity : file_identity(folder);
+/* The folder is missing on a host that does not share it, or if the program removed it. A process
+ * that may not even look at it goes by what its parent saw. */
+static uint64_t find_or_make(const struct run *run) {
+    uint64_t identity = file_identity(run->folder);
+    if (!identity && make_or_share(run->folder))
+        identity = file_identity(run->folder);
+    return identity ? identity : run->identity;
 }
 
 static bool parse(struct membership *membership, const char *text) {
@@ -123,7 +126,7 @@ static bool parse(struct membership *membership, const char *text) {
         text = end + 1;
     }
     *membership = (struct membership){
-        .run = {text, numbers[HAS_FOLDER]},
+        .run = {text, numbers[RUN_IDENTITY]},
         .first_pid = (pid_t)numbers[FIRST_PID],
         .first_reports = numbers[FIRST_REPORTS],
         .stderr_identity = numbers[STDERR_IDENTITY],
@@ -167,7 +170,7 @@ bool membership_inherit(struct membership *membership, const struct settings *se
                  (chose_nothing || membership->choice == choice_of(settings));
     if (joins) {
         struct run *run = &membership->run;
-        *run = (struct run){mem_string(run->folder), run->identity ? find_or_make(run->folder) : 0};
+        *run = (struct run){mem_string(run->folder), run->identity ? find_or_make(run) : 0};
         membership->rank = launcher_rank(environment);
     }
     buffer_free(&found);
@@ -176,12 +179,9 @@ bool membership_inherit(struct membership *membership, const struct settings *se
 
 static void spell_numbers(const struct membership *membership, struct buffer *value) {
     const uint64_t numbers[NUMBER_COUNT] = {
-        [FIRST_PID] = membership->first_pid,
-        [FIRST_REPORTS] = membership->first_reports,
-        [HAS_FOLDER] = membership->run.identity != 0,
-        [STDERR_IDENTITY] = membership->stderr_identity,
-        [FAULTS_TOLD] = membership->faults_told,
-        [CHOICE] = membership->choice,
+        [FIRST_PID] = membership->first_pid,       [FIRST_REPORTS] = membership->first_reports,
+        [RUN_IDENTITY] = membership->run.identity, [STDERR_IDENTITY] = membership->stderr_identity,
+        [FAULTS_TOLD] = membership->faults_told,   [CHOICE] = membership->choice,
     };
     for (size_t i = 0; i < NUMBER_COUNT; i++)
         buffer_printf(value, "%" PRIx64 ":", numbers[i]);

@@ -1,10 +1,9 @@
 #include "collector/run/run_folder.h"
 
 #include "collector/base/files.h"
+#include "collector/base/hash.h"
 #include "collector/base/strings.h"
-#include "collector/profile/profile_file.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -12,6 +11,26 @@
 #include <unistd.h>
 
 enum { SECONDS_A_DAY = 24 * 60 * 60, LAST_YEAR = 9999 };
+
+uint64_t run_key(const struct run *run) {
+    return run->identity ? run->identity : hash_text(run->folder, 0) | 1;
+}
+
+uint64_t run_key_in(const struct tables_header *tables) {
+    return run_key(&(struct run){tables->run, tables->run_identity});
+}
+
+bool run_keys_have(const struct run_keys *keys, uint64_t key) {
+    ARRAY_EACH (known, keys->list)
+        if (*known == key)
+            return true;
+    return false;
+}
+
+void run_keys_add(struct run_keys *keys, uint64_t key) {
+    if (!run_keys_have(keys, key))
+        ARRAY_PUSH(keys->list, key);
+}
 
 static int month_length(int year, int month) {
     static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
@@ -82,7 +101,7 @@ char *stem_in(const char *name, const char *prefix, const char *ending) {
 struct image_paths image_paths_of(const char *folder, const char *stem) {
     struct image_paths paths = {0};
     buffer_printf(&paths.profile, "%s/%s" PROFILE_ENDING, folder, stem);
-    buffer_printf(&paths.link, "%s/%s" TABLES_ENDING, folder, stem);
+    buffer_printf(&paths.on_disk, "%s/%s" TABLES_ENDING, folder, stem);
     const char *host = stem_pid(stem) ? strchr(stem + STAMP_LENGTH + 1, '-') : NULL;
     buffer_printf(&paths.tmpfs, TMPFS_FOLDER "/" TMPFS_PREFIX "%.*s" TABLES_ENDING,
                   (int)(host ? (size_t)(host - stem) : strlen(stem)), stem);
@@ -91,55 +110,26 @@ struct image_paths image_paths_of(const char *folder, const char *stem) {
 
 void image_paths_free(struct image_paths *paths) {
     buffer_free(&paths->profile);
-    buffer_free(&paths->link);
+    buffer_free(&paths->on_disk);
     buffer_free(&paths->tmpfs);
 }
 
-static bool is_worth_keeping(const struct tables_header *tables, const struct profile *profile) {
-    ARRAY_EACH (function, profile->functions)
-        if (function->calls)
-            return true;
-    return !tables->forked || tables->shortages || !profile_complete(profile);
+bool stems_list(const char *folder, const char *ending, struct paths *stems) {
+    struct paths names = {0};
+    bool listed = folder_list(folder, &names);
+    ARRAY_EACH (name, names.list) {
+        char *stem = stem_in(*name, "", ending);
+        if (stem)
+            ARRAY_PUSH(stems->list, stem);
+    }
+    paths_free(&names);
+    return listed;
 }
 
-/* Another finisher may have come first. Anything else of that name must not cost us the tables. */
-static bool is_already_written(const char *path, const struct tables_header *tables) {
+bool stem_is_awaited(const char *folder, const char *stem) {
+    struct image_paths paths = image_paths_of(folder, stem);
     struct stat status;
-    struct buffer bytes = {0}, error = {0};
-    struct profile there = {0};
-    bool same = !lstat(path, &status) && S_ISREG(status.st_mode) &&
-                file_read(path, TABLES_MAX_BYTES, &bytes) &&
-                profile_decode(bytes.bytes, bytes.size, &there, &error) &&
-                there.processes.count == 1 && there.processes.items->pid == tables->pid &&
-                there.processes.items->started_unix_ns == tables->started_unix_ns;
-    profile_free(&there);
-    buffer_free(&bytes);
-    buffer_free(&error);
-    errno = EEXIST;
-    return same;
-}
-
-static bool write_profile(const char *path, const struct tables_header *tables,
-                          const struct profile *profile) {
-    struct buffer bytes = {0};
-    profile_encode(profile, &bytes);
-    bool written = file_publish(path, &bytes);
-    int reason = errno;
-    buffer_free(&bytes);
-    errno = reason;
-    return written || (reason == EEXIST && is_already_written(path, tables));
-}
-
-bool image_finish(const struct image_paths *paths, const struct tables_header *tables,
-                  const struct profile *profile) {
-    if (is_worth_keeping(tables, profile) && !write_profile(paths->profile.bytes, tables, profile))
-        return false;
-    image_remove_tables(paths);
-    return true;
-}
-
-/* Both paths are made from the stem, never read from a link or a file. */
-void image_remove_tables(const struct image_paths *paths) {
-    unlink(paths->tmpfs.bytes);
-    unlink(paths->link.bytes);
+    bool is_empty = !stat(paths.profile.bytes, &status) && !status.st_size;
+    image_paths_free(&paths);
+    return is_empty;
 }

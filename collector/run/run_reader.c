@@ -1,119 +1,50 @@
 #include "collector/run/run_reader.h"
 
+#include "collector/base/hash.h"
 #include "collector/base/strings.h"
-#include "collector/profile/profile_file.h"
+#include "collector/run/duplicates.h"
+#include "collector/run/folding.h"
+#include "collector/run/image_reader.h"
 #include "collector/run/recovery.h"
-#include "collector/run/tables_file.h"
+#include "collector/run/spool.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-enum { MAX_MISSING_NAMED = 20 };
+enum { MAX_MISSING_NAMED = 20, MAX_PASSES = 50 };
 
-enum outcome {
-    LOADED,
-    SKIPPED, /* nothing is there yet */
-    WRAPPER, /* it has only the default source, and that was not wanted */
-    MISSING, /* errno says why */
-    FAILED,
-};
-
-/* One file's turn. A reason for MISSING or FAILED goes into `reason`. */
-struct attempt {
+/* One pass over all inputs. Another follows if files must be left out, or a fold came between. */
+struct pass {
     const struct reading *reading;
-    bool wrappers_wanted;
-    const char *path;
-    struct buffer reason;
+    struct duplicates duplicates;
+    bool was_disturbed;
+    bool holds_folds; /* by a lock, which costs descriptors, so only after a disturbance */
 };
 
-static enum outcome unreadable(struct attempt *attempt) {
-    int number = errno;
-    buffer_add_text(&attempt->reason, file_error(number));
-    errno = number;
-    return number == ENOENT ? MISSING : FAILED;
+static bool merge(struct pass *pass, uint64_t origin, const char *name, const char *path,
+                  const struct profile *profile) {
+    const struct reading *reading = pass->reading;
+    struct buffer reason = {0};
+    bool merged = !duplicates_admit(&pass->duplicates, origin, name, path, profile) ||
+                  profile_merge(reading->into, profile, &reading->options->merge, &reason);
+    if (!merged)
+        buffer_printf(reading->error, "%s: %s", path, buffer_text(&reason));
+    buffer_free(&reason);
+    return merged;
 }
 
-static enum outcome merge(struct attempt *attempt, const struct profile *profile) {
-    const struct reading *reading = attempt->reading;
-    return profile_merge(reading->into, profile, &reading->options->merge, &attempt->reason)
-               ? LOADED
-               : FAILED;
+static void explain(const struct attempt *attempt, struct buffer *out) {
+    buffer_printf(out, "%s: %s", buffer_text(&attempt->path), buffer_text(&attempt->reason));
 }
 
-static enum outcome load_bytes(struct attempt *attempt, const void *bytes, size_t size) {
-    if (!attempt->wrappers_wanted && profile_has_only_default_source(bytes, size))
-        return WRAPPER;
-    struct profile profile = {0};
-    enum outcome outcome =
-        profile_decode(bytes, size, &profile, &attempt->reason) ? merge(attempt, &profile) : FAILED;
-    profile_free(&profile);
-    return outcome;
-}
-
-/* Mapped, so that a huge file of another kind is refused without being read. */
-static enum outcome load_finished(struct attempt *attempt, const char *path) {
-    attempt->path = path;
-    buffer_clear(&attempt->reason);
-    struct mapping file = file_map(path, PROT_READ, MAP_PRIVATE, SIZE_MAX);
-    if (!file.bytes)
-        return unreadable(attempt);
-    enum outcome outcome = load_bytes(attempt, file.bytes, file.size);
-    file_unmap(file);
-    return outcome;
-}
-
-static enum outcome load_tables(struct attempt *attempt, const char *path) {
-    attempt->path = path;
-    buffer_clear(&attempt->reason);
-    struct tables_file file;
-    switch (tables_file_peek(path, &file)) {
-    case TABLES_UNREADABLE:
-        return errno == EACCES ? MISSING : unreadable(attempt);
-    case TABLES_BLANK:
-        return SKIPPED;
-    case TABLES_FOREIGN:
-        buffer_add_text(&attempt->reason, "not tables that this version of phprof can read");
-        return FAILED;
-    case TABLES_READY:
-        break;
-    }
-    if (file.header.default_source && !attempt->wrappers_wanted)
-        return WRAPPER;
-    struct profile profile = {0};
-    enum outcome outcome = FAILED;
-    if (tables_file_collect(&file, &profile, &attempt->reason))
-        outcome = merge(attempt, &profile);
-    else if (access(path, F_OK))
-        outcome = MISSING;
-    profile_free(&profile);
-    return outcome;
-}
-
-static void report_failure(struct attempt *attempt) {
-    buffer_printf(attempt->reading->error, "%s: %s", attempt->path,
-                  attempt->reason.size ? attempt->reason.bytes : file_error(errno));
-}
-
-static bool holds_tables(const char *path) {
-    struct buffer start = {0};
-    bool tables =
-        file_read(path, strlen(TABLES_MAGIC), &start) && !strcmp(buffer_text(&start), TABLES_MAGIC);
-    buffer_free(&start);
-    return tables || ends_with(path, TABLES_ENDING);
-}
-
-bool read_file(const struct reading *reading, const char *path) {
-    struct attempt attempt = {reading, .wrappers_wanted = true};
-    enum outcome outcome = (holds_tables(path) ? load_tables : load_finished)(&attempt, path);
-    if (outcome == SKIPPED)
-        buffer_add_text(&attempt.reason, "its process has not begun to record");
-    if (outcome != LOADED)
-        report_failure(&attempt);
-    buffer_free(&attempt.reason);
-    return outcome == LOADED;
+static bool read_file(struct pass *pass, const char *path) {
+    struct attempt attempt = {.wrappers_wanted = true};
+    enum outcome outcome = attempt_file(&attempt, path);
+    if (outcome > SKIPPED)
+        explain(&attempt, pass->reading->error);
+    bool done = outcome == LOADED ? merge(pass, file_identity(path), "", path, &attempt.profile)
+                                  : outcome == SKIPPED;
+    attempt_free(&attempt);
+    return done;
 }
 
 struct gap {
@@ -122,75 +53,63 @@ struct gap {
 };
 
 struct run_reading {
-    const struct reading *reading;
+    struct pass *pass;
     const struct run *run;
+    struct paths stems, spools;
+    ARRAY(int) locks;
     size_t loaded;
+    struct process earliest; /* of those loaded; without its strings */
+    enum clock clock;
     struct paths wrappers;
+    uint64_t wrapper_count;
     ARRAY(struct gap) gaps;
 };
 
-/* Returns false if the link is gone too, as it is when an idle child has just ended. */
-static bool explain_gap(const struct image_paths *paths, struct buffer *explanation) {
-    char target[sizeof PRIVATE_TABLES + 1] = "";
-    if (readlink(paths->link.bytes, target, sizeof target - 1) < 0 && errno == ENOENT)
-        return false;
-    buffer_printf(explanation, "%s: ", paths->link.bytes);
-    if (!strcmp(target, PRIVATE_TABLES))
-        buffer_add_text(explanation, "this process is missing: it could make no file for its "
-                                     "tables, and has written no profile");
-    else if (access(paths->link.bytes, R_OK) && errno == EACCES)
-        buffer_add_text(explanation, "this process is missing: its tables belong to another user");
-    else
-        buffer_printf(explanation,
-                      "this process is missing: its tables, %s, are on another host, or were "
-                      "cleared by a logout, a reboot or a container's end",
-                      paths->tmpfs.bytes);
+/* A file that was merged into the run's folder is an input of its own. */
+static bool merge_image(struct run_reading *state, const char *stem, const char *path,
+                        const struct profile *profile) {
+    const struct process *first = profile_first_process(profile);
+    if (first && (!state->loaded++ || first->started_unix_ns < state->earliest.started_unix_ns))
+        state->earliest = *first;
+    state->clock = profile->clock;
+    uint64_t origin = run_key(state->run);
+    if (!stem_pid(stem) && !starts_with(stem, FOLDED_PREFIX))
+        origin = hash_text(stem, origin);
+    return merge(state->pass, origin, stem, path, profile);
+}
+
+/* Returns false unless the profile is one of wrappers that are not wanted. */
+static bool set_aside(struct run_reading *state, const char *stem, const struct profile *profile) {
+    ARRAY_EACH (process, profile->processes)
+        if (!process->default_source)
+            return false;
+    paths_add(&state->wrappers, stem);
+    state->wrapper_count += profile->processes.count ? profile_process_count(profile) : 1;
     return true;
 }
 
-static enum outcome load_own(struct attempt *attempt) {
-    const struct profile *own = attempt->reading->own;
-    if (!attempt->wrappers_wanted && own->processes.items->default_source)
-        return WRAPPER;
-    return merge(attempt, own);
-}
-
-static enum outcome load_image(struct attempt *attempt, const struct image_paths *paths) {
-    enum outcome outcome = load_finished(attempt, paths->profile.bytes);
-    if (outcome != MISSING)
-        return outcome;
-    struct stat status;
-    bool is_linked = !lstat(paths->link.bytes, &status);
-    outcome = load_tables(attempt, is_linked ? paths->link.bytes : paths->tmpfs.bytes);
-    if (outcome != MISSING)
-        return outcome;
-    /* The process may have finished meanwhile. */
-    outcome = load_finished(attempt, paths->profile.bytes);
-    return outcome == MISSING && !lstat(paths->profile.bytes, &status) ? FAILED : outcome;
-}
-
 static bool read_image(struct run_reading *state, const char *stem, bool wrappers_wanted) {
-    const struct reading *reading = state->reading;
-    struct image_paths paths = image_paths_of(state->run->folder, stem);
-    struct attempt attempt = {reading, wrappers_wanted, .path = paths.profile.bytes};
-    enum outcome outcome;
-    if (reading->own && !strcmp(stem, reading->own_stem))
-        outcome = load_own(&attempt);
-    else if (state->run->identity)
-        outcome = load_image(&attempt, &paths);
-    else
-        outcome = load_tables(&attempt, paths.tmpfs.bytes);
-    struct gap gap = {.pid = stem_pid(stem)};
-    state->loaded += outcome == LOADED;
-    if (outcome == WRAPPER)
-        paths_add(&state->wrappers, stem);
-    else if (outcome == MISSING && explain_gap(&paths, &gap.explanation))
+    const struct reading *reading = state->pass->reading;
+    const struct run *run = state->run;
+    struct attempt attempt = {.wrappers_wanted = wrappers_wanted || !stem_pid(stem)};
+    bool is_own = reading->own && !strcmp(stem, reading->own_stem);
+    const struct profile *profile = is_own ? reading->own : &attempt.profile;
+    enum outcome outcome =
+        is_own ? LOADED
+               : attempt_image(&attempt, run->identity ? run->folder : NULL, &state->spools, stem);
+    bool done = outcome != FAILED;
+    if (outcome == FAILED) {
+        explain(&attempt, reading->error);
+    } else if (outcome == MISSING) {
+        struct gap gap = {.pid = stem_pid(stem)};
+        explain(&attempt, &gap.explanation);
         ARRAY_PUSH(state->gaps, gap);
-    else if (outcome == FAILED)
-        report_failure(&attempt);
-    buffer_free(&attempt.reason);
-    image_paths_free(&paths);
-    return outcome != FAILED;
+    } else if ((outcome == LOADED || outcome == WRAPPER) &&
+               (wrappers_wanted || !set_aside(state, stem, profile))) {
+        done = merge_image(state, stem, is_own ? run->folder : attempt.path.bytes, profile);
+    }
+    attempt_free(&attempt);
+    return done;
 }
 
 static bool read_images(struct run_reading *state, const struct paths *stems,
@@ -203,78 +122,168 @@ static bool read_images(struct run_reading *state, const struct paths *stems,
     return true;
 }
 
-/* Looks on tmpfs first, so that a process that finishes meanwhile is seen at least once. */
-static bool list_stems(const struct reading *reading, const struct run *run, struct paths *stems) {
-    recovery_finish_run(run, 0, stems);
-    recovery_finish_on_disk(run);
+static uint64_t version_of(const struct run_reading *state) {
+    uint64_t version = state->run->identity ? fold_version(state->run->folder) : 0;
+    ARRAY_EACH (spool, state->spools.list)
+        version += fold_version(*spool);
+    return version;
+}
+
+static void hold_folds(struct run_reading *state) {
+    ARRAY_PUSH(state->locks, file_lock(state->run->folder, LOCK_SH));
+    ARRAY_EACH (spool, state->spools.list)
+        ARRAY_PUSH(state->locks, file_lock(*spool, LOCK_SH));
+}
+
+/* Tables come first, so that a process that finishes meanwhile is seen at least once. */
+static void find_tables_and_spools(struct run_reading *state, bool may_be_copy) {
+    const struct run *run = state->run;
+    struct run_keys keys = {0};
+    run_keys_add(&keys, run_key(run));
+    recovery_finish_run(run, 0, &state->stems);
+    if (run->identity)
+        recovery_finish_on_disk(run);
+    if (may_be_copy)
+        recovery_adopt(run, &keys, &state->stems);
+    ARRAY_EACH (key, keys.list)
+        spools_list(*key, &state->spools);
+    mem_free(keys.list.items);
+}
+
+static bool list_stems(struct run_reading *state) {
+    const struct reading *reading = state->pass->reading;
+    const struct run *run = state->run;
+    struct paths *stems = &state->stems;
     if (reading->own)
         paths_add(stems, reading->own_stem);
-    struct paths names = {0};
-    bool listed = !run->identity || folder_list(run->folder, &names);
-    if (!listed)
+    ARRAY_EACH (spool, state->spools.list)
+        stems_list(*spool, PROFILE_ENDING, stems);
+    if (run->identity && !(stems_list(run->folder, TABLES_ENDING, stems) &&
+                           stems_list(run->folder, PROFILE_ENDING, stems))) {
         buffer_printf(reading->error, "%s: %s", run->folder, file_error(errno));
-    ARRAY_EACH (name, names.list) {
-        char *stem = stem_in(*name, "", TABLES_ENDING);
-        if (!stem)
-            stem = stem_in(*name, "", PROFILE_ENDING);
-        if (stem)
-            ARRAY_PUSH(stems->list, stem);
+        return false;
     }
-    paths_free(&names);
     paths_sort(stems);
-    if (listed && reading->max_images && stems->list.count > reading->max_images) {
+    if (reading->max_images && stems->list.count > reading->max_images) {
         buffer_printf(reading->error, "%s has too many processes to read now; use `phprof report`",
                       run->folder);
         return false;
     }
-    return listed;
+    return true;
 }
 
-/* Each gap stands in the profile as a killed process without figures, which makes it incomplete. */
-static void record_gaps(const struct run_reading *state) {
-    struct profile *profile = state->reading->into;
-    struct process known = profile->processes.items[profile->processes.count - 1];
-    ARRAY_EACH (gap, state->gaps) {
-        ARRAY_PUSH(profile->processes, (struct process){
-                                           .program = profile_string(profile, "(missing)"),
-                                           .host = profile_string(profile, ""),
-                                           .pid = gap->pid,
-                                           .rank = -1,
-                                           .ending = ENDING_KILLED,
-                                           .default_source = known.default_source,
-                                           .started_unix_ns = known.started_unix_ns,
-                                       });
-        bool named = gap - state->gaps.items < MAX_MISSING_NAMED;
-        profile_note(profile, named ? gap->explanation.bytes : "a further process is missing", 1);
-    }
+/* A gap stands in the profile as a killed process without figures, which makes it incomplete. */
+static bool record_gap(const struct run_reading *state, const struct gap *gap) {
+    struct profile profile = {.clock = state->clock};
+    ARRAY_PUSH(profile.processes, (struct process){
+                                      .program = "(missing)",
+                                      .host = "",
+                                      .pid = gap->pid,
+                                      .rank = -1,
+                                      .ending = ENDING_KILLED,
+                                      .exit_status = -1,
+                                      .default_source = state->earliest.default_source,
+                                      .started_unix_ns = state->earliest.started_unix_ns,
+                                  });
+    /* Two gaps may have the same pid, but must not have the same identity. */
+    profile.processes.items->started_unix_ns += gap - state->gaps.items + 1;
+    bool named = gap - state->gaps.items < MAX_MISSING_NAMED;
+    profile_note(&profile, named ? gap->explanation.bytes : "a further process is missing", 1);
+    bool merged = merge(state->pass, run_key(state->run), gap->explanation.bytes,
+                        state->run->folder, &profile);
+    profile_free(&profile);
+    return merged;
 }
 
 static bool conclude(struct run_reading *state) {
-    const struct reading *reading = state->reading;
-    if (state->loaded && state->wrappers.list.count)
+    const struct reading *reading = state->pass->reading;
+    if (state->loaded && state->wrapper_count)
         profile_note(reading->into,
                      "left out a process with neither hooks nor marks; --all-processes adds it",
-                     state->wrappers.list.count);
+                     state->wrapper_count);
     else if (!read_images(state, &state->wrappers, true))
         return false;
-    if (state->loaded)
-        record_gaps(state);
-    else if (state->gaps.count)
+    if (!state->loaded && state->gaps.count)
         buffer_add_text(reading->error, state->gaps.items->explanation.bytes);
-    else
+    else if (!state->loaded)
         buffer_printf(reading->error, "%s holds no profile", state->run->folder);
-    return state->loaded;
+    bool done = state->loaded;
+    ARRAY_EACH (gap, state->gaps)
+        done = done && record_gap(state, gap);
+    return done;
+}
+
+static void free_run_reading(struct run_reading *state) {
+    ARRAY_EACH (lock, state->locks)
+        file_unlock(*lock);
+    ARRAY_EACH (gap, state->gaps)
+        buffer_free(&gap->explanation);
+    mem_free(state->locks.items);
+    mem_free(state->gaps.items);
+    paths_free(&state->wrappers);
+    paths_free(&state->spools);
+    paths_free(&state->stems);
+}
+
+static bool read_folder(struct pass *pass, const struct run *run, bool may_be_copy) {
+    struct run_reading state = {.pass = pass, .run = run};
+    find_tables_and_spools(&state, may_be_copy);
+    if (pass->holds_folds)
+        hold_folds(&state);
+    uint64_t version = version_of(&state);
+    bool done = list_stems(&state) &&
+                read_images(&state, &state.stems, pass->reading->options->all_processes) &&
+                conclude(&state);
+    pass->was_disturbed |= version_of(&state) != version;
+    free_run_reading(&state);
+    return done;
+}
+
+static bool read_each_path(struct pass *pass, const void *argument) {
+    const struct paths *paths = argument;
+    struct map seen = {0};
+    bool done = true;
+    ARRAY_EACH (path, paths->list) {
+        struct run run = {*path, file_identity(*path)};
+        struct stat status;
+        if (!done || map_get(&seen, run.identity))
+            continue;
+        map_put(&seen, run.identity, true);
+        done = !stat(*path, &status) && S_ISDIR(status.st_mode) ? read_folder(pass, &run, true)
+                                                                : read_file(pass, *path);
+    }
+    map_free(&seen);
+    return done;
+}
+
+static bool read_own_run(struct pass *pass, const void *run) {
+    return read_folder(pass, run, false);
+}
+
+static bool read_until_settled(const struct reading *reading,
+                               bool (*read)(struct pass *, const void *), const void *inputs) {
+    struct pass pass = {.reading = reading};
+    enum duplicates_verdict verdict = DUPLICATES_READ_AGAIN;
+    for (int count = 0; verdict == DUPLICATES_READ_AGAIN && count < MAX_PASSES; count++) {
+        profile_free(reading->into);
+        duplicates_begin_pass(&pass.duplicates);
+        pass.holds_folds |= pass.was_disturbed;
+        pass.was_disturbed = false;
+        if (!read(&pass, inputs))
+            break;
+        if (!pass.was_disturbed)
+            verdict = duplicates_settle(&pass.duplicates, reading->error);
+    }
+    if (verdict == DUPLICATES_READ_AGAIN && !reading->error->size)
+        buffer_add_text(reading->error, "the run changes faster than it can be read; try again");
+    duplicates_free(&pass.duplicates);
+    return verdict == DUPLICATES_SETTLED;
+}
+
+bool read_paths(const struct reading *reading, const struct paths *paths) {
+    return read_until_settled(reading, read_each_path, paths);
 }
 
 bool read_run(const struct reading *reading, const struct run *run) {
-    struct run_reading state = {.reading = reading, .run = run};
-    struct paths stems = {0};
-    bool done = list_stems(reading, run, &stems) &&
-                read_images(&state, &stems, reading->options->all_processes) && conclude(&state);
-    ARRAY_EACH (gap, state.gaps)
-        buffer_free(&gap->explanation);
-    mem_free(state.gaps.items);
-    paths_free(&state.wrappers);
-    paths_free(&stems);
-    return done;
+    return read_until_settled(reading, read_own_run, run);
 }

@@ -1,4 +1,4 @@
-/* Reads one file, or one run, into a profile. */
+/* Reads files and runs into a profile, each process once. */
 #pragma once
 
 #include "collector/run/load.h"
@@ -6,7 +6,7 @@
 
 struct reading {
     const struct load_options *options;
-    struct profile *into;
+    struct profile *into; /* empty */
     struct buffer *error;
     /* Unless NULL, the caller's own part of the run, which need not be read back. */
     const char *own_stem;
@@ -14,8 +14,8 @@ struct reading {
     size_t max_images; /* a run with more is refused; 0 for no limit */
 };
 
-/* A finished profile, or tables. */
-bool read_file(const struct reading *reading, const char *path);
+/* Each path is a run's folder, a profile or tables. Finishes what dead processes left in a run. */
+bool read_paths(const struct reading *reading, const struct paths *paths);
 
-/* Finishes what the run's dead processes left, and merges all of its processes. */
+/* The caller's own run, which may have no folder. */
 bool read_run(const struct reading *reading, const struct run *run);

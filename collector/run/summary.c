@@ -3,6 +3,7 @@
 #include "collector/report/flat.h"
 #include "collector/report/frame.h"
 #include "collector/run/hints.h"
+#include "collector/run/image_file.h"
 #include "collector/run/recovery.h"
 #include "collector/run/run_reader.h"
 #include "collector/text/escape.h"
@@ -97,6 +98,8 @@ void summary_conclude(const struct conclusion *conclusion, struct buffer *out) {
         if (membership->first_reports)
             recovery_finish_on_disk(&membership->run);
     }
+    if (membership->first_reports && membership->run.identity)
+        images_remove_idle(membership->run.folder);
     if (!membership->run.identity)
         recovery_discard_run(&membership->run);
 }

@@ -2,6 +2,7 @@
 
 #include "collector/base/files.h"
 #include "collector/base/strings.h"
+#include "collector/run/segment.h"
 #include "collector/tables/collect.h"
 
 #include <errno.h>
@@ -97,11 +98,7 @@ enum tables_state tables_file_peek(const char *path, struct tables_file *file) {
 }
 
 bool tables_file_belongs(const struct tables_file *file, const struct run *run) {
-    if (run->identity && file->header.run_identity)
-        return file->header.run_identity == run->identity;
-    /* A process that may not even look at the folder knows only its path. */
-    return run->identity ? file_identity(file->header.run) == run->identity
-                         : !strcmp(file->header.run, run->folder);
+    return run_key_in(&file->header) == run_key(run);
 }
 
 static void visit_on_tmpfs(const char *stem_start, tables_visitor *visit, void *context) {
@@ -130,20 +127,57 @@ void tables_file_scan(pid_t pid, tables_visitor *visit, void *context) {
     paths_free(&names);
 }
 
+/* What lies past the reserved part of the file must not be touched: on tmpfs that takes pages. */
+static bool complete_mapping(struct mapping tables, size_t *readable) {
+    const struct tables_header *header = tables.bytes;
+    struct spill spill = header->spill;
+    *readable = spill.segment ? tables.size : MIN(tables.size, spill_start(spill));
+    return !spill.segment || spill_start(spill) >= tables.size ||
+           segment_map(header, tables.size, false);
+}
+
+/* A file on disk may be shorter than the mapping, whose rest is then its segment's. */
+static struct mapping map_tables(const struct tables_file *file, size_t size) {
+    struct stat status;
+    int fd = file_open(file->path, O_RDONLY, &status);
+    if (fd < 0)
+        return (struct mapping){0};
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    file_close(fd);
+    return bytes == MAP_FAILED ? (struct mapping){0} : (struct mapping){bytes, size};
+}
+
+static bool is_whole(const struct tables_file *file) {
+    const struct tables_header *header = &file->header;
+    uint64_t in_file = spill_start(header->spill), size = file->status.st_size;
+    return header->used >= sizeof *header && header->used <= header->room &&
+           header->room <= TABLES_MAX_BYTES && in_file && size && size >= header->file_size &&
+           (file->alive || size >= in_file);
+}
+
 bool tables_file_collect(const struct tables_file *file, struct profile *profile,
                          struct buffer *error) {
-    uint64_t used = file->header.used, whole = file->status.st_size;
-    if (used < sizeof file->header || used > whole || whole < file->header.file_size) {
+    if (!is_whole(file)) {
         buffer_add_text(error, "the tables are truncated or damaged");
         return false;
     }
-    size_t size = file->alive ? MIN(whole, 2 * used + GROWTH_WHILE_READ) : used;
-    struct mapping tables = file_map(file->path, PROT_READ, MAP_SHARED, size);
-    if (!tables.bytes) {
+    uint64_t used = file->header.used;
+    size_t size = file->alive ? MIN(file->header.room, 2 * used + GROWTH_WHILE_READ) : used;
+    struct mapping tables = map_tables(file, roundup(size, (size_t)getpagesize()));
+    bool collected = false;
+    if (!tables.bytes)
         buffer_add_text(error, file_error(errno));
-        return false;
-    }
-    bool collected = collect_tables(tables.bytes, tables.size, file->alive, profile, error);
+    else if (!complete_mapping(tables, &size))
+        buffer_add_text(error, "the rest of the tables is in a System V segment that was removed, "
+                               "or is another container's");
+    else
+        collected = collect_tables(tables.bytes, size, file->alive, profile, error);
     file_unmap(tables);
     return collected;
+}
+
+/* The file goes first: a sweep finds a segment that is left, but tables without one are damaged. */
+void tables_file_remove(const char *path, const struct tables_header *tables) {
+    if (!unlink(path) || errno == ENOENT)
+        segment_remove(tables, tables->spill.segment);
 }

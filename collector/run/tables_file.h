@@ -36,5 +36,8 @@ void tables_file_scan(pid_t pid, tables_visitor *visit, void *context);
 bool tables_file_collect(const struct tables_file *file, struct profile *profile,
                          struct buffer *error);
 
+/* Removes the file and its segment. */
+void tables_file_remove(const char *path, const struct tables_header *tables);
+
 /* Appends the path of the tables that a process has mapped. Fails with ENODATA if it has none. */
 bool tables_file_of_process(pid_t pid, struct buffer *path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define TABLES_MAGIC "PHPROFTB"
@@ -33,6 +34,17 @@ enum shortage {
     SHORTAGE_CLOCK = 4,   /* the program forbade itself to read the clock */
 };
 
+/* Where the tables leave their file. Changed as one word, and fixed once it has a segment. */
+struct spill {
+    _Alignas(uint64_t) uint32_t file_units; /* how much of the file has pages */
+    uint32_t segment; /* the id of the System V segment that has the rest, plus one; or 0 */
+};
+enum { SPILL_UNIT = 4096 };
+
+static inline size_t spill_start(struct spill spill) {
+    return (size_t)spill.file_units * SPILL_UNIT;
+}
+
 struct tables_header {
     char magic[8]; /* written last */
     uint32_t version;
@@ -57,13 +69,23 @@ struct tables_header {
     uint32_t pid, parent_pid;
     int32_t rank;
     char host[72];
-    char program[PATH_MAX];
-    char run[PATH_MAX];     /* the run's folder */
-    uint64_t run_identity;  /* file_identity of that folder; 0 if the run has none */
-    uint64_t root_identity; /* of "/", which says where `run` has its meaning */
-    uint32_t first_pid;     /* the process that concludes the run */
-    char membership[128];   /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
-    uint64_t file_size;
+    uint64_t run_identity;       /* file_identity of the run's folder; 0 if the run has none */
+    uint64_t root_identity;      /* of "/", which says where `run` has its meaning */
+    uint32_t first_pid;          /* the process that concludes the run */
+    char membership[128];        /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
     int32_t exit_status, signal; /* with ENDING_EXITED; of a killed process, if its parent saw it */
     uint32_t forked;             /* these tables began at a fork, not at an exec */
+    uint32_t is_announced;       /* an empty file in the run's folder waits for the profile */
+
+    uint64_t room; /* the most that `used` can come to */
+    uint64_t file_identity;
+    uint64_t file_size; /* 0 for a file that grows */
+    struct spill spill;
+
+    /* Last, so that as a rule all that is set lies in one page. */
+    char program[PATH_MAX / 2];
+    char run[PATH_MAX]; /* the run's folder */
 };
+
+_Static_assert(offsetof(struct tables_header, run) + PATH_MAX == sizeof(struct tables_header),
+               "what follows `run` may not be in the file");

@@ -1,9 +1,11 @@
 #include "shim/run/run.h"
 
 #include "collector/base/files.h"
+#include "collector/base/hash.h"
 #include "collector/base/strings.h"
 #include "collector/run/recovery.h"
 #include "collector/run/summary.h"
+#include "collector/run/tables_file.h"
 #include "collector/tables/collect.h"
 #include "shim/modules/module.h"
 #include "shim/record/guard.h"
@@ -84,9 +86,19 @@ static void sweep_job(void *unused) {
     recovery_sweep();
 }
 
-/* Others' tables can be large. A job of its own can run out of memory without ending ours. */
-void run_sweep(void) {
-    guarded(sweep_job, NULL);
+static void tidy_job(void *unused) {
+    (void)unused;
+    recovery_tidy(&membership.run);
+}
+
+/* At a start, since a process may be killed, or give up its privileges, before its end. Others'
+ * tables can be large, and a job of its own can run out of memory without ending ours. */
+void run_tidy_now_and_then(const char *stem) {
+    enum { ONE_IN = 128, ONE_IN_WHEN_CROWDED = 8 };
+    uint64_t lot = hash_text(stem, 0);
+    if (lot % ONE_IN == 0 ||
+        (lot % ONE_IN_WHEN_CROWDED == 0 && tmpfs_is_crowded(tmpfs_measure(), 0)))
+        guarded(tidy_job, NULL);
 }
 
 static void finish_predecessor(void *unused) {
@@ -117,7 +129,7 @@ void run_join(char **environment) {
     if (inherited)
         guarded(finish_predecessor, NULL);
     else
-        run_sweep();
+        guarded(sweep_job, NULL);
 }
 
 void run_describe(struct tables_header *tables) {
@@ -130,28 +142,30 @@ void run_describe(struct tables_header *tables) {
     membership_describe(&membership, tables);
 }
 
-static void warn_unsaved(int reason) {
+static void warn_unsaved(int reason, bool is_lost) {
     const char *folder = membership.run.folder;
-    bool is_lost = !storage_outlives_process();
     if (is_lost || !settings.quiet || reason == ENOSPC || reason == EDQUOT)
         run_warn("cannot write to %s: %s; %s", folder, file_error(reason),
                  is_lost ? "this process's profile is lost"
                          : "the tables stay for `phprof report`");
 }
 
-/* The first process speaks for all. It also reads the tables that the others have to leave. */
+/* Returns false if the figures end with this process. The first process speaks for all. */
 static bool save(const struct tables_header *tables, const struct profile *own, bool is_first) {
-    struct image_paths paths = image_paths_of(membership.run.folder, storage_stem());
-    bool saved = membership.run.identity && image_finish(&paths, tables, own);
-    if (!saved && is_first && membership.run.identity)
-        warn_unsaved(errno);
-    else if (!saved && is_first)
-        image_remove_tables(&paths);
-    image_paths_free(&paths);
-    return saved;
+    const char *path = storage_path();
+    if (is_first && !membership.run.identity) {
+        if (path)
+            tables_file_remove(path, tables);
+        return false;
+    }
+    enum saving saving = recovery_save(&membership.run, storage_stem(), path, tables, own);
+    bool is_kept = saving != SAVING_FAILED || path;
+    if (saving != SAVING_DONE && is_first)
+        warn_unsaved(errno, !is_kept);
+    return is_kept;
 }
 
-static void conclude(struct profile *own, bool saved) {
+static void conclude(struct profile *own, bool is_kept) {
     bool prints = summary_may_print(&membership, &settings);
     struct conclusion conclusion = {
         .membership = &membership,
@@ -159,7 +173,7 @@ static void conclude(struct profile *own, bool saved) {
         .style = prints ? style_for(run_stderr()) : (struct style){0},
         .own_stem = storage_stem(),
         .own = own,
-        .own_is_lost = !saved && !storage_outlives_process(),
+        .own_is_lost = !is_kept,
     };
     struct buffer text = {0};
     summary_conclude(&conclusion, &text);
@@ -175,8 +189,8 @@ void run_finish(struct tables_header *tables) {
     bool collected = tables && collect_tables(tables, tables->used, false, &own, &error);
     if (tables && !collected)
         run_warn("cannot read this process's tables: %s", buffer_text(&error));
-    bool saved = collected && save(tables, &own, is_first);
+    bool is_kept = collected && save(tables, &own, is_first);
     if (is_first)
-        conclude(collected ? &own : NULL, saved);
+        conclude(collected ? &own : NULL, is_kept);
     buffer_free(&error);
 }

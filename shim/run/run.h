@@ -20,8 +20,8 @@ void run_keep_stderr(void);
 /* Says in a header whose tables these are. */
 void run_describe(struct tables_header *tables);
 
-/* Finishes or removes the tables that this user's dead processes left, in any run. */
-void run_sweep(void);
+/* For some of the processes that start: finishes dead tables and folds the run's profiles. */
+void run_tidy_now_and_then(const char *stem);
 
 /* At exit, with the header's ending set: writes the profile and removes the tables' file, which
  * stays mapped. The run's first process then prints the summary. `tables` may be NULL. */

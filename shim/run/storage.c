@@ -1,6 +1,8 @@
 #include "shim/run/storage.h"
 
 #include "collector/base/files.h"
+#include "collector/run/image_file.h"
+#include "collector/run/segment.h"
 #include "collector/run/tables_file.h"
 #include "shim/run/descriptors.h"
 #include "shim/run/run.h"
@@ -20,24 +22,28 @@ enum {
     LEAST_ROOM = 64 << 10,
     LEAST_STEP = 16 << 10,
     /* With less room than this, the next kind of storage keeps more. */
-    LEAST_ON_TMPFS = 12 << 20,
-    LEAST_ON_DISK = 1 << 20,
+    LEAST_IN_FILE = 1 << 20,
+    /* Processes that grow at the same moment can each overstep by this much. */
+    MOST_UNCHECKED = 64 << 10,
     ADDRESS_SPACE_SHARE = 8,
-    /* So that a long run also clears away what its killed processes leave. */
-    SWEEP_ONE_PID_IN = 251,
 };
 
 /* Above the heap by more than it will grow, and far below where the kernel places mappings, there
  * is room to grow in place without holding address space that `ulimit -v` would count. */
 #define DISTANCE_FROM_HEAP (256ULL << 30)
 
+enum home { HOME_PRIVATE, HOME_TMPFS, HOME_DISK };
+
 static struct {
     struct tables_header *tables;
     size_t reserved, mapped, room; /* each at most the next */
+    size_t segment_start;          /* 0 while none is mapped */
     enum shortage bound;           /* what sets the room */
-    bool in_file, starved, forked;
+    enum home home;
+    struct tmpfs_use tmpfs; /* as last seen: a chroot hides it */
+    bool starved, forked;
     char *hint;
-    struct buffer stem;
+    struct buffer stem, path;
 } storage;
 
 static size_t whole_pages(size_t size) {
@@ -70,21 +76,120 @@ static bool reserve_page(char *page) {
     return true;
 }
 
-/* Reserves as many of the first `size` bytes as it can. */
-static void reserve(size_t size) {
+static void populate(size_t size) {
     char *base = (char *)storage.tables;
-    if (size > storage.mapped && mremap(base, storage.mapped, size, 0) != MAP_FAILED)
-        storage.mapped = size;
-    size = MIN(size, storage.mapped);
-    if (!madvise(base + storage.reserved, size - storage.reserved, MADV_POPULATE_WRITE))
+    if (storage.reserved < size &&
+        !madvise(base + storage.reserved, size - storage.reserved, MADV_POPULATE_WRITE))
         storage.reserved = size;
     while (storage.reserved < size && reserve_page(base + storage.reserved))
         storage.reserved += getpagesize();
 }
 
-static bool map_tables(int fd) {
+static bool tmpfs_has_room(size_t more, bool even_if_crowded) {
+    struct tmpfs_use now = tmpfs_measure();
+    if (now.size == storage.tmpfs.size)
+        storage.tmpfs = now;
+    return even_if_crowded ? tmpfs_admits(storage.tmpfs, more)
+                           : !tmpfs_is_crowded(storage.tmpfs, more);
+}
+
+/* A file on disk is no longer than its contents, since the program may copy it. */
+static bool lengthen_file(size_t size) {
+    return size <= limit_of(RLIMIT_FSIZE) &&
+           file_identity(storage.path.bytes) == storage.tables->file_identity &&
+           !truncate(storage.path.bytes, (off_t)size);
+}
+
+/* Children that lodge in the tables grow them too, so all must agree on where the file ends. */
+static bool publish_file_end(void) {
+    struct spill seen = storage.tables->spill, wanted = {storage.reserved / SPILL_UNIT, 0};
+    while (!seen.segment && seen.file_units < wanted.file_units &&
+           !__atomic_compare_exchange(&storage.tables->spill, &seen, &wanted, false,
+                                      __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+    return !seen.segment;
+}
+
+static void grow_file(size_t size, bool even_if_crowded) {
+    if (storage.home == HOME_DISK && (storage.tables->spill.segment || !lengthen_file(size)))
+        return;
+    for (size_t before = 0; before < storage.reserved && storage.reserved < size;) {
+        before = storage.reserved;
+        if (storage.home == HOME_TMPFS && !tmpfs_has_room(size - before, even_if_crowded))
+            return;
+        populate(MIN(size, whole_pages(before + MOST_UNCHECKED)));
+        storage.tmpfs.used += storage.reserved - before;
+        if (!publish_file_end())
+            storage.reserved = before;
+    }
+}
+
+static void add_segment(struct tables_header *tables) {
+    struct spill seen = tables->spill, wanted = seen;
+    if (seen.segment)
+        return;
+    const char *tmpfs_path = storage.home == HOME_TMPFS ? storage.path.bytes : "";
+    wanted.segment = segment_make(tables, tables->room, tmpfs_path);
+    while (wanted.segment && !__atomic_compare_exchange(&tables->spill, &seen, &wanted, false,
+                                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+        wanted.file_units = seen.file_units;
+        if (seen.segment) {
+            segment_remove(tables, wanted.segment);
+            return;
+        }
+    }
+}
+
+static bool enter_segment(void) {
+    add_segment(storage.tables);
+    struct spill spill = storage.tables->spill;
+    if (!spill.segment)
+        return false;
+    if (spill_start(spill) >= storage.mapped) {
+        storage.reserved = storage.mapped;
+    } else if (segment_map(storage.tables, storage.mapped, true)) {
+        storage.reserved = storage.segment_start = spill_start(spill);
+    }
+    return true;
+}
+
+/* Reserves as many of the first `size` bytes as it can. */
+static void reserve(size_t size) {
+    size_t last = storage.segment_start;
+    if (size > storage.mapped &&
+        mremap((char *)storage.tables + last, storage.mapped - last, size - last, 0) != MAP_FAILED)
+        storage.mapped = size;
+    size = MIN(size, storage.mapped);
+    if (storage.home != HOME_PRIVATE && !storage.segment_start) {
+        grow_file(size, false);
+        if (storage.reserved < size && !enter_segment())
+            grow_file(size, true);
+    }
+    if (storage.home == HOME_PRIVATE || storage.segment_start)
+        populate(size);
+}
+
+/* The unused end of the header need not be in the file. */
+static size_t header_bytes(const struct tables_header *header) {
+    return offsetof(struct tables_header, run) + strlen(header->run) + 1;
+}
+
+static bool begin_tables(const struct tables_header *header, size_t size) {
+    populate(whole_pages(header_bytes(header)));
+    if (storage.reserved < header_bytes(header))
+        return false;
+    memcpy(storage.tables, header, header_bytes(header));
+    storage.tables->room = storage.room;
+    publish_file_end();
+    reserve(size);
+    if (storage.reserved < size)
+        segment_remove(storage.tables, storage.tables->spill.segment);
+    return storage.reserved >= size;
+}
+
+static bool map_tables(int fd, const struct tables_header *header) {
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-    size_t first = whole_pages(sizeof *storage.tables + LEAST_STEP);
+    size_t first = whole_pages(sizeof *header + LEAST_STEP);
     storage.mapped = first;
     void *base = mmap(storage.hint, first, PROT_READ | PROT_WRITE, flags, fd, 0);
     if (base != MAP_FAILED && base != storage.hint) {
@@ -95,57 +200,68 @@ static bool map_tables(int fd) {
     if (base == MAP_FAILED)
         return false;
     storage.tables = base;
-    storage.reserved = 0;
-    reserve(first);
-    if (storage.reserved < first) {
+    storage.reserved = storage.segment_start = 0;
+    if (!begin_tables(header, first)) {
         munmap(base, storage.mapped);
         storage.tables = NULL;
     }
     return storage.tables;
 }
 
-struct place {
-    const char *path;
-    size_t least_room;
-};
-
-/* A quarter of the free space stays with the program, which may need that file system too. */
+/* A quarter of a disk's free space stays with the program. A file on tmpfs has its full length from
+ * the start, since no descriptor is kept and the path may pass out of reach. */
 static bool map_new_file(const void *argument) {
-    const struct place *place = argument;
-    int fd = open(place->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    struct tables_header *header = (struct tables_header *)argument;
+    int fd = open(storage.path.bytes, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0)
         return false;
     tables_file_hold(fd);
     reset_room();
-    size_t least = MIN(place->least_room, storage.room);
+    size_t least = MIN(LEAST_IN_FILE, storage.room);
     struct statfs system;
-    if (!fstatfs(fd, &system) && system.f_blocks)
+    if (storage.home == HOME_DISK && !fstatfs(fd, &system) && system.f_blocks)
         bound_room(system.f_bavail / 4 * 3 * system.f_bsize);
     bound_room(limit_of(RLIMIT_FSIZE));
-    bool mapped = storage.room >= least && !ftruncate(fd, (off_t)storage.room) && map_tables(fd);
+    header->file_identity = descriptor_identity(fd);
+    header->file_size = storage.home == HOME_TMPFS ? storage.room : 0;
+    off_t length = (off_t)MAX(header->file_size, whole_pages(header_bytes(header)));
+    bool mapped = storage.room >= least && !ftruncate(fd, length) && map_tables(fd, header);
     close(fd);
     if (!mapped)
-        unlink(place->path);
+        unlink(storage.path.bytes);
     errno = ENOSPC;
     return mapped;
 }
 
-static bool open_file(const char *path, size_t least_room) {
-    struct place place = {path, least_room};
-    return map_new_file(&place) || (errno == EMFILE && with_spare_descriptor(map_new_file, &place));
+static bool with_descriptor(bool (*job)(const void *), const void *argument) {
+    return job(argument) || (errno == EMFILE && with_spare_descriptor(job, argument));
 }
 
-/* Returns the target for the link in the run's folder, or NULL if the tables take its place. */
-static const char *open_somewhere(const struct image_paths *paths) {
-    storage.in_file = true;
-    if (open_file(paths->tmpfs.bytes, LEAST_ON_TMPFS))
-        return paths->tmpfs.bytes;
-    if (membership.run.identity && open_file(paths->link.bytes, LEAST_ON_DISK))
-        return NULL;
-    storage.in_file = false;
+static bool open_file(enum home home, const struct buffer *path, struct tables_header *header) {
+    storage.home = home;
+    buffer_clear(&storage.path);
+    buffer_add_text(&storage.path, path->bytes);
+    return with_descriptor(map_new_file, header);
+}
+
+/* Without a segment to go on in, a small tmpfs is the second choice. */
+static void open_somewhere(const struct image_paths *paths, struct tables_header *header) {
     reset_room();
-    map_tables(-1);
-    return PRIVATE_TABLES;
+    storage.tmpfs = tmpfs_measure();
+    bool may_use_tmpfs = tmpfs_admits(storage.tmpfs, whole_pages(header_bytes(header)));
+    bool prefers_tmpfs =
+        may_use_tmpfs && (!tmpfs_is_crowded(storage.tmpfs, storage.room) || segments_available());
+    if ((prefers_tmpfs && open_file(HOME_TMPFS, &paths->tmpfs, header)) ||
+        (membership.run.identity && open_file(HOME_DISK, &paths->on_disk, header)) ||
+        (may_use_tmpfs && !prefers_tmpfs && open_file(HOME_TMPFS, &paths->tmpfs, header)))
+        return;
+    storage.home = HOME_PRIVATE;
+    reset_room();
+    map_tables(-1, header);
+}
+
+static bool announce(const void *path) {
+    return image_announce(path);
 }
 
 struct tables_header *storage_open(void) {
@@ -155,22 +271,19 @@ struct tables_header *storage_open(void) {
         .forked = storage.forked,
     };
     run_describe(&header);
-    if (header.pid % SWEEP_ONE_PID_IN == 0)
-        run_sweep();
     if (!storage.hint)
         storage.hint = (char *)roundup(syscall(SYS_brk, 0) + DISTANCE_FROM_HEAP, 1 << 20);
 
     storage.starved = false;
     buffer_clear(&storage.stem);
     stem_add(&storage.stem, &header);
+    run_tidy_now_and_then(storage.stem.bytes);
     struct image_paths paths = image_paths_of(membership.run.folder, storage.stem.bytes);
-    const char *target = open_somewhere(&paths);
-    header.file_size = storage.in_file ? storage.room : 0;
+    open_somewhere(&paths, &header);
+    /* Without this file, readers still find tables on tmpfs by their header. */
+    bool is_announced = membership.run.identity && with_descriptor(announce, paths.profile.bytes);
     if (storage.tables)
-        *storage.tables = header;
-    /* Without the link, readers still find tables on tmpfs by their header. */
-    if (target && membership.run.identity)
-        (void)!symlink(target, paths.link.bytes);
+        storage.tables->is_announced = is_announced;
     image_paths_free(&paths);
     return storage.tables;
 }
@@ -220,8 +333,8 @@ const char *storage_stem(void) {
     return buffer_text(&storage.stem);
 }
 
-bool storage_outlives_process(void) {
-    return storage.in_file;
+const char *storage_path(void) {
+    return storage.home == HOME_PRIVATE ? NULL : storage.path.bytes;
 }
 
 static void replace_with_copy(void) {

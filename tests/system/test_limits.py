@@ -41,7 +41,8 @@ def test_a_tiny_memory_cap_is_reported(cap):
 ], ids=["full", "read-only", "missing"])
 def test_without_tmpfs_the_tables_survive_on_disk(set_up):
     with_own_mounts(f"{set_up}\nprofiled $LIFE work=5 workers=2 raise=9 || true")
-    assert files() == [".phprof", ".phprof", ".tables"]
+    assert files() == [".phprof"] * 3 + [".tables"]
+    assert all(path.stat().st_size < 1 << 20 for path in runs()[0].iterdir())
     assert calls()["work"] == 7
     assert files() == [".phprof"] * 3
 
@@ -66,7 +67,7 @@ def test_tmpfs_that_fills_during_the_run_raises_no_signal():
         echo 'declare -A a; for i in {{1..99}}; do a[$i]=$((i * i)); done; echo ${{a[9]}}' >&3
         exec 3>&-; cat <&4; wait $!""")
     assert result.stdout == "81\n"
-    assert "full" in phprof("report").stdout
+    assert report()["complete"]
 
 
 def test_with_a_full_disk_the_tables_wait_for_room():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import HOOKS, LIBRARY, PHPROF, build, calls, phprof, preload, run, started
-from lives import wait_until
+from lives import tables_on_tmpfs, wait_until
 
 WRITERS = [["html"], ["report"], ["export", "--format", "folded"], ["diff", "other", "other"],
            ["merge"]]
@@ -59,12 +59,12 @@ def test_an_input_is_not_written_over():
 
 def test_tables_are_not_written_over(app):
     phprof("merge", "-o", "other")
-    [link] = Path("phprof.out").glob("*/*.tables")
-    shutil.copy(link, "copy")
+    [awaited], [tables] = Path("phprof.out").glob("*/*.phprof"), tables_on_tmpfs()
+    shutil.copy(tables, "copy")
     for command in WRITERS:
-        for name in (link, link.resolve(), "copy"):
+        for name in (awaited, tables, "copy"):
             assert refused(*command, "-o", name)
-    assert link.is_symlink() and not phprof("report", app.pid).status
+    assert not awaited.stat().st_size and not phprof("report", app.pid).status
 
 
 def test_a_run_gains_no_file_that_would_spoil_it():

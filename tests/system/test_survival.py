@@ -35,7 +35,7 @@ def test_a_running_program_is_read_and_left_alone():
         assert calls()["work"] == 5
         preload(["true"], settings(output="other"))
         server.work(6)
-        assert calls()["work"] == 11 and files() == [".tables"]
+        assert calls()["work"] == 11 and len(tables_on_tmpfs()) == 1
         assert sorted(os.listdir(f"/proc/{server.pid}/fd")) == ["0", "1", "2"]
         assert server.stop() == 0
     assert report()["complete"] and calls()["work"] == 11
@@ -65,14 +65,16 @@ def test_a_renamed_run_is_still_finished():
     assert result.stdout == "" and calls("moved")["work"] == 4
 
 
-def test_orphans_are_finished_or_removed_by_the_next_run():
+def test_orphans_are_finished_or_spooled_by_the_next_run():
     result = with_own_mounts("""
         export PHPROF_QUIET=1
         PHPROF_OUTPUT=kept profiled $LIFE work=4 raise=9 || true
         PHPROF_RUN=same profiled $LIFE work=5 raise=9 || rm -r phprof.out
         PHPROF_RUN=same profiled $LIFE work=6
-        ls /dev/shm""")
-    assert result.stdout == "" and files("kept") == [".phprof"]
+        find /dev/shm -type f""")
+    [spooled] = result.stdout.split()
+    assert spooled.endswith(".phprof")
+    assert all(path.stat().st_size for path in Path("kept").glob("*/*"))
     assert (calls("kept")["work"], calls()["work"]) == (4, 6)
 
 
@@ -92,7 +94,7 @@ def test_cleared_tmpfs_is_reported():
     assert calls("part")["work"] == 2 and not report("part")["complete"]
     assert "missing" in phprof("report", "part").stdout
     result = phprof("report", "none", check=False)
-    assert result.status == 2 and "missing" in result.stderr and ".tables" in result.stderr
+    assert result.status == 2 and "missing" in result.stderr and "-life.phprof" in result.stderr
 
 
 def test_a_reader_that_cannot_write_still_reads_and_removes_nothing():
@@ -110,8 +112,8 @@ def copy_of_tables():
     Path("copy").mkdir()
     with serving(env=settings(max_memory="2M")) as server:
         server.work(7)
-        [link] = runs()[0].iterdir()
-        copy = Path(shutil.copy(link, "copy"))
+        [original] = tables_on_tmpfs()
+        copy = Path(shutil.copy(original, "copy"))
         server.stop()
     return copy
 
@@ -155,8 +157,8 @@ def test_a_planted_tables_link_deletes_nothing(tables):
 def test_a_planted_profile_is_not_overwritten_and_costs_no_tables(plant):
     Path("victim").write_text("precious")
     result = with_own_mounts(f"""
-        profiled $LIFE work=4 raise=9 || link=$(echo phprof.out/*/*.tables)
-        {plant} "${{link%.tables}}.phprof"
+        profiled $LIFE work=4 raise=9 || file=$(echo phprof.out/*/*.phprof)
+        rm "$file"; {plant} "$file"
         phprof report >/dev/null || true
         rm phprof.out/*/*.phprof
         phprof report --format json""")

@@ -3,6 +3,7 @@
 #include "collector/base/files.h"
 #include "collector/base/strings.h"
 #include "collector/profile/profile_file.h"
+#include "collector/run/image_file.h"
 #include "collector/run/recovery.h"
 #include "tools/command.h"
 
@@ -37,7 +38,7 @@ static void save(const struct outcome *outcome, const char *name, const struct p
     buffer_printf(&path, "%s/%s", outcome->membership->run.folder, name);
     buffer_printf(&draft, "%s/.%s", outcome->membership->run.folder, name);
     profile_encode(profile, &bytes);
-    if (!file_publish(draft.bytes, &bytes) || rename(draft.bytes, path.bytes))
+    if (!image_write(draft.bytes, &bytes, IMAGE_MODE) || rename(draft.bytes, path.bytes))
         warn_user("cannot record how the program ended in %s: %s", path.bytes, file_error(errno));
     buffer_free(&path);
     buffer_free(&draft);

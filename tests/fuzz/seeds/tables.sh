@@ -10,7 +10,7 @@ seed() {
     shift
     # shellcheck disable=SC2016
     phprof run -q -o "$scratch" --name "$name" --max-memory 256K "$@" -- \
-        sh -c 'cat "$0"/*-$$-*.tables >"$1"; true' "$scratch/$name" "$corpus/$name"
+        sh -c 'cat /dev/shm/phprof-*-$$.tables >"$0"; true' "$corpus/$name"
 }
 
 seed plain -s 'malloc,free,strlen'
@@ -23,4 +23,4 @@ cc -I"$root/include" -pthread "$root/tests/programs/marks_script.c" -o "$scratch
 # shellcheck disable=SC2016
 phprof run -q -o "$scratch" --name marks --max-memory 256K --cpu-time -- sh -c \
     '"$0"/marked phase=a start=t stop=t phase=b start=t begin=r stop=u kill & wait
-     cat "$0"/marks/*-$!-*.tables >"$1"' "$scratch" "$corpus/marks"
+     cat /dev/shm/phprof-*-$!.tables >"$1"' "$scratch" "$corpus/marks"

@@ -1,0 +1,118 @@
+#include "collector/report/pooling.h"
+
+#include "collector/base/hash.h"
+#include "collector/base/map.h"
+#include "collector/report/share_sums.h"
+
+#include <sys/param.h>
+
+enum { EVENTS_KEPT = 10000, NOTES_KEPT = 200 };
+
+struct pooling {
+    const struct profile *from;
+    struct profile pools; /* only processes, and a thread for each at the same index */
+    uint32_t *pool_of;    /* for each process of `from` */
+};
+
+static uint64_t kind_of(const struct process *process) {
+    int64_t parts[] = {process->rank,   process->ending,   process->exit_status,
+                       process->signal, process->is_first, process->default_source};
+    return hash_text(process->program, XXH3_64bits(parts, sizeof parts));
+}
+
+/* A pool's time runs from the first start to the last end. */
+static void add_process(struct process *pool, const struct process *process) {
+    if (process->started_unix_ns < pool->started_unix_ns) {
+        pool->wall_ns += process_start_ns(pool, process);
+        pool->started_unix_ns = process->started_unix_ns;
+    }
+    pool->wall_ns = MAX(pool->wall_ns, process_start_ns(process, pool) + process->wall_ns);
+    if (pool->parent_pid != process->parent_pid)
+        pool->parent_pid = 0;
+    pool->table_bytes = MAX(pool->table_bytes, process->table_bytes);
+    pool->folded += process_count(process);
+    pool->lost_detail |= process->lost_detail;
+    pool->lost_calls += process->lost_calls;
+}
+
+static void pool_processes(struct pooling *pooling) {
+    struct profile *pools = &pooling->pools;
+    struct map kinds = {0};
+    for (size_t i = 0; i < pooling->from->processes.count; i++) {
+        const struct process *process = &pooling->from->processes.items[i];
+        uint64_t place = map_get(&kinds, kind_of(process));
+        if (place) {
+            add_process(&pools->processes.items[place - 1], process);
+        } else {
+            struct process pool = *process;
+            pool.pid = 0;
+            pool.folded = process_count(process);
+            ARRAY_PUSH(pools->threads,
+                       (struct thread){.process = (uint32_t)pools->processes.count, .name = ""});
+            ARRAY_PUSH(pools->processes, pool);
+            place = pools->processes.count;
+            map_put(&kinds, kind_of(process), place);
+        }
+        pooling->pool_of[i] = (uint32_t)place - 1;
+    }
+    map_free(&kinds);
+}
+
+static void pool_threads(struct pooling *pooling) {
+    struct share_sums sums = share_sums_for(pooling->from);
+    ARRAY_EACH (pool, pooling->pools.threads) {
+        ARRAY_EACH (thread, pooling->from->threads) {
+            if (pooling->pool_of[thread->process] != pool->process)
+                continue;
+            pool->name = !pool->threads || !strcmp(pool->name, thread->name) ? thread->name : "";
+            pool->threads += thread->threads;
+            share_sums_add(&sums, thread);
+        }
+        ARRAY_EACH (share, sums.shares)
+            thread_add_share(pool, share);
+        share_sums_clear(&sums);
+    }
+    share_sums_free(&sums);
+}
+
+static void move_to_pool(const struct pooling *pooling, uint32_t *thread, double *start_ns) {
+    if (*thread == NONE)
+        return;
+    uint32_t process = pooling->from->threads.items[*thread].process;
+    *thread = pooling->pool_of[process];
+    *start_ns += process_start_ns(&pooling->from->processes.items[process],
+                                  &pooling->pools.processes.items[*thread]);
+}
+
+/* Notes go only from the list, not from its index, so the profile can take no further ones. */
+static void limit_details(struct profile *profile) {
+    if (profile->events.count > EVENTS_KEPT) {
+        profile_note(profile, "the timeline leaves out a call of a folded process",
+                     profile->events.count - EVENTS_KEPT);
+        profile->events.count = EVENTS_KEPT;
+    }
+    if (profile->notes.count <= NOTES_KEPT)
+        return;
+    struct note rest = {"a further note of a folded process is left out", 0};
+    while (profile->notes.count >= NOTES_KEPT)
+        rest.count += profile->notes.items[--profile->notes.count].count;
+    ARRAY_PUSH(profile->notes, rest);
+}
+
+void profile_pool(struct profile *profile) {
+    struct pooling pooling = {profile,
+                              .pool_of = mem_zeroed(profile->processes.count, sizeof(uint32_t))};
+    pool_processes(&pooling);
+    pool_threads(&pooling);
+    limit_details(profile);
+    ARRAY_EACH (event, profile->events)
+        move_to_pool(&pooling, &event->thread, &event->start_ns);
+    ARRAY_EACH (function, profile->functions)
+        ARRAY_EACH (call, function->slowest)
+            move_to_pool(&pooling, &call->thread, &call->start_ns);
+    struct profile old = {.processes = profile->processes, .threads = profile->threads};
+    profile->processes = pooling.pools.processes;
+    profile->threads = pooling.pools.threads;
+    profile_free(&old);
+    mem_free(pooling.pool_of);
+}
