@@ -2,6 +2,7 @@
 
 #include "collector/base/hash.h"
 #include "collector/tables/control.h"
+#include "collector/text/aliases.h"
 #include "shim/record/recorder.h"
 #include "shim/run/storage.h"
 
@@ -55,6 +56,18 @@ static table_ref module_ref(struct module_file *file) {
     return remember(&file->recorded, entry.path ? record_ref(&entry, sizeof entry) : 0);
 }
 
+void entries_record_twins(const struct function_record *function) {
+    struct elf_file *elf = function->by_address ? function->file->elf : NULL;
+    if (!elf || !wiped.tables || !current(function->recorded))
+        return;
+    struct buffer twins = {0};
+    list_twins(&twins, function->kind == KIND_PATCH ? elf_file_names(elf) : elf, function->offset,
+               function->name);
+    table_ref ref = twins.size ? string_ref(twins.bytes) : 0;
+    ((struct function_entry *)table_at(wiped.tables, current(function->recorded)))->twins = ref;
+    buffer_free(&twins);
+}
+
 table_ref function_ref(struct function_record *function) {
     if (current(function->recorded))
         return current(function->recorded);
@@ -65,7 +78,9 @@ table_ref function_ref(struct function_record *function) {
         .kind = function->kind,
     };
     bool whole = entry.symbol && (entry.module || !function->file);
-    return remember(&function->recorded, whole ? record_ref(&entry, sizeof entry) : 0);
+    remember(&function->recorded, whole ? record_ref(&entry, sizeof entry) : 0);
+    entries_record_twins(function);
+    return current(function->recorded);
 }
 
 table_ref call_ref(struct call_entry call) {

@@ -11,4 +11,7 @@ table_ref string_ref(const char *text);
 table_ref record_ref(const void *record, size_t size);
 struct place place_of(uintptr_t address);
 
+/* Adds them to the function's entry, if it has one by now. */
+void entries_record_twins(const struct function_record *function);
+
 void entries_note_unload(struct module_file *file);

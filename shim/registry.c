@@ -1,6 +1,7 @@
 #include "shim/registry.h"
 
 #include "collector/base/hash.h"
+#include "shim/entries.h"
 #include "shim/modules/names.h"
 #include "shim/record/roles.h"
 #include "shim/record/stubs.h"
@@ -40,6 +41,14 @@ struct function_record *function_for(const struct loaded_module *module, uint64_
     return function;
 }
 
+/* glibc has aliases of every kind, and is linked without folding. */
+void function_mark_shared(struct function_record *function, const struct loaded_module *module) {
+    if (function->by_address || module->is_libc || !module_elf(module))
+        return;
+    function->by_address = true;
+    entries_record_twins(function);
+}
+
 /* A program that is not position-independent uses its PLT entry as a library function's address. */
 static const char *name_of_plt_entry(const struct loaded_module *module, uintptr_t address) {
     const struct dynamic *dynamic = &module->dynamic;
@@ -70,6 +79,7 @@ static struct function_record *identify(struct loaded_module *module, uintptr_t 
     struct function_record *function =
         function_for(module, address - module->bias, named ? named->name : "", KIND_HOOK);
     function->size = named ? named->size : 0;
+    function_mark_shared(function, module);
     return function;
 }
 
@@ -109,6 +119,7 @@ struct diversion *diversion_for_patch(const struct loaded_module *module, uintpt
         if (reads_caller && diversion->role == ROLE_NONE)
             diversion->role = ROLE_READS_CALLER;
         function->patch = diversion;
+        function_mark_shared(function, module);
         recorder.libc_is_patched |= module->is_libc;
         map_put(&patched, place_key(module->file, function->offset), true);
         map_put(&patched, hash_text(name, (uintptr_t)module->file), true);

@@ -12,6 +12,7 @@ struct function_record {
     const char *name;
     enum kind kind;
     bool excluded;
+    bool by_address; /* it is told by its address, so calls under any other name there count too */
     recorded_ref recorded;
     struct diversion *patch;
 };
@@ -19,6 +20,8 @@ struct function_record {
 /* The first source to reach a function decides its kind. `module` may be NULL. */
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,
                                      const char *name, enum kind kind);
+/* Sets `by_address`. */
+void function_mark_shared(struct function_record *function, const struct loaded_module *module);
 struct function_record *function_for_hook(uintptr_t address);
 /* Makes hooks at `address` mean this function. */
 void function_set_hooked(uintptr_t address, struct function_record *function);

@@ -2,6 +2,8 @@
 
 #include "collector/base/strings.h"
 #include "collector/elf/elf_packed.h"
+#include "collector/profile/twins.h"
+#include "collector/text/aliases.h"
 #include "collector/text/source_names.h"
 #include "tools/groups.h"
 #include "tools/source_lines.h"
@@ -71,6 +73,15 @@ static void for_each_module(struct profile *profile, const uint32_t *modules, si
     groups_free(&groups);
 }
 
+static void name_function(struct profile *profile, uint32_t index, struct elf_file *symbols,
+                          const struct elf_function *found) {
+    struct buffer twins = {0};
+    list_twins(&twins, symbols, found->address, found->name);
+    twins_set(profile, index, twins.bytes);
+    buffer_free(&twins);
+    profile->functions.items[index].symbol = profile_string(profile, found->name);
+}
+
 static void name_functions(struct profile *profile, const struct module_files *files,
                            const struct row *records, size_t count) {
     struct elf_file *symbols = file_with_symbols(files);
@@ -79,7 +90,7 @@ static void name_functions(struct profile *profile, const struct module_files *f
         const struct elf_function *found =
             *function->symbol ? NULL : elf_file_function_at(symbols, function->offset);
         if (found)
-            function->symbol = profile_string(profile, found->name);
+            name_function(profile, records[i].id, symbols, found);
         struct buffer name = {0};
         function->name = add_source_name(&name, files, function->symbol)
                              ? profile_string(profile, buffer_text(&name))

@@ -43,6 +43,9 @@ struct elf_function {
     uint64_t address, size;
     unsigned char binding; /* STB_* */
     bool indirect;         /* an IFUNC: the address is its resolver's */
+    bool versioned;        /* by .symver, which makes an alias */
+    /* From elf_file_function_at onwards: the other symbols at that address. */
+    const struct elf_function *next_here;
 };
 
 /* The functions that the file defines, aliases included: from .symtab, or else from .dynsym. */

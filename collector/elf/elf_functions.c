@@ -19,13 +19,15 @@ static void add_functions(struct elf_file *elf, struct elf_symbols symbols) {
         int type = ELF64_ST_TYPE(symbol->st_info);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF)
             continue;
+        const char *name = elf_string(symbols.names, symbol->st_name);
         struct elf_function function = {
-            .name = without_version(elf, elf_string(symbols.names, symbol->st_name)),
+            .name = without_version(elf, name),
             .address = symbol->st_value,
             .size = symbol->st_size,
             .binding = ELF64_ST_BIND(symbol->st_info),
             .indirect = type == STT_GNU_IFUNC,
         };
+        function.versioned = function.name != name;
         if (*function.name)
             ARRAY_PUSH(elf->functions, function);
     }
@@ -61,11 +63,16 @@ bool elf_function_is_better_known(const struct elf_function *one,
 
 static void index_functions(struct elf_file *elf) {
     size_t count;
-    const struct elf_function *functions = elf_file_functions(elf, &count);
-    for (const struct elf_function *function = functions; count--; function++) {
-        const struct elf_function *alias = map_get_pointer(&elf->by_address, function->address);
-        if (!alias || elf_function_is_better_known(function, alias))
+    elf_file_functions(elf, &count);
+    ARRAY_EACH (function, elf->functions) {
+        struct elf_function *best = map_get_pointer(&elf->by_address, function->address);
+        if (!best || elf_function_is_better_known(function, best)) {
+            function->next_here = best;
             map_put(&elf->by_address, function->address, (uintptr_t)function);
+        } else {
+            function->next_here = best->next_here;
+            best->next_here = function;
+        }
     }
 }
 

@@ -83,6 +83,8 @@ void patch_module(const struct loaded_module *module) {
     plan_make(&plan, elf, elf_file_names(elf));
     refuse_rest(&plan, carry_out(&plan, module));
     refusals_note(&plan, module);
+    if (plan.patches.count && !module->is_libc)
+        elf_file_function_at(elf_file_names(elf), 0); /* indexes the twins, while that is safe */
     plan_free(&plan);
 }
 

@@ -6,6 +6,8 @@
 #include "shim/registry.h"
 #include "shim/run/notes.h"
 
+#include <string.h>
+
 struct diversion *symbol_diversion(struct choice choice, struct module_file *file,
                                    uint64_t offset) {
     struct diversion *reusable = map_get_pointer(&file->diversions, offset);
@@ -109,6 +111,14 @@ static uintptr_t public_address(struct definition definition, struct choice choi
     return diversion->thunk;
 }
 
+/* Folded functions have one address, and so must have one thunk. */
+static uintptr_t share_thunk(uintptr_t thunk, struct definition definition, const char *name) {
+    struct function_record *function = thunk_diversion(thunk)->function;
+    if (function && function->file == definition.module->file && strcmp(function->name, name) != 0)
+        function_mark_shared(function, definition.module);
+    return thunk;
+}
+
 uintptr_t address_for_reference(struct definition definition, const char *name, uintptr_t address,
                                 const struct loaded_module *user, bool *kept) {
     if (!is_function_at(definition, address))
@@ -117,7 +127,7 @@ uintptr_t address_for_reference(struct definition definition, const char *name, 
     uint64_t key = key_of(definition, name, address);
     uintptr_t chosen = map_get(given, key);
     if (chosen && chosen != address)
-        return chosen;
+        return share_thunk(chosen, definition, name);
     struct choice choice = symbol_choose(definition, name, user);
     if (!choice.function && !choice.role)
         return address;
