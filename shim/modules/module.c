@@ -187,15 +187,25 @@ static bool drop_if_reloaded(uintptr_t initialising) {
     return false;
 }
 
-/* For the modules that this thread's dlopen has just brought in. */
-static void read_scopes(void) {
+static void read_scope(struct loaded_module *module, const struct scope *joining) {
+    const Elf64_Phdr *dynamic = module_segment(module, PT_DYNAMIC);
+    if (dynamic)
+        scope_read(&module->scope, module->bias + dynamic->p_vaddr, joining);
+}
+
+/* This thread's dlopen has just brought in `opened`, and perhaps others. If they are to be global,
+ * the slots that older modules have not bound yet may lead to them. */
+static void read_scopes(const struct loaded_module *opened) {
+    for (struct loaded_module *module = loaded_modules; module; module = module->next)
+        if (!module->at_start && !module->prepared && !module->scope.modules.count)
+            read_scope(module, NULL);
     for (struct loaded_module *module = loaded_modules; module; module = module->next) {
-        if (module->at_start || module->prepared || module->scope.modules.count)
-            continue;
-        const Elf64_Phdr *dynamic = module_segment(module, PT_DYNAMIC);
-        if (dynamic)
-            module->scope = scope_read(module->bias + dynamic->p_vaddr);
+        if (self.opens_globally && module->scope.is_open && module != opened) {
+            read_scope(module, &opened->scope);
+            module->calls_later_modules = true;
+        }
     }
+    self.opens_globally = false;
 }
 
 static void refresh_list(void *argument) {
@@ -215,7 +225,7 @@ static void refresh_list(void *argument) {
     if (module)
         module->initialised = true;
     if (module && !module->at_start)
-        read_scopes();
+        read_scopes(module);
 }
 
 /* The loader's lock, which is recursive, must be taken before the guard's: the program may well

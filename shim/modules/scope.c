@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdbool.h>
 
 struct search_list {
     struct link_map **maps;
@@ -35,22 +34,23 @@ static size_t find_offset(const struct link_map *program) {
     return 0;
 }
 
-struct scope scope_read(uintptr_t dynamic) {
-    struct scope scope = {0};
+void scope_read(struct scope *scope, uintptr_t dynamic, const struct scope *joining) {
+    scope->modules.count = scope->handle_count = 0;
     struct link_map *program = _r_debug.r_map, *map = program;
     while (map && (uintptr_t)map->l_ld != dynamic)
         map = map->l_next;
     size_t offset = map ? find_offset(program) : 0;
     if (!offset)
-        return scope;
+        return;
     const struct search_lists *lists = lists_at(map, offset);
     for (size_t i = 0; lists->all[i]; i++) {
         const struct search_list *list = lists->all[i];
         bool global = list == lists_at(program, offset)->own;
-        if ((global || list == lists->own) && scope.handle_count == i && i < SCOPE_HANDLES)
-            scope.handles[scope.handle_count++] = global ? RTLD_DEFAULT : map;
+        if ((global || list == lists->own) && scope->handle_count == i && i < SCOPE_HANDLES)
+            scope->handles[scope->handle_count++] = global ? RTLD_DEFAULT : map;
         for (unsigned j = 0; j < list->count; j++)
-            ARRAY_PUSH(scope.modules, (uintptr_t)list->maps[j]->l_ld);
+            ARRAY_PUSH(scope->modules, (uintptr_t)list->maps[j]->l_ld);
+        for (size_t j = 0; global && joining && j < joining->modules.count; j++)
+            ARRAY_PUSH(scope->modules, joining->modules.items[j]);
     }
-    return scope;
 }

@@ -3,6 +3,8 @@
 
 #include "collector/base/memory.h"
 
+#include <stdbool.h>
+
 enum { SCOPE_HANDLES = 2 };
 
 /* Empty where it is not known. */
@@ -11,7 +13,9 @@ struct scope {
     /* dlsym with each of these in turn repeats the start of that search, or all of it. */
     void *handles[SCOPE_HANDLES];
     size_t handle_count;
+    bool is_open; /* a later global module could still get one of its lazy slots */
 };
 
-/* Of the module whose dynamic section is at `dynamic`. Only while this thread is inside dlopen. */
-struct scope scope_read(uintptr_t dynamic);
+/* Reads the scope of the module whose dynamic section is at `dynamic`. Only while this thread is
+ * inside dlopen. The modules of `joining`, or NULL, are about to become global. */
+void scope_read(struct scope *scope, uintptr_t dynamic, const struct scope *joining);

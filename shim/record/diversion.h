@@ -12,6 +12,7 @@ struct diversion {
     unsigned role;
     bool only_from_program;
     uintptr_t thunk; /* of a symbol */
+    uint64_t offset; /* of that symbol's slot, or of its function */
 };
 
 void timed_entry(void);

@@ -71,7 +71,8 @@ enum { TURNS = 4 };
 extern HIDDEN __thread struct thread_state {
     struct turn turns[TURNS];
     bool suspended, in_guard;
-    bool replacing; /* it called exec, so another event means that exec failed */
+    bool opens_globally; /* its last dlopen had RTLD_GLOBAL */
+    bool replacing;      /* it called exec, so another event means that exec failed */
 } self __attribute__((tls_model("initial-exec")));
 
 /* Outside an event of its own, that means that the thread is in a signal handler. */

@@ -9,6 +9,7 @@
 #include "shim/record/stubs.h"
 #include "shim/symbols/disguise.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +37,7 @@ static const struct named_role {
     {"dladdr", ROLE_NAMES_ADDRESS},
     {"dladdr1", ROLE_NAMES_ADDRESS},
     {"dlmopen", ROLE_READS_CALLER},
-    {"dlopen", ROLE_READS_CALLER},
+    {"dlopen", ROLE_OPENS},
     {"dlsym", ROLE_FINDS_SYMBOL},
     {"dlvsym", ROLE_FINDS_VERSION},
     {"execl", ROLE_EXECL},
@@ -133,6 +134,9 @@ void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
     case ROLE_MAKES_SYSCALL:
         sandbox_watch_syscall(registers_at(slot)->arguments);
         return forks_watch_syscall(registers_at(slot));
+    case ROLE_OPENS:
+        self.opens_globally = registers_at(slot)->arguments[1] & RTLD_GLOBAL;
+        return;
     case ROLE_FINDS_SYMBOL:
     case ROLE_FINDS_VERSION:
         return disguise_lookup(registers_at(slot), diversion->role == ROLE_FINDS_VERSION);

@@ -33,6 +33,7 @@ enum role {
     ROLE_EXITS,  /* without running exit handlers */
     ROLE_JUMPS,
     ROLE_READS_CALLER, /* acts on behalf of the module that holds its return address */
+    ROLE_OPENS,
     ROLE_FINDS_SYMBOL,
     ROLE_FINDS_VERSION,
     ROLE_NAMES_ADDRESS,

@@ -16,6 +16,7 @@ struct diversion *symbol_diversion(struct choice choice, struct module_file *fil
     struct diversion *diversion = mem_zeroed(1, sizeof *diversion);
     diversion->function = choice.function;
     diversion->role = choice.role;
+    diversion->offset = offset;
     if (thunk_assign(diversion)) {
         map_put(&file->diversions, offset, (uintptr_t)diversion);
         return diversion;

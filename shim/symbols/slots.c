@@ -16,6 +16,7 @@ struct slot {
     const Elf64_Sym *symbol;
     const char *name;
     const void *word;
+    bool is_diverted; /* already, but not bound yet */
     uintptr_t value;
 };
 
@@ -59,21 +60,32 @@ static struct diversion *diversion_for_calls(const struct slot *slot,
     if (!choice.function && !choice.role)
         return NULL;
     struct diversion *diversion =
-        symbol_diversion(choice, slot->module->file, slot->relocation->r_offset);
+        symbol_diversion(choice, slot->module->file, (uintptr_t)slot->word - slot->module->bias);
     if (diversion)
         diversion->target = slot->value;
     return diversion;
+}
+
+static void give_back(const struct slot *slot, struct writers *writers) {
+    if (module_write(&writers->relocations, &slot->relocation->r_offset,
+                     (uintptr_t)slot->word - slot->module->bias))
+        write_or_note(&writers->slots, slot->word, slot->value);
 }
 
 /* A slot that is not bound yet leads back into its module's PLT. The loader stays the one to bind
  * it, by its own rules: its relocation is made to point at the diversion's target. */
 static void divert_call(const struct slot *slot, struct writers *writers) {
     struct loaded_module *module = slot->module;
-    bool may_be_lazy = module_holds(module, slot->value);
+    bool is_own =
+        slot->symbol->st_shndx != SHN_UNDEF && slot->value == module->bias + slot->symbol->st_value;
+    bool may_be_lazy = module_holds(module, slot->value) && !is_own;
     struct definition definition = definition_for(slot, may_be_lazy ? 0 : slot->value);
     if (!definition.module && may_be_lazy && ELF64_ST_BIND(slot->symbol->st_info) != STB_WEAK)
         module->calls_later_modules = true;
+    module->scope.is_open |= may_be_lazy && !(definition.module && definition.module->at_start);
     struct diversion *diversion = diversion_for_calls(slot, definition);
+    if (!diversion && definition.module && slot->is_diverted)
+        give_back(slot, writers);
     if (!diversion)
         return;
     if (!may_be_lazy || module_write(&writers->relocations, &slot->relocation->r_offset,
@@ -101,6 +113,24 @@ static void claim_hook(const struct slot *slot, struct writers *writers) {
         write_or_note(&writers->slots, slot->word, hook.module->bias + hook.symbol->st_value);
 }
 
+/* Returns whether there is still a choice to make. A relocation that points out of its module was
+ * made to point at a diversion. */
+static bool read_slot(struct slot *slot) {
+    const struct loaded_module *module = slot->module;
+    slot->word = (const void *)(module->bias + slot->relocation->r_offset);
+    slot->is_diverted = !module_holds(module, (uintptr_t)slot->word);
+    if (!slot->is_diverted) {
+        memcpy(&slot->value, slot->word, sizeof slot->value);
+        return true;
+    }
+    if (!module->prepared)
+        return false;
+    const struct diversion *diversion = slot->word;
+    slot->word = (const void *)(module->bias + diversion->offset);
+    slot->value = diversion->target;
+    return module_holds(module, slot->value);
+}
+
 static void divert_slot(struct slot *slot, struct writers *writers) {
     unsigned type = ELF64_R_TYPE(slot->relocation->r_info);
     bool is_address =
@@ -108,8 +138,8 @@ static void divert_slot(struct slot *slot, struct writers *writers) {
     if ((type != RELOCATION_CALL && !is_address) ||
         ELF64_ST_TYPE(slot->symbol->st_info) == STT_OBJECT)
         return;
-    memcpy(&slot->value, slot->word, sizeof slot->value);
-    if (!slot->value || thunk_diversion(slot->value) || mpi_passes_on(slot->module, slot->name))
+    if (!read_slot(slot) || !slot->value || thunk_diversion(slot->value) ||
+        mpi_passes_on(slot->module, slot->name))
         return;
     if (!slot->module->at_start && is_hook(slot->name))
         claim_hook(slot, writers);
@@ -141,14 +171,13 @@ static void divert_loader_allocator(struct loaded_module *loader, struct writers
 void slots_divert(struct loaded_module *module) {
     struct writers writers = {.slots.module = module, .relocations.module = module};
     struct slot slot = {.module = module};
-    module->calls_later_modules = false;
+    module->calls_later_modules = module->scope.is_open = false;
     if (module->is_loader)
         divert_loader_allocator(module, &writers);
     for (size_t i = 0;
          !module->is_loader && (slot.relocation = dynamic_relocation(&module->dynamic, i)); i++) {
         slot.symbol = dynamic_symbol_of(&module->dynamic, slot.relocation);
-        slot.word = (const void *)(module->bias + slot.relocation->r_offset);
-        if (slot.symbol && module_holds(module, (uintptr_t)slot.word)) {
+        if (slot.symbol) {
             slot.name = dynamic_name(&module->dynamic, slot.symbol);
             divert_slot(&slot, &writers);
         }

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import HOOKS, build, calls, ordinary_user, phprof, preload, report, run, settings
+from harness import (HOOKS, PROGRAMS, build, calls, ordinary_user, phprof, preload, report, run,
+                     settings)
 
 SHARED = ("-shared", "-fPIC", "-Wl,-z,lazy")
 
@@ -72,6 +73,23 @@ def test_a_dependency_that_was_loaded_before_comes_before_an_unrelated_plugin():
     profile([host(), f"local:{library(1)}", f"local:{library(2)}", f"local:{caller(library(2))}",
              "call:by_slot"])
     assert booked() == {"lib2.so": 10}
+
+
+@pytest.mark.parametrize("own", [[], [2]])
+@pytest.mark.parametrize("pattern, expected", [("pick", {"lib1.so": 10}), ("pick@lib2", {}),
+                                               ("pick@lib1", {"lib1.so": 10})])
+def test_a_later_global_library_gets_the_slots_that_are_not_bound_yet(own, pattern, expected):
+    plugin = f"local:{caller(*map(library, own))}"
+    command = [host(), plugin, f"local:{library(2)}", f"global:{library(1)}", plugin,
+               "call:by_slot"]
+    assert preload(command, settings(symbols=pattern)).stdout == "1" * 10
+    assert booked() == expected
+
+
+def test_a_slot_that_is_bound_stays_with_its_library():
+    plugin = f"local:{caller(PROGRAMS / 'modules/pick.c', '-DVALUE=2')}"
+    profile([host(), plugin, "call:by_slot", f"global:{library(1)}", plugin, "call:by_slot"])
+    assert booked() == {"libcaller.so": 20}
 
 
 def test_a_library_s_lookup_of_the_next_is_counted():

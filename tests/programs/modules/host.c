@@ -1,5 +1,6 @@
 // Follows its arguments in order. local:, global: and deep: open a library, memfd: a copy of it,
 // and deleted: opens it after removing it. call: calls a function of the last one ten times.
+// To make an earlier one the last again, open it again.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
