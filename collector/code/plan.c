@@ -3,6 +3,7 @@
 #include "collector/code/caller_reads.h"
 #include "collector/code/entry.h"
 #include "collector/code/lending.h"
+#include "collector/code/runtimes.h"
 #include "collector/code/special.h"
 #include "collector/code/walk.h"
 
@@ -46,23 +47,25 @@ static void merge_aliases(struct plan *plan) {
     plan->patches.count = kept + 1 - plan->patches.items;
 }
 
-static enum refusal check_kind(const struct layout *layout, const struct elf_function *function) {
+static enum refusal check_kind(const struct layout *layout, const struct elf_function *function,
+                               unsigned runtimes) {
     if (!layout_code_end(layout, function->address))
         return REFUSAL_ELSEWHERE;
     enum refusal special = special_function(function->name);
     if (special)
         return special;
     const struct block *block = layout_block(layout, function->address);
+    if (runtimes_own(runtimes, function->name, block && block->extent.frame != FRAME_UNKNOWN))
+        return REFUSAL_RUNTIME;
     bool is_entry = block && block->extent.start == function->address;
     return is_entry && block->extent.frame != FRAME_OTHER ? REFUSAL_NONE : REFUSAL_NOT_CALLED;
 }
 
 /* Returns whether any function is left. */
-static bool check_kinds(struct plan *plan, const struct layout *layout, struct elf_file *names) {
-    bool is_runtime = special_runtime(layout->elf, names);
+static bool check_kinds(struct plan *plan, const struct layout *layout, unsigned runtimes) {
     const struct patch *first = NULL;
     ARRAY_EACH (patch, plan->patches) {
-        patch->refusal = is_runtime ? REFUSAL_RUNTIME : check_kind(layout, &patch->function);
+        patch->refusal = check_kind(layout, &patch->function, runtimes);
         first = first || patch->refusal ? first : patch;
         if (!patch->refusal && patch->function.address - first->function.address > CODE_SPAN_MOST)
             patch->refusal = REFUSAL_NO_MEMORY;
@@ -158,12 +161,14 @@ static void drop_idle_bystanders(struct plan *plan) {
     plan->patches.count = kept;
 }
 
-static void find_caller_reads(struct plan *plan, const struct layout *layout) {
-    if (caller_reads_are_routine(layout->elf))
-        return;
+static void find_caller_reads(struct plan *plan, const struct layout *layout, unsigned runtimes) {
+    bool are_routine = caller_reads_are_routine(layout->elf);
     ARRAY_EACH (patch, plan->patches)
-        patch->reads_caller = !patch->refusal &&
-                              caller_is_read(layout, layout_block(layout, patch->function.address));
+        patch->reads_caller =
+            !patch->refusal &&
+            (runtimes & RUNTIME_GPROF ||
+             (!are_routine &&
+              caller_is_read(layout, layout_block(layout, patch->function.address))));
 }
 
 void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *names) {
@@ -171,12 +176,13 @@ void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *n
         return;
     merge_aliases(plan);
     struct layout layout = layout_read(elf, names);
-    if (check_kinds(plan, &layout, names)) {
+    unsigned runtimes = runtimes_in(elf, names);
+    if (check_kinds(plan, &layout, runtimes)) {
         lending_add_neighbours(plan, &layout);
         merge_aliases(plan);
         plan_entries(plan, &layout, names);
         drop_idle_bystanders(plan);
-        find_caller_reads(plan, &layout);
+        find_caller_reads(plan, &layout, runtimes);
     }
     layout_free(&layout);
 }

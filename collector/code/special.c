@@ -23,12 +23,10 @@ static const struct {
     {"__x86_return_thunk", REFUSAL_NOT_CALLED},
     {"__llvm_retpoline_", REFUSAL_NOT_CALLED},
     {"__llvm_lvi_thunk_", REFUSAL_NOT_CALLED},
-    {"__morestack", REFUSAL_NOT_CALLED},
     {"__restore_rt", REFUSAL_NOT_CALLED},
     {"__start_context", REFUSAL_NOT_CALLED}, /* makecontext's functions return to it */
     {"__startcontext", REFUSAL_NOT_CALLED},
     {"OUTLINED_FUNCTION_", REFUSAL_FRAGMENT},
-    {"Builtins_", REFUSAL_RUNTIME}, /* V8 */
 };
 
 /* The suffixes of gcc and clang. */
@@ -44,13 +42,4 @@ enum refusal special_function(const char *name) {
         if (starts_with(name, prefixes[i].prefix))
             return prefixes[i].refusal;
     return is_fragment(name) ? REFUSAL_FRAGMENT : REFUSAL_NONE;
-}
-
-bool special_runtime(const struct elf_file *elf, struct elf_file *names) {
-    size_t count;
-    const struct elf_function *functions = elf_file_functions(names, &count);
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(functions[i].name, "caml_start_program") == 0) /* OCaml */
-            return true;
-    return elf_file_is_go(elf);
 }

@@ -17,6 +17,8 @@ struct module_file {
     struct elf_file *elf; /* use module_elf */
     bool unreadable;
     bool deleted; /* when it was loaded, so what is at `path` is another file */
+    bool knows_runtimes;
+    unsigned runtimes; /* see runtimes.c */
     recorded_ref recorded;
     struct map diversions; /* by the offset of a slot, or of a function whose address is taken */
 };
@@ -39,6 +41,7 @@ struct loaded_module {
     bool initialised; /* its constructors have begun */
     bool found_late;  /* only after dlopen had returned */
     bool calls_later_modules;
+    bool sought_mcount, calls_mcount; /* see runtimes.c */
 
     struct map hooked;            /* function records, by the address that hooks are given */
     struct map public_addresses;  /* see symbols/addresses.c */

@@ -90,7 +90,9 @@ static struct frame *first_stale(const struct lane *lane, const struct arrival *
 
 void frames_repair(struct lane *lane, const struct arrival *arrival) {
     struct lane_state *state = lane->state;
-    if (arrival->stack_pointer < lane->top->stack_pointer)
+    /* Under -fsplit-stack, a frame below this segment of the stack is in an earlier one. */
+    if (arrival->stack_pointer < lane->top->stack_pointer ||
+        lane->top->stack_pointer < cpu_stack_segment_limit())
         return;
     if (state->pinned > (size_t)(lane->top - lane->bottom))
         state->pinned = 0;

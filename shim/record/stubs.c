@@ -1,7 +1,7 @@
 #include "shim/record/stubs.h"
 
 #include "cpu.h"
-#include "shim/modules/unwind_index.h"
+#include "shim/modules/runtimes.h"
 #include "shim/record/guard.h"
 #include "shim/run/notes.h"
 
@@ -127,30 +127,13 @@ static uint32_t free_stub(void) {
     return 0;
 }
 
-/* Runtimes that walk their own stacks (JIT compilers, V8's builtins, Go) would stumble over a stub.
- * Their code is in no module, or has no unwind entry while the compiled code around it has. The
- * loader is left out too, since LeakSanitizer knows its allocations by their return address. */
-static bool tolerates_stubs(uintptr_t site) {
-    enum { START_FILES_ENTRIES = 8 };
-    const struct loaded_module *module = module_at(site);
-    if (!module || module->is_loader)
-        return false;
-    if (module->is_libc)
-        return true; /* where a coroutine returns to, there is no entry */
-    const struct unwind_index *index = module_unwind_index(module);
-    if (index && index->count > START_FILES_ENTRIES)
-        return unwind_entry_start(index, site - 1);
-    const struct elf_file *elf = module->is_program ? module_elf(module) : NULL;
-    return !elf || !elf_file_is_go(elf);
-}
-
 uint32_t stub_assign(uintptr_t site) {
     if (!cpu_allows_stubs()) {
         note("this kernel's signed return addresses are too short: symbols and patched functions "
              "are counted, but not timed");
         return 0;
     }
-    if (!tolerates_stubs(site))
+    if (!site_tolerates_stub(site))
         return 0;
     uint32_t stub = known_stub(site);
     if (stub)

@@ -1,6 +1,7 @@
 #include "shim/symbols/choice.h"
 
 #include "shim/modules/names.h"
+#include "shim/modules/runtimes.h"
 #include "shim/record/roles.h"
 #include "shim/registry.h"
 #include "shim/run/run.h"
@@ -31,13 +32,14 @@ static bool is_wanted(struct definition definition, const char *name,
 
 struct choice symbol_choose(struct definition definition, const char *name,
                             const struct loaded_module *user) {
-    const struct loaded_module *definer = definition.module;
+    struct loaded_module *definer = definition.module;
     /* Nor would a preloaded wrapper get calls to what the program itself defines. */
     if (!definer || definer->is_program || definer->is_ours ||
         !symbol_is_function(definition.symbol))
         return (struct choice){0};
     bool timed = is_wanted(definition, name, user);
-    if (function_is_patched(definition, name))
+    if (function_is_patched(definition, name) ||
+        (timed && module_runtime_owns(definer, name, definition.symbol->st_value)))
         return (struct choice){0};
     struct choice choice = {.role = role_of(name, definer)};
     struct definition in_c = mpi_function_for(name, definition.module);
@@ -53,5 +55,7 @@ struct choice symbol_choose(struct definition definition, const char *name,
         choice.function = NULL;
     if (!choice.function && choice.role == ROLE_STARTS)
         choice.role = ROLE_NONE;
+    if (choice.function && !choice.role && module_calls_mcount(definer))
+        choice.role = ROLE_READS_CALLER;
     return choice;
 }

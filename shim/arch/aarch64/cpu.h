@@ -38,6 +38,11 @@ static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void) {
     return stack_pointer;
 }
 
+/* There is no -fsplit-stack here. */
+static inline uintptr_t cpu_stack_segment_limit(void) {
+    return 0;
+}
+
 #define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 29,

@@ -45,6 +45,13 @@ static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void) {
     return stack_pointer;
 }
 
+/* glibc keeps this word of the thread's header for -fsplit-stack. It is 0 in other programs. */
+static inline uintptr_t cpu_stack_segment_limit(void) {
+    uintptr_t limit;
+    __asm__ volatile("mov %%fs:0x70, %0" : "=r"(limit));
+    return limit;
+}
+
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 6,
