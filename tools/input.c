@@ -7,6 +7,7 @@
 #include "collector/text/source_names.h"
 #include "tools/command.h"
 #include "tools/debug_info.h"
+#include "tools/live_process.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -26,14 +27,13 @@ static bool is_process_id(const char *operand) {
            strtoul(operand, NULL, 10) <= INT_MAX;
 }
 
-/* The run's folder is out of reach where the process is in a container, or could not make one. */
+/* A process whose run has no folder stands for itself. */
 static char *path_of_process(const char *pid) {
-    struct buffer tables = {0}, run = {0}, error = {0};
-    if (!load_find_process((pid_t)option_number("PID", pid), &tables, &run, &error))
-        fail("%s", buffer_text(&error));
-    bool has_run = file_identity(buffer_text(&run));
-    buffer_free(has_run ? &tables : &run);
-    return has_run ? run.bytes : tables.bytes;
+    struct live_process process;
+    live_process_find(pid, true, &process);
+    char *path = mem_string(process.folder.size ? process.folder.bytes : process.tables.bytes);
+    live_process_free(&process);
+    return path;
 }
 
 void input_operands(struct input *input, int argc, char **argv) {

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* In a note, between a program and its obstacle. */
+#define NOT_PROFILED " was not profiled: it "
+
 /* Leaves the reason in errno. */
 bool is_runnable(const char *path);
 

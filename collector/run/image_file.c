@@ -22,7 +22,7 @@ static bool is_worth_keeping(const struct tables_header *tables, const struct pr
     ARRAY_EACH (function, profile->functions)
         if (function->calls)
             return true;
-    return !tables->forked || tables->shortages || !profile_complete(profile);
+    return !tables->forked || profile->notes.count || !profile_complete(profile);
 }
 
 void image_encode(const struct tables_header *tables, const struct profile *profile,

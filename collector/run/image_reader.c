@@ -50,7 +50,7 @@ static enum outcome load_finished(struct attempt *attempt, const char *path) {
     return outcome;
 }
 
-static enum outcome load_tables(struct attempt *attempt, const char *path) {
+enum outcome attempt_tables(struct attempt *attempt, const char *path) {
     turn_to(attempt, path);
     struct tables_file file;
     switch (tables_file_peek(path, &file)) {
@@ -96,9 +96,9 @@ enum outcome attempt_image(struct attempt *attempt, const char *folder, const st
     enum outcome outcome =
         folder && is_process ? load_finished(attempt, paths.profile.bytes) : ABSENT;
     if (outcome >= ABSENT) {
-        outcome = is_process ? load_tables(attempt, paths.tmpfs.bytes) : ABSENT;
+        outcome = is_process ? attempt_tables(attempt, paths.tmpfs.bytes) : ABSENT;
         if (outcome == ABSENT && folder)
-            outcome = load_tables(attempt, paths.on_disk.bytes);
+            outcome = attempt_tables(attempt, paths.on_disk.bytes);
         if (outcome == ABSENT)
             outcome = load_spooled(attempt, spools, stem);
         if (outcome == ABSENT && folder)
@@ -136,7 +136,7 @@ static enum outcome load_awaited(struct attempt *attempt, const char *path) {
 
 enum outcome attempt_file(struct attempt *attempt, const char *path) {
     if (holds_tables(path)) {
-        enum outcome outcome = load_tables(attempt, path);
+        enum outcome outcome = attempt_tables(attempt, path);
         return outcome == SKIPPED ? FAILED : outcome;
     }
     enum outcome outcome = load_finished(attempt, path);

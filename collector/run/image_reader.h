@@ -23,6 +23,7 @@ struct attempt {
 /* `folder` is NULL for a run that has none. */
 enum outcome attempt_image(struct attempt *attempt, const char *folder, const struct paths *spools,
                            const char *stem);
+enum outcome attempt_tables(struct attempt *attempt, const char *path);
 /* A profile or tables. */
 enum outcome attempt_file(struct attempt *attempt, const char *path);
 void attempt_free(struct attempt *attempt);

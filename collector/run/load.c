@@ -2,7 +2,6 @@
 
 #include "collector/base/strings.h"
 #include "collector/run/run_reader.h"
-#include "collector/run/tables_file.h"
 #include "collector/settings/settings.h"
 
 #include <errno.h>
@@ -108,57 +107,4 @@ bool load_profile(const char *const *paths, size_t count, const struct load_opti
     loaded = loaded && read_paths(&reading, &inputs);
     paths_free(&inputs);
     return loaded;
-}
-
-/* A process in a container has its own /dev/shm. */
-static enum tables_state peek_process(pid_t pid, const char *mapped, struct buffer *path,
-                                      struct tables_file *file) {
-    buffer_printf(path, "/proc/%d/root%s", (int)pid, mapped);
-    if (file_identity(mapped)) {
-        buffer_clear(path);
-        buffer_add_text(path, mapped);
-    }
-    return tables_file_peek(path->bytes, file);
-}
-
-static void read_about_process(pid_t pid, const char *name, struct buffer *text) {
-    struct buffer path = {0};
-    buffer_printf(&path, "/proc/%d/task/%d/%s", (int)pid, (int)pid, name);
-    file_read(path.bytes, SIZE_MAX, text);
-    buffer_free(&path);
-}
-
-/* After `phprof run ... &`, the shell's $! is the command, which stands for its program. */
-static pid_t program_behind(pid_t pid) {
-    struct buffer name = {0}, children = {0};
-    read_about_process(pid, "comm", &name);
-    if (!strcmp(buffer_text(&name), "phprof\n"))
-        read_about_process(pid, "children", &children);
-    pid_t child = (pid_t)strtol(buffer_text(&children), NULL, 10);
-    buffer_free(&name);
-    buffer_free(&children);
-    return child ? child : pid;
-}
-
-bool load_find_process(pid_t pid, struct buffer *tables, struct buffer *run, struct buffer *error) {
-    struct buffer mapped = {0};
-    pid = program_behind(pid);
-    if (!tables_file_of_process(pid, &mapped)) {
-        buffer_printf(error, "process %d: %s", (int)pid,
-                      errno == ENODATA ? "it is not being profiled, or its tables are in no file"
-                                       : file_error(errno == ENOENT ? ESRCH : errno));
-        return false;
-    }
-    struct tables_file file;
-    buffer_clear(tables);
-    enum tables_state state = peek_process(pid, mapped.bytes, tables, &file);
-    if (state != TABLES_READY)
-        buffer_printf(error, "process %d: %s: %s", (int)pid, tables->bytes,
-                      state == TABLES_UNREADABLE ? file_error(errno)
-                      : state == TABLES_BLANK    ? "it has not begun to record"
-                                                 : "its tables are of another version of phprof");
-    else if (run)
-        buffer_add_text(run, file.header.run);
-    buffer_free(&mapped);
-    return state == TABLES_READY;
 }

@@ -5,8 +5,6 @@
 #include "collector/base/files.h"
 #include "collector/profile/profile.h"
 
-#include <sys/types.h>
-
 struct load_options {
     struct merge_options merge;
     bool all_processes; /* keep default-source processes beside those with hooks or marks */
@@ -21,7 +19,3 @@ bool load_profile(const char *const *paths, size_t count, const struct load_opti
 /* Adds the runs that `path` stands for, oldest first: all of an output folder's, or else `path`
  * itself. NULL is the default output folder. Fails where there is none. */
 bool load_list_runs(const char *path, struct paths *runs, struct buffer *error);
-
-/* The path of a running process's tables, which load_profile reads live. `run`, unless NULL, gets
- * the folder of the process's run. */
-bool load_find_process(pid_t pid, struct buffer *tables, struct buffer *run, struct buffer *error);

@@ -4,6 +4,7 @@
 #include "collector/base/hash.h"
 #include "collector/base/strings.h"
 #include "collector/run/launcher.h"
+#include "collector/run/standing_order.h"
 #include "collector/run/tables_file.h"
 #include "collector/text/message.h"
 
@@ -14,7 +15,17 @@
 #include <unistd.h>
 
 /* The numbers in the variable, in order, each in hexadecimal and followed by a colon. */
-enum { FIRST_PID, FIRST_REPORTS, RUN_IDENTITY, STDERR_IDENTITY, FAULTS_TOLD, CHOICE, NUMBER_COUNT };
+enum {
+    FIRST_PID,
+    FIRST_IS_COMMAND,
+    FIRST_REPORTS,
+    RUN_IDENTITY,
+    STDERR_IDENTITY,
+    FAULTS_TOLD,
+    CHOICE,
+    STALE_ORDER,
+    NUMBER_COUNT
+};
 
 static uint64_t choice_of(const struct settings *settings) {
     const char *name = settings->run ? settings->run : "";
@@ -105,6 +116,7 @@ void membership_begin(struct membership *membership, const struct settings *sett
         .rank = rank,
         .choice = choice_of(settings),
     };
+    membership->stale_order = is_new ? 0 : standing_order_read(&membership->run);
 }
 
 /* The folder is missing on a host that does not share it, or if the program removed it. A process
@@ -128,10 +140,12 @@ static bool parse(struct membership *membership, const char *text) {
     *membership = (struct membership){
         .run = {text, numbers[RUN_IDENTITY]},
         .first_pid = (pid_t)numbers[FIRST_PID],
+        .first_is_command = numbers[FIRST_IS_COMMAND],
         .first_reports = numbers[FIRST_REPORTS],
         .stderr_identity = numbers[STDERR_IDENTITY],
         .faults_told = (uint32_t)numbers[FAULTS_TOLD],
         .choice = numbers[CHOICE],
+        .stale_order = numbers[STALE_ORDER],
     };
     return *text;
 }
@@ -179,9 +193,14 @@ bool membership_inherit(struct membership *membership, const struct settings *se
 
 static void spell_numbers(const struct membership *membership, struct buffer *value) {
     const uint64_t numbers[NUMBER_COUNT] = {
-        [FIRST_PID] = membership->first_pid,       [FIRST_REPORTS] = membership->first_reports,
-        [RUN_IDENTITY] = membership->run.identity, [STDERR_IDENTITY] = membership->stderr_identity,
-        [FAULTS_TOLD] = membership->faults_told,   [CHOICE] = membership->choice,
+        [FIRST_PID] = membership->first_pid,
+        [FIRST_IS_COMMAND] = membership->first_is_command,
+        [FIRST_REPORTS] = membership->first_reports,
+        [RUN_IDENTITY] = membership->run.identity,
+        [STDERR_IDENTITY] = membership->stderr_identity,
+        [FAULTS_TOLD] = membership->faults_told,
+        [CHOICE] = membership->choice,
+        [STALE_ORDER] = membership->stale_order,
     };
     for (size_t i = 0; i < NUMBER_COUNT; i++)
         buffer_printf(value, "%" PRIx64 ":", numbers[i]);
@@ -202,6 +221,8 @@ void membership_describe(const struct membership *membership, struct tables_head
     tables->run_identity = membership->run.identity;
     tables->root_identity = file_identity("/");
     tables->first_pid = membership->first_pid;
+    tables->is_first =
+        tables->first_pid == (membership->first_is_command ? tables->parent_pid : tables->pid);
 }
 
 void membership_free(struct membership *membership) {

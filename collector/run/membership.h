@@ -8,11 +8,13 @@
 struct membership {
     struct run run; /* its folder is absolute */
     pid_t first_pid;
+    bool first_is_command;    /* it is `phprof run`, so the program is its child */
     bool first_reports;       /* false for all but one rank, and for late comers to a named run */
     uint64_t stderr_identity; /* of the first process's stderr, as it started */
     int32_t rank;             /* this process's own; -1 without a launcher */
     uint32_t faults_told;     /* what settings_read returned, where the user has been told */
     uint64_t choice;          /* a digest of the output folder and run name that were asked for */
+    uint64_t stale_order;     /* a named run's standing order from before the first process */
 };
 
 /* Makes this process the first of a new run, or of its part in a named one. `repeat`, unless 0, is

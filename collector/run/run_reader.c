@@ -2,7 +2,9 @@
 
 #include "collector/base/hash.h"
 #include "collector/base/strings.h"
+#include "collector/elf/runnable.h"
 #include "collector/run/duplicates.h"
+#include "collector/run/elsewhere.h"
 #include "collector/run/folding.h"
 #include "collector/run/image_reader.h"
 #include "collector/run/recovery.h"
@@ -56,6 +58,7 @@ struct run_reading {
     struct pass *pass;
     const struct run *run;
     struct paths stems, spools;
+    struct elsewhere elsewhere;
     ARRAY(int) locks;
     size_t loaded;
     struct process earliest; /* of those loaded; without its strings */
@@ -88,15 +91,31 @@ static bool set_aside(struct run_reading *state, const char *stem, const struct 
     return true;
 }
 
-static bool read_image(struct run_reading *state, const char *stem, bool wrappers_wanted) {
+/* Points `profile` at the figures, if they could be loaded. */
+static enum outcome load_image(struct run_reading *state, const char *stem, struct attempt *attempt,
+                               const struct profile **profile) {
     const struct reading *reading = state->pass->reading;
     const struct run *run = state->run;
-    struct attempt attempt = {.wrappers_wanted = wrappers_wanted || !stem_pid(stem)};
-    bool is_own = reading->own && !strcmp(stem, reading->own_stem);
-    const struct profile *profile = is_own ? reading->own : &attempt.profile;
+    *profile = reading->own;
+    if (reading->own && !strcmp(stem, reading->own_stem)) {
+        buffer_add_text(&attempt->path, run->folder);
+        return LOADED;
+    }
+    *profile = &attempt->profile;
     enum outcome outcome =
-        is_own ? LOADED
-               : attempt_image(&attempt, run->identity ? run->folder : NULL, &state->spools, stem);
+        attempt_image(attempt, run->identity ? run->folder : NULL, &state->spools, stem);
+    struct buffer far = {0};
+    if (outcome == MISSING && elsewhere_find(&state->elsewhere, stem, &far))
+        outcome = attempt_tables(attempt, far.bytes);
+    buffer_free(&far);
+    return outcome;
+}
+
+static bool read_image(struct run_reading *state, const char *stem, bool wrappers_wanted) {
+    const struct reading *reading = state->pass->reading;
+    struct attempt attempt = {.wrappers_wanted = wrappers_wanted || !stem_pid(stem)};
+    const struct profile *profile;
+    enum outcome outcome = load_image(state, stem, &attempt, &profile);
     bool done = outcome != FAILED;
     if (outcome == FAILED) {
         explain(&attempt, reading->error);
@@ -106,7 +125,7 @@ static bool read_image(struct run_reading *state, const char *stem, bool wrapper
         ARRAY_PUSH(state->gaps, gap);
     } else if ((outcome == LOADED || outcome == WRAPPER) &&
                (wrappers_wanted || !set_aside(state, stem, profile))) {
-        done = merge_image(state, stem, is_own ? run->folder : attempt.path.bytes, profile);
+        done = merge_image(state, stem, attempt.path.bytes, profile);
     }
     attempt_free(&attempt);
     return done;
@@ -195,13 +214,39 @@ static bool record_gap(const struct run_reading *state, const struct gap *gap) {
     return merged;
 }
 
+/* Of a wrapper that is left out, two things still matter: its failure, and the programs that it
+ * started but that were not profiled. */
+static bool keep_essentials(struct run_reading *state, const char *stem) {
+    struct attempt attempt = {.wrappers_wanted = true};
+    const struct profile *wrapper;
+    load_image(state, stem, &attempt, &wrapper);
+    ARRAY_EACH (note, wrapper->notes)
+        if (strstr(note->text, NOT_PROFILED))
+            profile_note(state->pass->reading->into, note->text, note->count);
+    const struct process *failed = profile_failure(wrapper);
+    struct profile failure = {.clock = state->clock};
+    if (failed)
+        ARRAY_PUSH(failure.processes, *failed);
+    bool done =
+        !failed || merge(state->pass, run_key(state->run), stem, attempt.path.bytes, &failure);
+    profile_free(&failure);
+    attempt_free(&attempt);
+    return done;
+}
+
+static bool leave_out_wrappers(struct run_reading *state) {
+    profile_note(state->pass->reading->into,
+                 "left out a process with neither hooks nor marks; --all-processes adds it",
+                 state->wrapper_count);
+    ARRAY_EACH (stem, state->wrappers.list)
+        if (!keep_essentials(state, *stem))
+            return false;
+    return true;
+}
+
 static bool conclude(struct run_reading *state) {
     const struct reading *reading = state->pass->reading;
-    if (state->loaded && state->wrapper_count)
-        profile_note(reading->into,
-                     "left out a process with neither hooks nor marks; --all-processes adds it",
-                     state->wrapper_count);
-    else if (!read_images(state, &state->wrappers, true))
+    if (!(state->loaded ? leave_out_wrappers(state) : read_images(state, &state->wrappers, true)))
         return false;
     if (!state->loaded && state->gaps.count)
         buffer_add_text(reading->error, state->gaps.items->explanation.bytes);
@@ -220,6 +265,7 @@ static void free_run_reading(struct run_reading *state) {
         buffer_free(&gap->explanation);
     mem_free(state->locks.items);
     mem_free(state->gaps.items);
+    elsewhere_free(&state->elsewhere);
     paths_free(&state->wrappers);
     paths_free(&state->spools);
     paths_free(&state->stems);

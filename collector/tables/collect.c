@@ -76,7 +76,7 @@ static void add_process(struct tables_view *view) {
                    .wall_ns = wall_ns,
                    .ticks_per_ns = tables->cycles_per_ns,
                    .table_bytes = tables->used,
-                   .is_first = tables->pid == tables->first_pid,
+                   .is_first = tables->is_first,
                    .exit_status = ending == ENDING_EXITED ? (uint8_t)tables->exit_status : -1,
                    .signal = tables->signal & INT8_MAX,
                    .lost_detail = tables->shortages,

@@ -72,6 +72,8 @@ struct tables_header {
     uint64_t run_identity;       /* file_identity of the run's folder; 0 if the run has none */
     uint64_t root_identity;      /* of "/", which says where `run` has its meaning */
     uint32_t first_pid;          /* the process that concludes the run */
+    uint32_t is_first;           /* this is the program that the run started */
+    uint64_t last_order;         /* the run's standing order that it obeyed last */
     char membership[128];        /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
     int32_t exit_status, signal; /* with ENDING_EXITED; of a killed process, if its parent saw it */
     uint32_t forked;             /* these tables began at a fork, not at an exec */

@@ -136,7 +136,7 @@ static void add_name(struct buffer *text, const struct launch *launch, const cha
 static void note_obstacle(struct launch *launch, const char *path, const char *obstacle) {
     struct buffer text = {0};
     add_name(&text, launch, path);
-    buffer_printf(&text, " was not profiled: it %s", obstacle);
+    buffer_printf(&text, NOT_PROFILED "%s", obstacle);
     launch->noted = note_text(text.bytes);
     buffer_free(&text);
 }

@@ -1,6 +1,7 @@
 #include "shim/process/process.h"
 
 #include "collector/run/run_folder.h"
+#include "collector/run/standing_order.h"
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "cpu.h"
@@ -43,6 +44,11 @@ void process_open_tables(bool paused) {
     __atomic_store_n(&wiped.tables, tables, __ATOMIC_RELEASE);
 }
 
+void process_catch_up(void *known_order) {
+    if (wiped.tables)
+        standing_order_catch_up(&membership.run, wiped.tables, *(uint64_t *)known_order);
+}
+
 static bool can_reach_files(void) {
     return !recorder.sandboxed &&
            (!access(TMPFS_FOLDER, F_OK) || !access(membership.run.folder, F_OK));
@@ -61,6 +67,7 @@ static void open_child_tables(void *unused) {
     (void)unused;
     if (wiped.tables || wiped.has_no_tables)
         return;
+    uint64_t order = inherited ? __atomic_load_n(&inherited->last_order, __ATOMIC_ACQUIRE) : 0;
     bool paused = inherited && inherited->control.paused;
     if (inherited && !can_reach_files()) {
         lodge_with_parent();
@@ -70,6 +77,7 @@ static void open_child_tables(void *unused) {
             storage_leave_parent(event_is_under_way());
         finished = false;
         process_open_tables(paused);
+        process_catch_up(&order);
     }
     phase_inherit();
 }

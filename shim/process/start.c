@@ -161,6 +161,7 @@ static void start(void) {
     recorder.stacks = settings.stacks;
     if (settings.paused && wiped.tables)
         control_pause(wiped.tables);
+    guarded(process_catch_up, &membership.stale_order);
     hooks_count_early_calls();
 
     recording = recording_suspend();

@@ -168,7 +168,7 @@ def test_the_program_dies_with_the_command(story):
         family = children(server.process.pid)
         server.process.kill()
         wait_until(lambda: [state(pid) for pid in family] == ["Z", "Z"])
-    phprof("report")
+    assert report()["failure"]
 
 
 def test_the_program_has_no_extra_child_and_none_is_left():

@@ -9,7 +9,7 @@ from harness import BUILD, build, phprof, report
 from lives import life, needs_root
 
 SEARCHING = ["execlp", "execvp", "execvpe", "posix_spawnp"]
-DIRECT = ["execl", "execle", "execv", "execve", "execveat", "fexecve", "posix_spawn",
+DIRECT = ["execl", "execle", "execv", "execve", "execveat", "fexecve", "posix_spawn", "fork",
           "vfork", *SEARCHING]
 
 
@@ -81,3 +81,11 @@ def test_the_run_says_how_its_program_ended(shape, ending, status, number):
 def test_a_child_that_fails_does_not_fail_the_run():
     phprof("run", "-q", *life("child exit=3 end"))
     assert report()["failure"] is None
+
+
+def test_a_wrapper_that_is_left_out_still_fails_and_names_its_child():
+    phprof("run", "-q", "sh", "-c", '"$0" work=1; env -i /bin/true; exit 3', *life(), check=False)
+    found = report()
+    assert [row["name"] for row in found["functions"]] == ["work"]
+    assert found["failure"]["exit_status"] == 3
+    assert sum("/bin/true was not profiled" in note for note in found["notes"]) == 1

@@ -134,6 +134,7 @@ struct plan {
 static void begin_run(struct plan *plan, size_t repeat, struct membership *membership) {
     struct buffer text = {0};
     membership_begin(membership, &plan->settings, environ, plan->path, repeat, &text);
+    membership->first_is_command = true;
     membership->first_reports |= membership->rank < 0;
     membership->faults_told = plan->faults;
     if (membership->rank <= 0 && repeat <= 1) {
