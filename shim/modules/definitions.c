@@ -2,8 +2,13 @@
 
 static bool find_in(struct loaded_module *module, const char *name, const char *version,
                     struct definition *found) {
-    const Elf64_Sym *symbol =
-        module->is_vdso ? NULL : dynamic_find(&module->dynamic, name, version);
+    if (module->is_vdso)
+        return false;
+    const struct dynamic *dynamic = &module->dynamic;
+    const char *oldest = version && !*version ? dynamic_oldest_version(dynamic) : NULL;
+    const Elf64_Sym *symbol = oldest ? dynamic_find(dynamic, name, oldest) : NULL;
+    if (!symbol)
+        symbol = dynamic_find(dynamic, name, version && *version ? version : NULL);
     if (symbol)
         *found = (struct definition){module, symbol};
     return symbol;

@@ -3,6 +3,10 @@
 
 #include "shim/modules/module.h"
 
+/* As a version: what a slot without one gets, which is the oldest. dlsym, with NULL, gets the
+ * default. */
+#define UNVERSIONED ""
+
 /* What `name` probably means to `user`. `value` is what the loader made of it, if known. */
 struct definition {
     struct loaded_module *module; /* NULL if there is none */

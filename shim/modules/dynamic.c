@@ -77,8 +77,7 @@ static unsigned version_word(const struct dynamic *dynamic, const Elf64_Sym *sym
     return dynamic->versions ? dynamic->versions[symbol - dynamic->symbols] : VER_NDX_GLOBAL;
 }
 
-const char *dynamic_version(const struct dynamic *dynamic, const Elf64_Sym *symbol) {
-    unsigned index = version_word(dynamic, symbol) & VERSION_INDEX;
+static const char *version_at(const struct dynamic *dynamic, unsigned index) {
     if (index <= VER_NDX_GLOBAL)
         return NULL;
     for (const Elf64_Verdef *own = dynamic->defined_versions; own;
@@ -93,6 +92,14 @@ const char *dynamic_version(const struct dynamic *dynamic, const Elf64_Sym *symb
             if ((need->vna_other & VERSION_INDEX) == index)
                 return dynamic->strings + need->vna_name;
     return NULL;
+}
+
+const char *dynamic_version(const struct dynamic *dynamic, const Elf64_Sym *symbol) {
+    return version_at(dynamic, version_word(dynamic, symbol) & VERSION_INDEX);
+}
+
+const char *dynamic_oldest_version(const struct dynamic *dynamic) {
+    return dynamic->defined_versions ? version_at(dynamic, VER_NDX_GLOBAL + 1) : NULL;
 }
 
 static bool defines(const struct dynamic *dynamic, const Elf64_Sym *symbol, const char *name,

@@ -29,6 +29,8 @@ const Elf64_Sym *dynamic_symbol_of(const struct dynamic *dynamic, const Elf64_Re
 const char *dynamic_name(const struct dynamic *dynamic, const Elf64_Sym *symbol);
 const char *dynamic_version(const struct dynamic *dynamic, const Elf64_Sym *symbol); /* or NULL */
 
+const char *dynamic_oldest_version(const struct dynamic *dynamic); /* of its own, or NULL */
+
 /* The module's definition of `name`: that of `version`, or else the default one. */
 const Elf64_Sym *dynamic_find(const struct dynamic *dynamic, const char *name, const char *version);
 

@@ -8,6 +8,7 @@
 #include "collector/run/tables_file.h"
 #include "collector/tables/collect.h"
 #include "shim/modules/module.h"
+#include "shim/modules/names.h"
 #include "shim/record/guard.h"
 #include "shim/run/environment.h"
 #include "shim/run/run_stderr.h"
@@ -174,6 +175,7 @@ static void conclude(struct profile *own, bool is_kept) {
         .own_stem = storage_stem(),
         .own = own,
         .own_is_lost = !is_kept,
+        .name_functions = names_from_source,
     };
     struct buffer text = {0};
     summary_conclude(&conclusion, &text);

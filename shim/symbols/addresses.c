@@ -135,15 +135,24 @@ uintptr_t address_for_reference(struct definition definition, const char *name, 
     if (!chosen) {
         chosen = public_address(definition, choice, address);
         map_put(given, key, chosen);
+    } else if (choice.function && !is_private(definition.module, address)) {
+        note(
+            "%s was first looked up by another name, so calls to it through pointers are not counted; "
+            "choose that name too",
+            name);
     }
     *kept = chosen == address;
     return chosen;
 }
 
+/* An address that has been given out must stay, also if an alias of the function is chosen. */
 uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t address) {
+    struct definition definition = definition_of(name, version, NULL, address);
     bool kept;
-    return address_for_reference(definition_of(name, version, NULL, address), name, address, NULL,
-                                 &kept);
+    uintptr_t given = address_for_reference(definition, name, address, NULL, &kept);
+    if (given == address && is_function_at(definition, address))
+        map_put(&definition.module->public_addresses, key_of(definition, name, address), address);
+    return given;
 }
 
 uintptr_t address_as_given(uintptr_t address) {

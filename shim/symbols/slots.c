@@ -50,8 +50,8 @@ static void write_or_note(struct module_writer *writer, const void *word, uintpt
 }
 
 static struct definition definition_for(const struct slot *slot, uintptr_t value) {
-    return definition_of(slot->name, dynamic_version(&slot->module->dynamic, slot->symbol),
-                         slot->module, value);
+    const char *version = dynamic_version(&slot->module->dynamic, slot->symbol);
+    return definition_of(slot->name, version ? version : UNVERSIONED, slot->module, value);
 }
 
 static struct diversion *diversion_for_calls(const struct slot *slot,

@@ -35,7 +35,8 @@ def built(*commands):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_patterns_and_reports_use_the_source_s_names(language):
     commands, patterns, expected = LANGUAGES[language]
-    preload([built(*commands)], settings(patch=patterns))
+    summary = preload([built(*commands)], settings(patch=patterns)).stderr
+    assert all(name in summary for name in expected)
     assert calls() == expected == calls(f"--function={patterns}")
     assert expected.keys() <= {row["name"] for row in listed(built(*commands))}
 

@@ -53,6 +53,22 @@ def test_an_address_that_must_stay_is_noted():
     assert "lib1.so takes the addresses" in phprof("report").stdout
 
 
+def test_an_alias_that_was_looked_up_first_keeps_the_address():
+    script = (f"from ctypes import *; one = CDLL('{library(1, '-DALIAS')}'); "
+              "print(cast(one.other_name, c_void_p).value == cast(one.pick, c_void_p).value)")
+    assert profile([sys.executable, "-c", script]) == "True\n"
+    assert "pick was first looked up by another name" in phprof("report").stdout
+
+
+def test_a_slot_without_a_version_gets_the_oldest():
+    Path("versions").write_text("OLD { pick; };")
+    source = PROGRAMS / "modules/pick.c"
+    run(["gcc", *SHARED, "-DVALUE=3", "-DRETIRED", "-Wl,--version-script=versions", source, "-o",
+         "old.so"])
+    assert profile([host(), "global:./old.so", f"local:{caller()}", "call:by_slot"]) == "3" * 10
+    assert booked() == {"old.so": 10}
+
+
 def test_calls_from_ctypes_are_counted():
     script = f"import ctypes; one = ctypes.CDLL('{library(1)}'); [one.pick() for _ in range(7)]"
     profile([sys.executable, "-c", script])

@@ -9,6 +9,16 @@ static int own(void) __attribute__((alias("pick")));
 #define own pick
 #endif
 
+#ifdef ALIAS
+int other_name(void) __attribute__((alias("pick")));
+#endif
+
+#ifdef RETIRED
+__asm__(".symver pick, pick@OLD, remove");
+#endif
+
+#if !defined ALIAS && !defined RETIRED
 void *address_of_pick(void) {
     return own;
 }
+#endif
