@@ -75,13 +75,14 @@ def serving(command=None, env=None, **options):
 
 
 def with_own_mounts(script, **options):
-    """Runs a shell script with an empty /dev/shm of its own. In it `profiled COMMAND` preloads the
-    library, and `phprof` and $LIFE are at hand."""
-    unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    """Runs a shell script with an empty /dev/shm and no System V segments. In it `profiled COMMAND`
+    preloads the library, and `phprof`, $PHPROF and $LIFE are at hand."""
+    unshare = ["unshare", "--mount", "--ipc", *(["--map-root-user"] if os.geteuid() else [])]
     mount = "mount -t tmpfs tmpfs /dev/shm"
     if run([*unshare, "sh", "-c", mount], check=False).status:
         pytest.skip("needs a mount namespace")
     prelude = (f"set -e; {mount}\n"
                f'profiled() {{ LD_PRELOAD={shlex.quote(str(LIBRARY))} "$@"; }}\n'
                f'phprof() {{ {shlex.quote(str(PHPROF))} "$@"; }}\n')
-    return run([*unshare, "sh", "-c", prelude + script], {"LIFE": life()[0]}, **options)
+    return run([*unshare, "sh", "-c", prelude + script], {"LIFE": life()[0], "PHPROF": PHPROF},
+               **options)

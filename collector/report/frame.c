@@ -10,7 +10,8 @@ enum { BRIEF_NOTES = 5 };
 void frame_heading(struct buffer *out, const struct profile *profile, const struct style *style,
                    const char *prefix) {
     const struct process *first = profile_first_process(profile);
-    size_t processes = profile->processes.count, threads = profile_thread_count(profile), calls = 0;
+    size_t processes = profile_process_count(profile), threads = profile_thread_count(profile);
+    size_t calls = 0;
     ARRAY_EACH (function, profile->functions)
         calls += function->calls;
     style_paragraph(out, style, TONE_STRONG, "%s%s: %s %s in %s, %s %s, %s %s%s", prefix,
@@ -45,7 +46,7 @@ static void add_json_heading(struct buffer *out, const struct profile *profile, 
     add_json_failure(out, profile_failure(profile));
     /* In the views of these names the rows stand in place of the count. */
     if (strcmp(key, "processes") != 0)
-        buffer_printf(out, ", \"processes\": %zu", profile->processes.count);
+        buffer_printf(out, ", \"processes\": %zu", (size_t)profile_process_count(profile));
     if (strcmp(key, "threads") != 0)
         buffer_printf(out, ", \"threads\": %zu", (size_t)profile_thread_count(profile));
     buffer_printf(out, ", \"clock\": \"%s\", \"wall_ns\": %s, \"probe_ns\": %s, \"program\": ",

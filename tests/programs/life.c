@@ -41,10 +41,15 @@ UNTIMED static void serve(void) {
     }
 }
 
-UNTIMED static void fork_workers(long count) {
+enum fate { EXITS, IS_KILLED, IS_DEMOTED };
+
+UNTIMED static void fork_workers(long count, enum fate fate) {
     while (count--) {
         if (!fork()) {
+            require(fate != IS_DEMOTED || !setuid(NOBODY), "setuid");
             work();
+            if (fate == IS_KILLED)
+                raise(SIGKILL);
             _exit(0);
         }
         wait(NULL);
@@ -88,7 +93,11 @@ UNTIMED static void step_with_value(const char *step, const char *value) {
         for (long i = atol(value); i > 0; i--)
             work();
     else if (!strcmp(step, "workers"))
-        fork_workers(atol(value));
+        fork_workers(atol(value), EXITS);
+    else if (!strcmp(step, "killed"))
+        fork_workers(atol(value), IS_KILLED);
+    else if (!strcmp(step, "demoted"))
+        fork_workers(atol(value), IS_DEMOTED);
     else if (!strcmp(step, "raise"))
         raise(atoi(value));
     else if (!strcmp(step, "exit"))

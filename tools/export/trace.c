@@ -110,7 +110,9 @@ static void name_process(struct writer *writer, const struct span *span) {
     buffer_add_text(&name, path_name(process->program));
     if (process->rank >= 0)
         buffer_printf(&name, ", rank %d", process->rank);
-    if (writer->pids[span->process] != process->pid)
+    if (process->folded)
+        buffer_printf(&name, ", %zu folded processes", (size_t)process->folded);
+    else if (writer->pids[span->process] != process->pid)
         buffer_printf(&name, ", pid %u on %s", process->pid, process->host);
     add_metadata(writer, span, "process_name", buffer_text(&name));
     buffer_free(&name);

@@ -42,7 +42,8 @@ void page_add_processes(struct page *page, struct profile *profile) {
         sheet_text(&sheet, "program", process->program);
         sheet_text(&sheet, "host", process->host);
         sheet_number(&sheet, "rank", rank_figure(process));
-        sheet_number(&sheet, "pid", process->pid);
+        sheet_number(&sheet, "pid", pid_figure(process));
+        sheet_number(&sheet, "count", (double)process_count(process));
         sheet_number(&sheet, "parent", process->parent_pid);
         sheet_text(&sheet, "state", ending_names[process->ending]);
         sheet_number(&sheet, "wall", process->wall_ns);

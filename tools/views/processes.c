@@ -11,14 +11,16 @@
 
 /* clang-format off */
 enum {
-    RANK, PID, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, STATUS, SIGNAL, THREADS, START, WALL,
-    CALLS, TIME, SHOWN_ERROR, SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST, COLUMNS
+    RANK, PID, SHOWN_FOLDED, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, STATUS, SIGNAL, THREADS,
+    START, WALL, CALLS, TIME, SHOWN_ERROR, SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST,
+    FOLDED, COLUMNS
 };
 /* clang-format on */
 
 static const struct column all_columns[COLUMNS] = {
     [RANK] = {.key = "rank", .title = "Rank", .type = COLUMN_ID, .optional = true},
     [PID] = {.key = "pid", .title = "PID", .type = COLUMN_ID},
+    [SHOWN_FOLDED] = {.title = "Folded", .type = COLUMN_COUNT, .optional = true},
     [PARENT] = {.key = "parent_pid", .title = "Parent", .type = COLUMN_ID, .spare = 10},
     [HOST] = {.key = "host", .title = "Host", .type = COLUMN_TEXT, .spare = 6},
     [SHOWN_PROGRAM] = {.title = "Program", .type = COLUMN_TEXT},
@@ -41,6 +43,7 @@ static const struct column all_columns[COLUMNS] = {
                  .title = "Most self time",
                  .type = COLUMN_NAME,
                  .spare = 7},
+    [FOLDED] = {.key = "folded", .type = COLUMN_COUNT},
 };
 
 const char *const ending_names[] = {[ENDING_RUNNING] = "running",
@@ -91,7 +94,9 @@ static void add_line(struct view *view, struct table *table, const struct line *
     const struct usage *usage = &line->usage;
     const struct cell cells[COLUMNS] = {
         [RANK].number = rank_figure(process),
-        [PID].number = process->pid,
+        [PID].number = pid_figure(process),
+        [SHOWN_FOLDED].number = process->folded ? (double)process->folded : NAN,
+        [FOLDED].number = (double)process->folded,
         [PARENT].number = process->parent_pid,
         [HOST].text = process->host,
         [SHOWN_PROGRAM].text = path_name(process->program),
@@ -138,12 +143,16 @@ void view_processes(struct view *view) {
     for (size_t i = 0; i < count; i++)
         whole_ns += lines[i].usage.time_ns;
 
+    size_t omitted = 0;
+    for (size_t i = shown; i < count; i++)
+        omitted += process_count(lines[i].process);
+
     const struct process *first = profile_first_process(profile);
     struct table table = table_begin(&view->out, &view->style, columns, COLUMNS);
     for (size_t i = 0; i < shown; i++)
         add_line(view, &table, &lines[i], first, whole_ns);
     table_end(&table);
-    frame_omitted(&view->out, &view->style, count - shown, "process", "processes");
+    frame_omitted(&view->out, &view->style, omitted, "process", "processes");
     struct ranks ranks = ranks_of(profile);
     ranks_remark(&view->out, &ranks, profile, &view->style);
     ranks_free(&ranks);

@@ -138,7 +138,7 @@ static void fill_thread(struct slowest *slowest, struct cell *cells, const struc
     const struct process *process = &profile->processes.items[thread->process];
     cells[START].number += process_start_ns(process, slowest->first);
     cells[RANK].number = rank_figure(process);
-    cells[PID].number = process->pid;
+    cells[PID].number = pid_figure(process);
     cells[THREAD].text = thread->name;
 }
 

@@ -66,13 +66,15 @@ static void fill_sums(struct threads *threads, struct cell *cells) {
 static void add_text(struct threads *threads, struct cell *cells, const struct thread *thread,
                      const struct process *process) {
     struct buffer *title = &threads->text;
-    if (thread->threads > 1)
+    if (thread->threads > 1 || process->folded)
         buffer_printf(title, "%s threads %s", show_count((double)thread->threads).text,
                       thread->name);
     else
         buffer_printf(title, "%s, tid %u", *thread->name ? thread->name : "thread", thread->tid);
     if (process->rank >= 0)
         buffer_printf(title, ", rank %d", process->rank);
+    else if (process->folded)
+        buffer_add_text(title, ", of folded processes");
     else if (threads->view->profile->processes.count > 1)
         buffer_printf(title, ", pid %u", process->pid);
     cells[SHOWN_NAME] = (struct cell){.text = buffer_text(title), .tone = TONE_STRONG};
@@ -100,8 +102,8 @@ static void add_thread(struct threads *threads, const struct thread *thread) {
         return;
     struct cell cells[COLUMNS] = {
         [THREAD].text = thread->name,
-        [TID].number = thread->threads > 1 ? NAN : (double)thread->tid,
-        [PID].number = process->pid,
+        [TID].number = thread->threads > 1 || process->folded ? NAN : (double)thread->tid,
+        [PID].number = pid_figure(process),
         [RANK].number = rank_figure(process),
         [POOLED].number = (double)thread->threads,
     };

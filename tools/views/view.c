@@ -40,6 +40,10 @@ void spell_site(struct buffer *out, const struct profile *profile, const struct 
         profile_spell_address(out, profile, site->module, site->offset);
 }
 
+double pid_figure(const struct process *process) {
+    return process->folded ? NAN : (double)process->pid;
+}
+
 double rank_figure(const struct process *process) {
     return process->rank < 0 ? NAN : (double)process->rank;
 }

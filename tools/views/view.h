@@ -49,4 +49,5 @@ const char *branch_line(const struct style *style, bool last);
 /* Appends file:line where debug_info_locate_sites found it, else module+0xoffset. */
 void spell_site(struct buffer *out, const struct profile *profile, const struct site *site);
 
+double pid_figure(const struct process *process);  /* NaN for folded ones */
 double rank_figure(const struct process *process); /* NaN for none */

@@ -1,7 +1,8 @@
 // Processes and, for a parallel job, how evenly its ranks are loaded.
 
 import {
-    barColumn, functionTable, idColumn, minor, nameColumn, numberColumn, textColumn, timeColumn,
+    barColumn, countColumn, functionTable, idColumn, minor, nameColumn, numberColumn, textColumn,
+    timeColumn,
 } from "./columns.js";
 import {card, hint} from "./dom.js";
 import {formatChange, marked} from "./format.js";
@@ -59,6 +60,8 @@ function processesCard({processes, ranks}) {
             minor(textColumn("Host", row => processes.texts("host")[row])),
             ...ranks.count ? [idColumn("Rank", processes.numbers("rank"))] : [],
             idColumn("PID", processes.numbers("pid")),
+            ...processes.numbers("count").some(count => count > 1) ?
+                [countColumn("Processes", processes.numbers("count"))] : [],
             minor(idColumn("Parent", processes.numbers("parent"))),
             textColumn("State", row => processes.texts("state")[row]),
             barColumn("Wall time", processes.numbers("wall"), () => false),

@@ -138,6 +138,8 @@ export class Profile {
     /** @param {number} process */
     processName(process) {
         const [rank, pid] = ["rank", "pid"].map(name => this.processes.numbers(name)[process]);
-        return Number.isNaN(rank) ? `pid ${pid}` : `rank ${rank}`;
+        if (!Number.isNaN(rank))
+            return `rank ${rank}`;
+        return Number.isNaN(pid) ? "folded processes" : `pid ${pid}`;
     }
 }

@@ -34,7 +34,8 @@ export function summaryOf(profile) {
         ["Functions", formatCount(profile.functions.count)],
         ["Threads", formatCount(figure("threads"))],
         ranks.count ? ["Ranks", formatCount(ranks.count)] :
-            ["Processes", formatCount(profile.processes.count)],
+            ["Processes",
+                formatCount(profile.processes.numbers("count").reduce((a, b) => a + b, 0))],
         ["Clock", summary.texts("clock")[0]],
         ["Probe cost", `${formatTime(figure("probe"))} a call`],
     ]);
