@@ -150,13 +150,14 @@ static bool redirect_branches(struct attempt *attempt) {
 }
 
 /* Code after a jump or a return, with no branch to it, is entered in a way that the search cannot
- * see: as a landing pad, say. */
+ * see: as a landing pad, say. One instruction of filler is alignment, but more may be data. */
 static bool all_are_reached(const struct attempt *attempt) {
-    bool runs = true;
+    bool runs = true, has_filler = false;
     for (size_t i = 0; i < attempt->moved_count; i++) {
         runs |= attempt->reached[i];
-        if (!runs && !instruction_is_filler(&attempt->moved[i]))
+        if (!runs && (has_filler || !instruction_is_filler(&attempt->moved[i])))
             return false;
+        has_filler = !runs;
         runs &= !instruction_stops(&attempt->moved[i]);
     }
     return true;

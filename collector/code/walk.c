@@ -8,10 +8,12 @@ enum mark { UNSEEN, PENDING, MENTIONED, DECODED };
 struct walk {
     const struct layout *layout;
     struct extent extent;
-    bool passes_calls, ignores_mentions;
+    bool passes_calls;
+    bool is_judging; /* whether the block is code at all */
     struct elf_bytes code;
     uint8_t *marks; /* one for each byte */
     size_t lowest;  /* nothing before this offset is pending */
+    bool strays;    /* control runs off its end, or goes where there is no code */
     bool leaves, has_hidden_paths, holds_data;
 };
 
@@ -49,8 +51,9 @@ static void mark_pending(struct walk *walk, uint64_t address) {
     }
 }
 
+/* Real code mentions itself too: for a label, or for a table's address less its first index. */
 static void mark_mentioned(struct walk *walk, uint64_t address) {
-    if (walk->ignores_mentions || !is_past_entry(walk, address))
+    if (walk->is_judging || !is_past_entry(walk, address))
         return;
     walk->holds_data = true;
     if (walk->marks[address - walk->extent.start] == UNSEEN)
@@ -73,6 +76,8 @@ static bool follow(struct walk *walk, const struct instruction *instruction) {
     mark_mentioned(walk, instruction->mentions);
     mark_mentioned(walk, instruction->accesses);
     walk->has_hidden_paths |= instruction->flow == FLOW_JUMP && !instruction->target;
+    walk->strays |= walk->is_judging && instruction->target &&
+                    !layout_code_end(walk->layout, instruction->target);
     walk->leaves |= instruction_ends_code(instruction) && instruction->flow != FLOW_TRAP;
     if (instruction->flow == FLOW_CALL)
         return walk->passes_calls && !is_past_entry(walk, instruction->target);
@@ -80,6 +85,7 @@ static bool follow(struct walk *walk, const struct instruction *instruction) {
 }
 
 static bool run_to(struct walk *walk, size_t at, uint64_t address, struct instruction *next) {
+    bool follows_call = false;
     walk->marks[at] = UNSEEN;
     for (; at < walk->code.size && walk->marks[at] <= PENDING; at += next->size) {
         if (!decode(walk, at, walk->code.size, next) || !mark_decoded(walk, at, next))
@@ -88,7 +94,9 @@ static bool run_to(struct walk *walk, size_t at, uint64_t address, struct instru
             return true;
         if (!follow(walk, next))
             return false;
+        follows_call = next->flow == FLOW_CALL || (follows_call && next->flow == FLOW_NOTHING);
     }
+    walk->strays |= at == walk->code.size && !follows_call;
     return false;
 }
 
@@ -153,9 +161,9 @@ bool walk_proves(const struct layout *layout, uint64_t address) {
 bool walk_finds_only_code(const struct layout *layout, const struct block *block) {
     struct instruction any;
     struct walk walk = walk_begin(layout, block, true);
-    walk.ignores_mentions = true; /* labels, or a table's address less its first index */
+    walk.is_judging = true;
     walk_to(&walk, block->extent.end, &any);
-    bool only_code = walk.leaves;
+    bool only_code = walk.leaves && !walk.strays;
     for (size_t at = 0; only_code && at < walk.code.size; at++)
         only_code =
             walk.marks[at] == DECODED || hole_is_code(&walk, block->extent.start + at, &any);

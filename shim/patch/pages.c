@@ -69,10 +69,7 @@ static const uintptr_t *word_at(uintptr_t address) {
 }
 
 bool pages_can_edit(const struct loaded_module *module, uintptr_t address) {
-    struct module_writer writer = {.module = module};
-    bool written = module_write(&writer, word_at(address), *word_at(address));
-    module_writer_close(&writer);
-    return written;
+    return pages_edit(module, &(struct edit){address, 1, {*(const uint8_t *)address}}, 1);
 }
 
 /* A debugger's breakpoint, another tool's hook or a text relocation must not be lost. */

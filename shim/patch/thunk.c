@@ -32,7 +32,8 @@ static bool all_are_unchanged(const struct thunk_writer *writer, const struct pa
         if (!pages_are_unchanged(writer->module, branch->address, branch->address + branch->size))
             return false;
     }
-    return pages_are_unchanged(writer->module, patch->function.address, patch->resume);
+    return pages_are_unchanged(writer->module, patch->function.address, patch->resume) &&
+           pages_are_unchanged(writer->module, patch->jump, patch->jump + machine.jump_size);
 }
 
 static void read_moved(struct copy *copy, const struct loaded_module *module,

@@ -71,6 +71,7 @@ FUNCTION(traps_unaligned, "ret", ".fill 8, 1, 0xcc");
 FUNCTION(
     traps_aligned, ".fill 7, 2, 0x050f; cdq; ret",
     ".fill 16, 1, 0xcc; .cfi_startproc; syscall; .cfi_endproc; .type case_beside_traps, @function; case_beside_traps: .cfi_startproc; cdq; ret; .cfi_endproc");
+FUNCTION(no_ops_inside, "ret; .fill 15, 1, 0x90", "");
 FUNCTION(no_op_table, "ret", ".fill 15, 1, 0x90");
 FUNCTION(zero_table, "ret", ".fill 15, 1, 0");
 FUNCTION(is_loaded, FIVE_INCREMENTS "mov case_is_loaded(%rip), %eax; ret", "");
@@ -81,6 +82,8 @@ FUNCTION(is_loaded, FIVE_INCREMENTS "mov case_is_loaded(%rip), %eax; ret", "");
 BARE(".text", exported, FIVE_INCREMENTS "ret");
 BARE(".text", numbers, ".long 1, 2, 3, 4");
 BARE(".text", numbers_with_return, ".long 0x01010101, 0x0101c399, 3, 4");
+BARE(".text", numbers_with_call, ".byte 0xe8; .long 0x40000000; ret");
+BARE(".text", numbers_running_on, "jz 1f; ret; 1: " FIVE_INCREMENTS "cdq");
 BARE(".text", traps, ".fill 16, 1, 0xcc");
 __asm__(ELSEWHERE(".text", ".type case_label, @function; case_label: " FIVE_INCREMENTS "ret;"
                            ".type case_bare, @function; case_bare: " FIVE_INCREMENTS "ret;"
@@ -137,6 +140,9 @@ static const struct expectation {
     {"case_is_loaded", .refusal = REFUSAL_DATA},
     {"case_numbers", .refusal = REFUSAL_DATA},
     {"case_numbers_with_return", .refusal = REFUSAL_DATA},
+    {"case_no_ops_inside", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_numbers_with_call", .refusal = REFUSAL_DATA},
+    {"case_numbers_running_on", .refusal = REFUSAL_DATA},
     {"case_traps", .refusal = REFUSAL_DATA},
     {"case_label", .refusal = REFUSAL_UNDESCRIBED},
     {"case_bare", .resume = 6},
