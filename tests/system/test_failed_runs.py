@@ -51,6 +51,15 @@ def test_one_failure_among_good_repeats(program):
     assert gate("good", "phprof.out").status == 1
 
 
+@pytest.mark.parametrize("ending, status, signal", [("exit 5", 5, None), ("kill $$", None, 15)])
+def test_a_failed_script_that_is_left_out_of_the_figures(program, ending, status, signal):
+    record("bad", "sh", "-c", f"{program}; {ending}")
+    assert gate("good", "bad").status == 1
+    profile = report("bad")
+    assert (profile["failure"]["exit_status"], profile["failure"]["signal"]) == (status, signal)
+    assert {row["name"] for row in profile["functions"]} == {"main", "step"}
+
+
 def test_a_killed_child_fails_the_gate(program):
     record("bad", program, "kill-child")
     assert gate("good", "bad").status == 1
