@@ -53,12 +53,14 @@ static bool defines(const struct loaded_module *module, const struct lookup *loo
  * the earlier of them to the later has the name. A wrapper has, and its calls are counted there. */
 static bool next_is_the_same_here(const struct loaded_module *caller, const struct lookup *lookup) {
     bool between = false;
+    if (!caller->at_start)
+        return false;
     for (const struct loaded_module *module = loaded_modules; module; module = module->next) {
         if (between && defines(module, lookup))
             return false;
         between ^= (module == caller) ^ module_holds(module, (uintptr_t)next_is_the_same_here);
     }
-    return caller->at_start;
+    return true;
 }
 
 static void choose_handles(void *argument) {

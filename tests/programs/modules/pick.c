@@ -1,4 +1,8 @@
 // A library whose pick() returns VALUE. With KEEPS, it takes that function's address for itself.
+#ifndef VALUE
+#define VALUE 0
+#endif
+
 int pick(void) {
     return VALUE;
 }
