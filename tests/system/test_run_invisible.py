@@ -287,6 +287,9 @@ def test_ctrl_z_fg_and_ctrl_c_in_a_shell(wrapper):
         expect_text(terminal, "got-one")
         terminal.write(b"\x1a")
         expect_text(terminal, "Stopped")
+        # The shell does not wait for timeout's child to stop, which until then may read a line.
+        reader = int(run(["pgrep", "-s", shell.pid, "-x", "sed"]).stdout)
+        wait_until(lambda: state(reader) == "T")
         terminal.write(b"fg\ntwo\n")
         expect_text(terminal, "got-two")
         terminal.write(b"\x03")

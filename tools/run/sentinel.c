@@ -127,10 +127,20 @@ static bool answer(struct vigil *vigil) {
     return true;
 }
 
+/* Somebody else's SIGCONT is put back, for the command to ask about. */
+static bool was_woken_by_timer(void) {
+    siginfo_t signal;
+    if (!signal_take(SIGCONT, &signal, 0))
+        return false;
+    if (signal.si_code != SI_TIMER)
+        syscall(SYS_rt_sigqueueinfo, getpid(), SIGCONT, &signal);
+    return signal.si_code == SI_TIMER;
+}
+
 /* SIGSTOP to the group stops the sentinel too. A timer that is no longer put off continues it. */
 static void put_off_waker(struct vigil *vigil) {
     uint64_t now = system_ns(CLOCK_MONOTONIC);
-    if (now >= vigil->wakes_at && signal_take(SIGCONT, NULL, 0))
+    if (now >= vigil->wakes_at && was_woken_by_timer())
         vigil->stopped_together |= getpgid(vigil->sentinel->program.pid) == getpgrp();
     vigil->wakes_at = now + WAKE_AFTER_MS * 1000000ULL;
     timer_settime(vigil->waker, 0, &(struct itimerspec){.it_value = from_ms(WAKE_AFTER_MS)}, NULL);
