@@ -33,6 +33,7 @@ struct fold {
     struct paths stems;   /* of this host's processes, oldest first */
     struct paths folded;  /* of all folded files */
     struct pile piles[2]; /* by default_source */
+    struct map ranks;     /* of which a program's first process has been met */
     struct buffer draft;
     struct buffer marker; /* exists while a batch may be both folded and in its own files */
     bool has_failed;
@@ -81,10 +82,20 @@ static void open_piles(struct fold *fold) {
     buffer_free(&start);
 }
 
-static bool is_foldable(const struct fold *fold, const struct process *process) {
+/* A rank's own process is the earliest of its program with that number. */
+static bool may_lead_rank(struct fold *fold, const struct process *process) {
+    uint64_t key = hash_text(process->program, process->rank);
+    if (process->rank < 0 || map_get(&fold->ranks, key))
+        return false;
+    map_put(&fold->ranks, key, true);
+    return true;
+}
+
+static bool is_foldable(struct fold *fold, const struct process *process) {
     return process->ending != ENDING_RUNNING && !process->folded &&
-           (!process->is_first || process->ending == ENDING_REPLACED) &&
-           !strcmp(process->host, fold->system.nodename);
+           !strcmp(process->host, fold->system.nodename) &&
+           (process->ending == ENDING_REPLACED ||
+            !(process->is_first || may_lead_rank(fold, process)));
 }
 
 static void take(struct fold *fold, const char *path, const struct profile *profile, bool is_kept) {
@@ -163,6 +174,7 @@ static void fold_stems(struct fold *fold, uint64_t bytes_kept) {
         unlink(fold->marker.bytes);
     buffer_free(&fold->draft);
     buffer_free(&fold->marker);
+    map_free(&fold->ranks);
 }
 
 static void list_stems(struct fold *fold) {

@@ -7,8 +7,8 @@
 #include "collector/run/tables_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,6 +26,12 @@ static bool may_spool(const char *path) {
     return !path || (!lstat(path, &status) && status.st_uid == geteuid());
 }
 
+/* On a full disk, so that the spooled profile can be folded. One file stays, to show the run. */
+static bool withdraw_announcement(const struct run *run, const char *stem, const char *path,
+                                  const struct tables_header *tables) {
+    return path && tables->pid != tables->first_pid && stem_stop_awaiting(run->folder, stem);
+}
+
 enum saving recovery_save(const struct run *run, const char *stem, const char *path,
                           const struct tables_header *tables, const struct profile *profile) {
     struct image_paths paths = image_paths_of(run->folder, stem);
@@ -37,8 +43,7 @@ enum saving recovery_save(const struct run *run, const char *stem, const char *p
         saving = SAVING_DONE;
     int reason = errno;
     if (!saving && may_spool(path)) {
-        bool awaited = tables->is_announced && !(stem_is_awaited(run->folder, stem) && path &&
-                                                 !unlink(paths.profile.bytes));
+        bool awaited = tables->is_announced && !withdraw_announcement(run, stem, path, tables);
         if (spool_write(run_key_in(tables), stem, &bytes, awaited))
             saving = SAVING_SPOOLED;
     }
@@ -68,11 +73,9 @@ static bool collect(const struct recovery *recovery, const struct tables_file *f
 }
 
 static void discard_blank(const struct run *run, const char *stem, const struct tables_file *file) {
-    struct image_paths paths = image_paths_of(run->folder, stem);
-    if (run->identity && stem_is_awaited(run->folder, stem))
-        unlink(paths.profile.bytes);
+    if (run->identity)
+        stem_stop_awaiting(run->folder, stem);
     tables_file_remove(file->path, &file->header);
-    image_paths_free(&paths);
 }
 
 static bool finish_locked(const struct recovery *recovery, const char *stem,
@@ -246,23 +249,41 @@ static bool finish_stray(const struct sweep *sweep, const char *stem,
            finish(&(struct recovery){.run = &run}, stem, file, state);
 }
 
+/* A file's time is that of its process's start, however long that ran. So the first sweep that
+ * cannot finish it sets the time, and makes it read-only to say so. */
+static bool has_expired(const struct sweep *sweep, const struct tables_file *file) {
+    if (!(file->status.st_mode & S_IWUSR))
+        return file->status.st_mtime < sweep->expiry;
+    struct stat status;
+    int fd = file_open(file->path, O_RDONLY | O_NOFOLLOW, &status);
+    if (fd < 0)
+        return false;
+    if (status.st_nlink == 1 && !futimens(fd, NULL))
+        fchmod(fd, S_IRUSR);
+    close(fd);
+    return false;
+}
+
+static bool is_older(const struct tables_file *file, time_t seconds) {
+    return time(NULL) - file->status.st_mtime > seconds;
+}
+
 static void sweep_one(void *context, const char *stem, const struct tables_file *file,
                       enum tables_state state) {
     struct sweep *sweep = context;
     const struct tables_header *header = &file->header;
-    bool has_expired = file->status.st_mtime < sweep->expiry;
     if (file->alive)
         run_keys_add(&sweep->running, run_key_in(header));
     /* A replaced image's tables may be all that tells its successor which run to join. */
-    if (file->alive || (header->ending == ENDING_REPLACED && exists(header->pid) && !has_expired))
+    if (file->alive ||
+        (header->ending == ENDING_REPLACED && exists(header->pid) && !is_older(file, SECONDS_KEPT)))
         return;
     if (state == TABLES_FOREIGN) {
         bool is_empty = !header->version && !header->pid;
-        if (has_expired ||
-            (is_empty && time(NULL) - file->status.st_mtime > SECONDS_TO_FILL_HEADER))
+        if (is_empty ? is_older(file, SECONDS_TO_FILL_HEADER) : has_expired(sweep, file))
             unlink(file->path);
     } else if (was_only_for_summary(header) ||
-               (!finish_stray(sweep, stem, file, state) && has_expired)) {
+               (!finish_stray(sweep, stem, file, state) && has_expired(sweep, file))) {
         tables_file_remove(file->path, header);
     }
 }

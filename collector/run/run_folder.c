@@ -133,3 +133,10 @@ bool stem_is_awaited(const char *folder, const char *stem) {
     image_paths_free(&paths);
     return is_empty;
 }
+
+bool stem_stop_awaiting(const char *folder, const char *stem) {
+    struct image_paths paths = image_paths_of(folder, stem);
+    bool removed = stem_is_awaited(folder, stem) && !unlink(paths.profile.bytes);
+    image_paths_free(&paths);
+    return removed;
+}

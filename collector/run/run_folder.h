@@ -54,6 +54,7 @@ char *stem_in(const char *name, const char *prefix, const char *ending);
 bool stems_list(const char *folder, const char *ending, struct paths *stems);
 /* Whether the folder has the stem's profile, still empty. */
 bool stem_is_awaited(const char *folder, const char *stem);
+bool stem_stop_awaiting(const char *folder, const char *stem); /* removes such a file */
 
 struct image_paths {
     struct buffer profile, on_disk, tmpfs;

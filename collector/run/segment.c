@@ -1,7 +1,10 @@
 #include "collector/run/segment.h"
 
+#include "collector/base/strings.h"
 #include "collector/run/tmpfs.h"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,6 +87,24 @@ bool segment_map(const struct tables_header *tables, size_t end, bool writable) 
                          (char *)tables + start) != MAP_FAILED;
     size_t moved = mapped ? size : 0;
     munmap(segment.bytes + moved, segment.status.shm_segsz - moved);
+    return mapped;
+}
+
+/* The first setns proves that there is a way back. */
+bool segment_map_beside(const char *path, const struct tables_header *tables, size_t end) {
+    long pid = starts_with(path, "/proc/") ? strtol(path + strlen("/proc/"), NULL, 10) : 0;
+    if (!pid)
+        return false;
+    char name[64];
+    snprintf(name, sizeof name, "/proc/%ld/ns/ipc", pid);
+    int theirs = open(name, O_RDONLY | O_CLOEXEC);
+    int ours = open("/proc/thread-self/ns/ipc", O_RDONLY | O_CLOEXEC);
+    bool entered = !setns(ours, CLONE_NEWIPC) && !setns(theirs, CLONE_NEWIPC);
+    bool mapped = entered && segment_map(tables, end, false);
+    if (entered)
+        setns(ours, CLONE_NEWIPC);
+    close(theirs);
+    close(ours);
     return mapped;
 }
 

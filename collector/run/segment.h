@@ -18,6 +18,9 @@ uint32_t segment_make(const struct tables_header *tables, size_t size, const cha
 /* Maps the segment over what lies between its start and `end` in the tables' mapping. */
 bool segment_map(const struct tables_header *tables, size_t end, bool writable);
 
+/* The same, for reading a container's tables whose `path` leads through /proc/PID/root. */
+bool segment_map_beside(const char *path, const struct tables_header *tables, size_t end);
+
 /* Does nothing unless it is a segment that was made for these tables. */
 void segment_remove(const struct tables_header *tables, uint32_t segment);
 

@@ -128,12 +128,12 @@ void tables_file_scan(pid_t pid, tables_visitor *visit, void *context) {
 }
 
 /* What lies past the reserved part of the file must not be touched: on tmpfs that takes pages. */
-static bool complete_mapping(struct mapping tables, size_t *readable) {
+static bool complete_mapping(const char *path, struct mapping tables, size_t *readable) {
     const struct tables_header *header = tables.bytes;
     struct spill spill = header->spill;
     *readable = spill.segment ? tables.size : MIN(tables.size, spill_start(spill));
     return !spill.segment || spill_start(spill) >= tables.size ||
-           segment_map(header, tables.size, false);
+           segment_map(header, tables.size, false) || segment_map_beside(path, header, tables.size);
 }
 
 /* A file on disk may be shorter than the mapping, whose rest is then its segment's. */
@@ -167,7 +167,7 @@ bool tables_file_collect(const struct tables_file *file, struct profile *profile
     bool collected = false;
     if (!tables.bytes)
         buffer_add_text(error, file_error(errno));
-    else if (!complete_mapping(tables, &size))
+    else if (!complete_mapping(file->path, tables, &size))
         buffer_add_text(error, "the rest of the tables is in a System V segment that was removed, "
                                "or is another container's");
     else

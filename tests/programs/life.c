@@ -88,12 +88,21 @@ UNTIMED static void enter_sandbox(void) {
             "sandbox");
 }
 
+/* Becomes a new image that works once, so many times over. */
+UNTIMED static void start_again(long count) {
+    char next[32];
+    snprintf(next, sizeof next, "again=%ld", count - 1);
+    require(!count || !execl("/proc/self/exe", "life", "work=1", next, NULL), "exec");
+}
+
 UNTIMED static void step_with_value(const char *step, const char *value) {
     if (!strcmp(step, "work"))
         for (long i = atol(value); i > 0; i--)
             work();
     else if (!strcmp(step, "workers"))
         fork_workers(atol(value), EXITS);
+    else if (!strcmp(step, "again"))
+        start_again(atol(value));
     else if (!strcmp(step, "killed"))
         fork_workers(atol(value), IS_KILLED);
     else if (!strcmp(step, "demoted"))

@@ -79,6 +79,33 @@ def test_another_namespaces_segment_of_the_same_id_is_left_alone():
     assert (calls("first")["work"], calls("second")["work"]) == (5, 7)
 
 
+@needs_root
+def test_a_containers_segment_is_read_from_outside():
+    result = in_container(f"""
+        mkfifo in out
+        unshare --mount --ipc sh -c '
+            mount -t tmpfs -o size=1m tmpfs /dev/shm; head -c 500K /dev/zero >/dev/shm/programs
+            LD_PRELOAD={LIBRARY} exec $LIFE work=5 serve' <in >out &
+        exec 3>in 4<out; read pid <&4
+        phprof report --format json $pid
+        exec 3>&-; wait""")
+    assert json.loads(result.stdout)["functions"][0]["calls"] == 5
+
+
+def test_children_that_lodge_in_their_parents_tables_share_its_segment():
+    Path("jail").mkdir()
+    in_container("""
+        PHPROF_TIMELINE=10000 profiled $LIFE work=1 chroot=jail workers=40 work=2
+        phprof report >/dev/null""", size="8m")
+    assert calls()["work"] == 43 and report()["complete"]
+
+
+def test_a_process_that_execs_without_end_is_folded():
+    preload(life("work=1 again=2500"), QUIET)
+    assert calls()["work"] == 2501 and report()["processes"] == 2501
+    assert len(list(runs()[0].iterdir())) < 2400
+
+
 @pytest.mark.parametrize("story", [
     "workers=3000", "killed=3000", pytest.param("nobody workers=3000", marks=needs_root),
     pytest.param("nobody killed=3000", marks=needs_root),
@@ -162,6 +189,15 @@ def test_profiles_of_a_deleted_run_are_small_and_expire():
         touch -d '31 days ago' /dev/shm/*; {SWEEP}; ls /dev/shm | wc -l""")
     first, later, last = numbers(result)
     assert 0 < first == later <= 128 and last == 0
+
+
+@needs_root
+def test_tables_that_cannot_be_finished_expire_from_when_they_were_found_dead():
+    result = in_container(f"""
+        {killed_run()}; chown nobody /dev/shm/*
+        touch -d '31 days ago' /dev/shm/*; {SWEEP}; {SWEEP}; ls /dev/shm | wc -l
+        touch -d '31 days ago' /dev/shm/*; {SWEEP}; ls /dev/shm | wc -l""")
+    assert numbers(result) == [2, 0]
 
 
 def test_a_program_that_walks_its_folder_meets_only_small_files_that_stay():
