@@ -2,16 +2,17 @@
 import base64
 import json
 import socket
+import statistics
 import subprocess
 import urllib.request
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from browser import chromium
-from harness import ROOT, TIMEOUT, WORKLOADS, calls, phprof, started
+from harness import ROOT, TIMEOUT, WORKLOADS, calls, phprof, rows, started
 from lives import wait_until
 from reports import view
 
@@ -36,21 +37,20 @@ def import_into_speedscope(trace):
         return json.loads(browser.driver.execute_script(SAVE)), browser.driver.get_log("browser")
 
 
-def paths_in(imported):
-    """The calls and the nanoseconds of each call path."""
+def durations_in(imported):
+    """For each call path, its calls' nanoseconds."""
     names = [frame["name"] for frame in imported["shared"]["frames"]]
-    counts, times = Counter(), Counter()
+    durations = defaultdict(list)
     for thread in imported["profiles"]:
-        path = ()
+        path, starts = (), []
         for event in thread["events"]:
             if event["type"] == "O":
                 path += (names[event["frame"]],)
-                counts[path] += 1
-                times[path] -= event["at"] * 1000
+                starts.append(event["at"])
             else:
-                times[path] += event["at"] * 1000
+                durations[path].append((event["at"] - starts.pop()) * 1000)
                 path = path[:-1]
-    return counts, times
+    return durations
 
 
 @pytest.mark.skipif(not SPEEDSCOPE.exists(), reason="tools/bootstrap test installs speedscope")
@@ -62,15 +62,21 @@ def test_speedscope_reads_the_trace_of_the_demo():
     imported, log = import_into_speedscope("trace.json")
     complaints = [entry["message"] for entry in log if entry["level"] in ("WARNING", "SEVERE")]
     assert [message for message in complaints if "WebGL" not in message] == []
-    counts, times = paths_in(imported)
-    assert counts.total() == calls().total() > 5000
+    durations = durations_in(imported)
+    assert sum(map(len, durations.values())) == calls().total() > 5000
 
-    paths, expected = {None: ()}, {}
+    # The timeline keeps the library's own slow work, which few calls have, and `report` does not.
+    paths, counts = {None: ()}, {}
     for node in view("tree"):
         paths[node["id"]] = path = (*paths[node["parent"]], node["name"])
-        expected[path] = node["calls"]
-        assert times[path] == pytest.approx(node["total_ns"], abs=2 * node["calls"]), path
-    assert counts == expected
+        counts[path] = node["calls"]
+        assert sum(durations[path]) >= node["total_ns"] - 2 * node["calls"], path
+    assert {path: len(times) for path, times in durations.items()} == counts
+    for name, row in rows().items():
+        times = [ns for path in durations if path[-1] == name for ns in durations[path]]
+        if len(times) >= 1000:
+            assert min(times) == pytest.approx(row["min_ns"], abs=2), name
+            assert statistics.median_low(times) == pytest.approx(row["p50_ns"], rel=0.03), name
 
 
 def scrape(folder):
