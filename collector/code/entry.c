@@ -136,7 +136,7 @@ static bool is_new_call(const struct attempt *attempt, const struct reference *r
 static bool redirect_branches(struct attempt *attempt) {
     uint64_t end = MIN(attempt->resume, entry_watch_end(attempt->block));
     size_t count;
-    const struct reference *references =
+    struct reference *references =
         references_to(attempt->search, attempt->block->extent.start, end, &count);
     for (size_t i = 0; i < count; i++) {
         struct instruction branch;
@@ -181,8 +181,8 @@ static bool find_hop_target(struct attempt *attempt) {
         return is_within(attempt->site, attempt->jump, machine.hop_reach);
     }
     struct blocks near = layout_blocks_near(attempt->layout, attempt->site);
-    ARRAY_EACH (block, near)
-        if (take_padding_after(attempt, block))
+    while (near.count--) /* the first may be long, and so slow to check */
+        if (take_padding_after(attempt, &near.items[near.count]))
             return true;
     return false;
 }

@@ -18,6 +18,7 @@ static void compare(int file, const char *path, uintptr_t bias, const Elf64_Phdr
 }
 
 static int visit(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)size, (void)unused;
     char *path = realpath(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", NULL);
     int file = path ? open(path, O_RDONLY) : -1;
     for (size_t i = 0; file >= 0 && i < module->dlpi_phnum; i++)
