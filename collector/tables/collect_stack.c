@@ -71,6 +71,7 @@ void add_open_calls(struct lane_sums *sums) {
     size_t count;
     const struct frame *frames = open_frames(sums->view, sums->lane, &count);
     uint64_t end = end_of_open_calls(sums->view, sums->lane);
+    uint64_t lag = sums->lane->timeline_lag;
     uint32_t context = NONE;
     for (size_t i = 0; i < count; context = edge_index(sums, frames[i++].context)) {
         struct frame frame = frames[i];
@@ -90,8 +91,9 @@ void add_open_calls(struct lane_sums *sums) {
             part->total_ticks += ticks;
         if (frame.key & FRAME_COLLAPSED && context != NONE)
             sums->edges.items[context].self_ticks -= ticks;
-        uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start;
+        uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start - lag;
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
+        until -= lag;
         if (sums->lane->timeline)
             add_event(sums, part->function, sums->lane->tid, began, ticks_between(began, until));
         part = origin == NONE ? NULL : part_of_edge(sums, &sums->edges.items[origin]);

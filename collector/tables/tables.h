@@ -164,7 +164,7 @@ struct frame {
     table_ref edge, context;
 
     /* Only with FRAME_DETAILED: for samples, and calls that outlast a pause, phase or caller. */
-    uint64_t began;   /* its true start */
+    uint64_t began;   /* its first start, less the timeline's lag at that time */
     uint64_t earlier; /* its duration before `start` */
     table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
     uint16_t weight;
@@ -203,6 +203,7 @@ struct lane {
     uint64_t upkeep_ticks; /* the library's own slow work, which is in no call's time */
     table_ref timeline;
     uint64_t timeline_size, timeline_count;
+    uint64_t timeline_lag; /* the upkeep that its clock leaves out, so that it agrees with totals */
     uint64_t timeline_next; /* the count modulo the size */
 
     uint64_t threads;

@@ -47,7 +47,7 @@ static void renew_list(void *argument) {
     if (!renewal->capacity)
         return;
     list = mem_resize(NULL, sizeof *list + renewal->capacity * sizeof *list->splits);
-    *list = (struct event_list){.started = lane_now(lane) - lane->paused_ticks,
+    *list = (struct event_list){.started = lane_now(lane) - lane_skipped_ticks(lane),
                                 .capacity = renewal->capacity};
     lane->state->events = list;
 }
@@ -79,7 +79,7 @@ void events_add_start(struct lane *lane, size_t level, const struct frame *frame
         .start_event = list->events++,
         .end_event = NO_EVENT,
         .depth = list->innermost ? list->innermost->depth + 1 : 0,
-        .start = {frame->start - lane->paused_ticks, frame->cpu_start},
+        .start = {frame->start - lane_skipped_ticks(lane), frame->cpu_start},
     };
     list->innermost = &list->splits[list->count++];
 }
@@ -89,7 +89,8 @@ void events_add_end(struct lane *lane, size_t level, struct moment now) {
     struct split *split = list ? list->innermost : NULL;
     if (!split || split->level != level)
         return;
-    split->end = (struct moment){now.ticks - lane->paused_ticks, now.cpu_ns};
+    split->end =
+        (struct moment){.ticks = now.ticks - lane_skipped_ticks(lane), .cpu_ns = now.cpu_ns};
     split->end_event = list->events++;
     list->innermost = split->outer;
 }
@@ -124,7 +125,8 @@ static void copy_event(const struct copy *copy, const struct split *split, bool 
 static void copy_events(void *argument) {
     const struct copy *copy = argument;
     struct event_list *list = list_of(copy->lane);
-    struct moment now = {lane_now(copy->lane) - copy->lane->paused_ticks, mark_cpu_ns()};
+    struct moment now = {.ticks = lane_now(copy->lane) - lane_skipped_ticks(copy->lane),
+                         .cpu_ns = mark_cpu_ns()};
     for (struct split *open = list->innermost; open; open = open->outer)
         open->end = now;
     /* Backwards, so that a region comes after all that is inside it. */

@@ -10,6 +10,7 @@
 /* `cpu_ns` is 0 unless marks read CPU time. */
 struct moment {
     uint64_t ticks, cpu_ns;
+    uint64_t upkeep_ticks; /* the lane's, by then */
 };
 
 /* marks.c */

@@ -89,7 +89,7 @@ static void change_phase(void *argument) {
     struct tables_header *tables = wiped.tables;
     if (change->lane->tables != tables || (!change->name && !current.function))
         return;
-    struct moment end = {change->at, process_cpu_ns()};
+    struct moment end = {.ticks = change->at, .cpu_ns = process_cpu_ns()};
     struct memory_use memory = footprint_read();
     if (current.entry)
         end_current(change->lane, end, memory);

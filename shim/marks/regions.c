@@ -52,12 +52,12 @@ static void fold(struct lane *lane, size_t floor) {
     if (!regions.folded)
         regions.floor = floor;
     size_t framed = regions.open - regions.floor - regions.folded;
-    close_frames(lane, framed, (struct moment){lane_now(lane), 0}, false);
+    close_frames(lane, framed, (struct moment){.ticks = lane_now(lane)}, false);
     regions.folded += framed;
     /* So that the fast path does not take it for a folded one. */
     struct frame *below = lowest_of(lane, 1);
     if (below)
-        frame_add_details(below);
+        frame_add_details(lane, below);
 }
 
 struct naming {
@@ -101,7 +101,6 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
         fold(lane, MOST_FRAMES / 2);
     }
     regions.quick_limit = events_are_kept ? 0 : MOST_FRAMES;
-    uint64_t upkeep = lane->upkeep_ticks;
     table_ref edge = count_region(lane, name, &arrival);
     uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : mark_cpu_ns();
     if (!call_open(lane, &arrival, edge)) {
@@ -113,9 +112,9 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
     regions.open++;
     struct frame *frame = lane->top;
     if (start.ticks)
-        frame->start = start.ticks + lane->upkeep_ticks - upkeep;
+        frame->start = start.ticks + lane->upkeep_ticks - start.upkeep_ticks;
     if ((cpu_ns || events_are_kept) && !(frame->key & FRAME_UNTIMED)) {
-        frame_add_details(frame);
+        frame_add_details(lane, frame);
         frame->cpu_start = cpu_ns;
         events_add_start(lane, regions.open, frame);
     }
@@ -133,6 +132,7 @@ static struct moment end_down_to(struct lane *lane, size_t depth, uintptr_t stac
         if (!now.ticks) {
             now.ticks = lane_now(lane);
             now.cpu_ns = mark_cpu_ns();
+            now.upkeep_ticks = lane->upkeep_ticks;
             frames_repair(lane, &(struct arrival){.stack_pointer = stack_pointer});
         }
         events_add_end(lane, regions.open, now);
@@ -175,7 +175,7 @@ ALWAYS_INLINE void end_generally(uintptr_t stack_pointer) {
 /* Does what fast_end would not, then begins `name` if there is a `site`, and releases the turn. */
 NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site) {
     struct lane *lane = self.turns[0].lane;
-    struct moment now = {lane->last_event, 0};
+    struct moment now = {lane->last_event, 0, lane->upkeep_ticks};
     if (!fast_end_longer(lane, lane->top))
         close_frames(lane, 1, now, true);
     regions.open--;

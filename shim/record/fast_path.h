@@ -136,7 +136,7 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
     edge->ticks += ticks;
     lane->top = frame - 1;
     if (UNLIKELY(lane->timeline))
-        timeline_add(lane, frame->start, ticks, frame->edge);
+        timeline_add(lane, frame->start - lane->timeline_lag, ticks, frame->edge);
     tally->calls_until_shorts -= tally->calls_until_shorts != 0;
     if (UNLIKELY(ticks < tally->short_count)) {
         uint64_t slow = tally->min + tally->span;

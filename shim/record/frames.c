@@ -15,10 +15,10 @@ table_ref call_count(struct lane *lane, struct arrival *arrival) {
     return edge;
 }
 
-void frame_add_details(struct frame *frame) {
+void frame_add_details(const struct lane *lane, struct frame *frame) {
     if (frame->key & (FRAME_DETAILED | FRAME_UNTIMED))
         return;
-    frame->began = frame->start;
+    frame->began = frame->start - lane->timeline_lag;
     frame->earlier = frame->cpu_start = 0;
     frame->origin = frame->edge;
     frame->weight = 1;
@@ -73,7 +73,7 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
     struct frame *frame = push(lane, arrival->frame_key | (weight ? 0 : FRAME_UNTIMED),
                                arrival->stack_pointer, edge, weight ? clock_read() : 0);
     if (weight > 1) {
-        frame_add_details(frame);
+        frame_add_details(lane, frame);
         frame->weight = (uint16_t)weight;
     }
     return true;
@@ -97,7 +97,7 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
     for (struct frame *top = highest; top >= frame; top--) {
         if (!(top->key & FRAME_UNTIMED)) {
             uint64_t ticks = ticks_between(frame_start(lane, top), now);
-            frame_add_details(top);
+            frame_add_details(lane, top);
             top->earlier += ticks;
             edge_at(lane, top->edge)->ticks += ticks;
             if (top->key & FRAME_COLLAPSED)
@@ -108,6 +108,7 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
         IN_ORDER();
         lane->top = top - 1;
     }
+    lane->state->set_aside_at = lane->last_event - lane->timeline_lag;
     return highest;
 }
 
@@ -115,7 +116,7 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
     if (frame->key & FRAME_UNTIMED)
         return;
     if (lane->timeline)
-        timeline_add(lane, frame->began, ticks_between(frame->began, lane->last_event),
+        timeline_add(lane, frame->began, ticks_between(frame->began, lane->state->set_aside_at),
                      frame->edge);
     if (!timed || !frame->origin || !clock_is_readable())
         return;

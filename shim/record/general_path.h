@@ -73,7 +73,7 @@ void frames_close(struct lane *lane, struct frame *frame, uint64_t end, bool tim
 struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now);
 void frame_finish(struct lane *lane, const struct frame *frame, bool timed);
 void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now);
-void frame_add_details(struct frame *frame);
+void frame_add_details(const struct lane *lane, struct frame *frame);
 
 /* repair.c: frames that the program left without an event. */
 /* Empty unless the thread runs on it. This is a system call. */

@@ -156,7 +156,7 @@ static void take_over(struct lane *lane, uint32_t tid) {
     lane->threads++;
     lane->state->ticket = 0;
     lane->state->paused = false;
-    lane->last_event = 0;
+    lane->last_event = lane->timeline_lag = 0;
     lane->bottom->start =
         lane->bottom->start && recorder.clock != CLOCK_CPU ? lane->bottom->start : clock_read();
     /* glibc puts a thread's variables at the top of its stack, and the kernel AT_RANDOM's bytes. */

@@ -6,6 +6,7 @@
 
 /* Open calls keep their time from `now` on, but were counted before, and so get no duration. */
 void lane_clear(struct lane *lane, uint64_t now) {
+    lane->timeline_count = lane->timeline_next = lane->timeline_lag = 0;
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
         struct edge *edge = edge_at(lane, ref);
         edge->calls = edge->ticks = edge->short_limit = edge->skips = edge->skips_left = 0;
@@ -18,14 +19,13 @@ void lane_clear(struct lane *lane, uint64_t now) {
         ref = tally->next;
     }
     for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
-        frame_add_details(frame);
+        frame_add_details(lane, frame);
         frame->origin = 0;
         if (frame_start(lane, frame) < now) {
             frame->start += now - frame_start(lane, frame);
             frame->began = now;
         }
     }
-    lane->timeline_count = lane->timeline_next = 0;
     lane->pending = ref_of(lane->tables, &lane->nowhere);
     lane->threads = 1;
 }
@@ -43,7 +43,7 @@ static void obey_pause(struct lane *lane, const struct control *control) {
         state->paused_at = control->paused_at;
     }
     for (struct frame *frame = lane->top; skipped && frame > lane->bottom; frame--) {
-        frame_add_details(frame);
+        frame_add_details(lane, frame);
         frame->start += skipped;
     }
     lane->paused_ticks += skipped;

@@ -122,6 +122,7 @@ struct lane_state {
     bool frames_full;
     table_ref last_context; /* below the collapsed frames */
 
+    uint64_t set_aside_at; /* on the timeline, when the frames that are being finished ended */
     uintptr_t stack_top;
     bool holds_mutex;      /* in a sandbox, where only that can tell of the thread's end */
     pthread_mutex_t mutex; /* robust */

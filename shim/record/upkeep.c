@@ -8,11 +8,14 @@
 static void discount(struct lane *lane, uint64_t began) {
     for (struct frame *frame = lane->top; frame > lane->bottom && !(frame->key & FRAME_SHIFTED);
          frame--) {
-        frame_add_details(frame);
+        frame_add_details(lane, frame);
         frame->start -= lane->upkeep_ticks;
         frame->key |= FRAME_SHIFTED;
     }
-    lane->upkeep_ticks += ticks_between(began, lane_now(lane));
+    uint64_t spent = ticks_between(began, lane_now(lane));
+    lane->upkeep_ticks += spent;
+    if (lane->timeline)
+        lane->timeline_lag += spent;
 }
 
 bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument) {

@@ -65,12 +65,11 @@ def test_speedscope_reads_the_trace_of_the_demo():
     durations = durations_in(imported)
     assert sum(map(len, durations.values())) == calls().total() > 5000
 
-    # The timeline keeps the library's own slow work, which few calls have, and `report` does not.
     paths, counts = {None: ()}, {}
     for node in view("tree"):
         paths[node["id"]] = path = (*paths[node["parent"]], node["name"])
         counts[path] = node["calls"]
-        assert sum(durations[path]) >= node["total_ns"] - 2 * node["calls"], path
+        assert sum(durations[path]) == pytest.approx(node["total_ns"], abs=2 * node["calls"]), path
     assert {path: len(times) for path, times in durations.items()} == counts
     for name, row in rows().items():
         times = [ns for path in durations if path[-1] == name for ns in durations[path]]
