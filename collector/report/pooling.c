@@ -1,9 +1,8 @@
 #include "collector/report/pooling.h"
 
-#include "collector/base/hash.h"
-#include "collector/base/map.h"
 #include "collector/report/share_sums.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum { EVENTS_KEPT = 10000, NOTES_KEPT = 200 };
@@ -14,10 +13,10 @@ struct pooling {
     uint32_t *pool_of;    /* for each process of `from` */
 };
 
-static uint64_t kind_of(const struct process *process) {
-    int64_t parts[] = {process->rank,   process->ending,   process->exit_status,
-                       process->signal, process->is_first, process->default_source};
-    return hash_text(process->program, XXH3_64bits(parts, sizeof parts));
+static bool is_alike(const struct process *one, const struct process *other) {
+    return one->rank == other->rank && one->ending == other->ending &&
+           one->exit_status == other->exit_status && one->signal == other->signal &&
+           one->is_first == other->is_first && !strcmp(one->program, other->program);
 }
 
 /* A pool's time runs from the first start to the last end. */
@@ -35,27 +34,23 @@ static void add_process(struct process *pool, const struct process *process) {
     pool->lost_calls += process->lost_calls;
 }
 
-static void pool_processes(struct pooling *pooling) {
-    struct profile *pools = &pooling->pools;
-    struct map kinds = {0};
-    for (size_t i = 0; i < pooling->from->processes.count; i++) {
-        const struct process *process = &pooling->from->processes.items[i];
-        uint64_t place = map_get(&kinds, kind_of(process));
-        if (place) {
-            add_process(&pools->processes.items[place - 1], process);
-        } else {
-            struct process pool = *process;
-            pool.pid = 0;
-            pool.folded = process_count(process);
-            ARRAY_PUSH(pools->threads,
-                       (struct thread){.process = (uint32_t)pools->processes.count, .name = ""});
-            ARRAY_PUSH(pools->processes, pool);
-            place = pools->processes.count;
-            map_put(&kinds, kind_of(process), place);
+static void begin_pool(struct profile *pools, const struct process *process) {
+    struct process pool = *process;
+    pool.pid = 0;
+    pool.folded = process_count(process);
+    ARRAY_PUSH(pools->threads,
+               (struct thread){.process = (uint32_t)pools->processes.count, .name = ""});
+    ARRAY_PUSH(pools->processes, pool);
+}
+
+static uint32_t pool_process(struct profile *pools, const struct process *process) {
+    ARRAY_EACH (pool, pools->processes)
+        if (is_alike(pool, process)) {
+            add_process(pool, process);
+            return (uint32_t)(pool - pools->processes.items);
         }
-        pooling->pool_of[i] = (uint32_t)place - 1;
-    }
-    map_free(&kinds);
+    begin_pool(pools, process);
+    return (uint32_t)pools->processes.count - 1;
 }
 
 static void pool_threads(struct pooling *pooling) {
@@ -100,9 +95,12 @@ static void limit_details(struct profile *profile) {
 }
 
 void profile_pool(struct profile *profile) {
+    if (!profile->processes.count)
+        return;
     struct pooling pooling = {profile,
                               .pool_of = mem_zeroed(profile->processes.count, sizeof(uint32_t))};
-    pool_processes(&pooling);
+    for (size_t i = 0; i < profile->processes.count; i++)
+        pooling.pool_of[i] = pool_process(&pooling.pools, &profile->processes.items[i]);
     pool_threads(&pooling);
     limit_details(profile);
     ARRAY_EACH (event, profile->events)

@@ -16,8 +16,6 @@ enum {
     SECONDS_TO_FILL_HEADER = 60,
     SECONDS_KEPT = 30 * 24 * 60 * 60,
     SECONDS_KEPT_PAST_BUDGET = 24 * 60 * 60,
-    /* Expiry begins a little before the budget is spent. */
-    BUDGET_MARGIN = 1 << 20,
 };
 
 /* Whoever cannot remove the tables would only leave a second copy. */
@@ -37,7 +35,7 @@ enum saving recovery_save(const struct run *run, const char *stem, const char *p
     struct image_paths paths = image_paths_of(run->folder, stem);
     struct buffer bytes = {0};
     image_encode(tables, profile, &bytes);
-    bool is_needless = image_is_idle(&bytes) && !tables->is_announced;
+    bool is_needless = image_is_idle(&bytes) && !tables->is_announced && path;
     enum saving saving = SAVING_FAILED;
     if (is_needless || (run->identity && image_write(paths.profile.bytes, &bytes, IMAGE_MODE)))
         saving = SAVING_DONE;
@@ -294,8 +292,8 @@ static void sweep_all(const struct run *own) {
     tables_file_scan(0, sweep_one, &sweep);
     if (own)
         run_keys_add(&sweep.running, run_key(own));
-    bool has_room = tmpfs_admits(tmpfs_measure(), BUDGET_MARGIN);
-    spools_sweep(has_room ? sweep.expiry : now - SECONDS_KEPT_PAST_BUDGET, &sweep.running);
+    spools_sweep(tmpfs_budget_is_tight() ? now - SECONDS_KEPT_PAST_BUDGET : sweep.expiry,
+                 &sweep.running);
     segments_sweep(sweep.expiry);
     mem_free(sweep.running.list.items);
 }

@@ -42,11 +42,11 @@ static void fold(uint64_t key, uint64_t bytes_kept) {
 }
 
 void spool_fold(uint64_t key) {
-    fold(key, tmpfs_share(tmpfs_measure(), SHARE_UNFOLDED));
+    fold(key, tmpfs_budget_is_tight() ? 0 : tmpfs_share(tmpfs_measure(), SHARE_UNFOLDED));
 }
 
 static bool find_room(uint64_t key, size_t size) {
-    if (tmpfs_admits(tmpfs_measure(), size))
+    if (!size || tmpfs_admits(tmpfs_measure(), size))
         return true;
     fold(key, 0);
     return tmpfs_admits(tmpfs_measure(), size);

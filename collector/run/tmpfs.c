@@ -65,3 +65,12 @@ bool tmpfs_admits(struct tmpfs_use use, uint64_t more_bytes) {
            (use.used + more_bytes <= use.size - use.size / SHARES &&
             bytes_of_our_files() + more_bytes <= budget);
 }
+
+bool tmpfs_admits_tables(struct tmpfs_use use, uint64_t more_bytes) {
+    return tmpfs_admits(use, more_bytes + use.size / SHARES / 2);
+}
+
+bool tmpfs_budget_is_tight(void) {
+    struct tmpfs_use use = tmpfs_measure();
+    return !tmpfs_admits(use, use.size / SHARES);
+}

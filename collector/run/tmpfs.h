@@ -22,6 +22,9 @@ struct tmpfs_use tmpfs_measure(void);
 uint64_t tmpfs_share(struct tmpfs_use use, enum tmpfs_share share);
 bool tmpfs_is_crowded(struct tmpfs_use use, uint64_t more_bytes);
 bool tmpfs_admits(struct tmpfs_use use, uint64_t more_bytes); /* within the budget */
+/* As that, but keeps a little back for the profiles of processes that end. */
+bool tmpfs_admits_tables(struct tmpfs_use use, uint64_t more_bytes);
+bool tmpfs_budget_is_tight(void);
 
 /* Adds the paths of phprof's files and folders there whose names go on with `start`. */
 void tmpfs_list(const char *start, struct paths *paths);

@@ -3,6 +3,7 @@
 #include "collector/base/files.h"
 #include "collector/run/image_file.h"
 #include "collector/run/segment.h"
+#include "collector/run/spool.h"
 #include "collector/run/tables_file.h"
 #include "shim/run/descriptors.h"
 #include "shim/run/run.h"
@@ -89,7 +90,7 @@ static bool tmpfs_has_room(size_t more, bool even_if_crowded) {
     struct tmpfs_use now = tmpfs_measure();
     if (now.size == storage.tmpfs.size)
         storage.tmpfs = now;
-    return even_if_crowded ? tmpfs_admits(storage.tmpfs, more)
+    return even_if_crowded ? tmpfs_admits_tables(storage.tmpfs, more)
                            : !tmpfs_is_crowded(storage.tmpfs, more);
 }
 
@@ -248,7 +249,7 @@ static bool open_file(enum home home, const struct buffer *path, struct tables_h
 static void open_somewhere(const struct image_paths *paths, struct tables_header *header) {
     reset_room();
     storage.tmpfs = tmpfs_measure();
-    bool may_use_tmpfs = tmpfs_admits(storage.tmpfs, whole_pages(header_bytes(header)));
+    bool may_use_tmpfs = tmpfs_admits_tables(storage.tmpfs, whole_pages(header_bytes(header)));
     bool prefers_tmpfs =
         may_use_tmpfs && (!tmpfs_is_crowded(storage.tmpfs, storage.room) || segments_available());
     if ((prefers_tmpfs && open_file(HOME_TMPFS, &paths->tmpfs, header)) ||
@@ -282,6 +283,9 @@ struct tables_header *storage_open(void) {
     open_somewhere(&paths, &header);
     /* Without this file, readers still find tables on tmpfs by their header. */
     bool is_announced = membership.run.identity && with_descriptor(announce, paths.profile.bytes);
+    /* Else nothing would show that this process was there, if it is killed. */
+    if (!is_announced && storage.home == HOME_PRIVATE && membership.run.identity)
+        spool_write(membership.run.identity, storage.stem.bytes, &(struct buffer){0}, false);
     if (storage.tables)
         storage.tables->is_announced = is_announced;
     image_paths_free(&paths);

@@ -34,8 +34,8 @@ def test_queries_work_and_phprof_keeps_to_its_quarter(home, choice):
         user() {{ setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"; }}
         user initdb --no-sync -D data >log
         trap 'user pg_ctl -D data -m immediate stop >>log 2>&1 || true' EXIT
-        user env LD_PRELOAD={home}/libphprof.so PHPROF_QUIET=1 {choice} postgres -D data -k {home} \\
-            -h '' -F -c jit=off -c autovacuum=off 2>>log &
+        user env LD_PRELOAD={home}/libphprof.so PHPROF_QUIET=1 {choice} postgres -D data \\
+            -k {home} -h '' -F -c jit=off -c autovacuum=off 2>>log &
         until pg_isready -q; do kill -0 $!; sleep 0.1; done
         pgbench -i -q 2>>log
         echo '{JOIN}' >join.sql

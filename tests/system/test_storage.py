@@ -15,7 +15,8 @@ SEGMENTS = "tail -n +2 /proc/sysvipc/shm | wc -l"
 
 
 def in_container(script, size="64m"):
-    return with_own_mounts(f"mount -o remount,size={size} /dev/shm; export PHPROF_QUIET=1\n{script}")
+    set_up = f"mount -o remount,size={size} /dev/shm; export PHPROF_QUIET=1\n"
+    return with_own_mounts(set_up + script)
 
 
 def crowd(story):
@@ -43,6 +44,16 @@ def test_without_segments_a_small_tmpfs_is_passed_over():
         echo 0 >/proc/sys/kernel/shmmni
         PHPROF_TIMELINE=30000 profiled {crowd("10 30000")}""", size="16m")
     assert numbers(result) == [0] and calls()["work"] == 10 * 30000
+
+
+@needs_root
+def test_a_killed_child_that_could_make_no_file_at_all_is_reported_missing():
+    in_container("""
+        (ulimit -f 200; profiled $LIFE nobody workers=2 killed=1)
+        phprof report --format json >report""")
+    whole = json.loads(Path("report").read_text())
+    assert whole["functions"][0]["calls"] == 2 and not whole["complete"]
+    assert whole["processes"] == 4 and sum("missing" in note for note in whole["notes"]) == 1
 
 
 def test_the_programs_own_files_do_not_count_against_the_budget():
