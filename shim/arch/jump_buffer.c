@@ -23,7 +23,8 @@ __attribute__((noinline)) static struct sample take_sample(void) {
 }
 
 __attribute__((noinline)) static struct sample take_deeper_sample(void) {
-    volatile struct sample sample = take_sample(); /* so that it is no tail call */
+    struct sample sample = take_sample();
+    __asm__ volatile("" ::: "memory"); /* so that it is no tail call */
     return sample;
 }
 
