@@ -136,11 +136,11 @@ static bool is_new_call(const struct attempt *attempt, const struct reference *r
 static bool redirect_branches(struct attempt *attempt) {
     uint64_t end = MIN(attempt->resume, entry_watch_end(attempt->block));
     size_t count;
-    struct reference *references =
+    const struct reference *references =
         references_to(attempt->search, attempt->block->extent.start, end, &count);
     for (size_t i = 0; i < count; i++) {
         struct instruction branch;
-        if (is_new_call(attempt, &references[i]) ||
+        if (references[i].kind == REFERENCE_ACCESS || is_new_call(attempt, &references[i]) ||
             !reference_is_real(attempt->search, &references[i], &branch))
             continue;
         if (!branch.size || !redirect(attempt, &branch))
@@ -149,13 +149,19 @@ static bool redirect_branches(struct attempt *attempt) {
     return true;
 }
 
+static bool is_unread_filler(const struct attempt *attempt, const struct instruction *instruction) {
+    return instruction_is_filler(instruction) &&
+           !references_exist(attempt->search, instruction->address,
+                             instruction->address + instruction->size, REFERENCE_ACCESS);
+}
+
 /* Code after a jump or a return, with no branch to it, is entered in a way that the search cannot
  * see: as a landing pad, say. One instruction of filler is alignment, but more may be data. */
 static bool all_are_reached(const struct attempt *attempt) {
     bool runs = true, has_filler = false;
     for (size_t i = 0; i < attempt->moved_count; i++) {
         runs |= attempt->reached[i];
-        if (!runs && (has_filler || !instruction_is_filler(&attempt->moved[i])))
+        if (!runs && (has_filler || !is_unread_filler(attempt, &attempt->moved[i])))
             return false;
         has_filler = !runs;
         runs &= !instruction_stops(&attempt->moved[i]);

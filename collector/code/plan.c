@@ -17,7 +17,7 @@ const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_RUNTIME] = "code of a runtime that walks its own stack",
     [REFUSAL_NOT_CALLED] = "not entered by an ordinary call",
     [REFUSAL_UNDESCRIBED] = "no unwind information, and no call to it was found",
-    [REFUSAL_DATA] = "it may be data, or be read as data",
+    [REFUSAL_DATA] = "no unwind information, and it may be data",
     [REFUSAL_OWN_CONVENTION] = "no unwind information, so it may be assembly with its own rules",
     [REFUSAL_ELSEWHERE] = "its code is not in this module",
     [REFUSAL_TOO_SHORT] = "too short for a jump, with no padding nearby",
@@ -101,10 +101,10 @@ static enum refusal check_is_code(const struct reference_search *search,
     const struct layout *layout = search->layout;
     uint64_t entry = patch->function.address;
     const struct block *block = layout_block(layout, entry);
-    if (references_exist(search, entry, entry + 1, REFERENCE_ACCESS))
-        return REFUSAL_DATA;
     if (is_described(layout, entry))
         return REFUSAL_NONE;
+    if (references_exist(search, entry, entry_watch_end(block), REFERENCE_ACCESS))
+        return REFUSAL_DATA;
     /* Hand-written code may pass values in the scratch registers. */
     if (needs_a_call(layout, patch) && machine.uses_scratch_registers &&
         !starts_with_no_op(layout, block))

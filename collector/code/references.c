@@ -56,7 +56,7 @@ static uint64_t table_target(const struct layout *layout, uint64_t table, uint64
 
 void references_offer_table(struct reference_search *search, uint64_t from, uint64_t table) {
     if (table_target(search->layout, table, table))
-        ARRAY_PUSH(search->tables, (struct reference){.from = from, .to = table});
+        ARRAY_PUSH(search->tables, (struct reference){from, table, REFERENCE_TABLE});
 }
 
 /* A table's length is not stated: it ends at the next table, or at a row that is not code. */
@@ -139,8 +139,8 @@ void references_find(struct reference_search *search, const struct elf_file *nam
     SORT_BY(search->found, to);
 }
 
-struct reference *references_to(const struct reference_search *search, uint64_t start, uint64_t end,
-                                size_t *count) {
+const struct reference *references_to(const struct reference_search *search, uint64_t start,
+                                      uint64_t end, size_t *count) {
     size_t first = COUNT_UP_TO(search->found.items, search->found.count, to, start - 1);
     size_t last = first;
     while (last < search->found.count && search->found.items[last].to < end)
@@ -149,27 +149,12 @@ struct reference *references_to(const struct reference_search *search, uint64_t 
     return *count ? &search->found.items[first] : NULL;
 }
 
-/* One operand is offered for several targets, which then lie side by side. */
-static bool decode_source(const struct reference_search *search, struct reference *reference,
-                          struct instruction *source) {
-    const struct layout *layout = search->layout;
-    const struct reference *known = reference;
-    while (!known->is_walked && known > search->found.items && known[-1].from == reference->from)
-        known--;
-    if (known->is_walked)
-        return known->is_decoded && layout_decode(layout, known->from - known->depth, source);
-    reference->is_walked = true;
-    reference->is_decoded = walk_decode_around(layout, reference->from, source);
-    reference->depth = reference->is_decoded ? reference->from - source->address : 0;
-    return reference->is_decoded;
-}
-
-bool reference_is_real(const struct reference_search *search, struct reference *reference,
+bool reference_is_real(const struct reference_search *search, const struct reference *reference,
                        struct instruction *jump) {
     struct instruction source;
     *jump = (struct instruction){0};
     if (reference->kind == REFERENCE_DATA || reference->kind == REFERENCE_TABLE ||
-        !decode_source(search, reference, &source))
+        !walk_decode_around(search->layout, reference->from, &source))
         return true;
     if (source.target == reference->to && source.flow != FLOW_CALL)
         *jump = source;
@@ -180,7 +165,7 @@ bool reference_is_real(const struct reference_search *search, struct reference *
 bool references_exist(const struct reference_search *search, uint64_t start, uint64_t end,
                       enum reference_kind kind) {
     size_t count;
-    struct reference *references = references_to(search, start, end, &count);
+    const struct reference *references = references_to(search, start, end, &count);
     struct instruction jump;
     for (size_t i = 0; i < count; i++)
         if ((kind == REFERENCE_ANY || references[i].kind == kind) &&

@@ -21,8 +21,6 @@ struct reference {
     uint64_t from; /* some byte of an instruction, if it is real */
     uint64_t to;
     enum reference_kind kind;
-    bool is_walked, is_decoded; /* kept, since a walk is slow */
-    uint8_t depth;              /* of `from` in its instruction */
 };
 
 struct reference_search {
@@ -42,12 +40,12 @@ void references_find(struct reference_search *search, const struct elf_file *nam
 void references_free(struct reference_search *search);
 
 /* Possible references to the bytes from `start` up to `end`. */
-struct reference *references_to(const struct reference_search *search, uint64_t start, uint64_t end,
-                                size_t *count);
+const struct reference *references_to(const struct reference_search *search, uint64_t start,
+                                      uint64_t end, size_t *count);
 
 /* False if the bytes turn out to mean something else. For a direct jump or branch that could be
  * decoded, sets `*jump`; otherwise its size is 0. */
-bool reference_is_real(const struct reference_search *search, struct reference *reference,
+bool reference_is_real(const struct reference_search *search, const struct reference *reference,
                        struct instruction *jump);
 
 /* Whether a reference of that kind to the bytes from `start` up to `end` may be real. */
@@ -66,5 +64,5 @@ static inline bool references_bit(const uint8_t *bitmap, uint64_t index) {
 static inline void references_offer(struct reference_search *search, uint64_t from, uint64_t to,
                                     enum reference_kind kind) {
     if (to - search->low < search->span && references_bit(search->watched, to - search->low))
-        references_keep(search, (struct reference){.from = from, .to = to, .kind = kind});
+        references_keep(search, (struct reference){from, to, kind});
 }

@@ -46,7 +46,8 @@ def test_data_among_code_stays_as_it_is(flags):
     program = build("patch_data.c", *flags)
     assert preload([program], settings(patch="*", quiet=1)) == run([program])
     assert calls()["print_bytes"] == 5
-    assert "table_as_function in patch_data was not patched: it may be data" in report_text()
+    assert ("table_as_function in patch_data was not patched: no unwind information, and it may be "
+            "data") in report_text()
 
 
 def symbolic_library(*flags):

@@ -74,12 +74,13 @@ FUNCTION(
 FUNCTION(no_ops_inside, "ret; .fill 15, 1, 0x90", "");
 FUNCTION(no_op_table, "ret", ".fill 15, 1, 0x90");
 FUNCTION(zero_table, "ret", ".fill 15, 1, 0");
-FUNCTION(is_loaded, FIVE_INCREMENTS "mov case_is_loaded(%rip), %eax; ret", "");
+FUNCTION(trap_inside, "xor %eax, %eax; cdq; ret; 1: int3", ELSEWHERE(".text", "mov 1b(%rip), %al"));
 #define BARE(section, name, body)                                                                  \
     __asm__(ELSEWHERE(section,                                                                     \
                       ".globl case_" #name "; .type case_" #name ", @function; case_" #name        \
                       ": " body "; .size case_" #name ", . - case_" #name))
 BARE(".text", exported, FIVE_INCREMENTS "ret");
+BARE(".text", is_loaded, FIVE_INCREMENTS "mov case_is_loaded(%rip), %eax; ret");
 BARE(".text", numbers, ".long 1, 2, 3, 4");
 BARE(".text", numbers_with_return, ".long 0x01010101, 0x0101c399, 3, 4");
 BARE(".text", numbers_with_call, ".byte 0xe8; .long 0x40000000; ret");
@@ -140,6 +141,7 @@ static const struct expectation {
     {"case_is_loaded", .refusal = REFUSAL_DATA},
     {"case_numbers", .refusal = REFUSAL_DATA},
     {"case_numbers_with_return", .refusal = REFUSAL_DATA},
+    {"case_trap_inside", .refusal = REFUSAL_JUMPED_INTO},
     {"case_no_ops_inside", .refusal = REFUSAL_JUMPED_INTO},
     {"case_numbers_with_call", .refusal = REFUSAL_DATA},
     {"case_numbers_running_on", .refusal = REFUSAL_DATA},

@@ -100,6 +100,11 @@ static int32_t read_32(const uint8_t *bytes) {
     return number;
 }
 
+/* imul, the arithmetic group, mov and test. */
+static bool may_have_long_immediate(uint8_t opcode) {
+    return opcode == 0x69 || opcode == 0x81 || opcode == 0xc7 || opcode == 0xf7;
+}
+
 /* A RIP-relative distance counts from the instruction's end, which an immediate of 1, 2 or 4 bytes
  * moves. */
 static void offer_operand(const uint8_t *opcode, uint64_t from, struct reference_search *search) {
@@ -109,7 +114,8 @@ static void offer_operand(const uint8_t *opcode, uint64_t from, struct reference
         references_offer(search, from, to, REFERENCE_ADDRESS);
         references_offer_table(search, from, to);
     } else if (to - search->low < search->span) {
-        for (unsigned immediate = 0; immediate <= 4; immediate += immediate ? immediate : 1)
+        unsigned longest = may_have_long_immediate(*opcode) ? 4 : 1;
+        for (unsigned immediate = 0; immediate <= longest; immediate += immediate ? immediate : 1)
             references_offer(search, from, to + immediate, REFERENCE_ACCESS);
     }
 }
