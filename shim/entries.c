@@ -57,7 +57,7 @@ static table_ref module_ref(struct module_file *file) {
 }
 
 void entries_record_twins(const struct function_record *function) {
-    struct elf_file *elf = function->by_address ? function->file->elf : NULL;
+    struct elf_file *elf = function->by_address && function->file ? function->file->elf : NULL;
     if (!elf || !wiped.tables || !current(function->recorded))
         return;
     struct buffer twins = {0};

@@ -61,8 +61,8 @@ bool runtime_is_mcount(const char *name) {
 /* A program may bring its own mcount. A library that has one only offers it. */
 static unsigned runtimes_named_in(struct elf_symbols symbols, bool is_program) {
     unsigned found = 0;
-    for (const Elf64_Sym *symbol = symbols.items; symbol < symbols.items + symbols.count;
-         symbol++) {
+    for (size_t i = 0; i < symbols.count; i++) {
+        const Elf64_Sym *symbol = &symbols.items[i];
         const char *name = elf_string(symbols.names, symbol->st_name);
         bool is_own_function = symbol->st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC);
         if (betrays_haskell(name))
