@@ -79,7 +79,7 @@ void events_add_start(struct lane *lane, size_t level, const struct frame *frame
         .start_event = list->events++,
         .end_event = NO_EVENT,
         .depth = list->innermost ? list->innermost->depth + 1 : 0,
-        .start = {frame->start - lane_skipped_ticks(lane), frame->cpu_start},
+        .start = {frame->start - lane_skipped_ticks(lane), frame->cpu_start, 0},
     };
     list->innermost = &list->splits[list->count++];
 }

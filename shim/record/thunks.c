@@ -1,5 +1,6 @@
 #include "shim/record/stubs.h"
 
+#include "shim/record/plain_bytes.h"
 #include "shim/run/notes.h"
 
 #include <sys/mman.h>

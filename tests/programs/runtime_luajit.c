@@ -11,7 +11,7 @@ int main(int count, char **arguments) {
     lua_State *lua = luaL_newstate();
     luaL_openlibs(lua);
     lua_register(lua, "fail_in_c", fail_in_c);
-    if (luaL_dofile(lua, arguments[1]))
+    if (count == 2 && luaL_dofile(lua, arguments[1]))
         printf("ended by %s\n", lua_tostring(lua, -1));
     lua_close(lua);
 }

@@ -37,12 +37,14 @@ __attribute__((used)) static _Unwind_Reason_Code personality(int version, _Unwin
                                                              uint64_t type,
                                                              struct _Unwind_Exception *exception,
                                                              struct _Unwind_Context *context) {
+    (void)version, (void)type, (void)exception;
     if (describe("personality", actions, context) != catcher || actions & _UA_FORCE_UNWIND)
         return _URC_CONTINUE_UNWIND;
     return actions & _UA_SEARCH_PHASE ? _URC_HANDLER_FOUND : _URC_INSTALL_CONTEXT;
 }
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *unused) {
+    (void)unused;
     describe("backtrace", 0, context);
     return _URC_NO_REASON;
 }
@@ -50,6 +52,7 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *unused) 
 static _Unwind_Reason_Code stop(int version, _Unwind_Action actions, uint64_t type,
                                 struct _Unwind_Exception *exception,
                                 struct _Unwind_Context *context, void *unused) {
+    (void)version, (void)type, (void)exception, (void)unused;
     if (describe("stop", actions, context) == 0)
         longjmp(out, 1);
     return _URC_NO_REASON;
