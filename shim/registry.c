@@ -21,7 +21,7 @@ static uint64_t place_key(const struct module_file *file, uint64_t offset) {
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,
                                      const char *name, enum kind kind) {
     struct module_file *file = module ? module->file : NULL;
-    uint64_t key = hash_text(name, place_key(file, offset) + (kind < KIND_REGION ? 0 : kind));
+    uint64_t key = hash_text(name, place_key(file, offset) + kind_family(kind));
     struct function_record *function = map_get_pointer(&functions, key);
     if (function)
         return function;

@@ -1,11 +1,11 @@
 #include "tools/debug_info.h"
 
+#include "collector/analysis/groups.h"
 #include "collector/base/strings.h"
 #include "collector/elf/elf_packed.h"
 #include "collector/profile/twins.h"
 #include "collector/text/aliases.h"
 #include "collector/text/source_names.h"
-#include "tools/groups.h"
 #include "tools/source_lines.h"
 
 #include <string.h>

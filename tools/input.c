@@ -1,5 +1,6 @@
 #include "tools/input.h"
 
+#include "collector/base/strings.h"
 #include "collector/profile/twins.h"
 #include "collector/run/load.h"
 #include "collector/settings/patterns.h"
@@ -131,4 +132,18 @@ bool *input_chosen(const struct input *input, struct profile *profile) {
         fail("--function: '%s' matches no function in the profile%s", input->function,
              strchr(input->function, '*') ? "" : "; put * around a part of a name");
     return chosen;
+}
+
+enum figure option_sort(const char *name) {
+    const char *names[BY_NAME + 1];
+    enum figure sorts[BY_NAME + 1];
+    size_t count = 0;
+    for (enum figure sort = 0; sort <= BY_NAME; sort++) {
+        if (!(names[count] = sort_name(sort)))
+            continue;
+        if (starts_with(name, names[count]) && !strcmp(name + strlen(names[count]), "_ns"))
+            return sort;
+        sorts[count++] = sort;
+    }
+    return sorts[option_choice("--sort", name, names, count)];
 }

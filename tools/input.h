@@ -1,6 +1,7 @@
 /* The profiles that a command reads, and the options that choose them. */
 #pragma once
 
+#include "collector/analysis/selection.h"
 #include "collector/base/files.h"
 #include "collector/profile/profile.h"
 
@@ -48,3 +49,6 @@ void input_load(const struct input *input, struct profile *profile);
 bool *input_chosen(const struct input *input, struct profile *profile);
 /* The same, where matching nothing is no error. */
 bool *input_matching(const struct input *input, struct profile *profile);
+
+/* The value of --sort, or fails. A key of CSV or JSON will do too. */
+enum figure option_sort(const char *name);

@@ -21,7 +21,7 @@ static const char help[] =
     "                          histogram  where the calls are, and the time\n"
     "                          threads, processes, phases\n"
     "  -s, --sort KEY          self, total, calls, mean, stddev, geomean, min, p50,\n"
-    "                          p90, p99, p999, max or name\n"
+    "                          p90, p99, p999, max, cpu or name\n"
     "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
     "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
     "      --format FORMAT     text, csv or json\n"
@@ -39,17 +39,17 @@ static void view_flat(struct view *view) {
 static const struct view_kind {
     const char *name;
     void (*show)(struct view *view);
-    enum sort sort;
+    enum figure sort;
     size_t top_on_terminal;
 } view_kinds[] = {
-    {"flat", view_flat, SORT_SELF, 30},
-    {"tree", view_tree, SORT_TOTAL, 50},
-    {"callers", view_callers, SORT_SELF, 10},
-    {"slowest", view_slowest, SORT_MAX, 5},
-    {"histogram", view_histogram, SORT_SELF, 3},
-    {"threads", view_threads, SORT_SELF, 5},
-    {"processes", view_processes, SORT_TOTAL, 50},
-    {"phases", view_phases, SORT_TOTAL, 50},
+    {"flat", view_flat, FIGURE_SELF, 30},
+    {"tree", view_tree, FIGURE_TOTAL, 50},
+    {"callers", view_callers, FIGURE_SELF, 10},
+    {"slowest", view_slowest, FIGURE_MAX, 5},
+    {"histogram", view_histogram, FIGURE_SELF, 3},
+    {"threads", view_threads, FIGURE_SELF, 5},
+    {"processes", view_processes, FIGURE_TOTAL, 50},
+    {"phases", view_phases, FIGURE_TOTAL, 50},
 };
 
 static const struct view_kind *choose_view(const char *name) {
@@ -65,16 +65,6 @@ static void refuse_view_as_path(char *const *operands) {
             if (!strcmp(*operands, view_kinds[i].name) && access(*operands, F_OK))
                 fail("%s is no file or folder; for the view, write --view %s", *operands,
                      *operands);
-}
-
-/* A column's key in CSV or JSON names it too. */
-static enum sort choose_sort(const char *name) {
-    for (enum sort sort = 0; sort < SORT_COUNT; sort++) {
-        size_t length = strlen(sort_names[sort]);
-        if (!strncmp(name, sort_names[sort], length) && !strcmp(name + length, "_ns"))
-            return sort;
-    }
-    return option_choice("--sort", name, sort_names, SORT_COUNT);
 }
 
 enum { OPTION_UNIT = OPTION_OWN, OPTION_FORMAT };
@@ -118,7 +108,7 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
     view->style.format = format;
     view->style.unit = unit;
     view->sort_given = sort;
-    view->selection.sort = sort ? choose_sort(sort) : kind->sort;
+    view->selection.sort = sort ? option_sort(sort) : kind->sort;
     if (top)
         view->selection.top = option_number("--top", top);
     else if (format == FORMAT_TEXT && !view->output.path && isatty(STDOUT_FILENO))

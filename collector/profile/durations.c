@@ -179,3 +179,35 @@ double durations_percentile(const struct durations *durations, double fraction) 
     }
     return within_extremes(durations, INFINITY);
 }
+
+static void subtract_buckets(struct durations *result, const struct durations *after,
+                             const struct durations *before) {
+    const struct bucket *old = before->buckets.items;
+    size_t at = 0;
+    ARRAY_EACH (bucket, after->buckets) {
+        while (at < before->buckets.count && old[at].key < bucket->key)
+            at++;
+        uint64_t had = at < before->buckets.count && old[at].key == bucket->key ? old[at].count : 0;
+        if (bucket->count > had) {
+            ARRAY_PUSH(result->buckets, (struct bucket){bucket->key, bucket->count - had});
+            result->count += bucket->count - had;
+        }
+    }
+}
+
+/* The extremes of an interval are known only to a bucket, unless they set a record. */
+void durations_subtract(struct durations *result, const struct durations *after,
+                        const struct durations *before) {
+    if (after->count <= before->count)
+        return;
+    subtract_buckets(result, after, before);
+    if (!result->count)
+        return;
+    const struct bucket *buckets = result->buckets.items;
+    double mean = (after->sum_ns - before->sum_ns) / (after->count - before->count);
+    result->sum_ns = mean * result->count;
+    double lowest = MIN(mean, bucket_ns(buckets));
+    double highest = MAX(mean, bucket_ns(&buckets[result->buckets.count - 1]));
+    result->min_ns = MAX(after->min_ns, lowest);
+    result->max_ns = after->max_ns > before->max_ns ? after->max_ns : MIN(after->max_ns, highest);
+}

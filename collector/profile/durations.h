@@ -21,6 +21,9 @@ struct durations {
 
 void durations_add_bucket(struct durations *durations, double ns, uint64_t count);
 void durations_merge(struct durations *into, const struct durations *from);
+/* Into the empty `result`: the calls that `after` has more than `before`. */
+void durations_subtract(struct durations *result, const struct durations *after,
+                        const struct durations *before);
 void durations_free(struct durations *durations);
 double bucket_ns(const struct bucket *bucket);
 

@@ -1,8 +1,25 @@
 /* The enumerations that settings, tables and profiles share. Their values are stored in files. */
 #pragma once
 
+#include <stdbool.h>
+
 enum kind { KIND_HOOK, KIND_SYMBOL, KIND_PATCH, KIND_REGION, KIND_TIMER, KIND_PHASE, KIND_COUNT };
 enum clock { CLOCK_TSC, CLOCK_TSC_UNORDERED, CLOCK_WALL, CLOCK_CPU, CLOCK_COUNT };
 
 extern const char *const kind_names[KIND_COUNT];
 extern const char *const clock_names[CLOCK_COUNT];
+
+/* The program gave it its name, through phprof.h. The other kinds are code. */
+static inline bool kind_is_mark(enum kind kind) {
+    return kind == KIND_REGION || kind == KIND_TIMER || kind == KIND_PHASE;
+}
+
+/* Its calls nest, and so it has callers and a self time. */
+static inline bool kind_is_in_tree(enum kind kind) {
+    return kind != KIND_TIMER && kind != KIND_PHASE;
+}
+
+/* Code is the same thing whichever source timed it, but a mark is only like marks of its kind. */
+static inline enum kind kind_family(enum kind kind) {
+    return kind_is_mark(kind) ? kind : KIND_HOOK;
+}

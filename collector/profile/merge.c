@@ -1,4 +1,4 @@
-#include "collector/profile/profile.h"
+#include "collector/profile/figures.h"
 #include "collector/profile/twins.h"
 
 #include <string.h>
@@ -50,23 +50,6 @@ void memory_use_merge(struct memory_use *into, const struct memory_use *from) {
     into->peak_growth_kb = MAX(into->peak_growth_kb, from->peak_growth_kb);
 }
 
-static void add_figures(struct function *into, const struct function *from) {
-    if (from->kind < into->kind)
-        into->kind = from->kind;
-    into->calls += from->calls;
-    into->untimed_calls += from->untimed_calls;
-    into->total_ns += from->total_ns;
-    into->self_ns += from->self_ns;
-    into->estimated |= from->estimated;
-    into->self_estimated |= from->estimated;
-    into->upkeep_ns += from->upkeep_ns;
-    into->total_variance += from->total_variance;
-    into->has_cpu_time |= from->has_cpu_time;
-    into->cpu_ns += from->cpu_ns;
-    memory_use_merge(&into->memory, &from->memory);
-    durations_merge(&into->durations, &from->durations);
-}
-
 static uint32_t merge_function(struct merge *merge, const struct function *function) {
     if (!in_phase(function, merge->options->only_phase))
         return NONE;
@@ -75,7 +58,9 @@ static uint32_t merge_function(struct merge *merge, const struct function *funct
     if (!merge->options->keep_phases)
         key.phase = "";
     uint32_t index = profile_function(merge->into, &key);
-    add_figures(&merge->into->functions.items[index], function);
+    struct function *into = &merge->into->functions.items[index];
+    into->kind = MIN(into->kind, function->kind); /* any one, whatever the order of merging */
+    function_add_figures(into, function);
     twins_set(merge->into, index, function->twins);
     return index;
 }

@@ -73,9 +73,9 @@ const char *profile_function_name(struct profile *profile, uint32_t index) {
     if (function->name)
         return function->name;
     struct buffer name = {0};
-    if (function->kind < KIND_REGION && *function->symbol)
+    if (!kind_is_mark(function->kind) && *function->symbol)
         demangle(&name, function->symbol, NAME_FULL);
-    else if (function->kind < KIND_REGION)
+    else if (!kind_is_mark(function->kind))
         profile_spell_address(&name, profile, function->module, function->offset);
     function->name = name.size ? profile_string(profile, name.bytes) : function->symbol;
     buffer_free(&name);
@@ -168,17 +168,6 @@ double profile_timed_ns(const struct profile *profile) {
     return sum;
 }
 
-double *profile_node_totals(const struct profile *profile) {
-    double *totals = mem_zeroed(profile->nodes.count, sizeof *totals);
-    for (size_t i = profile->nodes.count; i--;) {
-        const struct node *node = &profile->nodes.items[i];
-        totals[i] += node->self_ns;
-        if (node->parent != NONE)
-            totals[node->parent] += totals[i];
-    }
-    return totals;
-}
-
 double function_error_ns(const struct function *function) {
     if (!function->estimated)
         return NAN;
@@ -190,37 +179,4 @@ bool profile_is_estimated(const struct profile *profile) {
         if (function->estimated)
             return true;
     return false;
-}
-
-bool *profile_first_nodes(const struct profile *profile) {
-    const struct node *nodes = profile->nodes.items;
-    size_t count = profile->nodes.count;
-    /* Numbered depth first, a subtree is a range, and a node is first unless it lies in the range
-     * of its function's last first node. */
-    uint32_t *sizes = mem_zeroed(count, sizeof *sizes), *next = mem_zeroed(count, sizeof *next);
-    uint32_t *in_order = mem_zeroed(count, sizeof *in_order), next_root = 0;
-    for (size_t i = count; i--;) {
-        sizes[i]++;
-        if (nodes[i].parent != NONE)
-            sizes[nodes[i].parent] += sizes[i];
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t *number = nodes[i].parent == NONE ? &next_root : &next[nodes[i].parent];
-        in_order[*number] = i;
-        next[i] = *number + 1;
-        *number += sizes[i];
-    }
-    uint32_t *range_ends = mem_zeroed(profile->functions.count, sizeof *range_ends);
-    bool *first = mem_zeroed(count, sizeof *first);
-    for (uint32_t number = 0; number < count; number++) {
-        uint32_t node = in_order[number], *end = &range_ends[nodes[node].function];
-        first[node] = number >= *end;
-        if (first[node])
-            *end = number + sizes[node];
-    }
-    mem_free(sizes);
-    mem_free(next);
-    mem_free(in_order);
-    mem_free(range_ends);
-    return first;
 }

@@ -194,10 +194,6 @@ bool profile_is_estimated(const struct profile *profile); /* in any figure */
 double profile_wall_ns(const struct profile *profile);    /* first start to last end */
 uint64_t profile_thread_count(const struct profile *profile);
 double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown */
-/* Each node's self time plus its descendants'. The caller frees the result. */
-double *profile_node_totals(const struct profile *profile);
-/* For each node, whether its function is nowhere above it. The caller frees the result. */
-bool *profile_first_nodes(const struct profile *profile);
 /* Start with *cursor at 0. A function may come more than once; its shares add up. */
 bool thread_next_share(const struct thread *thread, size_t *cursor, struct share *share);
 

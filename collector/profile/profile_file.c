@@ -3,6 +3,7 @@
 
 #include "collector/base/hash.h"
 #include "collector/base/varint.h"
+#include "collector/profile/figures.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -311,7 +312,6 @@ LIST_SECTION(patterns, pattern_codec)
 COLUMN_SECTION(outcomes, processes, outcome_codec(codec, item))
 LIST_SECTION(absorbed, large)
 COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
-COLUMN_SECTION(untimed, functions, large(codec, &item->untimed_calls))
 COLUMN_SECTION(orders, processes, order_codec(codec, item))
 COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
 
@@ -326,26 +326,49 @@ static const struct section {
     {"calls", calls_codec},       {"threads", threads_codec},     {"slowest", slowest_codec},
     {"events", events_codec},     {"notes", notes_codec},         {"patterns", patterns_codec},
     {"outcomes", outcomes_codec}, {"absorbed", absorbed_codec},   {"nested", nested_codec},
-    {"untimed", untimed_codec},   {"orders", orders_codec},       {"twins", twins_codec},
+    {"orders", orders_codec},     {"twins", twins_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 
+enum { SECTION_COUNT = COUNT_OF(sections) + FIGURE_COUNT };
+
+/* After those sections, each figure can have one. NULL if it has none. */
+static const char *section_tag(size_t section) {
+    return section < COUNT_OF(sections) ? sections[section].tag
+                                        : figures[section - COUNT_OF(sections)].section;
+}
+
+static void section_codec(struct codec *codec, size_t section) {
+    if (section < COUNT_OF(sections))
+        return sections[section].codec(codec);
+    enum figure figure = section - COUNT_OF(sections);
+    ARRAY_EACH (function, codec->profile->functions) {
+        if (figures[figure].unit == COLUMN_TIME)
+            real(codec, figure_field(function, figure));
+        else
+            large(codec, figure_field(function, figure));
+    }
+}
+
 static void write_sections(struct profile *profile, struct buffer *out) {
     struct buffer body = {0};
-    for (const struct section *one = sections; one < sections + COUNT_OF(sections); one++) {
+    for (size_t section = 0; section < SECTION_COUNT; section++) {
+        const char *tag = section_tag(section);
+        if (!tag)
+            continue;
         buffer_clear(&body);
-        one->codec(&(struct codec){.profile = profile, .out = &body});
-        buffer_add(out, one->tag, strlen(one->tag) + 1);
+        section_codec(&(struct codec){.profile = profile, .out = &body}, section);
+        buffer_add(out, tag, strlen(tag) + 1);
         varint_add(out, body.size);
         buffer_add(out, body.bytes, body.size);
     }
     buffer_free(&body);
 }
 
-/* Sections come in the table's order. Those of later releases may stand anywhere, and are skipped.
+/* The required sections come first, in order. Each other may come once, and unknown ones anywhere.
  */
 static bool read_sections(struct codec file) {
-    size_t next = 0;
+    bool seen[SECTION_COUNT] = {0};
     while (file.cursor < file.size && !file.damaged) {
         const char *tag = "";
         text(&file, &tag);
@@ -354,17 +377,17 @@ static bool read_sections(struct codec file) {
             return false;
         struct codec section = file;
         section.size = file.cursor += size;
-        while (found < COUNT_OF(sections) && strcmp(sections[found].tag, tag) != 0)
+        while (found < SECTION_COUNT && !(section_tag(found) && !strcmp(section_tag(found), tag)))
             found++;
-        if (found == COUNT_OF(sections))
+        if (found == SECTION_COUNT)
             continue;
-        if (found < next || (found > next && next < REQUIRED_SECTIONS))
+        if (seen[found] || (found && !seen[MIN(found, REQUIRED_SECTIONS) - 1]))
             return false;
-        sections[found].codec(&section);
+        seen[found] = true;
+        section_codec(&section, found);
         require(&file, !section.damaged && section.cursor == section.size);
-        next = found + 1;
     }
-    return !file.damaged && next >= REQUIRED_SECTIONS;
+    return !file.damaged && seen[REQUIRED_SECTIONS - 1];
 }
 
 static bool read_untagged(struct codec file) {

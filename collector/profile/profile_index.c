@@ -152,7 +152,7 @@ uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t offset,
 
 static struct key function_key(const void *record) {
     const struct function *function = record;
-    uint64_t mark_kind = function->kind >= KIND_REGION ? function->kind : 0;
+    uint64_t mark_kind = kind_family(function->kind);
     return (struct key){{mark_kind << 32 | function->module, function->offset,
                          (uintptr_t)function->symbol, (uintptr_t)function->phase}};
 }

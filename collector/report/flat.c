@@ -13,45 +13,20 @@ enum { SUMMARY_ROWS = 10, SUMMARY_WIDTH = 120 };
 
 /* clang-format off */
 enum {
-    NAME, MODULE, KIND, SHOWN_SHARE, BAR, CALLS, TIMED_CALLS, TOTAL, SHOWN_ERROR, SELF, SHOWN_CPU,
-    MEAN, STDDEV, GEOMEAN, MIN, P50, P90, P99, P999, MAX,
-    RSS, PSS, PEAK_RSS, PEAK_GROWTH,
-    SHARE, CPU, ESTIMATED, SELF_ESTIMATED, ERROR, SELF_PROBE, TOTAL_PROBE, SYMBOL,
+    NAME, MODULE, KIND, SHOWN_SHARE, BAR,
+    FIGURES, /* one column for each */
+    SELF_PROBE = FIGURES + FIGURE_COUNT, TOTAL_PROBE, SYMBOL,
     RANK_MIN, RANK_MEAN, RANK_MAX, SLOWEST_RANK, TWINS,
     SHOWN_PROBE, SHOWN_TWINS, SHOWN_MODULE, SHOWN_NAME, COLUMNS
 };
 /* clang-format on */
 
-static const struct column all_columns[COLUMNS] = {
+static const struct column own_columns[COLUMNS] = {
     [NAME] = {.key = "name", .type = COLUMN_TEXT},
     [MODULE] = {.key = "module", .type = COLUMN_TEXT},
     [KIND] = {.key = "kind", .type = COLUMN_TEXT},
     [SHOWN_SHARE] = {.title = "Share", .type = COLUMN_PERCENT},
     [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 3},
-    [CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT},
-    [TIMED_CALLS] = {.key = "timed_calls", .type = COLUMN_COUNT},
-    [TOTAL] = {.key = "total", .title = "Total", .type = COLUMN_TIME, .spare = 1},
-    [SHOWN_ERROR] = {.title = "Error", .type = COLUMN_PERCENT, .spare = 2, .optional = true},
-    [SELF] = {.key = "self", .title = "Self", .type = COLUMN_TIME, .spare = 2},
-    [SHOWN_CPU] = {.title = "CPU", .type = COLUMN_TIME, .spare = 2, .optional = true},
-    [MEAN] = {.key = "mean", .title = "Mean", .type = COLUMN_TIME, .spare = 4},
-    [STDDEV] = {.key = "stddev", .title = "Std dev", .type = COLUMN_TIME, .spare = 12},
-    [GEOMEAN] = {.key = "geomean", .title = "Geomean", .type = COLUMN_TIME, .spare = 15},
-    [MIN] = {.key = "min", .title = "Min", .type = COLUMN_TIME, .spare = 11},
-    [P50] = {.key = "p50", .title = "p50", .type = COLUMN_TIME, .spare = 10},
-    [P90] = {.key = "p90", .title = "p90", .type = COLUMN_TIME, .spare = 13},
-    [P99] = {.key = "p99", .title = "p99", .type = COLUMN_TIME, .spare = 7},
-    [P999] = {.key = "p999", .title = "p99.9", .type = COLUMN_TIME, .spare = 14},
-    [MAX] = {.key = "max", .title = "Max", .type = COLUMN_TIME, .spare = 6},
-    [RSS] = {.key = "rss_kb", .title = "RSS", .type = COLUMN_SIZE, .spare = 5},
-    [PSS] = {.key = "pss_kb", .title = "PSS", .type = COLUMN_SIZE, .spare = 8},
-    [PEAK_RSS] = {.key = "peak_rss_kb", .title = "Peak RSS", .type = COLUMN_SIZE, .spare = 2},
-    [PEAK_GROWTH] = {.key = "peak_growth_kb", .title = "Growth", .type = COLUMN_SIZE, .spare = 2},
-    [SHARE] = {.key = "percent", .type = COLUMN_PERCENT},
-    [CPU] = {.key = "cpu", .type = COLUMN_TIME},
-    [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
-    [SELF_ESTIMATED] = {.key = "self_estimated", .type = COLUMN_FLAG},
-    [ERROR] = {.key = "total_error", .type = COLUMN_TIME},
     [SELF_PROBE] = {.key = "self_probe", .type = COLUMN_TIME},
     [TOTAL_PROBE] = {.key = "total_probe", .type = COLUMN_TIME},
     [SYMBOL] = {.key = "symbol", .type = COLUMN_TEXT},
@@ -64,12 +39,6 @@ static const struct column all_columns[COLUMNS] = {
     [SHOWN_TWINS] = {.title = "Twins", .type = COLUMN_COUNT, .optional = true},
     [SHOWN_MODULE] = {.title = "Module", .type = COLUMN_TEXT, .spare = 9, .optional = true},
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
-};
-
-static const int figure_columns[SORT_NAME] = {
-    [SORT_SELF] = SELF,     [SORT_TOTAL] = TOTAL,     [SORT_CALLS] = CALLS, [SORT_MEAN] = MEAN,
-    [SORT_STDDEV] = STDDEV, [SORT_GEOMEAN] = GEOMEAN, [SORT_MIN] = MIN,     [SORT_P50] = P50,
-    [SORT_P90] = P90,       [SORT_P99] = P99,         [SORT_P999] = P999,   [SORT_MAX] = MAX,
 };
 
 /* Timers and phases are outside the call tree, so each is a share of its own kind's total. */
@@ -102,7 +71,9 @@ static struct flat flat_begin(struct buffer *out, struct profile *profile,
                         .style = style,
                         .costs = probe_costs(profile),
                         .ranks = ranks_of(profile)};
-    memcpy(flat.columns, all_columns, sizeof all_columns);
+    memcpy(flat.columns, own_columns, sizeof own_columns);
+    EACH_FIGURE (figure)
+        flat.columns[FIGURES + figure] = figure_column(figure);
 
     ARRAY_EACH (function, profile->functions)
         flat.wholes_ns[section_of(function)] += part_ns(function);
@@ -117,24 +88,6 @@ static void flat_end(struct flat *flat) {
     ranks_free(&flat->ranks);
 }
 
-static void fill_figures(struct cell *cells, const struct function *function) {
-    for (enum sort figure = 0; figure < SORT_NAME; figure++)
-        cells[figure_columns[figure]] =
-            (struct cell){.number = function_figure(function, figure),
-                          .estimated = function->estimated && figure != SORT_CALLS};
-    cells[SELF].estimated = function->self_estimated;
-    cells[SELF_ESTIMATED].number = function->self_estimated;
-    cells[TIMED_CALLS].number = (double)function->durations.timed;
-    cells[SHOWN_CPU].number = cells[CPU].number = function->has_cpu_time ? function->cpu_ns : NAN;
-    cells[ESTIMATED].number = function->estimated;
-    cells[ERROR].number = function_error_ns(function);
-    cells[SHOWN_ERROR].number = cells[ERROR].number / function->total_ns;
-    cells[RSS].number = (double)function->memory.rss_kb;
-    cells[PSS].number = (double)function->memory.pss_kb;
-    cells[PEAK_RSS].number = (double)function->memory.peak_rss_kb;
-    cells[PEAK_GROWTH].number = (double)function->memory.peak_growth_kb;
-}
-
 static void add_row(const struct flat *flat, struct table *table, uint32_t index) {
     const struct function *function = &flat->profile->functions.items[index];
     struct buffer twins = {0};
@@ -146,15 +99,16 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
         [SYMBOL].text = function->symbol,
         [TWINS].text = twins.bytes,
         [SHOWN_TWINS].number = function->twins ? (double)twins_count(function) : NAN,
-        [SHARE] = {.number = part_ns(function) / flat->wholes_ns[section_of(function)],
-                   .estimated = function->self_estimated},
         [SELF_PROBE].number = flat->costs[index].self_ns,
         [TOTAL_PROBE].number = flat->costs[index].total_ns,
         [SHOWN_PROBE].number = flat->costs[index].self_ns / function->self_ns,
     };
-    fill_figures(cells, function);
+    EACH_FIGURE (figure)
+        cells[FIGURES + figure] = figure_cell(function, figure);
     cells[SHOWN_PROBE].tone = cells[SHOWN_PROBE].number >= 0.5 ? TONE_WARNING : TONE_FAINT;
-    cells[SHOWN_SHARE] = cells[BAR] = cells[SHARE];
+    cells[SHOWN_SHARE] = cells[BAR] = cells[FIGURES + FIGURE_PERCENT] =
+        (struct cell){.number = part_ns(function) / flat->wholes_ns[section_of(function)],
+                      .estimated = function->self_estimated};
     cells[SHOWN_MODULE] = (struct cell){.text = cells[MODULE].text, .tone = TONE_FAINT};
     cells[SHOWN_NAME] = cells[NAME];
     if (flat->ranks.slowest) {
@@ -186,10 +140,14 @@ static void add_table(struct flat *flat, const struct row *rows, size_t count) {
 }
 
 static void dress_for_marks(struct flat *flat, const char *title) {
-    flat->columns[SELF].title = flat->columns[SHOWN_PROBE].title = NULL;
+    struct column *columns = flat->columns + FIGURES;
+    EACH_FIGURE (figure)
+        if (!kind_has_figure(KIND_PHASE, figure))
+            columns[figure].title = NULL;
+    flat->columns[SHOWN_PROBE].title = NULL;
     flat->columns[SHOWN_NAME].title = title;
-    flat->columns[MIN].spare = flat->columns[MAX].spare + 1;
-    flat->columns[GEOMEAN].spare = flat->columns[P50].spare - 1;
+    columns[FIGURE_MIN].spare = columns[FIGURE_MAX].spare + 1;
+    columns[FIGURE_GEOMEAN].spare = columns[FIGURE_P50].spare - 1;
 }
 
 static void add_section(struct flat *flat, enum section section, const struct rows *all,
@@ -232,9 +190,12 @@ void flat_functions(struct buffer *out, struct profile *profile, const struct st
                     const struct selection *selection) {
     struct flat flat = flat_begin(out, profile, style);
     struct rows rows = select_functions(profile, selection);
-    hide_columns(flat.columns, RSS, PEAK_GROWTH);
-    if (selection->sort < SORT_NAME)
-        flat.columns[figure_columns[selection->sort]].spare = 0;
+    EACH_FIGURE (figure) {
+        if (figures[figure].kinds == 1U << KIND_PHASE) /* the phases view has these */
+            hide_columns(flat.columns, FIGURES + figure, FIGURES + figure);
+        if (figure == selection->sort)
+            flat.columns[FIGURES + figure].spare = 0;
+    }
     if (style->format == FORMAT_TEXT)
         add_text(&flat, &rows, selection);
     else
@@ -256,6 +217,7 @@ void flat_summary(struct buffer *out, struct profile *profile, const struct styl
     if (!fitted.width)
         fitted.width = SUMMARY_WIDTH;
     frame_heading(out, profile, &fitted, "[phprof] ");
-    flat_functions(out, profile, &fitted, &(struct selection){.top = SUMMARY_ROWS});
+    flat_functions(out, profile, &fitted,
+                   &(struct selection){.sort = FIGURE_SELF, .top = SUMMARY_ROWS});
     frame_end(out, profile, style, true);
 }

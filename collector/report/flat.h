@@ -2,7 +2,7 @@
  * The profile's phases must be collapsed. */
 #pragma once
 
-#include "collector/report/selection.h"
+#include "collector/analysis/selection.h"
 #include "collector/text/style.h"
 
 /* The short report at exit. */

@@ -1,6 +1,6 @@
 #include "collector/report/pooling.h"
 
-#include "collector/report/share_sums.h"
+#include "collector/analysis/share_sums.h"
 
 #include <string.h>
 #include <sys/param.h>

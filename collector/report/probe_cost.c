@@ -1,6 +1,7 @@
 #include "collector/report/probe_cost.h"
 
-#include "collector/report/selection.h"
+#include "collector/analysis/call_tree.h"
+#include "collector/analysis/selection.h"
 #include "collector/text/demangle.h"
 #include "collector/text/escape.h"
 #include "collector/text/shorten.h"
@@ -66,7 +67,7 @@ static void add_pattern(struct buffer *list, const struct function *function) {
     if (list->size)
         buffer_add_text(list, ",");
     size_t start = list->size;
-    if (function->kind < KIND_REGION && *function->symbol == '_' &&
+    if (!kind_is_mark(function->kind) && *function->symbol == '_' &&
         demangle(&plain, function->symbol, NAME_PLAIN))
         collapse_brackets(list, buffer_text(&plain), "<>", 0, "*");
     else
@@ -100,7 +101,7 @@ static double list_costly(struct buffer *list, struct profile *profile, double a
             function->self_ns < SHORT_CALL_PROBES * profile->probe_ns * (double)function->calls)
             ARRAY_PUSH(rows.list, (struct row){i, i, timed});
     }
-    sort_rows(rows.list.items, rows.list.count, profile, SORT_CALLS);
+    sort_rows(rows.list.items, rows.list.count, profile, FIGURE_CALLS);
     double listed = 0;
     for (size_t i = 0; i < rows.list.count && i < MOST_EXCLUDED; i++) {
         add_pattern(list, &profile->functions.items[rows.list.items[i].function]);
@@ -130,7 +131,7 @@ static void spell_command(struct buffer *command, const struct profile *profile,
 bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffer *command) {
     double timed = 0, in_regions = 0, measured_ns = profile_timed_ns(profile);
     ARRAY_EACH (function, profile->functions) {
-        if (function->kind <= KIND_REGION)
+        if (kind_is_in_tree(function->kind))
             timed += (double)function->durations.timed;
         if (function->kind == KIND_REGION)
             in_regions += (double)function->durations.timed;

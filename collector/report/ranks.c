@@ -1,7 +1,7 @@
 #include "collector/report/ranks.h"
 
+#include "collector/analysis/share_sums.h"
 #include "collector/report/process_order.h"
-#include "collector/report/share_sums.h"
 
 #include <strings.h>
 #include <sys/param.h>
@@ -24,8 +24,8 @@ struct survey {
 };
 
 static bool waits_for_other_ranks(const struct function *function) {
-    return function->kind < KIND_REGION && (!strncasecmp(function->symbol, "MPI_", 4) ||
-                                            !strncasecmp(function->symbol, "PMPI_", 5));
+    return !kind_is_mark(function->kind) && (!strncasecmp(function->symbol, "MPI_", 4) ||
+                                             !strncasecmp(function->symbol, "PMPI_", 5));
 }
 
 static void add_share(struct survey *survey, struct rank *rank, const struct share *share) {

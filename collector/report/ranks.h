@@ -1,7 +1,7 @@
 /* How evenly a parallel job's time is spread. A rank is all the processes that have its number. */
 #pragma once
 
-#include "collector/report/selection.h"
+#include "collector/analysis/selection.h"
 #include "collector/text/style.h"
 
 struct rank {

@@ -1,9 +1,9 @@
 #include "collector/report/remarks.h"
 
+#include "collector/analysis/selection.h"
 #include "collector/base/files.h"
 #include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
-#include "collector/report/selection.h"
 #include "collector/text/style.h"
 
 #include <string.h>
@@ -107,7 +107,7 @@ static void add_twins(struct remarks *remarks, struct profile *profile) {
     for (uint32_t i = 0; i < profile->functions.count; i++)
         if (profile->functions.items[i].twins)
             ARRAY_PUSH(rows, (struct row){i, i, profile->functions.items[i].self_ns});
-    sort_rows(rows.items, rows.count, profile, SORT_SELF);
+    sort_rows(rows.items, rows.count, profile, FIGURE_SELF);
     for (size_t i = 0; i < MIN(rows.count, TWINS_NAMED); i++)
         add_twins_of(remarks, profile, rows.items[i].function);
     if (rows.count > TWINS_NAMED)

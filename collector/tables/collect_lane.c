@@ -170,7 +170,7 @@ static void add_part(struct lane_sums *sums, const struct part *part) {
     struct share share = {part->function, part->calls, total * sums->view->ns_per_tick,
                           self * sums->view->ns_per_tick};
     function->calls += share.calls;
-    if (function->kind < KIND_REGION && !function->estimated)
+    if (!kind_is_mark(function->kind) && !function->estimated)
         function->untimed_calls += ticks_between(part->accounted_calls, part->calls);
     /* A running thread makes more calls between the reading of its edges and of its tallies. */
     if (function->durations.timed > function->calls && function->calls)

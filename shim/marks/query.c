@@ -43,14 +43,14 @@ static bool has_name(struct profile *profile, uint32_t index, const char *name, 
     const struct function *function = &profile->functions.items[index];
     if (!demangled)
         return !strcmp(function->symbol, name);
-    return function->kind < KIND_REGION &&
+    return !kind_is_mark(function->kind) &&
            (!strcmp(profile_function_name(profile, index), name) || has_plain_name(function, name));
 }
 
 /* Of namesakes, a mark comes before a function, and then the one with more calls. */
 static bool comes_before(const struct function *one, const struct function *other) {
-    bool is_mark = one->kind >= KIND_REGION;
-    return is_mark == (other->kind >= KIND_REGION) ? one->calls > other->calls : is_mark;
+    bool is_mark = kind_is_mark(one->kind);
+    return is_mark == kind_is_mark(other->kind) ? one->calls > other->calls : is_mark;
 }
 
 static uint32_t find_row(struct profile *profile, const char *name) {
@@ -105,34 +105,18 @@ void query_hand_over(void *theirs, size_t their_size, const void *ours, size_t o
     memcpy(theirs, ours, MIN(their_size, our_size));
 }
 
-static double figure_or_zero(const struct function *function, enum sort which) {
-    double figure = function_figure(function, which);
-    return isnan(figure) ? 0 : figure;
-}
-
 static void fill_stats(struct query *query, uint32_t index) {
-    const struct function *function = &query->profile.functions.items[index];
-    phprof_stats stats = {
-        .calls = function->calls,
-        .timed_calls = function->durations.timed,
-        .total_ns = function->total_ns,
-        .self_ns = function->self_ns,
-        .mean_ns = figure_or_zero(function, SORT_MEAN),
-        .stddev_ns = figure_or_zero(function, SORT_STDDEV),
-        .geomean_ns = figure_or_zero(function, SORT_GEOMEAN),
-        .min_ns = figure_or_zero(function, SORT_MIN),
-        .p50_ns = figure_or_zero(function, SORT_P50),
-        .p90_ns = figure_or_zero(function, SORT_P90),
-        .p99_ns = figure_or_zero(function, SORT_P99),
-        .p999_ns = figure_or_zero(function, SORT_P999),
-        .max_ns = figure_or_zero(function, SORT_MAX),
-        .cpu_ns = function->cpu_ns,
-        .rss_kb = function->memory.rss_kb,
-        .pss_kb = function->memory.pss_kb,
-        .peak_rss_kb = function->memory.peak_rss_kb,
-        .peak_growth_kb = function->memory.peak_growth_kb,
-        .cycles_per_ns = profile_cycles_per_ns(&query->profile),
-    };
+    phprof_stats stats = {.cycles_per_ns = profile_cycles_per_ns(&query->profile)};
+    EACH_FIGURE (figure) {
+        double value = function_figure(&query->profile.functions.items[index], figure);
+        char *end = (char *)&stats + figures[figure].stat_end;
+        if (!figures[figure].stat_end || isnan(value))
+            continue;
+        if (figures[figure].unit == COLUMN_TIME)
+            ((double *)end)[-1] = value;
+        else
+            ((uint64_t *)end)[-1] = (uint64_t)value;
+    }
     if (query->stats)
         query_hand_over(query->stats, query->stats_size, &stats, sizeof stats);
 }
@@ -165,14 +149,15 @@ static struct style style_of(const struct query *query) {
 
 static void add_line(struct buffer *out, struct profile *profile, uint32_t index,
                      const struct style *style) {
-    static const enum sort figures[] = {SORT_TOTAL, SORT_MEAN, SORT_STDDEV, SORT_MIN, SORT_MAX};
+    static const enum figure shown[] = {FIGURE_TOTAL, FIGURE_MEAN, FIGURE_STDDEV, FIGURE_MIN,
+                                        FIGURE_MAX};
     const struct function *function = &profile->functions.items[index];
     escape_terminal(out, profile_function_name(profile, index));
     buffer_printf(out, ": %s %s", show_count((double)function->calls).text,
                   plural(function->calls, "call", "calls"));
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        buffer_printf(out, "; %s %s%s", sort_names[figures[i]], function->estimated ? "~" : "",
-                      show_time(style, function_figure(function, figures[i])).text);
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        buffer_printf(out, "; %s %s%s", figures[shown[i]].key, function->estimated ? "~" : "",
+                      show_time(style, function_figure(function, shown[i])).text);
     if (function->has_cpu_time)
         buffer_printf(out, "; cpu %s", show_time(style, function->cpu_ns).text);
     buffer_add_text(out, "\n");
@@ -198,9 +183,9 @@ static void add_table(struct query *query, uint32_t function, const struct style
     if (framed)
         frame_begin(&query->text, profile, style, phases ? "phases" : "functions");
     if (phases)
-        add_phases(query, &(struct selection){.chosen = chosen}, style);
+        add_phases(query, &(struct selection){chosen, FIGURE_SELF, 0}, style);
     else
-        flat_functions(&query->text, profile, style, &(struct selection){.chosen = chosen});
+        flat_functions(&query->text, profile, style, &(struct selection){chosen, FIGURE_SELF, 0});
     if (framed)
         frame_end(&query->text, profile, style, false);
     mem_free(chosen);

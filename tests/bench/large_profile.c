@@ -1,6 +1,7 @@
 /* Writes made-up profiles, for sizes that would take long to record.
  *   large_profile huge FILE                100,000 functions in a million contexts
  *   large_profile ranks PROFILE N FOLDER   N copies of PROFILE, as the ranks of one job */
+#include "collector/analysis/call_tree.h"
 #include "collector/base/files.h"
 #include "collector/profile/profile_file.h"
 #include "tools/command.h"

@@ -19,7 +19,7 @@ static void show(struct profile *profile, size_t choice) {
                   .unit = choice % 5,
                   .width = choice % 4 * 30,
                   .unicode = true},
-        .selection = {.sort = choice % SORT_COUNT, .top = choice % 7},
+        .selection = {.sort = choice % (BY_NAME + 1), .top = choice % 7},
         .output = output_open("/dev/null"),
     };
     frame_begin(&view.out, profile, &view.style, "functions");

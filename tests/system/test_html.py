@@ -75,7 +75,7 @@ def test_figures_agree_with_report(browser):
             assert row[f"{title.lower()}_ns"] == ns(shown[title])
     choose(browser, "sqlite3_step")
     details = browser.figures(".details")
-    for title, key in {"Std. dev.": "stddev", "Geo. mean": "geomean", "Min": "min", "p90": "p90",
+    for title, key in {"Std dev": "stddev", "Geomean": "geomean", "Min": "min", "p90": "p90",
                        "p99.9": "p999"}.items():
         assert functions["sqlite3_step"][f"{key}_ns"] == ns(details[title])
 

@@ -26,7 +26,7 @@ static void add_given(struct profile *run, const struct given *given, enum side 
     uint32_t module = profile_module(run, given->module ?: "/bin/app", side ? "bb" : "aa");
     uint32_t index = profile_function(
         run, &(struct function){.symbol = given->symbol,
-                                .module = given->kind >= KIND_REGION ? NONE : module,
+                                .module = kind_is_mark(given->kind) ? NONE : module,
                                 .offset = 64 * run->functions.count + (*given->symbol ? side : 0),
                                 .kind = given->kind});
     struct function *function = &run->functions.items[index];

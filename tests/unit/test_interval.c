@@ -1,7 +1,7 @@
 /* The figures between two snapshots are those of the calls between them. */
+#include "collector/analysis/interval.h"
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
-#include "tools/top/interval.h"
 
 static struct profile before, after, interval;
 

@@ -1,3 +1,4 @@
+#include "collector/analysis/call_tree.h"
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
 

@@ -102,10 +102,11 @@ bool comparison_add_run(struct comparison *comparison, enum side side, struct pr
     return true;
 }
 
-static double figure_of(const struct observation *seen, enum figure figure) {
-    const double figures[FIGURE_COUNT] = {seen->calls, seen->measures[MEASURE_MEAN],
-                                          seen->measures[MEASURE_TOTAL], seen->p99_ns};
-    return figures[figure];
+enum figure compared_figure(size_t place) {
+    EACH_FIGURE (figure)
+        if (figures[figure].in_diff == (int)place + 1)
+            return figure;
+    return FIGURE_COUNT;
 }
 
 /* `values` has room for one number a run. */
@@ -116,13 +117,13 @@ static struct change describe(const struct series *series, double *values) {
                             .kind = series->kind,
                             .estimated = series->estimated};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        for (size_t place = 0; place < FIGURES_IN_DIFF; place++) {
             size_t count = 0;
             ARRAY_EACH (seen, series->sides[side]) {
-                values[count] = figure_of(seen, figure);
+                values[count] = seen->compared[place];
                 count += !isnan(values[count]);
             }
-            change.figures[side][figure] = median_of(values, count);
+            change.medians[side][place] = median_of(values, count);
         }
     }
     return change;
@@ -146,8 +147,8 @@ static void describe_all(struct comparison *comparison) {
 }
 
 static double time_moved(const struct change *change) {
-    return fabs(fmax(change->figures[SIDE_NEW][FIGURE_TOTAL], 0) -
-                fmax(change->figures[SIDE_BASE][FIGURE_TOTAL], 0));
+    return fabs(fmax(change_figure(change, SIDE_NEW, FIGURE_TOTAL), 0) -
+                fmax(change_figure(change, SIDE_BASE, FIGURE_TOTAL), 0));
 }
 
 static int compare_changes(const void *left, const void *right, void *unused) {
@@ -178,8 +179,8 @@ bool comparison_has_enough_runs(const struct comparison *comparison) {
 }
 
 double change_ratio(const struct change *change, enum figure figure) {
-    double base = change->figures[SIDE_BASE][figure];
-    return base > 0 ? change->figures[SIDE_NEW][figure] / base - 1 : NAN;
+    double base = change_figure(change, SIDE_BASE, figure);
+    return base > 0 ? change_figure(change, SIDE_NEW, figure) / base - 1 : NAN;
 }
 
 bool change_fails_gate(const struct comparison *comparison, const struct change *change,

@@ -2,7 +2,7 @@
  * Add every run of both sides, then judge. docs/comparing.md describes the method. */
 #pragma once
 
-#include "collector/profile/profile.h"
+#include "collector/profile/figures.h"
 
 enum side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
 
@@ -18,8 +18,6 @@ enum verdict {
 
 extern const char *const verdict_names[VERDICT_COUNT];
 
-enum figure { FIGURE_CALLS, FIGURE_MEAN, FIGURE_TOTAL, FIGURE_P99, FIGURE_COUNT };
-
 enum { ENOUGH_RUNS = 3 }; /* on each side */
 
 /* One function on both sides. */
@@ -28,8 +26,7 @@ struct change {
     const char *caller;        /* tells functions of one name apart; NULL for the others */
     enum kind kind;
     bool estimated;
-    /* The median over a side's runs, times in nanoseconds. NaN where the side has none. */
-    double figures[SIDE_COUNT][FIGURE_COUNT];
+    double medians[SIDE_COUNT][FIGURES_IN_DIFF]; /* use change_figure */
     enum verdict verdict;
     double slowdown; /* that was judged: 0.1 is 10% slower. NaN without both sides */
     double noise;    /* the least slowdown that would have counted. NaN where runs are too few */
@@ -52,6 +49,18 @@ bool comparison_add_run(struct comparison *comparison, enum side side, struct pr
 void comparison_judge(struct comparison *comparison);
 bool comparison_has_enough_runs(const struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
+
+/* The figure at that place among those that are compared, from 0; FIGURE_COUNT past the last. */
+enum figure compared_figure(size_t place);
+#define EACH_COMPARED(figure)                                                                      \
+    for (enum figure figure = compared_figure(0); figure != FIGURE_COUNT;                          \
+         figure = compared_figure(figures[figure].in_diff))
+
+/* The median over the side's runs. NaN where the side has none. */
+static inline double change_figure(const struct change *change, enum side side,
+                                   enum figure figure) {
+    return change->medians[side][figures[figure].in_diff - 1];
+}
 
 /* New over base, less 1. NaN where either side lacks the figure. */
 double change_ratio(const struct change *change, enum figure figure);

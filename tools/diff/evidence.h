@@ -15,7 +15,7 @@ enum measure {
 
 struct observation {
     uint32_t run; /* on its side */
-    double calls, p99_ns;
+    double calls, compared[FIGURES_IN_DIFF];
     double tail_ns;                 /* the self time that its slowest calls add */
     double measures[MEASURE_COUNT]; /* nanoseconds, or NaN */
 };

@@ -33,8 +33,8 @@ static bool stands_for_mean(const struct series *series, enum measure measure) {
 
 /* Widens the margin to `ns` of the function's total time. */
 static struct finding at_least(struct finding finding, const struct change *change, double ns) {
-    double total_ns =
-        fmin(change->figures[SIDE_BASE][FIGURE_TOTAL], change->figures[SIDE_NEW][FIGURE_TOTAL]);
+    double total_ns = fmin(change_figure(change, SIDE_BASE, FIGURE_TOTAL),
+                           change_figure(change, SIDE_NEW, FIGURE_TOTAL));
     finding.margin = fmax(finding.margin, log1p(ns / total_ns));
     return finding;
 }
@@ -72,7 +72,8 @@ static struct finding test_time_per_call(const struct judge *judge, const struct
         if (fabs(trimmed[i].change - mean.change) < mean.margin &&
             (is_clear(trimmed[i]) || trimmed[i].margin < best.margin))
             best = trimmed[i];
-    return change->figures[SIDE_NEW][FIGURE_CALLS] > 1 ? best : beyond_strays(judge, change, best);
+    return change_figure(change, SIDE_NEW, FIGURE_CALLS) > 1 ? best
+                                                             : beyond_strays(judge, change, best);
 }
 
 /* More calls at the same speed are a slowdown, and fewer but longer calls may be a gain. */
@@ -119,8 +120,8 @@ static void find_shares(struct judge *judge) {
     judge->shares = mem_zeroed(comparison->changes.count, sizeof *judge->shares);
     for (size_t i = 0; i < comparison->changes.count; i++) {
         const struct change *change = &comparison->changes.items[i];
-        double total =
-            fmax(change->figures[SIDE_BASE][FIGURE_TOTAL], change->figures[SIDE_NEW][FIGURE_TOTAL]);
+        double total = fmax(change_figure(change, SIDE_BASE, FIGURE_TOTAL),
+                            change_figure(change, SIDE_NEW, FIGURE_TOTAL));
         judge->shares[i] = total > 0 ? fmin(total / comparison->evidence->run_ns, 1) : 0;
         judge->sum_of_shares += judge->shares[i];
         if (is_weighty(judge, i))
@@ -128,8 +129,8 @@ static void find_shares(struct judge *judge) {
     }
     /* A caller shares its callees' noise, and so adds little to the chance of a false alarm. */
     if (comparison->whole.name)
-        judge->sum_of_shares =
-            comparison->whole.figures[SIDE_BASE][FIGURE_TOTAL] / comparison->evidence->run_ns;
+        judge->sum_of_shares = change_figure(&comparison->whole, SIDE_BASE, FIGURE_TOTAL) /
+                               comparison->evidence->run_ns;
 }
 
 /* A slow call that belongs to the program comes in every run, so only what exceeds a function's

@@ -13,11 +13,6 @@ struct candidate {
     size_t index;
 };
 
-/* A build with hooks can be compared with a patched one, but a mark only with its like. */
-static int class_of(enum kind kind) {
-    return kind <= KIND_PATCH ? KIND_HOOK : (int)kind;
-}
-
 /* Drops what compilers append to their copies of a function: f.isra.0, f() [clone .constprop.1].
  * A split-off part is not a copy, and stays apart from the function that calls it. */
 static void add_stem(struct buffer *out, const struct function *function, const char *name) {
@@ -85,7 +80,7 @@ static struct candidate *list_candidates(struct profile *run) {
 enum { BY_MODULE = 1, BY_CALLER = 2 };
 
 static int compare_by(const struct candidate *a, const struct candidate *b, unsigned fields) {
-    int order = class_of(a->kind) - class_of(b->kind);
+    int order = kind_family(a->kind) - kind_family(b->kind);
     if (!order)
         order = strcmp(a->stem, b->stem);
     if (!order && (fields & BY_MODULE))
@@ -128,7 +123,7 @@ static struct series *add_series(struct evidence *evidence, const struct buffer 
 static void spell_key(struct buffer *key, const struct profile *run,
                       const struct candidate *candidate, bool has_namesake, size_t ordinal) {
     buffer_clear(key);
-    buffer_printf(key, "%d%s%c%s%c", class_of(candidate->kind), candidate->stem, 0,
+    buffer_printf(key, "%d%s%c%s%c", kind_family(candidate->kind), candidate->stem, 0,
                   candidate->module, 0);
     uint32_t module = run->functions.items[candidate->index].module;
     if (!*candidate->stem && module != NONE) /* an offset means nothing in another build */

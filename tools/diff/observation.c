@@ -50,6 +50,12 @@ static void trim_by_callees(struct observation *all, const struct profile *run,
     mem_free(functions);
 }
 
+static void keep_figures(struct observation *seen, const struct function *function) {
+    EACH_FIGURE (figure)
+        if (figures[figure].in_diff)
+            seen->compared[figures[figure].in_diff - 1] = function_figure(function, figure);
+}
+
 struct observation *observe_run(const struct profile *run, uint32_t number) {
     struct observation *all = mem_zeroed(run->functions.count + 1, sizeof *all);
     for (size_t i = 0; i < run->functions.count; i++) {
@@ -58,16 +64,18 @@ struct observation *observe_run(const struct profile *run, uint32_t number) {
         all[i] = (struct observation){
             .run = number,
             .calls = function->calls,
-            .p99_ns = durations_percentile(durations, 0.99),
             .measures = {[MEASURE_MEAN] = durations_mean(durations),
                          [MEASURE_BULK] = mean_of_bulk(durations),
                          [MEASURE_FASTEST] = durations->count > 1 ? durations->min_ns : NAN,
                          [MEASURE_TOTAL] = function->total_ns}};
+        keep_figures(&all[i], function);
         all[i].tail_ns = function->self_ns - calm_ns(&all[i], MEASURE_BULK, function->self_ns);
     }
     double timed_ns = profile_timed_ns(run);
-    all[run->functions.count] =
-        (struct observation){number, 1, NAN, 0, {timed_ns, NAN, NAN, timed_ns}};
+    struct observation *whole = &all[run->functions.count];
+    *whole = (struct observation){number, 1, .measures = {timed_ns, NAN, NAN, timed_ns}};
+    keep_figures(whole, &(struct function){.calls = 1, .total_ns = timed_ns});
+    whole->compared[figures[FIGURE_MEAN].in_diff - 1] = timed_ns;
     trim_by_callees(all, run, MEASURE_BULK);
     trim_by_callees(all, run, MEASURE_FASTEST);
     return all;

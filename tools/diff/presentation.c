@@ -4,13 +4,15 @@
 #include "collector/text/shorten.h"
 #include "collector/text/table.h"
 #include "tools/command.h"
+#include "tools/diff/columns.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { CELLS_A_FIGURE = 4, MOST_CULPRITS = 5, CULPRIT_COLUMNS = 60 };
+enum { MOST_CULPRITS = 5, CULPRIT_COLUMNS = 60 };
 
 /* clang-format off */
-static const struct column columns[] = {
+static const struct column own_columns[] = {
     {NULL,               "Function", COLUMN_NAME,    0, false},
     {"name",             NULL,       COLUMN_NAME,    0, false},
     {"module",           "Module",   COLUMN_PATH,    9, true},
@@ -22,23 +24,6 @@ static const struct column columns[] = {
     {"estimated",        NULL,       COLUMN_FLAG,    0, false},
     {"negligible",       NULL,       COLUMN_FLAG,    0, false},
     {"fails_gate",       NULL,       COLUMN_FLAG,    0, false},
-    /* Then CELLS_A_FIGURE for each figure, in their order. */
-    {"base_calls",           NULL,      COLUMN_COUNT,  0, false},
-    {"new_calls",            NULL,      COLUMN_COUNT,  0, false},
-    {NULL,                   "Calls",   COLUMN_COUNT,  5, false},
-    {"calls_change_percent", "+/-calls", COLUMN_CHANGE, 2, false},
-    {"base_mean",            NULL,      COLUMN_TIME,   0, false},
-    {"new_mean",             NULL,      COLUMN_TIME,   0, false},
-    {NULL,                   "Mean",    COLUMN_TIME,   7, false},
-    {"mean_change_percent",  "+/-mean", COLUMN_CHANGE, 1, false},
-    {"base_total",           NULL,      COLUMN_TIME,   0, false},
-    {"new_total",            NULL,      COLUMN_TIME,   0, false},
-    {NULL,                   "Total",   COLUMN_TIME,   0, false},
-    {"total_change_percent", "+/-total", COLUMN_CHANGE, 3, false},
-    {"base_p99",             NULL,      COLUMN_TIME,   0, false},
-    {"new_p99",              NULL,      COLUMN_TIME,   0, false},
-    {NULL,                   "p99",     COLUMN_TIME,   8, false},
-    {"p99_change_percent",   "+/-p99",  COLUMN_CHANGE, 4, false},
 };
 /* clang-format on */
 
@@ -55,15 +40,16 @@ static bool gate_failed(const struct presentation *presentation) {
     return comparison_fails_gate(presentation->comparison, presentation->limit);
 }
 
-static void add_figure_cells(struct cell *cells, const struct change *change) {
-    enum side shown = change->verdict == VERDICT_VANISHED ? SIDE_BASE : SIDE_NEW;
-    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        bool estimated = change->estimated && figure != FIGURE_CALLS;
-        *cells++ = (struct cell){.number = change->figures[SIDE_BASE][figure]};
-        *cells++ = (struct cell){.number = change->figures[SIDE_NEW][figure]};
-        *cells++ = (struct cell){.number = change->figures[shown][figure], .estimated = estimated};
-        *cells++ = (struct cell){.number = change_ratio(change, figure), .estimated = estimated};
-    }
+enum { MOST_COLUMNS = COUNT_OF(own_columns) + (size_t)FIGURES_IN_DIFF * CHANGE_COLUMNS };
+
+static struct table begin_table(struct buffer *out, const struct presentation *presentation) {
+    static struct column columns[MOST_COLUMNS];
+    size_t count = COUNT_OF(own_columns);
+    memcpy(columns, own_columns, sizeof own_columns);
+    EACH_COMPARED (figure)
+        for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
+            columns[count++] = change_column(figure, which);
+    return table_begin(out, &presentation->style, columns, count);
 }
 
 static void add_row(struct table *table, const struct presentation *presentation,
@@ -73,7 +59,7 @@ static void add_row(struct table *table, const struct presentation *presentation
     if (change->caller && *change->caller)
         buffer_printf(&title, " [from %s]", change->caller);
     enum tone tone = verdict_tones[change->verdict];
-    struct cell cells[COUNT_OF(columns)] = {
+    struct cell cells[MOST_COLUMNS] = {
         {.text = buffer_text(&title)},
         {.text = change->name},
         {.text = change->module, .tone = TONE_FAINT},
@@ -86,14 +72,17 @@ static void add_row(struct table *table, const struct presentation *presentation
         {.number = change->negligible},
         {.number = fails(presentation, change)},
     };
-    add_figure_cells(cells + COUNT_OF(columns) - CELLS_A_FIGURE * FIGURE_COUNT, change);
+    struct cell *cell = cells + COUNT_OF(own_columns);
+    EACH_COMPARED (figure)
+        for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
+            *cell++ = change_cell(change, figure, which);
     table_add_row(table, cells);
     buffer_free(&title);
 }
 
 /* Returns how many rows it left out. */
 static size_t add_table(struct buffer *out, const struct presentation *presentation) {
-    struct table table = table_begin(out, &presentation->style, columns, COUNT_OF(columns));
+    struct table table = begin_table(out, presentation);
     size_t seen[VERDICT_COUNT] = {0};
     ARRAY_EACH (change, presentation->comparison->changes)
         if (!presentation->top || seen[change->verdict]++ < presentation->top)
@@ -136,8 +125,8 @@ static void add_heading(struct buffer *out, const struct presentation *presentat
         buffer_printf(&text, "%s%s ", mark, show_share(fabs(whole->slowdown)).text);
     buffer_printf(&text, "%s (%s%s, then %s%s)",
                   whole->verdict == VERDICT_SAME ? "within noise" : verdict_names[whole->verdict],
-                  mark, show_time(style, whole->figures[SIDE_BASE][FIGURE_TOTAL]).text, mark,
-                  show_time(style, whole->figures[SIDE_NEW][FIGURE_TOTAL]).text);
+                  mark, show_time(style, change_figure(whole, SIDE_BASE, FIGURE_TOTAL)).text, mark,
+                  show_time(style, change_figure(whole, SIDE_NEW, FIGURE_TOTAL)).text);
     say(out, style, whole->verdict == VERDICT_SAME ? TONE_PLAIN : verdict_tones[whole->verdict],
         &text);
 }
@@ -237,7 +226,7 @@ static void add_json(struct buffer *out, const struct presentation *presentation
         escape_json(out, comparison->warnings.items[i]);
     }
     buffer_add_text(out, "],\n \"whole\": ");
-    struct table whole = table_begin(out, &presentation->style, columns, COUNT_OF(columns));
+    struct table whole = begin_table(out, presentation);
     if (comparison->whole.name)
         add_row(&whole, presentation, &comparison->whole);
     table_end(&whole);

@@ -1,9 +1,10 @@
 /* Callgrind's format, for KCachegrind and callgrind_annotate: each function's self time, and the
  * count and inclusive time of its calls to each other function. */
+#include "collector/analysis/call_tree.h"
+#include "collector/analysis/groups.h"
 #include "collector/text/escape.h"
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
-#include "tools/groups.h"
 
 struct writer {
     struct export *export;

@@ -12,7 +12,7 @@ static void add_detail(struct buffer *text, const struct profile *profile, uint3
     struct buffer which = {0};
     if (detail == DETAIL_NUMBER)
         buffer_printf(&which, "#%u", index + 1);
-    else if (function->kind >= KIND_REGION)
+    else if (kind_is_mark(function->kind))
         buffer_add_text(&which, kind_names[function->kind]);
     else if (detail == DETAIL_MODULE)
         buffer_add_text(&which, profile_module_name(profile, function->module));
@@ -53,7 +53,7 @@ static bool flag_shared(const struct label *labels, struct use *uses,
     bool any = false;
     for (size_t i = 0; i < profile->functions.count; i++) {
         enum kind kind = profile->functions.items[i].kind;
-        struct use **names = &by_text[kind < KIND_TIMER ? 0 : kind];
+        struct use **names = &by_text[kind_is_in_tree(kind) ? 0 : kind];
         const struct buffer *text = &labels[i].text;
         HASH_FIND(hh, *names, text->bytes, text->size, first);
         uses[i].shared = first;

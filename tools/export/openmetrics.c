@@ -1,6 +1,7 @@
 /* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
  * differently, and a reset lowers the figures anyway, so running totals are gauges. */
 #include "collector/base/files.h"
+#include "collector/profile/figures.h"
 #include "collector/text/escape.h"
 #include "collector/text/style.h"
 #include "tools/export/export.h"
@@ -103,50 +104,19 @@ static void add_summaries(struct writer *writer) {
     }
 }
 
-/* Each is NaN where the function has no such figure. */
-static double calls(const struct function *function) {
-    return function->calls;
-}
-
-static double total_seconds(const struct function *function) {
-    return function->total_ns / 1e9;
-}
-
-static double self_seconds(const struct function *function) {
-    return function->kind < KIND_TIMER ? function->self_ns / 1e9 : NAN;
-}
-
-static double longest_seconds(const struct function *function) {
-    return durations_percentile(&function->durations, 1) / 1e9;
-}
-
-static double estimated(const struct function *function) {
-    return function->self_estimated ? 1 : NAN;
-}
-
-static const struct gauge {
-    const char *name, *help;
-    double (*value)(const struct function *);
-} gauges[] = {
-    {"phprof_calls", "Calls so far, finished or not.", calls},
-    {"phprof_inclusive_seconds", "Time so far with callees, counting recursion once.",
-     total_seconds},
-    {"phprof_self_seconds", "Time so far without timed callees.", self_seconds},
-    {"phprof_longest_call_seconds", "Duration of the slowest call.", longest_seconds},
-    {"phprof_estimated", "1 where times are estimated from sampled calls.", estimated},
-};
-
-static void add_gauge(struct writer *writer, const struct gauge *gauge) {
+/* A function that lacks the figure, or a flag that is not set, has no sample. */
+static void add_gauge(struct writer *writer, enum figure figure) {
     const struct profile *profile = writer->export->profile;
+    const struct figure_row *row = &figures[figure];
     bool begun = false;
     for (size_t i = 0; i < profile->functions.count; i++) {
-        double value = gauge->value(&profile->functions.items[i]);
-        if (isnan(value))
+        double value = function_own_figure(&profile->functions.items[i], figure);
+        if (isnan(value) || (row->unit == COLUMN_FLAG && value == 0))
             continue;
         if (!begun)
-            add_family(writer->export, gauge->name, "gauge", gauge->help);
+            add_family(writer->export, row->metric, "gauge", row->meaning);
         begun = true;
-        add_sample(writer, gauge->name, i, "", value);
+        add_sample(writer, row->metric, i, "", row->unit == COLUMN_TIME ? value / 1e9 : value);
     }
 }
 
@@ -167,8 +137,9 @@ void export_openmetrics(struct export *export) {
     }
     labels_free(labels, profile);
     add_summaries(&writer);
-    for (size_t i = 0; i < COUNT_OF(gauges); i++)
-        add_gauge(&writer, &gauges[i]);
+    EACH_FIGURE (figure)
+        if (figures[figure].metric)
+            add_gauge(&writer, figure);
     add_family(export, "phprof_complete", "gauge",
                "0 if a process was killed, still runs or lost figures.");
     buffer_printf(&export->text, "phprof_complete%s} %d\n# EOF\n", program.bytes,

@@ -111,7 +111,7 @@ static void add_function(struct writer *writer, uint32_t index, const char *labe
     function.id = index + 1;
     function.name_string = add_string(writer, label);
     /* pprof cuts brackets and what they hold from a name that equals its system name. */
-    if (source->kind < KIND_REGION && strcmp(label, source->symbol) != 0)
+    if (!kind_is_mark(source->kind) && strcmp(label, source->symbol) != 0)
         function.system_name_string = add_string(writer, source->symbol);
     Pprof__Line line = PPROF__LINE__INIT;
     line.function_id = function.id;

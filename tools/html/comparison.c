@@ -1,15 +1,6 @@
 /* What changed against the base runs. */
-#include "tools/diff/comparison.h"
+#include "tools/diff/columns.h"
 #include "tools/html/sections.h"
-
-static const struct {
-    const char *base, *next, *percent;
-} figure_columns[FIGURE_COUNT] = {
-    [FIGURE_CALLS] = {"base_calls", "new_calls", "percent_calls"},
-    [FIGURE_MEAN] = {"base_mean", "new_mean", "percent_mean"},
-    [FIGURE_TOTAL] = {"base_total", "new_total", "percent_total"},
-    [FIGURE_P99] = {"base_p99", "new_p99", "percent_p99"},
-};
 
 static void add_change(struct sheet *sheet, const struct change *change) {
     sheet_function_name(sheet, change->name);
@@ -18,11 +9,12 @@ static void add_change(struct sheet *sheet, const struct change *change) {
     sheet_text(sheet, "verdict", verdict_names[change->verdict]);
     sheet_number(sheet, "estimated", change->estimated);
     sheet_decimal(sheet, "percent_noise", 100 * change->noise);
-    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        sheet_decimal(sheet, figure_columns[figure].base, change->figures[SIDE_BASE][figure]);
-        sheet_decimal(sheet, figure_columns[figure].next, change->figures[SIDE_NEW][figure]);
-        sheet_decimal(sheet, figure_columns[figure].percent, 100 * change_ratio(change, figure));
-    }
+    EACH_COMPARED (figure)
+        for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
+            if (which != CHANGE_SHOWN)
+                sheet_decimal(sheet, change_column(figure, which).key,
+                              change_cell(change, figure, which).number *
+                                  (which == CHANGE_RATIO ? 100 : 1));
     sheet_end_row(sheet);
 }
 

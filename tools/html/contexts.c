@@ -1,4 +1,6 @@
 /* Who called whom: the call tree, the calls from each site, and the slowest calls. */
+#include "collector/analysis/call_tree.h"
+#include "collector/analysis/callers.h"
 #include "tools/html/sections.h"
 #include "tools/views/view.h"
 
@@ -16,31 +18,62 @@ void page_add_sites(struct page *page, const struct profile *profile) {
     sheet_finish(&sheet, page, "sites");
 }
 
-static void add_nodes(struct page *page, const struct profile *profile) {
-    struct sheet sheet = {0};
-    double *totals = profile_node_totals(profile);
-    ARRAY_EACH (node, profile->nodes) {
-        sheet_index(&sheet, "parent", node->parent);
-        sheet_index(&sheet, "function", node->function);
-        sheet_number(&sheet, "calls", (double)node->calls);
-        sheet_number(&sheet, "self", node->self_ns);
-        sheet_number(&sheet, "total", totals[node - profile->nodes.items]);
-        sheet_end_row(&sheet);
+/* The page gets the nodes depth first, with the longest of siblings first. */
+struct layout {
+    struct call_tree tree;
+    uint32_t *rows,
+        *sizes; /* for each node: its row, and how many rows it and its descendants take */
+    struct sheet sheet;
+};
+
+static void add_node(void *context, uint32_t index, size_t depth, bool is_last) {
+    (void)is_last;
+    struct layout *layout = context;
+    struct sheet *sheet = &layout->sheet;
+    const struct node *node = &layout->tree.profile->nodes.items[index];
+    layout->rows[index] = (uint32_t)sheet->row_count;
+    sheet_index(sheet, "parent", node->parent == NONE ? NONE : layout->rows[node->parent]);
+    sheet_index(sheet, "function", node->function);
+    sheet_index(sheet, "depth", (uint32_t)depth + 1);
+    sheet_number(sheet, "size", layout->sizes[index]);
+    sheet_number(sheet, "calls", (double)node->calls);
+    sheet_number(sheet, "self", node->self_ns);
+    sheet_number(sheet, "total", layout->tree.totals[index]);
+    sheet_end_row(sheet);
+}
+
+/* Returns each node's row, for the caller to free. */
+static uint32_t *add_nodes(struct page *page, const struct profile *profile) {
+    size_t count = profile->nodes.count;
+    struct layout layout = {.tree = call_tree_of(profile, NULL),
+                            .rows = mem_zeroed(count, sizeof(uint32_t)),
+                            .sizes = mem_zeroed(count, sizeof(uint32_t))};
+    for (size_t i = count; i--;) {
+        layout.sizes[i]++;
+        if (profile->nodes.items[i].parent != NONE)
+            layout.sizes[profile->nodes.items[i].parent] += layout.sizes[i];
     }
-    mem_free(totals);
-    sheet_finish(&sheet, page, "nodes");
+    call_tree_sort(&layout.tree, FIGURE_TOTAL);
+    call_tree_walk(&layout.tree, add_node, &layout);
+    sheet_finish(&layout.sheet, page, "nodes");
+    call_tree_free(&layout.tree);
+    mem_free(layout.sizes);
+    return layout.rows;
 }
 
 static void add_calls(struct page *page, const struct profile *profile) {
     struct sheet sheet = {0};
-    ARRAY_EACH (call, profile->calls) {
+    struct callers callers = callers_by_line(profile, page->sites, NULL, FIGURE_TOTAL);
+    for (uint32_t i = 0; i < callers.starts[profile->functions.count]; i++) {
+        const struct call *call = &callers.calls[i];
         sheet_index(&sheet, "caller", call->caller);
         sheet_index(&sheet, "callee", call->callee);
         sheet_index(&sheet, "site", call->site);
         sheet_number(&sheet, "calls", (double)call->calls);
-        sheet_number(&sheet, "total", call->total_ns);
+        sheet_number(&sheet, "total", call_total_ns(call));
         sheet_end_row(&sheet);
     }
+    callers_free(&callers);
     sheet_finish(&sheet, page, "calls");
 }
 
@@ -52,7 +85,8 @@ static void add_stack(struct sheet *frames, const struct slow_call *call, uint32
     }
 }
 
-static void add_slowest(struct page *page, const struct profile *profile) {
+static void add_slowest(struct page *page, const struct profile *profile,
+                        const uint32_t *node_rows) {
     struct sheet sheet = {0}, frames = {0};
     for (uint32_t function = 0; function < profile->functions.count; function++)
         ARRAY_EACH (call, profile->functions.items[function].slowest) {
@@ -62,7 +96,7 @@ static void add_slowest(struct page *page, const struct profile *profile) {
             sheet_number(&sheet, "start", call->start_ns);
             sheet_index(&sheet, "thread", call->thread);
             sheet_index(&sheet, "tid", call->tid);
-            sheet_index(&sheet, "node", call->node);
+            sheet_index(&sheet, "node", call->node == NONE ? NONE : node_rows[call->node]);
             sheet_index(&sheet, "site", call->site);
             sheet_end_row(&sheet);
         }
@@ -71,7 +105,8 @@ static void add_slowest(struct page *page, const struct profile *profile) {
 }
 
 void page_add_contexts(struct page *page, const struct profile *profile) {
-    add_nodes(page, profile);
+    uint32_t *node_rows = add_nodes(page, profile);
     add_calls(page, profile);
-    add_slowest(page, profile);
+    add_slowest(page, profile, node_rows);
+    mem_free(node_rows);
 }

@@ -1,7 +1,7 @@
 /* Each function's figures and histogram. */
+#include "collector/analysis/selection.h"
 #include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
-#include "collector/report/selection.h"
 #include "collector/text/escape.h"
 #include "collector/text/shorten.h"
 #include "tools/html/sections.h"
@@ -30,11 +30,35 @@ void sheet_function_name(struct sheet *sheet, const char *name) {
 }
 
 void sheet_figures(struct sheet *sheet, const struct function *function) {
-    sheet_number(sheet, "calls", (double)function->calls);
-    sheet_number(sheet, "total", function->total_ns);
-    sheet_number(sheet, "self", function->kind <= KIND_REGION ? function->self_ns : NAN);
-    for (enum sort figure = SORT_MEAN; figure <= SORT_MAX; figure++)
-        sheet_decimal(sheet, sort_names[figure], function_figure(function, figure));
+    EACH_FIGURE (figure) {
+        bool is_fine =
+            figures[figure].unit == COLUMN_TIME && figures[figure].merging == MERGE_DERIVED;
+        if (figures[figure].key)
+            (is_fine ? sheet_decimal : sheet_number)(sheet, figures[figure].key,
+                                                     function_own_figure(function, figure));
+    }
+}
+
+void page_add_figures(struct page *page) {
+    static const char *const places[] = {"details", "spare", "minor", ""};
+    struct sheet sheet = {0};
+    EACH_FIGURE (figure) {
+        const struct figure_row *row = &figures[figure];
+        if (!row->key || !row->heading)
+            continue;
+        sheet_text(&sheet, "key", row->key);
+        sheet_text(&sheet, "heading", row->heading);
+        sheet_text(&sheet, "meaning", row->meaning);
+        sheet_text(&sheet, "unit",
+                   row->unit == COLUMN_TIME   ? "time"
+                   : row->unit == COLUMN_SIZE ? "memory"
+                                              : "count");
+        sheet_text(&sheet, "place", places[row->in_page]);
+        sheet_number(&sheet, "exact", row->exact);
+        sheet_number(&sheet, "compared", row->in_diff);
+        sheet_end_row(&sheet);
+    }
+    sheet_finish(&sheet, page, "figures");
 }
 
 static void add_bins(struct sheet *sheet, const struct durations *durations, uint32_t function) {
@@ -67,11 +91,6 @@ void page_add_functions(struct page *page, struct profile *profile, const bool *
         sheet_text(&sheet, "kind", kind_names[function->kind]);
         sheet_twins(&sheet, function);
         sheet_figures(&sheet, function);
-        sheet_number(&sheet, "timed_calls", (double)function->durations.timed);
-        sheet_number(&sheet, "cpu", function->has_cpu_time ? function->cpu_ns : NAN);
-        sheet_number(&sheet, "estimated", function->estimated);
-        sheet_number(&sheet, "self_estimated", function->self_estimated);
-        sheet_number(&sheet, "error", function_error_ns(function));
         sheet_number(&sheet, "self_probe", costs[i].self_ns);
         sheet_number(&sheet, "total_probe", costs[i].total_ns);
         sheet_number(&sheet, "listed", listed[i]);

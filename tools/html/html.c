@@ -117,8 +117,9 @@ static int run_html(int argc, char **argv) {
         compare_with_base(&comparison, &request);
     debug_info_locate_sites(&profile, NULL);
 
-    struct page page = {0};
+    struct page page = {.sites = profile.sites.items};
     page_add_template(&page);
+    page_add_figures(&page);
     page_add_sites(&page, &profile);
     if (request.base)
         page_add_comparison(&page, &comparison);

@@ -6,10 +6,6 @@ static void add_phase(struct sheet *sheet, const struct function *phase, uint32_
     sheet_text(sheet, "name", phase->symbol);
     sheet_index(sheet, "scope", scope);
     sheet_figures(sheet, phase);
-    sheet_number(sheet, "rss", (double)phase->memory.rss_kb);
-    sheet_number(sheet, "pss", (double)phase->memory.pss_kb);
-    sheet_number(sheet, "peak_rss", (double)phase->memory.peak_rss_kb);
-    sheet_number(sheet, "peak_growth", (double)phase->memory.peak_growth_kb);
     sheet_end_row(sheet);
 }
 
@@ -19,7 +15,7 @@ void page_add_phases(struct page *page, struct profile *profile, const char *sco
     for (uint32_t i = 0; i < profile->functions.count; i++)
         if (functions[i].kind == KIND_PHASE)
             ARRAY_PUSH(phases.list, (struct row){NONE, i, functions[i].total_ns});
-    sort_rows(phases.list.items, phases.list.count, profile, SORT_TOTAL);
+    sort_rows(phases.list.items, phases.list.count, profile, FIGURE_TOTAL);
     uint32_t scope = 1;
     ARRAY_EACH (row, phases.list) {
         if (scope < MOST_SCOPES) {
@@ -28,7 +24,7 @@ void page_add_phases(struct page *page, struct profile *profile, const char *sco
         }
         row->key = -phase_start_ns(&functions[row->function]);
     }
-    sort_rows(phases.list.items, phases.list.count, profile, SORT_TOTAL);
+    sort_rows(phases.list.items, phases.list.count, profile, FIGURE_TOTAL);
 
     struct sheet sheet = {0};
     ARRAY_EACH (row, phases.list)

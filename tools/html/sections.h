@@ -11,6 +11,7 @@ struct comparison;
 
 /* Once for the page. The template has the markup, styles and script, and comes before any data. */
 void page_add_template(struct page *page);
+void page_add_figures(struct page *page);
 void page_add_sites(struct page *page, const struct profile *profile);
 void page_add_comparison(struct page *page, const struct comparison *comparison);
 /* Chooses the phases that the page can be restricted to, and names them in `scopes` from 1 on. */

@@ -10,7 +10,7 @@
 
 #include <stdint.h>
 
-enum { SHEET_MOST_COLUMNS = 32 };
+enum { SHEET_MOST_COLUMNS = 64 };
 
 struct sheet_column {
     const char *name, *encoding;
@@ -39,6 +39,7 @@ void sheet_end_row(struct sheet *sheet);
 struct page {
     struct buffer html;
     unsigned scope;
+    const struct site *sites; /* with their lines; all scopes share them */
 };
 
 /* Adds the sheet to the page's current scope, and frees it. */

@@ -1,6 +1,6 @@
 /* Threads, each with the functions that kept it busiest. */
-#include "collector/report/selection.h"
-#include "collector/report/share_sums.h"
+#include "collector/analysis/selection.h"
+#include "collector/analysis/share_sums.h"
 #include "tools/html/sections.h"
 
 /* The threads divide these rows between them, so that a large job still makes a small page. */
@@ -35,7 +35,7 @@ static void add_busiest(struct sheet *sheet, struct profile *profile, uint32_t t
         ARRAY_PUSH(rows.list, (struct row){i, share->function, share->self_ns});
     }
     if (rows.list.count > kept) {
-        sort_rows(rows.list.items, rows.list.count, profile, SORT_SELF);
+        sort_rows(rows.list.items, rows.list.count, profile, FIGURE_SELF);
         rows.list.count = kept;
     }
     ARRAY_EACH (row, rows.list) {

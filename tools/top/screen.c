@@ -1,8 +1,8 @@
 #include "tools/top/screen.h"
 
+#include "collector/analysis/interval.h"
 #include "collector/text/escape.h"
 #include "collector/text/table.h"
-#include "tools/top/interval.h"
 
 #include <curses.h>
 #include <fnmatch.h>
@@ -13,39 +13,28 @@
 
 enum { TITLE_LINE, STATUS_LINE, HEADER_LINE = 3, LINES_AROUND_ROWS = 5 };
 
-/* clang-format off */
-enum { SHARE, BAR, RATE, CALLS, SELF, TOTAL, MEAN, P50, P90, P99, MAX, MODULE, NAME, COLUMN_TOTAL };
-/* clang-format on */
+enum { SHARE, BAR, RATE, FIGURES, MODULE = FIGURES + FIGURE_COUNT, NAME, COLUMN_TOTAL };
 
-static const struct column all_columns[COLUMN_TOTAL] = {
+static const struct column own_columns[COLUMN_TOTAL] = {
     [SHARE] = {.title = "Share", .type = COLUMN_PERCENT},
     [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 7},
     [RATE] = {.title = "Calls/s", .type = COLUMN_COUNT},
-    [CALLS] = {.title = "Calls", .type = COLUMN_COUNT},
-    [SELF] = {.title = "Self", .type = COLUMN_TIME, .spare = 6},
-    [TOTAL] = {.title = "Total", .type = COLUMN_TIME, .spare = 5},
-    [MEAN] = {.title = "Mean", .type = COLUMN_TIME, .spare = 3},
-    [P50] = {.title = "p50", .type = COLUMN_TIME, .spare = 2},
-    [P90] = {.title = "p90", .type = COLUMN_TIME, .spare = 9},
-    [P99] = {.title = "p99", .type = COLUMN_TIME, .spare = 1},
-    [MAX] = {.title = "Max", .type = COLUMN_TIME, .spare = 4},
     [MODULE] = {.title = "Module", .type = COLUMN_PATH, .spare = 8, .optional = true},
     [NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
-/* In the order in which the sort key steps through them. */
-static const struct {
-    enum sort sort;
-    int column;
-} figures[] = {{SORT_SELF, SELF}, {SORT_CALLS, CALLS}, {SORT_TOTAL, TOTAL},
-               {SORT_MEAN, MEAN}, {SORT_P50, P50},     {SORT_P90, P90},
-               {SORT_P99, P99},   {SORT_MAX, MAX},     {SORT_NAME, NAME}};
-
+/* Self time, which the share shows too, comes first. The other columns follow from left to right.
+ */
 void screen_step_sort(struct screen *screen, int step) {
-    size_t at = 0, count = COUNT_OF(figures);
-    while (at + 1 < count && figures[at].sort != screen->sort)
+    enum figure sorts[BY_NAME + 1] = {FIGURE_SELF};
+    size_t at = 0, count = 1;
+    EACH_FIGURE (figure)
+        if (figures[figure].in_top && figure != FIGURE_SELF)
+            sorts[count++] = figure;
+    sorts[count++] = BY_NAME;
+    while (at + 1 < count && sorts[at] != screen->sort)
         at++;
-    screen->sort = figures[(at + count + step) % count].sort;
+    screen->sort = sorts[(at + count + step) % count];
     screen->first_row = 0;
 }
 
@@ -105,7 +94,7 @@ static void draw_status(const struct screen *screen, const struct watch *watch,
                         has_been_reset(&watch->snapshot) ? "Since the reset" : "Since the start");
     else
         buffer_printf(&text, "Last %s", show_time(style, watch->interval_s * 1e9).text);
-    buffer_printf(&text, ", by %s", sort_names[screen->sort]);
+    buffer_printf(&text, ", by %s", sort_name(screen->sort));
     if (screen->filter.size)
         buffer_printf(&text, ", matching '%s'", screen->filter.bytes);
     if (profile_is_estimated(&watch->snapshot))
@@ -135,15 +124,13 @@ static void add_row(struct table *table, struct profile *profile, uint32_t index
                     double timed_ns) {
     const struct function *function = &profile->functions.items[index];
     struct cell cells[COLUMN_TOTAL] = {0};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        cells[figures[i].column] =
-            (struct cell){.number = function_figure(function, figures[i].sort),
-                          .estimated = function->estimated && figures[i].sort != SORT_CALLS};
-    cells[SELF].estimated = function->self_estimated;
-    if (function->kind >= KIND_TIMER)
-        cells[SELF].number = NAN;
-    cells[SHARE] = cells[BAR] = cells[SELF];
-    cells[SHARE].number = cells[BAR].number = cells[SELF].number / timed_ns;
+    EACH_FIGURE (figure) {
+        cells[FIGURES + figure] = figure_cell(function, figure);
+        cells[FIGURES + figure].number = function_own_figure(function, figure);
+    }
+    cells[SHARE] = cells[FIGURES + FIGURE_SELF];
+    cells[SHARE].number /= timed_ns;
+    cells[BAR] = cells[SHARE];
     cells[RATE].number = seconds > 0 ? function->calls / seconds : NAN;
     cells[MODULE].text = profile_module_name(profile, function->module);
     cells[NAME].text = profile_function_name(profile, index);
@@ -151,12 +138,15 @@ static void add_row(struct table *table, struct profile *profile, uint32_t index
 }
 
 static void choose_columns(struct column *columns, const struct screen *screen, bool cumulative) {
-    memcpy(columns, all_columns, sizeof all_columns);
-    if (!cumulative)
-        columns[CALLS].title = NULL;
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (figures[i].sort == screen->sort && screen->sort != SORT_SELF)
-            columns[figures[i].column].spare = 0;
+    memcpy(columns, own_columns, sizeof own_columns);
+    EACH_FIGURE (figure) {
+        int spare =
+            figure == screen->sort && figure != FIGURE_SELF ? ALWAYS : figures[figure].in_top;
+        if (spare && (cumulative || figure != FIGURE_CALLS)) {
+            columns[FIGURES + figure] = figure_column(figure);
+            columns[FIGURES + figure].spare = spare == ALWAYS ? 0 : spare;
+        }
+    }
 }
 
 static void draw_rows(struct screen *screen, struct watch *watch, const struct style *style,

@@ -1,11 +1,11 @@
 /* What `phprof top` shows. */
 #pragma once
 
-#include "collector/report/selection.h"
+#include "collector/analysis/selection.h"
 #include "tools/top/watch.h"
 
 struct screen {
-    enum sort sort;
+    enum figure sort;
     struct buffer filter;
     bool typing; /* keys go to the filter */
     bool paused;

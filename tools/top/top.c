@@ -50,7 +50,7 @@ static double parse(int argc, char **argv, struct input *input, struct screen *s
         if (option == 'd')
             delay_s = parse_delay(optarg);
         else if (option == 's')
-            screen->sort = option_choice("--sort", optarg, sort_names, SORT_COUNT);
+            screen->sort = option_sort(optarg);
         else if (option == OPTION_FILTER)
             buffer_add_text(&screen->filter, optarg);
         else
@@ -77,7 +77,7 @@ static void follow(struct watch *watch, struct screen *screen, double delay_s) {
 
 static int run(int argc, char **argv) {
     struct input input = {0};
-    struct screen screen = {0};
+    struct screen screen = {.sort = FIGURE_SELF};
     double delay_s = parse(argc, argv, &input, &screen);
     struct paths runs = input_runs(input.path_count ? input.paths[0] : NULL);
     struct watch watch = {.options.all_processes = input.all_processes};

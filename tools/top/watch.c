@@ -1,8 +1,8 @@
 #include "tools/top/watch.h"
 
+#include "collector/analysis/interval.h"
 #include "collector/tables/clock.h"
 #include "tools/debug_info.h"
-#include "tools/top/interval.h"
 
 #include <math.h>
 #include <time.h>

@@ -82,10 +82,10 @@ static void add_title(struct view *view, uint32_t index) {
     style_paragraph(&view->out, style, TONE_FAINT,
                     "%s timed, min %s%s, p50 %s%s, p99 %s%s, max %s%s",
                     show_count((double)function->durations.timed).text, mark,
-                    show_time(style, function_figure(function, SORT_MIN)).text, mark,
-                    show_time(style, function_figure(function, SORT_P50)).text, mark,
-                    show_time(style, function_figure(function, SORT_P99)).text, mark,
-                    show_time(style, function_figure(function, SORT_MAX)).text);
+                    show_time(style, function_figure(function, FIGURE_MIN)).text, mark,
+                    show_time(style, function_figure(function, FIGURE_P50)).text, mark,
+                    show_time(style, function_figure(function, FIGURE_P99)).text, mark,
+                    show_time(style, function_figure(function, FIGURE_MAX)).text);
     if (function->estimated && function->total_ns > 0)
         style_paragraph(&view->out, style, TONE_FAINT, "Error of the total: %s",
                         show_share(function_error_ns(function) / function->total_ns).text);
@@ -100,7 +100,7 @@ static void add_table(struct view *view, const struct row *rows, size_t count) {
 
 void view_histogram(struct view *view) {
     struct rows functions;
-    size_t omitted = view_functions(view, KIND_PHASE, &functions);
+    size_t omitted = view_functions(view, false, &functions);
     if (view_is_text(view)) {
         ARRAY_EACH (row, functions.list) {
             buffer_add_text(&view->out, row == functions.list.items ? "" : "\n");

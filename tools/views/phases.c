@@ -18,8 +18,8 @@ void view_phases(struct view *view) {
         const struct function *phase = &view->profile->functions.items[i];
         if (phase->kind != KIND_PHASE || !is_chosen(&view->selection, i))
             continue;
-        double key = view->sort_given ? function_figure(phase, view->selection.sort)
-                                      : -phase_start_ns(phase);
+        double key =
+            view->sort_given ? function_key(phase, view->selection.sort) : -phase_start_ns(phase);
         ARRAY_PUSH(phases.list, (struct row){i, i, key});
     }
     size_t count = phases.list.count;

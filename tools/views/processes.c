@@ -1,8 +1,8 @@
+#include "collector/analysis/share_sums.h"
 #include "collector/base/files.h"
 #include "collector/report/frame.h"
 #include "collector/report/process_order.h"
 #include "collector/report/ranks.h"
-#include "collector/report/share_sums.h"
 #include "tools/views/shares.h"
 #include "tools/views/view.h"
 
@@ -80,11 +80,11 @@ static struct line *sum_processes(const struct view *view) {
 
 static int compare_lines(const void *first, const void *second, void *context) {
     const struct line *one = first, *other = second;
-    enum sort sort = *(const enum sort *)context;
-    if (sort == SORT_NAME)
+    enum figure sort = *(const enum figure *)context;
+    if (sort == BY_NAME)
         return strcmp(path_name(one->process->program), path_name(other->process->program));
-    double lead = sort == SORT_CALLS ? one->usage.calls - other->usage.calls
-                                     : one->usage.time_ns - other->usage.time_ns;
+    double lead = sort == FIGURE_CALLS ? one->usage.calls - other->usage.calls
+                                       : one->usage.time_ns - other->usage.time_ns;
     return COMPARE(0, lead);
 }
 

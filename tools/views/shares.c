@@ -45,7 +45,7 @@ void share_cells(struct cell *cells, struct profile *profile, const struct share
     cells[SHARE_SELF] =
         (struct cell){.number = share->self_ns, .estimated = function->self_estimated};
     cells[SHARE_SELF_ESTIMATED].number = function->self_estimated;
-    cells[SHARE_MEAN].number = share_figure(profile, share, SORT_MEAN);
+    cells[SHARE_MEAN].number = share_figure(profile, share, FIGURE_MEAN);
     cells[SHARE_ESTIMATED].number = function->estimated;
     cells[SHARE_ERROR].number = share_error_ns(function, share);
     cells[SHARE_SHOWN_ERROR].number = cells[SHARE_ERROR].number / share->total_ns;

@@ -1,7 +1,7 @@
 /* A part of a function's calls, such as one thread's or one caller's, as cells and as sums. */
 #pragma once
 
-#include "collector/report/share_sums.h"
+#include "collector/analysis/share_sums.h"
 #include "tools/views/view.h"
 
 /* The columns for some of a function's calls. A view's columns start with these. */

@@ -194,7 +194,7 @@ void view_slowest(struct view *view) {
     if (view->profile->processes.count == 1)
         columns[PID].title = NULL;
     struct rows functions;
-    size_t omitted = view_functions(view, KIND_PHASE, &functions);
+    size_t omitted = view_functions(view, false, &functions);
     locate_sites(view->profile, &functions);
     struct slowest slowest = {.view = view,
                               .first = profile_first_process(view->profile),
@@ -231,9 +231,10 @@ static void add_stack_of(struct view *view, struct buffer *out, uint32_t functio
 }
 
 void slowest_add_stack(struct buffer *out, struct profile *profile, const struct style *style) {
-    struct view view = {.profile = profile, .style = *style, .selection.top = 1};
+    struct view view = {
+        .profile = profile, .style = *style, .selection = {.sort = FIGURE_SELF, .top = 1}};
     struct rows functions;
-    view_functions(&view, KIND_REGION, &functions);
+    view_functions(&view, true, &functions);
     locate_sites(profile, &functions);
     ARRAY_EACH (row, functions.list)
         add_stack_of(&view, out, row->function);

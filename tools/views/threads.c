@@ -1,6 +1,6 @@
+#include "collector/analysis/share_sums.h"
 #include "collector/report/frame.h"
 #include "collector/report/process_order.h"
-#include "collector/report/share_sums.h"
 #include "tools/views/shares.h"
 #include "tools/views/view.h"
 
@@ -28,7 +28,7 @@ static void choose_rows(struct threads *threads, const struct thread *thread) {
     threads->rows.list.count = 0;
     for (uint32_t i = 0; i < threads->sums.shares.count; i++) {
         const struct share *share = &threads->sums.shares.items[i];
-        double key = share_figure(view->profile, share, view->selection.sort);
+        double key = share_key(view->profile, share, view->selection.sort);
         if (is_chosen(&view->selection, share->function))
             ARRAY_PUSH(threads->rows.list, (struct row){i, share->function, key});
     }
@@ -42,7 +42,7 @@ static void add_functions(struct threads *threads, struct table *table, struct c
     struct view *view = threads->view;
     ARRAY_EACH (row, threads->rows.list) {
         const struct share *share = &threads->sums.shares.items[row->id];
-        bool nests = view->profile->functions.items[share->function].kind <= KIND_REGION;
+        bool nests = kind_is_in_tree(view->profile->functions.items[share->function].kind);
         bool last = row + 1 == threads->rows.list.items + threads->rows.list.count;
         share_cells(cells, view->profile, share, nests ? share->self_ns / threads->whole_ns : NAN);
         cells[SHOWN_NAME] = (struct cell){.text = cells[SHARE_NAME].text,

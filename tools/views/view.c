@@ -19,11 +19,11 @@ void view_end_table(struct view *view, struct table *table, const char *if_empty
         style_paragraph(&view->out, &view->style, TONE_PLAIN, "%s", if_empty);
 }
 
-size_t view_functions(struct view *view, enum kind last_kind, struct rows *rows) {
+size_t view_functions(struct view *view, bool only_in_tree, struct rows *rows) {
     *rows = select_functions(view->profile, &view->selection);
     size_t kept = 0;
     ARRAY_EACH (row, rows->list)
-        if (view->profile->functions.items[row->function].kind <= last_kind)
+        if (!only_in_tree || kind_is_in_tree(view->profile->functions.items[row->function].kind))
             rows->list.items[kept++] = *row;
     rows->list.count = top_count(&view->selection, kept);
     return kept - rows->list.count;

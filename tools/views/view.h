@@ -1,7 +1,7 @@
 /* The views of `phprof report`, and what they share. Each writes one table, in any format. */
 #pragma once
 
-#include "collector/report/selection.h"
+#include "collector/analysis/selection.h"
 #include "collector/text/table.h"
 #include "tools/command.h"
 #include "tools/output.h"
@@ -40,8 +40,8 @@ void view_flush(struct view *view);
 /* In text, a table without rows reads `if_empty`. */
 void view_end_table(struct view *view, struct table *table, const char *if_empty);
 
-/* The chosen functions up to `last_kind`, in order and cut to --top. Returns how many were cut. */
-size_t view_functions(struct view *view, enum kind last_kind, struct rows *rows);
+/* The chosen functions, in order and cut to --top. Returns how many were cut. */
+size_t view_functions(struct view *view, bool only_in_tree, struct rows *rows);
 
 /* What to draw before a row of a tree. */
 const char *branch_line(const struct style *style, bool last);

@@ -2,6 +2,7 @@
 
 import {minor, numberColumn, timeColumn} from "./columns.js";
 import {card, element, hint} from "./dom.js";
+import {readFigures} from "./figures.js";
 import {
     formatChange, formatCount, formatCountOf, formatPercent, formatTime, marked,
 } from "./format.js";
@@ -28,17 +29,14 @@ function changeColumns(changes) {
         ["name", "short_name", "caller", "verdict"].map(name => changes.texts(name));
     /** @param {number} row */
     const isEstimated = row => changes.numbers("estimated")[row] === 1;
-    /**
-     * @param {string} figure
-     * @param {(value: number) => string} format of the two sides' figures, which show on hover
-     */
-    const ratio = (figure, format) => numberColumn(
-        `Δ ${figure}`, changes.numbers(`percent_${figure}`), (percent, row) => {
-            const sides = ["base", "new"].map(side => changes.numbers(`${side}_${figure}`)[row]);
-            const estimated = figure !== "calls" && isEstimated(row);
-            return element("span", {title: sides.map(value => format(value)).join(" → ")},
-                marked(formatChange(percent / 100), estimated));
-        });
+    const ratios = readFigures().filter(({compared}) => compared)
+        .sort((a, b) => a.compared - b.compared)
+        .map(({key, exact, format}) => numberColumn(
+            `Δ ${key}`, changes.numbers(`${key}_change_percent`), (percent, row) => {
+                const sides = ["base", "new"].map(side => changes.numbers(`${side}_${key}`)[row]);
+                return element("span", {title: sides.map(one => format(one, false)).join(" → ")},
+                    marked(formatChange(percent / 100), !exact && isEstimated(row)));
+            }));
     return [
         {title: "Function", style: "name", text: row => names[row],
             show: row => element("code", {title: names[row]}, shortNames[row] || names[row],
@@ -46,12 +44,10 @@ function changeColumns(changes) {
         {title: "Verdict", text: row => verdicts[row], show: row => verdictTag(verdicts[row])},
         minor(timeColumn("Base total", changes.numbers("base_total"), isEstimated)),
         minor(timeColumn("New total", changes.numbers("new_total"), isEstimated)),
-        ratio("total", formatTime),
+        ...ratios.filter(({title}) => title === "Δ total"),
         minor(numberColumn("Noise", changes.numbers("percent_noise"),
             percent => formatPercent(percent / 100))),
-        minor(ratio("calls", formatCount)),
-        minor(ratio("mean", formatTime)),
-        minor(ratio("p99", formatTime)),
+        ...ratios.filter(({title}) => title !== "Δ total").map(minor),
     ];
 }
 
@@ -72,7 +68,7 @@ function wholeChange() {
         return "";
     const [base, current] = ["base_total", "new_total"]
         .map(name => formatTime(whole.numbers(name)[0], whole.numbers("estimated")[0] === 1));
-    const change = formatChange(whole.numbers("percent_total")[0] / 100);
+    const change = formatChange(whole.numbers("total_change_percent")[0] / 100);
     return element("p", {}, `In timed functions: ${base} → ${current} (${change}) `,
         verdictTag(whole.texts("verdict")[0]));
 }

@@ -2,15 +2,10 @@
 
 import {callsTable} from "./calls.js";
 import {button, element, figureList, hint, onKeys} from "./dom.js";
+import {readFigures} from "./figures.js";
 import {formatCount, formatCountOf, formatPercent, formatTime} from "./format.js";
 import {histogram} from "./histogram.js";
 import {slowestCalls} from "./slowest.js";
-
-const TIME_FIGURES = [
-    ["Total", "total"], ["Self", "self"], ["Mean", "mean"], ["Std. dev.", "stddev"],
-    ["Geo. mean", "geomean"], ["Min", "min"], ["p50", "p50"], ["p90", "p90"], ["p99", "p99"],
-    ["p99.9", "p999"], ["Max", "max"],
-];
 
 /**
  * @param {import("./profile.js").Profile} profile
@@ -37,13 +32,9 @@ function twinsOf(profile, fn) {
  * @param {number} fn
  */
 function figuresOf(profile, fn) {
-    /** @type {[string, string][]} */
-    const figures = [["Calls", formatCount(profile.figure(fn, "calls"))]];
-    for (const [label, column] of TIME_FIGURES)
-        figures.push([label, profile.time(fn, column)]);
-    if (!Number.isNaN(profile.figure(fn, "cpu")))
-        figures.push(["CPU time", profile.time(fn, "cpu")]);
-    return figureList(figures);
+    return figureList(readFigures().filter(({key}) => !Number.isNaN(profile.figure(fn, key)))
+        .map(({key, heading, format}) =>
+            [heading, format(profile.figure(fn, key), profile.isEstimated(fn, key))]));
 }
 
 /**
@@ -60,7 +51,7 @@ function caveatsOf(profile, fn) {
         caveats.push(`Timed: ${formatCount(figure("timed_calls"))} of ${calls}.`);
     }
     if (profile.isEstimated(fn))
-        caveats.push(`The total is an estimate, ± ${formatTime(figure("error"))}.`);
+        caveats.push(`The total is an estimate, ± ${formatTime(figure("total_error"))}.`);
     if (figure("self") > 0) {
         const [self, total] =
             ["self", "total"].map(name => formatPercent(figure(`${name}_probe`) / figure(name)));

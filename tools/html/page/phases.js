@@ -28,10 +28,10 @@ export function phasesView(restrictTo) {
             {...barColumn("Total", phases.numbers("total"), () => false), style: ""},
             ...["Mean", "Geomean", "Min", "Max"]
                 .map(title => minor(timeColumn(title, phases.numbers(title.toLowerCase())))),
-            minor(memory("RSS", "rss")),
-            minor(memory("PSS", "pss")),
-            memory("Peak RSS", "peak_rss"),
-            memory("Growth", "peak_growth"),
+            minor(memory("RSS", "rss_kb")),
+            minor(memory("PSS", "pss_kb")),
+            memory("Peak RSS", "peak_rss_kb"),
+            memory("Growth", "peak_growth_kb"),
         ],
         choose: row => scopes[row] === NONE || restrictTo(scopes[row]),
     }, phases.rows());

@@ -1,6 +1,5 @@
 // The figures of the whole run, or of one phase. "fn" is a row of `functions`, here and elsewhere.
 
-import {formatTime} from "./format.js";
 import {NONE, Sheet, WHOLE_RUN} from "./sheet.js";
 
 /** Kinds whose time overlaps that of others, and is no part of the call tree. */
@@ -96,15 +95,6 @@ export class Profile {
      */
     figure(fn, column) {
         return this.functions.numbers(column)[fn];
-    }
-
-    /**
-     * One of the function's own times, marked if it is an estimate.
-     * @param {number} fn
-     * @param {string} column
-     */
-    time(fn, column) {
-        return formatTime(this.figure(fn, column), this.isEstimated(fn, column));
     }
 
     /**

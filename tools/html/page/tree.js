@@ -3,26 +3,16 @@
 import {NONE} from "./sheet.js";
 
 export class CallTree {
-    /** @param {import("./sheet.js").Sheet} nodes parents come before their children */
+    /** @param {import("./sheet.js").Sheet} nodes depth first, and the longest of siblings first */
     constructor(nodes) {
         this.root = nodes.count;
         this.parents = nodes.numbers("parent");
         this.functions = nodes.numbers("function");
         this.totals = nodes.numbers("total");
-        this.rootTotal = 0;
+        this.sizes = nodes.numbers("size");
         this.depths = new Int32Array(nodes.count + 1);
-        this.firstChild = new Int32Array(nodes.count + 1).fill(NONE);
-        this.nextSibling = new Int32Array(nodes.count);
-        /** @type {Map<number, number[]>} */
-        this.sortedChildren = new Map();
-        for (let node = 0; node < nodes.count; node++) {
-            const parent = this.parent(node);
-            this.nextSibling[node] = this.firstChild[parent];
-            this.firstChild[parent] = node;
-            this.depths[node] = this.depths[parent] + 1;
-            if (parent === this.root)
-                this.rootTotal += this.totals[node];
-        }
+        this.depths.set(nodes.numbers("depth"));
+        this.rootTotal = this.children(this.root).reduce((sum, node) => sum + this.totals[node], 0);
     }
 
     /**
@@ -44,14 +34,10 @@ export class CallTree {
      * @param {number} node
      */
     children(node) {
-        let children = this.sortedChildren.get(node);
-        if (!children) {
-            children = [];
-            for (let child = this.firstChild[node]; child !== NONE; child = this.nextSibling[child])
-                children.push(child);
-            children.sort((a, b) => this.totals[b] - this.totals[a] || a - b);
-            this.sortedChildren.set(node, children);
-        }
+        const children = [];
+        const [first, end] = node === this.root ? [0, node] : [node + 1, node + this.sizes[node]];
+        for (let child = first; child < end; child += this.sizes[child])
+            children.push(child);
         return children;
     }
 
@@ -81,14 +67,11 @@ export class CallTree {
      * @param {(fn: number) => boolean} isChosen
      */
     timeWithin(isChosen) {
-        const inside = new Uint8Array(this.root + 1);
         let time = 0;
-        for (let node = 0; node < this.root; node++) {
-            inside[node] = inside[this.parent(node)];
-            if (!inside[node] && isChosen(this.functions[node])) {
-                inside[node] = 1;
-                time += this.totals[node];
-            }
+        for (let node = 0; node < this.root;) {
+            const chosen = isChosen(this.functions[node]);
+            time += chosen ? this.totals[node] : 0;
+            node += chosen ? this.sizes[node] : 1;
         }
         return time;
     }

@@ -1,4 +1,4 @@
-#include "collector/report/share_sums.h"
+#include "collector/analysis/share_sums.h"
 
 struct share_sums share_sums_for(const struct profile *profile) {
     return (struct share_sums){.places = mem_zeroed(profile->functions.count, sizeof(uint32_t))};

@@ -1,8 +1,10 @@
-#include "tools/top/interval.h"
+#include "collector/analysis/interval.h"
 
+#include "collector/profile/figures.h"
 #include "collector/profile/overlap.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 static struct function *counterpart(struct profile *profile, const struct profile *source,
                                     const struct function *function) {
@@ -13,39 +15,6 @@ static struct function *counterpart(struct profile *profile, const struct profil
     }
     uint32_t index = profile_function(profile, &key);
     return &profile->functions.items[index];
-}
-
-static void subtract_buckets(struct durations *result, const struct durations *after,
-                             const struct durations *before) {
-    const struct bucket *old = before->buckets.items;
-    size_t at = 0;
-    ARRAY_EACH (bucket, after->buckets) {
-        while (at < before->buckets.count && old[at].key < bucket->key)
-            at++;
-        uint64_t had = at < before->buckets.count && old[at].key == bucket->key ? old[at].count : 0;
-        if (bucket->count > had) {
-            ARRAY_PUSH(result->buckets, (struct bucket){bucket->key, bucket->count - had});
-            result->count += bucket->count - had;
-        }
-    }
-}
-
-/* The extremes of an interval are known only to a bucket, unless they set a record. */
-static void subtract_durations(struct durations *result, const struct durations *after,
-                               const struct durations *before) {
-    if (after->count <= before->count)
-        return;
-    subtract_buckets(result, after, before);
-    if (!result->count)
-        return;
-    const struct bucket *buckets = result->buckets.items;
-    double mean = (after->sum_ns - before->sum_ns) / (after->count - before->count);
-    result->sum_ns = mean * result->count;
-    result->min_ns = fmax(after->min_ns, fmin(mean, bucket_ns(buckets)));
-    result->max_ns =
-        after->max_ns > before->max_ns
-            ? after->max_ns
-            : fmin(after->max_ns, fmax(mean, bucket_ns(&buckets[result->buckets.count - 1])));
 }
 
 static bool was_reset(const struct profile *before, const struct profile *after) {
@@ -65,13 +34,7 @@ bool interval_between(struct profile *before, const struct profile *after,
         return false;
     ARRAY_EACH (now, after->functions) {
         const struct function *then = counterpart(before, after, now);
-        struct function *change = counterpart(interval, after, now);
-        change->calls = now->calls > then->calls ? now->calls - then->calls : 0;
-        change->total_ns = fmax(now->total_ns - then->total_ns, 0);
-        change->self_ns = fmax(now->self_ns - then->self_ns, 0);
-        change->estimated = now->estimated;
-        change->self_estimated = now->self_estimated;
-        subtract_durations(&change->durations, &now->durations, &then->durations);
+        function_subtract_figures(counterpart(interval, after, now), now, then);
     }
     return true;
 }
@@ -89,8 +52,9 @@ static double covered_ns(struct span *spans, size_t count) {
     mem_sort(spans, count, sizeof *spans, compare_starts, NULL);
     double sum_ns = 0, reached_ns = -INFINITY;
     for (const struct span *span = spans; span < spans + count; span++) {
-        sum_ns += fmax(span->end_ns - fmax(span->start_ns, reached_ns), 0);
-        reached_ns = fmax(reached_ns, span->end_ns);
+        double start_ns = MAX(span->start_ns, reached_ns);
+        sum_ns += MAX(span->end_ns - start_ns, 0);
+        reached_ns = MAX(reached_ns, span->end_ns);
     }
     return sum_ns;
 }

@@ -1,7 +1,7 @@
 /* Items sorted into numbered groups, in time that grows only with their number. */
 #pragma once
 
-#include "collector/report/selection.h"
+#include "collector/analysis/selection.h"
 
 struct groups {
     struct row *rows;

@@ -1,31 +1,17 @@
 /* Which rows a view shows, and in what order. */
 #pragma once
 
-#include "collector/profile/profile.h"
+#include "collector/profile/figures.h"
 
-enum sort {
-    SORT_SELF,
-    SORT_TOTAL,
-    SORT_CALLS,
-    SORT_MEAN,
-    SORT_STDDEV,
-    SORT_GEOMEAN,
-    SORT_MIN,
-    SORT_P50,
-    SORT_P90,
-    SORT_P99,
-    SORT_P999,
-    SORT_MAX,
-    SORT_NAME,
-    SORT_COUNT
-};
+/* Rows are sorted by a figure, or by this. */
+#define BY_NAME FIGURE_COUNT
 
-extern const char *const sort_names[SORT_COUNT];
+/* What --sort calls it; NULL for a figure that is no column of its own. */
+const char *sort_name(enum figure sort);
 
-/* Which rows to show. Zeroed, it is all of them, by self time. */
 struct selection {
     const bool *chosen; /* for each function; NULL for all */
-    enum sort sort;
+    enum figure sort;
     size_t top; /* 0 for all */
 };
 
@@ -48,12 +34,16 @@ static inline size_t top_count(const struct selection *selection, size_t count) 
     return selection->top && selection->top < count ? selection->top : count;
 }
 
-/* In nanoseconds, or calls. NaN where the function has no such figure. */
-double function_figure(const struct function *function, enum sort figure);
-/* The share's own figure where it has one, else its function's. */
-double share_figure(const struct profile *profile, const struct share *share, enum sort figure);
+/* A function's key for sort_rows, and a subtotal's. */
+static inline double function_key(const struct function *function, enum figure sort) {
+    return sort == BY_NAME ? 0 : function_figure(function, sort);
+}
+static inline double share_key(const struct profile *profile, const struct share *share,
+                               enum figure sort) {
+    return sort == BY_NAME ? 0 : share_figure(profile, share, sort);
+}
 
 /* Largest key first, or by name. */
-void sort_rows(struct row *rows, size_t count, struct profile *profile, enum sort sort);
+void sort_rows(struct row *rows, size_t count, struct profile *profile, enum figure sort);
 /* All chosen functions, sorted, whatever `top` is. The caller frees the list's items. */
 struct rows select_functions(struct profile *profile, const struct selection *selection);

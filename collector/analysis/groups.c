@@ -1,4 +1,4 @@
-#include "tools/groups.h"
+#include "collector/analysis/groups.h"
 
 struct groups groups_of(const uint32_t *group_of, size_t item_count, size_t group_count) {
     uint32_t *starts = mem_zeroed(group_count + 1, sizeof *starts);

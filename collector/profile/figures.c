@@ -1,0 +1,117 @@
+#include "collector/profile/figures.h"
+
+#include "include/phprof.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define GETTER(name, value)                                                                        \
+    static double name(const struct function *function) {                                          \
+        (void)function;                                                                            \
+        return value;                                                                              \
+    }
+
+GETTER(timed_calls, (double)function->durations.timed)
+GETTER(relative_error, function_error_ns(function) / function->total_ns)
+GETTER(mean, durations_mean(&function->durations))
+GETTER(stddev, durations_stddev(&function->durations))
+GETTER(geomean, durations_geomean(&function->durations))
+GETTER(unknown, NAN)
+GETTER(cpu_time, function->has_cpu_time ? function->cpu_ns : NAN)
+GETTER(estimated, function->estimated)
+GETTER(self_estimated, function->self_estimated)
+
+#define ALL_KINDS (~0U)
+#define ONLY_PHASES (1U << KIND_PHASE)
+#define KINDS_IN_TREE (~(1U << KIND_TIMER | ONLY_PHASES))
+#define PERCENTILE(fraction) .percentile = (fraction)
+#define IN_FORMAT_1(member, how) .field = offsetof(struct function, member), .merging = (how)
+#define STORED(member, how) IN_FORMAT_1(member, how), .section = #member
+#define STAT(member) .stat_end = offsetof(phprof_stats, member) + sizeof(uint64_t)
+
+const struct figure_row figures[FIGURE_COUNT] = {
+#define FIGURE(name, ...) [FIGURE_##name] = {__VA_ARGS__},
+#include "collector/profile/figures.def"
+};
+
+double function_figure(const struct function *function, enum figure figure) {
+    const struct figure_row *row = &figures[figure];
+    if (row->get)
+        return row->get(function);
+    if (row->merging == MERGE_DERIVED)
+        return durations_percentile(&function->durations, row->percentile);
+    return row->unit == COLUMN_TIME ? *(double *)figure_field(function, figure)
+                                    : (double)*(uint64_t *)figure_field(function, figure);
+}
+
+bool kind_has_figure(enum kind kind, enum figure figure) {
+    return figures[figure].kinds >> kind & 1;
+}
+
+double function_own_figure(const struct function *function, enum figure figure) {
+    return kind_has_figure(function->kind, figure) ? function_figure(function, figure) : NAN;
+}
+
+double share_figure(const struct profile *profile, const struct share *share, enum figure figure) {
+    switch (figure) {
+    case FIGURE_SELF:
+        return share->self_ns;
+    case FIGURE_TOTAL:
+        return share->total_ns;
+    case FIGURE_CALLS:
+        return (double)share->calls;
+    case FIGURE_MEAN:
+        return share->calls ? share->total_ns / (double)share->calls : NAN;
+    default:
+        return function_figure(&profile->functions.items[share->function], figure);
+    }
+}
+
+bool figure_is_estimated(const struct function *function, enum figure figure) {
+    return !figures[figure].exact &&
+           (figure == FIGURE_SELF ? function->self_estimated : function->estimated);
+}
+
+struct column figure_column(enum figure figure) {
+    const struct figure_row *row = &figures[figure];
+    return (struct column){row->key, row->heading, row->unit, row->spare, row->optional};
+}
+
+struct cell figure_cell(const struct function *function, enum figure figure) {
+    return (struct cell){.number = function_figure(function, figure),
+                         .estimated = figure_is_estimated(function, figure)};
+}
+
+/* Sets each field of `result` to `formula` of that field in `first` and in `second`. */
+#define COMBINE_FIELD(type, formula)                                                               \
+    do {                                                                                           \
+        type one = *(type *)figure_field(first, figure);                                           \
+        type other = *(type *)figure_field(second, figure);                                        \
+        *(type *)figure_field(result, figure) = (formula);                                         \
+    } while (0)
+
+static void combine(struct function *result, const struct function *first,
+                    const struct function *second, bool subtract) {
+    EACH_FIGURE (figure) {
+        bool sums = figures[figure].merging == MERGE_SUM;
+#define FORMULA !sums ? MAX(one, other) : subtract ? one - MIN(one, other) : one + other
+        if (figures[figure].merging != MERGE_DERIVED && figures[figure].unit == COLUMN_TIME)
+            COMBINE_FIELD(double, FORMULA);
+        else if (figures[figure].merging != MERGE_DERIVED)
+            COMBINE_FIELD(uint64_t, FORMULA);
+    }
+    result->estimated = first->estimated || second->estimated;
+    result->has_cpu_time = first->has_cpu_time || second->has_cpu_time;
+    result->self_estimated = first->self_estimated || second->estimated;
+}
+
+void function_add_figures(struct function *into, const struct function *from) {
+    combine(into, into, from, false);
+    durations_merge(&into->durations, &from->durations);
+}
+
+void function_subtract_figures(struct function *change, const struct function *now,
+                               const struct function *then) {
+    combine(change, now, then, true);
+    durations_subtract(&change->durations, &now->durations, &then->durations);
+}
