@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 # Headers that tools/bootstrap unpacked, since their package conflicts with an installed one.
 override CPPFLAGS += $(addprefix -isystem ,$(wildcard build/headers/$(ARCH)))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-DIALECT = -std=gnu11 -D_GNU_SOURCE= -I. -Iinclude -Icollector/arch/$(ARCH) -I$(BUILD) -fno-math-errno
+DIALECT = -std=gnu11 -D_GNU_SOURCE= -I. -Iinclude -Ilib/arch/$(ARCH) -I$(BUILD) -fno-math-errno
 COMPILE = $(CC) $(DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
 
@@ -19,11 +19,11 @@ MISSING := $(if $(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),$(call m
 $(if $(MISSING),$(error missing packages: $(MISSING). Install them, or run tools/bootstrap build))
 warn_if_missing = $(foreach package,$(call missing,$(1)),$(warning missing package: $(package)))
 
-COLLECTOR := $(wildcard collector/*/*.c collector/arch/$(ARCH)/*.c)
+SHARED := $(wildcard lib/*/*.c lib/arch/$(ARCH)/*.c collector/*/*.c)
 SHIM := $(wildcard shim/*.c shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
-TOOLS := $(wildcard tools/*.c tools/*/*.c)
-LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(COLLECTOR))
-COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(COLLECTOR))
+TOOLS := $(wildcard tools/phprof/*.c tools/phprof/*/*.c)
+LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(SHARED))
+COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(SHARED))
 # Each shared library delays every `phprof run`, so small ones are linked in where the system allows.
 archived = $(filter /%,$(foreach name,$(1),$(shell $(CC) -print-file-name=lib$(name).a)))
 COMMAND_LIBRARIES := $(call archived,protobuf-c ncursesw tinfo) \
@@ -31,7 +31,7 @@ COMMAND_LIBRARIES := $(call archived,protobuf-c ncursesw tinfo) \
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
 
-include shim/library.mk tools/export/export.mk
+include shim/library.mk tools/phprof/export/export.mk
 
 $(BUILD)/phprof: $(COMMAND_OBJECTS)
 	$(call step,LINK) $(LINK) $^ $(COMMAND_LIBRARIES)
@@ -51,7 +51,7 @@ demo: all
 	$(BUILD)/phprof html -o $(BUILD)/demo.html
 	@echo 'Next: open $(BUILD)/demo.html, or try `$(BUILD)/phprof report --view slowest`.'
 
-include tools/html/page.mk tests/tests.mk tests/aarch64.mk tests/lint.mk tools/install/install.mk
+include tools/phprof/html/page.mk tests/tests.mk tests/aarch64.mk tests/lint.mk tools/install/install.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -1,8 +1,8 @@
 #include "shim/entries.h"
 
-#include "collector/base/hash.h"
+#include "lib/base/hash.h"
 #include "collector/tables/control.h"
-#include "collector/text/aliases.h"
+#include "lib/text/aliases.h"
 #include "shim/record/recorder.h"
 #include "shim/run/storage.h"
 

@@ -2,7 +2,7 @@
  * Used only inside the guard. Blocks are powers of two; large ones are mappings of their own. */
 #include "shim/heap.h"
 
-#include "collector/base/memory.h"
+#include "lib/base/memory.h"
 #include "shim/record/guard.h"
 
 #include <string.h>

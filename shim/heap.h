@@ -1,4 +1,4 @@
-/* The library's side of collector/base/memory.h. */
+/* The library's side of lib/base/memory.h. */
 #pragma once
 
 #include <stddef.h>

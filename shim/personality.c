@@ -95,7 +95,7 @@ static _Unwind_Reason_Code decline_to_catch(const struct unwinding *unwinding) {
 
 typedef _Unwind_Reason_Code personality(int, _Unwind_Action, _Unwind_Exception_Class,
                                         struct _Unwind_Exception *, struct _Unwind_Context *);
-personality stub_unwind, diverted_unwind;
+personality stub_unwind, detour_unwind;
 
 /* For a stub's first frame. */
 _Unwind_Reason_Code stub_unwind(int version, _Unwind_Action actions, _Unwind_Exception_Class type,
@@ -107,7 +107,7 @@ _Unwind_Reason_Code stub_unwind(int version, _Unwind_Action actions, _Unwind_Exc
 }
 
 /* For its second. Stubs are unwound in order, so this one serves the innermost diverted call. */
-_Unwind_Reason_Code diverted_unwind(int version, _Unwind_Action actions,
+_Unwind_Reason_Code detour_unwind(int version, _Unwind_Action actions,
                                     _Unwind_Exception_Class type,
                                     struct _Unwind_Exception *exception,
                                     struct _Unwind_Context *context) {
@@ -119,7 +119,7 @@ _Unwind_Reason_Code diverted_unwind(int version, _Unwind_Action actions,
         return _URC_CONTINUE_UNWIND;
     if (!(actions & _UA_FORCE_UNWIND))
         exception->private_2 &= ~HIDDEN_CATCHER;
-    diverted_unwound((uintptr_t)__builtin_dwarf_cfa());
+    detour_unwound((uintptr_t)__builtin_dwarf_cfa());
     hand_over_return_address(&unwinding);
     return _URC_CONTINUE_UNWIND;
 }

@@ -1,6 +1,6 @@
 #include "shim/registry.h"
 
-#include "collector/base/hash.h"
+#include "lib/base/hash.h"
 #include "shim/entries.h"
 #include "shim/modules/names.h"
 #include "shim/record/roles.h"
@@ -61,11 +61,11 @@ static const char *name_of_plt_entry(const struct loaded_module *module, uintptr
 }
 
 static struct function_record *identify(struct loaded_module *module, uintptr_t address) {
-    const struct diversion *diversion = thunk_diversion(address);
-    if (diversion && diversion->function)
-        return diversion->function;
-    if (diversion)
-        return function_for_hook(diversion->target);
+    const struct detour *detour = thunk_detour(address);
+    if (detour && detour->function)
+        return detour->function;
+    if (detour)
+        return function_for_hook(detour->target);
     if (!module)
         return function_for(NULL, address, "", KIND_HOOK);
     struct elf_file *elf = module_elf(module);
@@ -108,17 +108,17 @@ bool function_is_patched(struct definition definition, const char *name) {
                                  : place_key(file, definition.symbol->st_value));
 }
 
-struct diversion *diversion_for_patch(const struct loaded_module *module, uintptr_t address,
+struct detour *detour_for_patch(const struct loaded_module *module, uintptr_t address,
                                       const char *name, bool reads_caller) {
     struct function_record *function =
         function_for(module, address - module->bias, name, KIND_PATCH);
     if (!function->patch) {
-        struct diversion *diversion = mem_zeroed(1, sizeof *diversion);
-        diversion->function = function;
-        diversion->role = role_of(name, module);
-        if (reads_caller && diversion->role == ROLE_NONE)
-            diversion->role = ROLE_READS_CALLER;
-        function->patch = diversion;
+        struct detour *detour = mem_zeroed(1, sizeof *detour);
+        detour->function = function;
+        detour->role = role_of(name, module);
+        if (reads_caller && detour->role == ROLE_NONE)
+            detour->role = ROLE_READS_CALLER;
+        function->patch = detour;
         function_mark_shared(function, module);
         recorder.libc_is_patched |= module->is_libc;
         map_put(&patched, place_key(module->file, function->offset), true);

@@ -14,7 +14,7 @@ struct function_record {
     bool excluded;
     bool by_address; /* it is told by its address, so calls under any other name there count too */
     recorded_ref recorded;
-    struct diversion *patch;
+    struct detour *patch;
 };
 
 /* The first source to reach a function decides its kind. `module` may be NULL. */

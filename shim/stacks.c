@@ -2,7 +2,7 @@
  * lock, which this or a waiting thread may hold, and keeps a pipe open to test addresses. */
 #include "shim/stacks.h"
 
-#include "collector/base/on_demand.h"
+#include "lib/base/on_demand.h"
 #include "cpu.h"
 #include "shim/modules/module.h"
 #include "shim/record/guard.h"

@@ -1,5 +1,5 @@
 # The formatter and the linters, over every source in the project.
-sources = $(sort $(shell find .ci collector include shim tests tools -type f $(1)))
+sources = $(sort $(shell find .ci collector include lib shim tests tools -type f $(1)))
 C_FILES = $(call sources,\( -name '*.[ch]' -o -name '*.cpp' \))
 TIDY_FILES = $(filter %.c,$(C_FILES))
 AARCH64_FILES = $(call sources,-path '*aarch64*')

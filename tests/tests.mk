@@ -15,7 +15,7 @@ $(TEST_OBJECTS): $(BUILD)/flags
 .PRECIOUS: $(BUILD)/tests/fuzz/%
 
 # An archive, so that each test links only what it uses.
-$(BUILD)/tested.a: $(filter-out %/tools/main.c.o,$(COMMAND_OBJECTS)) $(TEST_SUPPORT_OBJECTS)
+$(BUILD)/tested.a: $(filter-out %/tools/phprof/main.c.o,$(COMMAND_OBJECTS)) $(TEST_SUPPORT_OBJECTS)
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/tests/unit/%: $(BUILD)/command/tests/unit/%.c.o $(BUILD)/tested.a

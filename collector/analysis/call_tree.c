@@ -37,9 +37,9 @@ struct call_tree call_tree_of(const struct profile *profile, const bool *shown) 
     return tree;
 }
 
-struct share call_tree_share(const struct call_tree *tree, uint32_t node) {
+struct subtotal call_tree_subtotal(const struct call_tree *tree, uint32_t node) {
     const struct node *own = &tree->profile->nodes.items[node];
-    return (struct share){own->function, own->calls, tree->totals[node], own->self_ns};
+    return (struct subtotal){own->function, own->calls, tree->totals[node], own->self_ns};
 }
 
 void call_tree_sort(struct call_tree *tree, enum figure sort) {
@@ -48,9 +48,9 @@ void call_tree_sort(struct call_tree *tree, enum figure sort) {
         struct row *rows = tree->children.rows + starts[parent];
         size_t count = starts[parent + 1] - starts[parent];
         for (size_t i = 0; count > 1 && i < count; i++) {
-            struct share share = call_tree_share(tree, rows[i].id);
-            rows[i].function = share.function;
-            rows[i].key = share_key(tree->profile, &share, sort);
+            struct subtotal subtotal = call_tree_subtotal(tree, rows[i].id);
+            rows[i].function = subtotal.function;
+            rows[i].key = subtotal_key(tree->profile, &subtotal, sort);
         }
         sort_rows(rows, count, tree->profile, sort);
     }

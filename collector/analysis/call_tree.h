@@ -21,7 +21,7 @@ struct call_tree {
 /* Of the nodes that are `shown`, or of all if that is NULL. A shown node's parent must be shown. */
 struct call_tree call_tree_of(const struct profile *profile, const bool *shown);
 void call_tree_sort(struct call_tree *tree, enum figure sort);
-struct share call_tree_share(const struct call_tree *tree, uint32_t node);
+struct subtotal call_tree_subtotal(const struct call_tree *tree, uint32_t node);
 void call_tree_free(struct call_tree *tree);
 
 /* Depth first. A root has depth 0, and `is_last` says that no sibling follows. */

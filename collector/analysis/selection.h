@@ -38,9 +38,9 @@ static inline size_t top_count(const struct selection *selection, size_t count) 
 static inline double function_key(const struct function *function, enum figure sort) {
     return sort == BY_NAME ? 0 : function_figure(function, sort);
 }
-static inline double share_key(const struct profile *profile, const struct share *share,
+static inline double subtotal_key(const struct profile *profile, const struct subtotal *subtotal,
                                enum figure sort) {
-    return sort == BY_NAME ? 0 : share_figure(profile, share, sort);
+    return sort == BY_NAME ? 0 : subtotal_figure(profile, subtotal, sort);
 }
 
 /* Largest key first, or by name. */

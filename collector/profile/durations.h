@@ -1,7 +1,7 @@
 /* The distribution of a function's call times, in nanoseconds. Empty when zeroed. */
 #pragma once
 
-#include "collector/base/memory.h"
+#include "lib/base/memory.h"
 
 /* `key` ascends with the duration, at 256 keys an octave, whatever the clock's rate was. */
 enum { BUCKET_KEYS = 68 * 256 };

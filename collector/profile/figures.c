@@ -52,18 +52,18 @@ double function_own_figure(const struct function *function, enum figure figure) 
     return kind_has_figure(function->kind, figure) ? function_figure(function, figure) : NAN;
 }
 
-double share_figure(const struct profile *profile, const struct share *share, enum figure figure) {
+double subtotal_figure(const struct profile *profile, const struct subtotal *subtotal, enum figure figure) {
     switch (figure) {
     case FIGURE_SELF:
-        return share->self_ns;
+        return subtotal->self_ns;
     case FIGURE_TOTAL:
-        return share->total_ns;
+        return subtotal->total_ns;
     case FIGURE_CALLS:
-        return (double)share->calls;
+        return (double)subtotal->calls;
     case FIGURE_MEAN:
-        return share->calls ? share->total_ns / (double)share->calls : NAN;
+        return subtotal->calls ? subtotal->total_ns / (double)subtotal->calls : NAN;
     default:
-        return function_figure(&profile->functions.items[share->function], figure);
+        return function_figure(&profile->functions.items[subtotal->function], figure);
     }
 }
 

@@ -113,16 +113,16 @@ static void merge_thread(struct merge *merge, const struct thread *thread, uint3
                           .tid = thread->tid,
                           .name = profile_string(merge->into, thread->name),
                           .threads = thread->threads};
-    struct share share;
-    for (size_t cursor = 0; thread_next_share(thread, &cursor, &share);) {
-        share.function = merge->functions[share.function];
-        if (share.function != NONE)
-            thread_add_share(&copy, &share);
+    struct subtotal subtotal;
+    for (size_t cursor = 0; thread_next_subtotal(thread, &cursor, &subtotal);) {
+        subtotal.function = merge->functions[subtotal.function];
+        if (subtotal.function != NONE)
+            thread_add_subtotal(&copy, &subtotal);
     }
-    /* Shares are what grows with a job's size, so they keep no room to spare. */
-    if (copy.shares.size) {
-        copy.shares.capacity = copy.shares.size + 1;
-        copy.shares.bytes = mem_resize(copy.shares.bytes, copy.shares.capacity);
+    /* Subtotals are what grows with a job's size, so they keep no room to spare. */
+    if (copy.subtotals.size) {
+        copy.subtotals.capacity = copy.subtotals.size + 1;
+        copy.subtotals.bytes = mem_resize(copy.subtotals.bytes, copy.subtotals.capacity);
     }
     ARRAY_PUSH(merge->into->threads, copy);
 }

@@ -1,7 +1,7 @@
 /* What two profiles have in common. */
 #pragma once
 
-#include "collector/base/map.h"
+#include "lib/base/map.h"
 #include "collector/profile/profile.h"
 
 /* Each process by its identity. The caller frees the map. */

@@ -1,10 +1,10 @@
 #include "collector/profile/profile.h"
 
-#include "collector/base/files.h"
-#include "collector/base/hash.h"
-#include "collector/base/map.h"
-#include "collector/base/varint.h"
-#include "collector/text/demangle.h"
+#include "lib/base/files.h"
+#include "lib/base/hash.h"
+#include "lib/base/map.h"
+#include "lib/base/varint.h"
+#include "lib/text/demangle.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,27 +31,27 @@ uint64_t whole_ns(double ns) {
     return ns >= 0x1p63 ? INT64_MAX : ns > 0 ? (uint64_t)(ns + 0.5) : 0;
 }
 
-void thread_add_share(struct thread *thread, const struct share *share) {
-    varint_add(&thread->shares, share->function);
-    varint_add(&thread->shares, share->calls);
-    varint_add(&thread->shares, whole_ns(share->total_ns));
-    varint_add(&thread->shares, whole_ns(share->self_ns));
+void thread_add_subtotal(struct thread *thread, const struct subtotal *subtotal) {
+    varint_add(&thread->subtotals, subtotal->function);
+    varint_add(&thread->subtotals, subtotal->calls);
+    varint_add(&thread->subtotals, whole_ns(subtotal->total_ns));
+    varint_add(&thread->subtotals, whole_ns(subtotal->self_ns));
 }
 
-bool thread_next_share(const struct thread *thread, size_t *cursor, struct share *share) {
+bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct subtotal *subtotal) {
     uint64_t fields[4];
     size_t at = *cursor;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (!varint_read(thread->shares.bytes, thread->shares.size, &at, &fields[i]))
+        if (!varint_read(thread->subtotals.bytes, thread->subtotals.size, &at, &fields[i]))
             return false;
-    *share = (struct share){(uint32_t)fields[0], fields[1], (double)fields[2], (double)fields[3]};
+    *subtotal = (struct subtotal){(uint32_t)fields[0], fields[1], (double)fields[2], (double)fields[3]};
     *cursor = at;
     return true;
 }
 
 void profile_free(struct profile *profile) {
     ARRAY_EACH (thread, profile->threads)
-        buffer_free(&thread->shares);
+        buffer_free(&thread->subtotals);
     ARRAY_EACH (function, profile->functions) {
         ARRAY_EACH (call, function->slowest)
             mem_free(call->stack.items);

@@ -3,7 +3,7 @@
  * are users' bytes, never NULL, and not yet safe to show. */
 #pragma once
 
-#include "collector/base/buffer.h"
+#include "lib/base/buffer.h"
 #include "collector/profile/durations.h"
 #include "collector/profile/kinds.h"
 
@@ -88,7 +88,7 @@ struct call {
 };
 
 /* A thread's part in one function's figures. */
-struct share {
+struct subtotal {
     uint32_t function;
     uint64_t calls;
     double total_ns, self_ns;
@@ -99,7 +99,7 @@ struct thread {
     uint32_t tid;
     const char *name;
     uint64_t threads;     /* more than 1 where ended threads were pooled */
-    struct buffer shares; /* packed: use thread_add_share and thread_next_share */
+    struct buffer subtotals; /* packed: use thread_add_subtotal and thread_next_subtotal */
 };
 
 enum ending { ENDING_RUNNING, ENDING_KILLED, ENDING_EXITED, ENDING_REPLACED };
@@ -172,7 +172,7 @@ void profile_pattern(struct profile *profile, const char *setting, const char *p
                      bool matched);
 /* Keeps the call if it is among the slowest. Takes over its stack either way. */
 void function_add_slow_call(struct function *function, struct slow_call *call);
-void thread_add_share(struct thread *thread, const struct share *share);
+void thread_add_subtotal(struct thread *thread, const struct subtotal *subtotal);
 void profile_free(struct profile *profile);
 void profile_index_free(struct profile_index *index);
 
@@ -194,8 +194,8 @@ bool profile_is_estimated(const struct profile *profile); /* in any figure */
 double profile_wall_ns(const struct profile *profile);    /* first start to last end */
 uint64_t profile_thread_count(const struct profile *profile);
 double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown */
-/* Start with *cursor at 0. A function may come more than once; its shares add up. */
-bool thread_next_share(const struct thread *thread, size_t *cursor, struct share *share);
+/* Start with *cursor at 0. A function may come more than once; its subtotals add up. */
+bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct subtotal *subtotal);
 
 /* Rounded, and never negative or past INT64_MAX. */
 uint64_t whole_ns(double ns);

@@ -1,8 +1,8 @@
 /* One description of each record serves both writing and reading, so the two cannot disagree. */
 #include "collector/profile/profile_file.h"
 
-#include "collector/base/hash.h"
-#include "collector/base/varint.h"
+#include "lib/base/hash.h"
+#include "lib/base/varint.h"
 #include "collector/profile/figures.h"
 
 #include <string.h>
@@ -132,7 +132,7 @@ static void outcome_codec(struct codec *codec, struct process *process) {
     large(codec, &process->lost_calls);
 }
 
-static void order_codec(struct codec *codec, struct process *process) {
+static void reset_codec(struct codec *codec, struct process *process) {
     SMALL(process->resets, UINT32_MAX);
     real(codec, &process->unrecorded_ns);
 }
@@ -218,20 +218,20 @@ static void call_codec(struct codec *codec, struct call *call) {
     real(codec, &call->total_ns);
 }
 
-static void shares_codec(struct codec *codec, struct thread *thread) {
-    size_t size = number(codec, thread->shares.size, codec->size);
+static void subtotals_codec(struct codec *codec, struct thread *thread) {
+    size_t size = number(codec, thread->subtotals.size, codec->size);
     if (codec->out) {
-        buffer_add(codec->out, thread->shares.bytes, size);
+        buffer_add(codec->out, thread->subtotals.bytes, size);
         return;
     }
     require(codec, size <= codec->size - codec->cursor);
     if (codec->damaged)
         return;
-    buffer_add(&thread->shares, codec->bytes + codec->cursor, size);
+    buffer_add(&thread->subtotals, codec->bytes + codec->cursor, size);
     codec->cursor += size;
     size_t cursor = 0;
-    for (struct share share; thread_next_share(thread, &cursor, &share);)
-        require(codec, share.function < codec->profile->functions.count);
+    for (struct subtotal subtotal; thread_next_subtotal(thread, &cursor, &subtotal);)
+        require(codec, subtotal.function < codec->profile->functions.count);
     require(codec, cursor == size);
 }
 
@@ -240,7 +240,7 @@ static void thread_codec(struct codec *codec, struct thread *thread) {
     SMALL(thread->tid, UINT32_MAX);
     text(codec, &thread->name);
     large(codec, &thread->threads);
-    shares_codec(codec, thread);
+    subtotals_codec(codec, thread);
 }
 
 static void frame_codec(struct codec *codec, uint32_t *site) {
@@ -312,7 +312,7 @@ LIST_SECTION(patterns, pattern_codec)
 COLUMN_SECTION(outcomes, processes, outcome_codec(codec, item))
 LIST_SECTION(absorbed, large)
 COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
-COLUMN_SECTION(orders, processes, order_codec(codec, item))
+COLUMN_SECTION(resets, processes, reset_codec(codec, item))
 COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
 
 /* Each refers only to those before it. A released section never changes: more goes into a new one.
@@ -326,7 +326,7 @@ static const struct section {
     {"calls", calls_codec},       {"threads", threads_codec},     {"slowest", slowest_codec},
     {"events", events_codec},     {"notes", notes_codec},         {"patterns", patterns_codec},
     {"outcomes", outcomes_codec}, {"absorbed", absorbed_codec},   {"nested", nested_codec},
-    {"orders", orders_codec},     {"twins", twins_codec},
+    {"resets", resets_codec},     {"twins", twins_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

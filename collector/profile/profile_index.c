@@ -1,6 +1,6 @@
 /* Finds a profile's records by their identity, and adds those that are new. */
-#include "collector/base/files.h"
-#include "collector/base/hash.h"
+#include "lib/base/files.h"
+#include "lib/base/hash.h"
 #include "collector/profile/profile.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "collector/profile/twins.h"
 
-#include "collector/text/demangle.h"
+#include "lib/text/demangle.h"
 
 #include <string.h>
 

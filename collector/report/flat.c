@@ -1,10 +1,10 @@
 #include "collector/report/flat.h"
 
 #include "collector/profile/twins.h"
-#include "collector/report/frame.h"
+#include "collector/report/envelope.h"
 #include "collector/report/probe_cost.h"
 #include "collector/report/ranks.h"
-#include "collector/text/table.h"
+#include "lib/text/table.h"
 
 #include <math.h>
 #include <string.h>
@@ -163,7 +163,7 @@ static void add_section(struct flat *flat, enum section section, const struct ro
         dress_for_marks(flat, titles[section]);
     size_t shown = top_count(selection, rows.list.count);
     add_table(flat, rows.list.items, shown);
-    frame_omitted(flat->out, flat->style, rows.list.count - shown, one[section], many[section]);
+    report_omitted(flat->out, flat->style, rows.list.count - shown, one[section], many[section]);
     mem_free(rows.list.items);
 }
 
@@ -216,8 +216,8 @@ void flat_summary(struct buffer *out, struct profile *profile, const struct styl
     struct style fitted = *style;
     if (!fitted.width)
         fitted.width = SUMMARY_WIDTH;
-    frame_heading(out, profile, &fitted, "[phprof] ");
+    report_heading(out, profile, &fitted, "[phprof] ");
     flat_functions(out, profile, &fitted,
                    &(struct selection){.sort = FIGURE_SELF, .top = SUMMARY_ROWS});
-    frame_end(out, profile, style, true);
+    report_end(out, profile, style, true);
 }

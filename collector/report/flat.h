@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/analysis/selection.h"
-#include "collector/text/style.h"
+#include "lib/text/style.h"
 
 /* The short report at exit. */
 void flat_summary(struct buffer *out, struct profile *profile, const struct style *style);

@@ -1,6 +1,6 @@
 #include "collector/report/pooling.h"
 
-#include "collector/analysis/share_sums.h"
+#include "collector/analysis/subtotal_sums.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -54,20 +54,20 @@ static uint32_t pool_process(struct profile *pools, const struct process *proces
 }
 
 static void pool_threads(struct pooling *pooling) {
-    struct share_sums sums = share_sums_for(pooling->from);
+    struct subtotal_sums sums = subtotal_sums_for(pooling->from);
     ARRAY_EACH (pool, pooling->pools.threads) {
         ARRAY_EACH (thread, pooling->from->threads) {
             if (pooling->pool_of[thread->process] != pool->process)
                 continue;
             pool->name = !pool->threads || !strcmp(pool->name, thread->name) ? thread->name : "";
             pool->threads += thread->threads;
-            share_sums_add(&sums, thread);
+            subtotal_sums_add(&sums, thread);
         }
-        ARRAY_EACH (share, sums.shares)
-            thread_add_share(pool, share);
-        share_sums_clear(&sums);
+        ARRAY_EACH (subtotal, sums.subtotals)
+            thread_add_subtotal(pool, subtotal);
+        subtotal_sums_clear(&sums);
     }
-    share_sums_free(&sums);
+    subtotal_sums_free(&sums);
 }
 
 static void move_to_pool(const struct pooling *pooling, uint32_t *thread, double *start_ns) {

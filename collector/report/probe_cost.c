@@ -2,10 +2,10 @@
 
 #include "collector/analysis/call_tree.h"
 #include "collector/analysis/selection.h"
-#include "collector/text/demangle.h"
-#include "collector/text/escape.h"
-#include "collector/text/shorten.h"
-#include "collector/text/style.h"
+#include "lib/text/demangle.h"
+#include "lib/text/escape.h"
+#include "lib/text/shorten.h"
+#include "lib/text/style.h"
 
 #include <string.h>
 #include <sys/param.h>

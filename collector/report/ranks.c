@@ -1,6 +1,6 @@
 #include "collector/report/ranks.h"
 
-#include "collector/analysis/share_sums.h"
+#include "collector/analysis/subtotal_sums.h"
 #include "collector/report/process_order.h"
 
 #include <strings.h>
@@ -19,7 +19,7 @@ struct survey {
     struct ranks ranks;
     struct attendance *attendances;
     struct thread_lists threads;
-    struct share_sums sums;
+    struct subtotal_sums sums;
     bool waits_are_timed;
 };
 
@@ -28,22 +28,22 @@ static bool waits_for_other_ranks(const struct function *function) {
                                              !strncasecmp(function->symbol, "PMPI_", 5));
 }
 
-static void add_share(struct survey *survey, struct rank *rank, const struct share *share) {
-    struct spread *spread = &survey->ranks.spreads[share->function];
-    struct attendance *attendance = &survey->attendances[share->function];
-    if (!attendance->ranks || share->total_ns < spread->min_ns) {
-        spread->min_ns = share->total_ns;
+static void add_subtotal(struct survey *survey, struct rank *rank, const struct subtotal *subtotal) {
+    struct spread *spread = &survey->ranks.spreads[subtotal->function];
+    struct attendance *attendance = &survey->attendances[subtotal->function];
+    if (!attendance->ranks || subtotal->total_ns < spread->min_ns) {
+        spread->min_ns = subtotal->total_ns;
         spread->min_rank = rank->number;
     }
-    if (!attendance->ranks || share->total_ns > spread->max_ns) {
-        spread->max_ns = share->total_ns;
+    if (!attendance->ranks || subtotal->total_ns > spread->max_ns) {
+        spread->max_ns = subtotal->total_ns;
         spread->max_rank = rank->number;
     }
-    spread->mean_ns += share->total_ns;
+    spread->mean_ns += subtotal->total_ns;
     attendance->unbroken += attendance->unbroken == survey->ranks.all.count;
     attendance->ranks++;
     if (attendance->waits) {
-        rank->busy_ns -= MIN(share->self_ns, rank->busy_ns);
+        rank->busy_ns -= MIN(subtotal->self_ns, rank->busy_ns);
         survey->waits_are_timed = true;
     }
 }
@@ -66,12 +66,12 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
         }
         for (uint32_t i = survey->threads.firsts[processes[used]]; i != NONE;
              i = survey->threads.nexts[i])
-            share_sums_add(&survey->sums, &profile->threads.items[i]);
+            subtotal_sums_add(&survey->sums, &profile->threads.items[i]);
     }
     rank.busy_ns = rank.wall_ns;
-    ARRAY_EACH (share, survey->sums.shares)
-        add_share(survey, &rank, share);
-    share_sums_clear(&survey->sums);
+    ARRAY_EACH (subtotal, survey->sums.subtotals)
+        add_subtotal(survey, &rank, subtotal);
+    subtotal_sums_clear(&survey->sums);
     ARRAY_PUSH(survey->ranks.all, rank);
     return used;
 }
@@ -150,7 +150,7 @@ struct ranks ranks_of(const struct profile *profile) {
         survey.attendances[i].waits = waits_for_other_ranks(&profile->functions.items[i]);
     survey.earliest = profile_first_process(profile);
     survey.threads = thread_lists_of(profile);
-    survey.sums = share_sums_for(profile);
+    survey.sums = subtotal_sums_for(profile);
 
     uint32_t *order = processes_in_order(profile);
     for (size_t at = 0, count = profile->processes.count; at < count;)
@@ -165,7 +165,7 @@ struct ranks ranks_of(const struct profile *profile) {
     mem_free(order);
     mem_free(survey.attendances);
     thread_lists_free(&survey.threads);
-    share_sums_free(&survey.sums);
+    subtotal_sums_free(&survey.sums);
     return survey.ranks;
 }
 

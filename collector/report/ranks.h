@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/analysis/selection.h"
-#include "collector/text/style.h"
+#include "lib/text/style.h"
 
 struct rank {
     int32_t number;

@@ -1,5 +1,5 @@
 #include "collector/report/ranks.h"
-#include "collector/text/table.h"
+#include "lib/text/table.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 #include "collector/report/remarks.h"
 
 #include "collector/analysis/selection.h"
-#include "collector/base/files.h"
+#include "lib/base/files.h"
 #include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
-#include "collector/text/style.h"
+#include "lib/text/style.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 /* Cuts comma-separated lists and @FILEs into single patterns. */
-#include "collector/base/files.h"
-#include "collector/base/strings.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "collector/settings/patterns.h"
 
 #include <errno.h>

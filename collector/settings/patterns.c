@@ -1,10 +1,10 @@
 /* Matching. Exact names are found by hashing, so thousands of them cost no more than one. */
 #include "collector/settings/patterns.h"
 
-#include "collector/base/files.h"
-#include "collector/base/hash.h"
-#include "collector/base/strings.h"
-#include "collector/text/source_names.h"
+#include "lib/base/files.h"
+#include "lib/base/hash.h"
+#include "lib/base/strings.h"
+#include "lib/text/source_names.h"
 
 #include <fnmatch.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 /* Lists of NAME or NAME@MODULE globs, as in PHPROF_SYMBOLS. Empty when zeroed. */
 #pragma once
 
-#include "collector/base/buffer.h"
-#include "collector/base/memory.h"
-#include "collector/elf/elf_file.h"
+#include "lib/base/buffer.h"
+#include "lib/base/memory.h"
+#include "lib/elf/elf_file.h"
 
 #include <stdbool.h>
 

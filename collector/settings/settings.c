@@ -1,7 +1,7 @@
 #include "collector/settings/settings.h"
 
-#include "collector/base/strings.h"
-#include "collector/text/message.h"
+#include "lib/base/strings.h"
+#include "lib/text/message.h"
 
 #include <limits.h>
 #include <stdlib.h>

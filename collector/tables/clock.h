@@ -1,4 +1,4 @@
-/* The wall clock that goes with a recording clock. It dates starts, ends and orders. */
+/* The wall clock that goes with a recording clock. It dates starts, ends and directives. */
 #pragma once
 
 #include "collector/profile/kinds.h"

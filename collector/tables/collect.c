@@ -111,7 +111,7 @@ static void add_threads(struct tables_view *view) {
                    });
         uint32_t thread = (uint32_t)profile->threads.count - 1;
         collect_lane(view, lane, thread);
-        if (profile->threads.items[thread].shares.size)
+        if (profile->threads.items[thread].subtotals.size)
             map_put(&threads, (uintptr_t)owner, thread + 1ULL);
         else
             profile->threads.count--;
@@ -155,11 +155,11 @@ static void add_notes(struct tables_view *view) {
         profile_note(profile,
                      "some calls are missing from the counts, for lack of room; events lost",
                      tables->lost_events);
-    if (tables->lodgers)
+    if (tables->sharing_children)
         profile_note(profile,
                      "a child forked in a chroot or seccomp sandbox is shown as threads of its "
                      "parent",
-                     tables->lodgers);
+                     tables->sharing_children);
     EACH_LISTED (view, struct note_entry, note, tables->notes)
         profile_note(profile, view_string(view, note->text), note->count);
     EACH_LISTED (view, struct pattern_entry, use, tables->patterns)

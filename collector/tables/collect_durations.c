@@ -20,11 +20,11 @@ static void add_calls(struct reading *reading, double ticks, uint64_t calls) {
     reading->view->damaged |= __builtin_add_overflow(durations->count, calls, &durations->count);
 }
 
-static void add_shorts(struct reading *reading) {
+static void add_short_counters(struct reading *reading) {
     struct tally *tally = &reading->tally;
-    const uint64_t *counters = counters_at(reading->view, tally->shorts, tally->short_count);
+    const uint64_t *counters = counters_at(reading->view, tally->short_counters, tally->short_count);
     for (uint64_t ticks = 0; counters && ticks < tally->short_count; ticks++) {
-        uint64_t calls = counters[ticks] + (tally->shorts + ticks == reading->pending);
+        uint64_t calls = counters[ticks] + (tally->short_counters + ticks == reading->pending);
         if (!calls)
             continue;
         add_calls(reading, (double)ticks, calls);
@@ -60,7 +60,7 @@ static double squared_deviations(const struct tally *tally, uint64_t count) {
 uint64_t collect_durations(struct tables_view *view, const struct tally *recorded, uint64_t pending,
                            uint32_t function) {
     struct reading reading = {.view = view, .tally = *recorded, .pending = pending};
-    add_shorts(&reading);
+    add_short_counters(&reading);
     for (uint64_t row = 0; row < ROWS; row++)
         add_row(&reading, row);
     const struct tally *tally = &reading.tally;

@@ -167,17 +167,17 @@ static void add_part(struct lane_sums *sums, const struct part *part) {
     struct function *function = &profile->functions.items[part->function];
     double total = MAX(part->total_ticks, 0);
     double self = MIN(part->self_ticks, total);
-    struct share share = {part->function, part->calls, total * sums->view->ns_per_tick,
+    struct subtotal subtotal = {part->function, part->calls, total * sums->view->ns_per_tick,
                           self * sums->view->ns_per_tick};
-    function->calls += share.calls;
+    function->calls += subtotal.calls;
     if (!kind_is_mark(function->kind) && !function->estimated)
         function->untimed_calls += ticks_between(part->accounted_calls, part->calls);
     /* A running thread makes more calls between the reading of its edges and of its tallies. */
     if (function->durations.timed > function->calls && function->calls)
         function->durations.timed = function->calls;
-    function->total_ns += share.total_ns;
-    function->self_ns += share.self_ns;
-    thread_add_share(&profile->threads.items[sums->thread], &share);
+    function->total_ns += subtotal.total_ns;
+    function->self_ns += subtotal.self_ns;
+    thread_add_subtotal(&profile->threads.items[sums->thread], &subtotal);
 }
 
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread) {

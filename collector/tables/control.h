@@ -1,4 +1,4 @@
-/* Orders to a recording process, from itself or from another that has mapped its tables. */
+/* Directives to a recording process, from itself or from another that has mapped its tables. */
 #pragma once
 
 #include "collector/tables/tables_header.h"

@@ -86,9 +86,9 @@ struct tally {
     unsigned __int128 squares;
     uint64_t sum;
     uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
-    table_ref shorts;
+    table_ref short_counters;
     uint16_t short_count;
-    uint16_t calls_until_shorts;
+    uint16_t calls_until_counters;
     table_ref rows[ROWS];
 
     table_ref function, phase, next;
@@ -137,7 +137,7 @@ struct edge {
     table_ref parent, context;
     table_ref call, next;
     table_ref tally;           /* 0 for a root and an excluded function */
-    table_ref shorts;          /* the tally's, so that a usual call need not touch that */
+    table_ref short_counters;          /* the tally's, so that a usual call need not touch that */
     uint16_t short_limit;      /* below it, a duration has a counter and is not among the slowest */
     uint8_t skips, skips_left; /* calls left untimed between two samples */
     uint8_t epoch;             /* roughly when it was last used */
@@ -148,7 +148,7 @@ _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 
 /* A frame's key is the hooked function's address, if it has one, and these flags. */
 #define FRAME_UNTIMED (1ULL << 63)
-#define FRAME_DIVERTED (1ULL << 62)
+#define FRAME_DETOUR (1ULL << 62)
 #define FRAME_TAIL (1ULL << 61) /* it returns together with the frame below */
 #define FRAME_REGION (1ULL << 60)
 #define FRAME_DETAILED (1ULL << 59)
@@ -168,7 +168,7 @@ struct frame {
     uint64_t earlier; /* its duration before `start` */
     table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
     uint16_t weight;
-    uint16_t path; /* always set when sparing the clock: see cache.h */
+    uint16_t path; /* always set in the selective mode: see cache.h */
     uint64_t cpu_start;
 };
 

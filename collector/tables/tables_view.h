@@ -1,7 +1,7 @@
 /* Checked access to tables that may be damaged, or changing. For the files that collect them. */
 #pragma once
 
-#include "collector/base/map.h"
+#include "lib/base/map.h"
 #include "collector/tables/tables.h"
 
 struct tables_view {

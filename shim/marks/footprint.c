@@ -1,6 +1,6 @@
 #include "shim/marks/footprint.h"
 
-#include "collector/base/files.h"
+#include "lib/base/files.h"
 #include "collector/tables/clock.h"
 #include "shim/record/recorder.h"
 #include "shim/run/notes.h"

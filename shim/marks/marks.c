@@ -1,4 +1,4 @@
-/* The table that phprof.h calls through, the orders among its entries, and what marks share. */
+/* The table that phprof.h calls through, the directives among its entries, and what marks share. */
 #include "shim/marks/marks.h"
 
 #include "collector/tables/clock.h"
@@ -71,33 +71,33 @@ void mark_misuse(struct lane *lane, const char *what, const char *name) {
         lane_upkeep(lane, note_misuse, &misuse);
 }
 
-typedef void order(struct tables_header *tables);
+typedef void directive(struct tables_header *tables);
 
-static void run_order(void *argument) {
-    (*(order **)argument)(wiped.tables);
+static void run_directive(void *argument) {
+    (*(directive **)argument)(wiped.tables);
 }
 
-/* The guard keeps two threads' orders apart. This thread then obeys at once, since on the CPU clock
- * an order takes effect only then. */
-static void give_order(order *given) {
+/* The guard keeps two threads' directives apart. This thread then obeys at once, since on the CPU clock
+ * a directive takes effect only then. */
+static void give_directive(directive *given) {
     struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
     if (!turn)
         return;
-    guarded(run_order, &given);
+    guarded(run_directive, &given);
     lane_obey(turn->lane);
     turn_release(turn);
 }
 
 static void pause_all(void) {
-    give_order(control_pause);
+    give_directive(control_pause);
 }
 
 static void resume_all(void) {
-    give_order(control_resume);
+    give_directive(control_resume);
 }
 
 static void reset_all(void) {
-    give_order(control_reset);
+    give_directive(control_reset);
 }
 
 static void reset_thread(void) {

@@ -1,6 +1,6 @@
 #include "shim/marks/names.h"
 
-#include "collector/base/buffer.h"
+#include "lib/base/buffer.h"
 #include "shim/registry.h"
 #include "shim/run/notes.h"
 

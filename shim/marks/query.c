@@ -1,9 +1,9 @@
 /* The program reads its own figures, through the same collector and tables as `phprof report`. */
 #include "collector/report/flat.h"
-#include "collector/report/frame.h"
+#include "collector/report/envelope.h"
 #include "collector/tables/collect.h"
-#include "collector/text/demangle.h"
-#include "collector/text/escape.h"
+#include "lib/text/demangle.h"
+#include "lib/text/escape.h"
 #include "shim/marks/marks.h"
 #include "shim/process/calibration.h"
 #include "shim/record/guard.h"
@@ -181,13 +181,13 @@ static void add_table(struct query *query, uint32_t function, const struct style
     if (chosen)
         chosen[function] = true;
     if (framed)
-        frame_begin(&query->text, profile, style, phases ? "phases" : "functions");
+        report_begin(&query->text, profile, style, phases ? "phases" : "functions");
     if (phases)
         add_phases(query, &(struct selection){chosen, FIGURE_SELF, 0}, style);
     else
         flat_functions(&query->text, profile, style, &(struct selection){chosen, FIGURE_SELF, 0});
     if (framed)
-        frame_end(&query->text, profile, style, false);
+        report_end(&query->text, profile, style, false);
     mem_free(chosen);
 }
 

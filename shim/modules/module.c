@@ -1,8 +1,8 @@
 #include "shim/modules/module.h"
 
-#include "collector/base/files.h"
-#include "collector/base/hash.h"
-#include "collector/base/strings.h"
+#include "lib/base/files.h"
+#include "lib/base/hash.h"
+#include "lib/base/strings.h"
 #include "shim/entries.h"
 #include "shim/modules/origin.h"
 #include "shim/patch/patch.h"

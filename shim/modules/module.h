@@ -1,8 +1,8 @@
 /* The program and its libraries, as loaded. Use these only inside the guard, except where noted. */
 #pragma once
 
-#include "collector/base/map.h"
-#include "collector/elf/elf_file.h"
+#include "lib/base/map.h"
+#include "lib/elf/elf_file.h"
 #include "shim/modules/dynamic.h"
 #include "shim/modules/scope.h"
 
@@ -20,7 +20,7 @@ struct module_file {
     bool knows_runtimes;
     unsigned runtimes; /* see runtimes.c */
     recorded_ref recorded;
-    struct map diversions; /* by the offset of a slot, or of a function whose address is taken */
+    struct map detours; /* by the offset of a slot, or of a function whose address is taken */
 };
 
 struct loaded_module {

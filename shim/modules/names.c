@@ -1,7 +1,7 @@
 #include "shim/modules/names.h"
 
-#include "collector/elf/elf_packed.h"
-#include "collector/text/source_names.h"
+#include "lib/elf/elf_packed.h"
+#include "lib/text/source_names.h"
 #include "shim/record/guard.h"
 #include "shim/record/recorder.h"
 #include "shim/run/notes.h"

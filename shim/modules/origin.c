@@ -1,7 +1,7 @@
 #include "shim/modules/origin.h"
 
-#include "collector/base/files.h"
-#include "collector/base/strings.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "shim/record/recorder.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Which file a module came from, whatever the loader or the kernel calls it. */
 #pragma once
 
-#include "collector/base/buffer.h"
+#include "lib/base/buffer.h"
 #include "shim/modules/module.h"
 
 /* Appends the file's absolute path. `loaded_as` is the loader's name for it. Returns whether the

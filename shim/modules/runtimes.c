@@ -1,6 +1,6 @@
 #include "shim/modules/runtimes.h"
 
-#include "collector/code/runtimes.h"
+#include "lib/code/runtimes.h"
 #include "shim/modules/unwind_index.h"
 
 /* This opens the file, so the callers first see whether it could matter. */

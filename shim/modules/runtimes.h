@@ -1,4 +1,4 @@
-/* What collector/code/runtimes.h says of a loaded module. For inside the guard. */
+/* What lib/code/runtimes.h says of a loaded module. For inside the guard. */
 #pragma once
 
 #include "shim/modules/module.h"

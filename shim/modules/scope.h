@@ -1,7 +1,7 @@
 /* Where the loader looks for a plugin's symbols. It depends on the flags of every dlopen so far. */
 #pragma once
 
-#include "collector/base/memory.h"
+#include "lib/base/memory.h"
 
 #include <stdbool.h>
 

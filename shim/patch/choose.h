@@ -1,7 +1,7 @@
 /* Which of a module's functions the settings ask to patch. */
 #pragma once
 
-#include "collector/code/plan.h"
+#include "lib/code/plan.h"
 #include "shim/modules/module.h"
 
 /* Adds them to the plan. `names` has the module's symbols. */

@@ -1,7 +1,7 @@
 /* Writes machine code. shim/arch/ implements it. */
 #pragma once
 
-#include "collector/code/machine.h"
+#include "lib/code/machine.h"
 #include "shim/record/diversion.h"
 
 /* Bytes that will replace a module's own. */
@@ -19,9 +19,9 @@ struct edit edit_branch(const struct instruction *branch, uintptr_t target);
 /* These write at `out`, where the code will run, and return where they stopped. */
 enum { EMITTED_MOST = 40 }; /* bytes, for each of them */
 
-/* Hands the diversion to timed_entry. If the function's `first` instruction is a marker, that has
+/* Hands the detour to timed_entry. If the function's `first` instruction is a marker, that has
  * run by then, and its effect is undone. */
-uint8_t *emit_thunk(uint8_t *out, const struct diversion *diversion,
+uint8_t *emit_thunk(uint8_t *out, const struct detour *detour,
                     const struct instruction *first);
 
 /* Code that does what the instruction does, in a size that does not depend on its target. A call

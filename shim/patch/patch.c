@@ -59,7 +59,7 @@ static enum refusal carry_out(struct plan *plan, const struct loaded_module *mod
         return REFUSAL_NONE;
     if (pages_may_be_running(module))
         return REFUSAL_RUNNING;
-    /* Asked first, since other sources leave a function alone once it has a diversion. */
+    /* Asked first, since other sources leave a function alone once it has a detour. */
     if (!pages_can_edit(module, code))
         return REFUSAL_READ_ONLY;
     struct thunk_pages pages = pages_map_near(module, size);

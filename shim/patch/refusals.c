@@ -1,6 +1,6 @@
 #include "shim/patch/refusals.h"
 
-#include "collector/text/demangle.h"
+#include "lib/text/demangle.h"
 #include "shim/run/notes.h"
 #include "shim/run/run.h"
 

@@ -111,10 +111,10 @@ enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch)
         return REFUSAL_NONE;
     }
     thunk += -(uintptr_t)thunk % THUNK_ALIGNMENT;
-    struct diversion *diversion =
-        diversion_for_patch(writer->module, copy.entry, patch->function.name, patch->reads_caller);
-    diversion->target = copy.places[0];
-    writer->out = emit_thunk(thunk, diversion, &copy.instructions[0]);
+    struct detour *detour =
+        detour_for_patch(writer->module, copy.entry, patch->function.name, patch->reads_caller);
+    detour->target = copy.places[0];
+    writer->out = emit_thunk(thunk, detour, &copy.instructions[0]);
     add_edits(writer, patch, &copy, (uintptr_t)thunk);
     return REFUSAL_NONE;
 }

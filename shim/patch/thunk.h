@@ -1,7 +1,7 @@
 /* Turns one planned patch into its thunk and the edits that lead there. */
 #pragma once
 
-#include "collector/code/plan.h"
+#include "lib/code/plan.h"
 #include "shim/patch/emit.h"
 
 struct thunk_writer {

@@ -1,8 +1,8 @@
 #include "shim/process/launches.h"
 
-#include "collector/base/files.h"
-#include "collector/elf/elf_file.h"
-#include "collector/elf/runnable.h"
+#include "lib/base/files.h"
+#include "lib/elf/elf_file.h"
+#include "lib/elf/runnable.h"
 #include "collector/settings/settings.h"
 #include "shim/process/answer.h"
 #include "shim/process/process.h"

@@ -1,7 +1,7 @@
 #include "shim/process/process.h"
 
-#include "collector/run/run_folder.h"
-#include "collector/run/standing_order.h"
+#include "collector/runs/run_folder.h"
+#include "collector/runs/directive.h"
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "cpu.h"
@@ -23,7 +23,7 @@
 
 static struct tables_header *inherited; /* the tables again, where a fork does not wipe them */
 bool uses_default_source;
-static bool finished, lodges;
+static bool finished, shares_tables;
 
 void process_open_tables(bool paused) {
     struct tables_header *tables = inherited = storage_open();
@@ -44,9 +44,9 @@ void process_open_tables(bool paused) {
     __atomic_store_n(&wiped.tables, tables, __ATOMIC_RELEASE);
 }
 
-void process_catch_up(void *known_order) {
+void process_catch_up(void *known_directive) {
     if (wiped.tables)
-        standing_order_catch_up(&membership.run, wiped.tables, *(uint64_t *)known_order);
+        directive_catch_up(&membership.run, wiped.tables, *(uint64_t *)known_directive);
 }
 
 static bool can_reach_files(void) {
@@ -55,9 +55,9 @@ static bool can_reach_files(void) {
 }
 
 /* The parent's tables are then the only memory that a reader will find. */
-static void lodge_with_parent(void) {
-    __atomic_add_fetch(&inherited->lodgers, 1, __ATOMIC_RELAXED);
-    lodges = true;
+static void share_parents_tables(void) {
+    __atomic_add_fetch(&inherited->sharing_children, 1, __ATOMIC_RELAXED);
+    shares_tables = true;
     recorder.generation++;
     control_alert(inherited);
     __atomic_store_n(&wiped.tables, inherited, __ATOMIC_RELEASE);
@@ -67,17 +67,17 @@ static void open_child_tables(void *unused) {
     (void)unused;
     if (wiped.tables || wiped.has_no_tables)
         return;
-    uint64_t order = inherited ? __atomic_load_n(&inherited->last_order, __ATOMIC_ACQUIRE) : 0;
+    uint64_t directive = inherited ? __atomic_load_n(&inherited->last_directive, __ATOMIC_ACQUIRE) : 0;
     bool paused = inherited && inherited->control.paused;
     if (inherited && !can_reach_files()) {
-        lodge_with_parent();
+        share_parents_tables();
     } else {
         wiped.has_no_tables = true;
         if (inherited)
             storage_leave_parent(event_is_under_way());
         finished = false;
         process_open_tables(paused);
-        process_catch_up(&order);
+        process_catch_up(&directive);
     }
     phase_inherit();
 }
@@ -91,7 +91,7 @@ bool process_open_child(void) {
 struct tables_header *process_own_tables(void) {
     struct tables_header *tables = wiped.tables;
     if (recorder.sandboxed)
-        return lodges ? NULL : tables;
+        return shares_tables ? NULL : tables;
     return tables && tables->pid == raw_syscall(SYS_getpid, 0, 0, 0, 0) ? tables : NULL;
 }
 
@@ -138,7 +138,7 @@ static void finish(void *argument) {
         notes_record_patterns();
     }
     /* Then the tables stay for `phprof run` or a reader. */
-    if (recorder.sandboxed || (tables && tables->lodgers))
+    if (recorder.sandboxed || (tables && tables->sharing_children))
         return;
     lanes_record_names();
     run_finish(tables);

@@ -9,8 +9,8 @@ extern bool uses_default_source;
 
 /* Inside the guard. Without room for any, `wiped.has_no_tables` is set. */
 void process_open_tables(bool paused);
-/* A job for the guard: obeys what `phprof control` has told the run since that order. */
-void process_catch_up(void *known_order);
+/* A job for the guard: obeys what `phprof control` has told the run since that directive. */
+void process_catch_up(void *known_directive);
 /* Once: asks libc to tell of fork and exit. */
 void process_watch(void);
 

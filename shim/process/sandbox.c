@@ -40,7 +40,7 @@ static void stock_up(void *forbids_clock) {
 /* A child of vfork installs its filter for the program that it is about to run. */
 static void enter_sandbox(bool forbids_clock) {
     if (self.suspended || !process_open_child() ||
-        (!process_own_tables() && !wiped.tables->lodgers))
+        (!process_own_tables() && !wiped.tables->sharing_children))
         return;
     uint64_t began = forbids_clock ? 0 : upkeep_begin();
     guarded(stock_up, &forbids_clock);

@@ -1,6 +1,6 @@
 #include "shim/process/start.h"
 
-#include "collector/code/machine.h"
+#include "lib/code/machine.h"
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "cpu.h"
@@ -36,7 +36,7 @@ static uint64_t fastest_mode(void) {
         return MODE_KERNEL;
     if (recorder.clock == CLOCK_TSC_UNORDERED)
         return MODE_UNORDERED;
-    return settings.sample || settings.exclude.list.count ? MODE_SPARING : MODE_FENCED;
+    return settings.sample || settings.exclude.list.count ? MODE_SELECTIVE : MODE_FENCED;
 }
 
 /* A program built with -pg exports one, though it needs no lookup to call it. The loader passes
@@ -161,7 +161,7 @@ static void start(void) {
     recorder.stacks = settings.stacks;
     if (settings.paused && wiped.tables)
         control_pause(wiped.tables);
-    guarded(process_catch_up, &membership.stale_order);
+    guarded(process_catch_up, &membership.stale_directive);
     hooks_count_early_calls();
 
     recording = recording_suspend();

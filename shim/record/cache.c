@@ -50,7 +50,7 @@ void cache_add(struct lane *lane, table_ref ref) {
 }
 
 static void rebuild(struct lane *lane, uint64_t slots) {
-    bool guesses = recorder.mode == MODE_SPARING;
+    bool guesses = recorder.mode == MODE_SELECTIVE;
     table_ref *cache = mem_zeroed(slots << guesses, sizeof *cache);
     mem_free(lane->cache);
     lane->cache = cache;

@@ -22,7 +22,7 @@ ALWAYS_INLINE table_ref cache_first(const struct lane *lane, table_ref context, 
 }
 
 /* Without clock reads to hide behind, nested calls would each wait for their caller's look-up. So
- * the sparing mode first guesses the edge from a hash of the last callers, which is at hand. */
+ * the selective mode first guesses the edge from a hash of the last callers, which is at hand. */
 ALWAYS_INLINE uint16_t path_below(const struct frame *caller, uintptr_t key) {
     return (uint16_t)(caller->path * 2 + (key >> 4));
 }
@@ -33,7 +33,7 @@ ALWAYS_INLINE table_ref *cache_guess(const struct lane *lane, uintptr_t key, uin
 
 ALWAYS_INLINE table_ref cache_try(const struct lane *lane, uint64_t mode, uintptr_t key,
                                   uintptr_t site_key) {
-    return mode == MODE_SPARING ? *cache_guess(lane, key, site_key)
+    return mode == MODE_SELECTIVE ? *cache_guess(lane, key, site_key)
                                 : cache_first(lane, lane->top->context, key, site_key);
 }
 

@@ -1,6 +1,6 @@
 /* The last resort when the tables are nearly full: one count for each function and phase, which all
  * threads raise. So the room that counts need does not grow with threads or call paths. */
-#include "collector/base/memory.h"
+#include "lib/base/memory.h"
 #include "shim/entries.h"
 #include "shim/record/describe.h"
 #include "shim/record/guard.h"
@@ -90,5 +90,5 @@ void count_only(const struct lane *lane, const struct arrival *arrival) {
     uint64_t *calls = route ? route->calls : &tables->lost_events;
     if (calls && !(arrival->hook_return && calls == last_diverted))
         __atomic_add_fetch(calls, 1, __ATOMIC_RELAXED);
-    last_diverted = arrival->frame_key & FRAME_DIVERTED ? calls : NULL;
+    last_diverted = arrival->frame_key & FRAME_DETOUR ? calls : NULL;
 }

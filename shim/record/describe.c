@@ -8,11 +8,11 @@
 static bool is_counted_already(const struct lane *lane, const struct arrival *arrival,
                                const struct function_record *function) {
     const struct frame *top = lane->top;
-    if (!(top->key & FRAME_DIVERTED) || !is_stub(arrival->site))
+    if (!(top->key & FRAME_DETOUR) || !is_stub(arrival->site))
         return false;
-    const struct diversion *diversion = (const struct diversion *)edge_at(lane, top->edge)->key;
-    return diversion && diversion->function && diversion->function->file == function->file &&
-           diversion->function->offset == function->offset;
+    const struct detour *detour = (const struct detour *)edge_at(lane, top->edge)->key;
+    return detour && detour->function && detour->function->file == function->file &&
+           detour->function->offset == function->offset;
 }
 
 /* A function's own entry hook is called from its first lines. */
@@ -45,7 +45,7 @@ bool describe_call(const struct lane *lane, const struct arrival *arrival, struc
         return true;
     uintptr_t site = real_site(arrival);
     struct call_entry call = {.function = function_ref(function)};
-    if (arrival->frame_key & FRAME_DIVERTED && site && !arrival->has_role)
+    if (arrival->frame_key & FRAME_DETOUR && site && !arrival->has_role)
         edge->stub = stub_assign(site);
     if (lane_may_take(lane, FOR_PATHS)) {
         call.inlined = arrival->hook_return && is_inlined(arrival, function);

@@ -9,7 +9,7 @@
  * round again ends the round. */
 static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
     struct frame *frame = lane->top;
-    for (; frame->key & FRAME_DIVERTED && frame->stack_pointer == arrival->stack_pointer; frame--) {
+    for (; frame->key & FRAME_DETOUR && frame->stack_pointer == arrival->stack_pointer; frame--) {
         if (edge_at(lane, frame->edge)->key == arrival->key) {
             frames_close(lane, frame, lane_now(lane), true);
             return;
@@ -17,123 +17,123 @@ static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
     }
 }
 
-static struct arrival arrival_of(const struct diversion *diversion, uintptr_t *slot) {
+static struct arrival arrival_of(const struct detour *detour, uintptr_t *slot) {
     bool tail = is_stub(*slot);
     return (struct arrival){
-        .key = (uintptr_t)diversion,
+        .key = (uintptr_t)detour,
         .site_key = *slot,
-        .frame_key = FRAME_DIVERTED | (tail ? FRAME_TAIL : 0),
+        .frame_key = FRAME_DETOUR | (tail ? FRAME_TAIL : 0),
         .stack_pointer = (uintptr_t)slot,
         .site = tail ? 0 : *slot, /* a tail call's is not known */
-        .has_role = diversion->role,
-        .function = diversion->function,
-        .only_from_program = diversion->only_from_program,
+        .has_role = detour->role,
+        .function = detour->function,
+        .only_from_program = detour->only_from_program,
     };
 }
 
-static uintptr_t count_and_open(struct lane *lane, const struct diversion *diversion,
+static uintptr_t count_and_open(struct lane *lane, const struct detour *detour,
                                 uintptr_t *slot) {
-    struct arrival arrival = arrival_of(diversion, slot);
+    struct arrival arrival = arrival_of(detour, slot);
     bool tail = arrival.frame_key & FRAME_TAIL;
     if (tail)
         end_tail_loop(lane, &arrival);
     table_ref ref = call_count(lane, &arrival);
     const struct edge *edge = edge_at(lane, ref);
-    if (!ref || !edge->call || !role_allows_stub(diversion->role))
+    if (!ref || !edge->call || !role_allows_stub(detour->role))
         return 0;
-    bool keeps_stub = edge->site_key != COLLAPSED_SITE_KEY && !diversion->role;
+    bool keeps_stub = edge->site_key != COLLAPSED_SITE_KEY && !detour->role;
     uint32_t stub = tail ? 0 : keeps_stub ? edge->stub : stub_find(*slot);
     if ((tail || stub) && call_open(lane, &arrival, ref) && stub)
         return stub_address(stub);
     return 0;
 }
 
-NEVER_INLINE uintptr_t enter_generally(const struct diversion *diversion, uintptr_t *slot) {
+NEVER_INLINE uintptr_t enter_generally(const struct detour *detour, uintptr_t *slot) {
     uintptr_t stub = 0;
-    if (diversion->role)
-        role_before_count(diversion, slot);
-    struct turn *turn = diversion->function ? turn_take((uintptr_t)slot) : NULL;
+    if (detour->role)
+        role_before_count(detour, slot);
+    struct turn *turn = detour->function ? turn_take((uintptr_t)slot) : NULL;
     if (turn) {
-        stub = count_and_open(turn->lane, diversion, slot);
+        stub = count_and_open(turn->lane, detour, slot);
         turn_release(turn);
-    } else if (diversion->function && thread_is_recording()) {
-        struct arrival arrival = arrival_of(diversion, slot);
+    } else if (detour->function && thread_is_recording()) {
+        struct arrival arrival = arrival_of(detour, slot);
         count_only(NULL, &arrival);
     }
-    if (diversion->role)
-        role_after_count(diversion, slot);
+    if (detour->role)
+        role_after_count(detour, slot);
     return stub;
 }
 
-NEVER_INLINE uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot);
+NEVER_INLINE uintptr_t enter_after_miss(const struct detour *detour, uintptr_t *slot);
 
-NEVER_INLINE uintptr_t give_up(const struct diversion *diversion, uintptr_t *slot,
+NEVER_INLINE uintptr_t give_up(const struct detour *detour, uintptr_t *slot,
                                struct lane *lane) {
     fast_release(lane);
-    return enter_generally(diversion, slot);
+    return enter_generally(detour, slot);
 }
 
 /* A tail call goes on with the stub that it came with. */
-NEVER_INLINE uintptr_t enter_without_stub(const struct diversion *diversion, uintptr_t *slot,
+NEVER_INLINE uintptr_t enter_without_stub(const struct detour *detour, uintptr_t *slot,
                                           struct lane *lane, table_ref ref, uint64_t mode,
                                           uint64_t early) {
     const struct edge *edge = edge_at(lane, ref);
     struct frame *top = lane->top;
     if (!is_stub(*slot) || (uintptr_t)slot != top->stack_pointer || top == lane->last ||
-        !edge->tally || edge->nested || diversion->role ||
-        !fast_begin(lane->tables, lane, top, ref, FRAME_DIVERTED | FRAME_TAIL, (uintptr_t)slot,
+        !edge->tally || edge->nested || detour->role ||
+        !fast_begin(lane->tables, lane, top, ref, FRAME_DETOUR | FRAME_TAIL, (uintptr_t)slot,
                     mode, early))
-        return give_up(diversion, slot, lane);
+        return give_up(detour, slot, lane);
     fast_release(lane);
     return 0;
 }
 
 ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
-                              const struct diversion *diversion, uintptr_t *slot) {
+                              const struct detour *detour, uintptr_t *slot) {
     struct lane *lane = self.turns[0].lane;
     uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
-    table_ref ref = cache_try(lane, mode, (uintptr_t)diversion, *slot);
+    table_ref ref = cache_try(lane, mode, (uintptr_t)detour, *slot);
     const struct edge *edge = table_at(tables, ref);
-    if (!edge_matches(edge, top->context, (uintptr_t)diversion, *slot))
-        return enter_after_miss(diversion, slot);
-    if (mode == MODE_SPARING && top != lane->last)
-        top[1].path = path_below(top, (uintptr_t)diversion);
+    if (!edge_matches(edge, top->context, (uintptr_t)detour, *slot))
+        return enter_after_miss(detour, slot);
+    if (mode == MODE_SELECTIVE && top != lane->last)
+        top[1].path = path_below(top, (uintptr_t)detour);
     uint32_t stub = edge->stub;
     if (UNLIKELY(!stub))
-        return enter_without_stub(diversion, slot, lane, ref, mode, early);
+        return enter_without_stub(detour, slot, lane, ref, mode, early);
     if (UNLIKELY((uintptr_t)slot >= top->stack_pointer) || UNLIKELY(top == lane->last) ||
-        UNLIKELY(!fast_begin(tables, lane, top, ref, FRAME_DIVERTED, (uintptr_t)slot, mode, early)))
-        return give_up(diversion, slot, lane);
+        UNLIKELY(!fast_begin(tables, lane, top, ref, FRAME_DETOUR, (uintptr_t)slot, mode, early)))
+        return give_up(detour, slot, lane);
     fast_release(lane);
     return stub_address(stub);
 }
 
-DEFINE_MODES(uintptr_t, enter, (const struct diversion *diversion, uintptr_t *slot),
-             (diversion, slot), (uintptr_t)slot)
+DEFINE_MODES(uintptr_t, enter, (const struct detour *detour, uintptr_t *slot),
+             (detour, slot), (uintptr_t)slot)
 
-static uintptr_t enter_after_miss(const struct diversion *diversion, uintptr_t *slot) {
+static uintptr_t enter_after_miss(const struct detour *detour, uintptr_t *slot) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_retry(lane, (uintptr_t)diversion, *slot);
+    bool found = cache_retry(lane, (uintptr_t)detour, *slot);
     fast_release(lane);
-    return found ? enter_in_any_mode(diversion, slot) : enter_generally(diversion, slot);
+    return found ? enter_in_any_mode(detour, slot) : enter_generally(detour, slot);
 }
 
-uintptr_t diverted_enter(const struct diversion *diversion, uintptr_t *slot) {
-    return enter_in_any_mode(diversion, slot);
+uintptr_t detour_enter(const struct detour *detour, uintptr_t *slot) {
+    return enter_in_any_mode(detour, slot);
 }
 
 /* The first of the calls that return through this slot. There is none for a call that began before
  * a fork or on another thread, or that returns a second time. */
 static struct frame *frame_of(const struct lane *lane, uintptr_t slot) {
     struct frame *frame = lane->top;
-    while (frame > lane->bottom && !(frame->key & FRAME_DIVERTED && frame->stack_pointer == slot))
+    while (frame > lane->bottom && !(frame->key & FRAME_DETOUR && frame->stack_pointer == slot))
         frame--;
     if (frame == lane->bottom)
         return NULL;
     for (struct frame *below = frame - 1; frame->key & FRAME_TAIL && below->stack_pointer == slot;
          below--)
-        if (below->key & FRAME_DIVERTED)
+        if (below->key & FRAME_DETOUR)
             frame = below;
     return frame;
 }
@@ -152,7 +152,7 @@ NEVER_INLINE void leave_generally(uintptr_t slot) {
 }
 
 ALWAYS_INLINE bool returns_plainly(const struct frame *frame, uintptr_t slot, uintptr_t flags) {
-    return frame->stack_pointer == slot && (frame->key & ~FRAME_TAIL) == (FRAME_DIVERTED | flags);
+    return frame->stack_pointer == slot && (frame->key & ~FRAME_TAIL) == (FRAME_DETOUR | flags);
 }
 
 /* One reading ends a call and all the tail calls that it made. */
@@ -177,7 +177,7 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
             return fast_release(lane);
     }
     uint64_t now = fast_clock(mode);
-    if (LIKELY(frame->stack_pointer == slot) && LIKELY(frame->key == FRAME_DIVERTED) &&
+    if (LIKELY(frame->stack_pointer == slot) && LIKELY(frame->key == FRAME_DETOUR) &&
         LIKELY(fast_end(tables, lane, frame, now)))
         return fast_release(lane);
     end_others(slot, lane, now);
@@ -185,17 +185,17 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
 
 DEFINE_MODES(void, leave, (uintptr_t slot), (slot), (uintptr_t)slot)
 
-void diverted_return(uintptr_t slot) {
+void detour_return(uintptr_t slot) {
     leave_in_any_mode(slot);
 }
 
-void diverted_unwound(uintptr_t stack_pointer) {
+void detour_unwound(uintptr_t stack_pointer) {
     struct turn *turn = turn_take(stack_pointer);
     if (!turn)
         return;
     struct lane *lane = turn->lane;
     struct frame *frame = lane->top;
-    while (frame > lane->bottom && !(frame->key & FRAME_DIVERTED))
+    while (frame > lane->bottom && !(frame->key & FRAME_DETOUR))
         frame--;
     if (frame > lane->bottom)
         frames_close(lane, frame_of(lane, frame->stack_pointer), lane_now(lane), true);

@@ -112,7 +112,7 @@ static table_ref make_collapsed(struct lane *lane, const struct edge *model) {
     return ref;
 }
 
-struct order {
+struct request {
     struct lane *lane;
     const struct arrival *arrival; /* or NULL, if `model` has its call and stub */
     struct edge model;
@@ -120,36 +120,36 @@ struct order {
     table_ref made;
 };
 
-static void fill_order(void *argument) {
-    struct order *order = argument;
-    struct lane *lane = order->lane;
-    const struct arrival *arrival = order->arrival;
-    order->needs_modules =
-        arrival && arrival->hook_return && !order->modules_are_current && !module_at(arrival->key);
-    if (lane->tables != wiped.tables || order->needs_modules)
+static void make_requested(void *argument) {
+    struct request *request = argument;
+    struct lane *lane = request->lane;
+    const struct arrival *arrival = request->arrival;
+    request->needs_modules =
+        arrival && arrival->hook_return && !request->modules_are_current && !module_at(arrival->key);
+    if (lane->tables != wiped.tables || request->needs_modules)
         return;
-    if (!arrival || describe_call(lane, arrival, &order->model)) {
-        order->made = lane_may_take(lane, FOR_PATHS) ? make(lane, order->model) : 0;
-        if (!order->made)
-            order->made = make_collapsed(lane, &order->model);
+    if (!arrival || describe_call(lane, arrival, &request->model)) {
+        request->made = lane_may_take(lane, FOR_PATHS) ? make(lane, request->model) : 0;
+        if (!request->made)
+            request->made = make_collapsed(lane, &request->model);
     }
 }
 
 static table_ref find_or_make(struct lane *lane, const struct arrival *arrival, struct edge model) {
-    struct order order = {.lane = lane, .arrival = arrival, .model = model};
-    order.model.parent = lane->top->context;
+    struct request request = {.lane = lane, .arrival = arrival, .model = model};
+    request.model.parent = lane->top->context;
     if (!lane_may_take(lane, FOR_PATHS))
-        order.made = find_collapsed(lane, model.key);
-    if (order.made ||
+        request.made = find_collapsed(lane, model.key);
+    if (request.made ||
         (!lane_may_take(lane, FOR_TIMES) && arrival && has_been_only_counted(arrival)))
-        return order.made;
-    lane_upkeep(lane, fill_order, &order);
-    if (order.needs_modules) {
+        return request.made;
+    lane_upkeep(lane, make_requested, &request);
+    if (request.needs_modules) {
         modules_refresh(0, false);
-        order.modules_are_current = true;
-        lane_upkeep(lane, fill_order, &order);
+        request.modules_are_current = true;
+        lane_upkeep(lane, make_requested, &request);
     }
-    return order.made;
+    return request.made;
 }
 
 table_ref edge_for(struct lane *lane, const struct arrival *arrival) {
@@ -170,25 +170,25 @@ table_ref edge_like(struct lane *lane, table_ref model) {
                                             .stub = like->stub});
 }
 
-struct root_order {
+struct root_request {
     struct lane *lane;
     table_ref phase, made;
 };
 
 static void make_root(void *argument) {
-    struct root_order *order = argument;
-    table_ref call = call_ref((struct call_entry){.function = order->phase});
-    order->made = call ? append(order->lane, &(struct edge){.call = call}, FOR_LANES) : 0;
-    if (order->made)
-        map_put(&order->lane->state->contexts, pair(0, order->phase), order->made);
+    struct root_request *request = argument;
+    table_ref call = call_ref((struct call_entry){.function = request->phase});
+    request->made = call ? append(request->lane, &(struct edge){.call = call}, FOR_LANES) : 0;
+    if (request->made)
+        map_put(&request->lane->state->contexts, pair(0, request->phase), request->made);
 }
 
 table_ref root_for(struct lane *lane, table_ref phase) {
-    struct root_order order = {lane, phase,
+    struct root_request request = {lane, phase,
                                (table_ref)map_get(&lane->state->contexts, pair(0, phase))};
-    if (!order.made)
-        lane_upkeep(lane, make_root, &order);
-    return order.made;
+    if (!request.made)
+        lane_upkeep(lane, make_root, &request);
+    return request.made;
 }
 
 static bool was_unloaded(const struct lane *lane, table_ref module) {

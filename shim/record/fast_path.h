@@ -108,7 +108,7 @@ ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, str
     uint64_t ticks = now - frame->start;
     if (UNLIKELY(ticks >= edge->short_limit))
         return false;
-    count_later(tables, lane, edge->shorts + ticks);
+    count_later(tables, lane, edge->short_counters + ticks);
     edge->ticks += ticks;
     lane->top = frame - 1;
     return true;
@@ -129,7 +129,7 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
     struct tally *tally = table_at(lane->tables, edge->tally);
     uint64_t ticks = lane->last_event - frame->start, row = row_of(ticks);
     if (UNLIKELY(ticks - tally->min >= tally->span) || UNLIKELY(!tally->rows[row]) ||
-        UNLIKELY(tally->calls_until_shorts == 1))
+        UNLIKELY(tally->calls_until_counters == 1))
         return false;
     count_later(lane->tables, lane, tally->rows[row] + column_of(ticks, row));
     tally_sum(tally, ticks, 1);
@@ -137,10 +137,10 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
     lane->top = frame - 1;
     if (UNLIKELY(lane->timeline))
         timeline_add(lane, frame->start - lane->timeline_lag, ticks, frame->edge);
-    tally->calls_until_shorts -= tally->calls_until_shorts != 0;
+    tally->calls_until_counters -= tally->calls_until_counters != 0;
     if (UNLIKELY(ticks < tally->short_count)) {
         uint64_t slow = tally->min + tally->span;
-        edge->shorts = tally->shorts;
+        edge->short_counters = tally->short_counters;
         edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);
     }
     return true;
@@ -154,7 +154,7 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
         return step(mode, tables, UNPACK arguments);                                               \
     }
 #define DEFINE_MODES(result, step, parameters, arguments, stack_pointer)                           \
-    DEFINE_MODE(result, step, MODE_SPARING, parameters, arguments)                                 \
+    DEFINE_MODE(result, step, MODE_SELECTIVE, parameters, arguments)                                 \
     DEFINE_MODE(result, step, MODE_UNORDERED, parameters, arguments)                               \
     DEFINE_MODE(result, step, MODE_KERNEL, parameters, arguments)                                  \
     ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
@@ -162,7 +162,7 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
         struct tables_header *tables = wiped.tables;                                               \
         uint64_t mode = fast_mode(tables, state);                                                  \
         return LIKELY(mode == MODE_FENCED)    ? step(MODE_FENCED, tables, UNPACK arguments)        \
-               : LIKELY(mode == MODE_SPARING) ? step##_MODE_SPARING(UNPACK arguments, tables)      \
+               : LIKELY(mode == MODE_SELECTIVE) ? step##_MODE_SELECTIVE(UNPACK arguments, tables)      \
                : mode == MODE_UNORDERED       ? step##_MODE_UNORDERED(UNPACK arguments, tables)    \
                : mode == MODE_KERNEL          ? step##_MODE_KERNEL(UNPACK arguments, tables)       \
                                               : (fast_give_back(state), step##_generally arguments);        \

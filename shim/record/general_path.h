@@ -1,4 +1,4 @@
-/* Recording with nothing assumed: every clock, every order, and stacks in any state. */
+/* Recording with nothing assumed: every clock, every directive, and stacks in any state. */
 #pragma once
 
 #include "shim/record/recorder.h"
@@ -16,7 +16,7 @@ struct arrival {
     bool has_role; /* then its edge gets no stub, which keeps it off the fast path */
 };
 
-/* turns.c. Takes a lane that has obeyed all orders. NULL when this event is not to be recorded. */
+/* turns.c. Takes a lane that has obeyed all directives. NULL when this event is not to be recorded. */
 struct turn *turn_take(uintptr_t stack_pointer);
 void turn_release(struct turn *turn);
 /* Whether the thread's events should be recorded now, even if it can get no turn. */
@@ -51,7 +51,7 @@ void upkeep_end(uint64_t began);
 void count_only(const struct lane *lane, const struct arrival *arrival);
 bool has_been_only_counted(const struct arrival *arrival);
 
-/* orders.c */
+/* directives.c */
 void lane_obey(struct lane *lane);
 void lane_clear(struct lane *lane, uint64_t now);
 

@@ -1,6 +1,6 @@
 #include "shim/record/guard.h"
 
-#include "collector/text/demangle.h"
+#include "lib/text/demangle.h"
 #include "cpu.h"
 #include "shim/record/recorder.h"
 

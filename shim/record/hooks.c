@@ -71,7 +71,7 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t 
     table_ref edge = cache_try(lane, mode, function, site_key);
     if (!edge_matches(table_at(tables, edge), top->context, function, site_key))
         return enter_after_miss(function, site_key, stack_pointer, hook_return);
-    if (mode == MODE_SPARING && top != lane->last)
+    if (mode == MODE_SELECTIVE && top != lane->last)
         top[1].path = path_below(top, function);
     bool begun = LIKELY(stack_pointer <= top->stack_pointer) && LIKELY(top != lane->last) &&
                  fast_begin(tables, lane, top, edge, function, stack_pointer, mode, early);

@@ -1,5 +1,5 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
-#include "collector/base/files.h"
+#include "lib/base/files.h"
 #include "collector/tables/clock.h"
 #include "cpu.h"
 #include "shim/marks/marks.h"

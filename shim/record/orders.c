@@ -30,7 +30,7 @@ void lane_clear(struct lane *lane, uint64_t now) {
     lane->threads = 1;
 }
 
-/* The clock stands still in a pause. A thread cannot know its CPU time at another's order, so on
+/* The clock stands still in a pause. A thread cannot know its CPU time at another's directive, so on
  * that clock a pause lasts from the event that finds it on to the event that finds it off. */
 static void obey_pause(struct lane *lane, const struct control *control) {
     struct lane_state *state = lane->state;
@@ -62,8 +62,8 @@ static void change_phase(struct lane *lane, table_ref phase, uint64_t moment) {
         frame_resume(lane, frame, moment);
 }
 
-static uint64_t moment_of(const struct control *control, uint64_t order_time) {
-    return recorder.clock == CLOCK_CPU ? clock_read() : order_time + control->paused_ticks;
+static uint64_t moment_of(const struct control *control, uint64_t given_at) {
+    return recorder.clock == CLOCK_CPU ? clock_read() : given_at + control->paused_ticks;
 }
 
 void lane_obey(struct lane *lane) {
@@ -76,7 +76,7 @@ void lane_obey(struct lane *lane) {
         __atomic_store_n(&lane->resets, control.resets, __ATOMIC_RELEASE);
     }
     if (state->phase != control.phase) {
-        /* The thread may have finished an event between the order and its ticket. */
+        /* The thread may have finished an event between the directive and its ticket. */
         uint64_t moment = moment_of(&control, control.changed_at);
         change_phase(lane, control.phase, MAX(moment, lane->last_event));
     }

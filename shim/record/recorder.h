@@ -2,7 +2,7 @@
  * inside the guard, since it runs between a caller and its callee. */
 #pragma once
 
-#include "collector/base/map.h"
+#include "lib/base/map.h"
 #include "collector/tables/tables.h"
 #include "cpu.h"
 
@@ -30,7 +30,7 @@ extern HIDDEN struct wiped {
  * the thread may go ahead, and how. */
 enum {
     MODE_FENCED,
-    MODE_SPARING, /* fenced too, but some calls are excluded or left out of the sample */
+    MODE_SELECTIVE, /* fenced too, but some calls are excluded or left out of the sample */
     MODE_UNORDERED,
     MODE_KERNEL, /* the monotonic or the CPU clock */
     MODE_GENERAL,
@@ -159,7 +159,7 @@ ALWAYS_INLINE table_ref ref_of(const struct tables_header *tables, const void *r
     return record ? (table_ref)(((uintptr_t)record - (uintptr_t)tables) / REF_UNIT) : 0;
 }
 
-/* For the header's lists, which a child that lodges in the tables adds to as well. */
+/* For the header's lists, which a child that shares the tables adds to as well. */
 static inline void list_prepend(table_ref *head, table_ref record, table_ref *next) {
     *next = *head;
     while (

@@ -103,28 +103,28 @@ static void follow_control(enum role role, uintptr_t *slot) {
     turn_release(turn);
 }
 
-void role_before_count(const struct diversion *diversion, uintptr_t *slot) {
-    if (diversion->role == ROLE_CATCHES)
+void role_before_count(const struct detour *detour, uintptr_t *slot) {
+    if (detour->role == ROLE_CATCHES)
         follow_control(ROLE_CATCHES, slot);
     /* After a tail call the slot holds a stub, which would be taken for the caller. */
-    if (diversion->role >= ROLE_READS_CALLER && is_stub(*slot)) {
-        diverted_return((uintptr_t)slot);
+    if (detour->role >= ROLE_READS_CALLER && is_stub(*slot)) {
+        detour_return((uintptr_t)slot);
         *slot = stub_caller(*slot);
     }
 }
 
-void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
-    switch ((enum role)diversion->role) {
+void role_after_count(const struct detour *detour, uintptr_t *slot) {
+    switch ((enum role)detour->role) {
     case ROLE_REPLACES:
         return process_expect_replacement();
     case ROLE_EXECL ... ROLE_SYSTEM:
-        return launches_watch(diversion->role, registers_at(slot), registers_at(slot)->arguments);
+        return launches_watch(detour->role, registers_at(slot), registers_at(slot)->arguments);
     case ROLE_EXITS:
         return process_finish((int)registers_at(slot)->arguments[0]);
     case ROLE_THROWS:
     case ROLE_SWITCHES:
     case ROLE_JUMPS:
-        return follow_control(diversion->role, slot);
+        return follow_control(detour->role, slot);
     case ROLE_FORKS:
         return forks_watch_fork(registers_at(slot));
     case ROLE_CLONES:
@@ -139,7 +139,7 @@ void role_after_count(const struct diversion *diversion, uintptr_t *slot) {
         return;
     case ROLE_FINDS_SYMBOL:
     case ROLE_FINDS_VERSION:
-        return disguise_lookup(registers_at(slot), diversion->role == ROLE_FINDS_VERSION);
+        return disguise_lookup(registers_at(slot), detour->role == ROLE_FINDS_VERSION);
     case ROLE_NAMES_ADDRESS:
         return disguise_dladdr(registers_at(slot));
     case ROLE_LISTS_CALLERS:

@@ -49,5 +49,5 @@ static inline bool role_allows_stub(enum role role) {
 enum role role_of(const char *name, const struct loaded_module *definer);
 
 /* For the recorder, at the function's entry. */
-void role_before_count(const struct diversion *diversion, uintptr_t *slot);
-void role_after_count(const struct diversion *diversion, uintptr_t *slot);
+void role_before_count(const struct detour *detour, uintptr_t *slot);
+void role_after_count(const struct detour *detour, uintptr_t *slot);

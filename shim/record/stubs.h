@@ -43,9 +43,9 @@ ALWAYS_INLINE uintptr_t stub_caller(uintptr_t address) {
 uint32_t stub_assign(uintptr_t site);
 uint32_t stub_find(uintptr_t site);
 
-/* Inside the guard: gives the diversion a thunk for good, unless the system allows no more. */
-bool thunk_assign(struct diversion *diversion);
-const struct diversion *thunk_diversion(uintptr_t address); /* or NULL */
+/* Inside the guard: gives the detour a thunk for good, unless the system allows no more. */
+bool thunk_assign(struct detour *detour);
+const struct detour *thunk_detour(uintptr_t address); /* or NULL */
 
 /* Inside the guard: turns whole pages that were written into code. */
 bool code_seal(char *start, size_t size);

@@ -7,7 +7,7 @@
 
 #include <sys/param.h>
 
-enum { CALLS_BEFORE_SHORTS = 128, SHORTS_PER_MEAN = 3, FEWEST_SHORTS = 256, MOST_SHORTS = 2048 };
+enum { CALLS_BEFORE_COUNTERS = 128, COUNTERS_PER_MEAN = 3, FEWEST_COUNTERS = 256, MOST_COUNTERS = 2048 };
 
 struct request {
     struct lane *lane;
@@ -31,25 +31,25 @@ void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uin
     tally_sum(tally, ticks, calls);
 }
 
-struct shorts_request {
+struct counters_request {
     struct lane *lane;
     struct tally *tally;
 };
 
 /* They only make recording faster, so they get no room that figures might need. */
-static void make_shorts(void *argument) {
-    const struct shorts_request *request = argument;
+static void make_short_counters(void *argument) {
+    const struct counters_request *request = argument;
     struct tally *tally = request->tally;
     const struct tables_header *tables = request->lane->tables;
-    uint64_t usual_sum = tally->sum, count = FEWEST_SHORTS;
+    uint64_t usual_sum = tally->sum, count = FEWEST_COUNTERS;
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
         usual_sum = ticks_between(tally->slowest[i].ticks, usual_sum);
-    while (count < MOST_SHORTS && count * CALLS_BEFORE_SHORTS < SHORTS_PER_MEAN * usual_sum)
+    while (count < MOST_COUNTERS && count * CALLS_BEFORE_COUNTERS < COUNTERS_PER_MEAN * usual_sum)
         count *= 2;
     if (tally->min >= count)
         return;
-    tally->shorts = ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));
-    __atomic_store_n(&tally->short_count, tally->shorts ? count : 0, __ATOMIC_RELEASE);
+    tally->short_counters = ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));
+    __atomic_store_n(&tally->short_count, tally->short_counters ? count : 0, __ATOMIC_RELEASE);
 }
 
 static void keep_stack(void *argument) {
@@ -123,8 +123,8 @@ void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t 
         add_extreme(lane, edge, tally, ticks, began);
     IN_ORDER();
     tally_add_calls(lane, tally, ticks, 1);
-    if (edge && tally->calls_until_shorts && !--tally->calls_until_shorts)
-        lane_upkeep(lane, make_shorts, &(struct shorts_request){lane, tally});
+    if (edge && tally->calls_until_counters && !--tally->calls_until_counters)
+        lane_upkeep(lane, make_short_counters, &(struct counters_request){lane, tally});
 }
 
 static void clear_counters(const struct lane *lane, table_ref ref, size_t count) {
@@ -136,10 +136,10 @@ static void clear_counters(const struct lane *lane, table_ref ref, size_t count)
 void tally_clear(const struct lane *lane, struct tally *tally) {
     for (unsigned row = 0; row < ROWS; row++)
         clear_counters(lane, tally->rows[row], ROW_BUCKETS);
-    clear_counters(lane, tally->shorts, tally->short_count);
+    clear_counters(lane, tally->short_counters, tally->short_count);
     /* Sampling and the timeline need more of each call than a short counter does. */
-    bool wants_shorts = !tally->shorts && !recorder.sample && !recorder.timeline;
-    tally->calls_until_shorts = wants_shorts ? CALLS_BEFORE_SHORTS : 0;
+    bool wants_short_counters = !tally->short_counters && !recorder.sample && !recorder.timeline;
+    tally->calls_until_counters = wants_short_counters ? CALLS_BEFORE_COUNTERS : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
     tally->variance = tally->preempted = tally->skipped = tally->review_at = tally->spacing = 0;

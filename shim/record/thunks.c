@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 
 extern HIDDEN const char thunks[], movable_thunk[], movable_thunk_entry[];
-extern HIDDEN const struct diversion *thunk_diversions[THUNK_COUNT];
-const struct diversion *thunk_diversions[THUNK_COUNT];
+extern HIDDEN const struct detour *thunk_detours[THUNK_COUNT];
+const struct detour *thunk_detours[THUNK_COUNT];
 static size_t thunks_used;
 
 /* Later thunks are copies of movable_thunk, which finds its words at a fixed distance. */
@@ -15,7 +15,7 @@ enum { BLOCK_THUNKS = MOVABLE_THUNK_REACH / MOVABLE_THUNK_SIZE };
 static struct block {
     char code[BLOCK_THUNKS][MOVABLE_THUNK_SIZE];
     struct {
-        _Alignas(MOVABLE_THUNK_SIZE) const struct diversion *diversion;
+        _Alignas(MOVABLE_THUNK_SIZE) const struct detour *detour;
         const char *entry;
     } words[BLOCK_THUNKS];
     const struct block *older;
@@ -48,13 +48,13 @@ static bool has_later_thunk(void) {
     return !cannot_grow;
 }
 
-bool thunk_assign(struct diversion *diversion) {
+bool thunk_assign(struct detour *detour) {
     if (thunks_used < THUNK_COUNT) {
-        thunk_diversions[thunks_used] = diversion;
-        diversion->thunk = (uintptr_t)thunks + thunks_used++ * THUNK_SIZE;
+        thunk_detours[thunks_used] = detour;
+        detour->thunk = (uintptr_t)thunks + thunks_used++ * THUNK_SIZE;
     } else if (has_later_thunk()) {
-        newest->words[newest->used].diversion = diversion;
-        diversion->thunk = (uintptr_t)newest->code[newest->used++];
+        newest->words[newest->used].detour = detour;
+        detour->thunk = (uintptr_t)newest->code[newest->used++];
     } else {
         note("the system allows no code for more than %d references to symbols: calls through the "
              "later ones are not counted",
@@ -66,15 +66,15 @@ bool thunk_assign(struct diversion *diversion) {
     return true;
 }
 
-const struct diversion *thunk_diversion(uintptr_t address) {
+const struct detour *thunk_detour(uintptr_t address) {
     uintptr_t offset = address - (uintptr_t)thunks;
     if (offset < (uintptr_t)THUNK_COUNT * THUNK_SIZE)
-        return offset % THUNK_SIZE ? NULL : thunk_diversions[offset / THUNK_SIZE];
+        return offset % THUNK_SIZE ? NULL : thunk_detours[offset / THUNK_SIZE];
     for (const struct block *block = __atomic_load_n(&newest, __ATOMIC_ACQUIRE); block;
          block = block->older) {
         offset = address - (uintptr_t)block->code;
         if (offset < sizeof block->code && offset % MOVABLE_THUNK_SIZE == 0)
-            return block->words[offset / MOVABLE_THUNK_SIZE].diversion;
+            return block->words[offset / MOVABLE_THUNK_SIZE].detour;
     }
     return NULL;
 }

@@ -1,6 +1,6 @@
 #include "shim/run/environment.h"
 
-#include "collector/base/files.h"
+#include "lib/base/files.h"
 #include "shim/record/guard.h"
 
 #include <errno.h>

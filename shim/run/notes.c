@@ -1,6 +1,6 @@
 #include "shim/run/notes.h"
 
-#include "collector/base/hash.h"
+#include "lib/base/hash.h"
 #include "shim/entries.h"
 #include "shim/record/recorder.h"
 #include "shim/run/run.h"

@@ -1,7 +1,7 @@
 /* This process's part in its run. Call these only inside the guard, except where noted. */
 #pragma once
 
-#include "collector/run/membership.h"
+#include "collector/runs/membership.h"
 #include "collector/settings/settings.h"
 #include "collector/tables/tables_header.h"
 

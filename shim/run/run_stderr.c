@@ -1,8 +1,8 @@
 #include "shim/run/run_stderr.h"
 
-#include "collector/base/files.h"
-#include "collector/run/summary.h"
-#include "collector/text/message.h"
+#include "lib/base/files.h"
+#include "collector/runs/summary.h"
+#include "lib/text/message.h"
 #include "shim/process/libc_internals.h"
 #include "shim/record/guard.h"
 #include "shim/record/recorder.h"

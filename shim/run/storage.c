@@ -1,10 +1,10 @@
 #include "shim/run/storage.h"
 
-#include "collector/base/files.h"
-#include "collector/run/image_file.h"
-#include "collector/run/segment.h"
-#include "collector/run/spool.h"
-#include "collector/run/tables_file.h"
+#include "lib/base/files.h"
+#include "collector/runs/image_file.h"
+#include "collector/runs/segment.h"
+#include "collector/runs/spool.h"
+#include "collector/runs/tables_file.h"
 #include "shim/run/descriptors.h"
 #include "shim/run/run.h"
 
@@ -101,7 +101,7 @@ static bool lengthen_file(size_t size) {
            !truncate(storage.path.bytes, (off_t)size);
 }
 
-/* Children that lodge in the tables grow them too, so all must agree on where the file ends. */
+/* Children that share the tables grow them too, so all must agree on where the file ends. */
 static bool publish_file_end(void) {
     struct spill seen = storage.tables->spill, wanted = {storage.reserved / SPILL_UNIT, 0};
     while (!seen.segment && seen.file_units < wanted.file_units &&
@@ -308,7 +308,7 @@ static bool make_room(size_t end, bool essential) {
     return needed <= storage.reserved || refuse(SHORTAGE_STORAGE);
 }
 
-/* Children that lodge in the tables take from them too. */
+/* Children that share the tables take from them too. */
 void *storage_take(size_t size, bool essential) {
     uint64_t *used = &storage.tables->used, start = *used;
     size = roundup(MIN(size, TABLES_MAX_BYTES), CACHE_LINE);

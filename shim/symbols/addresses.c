@@ -1,6 +1,6 @@
 #include "shim/symbols/addresses.h"
 
-#include "collector/base/hash.h"
+#include "lib/base/hash.h"
 #include "cpu.h"
 #include "shim/record/stubs.h"
 #include "shim/registry.h"
@@ -8,20 +8,20 @@
 
 #include <string.h>
 
-struct diversion *symbol_diversion(struct choice choice, struct module_file *file,
+struct detour *symbol_detour(struct choice choice, struct module_file *file,
                                    uint64_t offset) {
-    struct diversion *reusable = map_get_pointer(&file->diversions, offset);
+    struct detour *reusable = map_get_pointer(&file->detours, offset);
     if (reusable && reusable->function == choice.function && reusable->role == choice.role)
         return reusable;
-    struct diversion *diversion = mem_zeroed(1, sizeof *diversion);
-    diversion->function = choice.function;
-    diversion->role = choice.role;
-    diversion->offset = offset;
-    if (thunk_assign(diversion)) {
-        map_put(&file->diversions, offset, (uintptr_t)diversion);
-        return diversion;
+    struct detour *detour = mem_zeroed(1, sizeof *detour);
+    detour->function = choice.function;
+    detour->role = choice.role;
+    detour->offset = offset;
+    if (thunk_assign(detour)) {
+        map_put(&file->detours, offset, (uintptr_t)detour);
+        return detour;
     }
-    mem_free(diversion);
+    mem_free(detour);
     return NULL;
 }
 
@@ -86,7 +86,7 @@ static uint64_t key_of(struct definition definition, const char *name, uintptr_t
 
 /* A program that is not position-independent makes its PLT entry the address, which stays. */
 static bool is_function_at(struct definition definition, uintptr_t address) {
-    if (!definition.module || !symbol_is_function(definition.symbol) || thunk_diversion(address))
+    if (!definition.module || !symbol_is_function(definition.symbol) || thunk_detour(address))
         return false;
     return symbol_is_indirect(definition.symbol)
                ? !module_holds(loaded_modules, address)
@@ -104,17 +104,17 @@ static uintptr_t public_address(struct definition definition, struct choice choi
                  file->name);
         return address;
     }
-    struct diversion *diversion = symbol_diversion(choice, file, definition.symbol->st_value);
-    if (!diversion)
+    struct detour *detour = symbol_detour(choice, file, definition.symbol->st_value);
+    if (!detour)
         return address;
-    diversion->target = address;
-    diversion->only_from_program = symbols_by_default;
-    return diversion->thunk;
+    detour->target = address;
+    detour->only_from_program = symbols_by_default;
+    return detour->thunk;
 }
 
 /* Folded functions have one address, and so must have one thunk. */
 static uintptr_t share_thunk(uintptr_t thunk, struct definition definition, const char *name) {
-    struct function_record *function = thunk_diversion(thunk)->function;
+    struct function_record *function = thunk_detour(thunk)->function;
     if (function && function->file == definition.module->file && strcmp(function->name, name) != 0)
         function_mark_shared(function, definition.module);
     return thunk;

@@ -15,6 +15,6 @@ uintptr_t address_for_lookup(const char *name, const char *version, uintptr_t ad
 /* The thunk that `address` has been given already, or else `address`. */
 uintptr_t address_as_given(uintptr_t address);
 
-/* The diversion for an offset in `file`: the one that it had if that fits, or else a new one. NULL
+/* The detour for an offset in `file`: the one that it had if that fits, or else a new one. NULL
  * when there is no thunk left. */
-struct diversion *symbol_diversion(struct choice choice, struct module_file *file, uint64_t offset);
+struct detour *symbol_detour(struct choice choice, struct module_file *file, uint64_t offset);

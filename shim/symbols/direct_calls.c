@@ -1,7 +1,7 @@
 #include "shim/symbols/direct_calls.h"
 
-#include "collector/code/plan.h"
-#include "collector/code/walk.h"
+#include "lib/code/plan.h"
+#include "lib/code/walk.h"
 #include "cpu.h"
 #include "shim/patch/pages.h"
 #include "shim/run/notes.h"

@@ -12,7 +12,7 @@
 #include <unwind.h>
 
 void disguise_dladdr(struct saved_registers *call) {
-    const struct diversion *asked = thunk_diversion(call->arguments[0]);
+    const struct detour *asked = thunk_detour(call->arguments[0]);
     if (!asked)
         return;
     Dl_info *info = (Dl_info *)call->arguments[1];

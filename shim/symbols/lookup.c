@@ -94,7 +94,7 @@ static void look_up_in_scope(struct saved_registers *call, struct lookup lookup)
             call_target(call, (uintptr_t)lookup.same.handles[i], (uintptr_t)lookup.name);
     recording_restore(recording);
     if (guarded(lookup.address ? choose_address : note_if_chosen, &lookup) &&
-        thunk_diversion(lookup.address))
+        thunk_detour(lookup.address))
         call_answer(call, lookup.address);
 }
 

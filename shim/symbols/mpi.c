@@ -1,7 +1,7 @@
 #include "shim/symbols/mpi.h"
 
-#include "collector/base/buffer.h"
-#include "collector/base/strings.h"
+#include "lib/base/buffer.h"
+#include "lib/base/strings.h"
 
 #include <ctype.h>
 

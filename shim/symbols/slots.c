@@ -1,6 +1,6 @@
 #include "shim/symbols/slots.h"
 
-#include "collector/base/strings.h"
+#include "lib/base/strings.h"
 #include "cpu.h"
 #include "shim/modules/module_write.h"
 #include "shim/record/stubs.h"
@@ -54,16 +54,16 @@ static struct definition definition_for(const struct slot *slot, uintptr_t value
     return definition_of(slot->name, version ? version : UNVERSIONED, slot->module, value);
 }
 
-static struct diversion *diversion_for_calls(const struct slot *slot,
+static struct detour *detour_for_calls(const struct slot *slot,
                                              struct definition definition) {
     struct choice choice = symbol_choose(definition, slot->name, slot->module);
     if (!choice.function && !choice.role)
         return NULL;
-    struct diversion *diversion =
-        symbol_diversion(choice, slot->module->file, (uintptr_t)slot->word - slot->module->bias);
-    if (diversion)
-        diversion->target = slot->value;
-    return diversion;
+    struct detour *detour =
+        symbol_detour(choice, slot->module->file, (uintptr_t)slot->word - slot->module->bias);
+    if (detour)
+        detour->target = slot->value;
+    return detour;
 }
 
 static void give_back(const struct slot *slot, struct writers *writers) {
@@ -73,7 +73,7 @@ static void give_back(const struct slot *slot, struct writers *writers) {
 }
 
 /* A slot that is not bound yet leads back into its module's PLT. The loader stays the one to bind
- * it, by its own rules: its relocation is made to point at the diversion's target. */
+ * it, by its own rules: its relocation is made to point at the detour's target. */
 static void divert_call(const struct slot *slot, struct writers *writers) {
     struct loaded_module *module = slot->module;
     bool is_own =
@@ -83,14 +83,14 @@ static void divert_call(const struct slot *slot, struct writers *writers) {
     if (!definition.module && may_be_lazy && ELF64_ST_BIND(slot->symbol->st_info) != STB_WEAK)
         module->calls_later_modules = true;
     module->scope.is_open |= may_be_lazy && !(definition.module && definition.module->at_start);
-    struct diversion *diversion = diversion_for_calls(slot, definition);
-    if (!diversion && definition.module && slot->is_diverted)
+    struct detour *detour = detour_for_calls(slot, definition);
+    if (!detour && definition.module && slot->is_diverted)
         give_back(slot, writers);
-    if (!diversion)
+    if (!detour)
         return;
     if (!may_be_lazy || module_write(&writers->relocations, &slot->relocation->r_offset,
-                                     (uintptr_t)&diversion->target - module->bias))
-        write_or_note(&writers->slots, slot->word, diversion->thunk);
+                                     (uintptr_t)&detour->target - module->bias))
+        write_or_note(&writers->slots, slot->word, detour->thunk);
 }
 
 static void divert_address(const struct slot *slot, struct writers *writers) {
@@ -100,10 +100,10 @@ static void divert_address(const struct slot *slot, struct writers *writers) {
         address_for_reference(definition, slot->name, slot->value, slot->module, &kept);
     if (address != slot->value)
         write_or_note(&writers->slots, slot->word, address);
-    const struct diversion *diversion =
-        kept && !slot->module->prepared ? diversion_for_calls(slot, definition) : NULL;
-    if (diversion && ELF64_R_TYPE(slot->relocation->r_info) == RELOCATION_GOT)
-        map_put(&slot->module->kept_slots, (uintptr_t)slot->word, diversion->thunk);
+    const struct detour *detour =
+        kept && !slot->module->prepared ? detour_for_calls(slot, definition) : NULL;
+    if (detour && ELF64_R_TYPE(slot->relocation->r_info) == RELOCATION_GOT)
+        map_put(&slot->module->kept_slots, (uintptr_t)slot->word, detour->thunk);
 }
 
 /* RTLD_DEEPBIND finds libc's empty hooks before ours. */
@@ -114,7 +114,7 @@ static void claim_hook(const struct slot *slot, struct writers *writers) {
 }
 
 /* Returns whether there is still a choice to make. A relocation that points out of its module was
- * made to point at a diversion. */
+ * made to point at a detour. */
 static bool read_slot(struct slot *slot) {
     const struct loaded_module *module = slot->module;
     slot->word = (const void *)(module->bias + slot->relocation->r_offset);
@@ -125,9 +125,9 @@ static bool read_slot(struct slot *slot) {
     }
     if (!module->prepared)
         return false;
-    const struct diversion *diversion = slot->word;
-    slot->word = (const void *)(module->bias + diversion->offset);
-    slot->value = diversion->target;
+    const struct detour *detour = slot->word;
+    slot->word = (const void *)(module->bias + detour->offset);
+    slot->value = detour->target;
     return module_holds(module, slot->value);
 }
 
@@ -138,7 +138,7 @@ static void divert_slot(struct slot *slot, struct writers *writers) {
     if ((type != RELOCATION_CALL && !is_address) ||
         ELF64_ST_TYPE(slot->symbol->st_info) == STT_OBJECT)
         return;
-    if (!read_slot(slot) || !slot->value || thunk_diversion(slot->value) ||
+    if (!read_slot(slot) || !slot->value || thunk_detour(slot->value) ||
         mpi_passes_on(slot->module, slot->name))
         return;
     if (!slot->module->at_start && is_hook(slot->name))

@@ -2,10 +2,10 @@
  *   large_profile huge FILE                100,000 functions in a million contexts
  *   large_profile ranks PROFILE N FOLDER   N copies of PROFILE, as the ranks of one job */
 #include "collector/analysis/call_tree.h"
-#include "collector/base/files.h"
+#include "lib/base/files.h"
 #include "collector/profile/profile_file.h"
-#include "tools/command.h"
-#include "tools/output.h"
+#include "tools/phprof/common/command.h"
+#include "tools/phprof/common/output.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -84,7 +84,7 @@ static void add_threads(struct profile *profile) {
         struct thread thread = {.tid = t + 1, .name = "worker", .threads = 1};
         for (uint32_t i = t; i < FUNCTIONS; i += THREADS) {
             const struct function *function = &profile->functions.items[i];
-            thread_add_share(&thread, &(struct share){i, function->calls, function->total_ns,
+            thread_add_subtotal(&thread, &(struct subtotal){i, function->calls, function->total_ns,
                                                       function->self_ns});
         }
         ARRAY_PUSH(profile->threads, thread);

@@ -59,7 +59,7 @@ def plain(command):
 
 def floor(command, *flags):
     """Under hooks that only read the clock: fenced, or with "-DUNORDERED" not."""
-    counter = f"-I{harness.ROOT}/collector/arch/{machine.NAME}"
+    counter = f"-I{harness.ROOT}/lib/arch/{machine.NAME}"
     hooks = harness.build(HERE / "floor.c", "-shared", "-fPIC", counter, *flags)
     return Job([command], {"LD_PRELOAD": hooks})
 

@@ -1,6 +1,6 @@
 /* Any file can be given to `phprof list`, or be named by a profile. */
-#include "collector/base/files.h"
-#include "collector/code/plan.h"
+#include "lib/base/files.h"
+#include "lib/code/plan.h"
 
 #include <stdio.h>
 #include <stdlib.h>

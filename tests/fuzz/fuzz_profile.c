@@ -1,9 +1,9 @@
 /* Whatever the reader accepts must merge, show in every view, and survive being written again. */
 #include "collector/profile/profile_file.h"
 #include "collector/report/flat.h"
-#include "collector/report/frame.h"
-#include "tools/output.h"
-#include "tools/views/view.h"
+#include "collector/report/envelope.h"
+#include "tools/phprof/common/output.h"
+#include "tools/phprof/views/view.h"
 
 #include <stdlib.h>
 
@@ -22,9 +22,9 @@ static void show(struct profile *profile, size_t choice) {
         .selection = {.sort = choice % (BY_NAME + 1), .top = choice % 7},
         .output = output_open("/dev/null"),
     };
-    frame_begin(&view.out, profile, &view.style, "functions");
+    report_begin(&view.out, profile, &view.style, "functions");
     flat_functions(&view.out, profile, &view.style, &view.selection);
-    frame_end(&view.out, profile, &view.style, false);
+    report_end(&view.out, profile, &view.style, false);
     for (size_t i = 0; i < COUNT_OF(views); i++)
         views[i](&view);
     output_close(&view.output);

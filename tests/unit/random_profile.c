@@ -1,6 +1,6 @@
 #include "tests/unit/random_profile.h"
 
-#include "collector/base/files.h"
+#include "lib/base/files.h"
 #include "collector/profile/twins.h"
 
 #include <stdlib.h>
@@ -60,7 +60,7 @@ static void add_call(struct profile *profile, struct thread *thread) {
     profile->calls.items[call].nested_ns += below(100);
     function->untimed_calls += below(2);
     twins_set(profile, index, function->offset % 3 ? NULL : "twin\n");
-    thread_add_share(thread, &(struct share){index, 1, ns, ns});
+    thread_add_subtotal(thread, &(struct subtotal){index, 1, ns, ns});
     ARRAY_PUSH(profile->events, (struct event){0, thread->tid, index, slow.start_ns, ns});
     function_add_slow_call(function, &slow);
 }
@@ -191,11 +191,11 @@ static void describe_tree(struct description *description) {
 static void describe_threads(struct description *description) {
     const struct profile *profile = description->profile;
     for (uint32_t i = 0; i < profile->threads.count; i++) {
-        struct share share;
+        struct subtotal subtotal;
         say_thread(description, i);
-        for (size_t cursor = 0; thread_next_share(&profile->threads.items[i], &cursor, &share);) {
-            SAY(" share %lu %f %f", share.calls, share.total_ns, share.self_ns);
-            say_function(description, share.function);
+        for (size_t cursor = 0; thread_next_subtotal(&profile->threads.items[i], &cursor, &subtotal);) {
+            SAY(" subtotal %lu %f %f", subtotal.calls, subtotal.total_ns, subtotal.self_ns);
+            say_function(description, subtotal.function);
         }
         end_line(description);
     }

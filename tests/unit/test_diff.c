@@ -1,8 +1,8 @@
 /* Matching functions across builds, and verdicts that need no luck. */
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
-#include "tools/diff/comparison.h"
-#include "tools/diff/statistics.h"
+#include "tools/phprof/diff/comparison.h"
+#include "tools/phprof/diff/statistics.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* How often the gate is right, on simulated machines. */
 #include "tests/unit/suite.h"
-#include "tools/diff/comparison.h"
+#include "tools/phprof/diff/comparison.h"
 
 #include <math.h>
 #include <stdio.h>

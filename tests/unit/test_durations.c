@@ -1,6 +1,6 @@
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
-#include "tools/views/bins.h"
+#include "tools/phprof/views/bins.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "collector/elf/elf_file.h"
+#include "lib/elf/elf_file.h"
 #include "tests/unit/suite.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Shapes of profile that real programs seldom give. test_export.py has the formats' readers. */
 #include "tests/unit/suite.h"
-#include "tools/export/export.h"
-#include "tools/export/labels.h"
-#include "tools/export/stacks.h"
+#include "tools/phprof/export/export.h"
+#include "tools/phprof/export/labels.h"
+#include "tools/phprof/export/stacks.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The analysis of entries, on functions that are assembled into this very program. */
-#include "collector/code/plan.h"
+#include "lib/code/plan.h"
 #include "tests/unit/suite.h"
 
 #include <string.h>

@@ -120,8 +120,8 @@ START_TEST(a_right_checksum_does_not_excuse_a_wrong_index) {
         assert_refused(bytes.size, "impossible");
         *fields[i].index = right;
     }
-    thread_add_share(profile.threads.items,
-                     &(struct share){.function = (uint32_t)profile.functions.count});
+    thread_add_subtotal(profile.threads.items,
+                     &(struct subtotal){.function = (uint32_t)profile.functions.count});
     encode_again();
     assert_refused(bytes.size, "impossible");
 }

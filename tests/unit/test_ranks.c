@@ -18,8 +18,8 @@ static void add_process(int32_t rank, int64_t started_ns, double wall_ns) {
 static uint32_t spend(const char *symbol, double ns) {
     uint32_t function =
         profile_function(&profile, &(struct function){.symbol = symbol, .module = NONE});
-    thread_add_share(&profile.threads.items[profile.threads.count - 1],
-                     &(struct share){function, 1, ns, ns});
+    thread_add_subtotal(&profile.threads.items[profile.threads.count - 1],
+                     &(struct subtotal){function, 1, ns, ns});
     return function;
 }
 

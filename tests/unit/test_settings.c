@@ -1,4 +1,4 @@
-#include "collector/run/run_folder.h"
+#include "collector/runs/run_folder.h"
 #include "collector/settings/settings.h"
 #include "tests/unit/suite.h"
 

@@ -1,7 +1,7 @@
-#include "collector/text/demangle.h"
-#include "collector/text/escape.h"
-#include "collector/text/shorten.h"
-#include "collector/text/table.h"
+#include "lib/text/demangle.h"
+#include "lib/text/escape.h"
+#include "lib/text/shorten.h"
+#include "lib/text/table.h"
 #include "tests/unit/suite.h"
 
 #include <math.h>

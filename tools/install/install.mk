@@ -1,7 +1,7 @@
 # Installing and packaging. Nothing installed holds PREFIX, so the tree can be moved afterwards.
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.*PHPROF_VERSION "\(.*\)"/\1/p' tools/command.h)
-COMMANDS := $(patsubst %_command,%,$(shell grep -oP "&\K\w+_command" tools/main.c))
+VERSION := $(shell sed -n 's/.*PHPROF_VERSION "\(.*\)"/\1/p' tools/phprof/common/command.h)
+COMMANDS := $(patsubst %_command,%,$(shell grep -oP "&\K\w+_command" tools/phprof/main.c))
 MANUALS := phprof.1 $(COMMANDS:%=phprof-%.1)
 TARGET = $(DESTDIR)$(PREFIX)
 
@@ -19,7 +19,7 @@ place = $(firstword $(subst =, ,$(1)))
 source = $(lastword $(subst =, ,$(1)))
 INSTALL_SOURCES := $(foreach file,$(INSTALLED),$(call source,$(file)))
 
-$(BUILD)/install/%: tools/install/%.in tools/command.h
+$(BUILD)/install/%: tools/install/%.in tools/phprof/common/command.h
 	$(call step,GEN) sed 's/@VERSION@/$(VERSION)/' $< > $@
 
 # A manual page is its command's --help. A cross build runs the command through EMULATOR.

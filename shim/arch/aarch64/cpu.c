@@ -1,6 +1,6 @@
 #include "cpu.h"
-#include "collector/arch/aarch64/encoding.h"
-#include "collector/code/machine.h"
+#include "lib/arch/aarch64/encoding.h"
+#include "lib/code/machine.h"
 #include "shim/modules/module.h"
 
 #include <sys/auxv.h>

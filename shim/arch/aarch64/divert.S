@@ -50,7 +50,7 @@
 .endm
 
     .text
-/* x17 holds the diversion, and then the target. A function's landing pad accepts a jump by it. */
+/* x17 holds the detour, and then the target. A function's landing pad accepts a jump by it. */
 function timed_entry
     bti c
     save_registers
@@ -58,7 +58,7 @@ function timed_entry
     add x1, sp, RETURN_ADDRESS
     ldr x17, [x0]
     str x17, [sp, TARGET]
-    bl diverted_enter
+    bl detour_enter
     ldr x17, [sp, TARGET]
     cmp x0, 0
     b.eq 1f
@@ -115,7 +115,7 @@ end return_stubs
  * gdb returns to x30 regardless, and libunwind stores a landing pad wherever x30 is kept. So x30 is
  * the site's second copy. A site has only one landing pad, so threads do not disagree about it. */
 function timed_call
-    .cfi_personality 0x1b, diverted_unwind
+    .cfi_personality 0x1b, detour_unwind
     .cfi_return_column x16
     .cfi_register x30, x17
     .cfi_escape DW_CFA_def_cfa_expression, 5, DW_OP_breg(SP), 0, DW_OP_const1s, 0xf0, DW_OP_and
@@ -133,7 +133,7 @@ function timed_exit
     mov x30, x17
     save_registers
     add x0, sp, RETURN_ADDRESS
-    bl diverted_return
+    bl detour_return
     restore_registers
     ret
 end timed_exit
@@ -155,13 +155,13 @@ function just_return
     ret
 end just_return
 
-/* Thunk i is the address of thunk_diversions[i]'s function, as the program sees it. */
+/* Thunk i is the address of thunk_detours[i]'s function, as the program sees it. */
 function thunks
     .set i, 0
     .rept THUNK_COUNT
     bti c
-    adrp x17, thunk_diversions + 8 * i
-    ldr x17, [x17, :lo12:thunk_diversions + 8 * i]
+    adrp x17, thunk_detours + 8 * i
+    ldr x17, [x17, :lo12:thunk_detours + 8 * i]
     b timed_entry
     .set i, i + 1
     .endr

@@ -1,5 +1,5 @@
 #include "shim/patch/emit.h"
-#include "collector/arch/aarch64/encoding.h"
+#include "lib/arch/aarch64/encoding.h"
 
 #define WORD_BR_X16 0xd61f0200U
 #define SIGN_TO_AUTHENTICATE 0x80U /* turns paciasp into autiasp, and pacibsp into autibsp */
@@ -50,14 +50,14 @@ static uint8_t *emit_load(uint8_t *out, unsigned number, uint8_t *place, uintptr
     return emit_word(out, aimed(WORD_LDR_LITERAL | number, literal_field, place - out));
 }
 
-uint8_t *emit_thunk(uint8_t *out, const struct diversion *diversion,
+uint8_t *emit_thunk(uint8_t *out, const struct detour *detour,
                     const struct instruction *first) {
     enum { CODE_SIZE = 4 * INSTRUCTION_SIZE };
     uint8_t *values = out + CODE_SIZE;
     uint32_t word = read_word(first->bytes);
     if (word == WORD_PACIASP || word == WORD_PACIBSP)
         out = emit_word(out, word | SIGN_TO_AUTHENTICATE);
-    out = emit_load(out, X17, values, (uintptr_t)diversion);
+    out = emit_load(out, X17, values, (uintptr_t)detour);
     out = emit_load(out, X16, values + VALUE_SIZE, (uintptr_t)timed_entry);
     emit_word(out, WORD_BR_X16);
     return values + VALUE_SIZE + VALUE_SIZE;

@@ -1,6 +1,6 @@
 #include "cpu.h"
-#include "collector/base/files.h"
-#include "collector/base/strings.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 
 #include <cpuid.h>
 #include <limits.h>

@@ -30,7 +30,7 @@
 .endm
 
     .text
-/* On the stack: the diversion, then the return address. The diversion's word comes to hold the
+/* On the stack: the detour, then the return address. The detour's word comes to hold the
  * target, and the word below it the stub. Both are read from the red zone, which signals spare. */
 function timed_entry
     .cfi_def_cfa_offset 16
@@ -42,7 +42,7 @@ function timed_entry
     lea 88(%rsp), %rsi
     mov (%rdi), %rax
     mov %rax, 80(%rsp)
-    call diverted_enter
+    call detour_enter
     mov %rax, 72(%rsp)
     test %rax, %rax
     restore_registers
@@ -88,10 +88,10 @@ function return_stubs
 end return_stubs
 
 /* Never run: the second frame of a stub. Its CFA is the caller's stack pointer, as the callee's is.
- * It finds the return address in the return slot if diverted_unwind has put it there, and otherwise
+ * It finds the return address in the return slot if detour_unwind has put it there, and otherwise
  * in the table. */
 function timed_call
-    .cfi_personality 0x1b, diverted_unwind
+    .cfi_personality 0x1b, detour_unwind
     .cfi_def_cfa %r10, 8
     .cfi_escape DW_CFA_expression, RIP, 16, DW_OP_breg(R10), 0, DW_OP_deref, DW_OP_breg(R11), 0, \
         DW_OP_deref, DW_OP_ne, DW_OP_breg(R11), 0, DW_OP_breg(R10), 0, DW_OP_minus, DW_OP_mul, \
@@ -102,7 +102,7 @@ end timed_call
 function timed_exit
     save_registers
     lea 72(%rsp), %rdi
-    call diverted_return
+    call detour_return
     restore_registers
     ret
 end timed_exit
@@ -111,7 +111,7 @@ function just_return
     ret
 end just_return
 
-/* Thunk i is the address of thunk_diversions[i]'s function, as the program sees it. */
+/* Thunk i is the address of thunk_detours[i]'s function, as the program sees it. */
 function thunks
     /* The CFA is rsp + 8, or 8 more once the push has run. */
     .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_breg(RSP), 8, DW_OP_breg(RIP), 0, \
@@ -119,7 +119,7 @@ function thunks
     .set i, 0
     .rept THUNK_COUNT
     endbr64
-    push thunk_diversions + 8 * i(%rip)
+    push thunk_detours + 8 * i(%rip)
     .byte 0xe9
     .long timed_entry - . - 4
     int3

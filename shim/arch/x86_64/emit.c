@@ -1,5 +1,5 @@
 #include "shim/patch/emit.h"
-#include "collector/arch/x86_64/zydis.h"
+#include "lib/arch/x86_64/zydis.h"
 
 #include <string.h>
 
@@ -44,11 +44,11 @@ static uint8_t *emit_with_value(uint8_t *out, enum operation operation, uint8_t 
     return emit_edit(out, aimed(edit, 4, (uintptr_t)place));
 }
 
-uint8_t *emit_thunk(uint8_t *out, const struct diversion *diversion,
+uint8_t *emit_thunk(uint8_t *out, const struct detour *detour,
                     const struct instruction *first) {
     (void)first;
     uint8_t *values = out + 16;
-    out = emit_with_value(out, GROUP_5_PUSH, values, (uintptr_t)diversion);
+    out = emit_with_value(out, GROUP_5_PUSH, values, (uintptr_t)detour);
     out = emit_with_value(out, GROUP_5_JUMP, values + 8, (uintptr_t)timed_entry);
     memset(out, BREAKPOINT, values - out);
     return values + 16;

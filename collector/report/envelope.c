@@ -1,0 +1,142 @@
+#include "collector/report/envelope.h"
+#include "lib/base/files.h"
+#include "collector/report/remarks.h"
+#include "lib/text/escape.h"
+
+#include <string.h>
+
+enum { BRIEF_NOTES = 5 };
+
+void report_heading(struct buffer *out, const struct profile *profile, const struct style *style,
+                   const char *prefix) {
+    const struct process *first = profile_first_process(profile);
+    size_t processes = profile_process_count(profile), threads = profile_thread_count(profile);
+    size_t calls = 0;
+    ARRAY_EACH (function, profile->functions)
+        calls += function->calls;
+    style_paragraph(out, style, TONE_STRONG, "%s%s: %s %s in %s, %s %s, %s %s%s", prefix,
+                    first ? path_name(first->program) : "no program",
+                    show_count((double)calls).text, plural(calls, "call", "calls"),
+                    show_time(style, profile_wall_ns(profile)).text,
+                    show_count((double)processes).text, plural(processes, "process", "processes"),
+                    show_count((double)threads).text, plural(threads, "thread", "threads"),
+                    profile_complete(profile) ? "" : ", incomplete");
+    style_paragraph(out, style, TONE_FAINT, "%s time, clock %s, probe cost %s a call",
+                    profile->clock == CLOCK_CPU ? "CPU" : "Wall", clock_names[profile->clock],
+                    show_time(&(struct style){.unicode = style->unicode}, profile->probe_ns).text);
+    buffer_add_text(out, "\n");
+}
+
+static void add_json_failure(struct buffer *out, const struct process *failed) {
+    if (!failed) {
+        buffer_add_text(out, "null");
+        return;
+    }
+    buffer_add_text(out, "{\"program\": ");
+    escape_json(out, failed->program);
+    buffer_printf(out, ", \"exit_status\": %s, \"signal\": %s}",
+                  failed->exit_status < 0 ? "null" : show_decimal(failed->exit_status, 0).text,
+                  failed->signal ? show_decimal(failed->signal, 0).text : "null");
+}
+
+static void add_json_heading(struct buffer *out, const struct profile *profile, const char *key) {
+    const struct process *first = profile_first_process(profile);
+    buffer_printf(out,
+                  "{\"complete\": %s, \"failure\": ", profile_complete(profile) ? "true" : "false");
+    add_json_failure(out, profile_failure(profile));
+    /* In the views of these names the rows stand in place of the count. */
+    if (strcmp(key, "processes") != 0)
+        buffer_printf(out, ", \"processes\": %zu", (size_t)profile_process_count(profile));
+    if (strcmp(key, "threads") != 0)
+        buffer_printf(out, ", \"threads\": %zu", (size_t)profile_thread_count(profile));
+    buffer_printf(out, ", \"clock\": \"%s\", \"wall_ns\": %s, \"probe_ns\": %s, \"program\": ",
+                  clock_names[profile->clock], show_decimal(profile_wall_ns(profile), 0).text,
+                  show_decimal(profile->probe_ns, 3).text);
+    escape_json(out, first ? first->program : "");
+    buffer_printf(out, ",\n\"%s\": ", key);
+}
+
+void report_begin(struct buffer *out, const struct profile *profile, const struct style *style,
+                 const char *key) {
+    if (style->format == FORMAT_TEXT)
+        report_heading(out, profile, style, "");
+    else if (style->format == FORMAT_JSON)
+        add_json_heading(out, profile, key);
+}
+
+static void add_text_remarks(struct buffer *out, const struct remarks *remarks,
+                             const struct style *style, bool brief) {
+    size_t notes = 0, start = out->size;
+    ARRAY_EACH (remark, remarks->list) {
+        notes += remark->topic == TOPIC_NOTE;
+        if (brief && (remark->topic == TOPIC_PATTERN ||
+                      (remark->topic == TOPIC_NOTE && notes > BRIEF_NOTES)))
+            continue;
+        if (out->size == start)
+            buffer_add_text(out, "\n");
+        style_paragraph(out, style, remark->topic < TOPIC_ESTIMATES ? TONE_WARNING : TONE_PLAIN,
+                        "%s", buffer_text(&remark->text));
+        if (remark->command.size)
+            report_shell_line(out, style, buffer_text(&remark->command));
+    }
+    if (brief && notes > BRIEF_NOTES)
+        style_paragraph(out, style, TONE_FAINT, "The full report has %s notes.",
+                        show_count((double)notes).text);
+}
+
+/* A shell joins lines that end in a backslash, also inside a word, but not inside quotes. */
+void report_shell_line(struct buffer *out, const struct style *style, const char *command) {
+    enum { MARGIN = 2, ENDING = sizeof "'\\" - 1, LONG_PIECE = 16 };
+    size_t column = MARGIN;
+    buffer_printf(out, "%*s", MARGIN, "");
+    style_begin(out, style, TONE_ACCENT);
+    bool breakable = style->width && !strchr(command, '\\');
+    for (bool quoted = false; *command; command++) {
+        bool starts_piece = column > MARGIN && strchr(" ,", command[-1]);
+        size_t piece = starts_piece ? strcspn(command, " ,") + 1 : 1;
+        bool continues_character = (*command & 0xc0) == 0x80;
+        if (breakable && !continues_character && column > LONG_PIECE &&
+            column + piece + ENDING > style->width) {
+            buffer_add_text(out, quoted ? "'\\\n'" : "\\\n");
+            column = quoted;
+        }
+        quoted ^= *command == '\'';
+        buffer_add(out, command, 1);
+        column++;
+    }
+    style_end(out, style, TONE_ACCENT);
+    buffer_add_text(out, "\n");
+}
+
+static void add_json_remarks(struct buffer *out, const struct remarks *remarks) {
+    const char *command = NULL;
+    buffer_add_text(out, ",\n\"notes\": [");
+    ARRAY_EACH (remark, remarks->list) {
+        buffer_add_text(out, remark == remarks->list.items ? "" : ", ");
+        escape_json(out, buffer_text(&remark->text));
+        if (remark->command.size)
+            command = buffer_text(&remark->command);
+    }
+    buffer_add_text(out, "]");
+    if (command) {
+        buffer_add_text(out, ", \"suggested_command\": ");
+        escape_json(out, command);
+    }
+    buffer_add_text(out, "}\n");
+}
+
+void report_end(struct buffer *out, struct profile *profile, const struct style *style, bool brief) {
+    struct remarks remarks = remarks_of(profile);
+    if (style->format == FORMAT_TEXT)
+        add_text_remarks(out, &remarks, style, brief);
+    else if (style->format == FORMAT_JSON)
+        add_json_remarks(out, &remarks);
+    remarks_free(&remarks);
+}
+
+void report_omitted(struct buffer *out, const struct style *style, size_t count, const char *one,
+                   const char *many) {
+    if (count && style->format == FORMAT_TEXT)
+        style_paragraph(out, style, TONE_FAINT, "and %s more %s (report --top 0 shows all)",
+                        show_count((double)count).text, plural(count, one, many));
+}

@@ -1,0 +1,38 @@
+/* Finishes the tables that processes leave behind: when they are killed, when they exec, and when
+ * they cannot write their own profile. Tables that cannot be finished stay for a later try. */
+#pragma once
+
+#include "lib/base/files.h"
+#include "collector/runs/run_folder.h"
+
+enum saving { SAVING_FAILED, SAVING_SPOOLED, SAVING_DONE };
+
+/* Writes the profile that was collected from `tables` to the run's folder, or else to a spool, and
+ * only then removes the tables at `path`, which is NULL if they are in no file. Unless that is
+ * done, errno says why the folder would not do. */
+enum saving recovery_save(const struct run *run, const char *stem, const char *path,
+                          const struct tables_header *tables, const struct profile *profile);
+
+/* Finishes the run's dead tables on tmpfs: those of `pid`, or all if it is 0, and then also empties
+ * its spools if none is alive. `left`, unless NULL, gets the stems of its other tables there. */
+void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left);
+
+/* The same for a process that is known to have exited. If it did so without libc, as Go programs
+ * do, its tables look like a killed one's. */
+void recovery_finish_exited(const struct run *run, pid_t pid);
+
+/* Finishes the dead tables that are in the run's folder itself. */
+void recovery_finish_on_disk(const struct run *run);
+
+/* For a folder that is a copy of a run, or was moved to another file system: adds that run's key,
+ * and the stems of its tables. Once it has ended, copies its profiles, but removes nothing. */
+void recovery_adopt(const struct run *run, struct run_keys *keys, struct paths *stems);
+
+/* Removes what is left of a run without a folder, once that has been read. */
+void recovery_discard_run(const struct run *run);
+
+/* Finishes this user's dead tables, whatever their run, and removes what has expired. */
+void recovery_sweep(void);
+
+/* In a process of `run`: sweeps, finishes the run's dead tables, and folds its profiles. */
+void recovery_tidy(const struct run *run);

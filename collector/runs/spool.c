@@ -1,0 +1,173 @@
+#include "collector/runs/spool.h"
+
+#include "lib/base/strings.h"
+#include "collector/runs/folding.h"
+#include "collector/runs/image_file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define KEY_FORMAT "%016" PRIx64 "-"
+#define AWAITED ".awaited"
+/* Others may list a spool, to keep the budget and to say what they cannot read. */
+enum { KEY_DIGITS = 16, FOLDER_MODE = 0755, FILE_MODE = 0600 };
+
+struct spool {
+    char folder[sizeof TMPFS_FOLDER "/" TMPFS_PREFIX AWAITED + 32];
+};
+
+static struct spool spool_of(uint64_t key, uid_t user, bool awaited) {
+    struct spool spool;
+    snprintf(spool.folder, sizeof spool.folder, TMPFS_FOLDER "/" TMPFS_PREFIX KEY_FORMAT "%u%s",
+             key, (unsigned)user, awaited ? AWAITED : "");
+    return spool;
+}
+
+/* 0 unless it is a folder, no link, and belongs to the user whom it names. */
+static uint64_t key_of(const char *folder, struct stat *status) {
+    uint64_t key = strtoull(path_name(folder) + strlen(TMPFS_PREFIX), NULL, 16);
+    if (ends_with(folder, TABLES_ENDING) || lstat(folder, status) || !S_ISDIR(status->st_mode))
+        return 0;
+    struct spool expected = spool_of(key, status->st_uid, ends_with(folder, AWAITED));
+    return strcmp(folder, expected.folder) ? 0 : key;
+}
+
+static void fold(uint64_t key, uint64_t bytes_kept) {
+    struct spool spool = spool_of(key, geteuid(), false);
+    if (key_of(spool.folder, &(struct stat){0}))
+        fold_folder(spool.folder, bytes_kept, FILE_MODE);
+}
+
+void spool_fold(uint64_t key) {
+    fold(key, tmpfs_budget_is_tight() ? 0 : tmpfs_share(tmpfs_measure(), SHARE_UNFOLDED));
+}
+
+static bool find_room(uint64_t key, size_t size) {
+    if (!size || tmpfs_admits(tmpfs_measure(), size))
+        return true;
+    fold(key, 0);
+    return tmpfs_admits(tmpfs_measure(), size);
+}
+
+bool spool_write(uint64_t key, const char *stem, const struct buffer *bytes, bool awaited) {
+    if (!find_room(key, roundup(bytes->size, (size_t)getpagesize())))
+        return false;
+    struct spool spool = spool_of(key, geteuid(), awaited);
+    if (!mkdir(spool.folder, FOLDER_MODE))
+        chmod(spool.folder, FOLDER_MODE);
+    struct image_paths paths = image_paths_of(spool.folder, stem);
+    bool written = key_of(spool.folder, &(struct stat){0}) &&
+                   image_write(paths.profile.bytes, bytes, FILE_MODE);
+    image_paths_free(&paths);
+    return written;
+}
+
+void spool_withdraw(uint64_t key, uid_t user, const char *stem) {
+    for (int awaited = 0; awaited <= 1; awaited++) {
+        struct spool spool = spool_of(key, user, awaited);
+        struct image_paths paths = image_paths_of(spool.folder, stem);
+        if (key_of(spool.folder, &(struct stat){0}))
+            unlink(paths.profile.bytes);
+        image_paths_free(&paths);
+    }
+}
+
+void spools_list(uint64_t key, struct paths *folders) {
+    char start[KEY_DIGITS + 2];
+    snprintf(start, sizeof start, KEY_FORMAT, key);
+    struct paths found = {0};
+    tmpfs_list(start, &found);
+    ARRAY_EACH (folder, found.list)
+        if (key_of(*folder, &(struct stat){0}))
+            paths_add(folders, *folder);
+    paths_free(&found);
+}
+
+void spools_awaited_in(const char *folder, uint64_t own_key, struct run_keys *keys) {
+    struct paths found = {0};
+    tmpfs_list("", &found);
+    ARRAY_EACH (spool, found.list) {
+        uint64_t key = ends_with(*spool, AWAITED) ? key_of(*spool, &(struct stat){0}) : 0;
+        struct paths stems = {0};
+        if (key && key != own_key)
+            stems_list(*spool, PROFILE_ENDING, &stems);
+        ARRAY_EACH (stem, stems.list)
+            if (stem_is_awaited(folder, *stem))
+                run_keys_add(keys, key);
+        paths_free(&stems);
+    }
+    paths_free(&found);
+}
+
+static void deliver_file(const char *spool, const char *stem, const char *folder, bool move) {
+    struct image_paths from = image_paths_of(spool, stem), to = image_paths_of(folder, stem);
+    struct buffer bytes = {0};
+    /* While its tables are there, a profile may be only partly written. */
+    bool delivered = access(from.tmpfs.bytes, F_OK) && image_read(from.profile.bytes, &bytes) &&
+                     image_write(to.profile.bytes, &bytes, IMAGE_MODE);
+    if (delivered && move)
+        unlink(from.profile.bytes);
+    buffer_free(&bytes);
+    image_paths_free(&from);
+    image_paths_free(&to);
+}
+
+static void remove_spool(const char *spool) {
+    struct paths names = {0};
+    struct buffer path = {0};
+    folder_list(spool, &names);
+    ARRAY_EACH (name, names.list) {
+        buffer_clear(&path);
+        buffer_printf(&path, "%s/%s", spool, *name);
+        unlink(path.bytes);
+    }
+    rmdir(spool);
+    buffer_free(&path);
+    paths_free(&names);
+}
+
+static void deliver(const char *spool, const char *folder, bool move) {
+    int lock = file_lock(spool, LOCK_EX);
+    if (lock < 0)
+        return;
+    struct paths stems = {0};
+    stems_list(spool, PROFILE_ENDING, &stems);
+    ARRAY_EACH (stem, stems.list)
+        deliver_file(spool, *stem, folder, move);
+    if (move)
+        rmdir(spool);
+    file_unlock(lock);
+    paths_free(&stems);
+}
+
+void spools_deliver(uint64_t key, const char *folder, bool move) {
+    struct paths spools = {0};
+    spools_list(key, &spools);
+    ARRAY_EACH (spool, spools.list)
+        if (!access(folder, W_OK))
+            deliver(*spool, folder, move);
+    paths_free(&spools);
+}
+
+void spools_remove(uint64_t key) {
+    struct paths spools = {0};
+    spools_list(key, &spools);
+    ARRAY_EACH (spool, spools.list)
+        remove_spool(*spool);
+    paths_free(&spools);
+}
+
+void spools_sweep(time_t expiry, const struct run_keys *spared) {
+    struct paths found = {0};
+    tmpfs_list("", &found);
+    ARRAY_EACH (spool, found.list) {
+        struct stat status;
+        uint64_t key = key_of(*spool, &status);
+        if (key && status.st_mtime < expiry && !run_keys_have(spared, key))
+            remove_spool(*spool);
+    }
+    paths_free(&found);
+}

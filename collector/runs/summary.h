@@ -1,0 +1,24 @@
+/* The end of a run, as its first process or `phprof run` sees to it. */
+#pragma once
+
+#include "collector/runs/membership.h"
+#include "lib/text/style.h"
+
+struct conclusion {
+    const struct membership *membership;
+    const struct settings *settings;
+    struct style style;
+    /* The caller's own part of the run, or NULL. */
+    const char *own_stem;
+    struct profile *own;
+    bool own_is_lost;
+    void (*name_functions)(struct profile *profile);                               /* or NULL */
+    void (*add_stack)(struct buffer *out, struct profile *, const struct style *); /* or NULL */
+};
+
+/* False once it is certain that there will be nothing to say. */
+bool summary_may_print(const struct membership *membership, const struct settings *settings);
+
+/* Finishes what the run's processes left. Appends to `out` a line for each pattern that matched
+ * nothing and, unless quiet, the summary. */
+void summary_conclude(const struct conclusion *conclusion, struct buffer *out);

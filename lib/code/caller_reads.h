@@ -1,0 +1,11 @@
+/* Finds functions that look at their return address, as __builtin_return_address(0) does. Timing
+ * would show them a stub's address instead of their caller's. */
+#pragma once
+
+#include "lib/code/layout.h"
+
+/* Whether the compiler made every function hand its return address to a hook, which only passes it
+ * on to a report. */
+bool caller_reads_are_routine(const struct elf_file *elf);
+
+bool caller_is_read(const struct layout *layout, const struct block *block);

@@ -1,0 +1,45 @@
+/* Where a file's functions lie, named or not, and the padding between them. */
+#pragma once
+
+#include "lib/base/memory.h"
+#include "lib/code/unwind_entries.h"
+#include "lib/code/machine.h"
+
+#define PATCHABLE_ENTRIES "__patchable_function_entries"
+
+enum { PADDING_MOST = 64 }; /* a longer gap is taken for code that nothing describes */
+
+struct block {
+    struct extent extent;
+    uint64_t gap_end; /* the gap starts at the extent's end */
+    bool gap_checked; /* since then, a gap that is not padding is empty */
+};
+
+struct layout {
+    const struct elf_file *elf;
+    ARRAY(struct block) blocks; /* by start */
+    bool reserves_no_ops;       /* for tools like this one: -fpatchable-function-entry */
+};
+
+/* `names` has the symbols: `elf` itself, or its debug file. */
+struct layout layout_read(const struct elf_file *elf, struct elf_file *names);
+void layout_free(struct layout *layout);
+
+/* The last block that starts at or before `address`, or NULL. */
+struct block *layout_block(const struct layout *layout, uint64_t address);
+
+struct blocks {
+    struct block *items;
+    size_t count;
+};
+
+/* Those that a hop from `address` may reach. */
+struct blocks layout_blocks_near(const struct layout *layout, uint64_t address);
+
+/* The end of the executable segment that holds `address`, or 0. */
+uint64_t layout_code_end(const struct layout *layout, uint64_t address);
+
+bool layout_decode(const struct layout *layout, uint64_t address, struct instruction *instruction);
+
+/* Where a function's entry is patched: past a marker, which stays for indirect calls to land on. */
+uint64_t layout_site(const struct layout *layout, const struct block *block);

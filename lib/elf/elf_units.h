@@ -1,0 +1,16 @@
+/* The packages, modules and classes that a file's symbols bear witness to. */
+#pragma once
+
+#include "lib/elf/elf_file.h"
+
+enum unit {
+    UNIT_ADA,    /* a package or procedure at the top of the library */
+    UNIT_MODULA, /* a module */
+    UNIT_OBJC,   /* CLASS_CATEGORY, where the category may be empty */
+    UNIT_GO,     /* with an empty name: any code from gccgo */
+};
+
+bool elf_file_has_unit(struct elf_file *elf, enum unit unit, const char *name, size_t length);
+
+/* Of the `length` bytes of an Ada symbol, how many come before the first double underscore. */
+size_t ada_first_part(const char *symbol, size_t length);

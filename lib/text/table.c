@@ -1,0 +1,135 @@
+/* The formats that are written row by row: CSV, JSON and Markdown. */
+#include "lib/text/table.h"
+
+#include "lib/text/escape.h"
+#include "lib/text/table_text.h"
+
+#include <math.h>
+
+static bool is_written(const struct style *style, const struct column *column) {
+    if (column->type == COLUMN_BAR)
+        return false;
+    if (style->format == FORMAT_MARKDOWN)
+        return column->title && column->type != COLUMN_JSON;
+    return column->key && (column->type != COLUMN_JSON || style->format == FORMAT_JSON);
+}
+
+static void add_key(struct buffer *out, const struct style *style, const struct column *column) {
+    buffer_add_text(out, column->key);
+    if (column->type == COLUMN_TIME) {
+        buffer_add(out, "_", 1);
+        buffer_add_text(out, style_unit(style));
+    }
+}
+
+static struct shown plain_figure(const struct style *style, enum column_type type, double number) {
+    switch (type) {
+    case COLUMN_TIME:
+        return show_in_unit(style, number);
+    case COLUMN_FLAG:
+        return number != 0 ? (struct shown){"true"} : (struct shown){"false"};
+    case COLUMN_PERCENT:
+    case COLUMN_CHANGE:
+        return show_decimal(100 * number, 3);
+    default:
+        return show_decimal(number, 0);
+    }
+}
+
+static void add_csv_cell(struct table *table, const struct column *column,
+                         const struct cell *cell) {
+    if (!cell)
+        add_key(table->out, table->style, column);
+    else if (column_holds_text(column))
+        escape_csv(table->out, cell->text ? cell->text : "");
+    else if (isfinite(cell->number))
+        buffer_add_text(table->out, plain_figure(table->style, column->type, cell->number).text);
+}
+
+static void add_json_cell(struct table *table, const struct column *column,
+                          const struct cell *cell) {
+    struct buffer *out = table->out;
+    buffer_add(out, "\"", 1);
+    add_key(out, table->style, column);
+    buffer_add(out, "\": ", 3);
+    if (column_holds_text(column) ? !cell->text : !isfinite(cell->number))
+        buffer_add_text(out, "null");
+    else if (column->type == COLUMN_JSON)
+        buffer_add_text(out, cell->text);
+    else if (column_holds_text(column))
+        escape_json(out, cell->text);
+    else
+        buffer_add_text(out, plain_figure(table->style, column->type, cell->number).text);
+}
+
+static void add_markdown_cell(struct table *table, const struct column *column,
+                              const struct cell *cell) {
+    if (!cell)
+        table_spell_title(table->out, table->style, column);
+    else if (column_holds_text(column))
+        escape_markdown(table->out, cell->text ? cell->text : "");
+    else
+        table_spell_figure(table->out, table->style, column, cell);
+}
+
+struct row_syntax {
+    const char *start, *separator, *end;
+    /* `cell` is NULL in the row of titles. */
+    void (*add_cell)(struct table *table, const struct column *column, const struct cell *cell);
+};
+
+static const struct row_syntax syntaxes[FORMAT_COUNT] = {
+    [FORMAT_CSV] = {"", ",", "\n", add_csv_cell},
+    [FORMAT_JSON] = {"\n  {", ", ", "}", add_json_cell},
+    [FORMAT_MARKDOWN] = {"| ", " | ", " |\n", add_markdown_cell},
+};
+
+static void add_row(struct table *table, const struct cell *cells) {
+    const struct row_syntax *syntax = &syntaxes[table->style->format];
+    const char *before = syntax->start;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!is_written(table->style, &table->columns[i]))
+            continue;
+        buffer_add_text(table->out, before);
+        syntax->add_cell(table, &table->columns[i], cells ? &cells[i] : NULL);
+        before = syntax->separator;
+    }
+    buffer_add_text(table->out, syntax->end);
+}
+
+static void add_markdown_rule(struct table *table) {
+    for (size_t i = 0; i < table->column_count; i++)
+        if (is_written(table->style, &table->columns[i]))
+            buffer_add_text(table->out, column_holds_text(&table->columns[i]) ? "|:--" : "|--:");
+    buffer_add_text(table->out, "|\n");
+}
+
+struct table table_begin(struct buffer *out, const struct style *style,
+                         const struct column *columns, size_t column_count) {
+    struct table table = {
+        .out = out, .style = style, .columns = columns, .column_count = column_count};
+    if (style->format == FORMAT_JSON)
+        buffer_add_text(out, "[");
+    else if (style->format != FORMAT_TEXT)
+        add_row(&table, NULL);
+    if (style->format == FORMAT_MARKDOWN)
+        add_markdown_rule(&table);
+    return table;
+}
+
+void table_add_row(struct table *table, const struct cell *cells) {
+    if (table->style->format == FORMAT_JSON && table->row_count)
+        buffer_add(table->out, ",", 1);
+    if (table->style->format == FORMAT_TEXT)
+        table_hold_row(table, cells);
+    else
+        add_row(table, cells);
+    table->row_count++;
+}
+
+void table_end(struct table *table) {
+    if (table->style->format == FORMAT_JSON)
+        buffer_add_text(table->out, table->row_count ? "\n]" : "]");
+    else if (table->style->format == FORMAT_TEXT && table->row_count)
+        table_write_text(table);
+}

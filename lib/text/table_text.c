@@ -1,0 +1,311 @@
+#include "lib/text/table_text.h"
+
+#include "lib/text/escape.h"
+#include "lib/text/shorten.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { GAP = 2, BAR_COLUMNS = 10, NARROW_BAR_COLUMNS = 6, NARROW_TERMINAL = 100, LEAST_TEXT = 6 };
+
+/* `held` is a sequence of these, each followed by its zero-terminated text. A row is one for each
+ * titled column. A detail is three. */
+enum piece { PIECE_CELL, PIECE_INDENT, PIECE_DETAIL };
+
+struct held {
+    unsigned char piece, tone;
+};
+
+struct column_layout {
+    size_t width; /* 0 for a column that is not shown */
+    bool has_values, has_indents;
+};
+
+bool column_holds_text(const struct column *column) {
+    return column->type == COLUMN_TEXT || column->type == COLUMN_NAME ||
+           column->type == COLUMN_PATH || column->type == COLUMN_JSON;
+}
+
+static struct shown figure(const struct style *style, enum column_type type, double number) {
+    switch (type) {
+    case COLUMN_COUNT:
+        return show_count(number);
+    case COLUMN_TIME:
+        return style->unit == UNIT_AUTO ? show_time(style, number) : show_in_unit(style, number);
+    case COLUMN_SIZE:
+        return show_size(number);
+    case COLUMN_PERCENT:
+    case COLUMN_CHANGE:
+        return show_share(number);
+    case COLUMN_FLAG:
+        return number != 0 ? (struct shown){"yes"} : (struct shown){"no"};
+    default:
+        return show_decimal(number, 3);
+    }
+}
+
+void table_spell_figure(struct buffer *out, const struct style *style, const struct column *column,
+                        const struct cell *cell) {
+    if (!isfinite(cell->number)) {
+        buffer_add_text(out, "-");
+        return;
+    }
+    if (cell->estimated)
+        buffer_add_text(out, style->format == FORMAT_MARKDOWN ? "\\~" : "~");
+    if (column->type == COLUMN_CHANGE && cell->number > 0)
+        buffer_add_text(out, "+");
+    buffer_add_text(out, figure(style, column->type, cell->number).text);
+}
+
+void table_spell_title(struct buffer *out, const struct style *style, const struct column *column) {
+    buffer_add_text(out, column->title);
+    if (column->type == COLUMN_TIME && style->unit != UNIT_AUTO)
+        buffer_printf(out, " (%s)", style_unit(style));
+}
+
+static void add_bar(struct buffer *out, const struct style *style, double fraction) {
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    bool narrow = style->width && style->width < NARROW_TERMINAL;
+    double length = (narrow ? NARROW_BAR_COLUMNS : BAR_COLUMNS) * (fraction > 1 ? 1 : fraction);
+    unsigned steps = length > 0 ? (unsigned)(8 * length + (style->unicode ? 0.5 : 4)) : 0;
+    for (unsigned i = 0; i < steps / 8; i++)
+        buffer_add_text(out, style_pick(style, "█", "#"));
+    buffer_add_text(out, style_pick(style, eighths[steps % 8], ""));
+}
+
+/* Returns where the piece's text starts. */
+static size_t begin_piece(struct table *table, enum piece piece, enum tone tone) {
+    buffer_add(&table->held, &(struct held){piece, tone}, sizeof(struct held));
+    return table->held.size;
+}
+
+/* Returns the piece's width. */
+static size_t end_piece(struct table *table, size_t start) {
+    buffer_add(&table->held, "", 1);
+    return text_columns(table->held.bytes + start);
+}
+
+static size_t hold_text(struct table *table, enum piece piece, enum tone tone, const char *text) {
+    size_t start = begin_piece(table, piece, tone);
+    escape_terminal(&table->held, text ? text : "");
+    return end_piece(table, start);
+}
+
+static size_t hold_cell(struct table *table, const struct column *column, const struct cell *cell) {
+    if (column_holds_text(column)) {
+        size_t indent = cell->indent ? hold_text(table, PIECE_INDENT, TONE_FAINT, cell->indent) : 0;
+        return indent + hold_text(table, PIECE_CELL, cell->tone, cell->text);
+    }
+    struct buffer *held = &table->held;
+    bool bar = column->type == COLUMN_BAR;
+    size_t start = begin_piece(table, PIECE_CELL, bar && !cell->tone ? TONE_ACCENT : cell->tone);
+    if (bar)
+        add_bar(held, table->style, cell->number);
+    else
+        table_spell_figure(held, table->style, column, cell);
+    /* Seconds line up with the two-letter units. */
+    if (column->type == COLUMN_TIME && !strcmp(held->bytes + held->size - 2, " s"))
+        buffer_add_text(held, " ");
+    return end_piece(table, start);
+}
+
+static void hold_titles(struct table *table) {
+    table->layouts = mem_zeroed(table->column_count, sizeof *table->layouts);
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!table->columns[i].title)
+            continue;
+        size_t start = begin_piece(table, PIECE_CELL, TONE_STRONG);
+        table_spell_title(&table->held, table->style, &table->columns[i]);
+        table->layouts[i].width = end_piece(table, start);
+    }
+}
+
+void table_hold_row(struct table *table, const struct cell *cells) {
+    if (!table->row_count)
+        hold_titles(table);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        if (!column->title)
+            continue;
+        struct column_layout *layout = &table->layouts[i];
+        size_t width = hold_cell(table, column, &cells[i]);
+        if (width > layout->width)
+            layout->width = width;
+        layout->has_indents |= cells[i].indent != NULL;
+        layout->has_values |= column_holds_text(column) ? width > 0 : isfinite(cells[i].number);
+    }
+}
+
+void table_add_detail(struct table *table, const char *indent, const char *name,
+                      const char *after) {
+    if (table->style->format != FORMAT_TEXT || !table->row_count)
+        return;
+    hold_text(table, PIECE_DETAIL, TONE_FAINT, indent);
+    hold_text(table, PIECE_DETAIL, TONE_PLAIN, name);
+    hold_text(table, PIECE_DETAIL, TONE_FAINT, after);
+}
+
+/* What a column needs before a spare one is dropped for it. */
+static size_t wanted_width(const struct table *table, size_t index) {
+    const struct column *column = &table->columns[index];
+    size_t width = table->layouts[index].width, terminal = table->style->width;
+    size_t enough = column->type == COLUMN_TEXT ? terminal / 5 : terminal * 2 / 5;
+    if (table->layouts[index].has_indents)
+        enough = terminal * 11 / 20;
+    return column_holds_text(column) && width > enough ? enough : width;
+}
+
+static size_t line_width(const struct table *table, bool wanted) {
+    size_t sum = 0;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->layouts[i].width)
+            sum += (sum ? GAP : 0) + (wanted ? wanted_width(table, i) : table->layouts[i].width);
+    return sum;
+}
+
+static bool drop_spare_column(struct table *table) {
+    struct column_layout *dropped = NULL;
+    unsigned highest = 1;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->layouts[i].width && table->columns[i].spare >= highest) {
+            highest = table->columns[i].spare;
+            dropped = &table->layouts[i];
+        }
+    }
+    if (dropped)
+        dropped->width = 0;
+    return dropped;
+}
+
+/* Takes some of `excess` from the widest text, where a name may be half as wide again as others. */
+static bool narrow_text_column(struct table *table, size_t excess) {
+    struct column_layout *widest = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        size_t width = table->layouts[i].width;
+        size_t weight = table->columns[i].type == COLUMN_NAME ? 2 * width : 3 * width;
+        if (column_holds_text(&table->columns[i]) && width > LEAST_TEXT && weight > most) {
+            most = weight;
+            widest = &table->layouts[i];
+        }
+    }
+    if (widest)
+        widest->width -= 1 + MIN(excess, widest->width) / 8;
+    return widest;
+}
+
+static void fit_columns(struct table *table) {
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].optional && !table->layouts[i].has_values)
+            table->layouts[i].width = 0;
+    size_t terminal = table->style->width;
+    if (!terminal)
+        return;
+    while (line_width(table, true) > terminal && drop_spare_column(table))
+        ;
+    while (line_width(table, false) > terminal &&
+           narrow_text_column(table, line_width(table, false) - terminal))
+        ;
+}
+
+struct writer {
+    struct table *table;
+    const char *next;   /* in `held` */
+    size_t owed_spaces; /* written only if something follows them */
+    struct buffer short_text;
+};
+
+struct text {
+    const char *text;
+    enum tone tone;
+};
+
+static struct text next_piece(struct writer *writer) {
+    const struct held *held = (const struct held *)writer->next;
+    struct text piece = {writer->next + sizeof *held, held->tone};
+    writer->next = strchr(piece.text, 0) + 1;
+    return piece;
+}
+
+static bool next_is(const struct writer *writer, enum piece piece) {
+    return ((const struct held *)writer->next)->piece == piece;
+}
+
+static void write_piece(struct writer *writer, struct text piece) {
+    if (!*piece.text)
+        return;
+    struct buffer *out = writer->table->out;
+    memset(buffer_reserve(out, writer->owed_spaces), ' ', writer->owed_spaces);
+    out->size += writer->owed_spaces;
+    writer->owed_spaces = 0;
+    style_begin(out, writer->table->style, piece.tone);
+    buffer_add_text(out, piece.text);
+    style_end(out, writer->table->style, piece.tone);
+}
+
+/* Writes text in at most `room` columns, and returns how many are left. */
+static size_t write_fitted(struct writer *writer, struct text piece, enum column_type type,
+                           size_t room) {
+    size_t width = text_columns(piece.text);
+    if (width > room) {
+        buffer_clear(&writer->short_text);
+        (type == COLUMN_PATH ? shorten_path : shorten_name)(&writer->short_text, piece.text, room);
+        piece.text = buffer_text(&writer->short_text);
+        width = text_columns(piece.text);
+    }
+    write_piece(writer, piece);
+    return room - width;
+}
+
+static void write_cell(struct writer *writer, const struct column *column, size_t room) {
+    struct text indent = next_is(writer, PIECE_INDENT) ? next_piece(writer) : (struct text){0};
+    struct text piece = next_piece(writer);
+    if (!room)
+        return;
+    if (indent.text) {
+        size_t least = text_columns(piece.text);
+        least = MIN(least, room / 3);
+        room = least + write_fitted(writer, indent, COLUMN_PATH, room - least);
+    }
+    if (column_holds_text(column) || column->type == COLUMN_BAR) {
+        room = write_fitted(writer, piece, column->type, room);
+        writer->owed_spaces += room;
+    } else {
+        writer->owed_spaces += room - text_columns(piece.text);
+        write_piece(writer, piece);
+    }
+    writer->owed_spaces += GAP;
+}
+
+static void write_detail(struct writer *writer) {
+    struct text indent = next_piece(writer), name = next_piece(writer), after = next_piece(writer);
+    size_t room = writer->table->style->width ? writer->table->style->width : SIZE_MAX;
+    room = write_fitted(writer, indent, COLUMN_PATH, room);
+    size_t for_after = *after.text ? GAP + text_columns(after.text) : 0;
+    if (for_after > room / 2)
+        for_after = room / 2;
+    room = for_after + write_fitted(writer, name, COLUMN_NAME, room - for_after);
+    writer->owed_spaces = GAP;
+    if (room > GAP)
+        write_fitted(writer, after, COLUMN_PATH, room - GAP);
+}
+
+void table_write_text(struct table *table) {
+    fit_columns(table);
+    struct writer writer = {.table = table, .next = table->held.bytes};
+    while (writer.next < table->held.bytes + table->held.size) {
+        writer.owed_spaces = 0;
+        if (next_is(&writer, PIECE_DETAIL)) {
+            write_detail(&writer);
+        } else {
+            for (size_t i = 0; i < table->column_count; i++)
+                if (table->columns[i].title)
+                    write_cell(&writer, &table->columns[i], table->layouts[i].width);
+        }
+        buffer_add(table->out, "\n", 1);
+    }
+    buffer_free(&writer.short_text);
+    buffer_free(&table->held);
+    mem_free(table->layouts);
+}

@@ -1,9 +1,0 @@
-/* The columns that show a change in one figure. */
-#pragma once
-
-#include "tools/diff/comparison.h"
-
-enum { CHANGE_BASE, CHANGE_NEW, CHANGE_SHOWN, CHANGE_RATIO, CHANGE_COLUMNS };
-
-struct column change_column(enum figure figure, unsigned which);
-struct cell change_cell(const struct change *change, enum figure figure, unsigned which);

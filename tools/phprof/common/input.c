@@ -1,0 +1,149 @@
+#include "tools/phprof/common/input.h"
+
+#include "lib/base/strings.h"
+#include "collector/profile/twins.h"
+#include "collector/runs/load.h"
+#include "collector/settings/patterns.h"
+#include "lib/text/demangle.h"
+#include "lib/text/source_names.h"
+#include "tools/phprof/common/command.h"
+#include "tools/phprof/common/debug_info.h"
+#include "tools/phprof/common/live_process.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+void input_option(struct input *input, int option) {
+    if (option == 'f')
+        input->function = optarg;
+    else if (option == OPTION_PHASE)
+        input->phase = optarg;
+    else if (option == OPTION_ALL_PROCESSES)
+        input->all_processes = true;
+}
+
+static bool is_process_id(const char *operand) {
+    return *operand && !operand[strspn(operand, "0123456789")] && !file_identity(operand) &&
+           strtoul(operand, NULL, 10) <= INT_MAX;
+}
+
+/* A process whose run has no folder stands for itself. */
+static char *path_of_process(const char *pid) {
+    struct live_process process;
+    live_process_find(pid, true, &process);
+    char *path = mem_string(process.folder.size ? process.folder.bytes : process.tables.bytes);
+    live_process_free(&process);
+    return path;
+}
+
+void input_operands(struct input *input, int argc, char **argv) {
+    for (int i = optind; i < argc; i++)
+        if (is_process_id(argv[i]))
+            argv[i] = path_of_process(argv[i]);
+    input->paths = argv + optind;
+    input->path_count = (size_t)(argc - optind);
+}
+
+struct paths input_runs(const char *path) {
+    struct paths runs = {0};
+    struct buffer error = {0};
+    if (!load_list_runs(path, &runs, &error))
+        fail("%s", buffer_text(&error));
+    return runs;
+}
+
+void input_load(const struct input *input, struct profile *profile) {
+    struct load_options options = {
+        .merge = {.keep_phases = input->keep_phases, .only_phase = input->phase},
+        .all_processes = input->all_processes,
+    };
+    struct buffer error = {0};
+    if (!load_profile((const char *const *)input->paths, input->path_count, &options, profile,
+                      &error))
+        fail("%s", buffer_text(&error));
+    buffer_free(&error);
+    if (input->phase && !profile->functions.count)
+        fail("--phase: there is no phase '%s'; `phprof report --view phases` lists them",
+             input->phase);
+    if (!input->keep_stripped)
+        debug_info_name_functions(profile);
+}
+
+static bool has_twin_named(const char *twins, const char *name) {
+    struct buffer symbol = {0}, shown = {0};
+    bool found = false;
+    for (; !found && twins_next(&twins, &symbol); buffer_clear(&shown))
+        found = demangle(&shown, buffer_text(&symbol), NAME_FULL) && !strcmp(shown.bytes, name);
+    buffer_free(&symbol);
+    buffer_free(&shown);
+    return found;
+}
+
+/* What a report shows can be pasted back: a whole name need not be a valid pattern. */
+static bool choose_by_whole_name(const char *name, struct profile *profile, bool *chosen) {
+    bool any = false;
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        any |= chosen[i] = !strcmp(profile_function_name(profile, i), name) ||
+                           has_twin_named(profile->functions.items[i].twins, name);
+    return any;
+}
+
+static bool matches_twin(struct patterns *patterns, const char *twins, const char *module) {
+    struct buffer symbol = {0};
+    bool found = false;
+    while (!found && twins_next(&twins, &symbol))
+        found = patterns_match(patterns, buffer_text(&symbol), module, false);
+    buffer_free(&symbol);
+    return found;
+}
+
+static void choose_by_patterns(const char *text, struct profile *profile, bool *chosen) {
+    struct patterns patterns = {0};
+    struct buffer error = {0};
+    if (!patterns_add(&patterns, text, &error))
+        fail("--function: %s", buffer_text(&error));
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        const char *module = profile_module_name(profile, function->module);
+        if (*function->symbol)
+            chosen[i] |= patterns_match(&patterns, function->symbol, module, false) ||
+                         matches_twin(&patterns, function->twins, module);
+        if (!*function->symbol || source_name_is_possible(function->symbol))
+            chosen[i] |=
+                patterns_match(&patterns, profile_function_name(profile, i), module, false);
+    }
+    patterns_free(&patterns);
+}
+
+bool *input_matching(const struct input *input, struct profile *profile) {
+    bool *chosen = mem_zeroed(profile->functions.count, sizeof *chosen);
+    if (!input->function)
+        return memset(chosen, true, profile->functions.count * sizeof *chosen);
+    bool named = choose_by_whole_name(input->function, profile, chosen);
+    if (!named || !strpbrk(input->function, ",@[(\\"))
+        choose_by_patterns(input->function, profile, chosen);
+    return chosen;
+}
+
+bool *input_chosen(const struct input *input, struct profile *profile) {
+    bool *chosen = input_matching(input, profile);
+    if (input->function && !memchr(chosen, true, profile->functions.count))
+        fail("--function: '%s' matches no function in the profile%s", input->function,
+             strchr(input->function, '*') ? "" : "; put * around a part of a name");
+    return chosen;
+}
+
+enum figure option_sort(const char *name) {
+    const char *names[BY_NAME + 1];
+    enum figure sorts[BY_NAME + 1];
+    size_t count = 0;
+    for (enum figure sort = 0; sort <= BY_NAME; sort++) {
+        if (!(names[count] = sort_name(sort)))
+            continue;
+        if (starts_with(name, names[count]) && !strcmp(name + strlen(names[count]), "_ns"))
+            return sort;
+        sorts[count++] = sort;
+    }
+    return sorts[option_choice("--sort", name, names, count)];
+}

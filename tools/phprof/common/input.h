@@ -1,0 +1,54 @@
+/* The profiles that a command reads, and the options that choose them. */
+#pragma once
+
+#include "collector/analysis/selection.h"
+#include "lib/base/files.h"
+#include "collector/profile/profile.h"
+
+#include <getopt.h>
+
+struct input {
+    char *const *paths; /* none: the newest run in the output folder */
+    size_t path_count;
+    const char *phase;
+    const char *function; /* patterns */
+    bool all_processes;
+    /* These are set by the command, not by an option. */
+    bool keep_phases, keep_stripped;
+};
+
+/* A command's own long-only options start at OPTION_OWN. */
+enum { OPTION_PHASE = 256, OPTION_ALL_PROCESSES, OPTION_OWN };
+
+/* clang-format off */
+#define INPUT_OPTIONS                                                                              \
+    {"function", required_argument, NULL, 'f'},                                                    \
+    {"phase", required_argument, NULL, OPTION_PHASE},                                              \
+    {"all-processes", no_argument, NULL, OPTION_ALL_PROCESSES}
+/* clang-format on */
+
+#define INPUT_HELP                                                                                 \
+    "  -f, --function PATTERN  only these: globs, NAME or NAME@MODULE, with commas\n"              \
+    "      --phase NAME        only what was recorded in this phase\n"                             \
+    "      --all-processes     also the shells and make around a program with hooks\n"
+
+/* Takes what next_option returned, and ignores all but INPUT_OPTIONS. */
+void input_option(struct input *input, int option);
+/* Takes the operands that are left after the options. A number that names no file is a running
+ * process, and stands for its run. */
+void input_operands(struct input *input, int argc, char **argv);
+
+/* load_list_runs, or fails. */
+struct paths input_runs(const char *path);
+
+/* Loads and merges into an empty profile, or fails. Names stripped functions from debug files. */
+void input_load(const struct input *input, struct profile *profile);
+
+/* For each function, whether --function chose it: all, without that option. Fails if it matches
+ * nothing. The caller frees the result. */
+bool *input_chosen(const struct input *input, struct profile *profile);
+/* The same, where matching nothing is no error. */
+bool *input_matching(const struct input *input, struct profile *profile);
+
+/* The value of --sort, or fails. A key of CSV or JSON will do too. */
+enum figure option_sort(const char *name);

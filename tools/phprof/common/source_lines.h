@@ -1,0 +1,37 @@
+/* The function, file and line of addresses, from a file's DWARF. */
+#pragma once
+
+#include "lib/base/memory.h"
+#include "lib/elf/elf_file.h"
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+struct source_frame {
+    const char *symbol, *file; /* NULL if unknown */
+    uint32_t line;
+};
+
+struct place {
+    uint64_t address;
+    uint32_t site;
+    bool callee_is_inlined;
+    const char *symbol;                /* of the function whose code holds the address */
+    ARRAY(Dwarf_Die) inlined;          /* the inlined calls around it, outermost first */
+    ARRAY(struct source_frame) frames; /* the result, innermost first; empty without DWARF */
+};
+
+struct places {
+    struct place *items; /* by address */
+    size_t count;
+};
+
+struct places places_within(const struct places *places, uint64_t start, uint64_t end);
+
+bool source_lines_are_in(const struct elf_file *elf);
+
+/* Fills in what it can, with strings that last until the result is closed. */
+struct source_lines *source_lines_find(const struct elf_file *elf, const struct places *places);
+/* What is missing and why, to follow the name of the module; or NULL. */
+const char *source_lines_gap(const struct source_lines *lines);
+void source_lines_close(struct source_lines *lines);

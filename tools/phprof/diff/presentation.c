@@ -1,0 +1,261 @@
+#include "tools/phprof/diff/presentation.h"
+
+#include "lib/text/escape.h"
+#include "lib/text/shorten.h"
+#include "lib/text/table.h"
+#include "tools/phprof/common/command.h"
+#include "tools/phprof/diff/columns.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_CULPRITS = 5, CULPRIT_COLUMNS = 60 };
+
+/* clang-format off */
+static const struct column own_columns[] = {
+    {NULL,               "Function", COLUMN_NAME,    0, false},
+    {"name",             NULL,       COLUMN_NAME,    0, false},
+    {"module",           "Module",   COLUMN_PATH,    9, true},
+    {"caller",           NULL,       COLUMN_NAME,    0, false},
+    {"kind",             NULL,       COLUMN_TEXT,    0, false},
+    {"verdict",          "Verdict",  COLUMN_TEXT,    0, false},
+    {"slowdown_percent", "By",       COLUMN_CHANGE,  0, false},
+    {"noise_percent",    "Noise",    COLUMN_PERCENT, 6, true},
+    {"estimated",        NULL,       COLUMN_FLAG,    0, false},
+    {"negligible",       NULL,       COLUMN_FLAG,    0, false},
+    {"fails_gate",       NULL,       COLUMN_FLAG,    0, false},
+};
+/* clang-format on */
+
+static const enum tone verdict_tones[VERDICT_COUNT] = {
+    [VERDICT_SLOWER] = TONE_BAD,      [VERDICT_FASTER] = TONE_GOOD, [VERDICT_NEW] = TONE_ACCENT,
+    [VERDICT_VANISHED] = TONE_ACCENT, [VERDICT_SAME] = TONE_FAINT,
+};
+
+static bool fails(const struct presentation *presentation, const struct change *change) {
+    return change_fails_gate(presentation->comparison, change, presentation->limit);
+}
+
+static bool gate_failed(const struct presentation *presentation) {
+    return comparison_fails_gate(presentation->comparison, presentation->limit);
+}
+
+enum { MOST_COLUMNS = COUNT_OF(own_columns) + (size_t)FIGURES_IN_DIFF * CHANGE_COLUMNS };
+
+static struct table begin_table(struct buffer *out, const struct presentation *presentation) {
+    static struct column columns[MOST_COLUMNS];
+    size_t count = COUNT_OF(own_columns);
+    memcpy(columns, own_columns, sizeof own_columns);
+    EACH_COMPARED (figure)
+        for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
+            columns[count++] = change_column(figure, which);
+    return table_begin(out, &presentation->style, columns, count);
+}
+
+static void add_row(struct table *table, const struct presentation *presentation,
+                    const struct change *change) {
+    struct buffer title = {0};
+    buffer_add_text(&title, change->name);
+    if (change->caller && *change->caller)
+        buffer_printf(&title, " [from %s]", change->caller);
+    enum tone tone = verdict_tones[change->verdict];
+    struct cell cells[MOST_COLUMNS] = {
+        {.text = buffer_text(&title)},
+        {.text = change->name},
+        {.text = change->module, .tone = TONE_FAINT},
+        {.text = change->caller},
+        {.text = kind_names[change->kind]},
+        {.text = verdict_names[change->verdict], .tone = tone},
+        {.number = change->slowdown, .estimated = change->estimated, .tone = tone},
+        {.number = change->noise, .tone = TONE_FAINT},
+        {.number = change->estimated},
+        {.number = change->negligible},
+        {.number = fails(presentation, change)},
+    };
+    struct cell *cell = cells + COUNT_OF(own_columns);
+    EACH_COMPARED (figure)
+        for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
+            *cell++ = change_cell(change, figure, which);
+    table_add_row(table, cells);
+    buffer_free(&title);
+}
+
+/* Returns how many rows it left out. */
+static size_t add_table(struct buffer *out, const struct presentation *presentation) {
+    struct table table = begin_table(out, presentation);
+    size_t seen[VERDICT_COUNT] = {0};
+    ARRAY_EACH (change, presentation->comparison->changes)
+        if (!presentation->top || seen[change->verdict]++ < presentation->top)
+            add_row(&table, presentation, change);
+    size_t left_out = presentation->comparison->changes.count - table.row_count;
+    table_end(&table);
+    return left_out;
+}
+
+/* Writes `text` as a paragraph, and clears it. */
+static void say(struct buffer *out, const struct style *style, enum tone tone,
+                struct buffer *text) {
+    if (style->format == FORMAT_TEXT) {
+        style_paragraph(out, style, tone, "%s", buffer_text(text));
+    } else if (style->format == FORMAT_MARKDOWN) {
+        escape_markdown(out, buffer_text(text));
+        buffer_add_text(out, "\n\n");
+    } else {
+        warn_user("%s", buffer_text(text));
+    }
+    buffer_free(text);
+}
+
+static void add_heading(struct buffer *out, const struct presentation *presentation) {
+    const struct comparison *comparison = presentation->comparison;
+    const struct style *style = &presentation->style;
+    struct buffer text = {0};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        buffer_printf(&text, "%s %s (%zu %s)",
+                      side == SIDE_BASE ? "Base:" : "New: ", presentation->paths[side],
+                      comparison->runs[side], plural(comparison->runs[side], "run", "runs"));
+        say(out, style, TONE_PLAIN, &text);
+    }
+    const struct change *whole = &comparison->whole;
+    if (!whole->name)
+        return;
+    const char *mark = whole->estimated ? "~" : "";
+    buffer_add_text(&text, "All timed functions: ");
+    if (whole->verdict == VERDICT_SLOWER || whole->verdict == VERDICT_FASTER)
+        buffer_printf(&text, "%s%s ", mark, show_share(fabs(whole->slowdown)).text);
+    buffer_printf(&text, "%s (%s%s, then %s%s)",
+                  whole->verdict == VERDICT_SAME ? "within noise" : verdict_names[whole->verdict],
+                  mark, show_time(style, change_figure(whole, SIDE_BASE, FIGURE_TOTAL)).text, mark,
+                  show_time(style, change_figure(whole, SIDE_NEW, FIGURE_TOTAL)).text);
+    say(out, style, whole->verdict == VERDICT_SAME ? TONE_PLAIN : verdict_tones[whole->verdict],
+        &text);
+}
+
+static void add_tally(struct buffer *out, const struct presentation *presentation,
+                      size_t left_out) {
+    size_t counts[VERDICT_COUNT] = {0};
+    bool estimated = false;
+    ARRAY_EACH (change, presentation->comparison->changes) {
+        counts[change->verdict]++;
+        estimated |= change->estimated;
+    }
+    struct buffer text = {0};
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        if (counts[verdict])
+            buffer_printf(&text, "%s%s %s",
+                          text.size ? ", " : "Functions: ", show_count(counts[verdict]).text,
+                          verdict_names[verdict]);
+    buffer_add_text(&text, text.size ? "." : "Neither side has a timed function.");
+    if (left_out)
+        buffer_printf(&text, " --top 0 shows the other %s.", show_count(left_out).text);
+    if (estimated)
+        buffer_add_text(&text, " ~ marks figures estimated from sampled calls.");
+    say(out, &presentation->style, TONE_FAINT, &text);
+}
+
+static void add_warnings(struct buffer *out, const struct presentation *presentation) {
+    struct buffer text = {0};
+    ARRAY_EACH (warning, presentation->comparison->warnings) {
+        buffer_add_text(&text, *warning);
+        say(out, &presentation->style, TONE_WARNING, &text);
+    }
+}
+
+static void name_culprit(struct buffer *text, const struct change *change, size_t earlier) {
+    if (earlier >= MOST_CULPRITS)
+        return;
+    struct buffer name = {0};
+    escape_terminal(&name, change->name);
+    buffer_add_text(text, earlier ? ", " : "");
+    shorten_name(text, buffer_text(&name), CULPRIT_COLUMNS);
+    buffer_printf(text, " +%s", show_share(change->slowdown).text);
+    buffer_free(&name);
+}
+
+static void explain_failure(struct buffer *text, const struct presentation *presentation) {
+    const struct comparison *comparison = presentation->comparison;
+    size_t count = 0;
+    bool proven = false;
+    for (size_t i = 0; i <= comparison->changes.count; i++) {
+        const struct change *change =
+            i < comparison->changes.count ? &comparison->changes.items[i] : &comparison->whole;
+        if (fails(presentation, change)) {
+            name_culprit(text, change, count++);
+            proven |= change->verdict == VERDICT_SLOWER;
+        }
+    }
+    if (count > MOST_CULPRITS)
+        buffer_printf(text, " and %zu more", count - MOST_CULPRITS);
+    buffer_add_text(text, proven ? "." : ". This may be noise: there are too few runs to tell.");
+}
+
+static void explain_pass(struct buffer *text, const struct presentation *presentation) {
+    size_t doubtful = 0;
+    ARRAY_EACH (change, presentation->comparison->changes)
+        doubtful += !change->negligible && change->slowdown > presentation->limit;
+    buffer_add_text(text, "no slowdown past that.");
+    if (doubtful)
+        buffer_printf(text, " Noise may hide one in %zu %s; more runs would tell.", doubtful,
+                      plural(doubtful, "function", "functions"));
+}
+
+static void add_gate(struct buffer *out, const struct presentation *presentation) {
+    bool failed = gate_failed(presentation);
+    struct buffer text = {0};
+    buffer_printf(&text, "Gate at %s%% %s: ", show_decimal(100 * presentation->limit, 3).text,
+                  failed ? "failed" : "passed");
+    if (presentation->comparison->has_partial_run)
+        buffer_add_text(&text, "a run failed or is incomplete.");
+    else
+        (failed ? explain_failure : explain_pass)(&text, presentation);
+    say(out, &presentation->style, failed ? TONE_BAD : TONE_GOOD, &text);
+}
+
+static void add_json(struct buffer *out, const struct presentation *presentation) {
+    const struct comparison *comparison = presentation->comparison;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        buffer_add_text(out, side == SIDE_BASE ? "{\"base\": {\"path\": " : "\"new\": {\"path\": ");
+        escape_json(out, presentation->paths[side]);
+        buffer_printf(out, ", \"runs\": %zu}, ", comparison->runs[side]);
+    }
+    buffer_printf(out, "\"enough_runs\": %s, \"gate_failed\": %s,\n \"warnings\": [",
+                  comparison_has_enough_runs(comparison) ? "true" : "false",
+                  gate_failed(presentation) ? "true" : "false");
+    for (size_t i = 0; i < comparison->warnings.count; i++) {
+        buffer_add_text(out, i ? ", " : "");
+        escape_json(out, comparison->warnings.items[i]);
+    }
+    buffer_add_text(out, "],\n \"whole\": ");
+    struct table whole = begin_table(out, presentation);
+    if (comparison->whole.name)
+        add_row(&whole, presentation, &comparison->whole);
+    table_end(&whole);
+    buffer_add_text(out, ",\n \"functions\": ");
+    add_table(out, presentation);
+    buffer_add_text(out, "}\n");
+}
+
+static void add_prose(struct buffer *out, const struct presentation *presentation) {
+    add_heading(out, presentation);
+    if (presentation->style.format == FORMAT_TEXT)
+        buffer_add_text(out, "\n");
+    size_t left_out = add_table(out, presentation);
+    buffer_add_text(out, "\n");
+    add_tally(out, presentation, left_out);
+    add_warnings(out, presentation);
+}
+
+void present_comparison(struct buffer *out, const struct presentation *presentation) {
+    enum format format = presentation->style.format;
+    bool for_people = format == FORMAT_TEXT || format == FORMAT_MARKDOWN;
+    if (for_people) {
+        add_prose(out, presentation);
+    } else if (format == FORMAT_JSON) {
+        add_json(out, presentation);
+    } else {
+        add_table(out, presentation);
+        add_warnings(out, presentation);
+    }
+    if (for_people ? !isnan(presentation->limit) : gate_failed(presentation))
+        add_gate(out, presentation);
+}

@@ -1,0 +1,148 @@
+#include "tools/phprof/export/export.h"
+
+#include "collector/report/remarks.h"
+#include "lib/text/escape.h"
+#include "lib/text/style.h"
+#include "tools/phprof/export/stacks.h"
+#include "tools/phprof/common/input.h"
+#include "tools/phprof/common/output.h"
+
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: phprof export --format FORMAT [OPTION...] [PID|PATH...]\n"
+    "\n"
+    "Writes the newest run, or the runs, files and running processes named, for another tool.\n"
+    "\n"
+    "      --format FORMAT     pprof        go tool pprof, Pyroscope, speedscope\n"
+    "                          callgrind    KCachegrind, callgrind_annotate\n"
+    "                          folded       flamegraph.pl, speedscope\n"
+    "                          trace        Perfetto, speedscope; needs `run --timeline N`\n"
+    "                          openmetrics  Prometheus\n"
+    "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
+    "Examples:\n"
+    "  phprof export --format pprof -o app.pb.gz && go tool pprof -top app.pb.gz\n"
+    "  phprof export --format folded | flamegraph.pl --countname ns > app.svg\n"
+    "  phprof export --format openmetrics -o app.prom \"$(pidof -s app)\"\n";
+
+enum { DRAIN_BYTES = 256 << 10 };
+
+enum content { CONTENT_TREE, CONTENT_TIMELINE, CONTENT_FUNCTIONS };
+
+static const struct export_format {
+    const char *name;
+    void (*write)(struct export *export);
+    enum content content;
+    bool binary;
+} formats[] = {
+    {"pprof", export_pprof, CONTENT_TREE, true},
+    {"callgrind", export_callgrind, CONTENT_TREE, false},
+    {"folded", export_folded, CONTENT_TREE, false},
+    {"trace", export_trace, CONTENT_TIMELINE, false},
+    {"openmetrics", export_openmetrics, CONTENT_FUNCTIONS, false},
+};
+
+void export_add_number(struct export *export, const char *prefix, uint64_t number) {
+    buffer_add_text(&export->text, prefix);
+    buffer_add_text(&export->text, show_decimal((double)number, 0).text);
+}
+
+static void flush(struct export *export) {
+    output_write(&export->output, export->text.bytes, export->text.size);
+    buffer_clear(&export->text);
+}
+
+void export_drain(struct export *export) {
+    if (export->text.size >= DRAIN_BYTES)
+        flush(export);
+}
+
+static const struct export_format *choose_format(const char *name) {
+    const char *names[COUNT_OF(formats)];
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        names[i] = formats[i].name;
+    return &formats[option_choice("--format", name, names, COUNT_OF(names))];
+}
+
+static void add_caveat(struct export *export, const char *text) {
+    struct buffer safe = {0};
+    escape_terminal(&safe, text);
+    ARRAY_PUSH(export->caveats, safe.bytes);
+}
+
+static void gather_caveats(struct export *export, enum content content) {
+    struct remarks remarks = remarks_of(export->profile);
+    ARRAY_EACH (remark, remarks.list)
+        if (remark->topic <= TOPIC_NOTE)
+            add_caveat(export, buffer_text(&remark->text));
+    remarks_free(&remarks);
+    if (profile_is_estimated(export->profile))
+        add_caveat(export, content == CONTENT_TIMELINE
+                               ? "Functions marked sampled show only the calls that were timed, "
+                                 "and their totals are estimated."
+                               : "Times marked [estimated] come from a sample of the calls.");
+}
+
+static void prepare(struct export *export, enum content content) {
+    const struct profile *profile = export->profile;
+    if (content == CONTENT_TIMELINE && !profile->events.count)
+        fail("the profile has no timeline; record one with `phprof run --timeline 100000` or "
+             "PHPROF_TIMELINE");
+    if (content == CONTENT_TREE && !profile->nodes.count && profile->functions.count)
+        warn_user("the export is empty: timers and phases are in no call tree; "
+                  "openmetrics has them");
+    gather_caveats(export, content);
+    if (content == CONTENT_TREE && export->focused)
+        focus_stacks(export->profile, export->chosen);
+}
+
+static const struct export_format *parse(int argc, char **argv, struct input *input,
+                                         const char **path) {
+    enum { OPTION_FORMAT = OPTION_OWN };
+    static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
+                                            {"output", required_argument, NULL, 'o'},
+                                            INPUT_OPTIONS,
+                                            {0}};
+    const struct export_format *format = NULL;
+    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
+        if (option == OPTION_FORMAT)
+            format = choose_format(optarg);
+        else if (option == 'o')
+            *path = optarg;
+        else
+            input_option(input, option);
+    }
+    if (!format)
+        fail("--format is missing: pprof, callgrind, folded, trace or openmetrics");
+    if (format->binary && names_stdout(*path) && isatty(STDOUT_FILENO))
+        fail("%s is a binary format: name a file with -o", format->name);
+    input_operands(input, argc, argv);
+    return format;
+}
+
+static int run(int argc, char **argv) {
+    struct input input = {0};
+    const char *path = NULL;
+    const struct export_format *format = parse(argc, argv, &input, &path);
+    struct profile profile = {0};
+    input_load(&input, &profile);
+    bool *chosen = input_chosen(&input, &profile);
+    struct export export = {.profile = &profile, .chosen = chosen, .focused = input.function};
+    prepare(&export, format->content);
+
+    export.output = output_open(path);
+    format->write(&export);
+    flush(&export);
+    output_close(&export.output);
+
+    ARRAY_EACH (caveat, export.caveats)
+        mem_free(*caveat);
+    mem_free(export.caveats.items);
+    buffer_free(&export.text);
+    mem_free(chosen);
+    profile_free(&profile);
+    return 0;
+}
+
+const struct command export_command = {
+    "export", "write a profile for pprof, KCachegrind, flame graphs or Prometheus", help, run};

@@ -1,0 +1,151 @@
+/* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
+ * differently, and a reset lowers the figures anyway, so running totals are gauges. */
+#include "lib/base/files.h"
+#include "collector/profile/figures.h"
+#include "lib/text/escape.h"
+#include "lib/text/style.h"
+#include "tools/phprof/export/export.h"
+#include "tools/phprof/export/labels.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { NANOSECOND_PLACES = 9 };
+
+struct writer {
+    struct export *export;
+    struct buffer *label_sets; /* for each function, without the closing brace; empty to skip it */
+};
+
+static void add_label(struct buffer *set, const char *key, const char *value, size_t size) {
+    buffer_add_text(set, set->size ? "," : "{");
+    buffer_add_text(set, key);
+    buffer_add_text(set, "=\"");
+    for (size_t plain; size; value += plain, size -= plain) {
+        if (*value == '"' || *value == '\\')
+            buffer_add_text(set, "\\");
+        plain = 1 + strcspn(value + 1, "\"\\");
+        plain = MIN(plain, size);
+        buffer_add(set, value, plain);
+    }
+    buffer_add_text(set, "\"");
+}
+
+static void add_name_label(struct buffer *set, const char *key, const char *name) {
+    struct buffer safe = {0};
+    escape_terminal(&safe, name);
+    add_label(set, key, safe.bytes, safe.size);
+    buffer_free(&safe);
+}
+
+/* The first process's last image: the program, and not an `env` or `taskset` that became it. */
+static const char *program_name(const struct profile *profile) {
+    const struct process *image = profile_first_process(profile);
+    ARRAY_EACH (process, profile->processes)
+        if (process->pid == image->pid && !strcmp(process->host, image->host) &&
+            process->started_unix_ns > image->started_unix_ns)
+            image = process;
+    return image ? path_name(image->program) : "";
+}
+
+static void add_function_labels(struct buffer *set, const struct profile *profile,
+                                const struct function *function, const struct label *label) {
+    add_label(set, "function", label->text.bytes, label->name_size);
+    add_name_label(set, "module", profile_module_name(profile, function->module));
+    add_label(set, "kind", kind_names[function->kind], strlen(kind_names[function->kind]));
+    if (label->detail) {
+        size_t start = label->name_size + strlen(" [");
+        add_label(set, "which", label->text.bytes + start, label->text.size - start - strlen("]"));
+    }
+}
+
+static void add_family(struct export *export, const char *name, const char *type,
+                       const char *help) {
+    buffer_printf(&export->text, "# TYPE %s %s\n", name, type);
+    if (strstr(name, "_seconds"))
+        buffer_printf(&export->text, "# UNIT %s seconds\n", name);
+    buffer_printf(&export->text, "# HELP %s %s\n", name, help);
+}
+
+/* `more` is further labels, each after a comma. */
+static void add_sample(struct writer *writer, const char *name, size_t function, const char *more,
+                       double value) {
+    const struct buffer *set = &writer->label_sets[function];
+    struct buffer *text = &writer->export->text;
+    if (!set->size)
+        return;
+    buffer_add_text(text, name);
+    buffer_add(text, set->bytes, set->size);
+    buffer_add_text(text, more);
+    buffer_add_text(text, "} ");
+    buffer_add_text(text, isfinite(value) ? show_decimal(value, NANOSECOND_PLACES).text : "NaN");
+    buffer_add_text(text, "\n");
+    export_drain(writer->export);
+}
+
+static void add_summaries(struct writer *writer) {
+    static const struct {
+        double fraction;
+        const char *label;
+    } quantiles[] = {{0.5, ",quantile=\"0.5\""},
+                     {0.9, ",quantile=\"0.9\""},
+                     {0.99, ",quantile=\"0.99\""},
+                     {0.999, ",quantile=\"0.999\""}};
+    const struct profile *profile = writer->export->profile;
+    add_family(writer->export, "phprof_call_seconds", "summary", "Duration of finished calls.");
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct durations *durations = &profile->functions.items[i].durations;
+        for (size_t q = 0; q < COUNT_OF(quantiles); q++)
+            add_sample(writer, "phprof_call_seconds", i, quantiles[q].label,
+                       durations_percentile(durations, quantiles[q].fraction) / 1e9);
+        add_sample(writer, "phprof_call_seconds_sum", i, "", durations->sum_ns / 1e9);
+        add_sample(writer, "phprof_call_seconds_count", i, "", durations->count);
+    }
+}
+
+/* A function that lacks the figure, or a flag that is not set, has no sample. */
+static void add_gauge(struct writer *writer, enum figure figure) {
+    const struct profile *profile = writer->export->profile;
+    const struct figure_row *row = &figures[figure];
+    bool begun = false;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        double value = function_own_figure(&profile->functions.items[i], figure);
+        if (isnan(value) || (row->unit == COLUMN_FLAG && value == 0))
+            continue;
+        if (!begun)
+            add_family(writer->export, row->metric, "gauge", row->meaning);
+        begun = true;
+        add_sample(writer, row->metric, i, "", row->unit == COLUMN_TIME ? value / 1e9 : value);
+    }
+}
+
+void export_openmetrics(struct export *export) {
+    struct profile *profile = export->profile;
+    size_t count = profile->functions.count;
+    struct writer writer = {export, mem_zeroed(count, sizeof(struct buffer))};
+    struct label *labels = labels_of(profile, (struct label_rules){0});
+    /* node_exporter drops a series that another file has too, so each names its program. */
+    struct buffer program = {0};
+    add_name_label(&program, "program", program_name(profile));
+    for (size_t i = 0; i < count; i++) {
+        if (!export->chosen[i])
+            continue;
+        buffer_add_text(&writer.label_sets[i], program.bytes);
+        add_function_labels(&writer.label_sets[i], profile, &profile->functions.items[i],
+                            &labels[i]);
+    }
+    labels_free(labels, profile);
+    add_summaries(&writer);
+    EACH_FIGURE (figure)
+        if (figures[figure].metric)
+            add_gauge(&writer, figure);
+    add_family(export, "phprof_complete", "gauge",
+               "0 if a process was killed, still runs or lost figures.");
+    buffer_printf(&export->text, "phprof_complete%s} %d\n# EOF\n", program.bytes,
+                  profile_complete(profile));
+    buffer_free(&program);
+    for (size_t i = 0; i < count; i++)
+        buffer_free(&writer.label_sets[i]);
+    mem_free(writer.label_sets);
+}

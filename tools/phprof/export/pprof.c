@@ -1,0 +1,160 @@
+/* pprof's gzipped protocol buffer. Messages that follow each other merge into one, so the profile
+ * is written as a run of small ones, and is never whole in memory. */
+#include "lib/text/escape.h"
+#include "tools/phprof/export/export.h"
+#include "tools/phprof/export/labels.h"
+#include "tools/phprof/export/pprof.pb-c.h"
+#include "tools/phprof/export/stacks.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, CHUNK_BYTES = 64 << 10 };
+enum { MAPPING_BITS = 40 }; /* modules get made-up addresses, well apart */
+
+struct writer {
+    struct export *export;
+    struct buffer packed; /* not yet compressed */
+    z_stream gzip;
+    int64_t string_count;
+};
+
+static void compress_packed(struct writer *writer, int flush) {
+    z_stream *gzip = &writer->gzip;
+    struct buffer *text = &writer->export->text;
+    gzip->next_in = (Bytef *)writer->packed.bytes;
+    gzip->avail_in = (uInt)writer->packed.size;
+    do {
+        gzip->next_out = (Bytef *)buffer_reserve(text, CHUNK_BYTES);
+        gzip->avail_out = CHUNK_BYTES;
+        deflate(gzip, flush);
+        text->size += CHUNK_BYTES - gzip->avail_out;
+    } while (!gzip->avail_out);
+    buffer_clear(&writer->packed);
+    export_drain(writer->export);
+}
+
+/* Writes a profile that has only these fields. */
+#define ADD_PART(writer, ...)                                                                      \
+    add_part(writer,                                                                               \
+             &(Pprof__Profile){PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor), __VA_ARGS__})
+
+static void add_part(struct writer *writer, const Pprof__Profile *part) {
+    char *end = buffer_reserve(&writer->packed, pprof__profile__get_packed_size(part));
+    writer->packed.size += pprof__profile__pack(part, (uint8_t *)end);
+    if (writer->packed.size >= CHUNK_BYTES)
+        compress_packed(writer, Z_NO_FLUSH);
+}
+
+static int64_t add_string(struct writer *writer, const char *text) {
+    struct buffer safe = {0};
+    escape_terminal(&safe, text);
+    ADD_PART(writer, .n_string_table = 1, .string_table = (char *[]){(char *)buffer_text(&safe)});
+    buffer_free(&safe);
+    return writer->string_count++;
+}
+
+/* Returns the type's name. */
+static int64_t add_sample_type(struct writer *writer, const char *name, const char *unit) {
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.type_string = add_string(writer, name);
+    type.unit_string = add_string(writer, unit);
+    ADD_PART(writer, .n_sample_type = 1, .sample_type = (Pprof__ValueType *[]){&type});
+    return type.type_string;
+}
+
+static void add_header(struct writer *writer) {
+    const struct profile *profile = writer->export->profile;
+    const struct process *first = profile_first_process(profile);
+    add_string(writer, "");
+    add_sample_type(writer, "calls", "count");
+    int64_t time =
+        add_sample_type(writer, profile->clock == CLOCK_CPU ? "cpu" : "wall", "nanoseconds");
+    ADD_PART(writer, .time_nanos = first ? first->started_unix_ns : 0,
+             .duration_nanos = (int64_t)whole_ns(profile_wall_ns(profile)),
+             .default_sample_type_string = time);
+    ARRAY_EACH (caveat, writer->export->caveats) {
+        int64_t comment = add_string(writer, *caveat);
+        ADD_PART(writer, .n_comment_string = 1, .comment_string = &comment);
+    }
+}
+
+static void add_mapping(struct writer *writer, uint32_t index) {
+    const struct module *module = &writer->export->profile->modules.items[index];
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = index + 1;
+    mapping.memory_start = mapping.id << MAPPING_BITS;
+    mapping.memory_limit = mapping.memory_start + (1ULL << (MAPPING_BITS - 1));
+    mapping.filename_string = add_string(writer, module->path);
+    mapping.build_id_string = add_string(writer, module->build_id);
+    mapping.has_functions = true;
+    ADD_PART(writer, .n_mapping = 1, .mapping = (Pprof__Mapping *[]){&mapping});
+}
+
+/* Readers take the first mapping for the program. */
+static void add_mappings(struct writer *writer) {
+    const struct profile *profile = writer->export->profile;
+    const struct process *first = profile_first_process(profile);
+    char resolved[PATH_MAX];
+    const char *program = first ? realpath(first->program, resolved) ?: first->program : "";
+    for (int wanted = true; wanted >= false; wanted--)
+        for (uint32_t i = 0; i < profile->modules.count; i++)
+            if ((strcmp(profile->modules.items[i].path, program) == 0) == wanted)
+                add_mapping(writer, i);
+}
+
+static void add_function(struct writer *writer, uint32_t index, const char *label) {
+    const struct function *source = &writer->export->profile->functions.items[index];
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = index + 1;
+    function.name_string = add_string(writer, label);
+    /* pprof cuts brackets and what they hold from a name that equals its system name. */
+    if (!kind_is_mark(source->kind) && strcmp(label, source->symbol) != 0)
+        function.system_name_string = add_string(writer, source->symbol);
+    Pprof__Line line = PPROF__LINE__INIT;
+    line.function_id = function.id;
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = function.id;
+    if (source->module != NONE) {
+        location.mapping_id = source->module + 1;
+        location.address = (location.mapping_id << MAPPING_BITS) + source->offset;
+    }
+    location.n_line = 1;
+    location.line = (Pprof__Line *[]){&line};
+    ADD_PART(writer, .n_function = 1, .function = (Pprof__Function *[]){&function}, .n_location = 1,
+             .location = (Pprof__Location *[]){&location});
+}
+
+static void add_sample(const struct stack *stack, void *writer) {
+    uint64_t values[] = {stack->node->calls, whole_ns(stack->node->self_ns)};
+    if (!values[0] && !values[1])
+        return;
+    uint32_t locations[MOST_FRAMES];
+    for (size_t i = 0; i < stack->depth; i++)
+        locations[i] = stack->functions[stack->depth - 1 - i] + 1;
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.n_location_id = stack->depth;
+    sample.location_id = locations;
+    sample.n_value = COUNT_OF(values);
+    sample.value = values;
+    ADD_PART(writer, .n_sample = 1, .sample = (Pprof__Sample *[]){&sample});
+}
+
+void export_pprof(struct export *export) {
+    struct writer writer = {.export = export};
+    if (deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        fail("out of memory");
+    add_header(&writer);
+    add_mappings(&writer);
+    struct label *labels = labels_of(export->profile, (struct label_rules){.mark_estimates = true});
+    for (uint32_t i = 0; i < export->profile->functions.count; i++)
+        add_function(&writer, i, labels[i].text.bytes);
+    labels_free(labels, export->profile);
+    walk_stacks(export->profile, add_sample, &writer);
+    compress_packed(&writer, Z_FINISH);
+    deflateEnd(&writer.gzip);
+    buffer_free(&writer.packed);
+}

@@ -1,0 +1,112 @@
+/* Who called whom: the call tree, the calls from each site, and the slowest calls. */
+#include "collector/analysis/call_tree.h"
+#include "collector/analysis/callers.h"
+#include "tools/phprof/html/sections.h"
+#include "tools/phprof/views/view.h"
+
+void page_add_sites(struct page *page, const struct profile *profile) {
+    struct sheet sheet = {0};
+    struct buffer place = {0};
+    ARRAY_EACH (site, profile->sites) {
+        buffer_clear(&place);
+        spell_site(&place, profile, site);
+        sheet_text(&sheet, "place", buffer_text(&place));
+        sheet_label(&sheet, "function", site->function);
+        sheet_end_row(&sheet);
+    }
+    buffer_free(&place);
+    sheet_finish(&sheet, page, "sites");
+}
+
+/* The page gets the nodes depth first, with the longest of siblings first. */
+struct layout {
+    struct call_tree tree;
+    uint32_t *rows,
+        *sizes; /* for each node: its row, and how many rows it and its descendants take */
+    struct sheet sheet;
+};
+
+static void add_node(void *context, uint32_t index, size_t depth, bool is_last) {
+    (void)is_last;
+    struct layout *layout = context;
+    struct sheet *sheet = &layout->sheet;
+    const struct node *node = &layout->tree.profile->nodes.items[index];
+    layout->rows[index] = (uint32_t)sheet->row_count;
+    sheet_index(sheet, "parent", node->parent == NONE ? NONE : layout->rows[node->parent]);
+    sheet_index(sheet, "function", node->function);
+    sheet_index(sheet, "depth", (uint32_t)depth + 1);
+    sheet_number(sheet, "size", layout->sizes[index]);
+    sheet_number(sheet, "calls", (double)node->calls);
+    sheet_number(sheet, "self", node->self_ns);
+    sheet_number(sheet, "total", layout->tree.totals[index]);
+    sheet_end_row(sheet);
+}
+
+/* Returns each node's row, for the caller to free. */
+static uint32_t *add_nodes(struct page *page, const struct profile *profile) {
+    size_t count = profile->nodes.count;
+    struct layout layout = {.tree = call_tree_of(profile, NULL),
+                            .rows = mem_zeroed(count, sizeof(uint32_t)),
+                            .sizes = mem_zeroed(count, sizeof(uint32_t))};
+    for (size_t i = count; i--;) {
+        layout.sizes[i]++;
+        if (profile->nodes.items[i].parent != NONE)
+            layout.sizes[profile->nodes.items[i].parent] += layout.sizes[i];
+    }
+    call_tree_sort(&layout.tree, FIGURE_TOTAL);
+    call_tree_walk(&layout.tree, add_node, &layout);
+    sheet_finish(&layout.sheet, page, "nodes");
+    call_tree_free(&layout.tree);
+    mem_free(layout.sizes);
+    return layout.rows;
+}
+
+static void add_calls(struct page *page, const struct profile *profile) {
+    struct sheet sheet = {0};
+    struct callers callers = callers_by_line(profile, page->sites, NULL, FIGURE_TOTAL);
+    for (uint32_t i = 0; i < callers.starts[profile->functions.count]; i++) {
+        const struct call *call = &callers.calls[i];
+        sheet_index(&sheet, "caller", call->caller);
+        sheet_index(&sheet, "callee", call->callee);
+        sheet_index(&sheet, "site", call->site);
+        sheet_number(&sheet, "calls", (double)call->calls);
+        sheet_number(&sheet, "total", call_total_ns(call));
+        sheet_end_row(&sheet);
+    }
+    callers_free(&callers);
+    sheet_finish(&sheet, page, "calls");
+}
+
+static void add_stack(struct sheet *frames, const struct slow_call *call, uint32_t row) {
+    ARRAY_EACH (site, call->stack) {
+        sheet_index(frames, "call", row);
+        sheet_index(frames, "site", *site);
+        sheet_end_row(frames);
+    }
+}
+
+static void add_slowest(struct page *page, const struct profile *profile,
+                        const uint32_t *node_rows) {
+    struct sheet sheet = {0}, frames = {0};
+    for (uint32_t function = 0; function < profile->functions.count; function++)
+        ARRAY_EACH (call, profile->functions.items[function].slowest) {
+            add_stack(&frames, call, (uint32_t)sheet.row_count);
+            sheet_index(&sheet, "function", function);
+            sheet_decimal(&sheet, "duration", call->duration_ns);
+            sheet_number(&sheet, "start", call->start_ns);
+            sheet_index(&sheet, "thread", call->thread);
+            sheet_index(&sheet, "tid", call->tid);
+            sheet_index(&sheet, "node", call->node == NONE ? NONE : node_rows[call->node]);
+            sheet_index(&sheet, "site", call->site);
+            sheet_end_row(&sheet);
+        }
+    sheet_finish(&sheet, page, "slowest");
+    sheet_finish(&frames, page, "frames");
+}
+
+void page_add_contexts(struct page *page, const struct profile *profile) {
+    uint32_t *node_rows = add_nodes(page, profile);
+    add_calls(page, profile);
+    add_slowest(page, profile, node_rows);
+    mem_free(node_rows);
+}

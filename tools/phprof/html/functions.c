@@ -1,0 +1,103 @@
+/* Each function's figures and histogram. */
+#include "collector/analysis/selection.h"
+#include "collector/profile/twins.h"
+#include "collector/report/probe_cost.h"
+#include "lib/text/escape.h"
+#include "lib/text/shorten.h"
+#include "tools/phprof/html/sections.h"
+#include "tools/phprof/views/bins.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LABEL_COLUMNS = 48 };
+
+void sheet_label(struct sheet *sheet, const char *column, const char *name) {
+    struct buffer whole = {0}, label = {0};
+    if (strlen(name) > LABEL_COLUMNS) {
+        escape_terminal(&whole, name);
+        shorten_name(&label, buffer_text(&whole), LABEL_COLUMNS);
+        name = buffer_text(&label);
+    }
+    sheet_text(sheet, column, name);
+    buffer_free(&whole);
+    buffer_free(&label);
+}
+
+void sheet_function_name(struct sheet *sheet, const char *name) {
+    sheet_text(sheet, "name", name);
+    sheet_label(sheet, "short_name", strlen(name) > LABEL_COLUMNS ? name : "");
+}
+
+void sheet_figures(struct sheet *sheet, const struct function *function) {
+    EACH_FIGURE (figure) {
+        bool is_fine =
+            figures[figure].unit == COLUMN_TIME && figures[figure].merging == MERGE_DERIVED;
+        if (figures[figure].key)
+            (is_fine ? sheet_decimal : sheet_number)(sheet, figures[figure].key,
+                                                     function_own_figure(function, figure));
+    }
+}
+
+void page_add_figures(struct page *page) {
+    static const char *const places[] = {"details", "spare", "minor", ""};
+    struct sheet sheet = {0};
+    EACH_FIGURE (figure) {
+        const struct figure_row *row = &figures[figure];
+        if (!row->key || !row->heading)
+            continue;
+        sheet_text(&sheet, "key", row->key);
+        sheet_text(&sheet, "heading", row->heading);
+        sheet_text(&sheet, "meaning", row->meaning);
+        sheet_text(&sheet, "unit",
+                   row->unit == COLUMN_TIME   ? "time"
+                   : row->unit == COLUMN_SIZE ? "memory"
+                                              : "count");
+        sheet_text(&sheet, "place", places[row->in_page]);
+        sheet_number(&sheet, "exact", row->exact);
+        sheet_number(&sheet, "compared", row->in_diff);
+        sheet_end_row(&sheet);
+    }
+    sheet_finish(&sheet, page, "figures");
+}
+
+static void add_bins(struct sheet *sheet, const struct durations *durations, uint32_t function) {
+    struct bin bins[MOST_BINS];
+    size_t count = durations_bins(durations, bins);
+    for (const struct bin *bin = bins; bin < bins + count; bin++) {
+        sheet_index(sheet, "function", function);
+        sheet_number(sheet, "from", bin->from_ns);
+        sheet_number(sheet, "to", bin->to_ns);
+        sheet_number(sheet, "calls", bin->calls);
+        sheet_number(sheet, "time", bin->time_ns);
+        sheet_end_row(sheet);
+    }
+}
+
+static void sheet_twins(struct sheet *sheet, const struct function *function) {
+    struct buffer names = {0};
+    twins_spell(&names, function, SIZE_MAX);
+    sheet_text(sheet, "twins", buffer_text(&names));
+    buffer_free(&names);
+}
+
+void page_add_functions(struct page *page, struct profile *profile, const bool *listed) {
+    struct sheet sheet = {0}, bins = {0};
+    struct probe_cost *costs = probe_costs(profile);
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        sheet_function_name(&sheet, profile_function_name(profile, i));
+        sheet_text(&sheet, "module", profile_module_name(profile, function->module));
+        sheet_text(&sheet, "kind", kind_names[function->kind]);
+        sheet_twins(&sheet, function);
+        sheet_figures(&sheet, function);
+        sheet_number(&sheet, "self_probe", costs[i].self_ns);
+        sheet_number(&sheet, "total_probe", costs[i].total_ns);
+        sheet_number(&sheet, "listed", listed[i]);
+        sheet_end_row(&sheet);
+        add_bins(&bins, &function->durations, i);
+    }
+    mem_free(costs);
+    sheet_finish(&sheet, page, "functions");
+    sheet_finish(&bins, page, "bins");
+}

@@ -1,0 +1,135 @@
+// The figures of the whole run, or of one phase. "fn" is a row of `functions`, here and elsewhere.
+
+import {NONE, Sheet, WHOLE_RUN} from "./sheet.js";
+
+/** Kinds whose time overlaps that of others, and is no part of the call tree. */
+const FLAT_KINDS = ["timer", "phase"];
+const MODULE_HUES = [28, 205, 145, 275, 345, 55, 180];
+const HUE_SPREAD = 24;
+
+export class Profile {
+    /** @param {number} scope WHOLE_RUN, or a phase's */
+    constructor(scope) {
+        /** @param {string} name */
+        const sheet = name => new Sheet(scope, name);
+        this.scope = scope;
+        this.summary = sheet("summary");
+        this.notices = sheet("notices");
+        this.functions = sheet("functions");
+        this.bins = sheet("bins");
+        this.nodes = sheet("nodes");
+        this.calls = sheet("calls");
+        this.sites = new Sheet(WHOLE_RUN, "sites");
+        this.slowest = sheet("slowest");
+        this.frames = sheet("frames");
+        this.threads = sheet("threads");
+        this.subtotals = sheet("subtotals");
+        this.processes = sheet("processes");
+        this.ranks = sheet("ranks");
+        this.spreads = sheet("spreads");
+        this.balance = sheet("balance");
+        this.events = sheet("events");
+        this.timed = this.summary.numbers("timed")[0];
+        this.hasEstimates = this.functions.numbers("estimated").includes(1);
+        this.moduleOrder = this.rankModules();
+    }
+
+    /** Each module's place, the one with the most self time first. */
+    rankModules() {
+        /** @type {Map<string, number>} */
+        const times = new Map();
+        this.functions.numbers("self").forEach((ns, fn) =>
+            times.set(this.module(fn), (times.get(this.module(fn)) || 0) + (ns || 0)));
+        const busiestFirst = [...times].sort((a, b) => b[1] - a[1]);
+        return new Map(busiestFirst.map(([module], place) => [module, place]));
+    }
+
+    /**
+     * The function of that name and module, or NONE unless there is exactly one.
+     * @param {string} name
+     * @param {string} module
+     */
+    find(name, module) {
+        const found = this.functions.rows()
+            .filter(fn => this.name(fn) === name && this.module(fn) === module);
+        return found.length === 1 ? found[0] : NONE;
+    }
+
+    /** @param {number} fn */
+    name(fn) {
+        return this.functions.texts("name")[fn];
+    }
+
+    /** @param {number} fn */
+    shortName(fn) {
+        return this.functions.texts("short_name")[fn] || this.name(fn);
+    }
+
+    /** @param {number} fn */
+    module(fn) {
+        return this.functions.texts("module")[fn];
+    }
+
+    /** @param {number} fn */
+    kind(fn) {
+        return this.functions.texts("kind")[fn];
+    }
+
+    /** @param {number} fn */
+    isFlat(fn) {
+        return FLAT_KINDS.includes(this.kind(fn));
+    }
+
+    /**
+     * Self time is also an estimate where only a callee was sampled.
+     * @param {number} fn
+     * @param {string} column
+     */
+    isEstimated(fn, column = "total") {
+        return this.figure(fn, column === "self" ? "self_estimated" : "estimated") === 1;
+    }
+
+    /**
+     * @param {number} fn
+     * @param {string} column
+     */
+    figure(fn, column) {
+        return this.functions.numbers(column)[fn];
+    }
+
+    /**
+     * The functions of one module have neighbouring hues.
+     * @param {number} fn
+     */
+    hue(fn) {
+        const place = this.moduleOrder.get(this.module(fn)) || 0;
+        return MODULE_HUES[place % MODULE_HUES.length] + (fn * 7) % HUE_SPREAD - HUE_SPREAD / 2;
+    }
+
+    /**
+     * The functions from the node up to its root.
+     * @param {number} node
+     */
+    path(node) {
+        const path = [];
+        for (; node !== NONE; node = this.nodes.numbers("parent")[node])
+            path.push(this.nodes.numbers("function")[node]);
+        return path;
+    }
+
+    /**
+     * @param {number} thread or NONE
+     * @param {number} tid differs from the thread's own where ended threads were pooled
+     */
+    threadName(thread, tid) {
+        return `${this.threads.texts("name")[thread] || "thread"} ${tid}`;
+    }
+
+    /** @param {number} process */
+    processName(process) {
+        const [rank, pid] = ["rank", "pid"].map(name => this.processes.numbers(name)[process]);
+        if (!Number.isNaN(rank))
+            return `rank ${rank}`;
+        return Number.isNaN(pid) ? "folded processes" : `pid ${pid}`;
+    }
+}

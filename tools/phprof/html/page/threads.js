@@ -1,0 +1,78 @@
+// Threads, and where the chosen one spent its time.
+
+import {
+    barColumn, countColumn, functionTable, idColumn, minor, nameColumn, shareColumn, textColumn,
+    timeColumn,
+} from "./columns.js";
+import {card, element, hint} from "./dom.js";
+import {formatCount, formatCountOf} from "./format.js";
+import {Table} from "./table.js";
+
+/**
+ * Empty for a single thread.
+ * @param {import("./profile.js").Profile} profile
+ * @param {number} thread
+ */
+function poolName({threads}, thread) {
+    const count = threads.numbers("threads")[thread];
+    return count > 1 ? formatCountOf(count, "ended thread") : "";
+}
+
+/** @param {import("./profile.js").Profile} profile */
+function threadColumns(profile) {
+    const {threads} = profile;
+    const names = threads.texts("name");
+    const [pooled, processes] = ["threads", "process"].map(name => threads.numbers(name));
+    return [
+        nameColumn("Thread", row => poolName(profile, row) || names[row]),
+        idColumn("TID", threads.numbers("tid").map((tid, row) => pooled[row] > 1 ? NaN : tid)),
+        minor(textColumn("Process", row => profile.processName(processes[row]))),
+        countColumn("Calls", threads.numbers("calls")),
+        barColumn("Timed", threads.numbers("timed"),
+            row => threads.numbers("estimated")[row] === 1),
+    ];
+}
+
+/** @param {import("./inspection.js").Inspection} inspection */
+export function threadsView(inspection) {
+    const {profile} = inspection;
+    const {threads, subtotals} = profile;
+    const [functions, owners, selves] =
+        ["function", "thread", "self"].map(name => subtotals.numbers(name));
+    const timed = threads.numbers("timed");
+    let chosen = timed.reduce((busiest, ns, row) => ns > timed[busiest] ? row : busiest, 0);
+    const owner = element("span", {class: "aside"});
+    const omitted = hint();
+
+    /** @param {number} row */
+    const isEstimated = row => profile.isEstimated(functions[row], "self");
+    const busiest = functionTable(inspection, {
+        label: "Functions of the thread",
+        columns: [
+            countColumn("Calls", subtotals.numbers("calls")),
+            shareColumn("Share", selves.map((ns, row) => ns / timed[owners[row]]), 1, isEstimated),
+            timeColumn("Self", selves, isEstimated),
+            minor(timeColumn("Total", subtotals.numbers("total"),
+                row => profile.isEstimated(functions[row]))),
+        ],
+        sortBy: "Self",
+    }, row => functions[row], () => subtotals.rowsWhere("thread", chosen));
+
+    /** @param {number} thread */
+    function choose(thread) {
+        chosen = thread;
+        owner.textContent =
+            poolName(profile, thread) || profile.threadName(thread, threads.numbers("tid")[thread]);
+        const kept = subtotals.rowsWhere("thread", thread).length;
+        const count = threads.numbers("functions")[thread];
+        omitted.textContent = kept < count ? `The page has the busiest ${formatCount(kept)} of ` +
+            `its ${formatCount(count)} functions; phprof report --view threads has all.` : "";
+        busiest.reload();
+    }
+
+    choose(chosen);
+    const table = new Table({label: "Threads", columns: threadColumns(profile), sortBy: "Timed",
+        pageSize: 10, choose, isChosen: row => row === chosen}, threads.rows());
+    return [card("Threads", [], table.element),
+        card("Functions of the thread", [owner], busiest.table.element, omitted)];
+}

@@ -1,0 +1,51 @@
+/* The run at a glance, and the remarks that go with its figures. */
+#include "lib/base/files.h"
+#include "collector/report/remarks.h"
+#include "tools/phprof/html/sections.h"
+
+#include <time.h>
+
+static void add_start_time(struct sheet *sheet, const struct process *first) {
+    char text[64] = "";
+    time_t seconds = first ? first->started_unix_ns / 1000000000 : 0;
+    struct tm calendar;
+    if (seconds > 0 && gmtime_r(&seconds, &calendar))
+        strftime(text, sizeof text, "%F %R UTC", &calendar);
+    sheet_text(sheet, "started", text);
+}
+
+static void add_remarks(struct page *page, struct profile *profile) {
+    struct sheet sheet = {0};
+    struct remarks remarks = remarks_of(profile);
+    ARRAY_EACH (remark, remarks.list) {
+        sheet_notice(&sheet, remark->topic < TOPIC_ESTIMATES, buffer_text(&remark->text),
+                     buffer_text(&remark->command));
+    }
+    remarks_free(&remarks);
+    sheet_finish(&sheet, page, "notices");
+}
+
+void sheet_notice(struct sheet *sheet, bool warning, const char *text, const char *command) {
+    sheet_number(sheet, "warning", warning);
+    sheet_text(sheet, "text", text);
+    sheet_text(sheet, "command", command);
+    sheet_end_row(sheet);
+}
+
+void page_add_summary(struct page *page, struct profile *profile, const char *phase) {
+    struct sheet sheet = {0};
+    const struct process *first = profile_first_process(profile);
+    sheet_text(&sheet, "program", first ? path_name(first->program) : "no program");
+    sheet_text(&sheet, "phase", phase ? phase : "");
+    add_start_time(&sheet, first);
+    sheet_number(&sheet, "complete", profile_complete(profile));
+    sheet_number(&sheet, "wall", profile_wall_ns(profile));
+    sheet_number(&sheet, "timed", profile_timed_ns(profile));
+    sheet_number(&sheet, "threads", (double)profile_thread_count(profile));
+    sheet_number(&sheet, "events", (double)profile->events.count);
+    sheet_text(&sheet, "clock", clock_names[profile->clock]);
+    sheet_decimal(&sheet, "probe", profile->probe_ns);
+    sheet_end_row(&sheet);
+    sheet_finish(&sheet, page, "summary");
+    add_remarks(page, profile);
+}

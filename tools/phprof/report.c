@@ -1,0 +1,157 @@
+#include "collector/report/flat.h"
+#include "collector/report/envelope.h"
+#include "collector/report/remarks.h"
+#include "tools/phprof/common/command.h"
+#include "tools/phprof/common/input.h"
+#include "tools/phprof/common/output.h"
+#include "tools/phprof/views/view.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: phprof report [OPTION...] [PATH...]\n"
+    "\n"
+    "Shows the newest run in phprof.out, or merges the runs and files that are named.\n"
+    "\n"
+    "  -v, --view VIEW         flat       each function's figures (the default)\n"
+    "                          tree       the call tree\n"
+    "                          callers    who calls each function, by file and line\n"
+    "                          slowest    the slowest calls, with their paths\n"
+    "                          histogram  where the calls are, and the time\n"
+    "                          threads, processes, phases\n"
+    "  -s, --sort KEY          self, total, calls, mean, stddev, geomean, min, p50,\n"
+    "                          p90, p99, p999, max, cpu or name\n"
+    "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
+    "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
+    "      --format FORMAT     text, csv or json\n"
+    "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
+    "Examples:\n"
+    "  phprof report --sort p99 --top 10            the worst tails\n"
+    "  phprof report --view slowest -f malloc       what led to the slowest malloc\n"
+    "  phprof report --view tree --phase execute    the tree, without the warm-up\n"
+    "  phprof report --format csv --unit us > profile.csv\n";
+
+static void view_flat(struct view *view) {
+    flat_functions(&view->out, view->profile, &view->style, &view->selection);
+}
+
+static const struct view_kind {
+    const char *name;
+    void (*show)(struct view *view);
+    enum figure sort;
+    size_t top_on_terminal;
+} view_kinds[] = {
+    {"flat", view_flat, FIGURE_SELF, 30},
+    {"tree", view_tree, FIGURE_TOTAL, 50},
+    {"callers", view_callers, FIGURE_SELF, 10},
+    {"slowest", view_slowest, FIGURE_MAX, 5},
+    {"histogram", view_histogram, FIGURE_SELF, 3},
+    {"threads", view_threads, FIGURE_SELF, 5},
+    {"processes", view_processes, FIGURE_TOTAL, 50},
+    {"phases", view_phases, FIGURE_TOTAL, 50},
+};
+
+static const struct view_kind *choose_view(const char *name) {
+    const char *names[COUNT_OF(view_kinds)];
+    for (size_t i = 0; i < COUNT_OF(view_kinds); i++)
+        names[i] = view_kinds[i].name;
+    return &view_kinds[option_choice("--view", name, names, COUNT_OF(names))];
+}
+
+static void refuse_view_as_path(char *const *operands) {
+    for (; *operands; operands++)
+        for (size_t i = 0; i < COUNT_OF(view_kinds); i++)
+            if (!strcmp(*operands, view_kinds[i].name) && access(*operands, F_OK))
+                fail("%s is no file or folder; for the view, write --view %s", *operands,
+                     *operands);
+}
+
+enum { OPTION_UNIT = OPTION_OWN, OPTION_FORMAT };
+
+static const struct option options[] = {
+    {"view", required_argument, NULL, 'v'},
+    {"sort", required_argument, NULL, 's'},
+    {"top", required_argument, NULL, 'n'},
+    {"unit", required_argument, NULL, OPTION_UNIT},
+    {"format", required_argument, NULL, OPTION_FORMAT},
+    {"output", required_argument, NULL, 'o'},
+    INPUT_OPTIONS,
+    {0},
+};
+
+static const struct view_kind *parse(int argc, char **argv, struct input *input,
+                                     struct view *view) {
+    const struct view_kind *kind = view_kinds;
+    const char *top = NULL, *sort = NULL;
+    enum format format = FORMAT_TEXT;
+    enum unit unit = UNIT_AUTO;
+    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
+        if (option == 'v')
+            kind = choose_view(optarg);
+        else if (option == 's')
+            sort = optarg;
+        else if (option == 'n')
+            top = optarg;
+        else if (option == OPTION_UNIT)
+            unit = option_choice("--unit", optarg, unit_names, UNIT_COUNT);
+        else if (option == OPTION_FORMAT)
+            format = option_choice("--format", optarg, format_names, FORMAT_JSON + 1);
+        else if (option == 'o')
+            view->output.path = names_stdout(optarg) ? NULL : optarg;
+        else
+            input_option(input, option);
+    }
+    refuse_view_as_path(argv + optind);
+    input_operands(input, argc, argv);
+    view->style = style_for(view->output.path ? -1 : STDOUT_FILENO);
+    view->style.format = format;
+    view->style.unit = unit;
+    view->sort_given = sort;
+    view->selection.sort = sort ? option_sort(sort) : kind->sort;
+    if (top)
+        view->selection.top = option_number("--top", top);
+    else if (format == FORMAT_TEXT && !view->output.path && isatty(STDOUT_FILENO))
+        view->selection.top = kind->top_on_terminal;
+    return kind;
+}
+
+/* CSV has no place for them. */
+static void warn_of_losses(struct profile *profile) {
+    struct remarks remarks = remarks_of(profile);
+    ARRAY_EACH (remark, remarks.list)
+        if (remark->topic <= TOPIC_NOTE)
+            warn_user("%s", buffer_text(&remark->text));
+    remarks_free(&remarks);
+}
+
+static int run_report(int argc, char **argv) {
+    struct input input = {0};
+    struct profile profile = {0};
+    struct view view = {.profile = &profile};
+    const struct view_kind *kind = parse(argc, argv, &input, &view);
+    input_load(&input, &profile);
+    view.style.cycles_per_ns = profile_cycles_per_ns(&profile);
+    if (view.style.unit == UNIT_CYCLES && view.style.format != FORMAT_JSON &&
+        view.style.cycles_per_ns == 0)
+        fail("--unit cycles: the profile does not have the cycle counter's rate");
+    bool *chosen = input.function ? input_chosen(&input, &profile) : NULL;
+    view.selection.chosen = chosen;
+
+    view.output = output_open(view.output.path);
+    report_begin(&view.out, &profile, &view.style, kind == view_kinds ? "functions" : kind->name);
+    kind->show(&view);
+    report_end(&view.out, &profile, &view.style, false);
+    output_write(&view.output, view.out.bytes, view.out.size);
+    output_close(&view.output);
+    if (view.style.format == FORMAT_CSV)
+        warn_of_losses(&profile);
+
+    buffer_free(&view.out);
+    mem_free(chosen);
+    profile_free(&profile);
+    return 0;
+}
+
+const struct command report_command = {"report", "show a profile as text, CSV or JSON", help,
+                                       run_report};

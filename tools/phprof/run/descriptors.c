@@ -1,0 +1,90 @@
+#include "tools/phprof/run/descriptors.h"
+
+#include "lib/base/files.h"
+
+#include <fcntl.h>
+#include <paths.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Many programs close stderr just before they exit. */
+enum { MISSES_TO_LET_GO = 6 };
+
+/* Such a lock came through exec. The program cannot inherit it, and closing would release it. */
+static bool has_process_lock(int fd) {
+    struct flock lock = {.l_type = F_WRLCK};
+    return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK && lock.l_pid == getpid();
+}
+
+void descriptors_close_others(const int *kept, size_t count) {
+    struct paths names = {0};
+    folder_list("/proc/self/fd", &names);
+    ARRAY_EACH (name, names.list) {
+        int fd = (int)strtol(*name, NULL, 10);
+        bool is_kept = has_process_lock(fd);
+        for (size_t i = 0; i < count; i++)
+            is_kept |= kept[i] == fd;
+        if (!is_kept)
+            close(fd);
+    }
+    paths_free(&names);
+}
+
+struct shared_stderr stderr_share(void) {
+    struct stat status;
+    bool has_reader =
+        !fstat(STDERR_FILENO, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+    return (struct shared_stderr){has_reader ? descriptor_identity(STDERR_FILENO) : 0, 0, -1};
+}
+
+static bool has_as(const char *process, const char *fd, uint64_t identity) {
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/fd/%s", process, fd);
+    bool same = file_identity(path.bytes) == identity;
+    buffer_free(&path);
+    return same;
+}
+
+static bool may_have_open(const char *process, uint64_t identity) {
+    if (has_as(process, "2", identity))
+        return true;
+    struct buffer folder = {0};
+    struct paths names = {0};
+    buffer_printf(&folder, "%s/fd", process);
+    bool found = !folder_list(folder.bytes, &names);
+    ARRAY_EACH (name, names.list)
+        found = found || has_as(process, *name, identity);
+    paths_free(&names);
+    buffer_free(&folder);
+    return found;
+}
+
+static void replace_stderr(const char *path) {
+    int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    fcntl(fd, F_SETFL, 0);
+    dup2(fd, STDERR_FILENO);
+    close(fd);
+}
+
+void stderr_follow(struct shared_stderr *shared, const char *process) {
+    if (!shared->identity)
+        return;
+    shared->misses = may_have_open(process, shared->identity) ? 0 : shared->misses + 1;
+    if (shared->misses < MISSES_TO_LET_GO)
+        return;
+    shared->identity = 0;
+    shared->way_back = open("/proc/self/fd/2", O_PATH | O_CLOEXEC);
+    replace_stderr(_PATH_DEVNULL);
+}
+
+void stderr_regain(const struct shared_stderr *shared) {
+    if (shared->way_back < 0)
+        return;
+    struct buffer path = {0};
+    buffer_printf(&path, "/proc/self/fd/%d", shared->way_back);
+    replace_stderr(path.bytes);
+    buffer_free(&path);
+    close(shared->way_back);
+}

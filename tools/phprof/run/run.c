@@ -1,0 +1,217 @@
+/* phprof run: sets the variables, starts the program, and concludes its run. */
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
+#include "collector/runs/recovery.h"
+#include "collector/runs/summary.h"
+#include "tools/phprof/common/command.h"
+#include "tools/phprof/common/debug_info.h"
+#include "tools/phprof/common/program.h"
+#include "tools/phprof/run/child.h"
+#include "tools/phprof/run/outcome.h"
+#include "tools/phprof/run/preload.h"
+#include "tools/phprof/views/view.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { OPTION_REPEAT = 256, OPTION_FIRST_SETTING };
+
+static const char help_start[] =
+    "Usage: phprof run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
+    "\n"
+    "Profiles a program and its children, prints a summary, and ends as the program did.\n"
+    "With no -s or -p it times the program's hooks and marks, or else its library calls.\n"
+    "\n"
+    "Options, and the variables that do the same with LD_PRELOAD=libphprof.so:\n";
+
+static const char help_end[] =
+    "      --repeat N\n"
+    "        make N runs, which `phprof diff` needs to tell a change from noise\n"
+    "\n"
+    "PATTERNS are globs with commas between them: NAME, NAME@MODULE, or @FILE with one a line.\n"
+    "\n"
+    "Examples:\n"
+    "  phprof run -s 'malloc,sqlite3_*' -- sqlite3 shop.db .dump\n"
+    "  phprof run -p '*' -x 'std::*' --sample -- ./app\n"
+    "  phprof run -p '*@libz' -o before --repeat 5 -- ./app\n"
+    "  mpirun -np 8 phprof run -s 'MPI_*' -- ./solver\n";
+
+static char help[4096];
+
+__attribute__((constructor)) static void write_help(void) {
+    struct buffer text = {0};
+    for (const struct setting *one = setting_table; one < setting_table + SETTING_COUNT; one++) {
+        size_t start = text.size;
+        buffer_printf(&text, one->letter ? "  -%c, " : "      ", one->letter);
+        buffer_printf(&text, "--%s %s", one->flag, one->argument ? one->argument : "");
+        buffer_printf(&text, "%*s%s\n        %s\n", 30 - (int)(text.size - start), "",
+                      one->variable, one->help);
+    }
+    snprintf(help, sizeof help, "%s%s%s", help_start, buffer_text(&text), help_end);
+    buffer_free(&text);
+}
+
+static int option_of(size_t setting) {
+    char letter = setting_table[setting].letter;
+    return letter ? letter : OPTION_FIRST_SETTING + (int)setting;
+}
+
+/* Patterns add up when their flag is given again. For the others the last value counts. */
+static void take_setting(const struct setting *setting, struct buffer *chosen) {
+    const char *value = setting->argument ? optarg : "1";
+    struct settings trial;
+    struct buffer error = {0};
+    settings_init(&trial);
+    if (!settings_set(&trial, setting, value, &error))
+        fail("--%s: %s", setting->flag, error.bytes);
+    const struct patterns *patterns = settings_patterns(&trial, setting);
+    if (patterns && !patterns->list.count)
+        fail("--%s: '%s' holds no pattern", setting->flag, value);
+    if (!patterns)
+        buffer_clear(chosen);
+    buffer_printf(chosen, "%s%s", chosen->size ? "," : "", value);
+    setenv(setting->variable, chosen->bytes, true);
+    settings_free(&trial);
+}
+
+static bool is_flag_of(const struct setting *setting, char *const *word) {
+    if (starts_with(*word, "--"))
+        return !strcmp(*word + 2, setting->flag);
+    return (!strcmp(*word, "-s") || !strcmp(*word, "-p")) && word[1];
+}
+
+/* Only a command line with no options and no -- leaves a doubt about whose flags they are. */
+static void warn_of_late_flag(char *const *program) {
+    for (char *const *word = program + 1; *word; word++)
+        for (size_t i = 0; i < SETTING_COUNT; i++)
+            if (is_flag_of(&setting_table[i], word))
+                return warn_user("%s goes to %s; put phprof's own options before the program, "
+                                 "or -- to say that there are none",
+                                 *word, *program);
+}
+
+/* Puts the settings into the environment. Returns the number of repeats, or 0 for a single run. */
+static size_t take_options(int argc, char **argv) {
+    struct option options[SETTING_COUNT + 2] = {{"repeat", required_argument, NULL, OPTION_REPEAT}};
+    struct buffer chosen[SETTING_COUNT] = {0};
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        options[i + 1] = (struct option){
+            setting_table[i].flag, setting_table[i].argument ? required_argument : no_argument,
+            NULL, option_of(i)};
+    size_t repeats = 0;
+    for (int option; (option = next_option(argc, argv, options, true)) != -1;) {
+        if (option == OPTION_REPEAT && !(repeats = option_number("--repeat", optarg)))
+            fail("--repeat: '%s' is not at least 1", optarg);
+        for (size_t i = 0; i < SETTING_COUNT; i++)
+            if (option == option_of(i))
+                take_setting(&setting_table[i], &chosen[i]);
+    }
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        buffer_free(&chosen[i]);
+    if (optind == argc)
+        fail("no program given; see `phprof run --help`");
+    if (optind == 1)
+        warn_of_late_flag(argv + optind);
+    return repeats;
+}
+
+static void print_and_clear(struct buffer *lines) {
+    file_write(STDERR_FILENO, lines->bytes, lines->size);
+    buffer_clear(lines);
+}
+
+struct plan {
+    struct settings settings;
+    uint32_t faults;
+    struct buffer complaints;
+    char *path;
+    char *const *arguments;
+    size_t repeats;
+};
+
+static void begin_run(struct plan *plan, size_t repeat, struct membership *membership) {
+    struct buffer text = {0};
+    membership_begin(membership, &plan->settings, environ, plan->path, repeat, &text);
+    membership->first_is_command = true;
+    membership->first_reports |= membership->rank < 0;
+    membership->faults_told = plan->faults;
+    if (membership->rank <= 0 && repeat <= 1) {
+        print_and_clear(&plan->complaints);
+        print_and_clear(&text);
+        program_check(plan->path);
+    }
+    buffer_clear(&text);
+    membership_spell(membership, &text);
+    setenv(MEMBERSHIP_VARIABLE, text.bytes, true);
+    buffer_free(&text);
+    recovery_sweep();
+}
+
+/* A run in which nothing could be profiled must not hide the one before. */
+static void remove_if_empty(const struct run *run) {
+    struct paths unlinked = {0};
+    recovery_finish_run(run, 0, &unlinked);
+    if (run->identity && !unlinked.list.count)
+        rmdir(run->folder);
+    paths_free(&unlinked);
+}
+
+static struct child_end run_once(struct plan *plan, size_t repeat) {
+    struct membership membership;
+    begin_run(plan, repeat, &membership);
+    struct child_end end =
+        child_run(plan->path, plan->arguments, !repeat || repeat == plan->repeats);
+    if (end.start_error) {
+        remove_if_empty(&membership.run);
+        child_tidy(&end);
+        fail("cannot run %s: %s", plan->path, strerror(end.start_error));
+    }
+    outcome_record(&membership, plan->path, end.pid, end.status);
+    struct buffer text = {0};
+    summary_conclude(&(struct conclusion){.membership = &membership,
+                                          .settings = &plan->settings,
+                                          .style = style_for(STDERR_FILENO),
+                                          .name_functions = debug_info_name_functions,
+                                          .add_stack = slowest_add_stack},
+                     &text);
+    print_and_clear(&text);
+    if (!plan->settings.run && membership.rank < 0)
+        remove_if_empty(&membership.run);
+    buffer_free(&text);
+    membership_free(&membership);
+    child_tidy(&end);
+    return end;
+}
+
+/* Each repeat reads the same input, where that is a file. The first failure is the one reported. */
+static int run_repeatedly(struct plan *plan) {
+    off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    int status = 0;
+    for (size_t repeat = 1; repeat <= plan->repeats; repeat++) {
+        if (input_start >= 0)
+            lseek(STDIN_FILENO, input_start, SEEK_SET);
+        struct child_end end = run_once(plan, repeat);
+        if (end.interrupted)
+            return end.status;
+        status = status ? status : end.status;
+    }
+    return status;
+}
+
+static int run(int argc, char **argv) {
+    size_t repeats = take_options(argc, argv);
+    struct plan plan = {
+        .path = program_find(argv[optind]), .arguments = argv + optind, .repeats = repeats};
+    preload_library();
+    settings_init(&plan.settings);
+    plan.faults = settings_read(&plan.settings, environ, &plan.complaints);
+    int status = repeats > 1 ? run_repeatedly(&plan) : run_once(&plan, 0).status;
+    settings_free(&plan.settings);
+    buffer_free(&plan.complaints);
+    mem_free(plan.path);
+    return child_imitate(status);
+}
+
+const struct command run_command = {"run", "profile a program", help, run};

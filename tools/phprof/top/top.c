@@ -1,0 +1,99 @@
+#include "tools/phprof/common/command.h"
+#include "tools/phprof/common/input.h"
+#include "tools/phprof/top/terminal.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char help[] =
+    "Usage: phprof top [OPTION...] [PID|PATH]\n"
+    "\n"
+    "Shows a running program's calls a second, share of time and percentiles, for each interval.\n"
+    "A process stands for its whole run. The default is the newest run in phprof.out.\n"
+    "\n"
+    "  -d, --delay SECONDS     between updates (default 1)\n"
+    "  -s, --sort KEY          self (default), calls, total, mean, p50, p90, p99, max or name\n"
+    "      --filter TEXT       only names that contain this, or match it as a glob\n"
+    "      --all-processes     also the wrappers (shells, make) around an instrumented program\n"
+    "\n"
+    "Keys: q quits, s sorts by the next column, / filters, Esc clears the filter, p pauses the\n"
+    "display, c shows the figures since the start, and the arrows scroll.\n"
+    "\n"
+    "Examples:\n"
+    "  phprof top                            the newest run\n"
+    "  phprof top -s p99 \"$(pidof -s app)\"   the worst tails of a server\n";
+
+static const double SHORTEST_DELAY_S = 0.05, LONGEST_DELAY_S = 3600;
+/* However large the run, reading it takes at most a fifth of one processor. */
+static const double READINGS_A_DELAY = 5;
+
+static double parse_delay(const char *value) {
+    char *end;
+    double seconds = strtod(value, &end);
+    if (*end || !(seconds >= SHORTEST_DELAY_S && seconds <= LONGEST_DELAY_S))
+        fail("--delay: '%s' is not from %g to %g seconds", value, SHORTEST_DELAY_S,
+             LONGEST_DELAY_S);
+    return seconds;
+}
+
+/* Returns the delay. */
+static double parse(int argc, char **argv, struct input *input, struct screen *screen) {
+    enum { OPTION_FILTER = OPTION_OWN };
+    static const struct option options[] = {
+        {"delay", required_argument, NULL, 'd'},
+        {"sort", required_argument, NULL, 's'},
+        {"filter", required_argument, NULL, OPTION_FILTER},
+        {"all-processes", no_argument, NULL, OPTION_ALL_PROCESSES},
+        {0}};
+    double delay_s = 1;
+    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
+        if (option == 'd')
+            delay_s = parse_delay(optarg);
+        else if (option == 's')
+            screen->sort = option_sort(optarg);
+        else if (option == OPTION_FILTER)
+            buffer_add_text(&screen->filter, optarg);
+        else
+            input_option(input, option);
+    }
+    if (argc - optind > 1)
+        fail("top watches one process or run; see `phprof top --help`");
+    input_operands(input, argc, argv);
+    return delay_s;
+}
+
+/* An ended run is still read: between two images of one process, nothing seems to run. */
+static void follow(struct watch *watch, struct screen *screen, double delay_s) {
+    double due_s = seconds_now() + delay_s;
+    do {
+        if (seconds_now() >= due_s) {
+            if (!screen->paused)
+                watch_refresh(watch);
+            due_s = seconds_now() + fmax(delay_s, READINGS_A_DELAY * watch->reading_s);
+        }
+        screen_draw(screen, watch);
+    } while (terminal_take_key(screen, due_s - seconds_now()));
+}
+
+static int run(int argc, char **argv) {
+    struct input input = {0};
+    struct screen screen = {.sort = FIGURE_SELF};
+    double delay_s = parse(argc, argv, &input, &screen);
+    struct paths runs = input_runs(input.path_count ? input.paths[0] : NULL);
+    struct watch watch = {.options.all_processes = input.all_processes};
+    watch.path = runs.list.items[runs.list.count - 1];
+    terminal_require();
+    if (!watch_refresh(&watch))
+        fail("%s", buffer_text(&watch.accident));
+
+    terminal_open();
+    follow(&watch, &screen, delay_s);
+    terminal_close();
+
+    buffer_free(&screen.filter);
+    watch_free(&watch);
+    paths_free(&runs);
+    return 0;
+}
+
+const struct command top_command = {"top", "watch a running program", help, run};

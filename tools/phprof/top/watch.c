@@ -1,0 +1,48 @@
+#include "tools/phprof/top/watch.h"
+
+#include "collector/analysis/interval.h"
+#include "collector/tables/clock.h"
+#include "tools/phprof/common/debug_info.h"
+
+#include <math.h>
+#include <time.h>
+
+double seconds_now(void) {
+    return system_ns(CLOCK_MONOTONIC) / 1e9;
+}
+
+static void update_interval(struct watch *watch, const struct profile *snapshot, double now_s) {
+    profile_free(&watch->interval);
+    watch->interval_s = 0;
+    if (!watch->snapshot.processes.count || !profile_count_ending(snapshot, ENDING_RUNNING))
+        return;
+    watch->recorded_s =
+        fmin(recorded_ns_between(&watch->snapshot, snapshot) / 1e9, now_s - watch->taken_s);
+    if (interval_between(&watch->snapshot, snapshot, &watch->interval))
+        watch->interval_s = now_s - watch->taken_s;
+    else
+        buffer_add_text(&watch->accident, "the figures were reset");
+}
+
+bool watch_refresh(struct watch *watch) {
+    struct profile snapshot = {0};
+    double now_s = seconds_now();
+    buffer_clear(&watch->accident);
+    if (!load_profile(&watch->path, 1, &watch->options, &snapshot, &watch->accident)) {
+        profile_free(&snapshot);
+        return false;
+    }
+    debug_info_name_functions(&snapshot);
+    update_interval(watch, &snapshot, now_s);
+    profile_free(&watch->snapshot);
+    watch->snapshot = snapshot;
+    watch->taken_s = now_s;
+    watch->reading_s = seconds_now() - now_s;
+    return true;
+}
+
+void watch_free(struct watch *watch) {
+    profile_free(&watch->snapshot);
+    profile_free(&watch->interval);
+    buffer_free(&watch->accident);
+}

@@ -1,0 +1,21 @@
+/* Follows one run. It only reads the processes' tables, so they never wait for it. */
+#pragma once
+
+#include "collector/runs/load.h"
+
+struct watch {
+    const char *path;
+    struct load_options options;
+    struct profile snapshot, interval;
+    double taken_s;         /* when the snapshot was taken */
+    double reading_s;       /* how long that took */
+    double interval_s;      /* 0 while there is no interval, and once the run has ended */
+    double recorded_s;      /* the part of the interval that was not paused */
+    struct buffer accident; /* why the last refresh gave no interval, if it did not */
+};
+
+double seconds_now(void);
+
+/* Takes a new snapshot. On failure it keeps the old one and returns false. */
+bool watch_refresh(struct watch *watch);
+void watch_free(struct watch *watch);

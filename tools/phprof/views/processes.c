@@ -1,0 +1,160 @@
+#include "collector/analysis/subtotal_sums.h"
+#include "lib/base/files.h"
+#include "collector/report/envelope.h"
+#include "collector/report/process_order.h"
+#include "collector/report/ranks.h"
+#include "tools/phprof/views/subtotals.h"
+#include "tools/phprof/views/view.h"
+
+#include <math.h>
+#include <string.h>
+
+/* clang-format off */
+enum {
+    RANK, PID, SHOWN_FOLDED, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, STATUS, SIGNAL, THREADS,
+    START, WALL, CALLS, TIME, SHOWN_ERROR, SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST,
+    FOLDED, COLUMNS
+};
+/* clang-format on */
+
+static const struct column all_columns[COLUMNS] = {
+    [RANK] = {.key = "rank", .title = "Rank", .type = COLUMN_ID, .optional = true},
+    [PID] = {.key = "pid", .title = "PID", .type = COLUMN_ID},
+    [SHOWN_FOLDED] = {.title = "Folded", .type = COLUMN_COUNT, .optional = true},
+    [PARENT] = {.key = "parent_pid", .title = "Parent", .type = COLUMN_ID, .spare = 10},
+    [HOST] = {.key = "host", .title = "Host", .type = COLUMN_TEXT, .spare = 6},
+    [SHOWN_PROGRAM] = {.title = "Program", .type = COLUMN_TEXT},
+    [PROGRAM] = {.key = "program", .type = COLUMN_TEXT},
+    [STATE] = {.key = "state", .title = "State", .type = COLUMN_TEXT, .spare = 5},
+    [STATUS] = {.key = "exit_status", .type = COLUMN_ID},
+    [SIGNAL] = {.key = "signal", .type = COLUMN_ID},
+    [THREADS] = {.key = "thread_count", .title = "Threads", .type = COLUMN_COUNT, .spare = 8},
+    [START] = {.key = "start", .title = "Began at", .type = COLUMN_TIME, .spare = 9},
+    [WALL] = {.key = "wall", .title = "Ran for", .type = COLUMN_TIME, .spare = 3},
+    [CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT, .spare = 1},
+    [TIME] = {.key = "total", .title = "Total", .type = COLUMN_TIME},
+    [SHOWN_ERROR] = {.title = "Error", .type = COLUMN_PERCENT, .spare = 2, .optional = true},
+    [SHARE] = {.key = "percent", .title = "Share", .type = COLUMN_PERCENT, .spare = 2},
+    [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 4},
+    [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
+    [ERROR] = {.key = "total_error", .type = COLUMN_TIME},
+    [TABLE_BYTES] = {.key = "table_bytes", .type = COLUMN_COUNT},
+    [BUSIEST] = {.key = "busiest_function",
+                 .title = "Most self time",
+                 .type = COLUMN_NAME,
+                 .spare = 7},
+    [FOLDED] = {.key = "folded", .type = COLUMN_COUNT},
+};
+
+const char *const ending_names[] = {[ENDING_RUNNING] = "running",
+                                    [ENDING_KILLED] = "killed",
+                                    [ENDING_EXITED] = "exited",
+                                    [ENDING_REPLACED] = "replaced"};
+
+struct line {
+    const struct process *process;
+    uint64_t threads;
+    struct usage usage;
+};
+
+static struct line *sum_processes(const struct view *view) {
+    const struct profile *profile = view->profile;
+    struct line *lines = mem_zeroed(profile->processes.count, sizeof *lines);
+    uint32_t *order = processes_in_order(profile);
+    struct thread_lists lists = thread_lists_of(profile);
+    struct subtotal_sums sums = subtotal_sums_for(profile);
+    for (size_t p = 0; p < profile->processes.count; p++) {
+        lines[p].process = &profile->processes.items[order[p]];
+        for (uint32_t i = lists.firsts[order[p]]; i != NONE; i = lists.nexts[i]) {
+            subtotal_sums_add(&sums, &profile->threads.items[i]);
+            lines[p].threads += profile->threads.items[i].threads;
+        }
+        lines[p].usage = usage_of(view, &sums);
+        subtotal_sums_clear(&sums);
+    }
+    mem_free(order);
+    thread_lists_free(&lists);
+    subtotal_sums_free(&sums);
+    return lines;
+}
+
+static int compare_lines(const void *first, const void *second, void *context) {
+    const struct line *one = first, *other = second;
+    enum figure sort = *(const enum figure *)context;
+    if (sort == BY_NAME)
+        return strcmp(path_name(one->process->program), path_name(other->process->program));
+    double lead = sort == FIGURE_CALLS ? one->usage.calls - other->usage.calls
+                                       : one->usage.time_ns - other->usage.time_ns;
+    return COMPARE(0, lead);
+}
+
+static void add_line(struct view *view, struct table *table, const struct line *line,
+                     const struct process *first, double whole_ns) {
+    const struct process *process = line->process;
+    const struct usage *usage = &line->usage;
+    const struct cell cells[COLUMNS] = {
+        [RANK].number = rank_figure(process),
+        [PID].number = pid_figure(process),
+        [SHOWN_FOLDED].number = process->folded ? (double)process->folded : NAN,
+        [FOLDED].number = (double)process->folded,
+        [PARENT].number = process->parent_pid,
+        [HOST].text = process->host,
+        [SHOWN_PROGRAM].text = path_name(process->program),
+        [PROGRAM].text = process->program,
+        [STATE] = {.text = ending_names[process->ending],
+                   .tone = process->ending < ENDING_EXITED ? TONE_WARNING : TONE_PLAIN},
+        [STATUS].number = process->exit_status < 0 ? NAN : (double)process->exit_status,
+        [SIGNAL].number = process->signal ? (double)process->signal : NAN,
+        [THREADS].number = (double)line->threads,
+        [START].number = process_start_ns(process, first),
+        [WALL].number = process->wall_ns,
+        [CALLS].number = usage->calls,
+        [TIME] = {.number = usage->time_ns, .estimated = usage->estimated},
+        [SHARE].number = usage->time_ns / whole_ns,
+        [BAR].number = usage->time_ns / whole_ns,
+        [ESTIMATED].number = usage->estimated,
+        [ERROR].number = usage->error_ns,
+        [SHOWN_ERROR].number = usage->error_ns / usage->time_ns,
+        [TABLE_BYTES].number = (double)process->table_bytes,
+        [BUSIEST].text =
+            usage->busiest == NONE ? NULL : profile_function_name(view->profile, usage->busiest),
+    };
+    table_add_row(table, cells);
+}
+
+static bool has_several_hosts(const struct profile *profile) {
+    ARRAY_EACH (process, profile->processes)
+        if (strcmp(process->host, profile->processes.items->host) != 0)
+            return true;
+    return false;
+}
+
+void view_processes(struct view *view) {
+    struct profile *profile = view->profile;
+    struct column columns[COLUMNS];
+    memcpy(columns, all_columns, sizeof columns);
+    if (!has_several_hosts(profile))
+        columns[HOST].title = NULL;
+    size_t count = profile->processes.count, shown = top_count(&view->selection, count);
+    struct line *lines = sum_processes(view);
+    if (view->sort_given || shown < count)
+        mem_sort(lines, count, sizeof *lines, compare_lines, &view->selection.sort);
+    double whole_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        whole_ns += lines[i].usage.time_ns;
+
+    size_t omitted = 0;
+    for (size_t i = shown; i < count; i++)
+        omitted += process_count(lines[i].process);
+
+    const struct process *first = profile_first_process(profile);
+    struct table table = table_begin(&view->out, &view->style, columns, COLUMNS);
+    for (size_t i = 0; i < shown; i++)
+        add_line(view, &table, &lines[i], first, whole_ns);
+    table_end(&table);
+    report_omitted(&view->out, &view->style, omitted, "process", "processes");
+    struct ranks ranks = ranks_of(profile);
+    ranks_remark(&view->out, &ranks, profile, &view->style);
+    ranks_free(&ranks);
+    mem_free(lines);
+}

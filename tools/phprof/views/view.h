@@ -1,0 +1,53 @@
+/* The views of `phprof report`, and what they share. Each writes one table, in any format. */
+#pragma once
+
+#include "collector/analysis/selection.h"
+#include "lib/text/table.h"
+#include "tools/phprof/common/command.h"
+#include "tools/phprof/common/output.h"
+
+struct view {
+    struct profile *profile;
+    struct style style;
+    struct selection selection;
+    bool sort_given;
+    struct output output;
+    struct buffer out;
+};
+
+void view_tree(struct view *view);
+void view_callers(struct view *view);
+void view_slowest(struct view *view);
+void view_histogram(struct view *view);
+void view_threads(struct view *view);
+void view_processes(struct view *view);
+void view_phases(struct view *view);
+
+/* For the summary: the stack of the slowest call to the function with the most self time. */
+void slowest_add_stack(struct buffer *out, struct profile *profile, const struct style *style);
+
+extern const char *const ending_names[];
+/* Puts phases in the order in which they ran. */
+double phase_start_ns(const struct function *phase);
+
+static inline bool view_is_text(const struct view *view) {
+    return view->style.format == FORMAT_TEXT;
+}
+
+/* Between rows: passes on what is finished, so that a long report is never whole in memory. */
+void view_flush(struct view *view);
+
+/* In text, a table without rows reads `if_empty`. */
+void view_end_table(struct view *view, struct table *table, const char *if_empty);
+
+/* The chosen functions, in order and cut to --top. Returns how many were cut. */
+size_t view_functions(struct view *view, bool only_in_tree, struct rows *rows);
+
+/* What to draw before a row of a tree. */
+const char *branch_line(const struct style *style, bool last);
+
+/* Appends file:line where debug_info_locate_sites found it, else module+0xoffset. */
+void spell_site(struct buffer *out, const struct profile *profile, const struct site *site);
+
+double pid_figure(const struct process *process);  /* NaN for folded ones */
+double rank_figure(const struct process *process); /* NaN for none */
