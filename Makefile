@@ -20,7 +20,7 @@ $(if $(MISSING),$(error missing packages: $(MISSING). Install them, or run tools
 warn_if_missing = $(foreach package,$(call missing,$(1)),$(warning missing package: $(package)))
 
 SHARED := $(wildcard lib/*/*.c lib/arch/$(ARCH)/*.c collector/*/*.c)
-SHIM := $(wildcard shim/*.c shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
+SHIM := $(wildcard shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
 TOOLS := $(wildcard tools/phprof/*.c tools/phprof/*/*.c)
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(SHARED))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(SHARED))
@@ -31,7 +31,7 @@ COMMAND_LIBRARIES := $(call archived,protobuf-c ncursesw tinfo) \
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
 
-include shim/library.mk tools/phprof/export/export.mk
+include library.mk tools/phprof/export/export.mk
 
 $(BUILD)/phprof: $(COMMAND_OBJECTS)
 	$(call step,LINK) $(LINK) $^ $(COMMAND_LIBRARIES)

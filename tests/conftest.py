@@ -2,6 +2,7 @@
 import os
 import resource
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,9 @@ def pytest_configure():
     if not (LIBRARY.exists() and PHPROF.exists()):
         raise pytest.UsageError(f"{PHPROF.parent} lacks the library or the command; run make")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # A script that starts the tests with & has these ignored, and so would every program here.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def refuse_unexpected_skip(report):

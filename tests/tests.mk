@@ -28,7 +28,12 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/command/tests/fuzz/%.c.o $(BUILD)/tested.a
 scripted:
 	@$(MAKE) BUILD=$(BUILD)/scripted CPPFLAGS='$(CPPFLAGS) -iquote tests/scripted' $(BUILD)/scripted/libphprof.so
 
-test: unit all scripted
+# The library again, for a program that starts and stops its own recordings.
+$(BUILD)/recordings.so: $(filter-out %/process/start.c.o,$(LIBRARY_OBJECTS)) \
+                        $(BUILD)/library/tests/system/recordings.c.o
+	$(call step,LINK) $(LINK) $(LIBRARY_FLAGS) -shared $^ $(LIBRARY_LINK_FLAGS)
+
+test: unit all scripted $(BUILD)/recordings.so
 	@$(call warn_if_missing,demo deb test)
 	$(PYTEST) $(TESTS)
 
@@ -39,7 +44,7 @@ unit: $(UNIT_TESTS)
 sanitize:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' sanitized-tests
 
-sanitized-tests: unit all
+sanitized-tests: unit all $(BUILD)/recordings.so
 	$(PYTEST) tests/system --ignore tests/system/test_install.py
 
 fuzz: all
@@ -60,4 +65,4 @@ bench: all $(BUILD)/tested.a
 	@set -f; TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 .PHONY: scripted bench test unit sanitize sanitized-tests fuzz
--include $(wildcard $(BUILD)/command/tests/*/*.d)
+-include $(wildcard $(BUILD)/*/tests/*/*.d)

@@ -39,7 +39,7 @@ static inline double function_key(const struct function *function, enum figure s
     return sort == BY_NAME ? 0 : function_figure(function, sort);
 }
 static inline double subtotal_key(const struct profile *profile, const struct subtotal *subtotal,
-                               enum figure sort) {
+                                  enum figure sort) {
     return sort == BY_NAME ? 0 : subtotal_figure(profile, subtotal, sort);
 }
 

@@ -5,7 +5,7 @@
 
 struct subtotal_sums {
     ARRAY(struct subtotal) subtotals; /* one for each function that the threads have */
-    uint32_t *places;           /* for each function: its index in `subtotals` plus one, or 0 */
+    uint32_t *places; /* for each function: its index in `subtotals` plus one, or 0 */
 };
 
 struct subtotal_sums subtotal_sums_for(const struct profile *profile);

@@ -52,7 +52,8 @@ double function_own_figure(const struct function *function, enum figure figure) 
     return kind_has_figure(function->kind, figure) ? function_figure(function, figure) : NAN;
 }
 
-double subtotal_figure(const struct profile *profile, const struct subtotal *subtotal, enum figure figure) {
+double subtotal_figure(const struct profile *profile, const struct subtotal *subtotal,
+                       enum figure figure) {
     switch (figure) {
     case FIGURE_SELF:
         return subtotal->self_ns;

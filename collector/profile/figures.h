@@ -50,7 +50,8 @@ double function_figure(const struct function *function, enum figure figure);
 /* The same, but also NaN where the function's kind has no such figure. */
 double function_own_figure(const struct function *function, enum figure figure);
 /* A subtotal's own figure where it has one, else its function's. */
-double subtotal_figure(const struct profile *profile, const struct subtotal *subtotal, enum figure figure);
+double subtotal_figure(const struct profile *profile, const struct subtotal *subtotal,
+                       enum figure figure);
 
 bool kind_has_figure(enum kind kind, enum figure figure);
 bool figure_is_estimated(const struct function *function, enum figure figure);

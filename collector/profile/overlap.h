@@ -1,8 +1,8 @@
 /* What two profiles have in common. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "collector/profile/profile.h"
+#include "lib/base/map.h"
 
 /* Each process by its identity. The caller frees the map. */
 struct map processes_by_identity(const struct profile *profile);

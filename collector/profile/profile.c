@@ -44,7 +44,8 @@ bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct su
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (!varint_read(thread->subtotals.bytes, thread->subtotals.size, &at, &fields[i]))
             return false;
-    *subtotal = (struct subtotal){(uint32_t)fields[0], fields[1], (double)fields[2], (double)fields[3]};
+    *subtotal =
+        (struct subtotal){(uint32_t)fields[0], fields[1], (double)fields[2], (double)fields[3]};
     *cursor = at;
     return true;
 }

@@ -3,9 +3,9 @@
  * are users' bytes, never NULL, and not yet safe to show. */
 #pragma once
 
-#include "lib/base/buffer.h"
 #include "collector/profile/durations.h"
 #include "collector/profile/kinds.h"
+#include "lib/base/buffer.h"
 
 #include <stdbool.h>
 
@@ -98,7 +98,7 @@ struct thread {
     uint32_t process;
     uint32_t tid;
     const char *name;
-    uint64_t threads;     /* more than 1 where ended threads were pooled */
+    uint64_t threads;        /* more than 1 where ended threads were pooled */
     struct buffer subtotals; /* packed: use thread_add_subtotal and thread_next_subtotal */
 };
 

@@ -1,9 +1,9 @@
 /* One description of each record serves both writing and reading, so the two cannot disagree. */
 #include "collector/profile/profile_file.h"
 
+#include "collector/profile/figures.h"
 #include "lib/base/hash.h"
 #include "lib/base/varint.h"
-#include "collector/profile/figures.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* Finds a profile's records by their identity, and adds those that are new. */
+#include "collector/profile/profile.h"
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
-#include "collector/profile/profile.h"
 
 #include <string.h>
 

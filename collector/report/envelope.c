@@ -1,6 +1,6 @@
 #include "collector/report/envelope.h"
-#include "lib/base/files.h"
 #include "collector/report/remarks.h"
+#include "lib/base/files.h"
 #include "lib/text/escape.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 enum { BRIEF_NOTES = 5 };
 
 void report_heading(struct buffer *out, const struct profile *profile, const struct style *style,
-                   const char *prefix) {
+                    const char *prefix) {
     const struct process *first = profile_first_process(profile);
     size_t processes = profile_process_count(profile), threads = profile_thread_count(profile);
     size_t calls = 0;
@@ -57,7 +57,7 @@ static void add_json_heading(struct buffer *out, const struct profile *profile, 
 }
 
 void report_begin(struct buffer *out, const struct profile *profile, const struct style *style,
-                 const char *key) {
+                  const char *key) {
     if (style->format == FORMAT_TEXT)
         report_heading(out, profile, style, "");
     else if (style->format == FORMAT_JSON)
@@ -125,7 +125,8 @@ static void add_json_remarks(struct buffer *out, const struct remarks *remarks) 
     buffer_add_text(out, "}\n");
 }
 
-void report_end(struct buffer *out, struct profile *profile, const struct style *style, bool brief) {
+void report_end(struct buffer *out, struct profile *profile, const struct style *style,
+                bool brief) {
     struct remarks remarks = remarks_of(profile);
     if (style->format == FORMAT_TEXT)
         add_text_remarks(out, &remarks, style, brief);
@@ -135,7 +136,7 @@ void report_end(struct buffer *out, struct profile *profile, const struct style 
 }
 
 void report_omitted(struct buffer *out, const struct style *style, size_t count, const char *one,
-                   const char *many) {
+                    const char *many) {
     if (count && style->format == FORMAT_TEXT)
         style_paragraph(out, style, TONE_FAINT, "and %s more %s (report --top 0 shows all)",
                         show_count((double)count).text, plural(count, one, many));

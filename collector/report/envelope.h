@@ -6,15 +6,15 @@
 
 /* In JSON, the table that follows is the value of `key`. */
 void report_begin(struct buffer *out, const struct profile *profile, const struct style *style,
-                 const char *key);
+                  const char *key);
 /* What report_begin writes in text, after a prefix. */
 void report_heading(struct buffer *out, const struct profile *profile, const struct style *style,
-                   const char *prefix);
+                    const char *prefix);
 /* `brief` keeps a few notes only, and none on patterns, which have their own warning at exit. */
 void report_end(struct buffer *out, struct profile *profile, const struct style *style, bool brief);
 
 /* In text, says how many rows were left out, if any. */
 void report_omitted(struct buffer *out, const struct style *style, size_t count, const char *one,
-                   const char *many);
+                    const char *many);
 /* A shell command on lines of its own, which can be pasted as they are. */
 void report_shell_line(struct buffer *out, const struct style *style, const char *command);

@@ -28,7 +28,8 @@ static bool waits_for_other_ranks(const struct function *function) {
                                              !strncasecmp(function->symbol, "PMPI_", 5));
 }
 
-static void add_subtotal(struct survey *survey, struct rank *rank, const struct subtotal *subtotal) {
+static void add_subtotal(struct survey *survey, struct rank *rank,
+                         const struct subtotal *subtotal) {
     struct spread *spread = &survey->ranks.spreads[subtotal->function];
     struct attendance *attendance = &survey->attendances[subtotal->function];
     if (!attendance->ranks || subtotal->total_ns < spread->min_ns) {

@@ -1,9 +1,9 @@
 #include "collector/report/remarks.h"
 
 #include "collector/analysis/selection.h"
-#include "lib/base/files.h"
 #include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
+#include "lib/base/files.h"
 #include "lib/text/style.h"
 
 #include <string.h>

@@ -48,6 +48,7 @@ void directive_obey(struct tables_header *tables, uint64_t directive) {
 /* A newer directive may have reached the tables just before the one that was read here. */
 void directive_catch_up(const struct run *run, struct tables_header *tables, uint64_t known) {
     tables->last_directive = known;
-    for (uint64_t directive; (directive = directive_read(run)) && directive != known; known = directive)
+    for (uint64_t directive; (directive = directive_read(run)) && directive != known;
+         known = directive)
         directive_obey(tables, directive);
 }

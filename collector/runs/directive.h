@@ -9,6 +9,6 @@ uint64_t directive_read(const struct run *run);
 bool directive_write(const struct run *run, uint64_t directive);
 void directive_obey(struct tables_header *tables, uint64_t directive);
 
-/* For new tables, once others can find them: obeys the run's directive, unless it is the `known` one.
- * `phprof control` writes first and looks for tables afterwards, so none can slip through. */
+/* For new tables, once others can find them: obeys the run's directive, unless it is the `known`
+ * one. `phprof control` writes first and looks for tables afterwards, so none can slip through. */
 void directive_catch_up(const struct run *run, struct tables_header *tables, uint64_t known);

@@ -2,8 +2,8 @@
  * that each counts once. A file is taken or left whole: merged figures cannot be separated. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "collector/profile/profile.h"
+#include "lib/base/map.h"
 
 struct duplicates {
     struct map left_out; /* by a file's key; the rest is of one pass */

@@ -1,7 +1,7 @@
 #include "collector/runs/elsewhere.h"
 
-#include "lib/base/map.h"
 #include "collector/runs/run_folder.h"
+#include "lib/base/map.h"
 
 #include <string.h>
 

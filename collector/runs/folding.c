@@ -1,13 +1,13 @@
 #include "collector/runs/folding.h"
 
-#include "lib/base/files.h"
-#include "lib/base/hash.h"
-#include "lib/base/map.h"
-#include "lib/base/strings.h"
 #include "collector/profile/profile_file.h"
 #include "collector/report/pooling.h"
 #include "collector/runs/image_file.h"
 #include "collector/runs/run_folder.h"
+#include "lib/base/files.h"
+#include "lib/base/hash.h"
+#include "lib/base/map.h"
+#include "lib/base/strings.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 #include "collector/runs/hints.h"
 
+#include "collector/settings/patterns.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
 #include "lib/elf/elf_file.h"
-#include "collector/settings/patterns.h"
 #include "lib/text/demangle.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "collector/runs/image_file.h"
 
-#include "lib/base/files.h"
-#include "lib/base/strings.h"
 #include "collector/profile/profile_file.h"
 #include "collector/runs/run_folder.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "collector/runs/image_reader.h"
 
-#include "lib/base/strings.h"
 #include "collector/profile/profile_file.h"
 #include "collector/runs/image_file.h"
 #include "collector/runs/spool.h"
 #include "collector/runs/tables_file.h"
+#include "lib/base/strings.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* Reads one process image from wherever it is now, or one file. */
 #pragma once
 
-#include "lib/base/files.h"
 #include "collector/profile/profile.h"
+#include "lib/base/files.h"
 
 enum outcome {
     LOADED,

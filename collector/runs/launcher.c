@@ -1,9 +1,9 @@
 #include "collector/runs/launcher.h"
 
+#include "collector/settings/settings.h"
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
 #include "lib/base/strings.h"
-#include "collector/settings/settings.h"
 
 #include <stdlib.h>
 #include <time.h>

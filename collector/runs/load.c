@@ -1,8 +1,8 @@
 #include "collector/runs/load.h"
 
-#include "lib/base/strings.h"
 #include "collector/runs/run_reader.h"
 #include "collector/settings/settings.h"
+#include "lib/base/strings.h"
 
 #include <errno.h>
 #include <stdlib.h>

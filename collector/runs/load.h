@@ -2,8 +2,8 @@
  * folder, or an output folder. Every error names the file. */
 #pragma once
 
-#include "lib/base/files.h"
 #include "collector/profile/profile.h"
+#include "lib/base/files.h"
 
 struct load_options {
     struct merge_options merge;

@@ -1,11 +1,11 @@
 #include "collector/runs/membership.h"
 
+#include "collector/runs/directive.h"
+#include "collector/runs/launcher.h"
+#include "collector/runs/tables_file.h"
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
 #include "lib/base/strings.h"
-#include "collector/runs/launcher.h"
-#include "collector/runs/directive.h"
-#include "collector/runs/tables_file.h"
 #include "lib/text/message.h"
 
 #include <errno.h>

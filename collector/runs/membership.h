@@ -14,7 +14,7 @@ struct membership {
     int32_t rank;             /* this process's own; -1 without a launcher */
     uint32_t faults_told;     /* what settings_read returned, where the user has been told */
     uint64_t choice;          /* a digest of the output folder and run name that were asked for */
-    uint64_t stale_directive;     /* a named run's directive from before the first process */
+    uint64_t stale_directive; /* a named run's directive from before the first process */
 };
 
 /* Makes this process the first of a new run, or of its part in a named one. `repeat`, unless 0, is

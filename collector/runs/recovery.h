@@ -2,8 +2,8 @@
  * they cannot write their own profile. Tables that cannot be finished stay for a later try. */
 #pragma once
 
-#include "lib/base/files.h"
 #include "collector/runs/run_folder.h"
+#include "lib/base/files.h"
 
 enum saving { SAVING_FAILED, SAVING_SPOOLED, SAVING_DONE };
 

@@ -1,14 +1,14 @@
 #include "collector/runs/run_reader.h"
 
-#include "lib/base/hash.h"
-#include "lib/base/strings.h"
-#include "lib/elf/runnable.h"
 #include "collector/runs/duplicates.h"
 #include "collector/runs/elsewhere.h"
 #include "collector/runs/folding.h"
 #include "collector/runs/image_reader.h"
 #include "collector/runs/recovery.h"
 #include "collector/runs/spool.h"
+#include "lib/base/hash.h"
+#include "lib/base/strings.h"
+#include "lib/elf/runnable.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 #include "collector/runs/segment.h"
 
-#include "lib/base/strings.h"
 #include "collector/runs/tmpfs.h"
+#include "lib/base/strings.h"
 
 #include <fcntl.h>
 #include <sched.h>

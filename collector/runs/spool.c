@@ -1,8 +1,8 @@
 #include "collector/runs/spool.h"
 
-#include "lib/base/strings.h"
 #include "collector/runs/folding.h"
 #include "collector/runs/image_file.h"
+#include "lib/base/strings.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
  * the run's folder lie apart, in phprof-KEY-UID.awaited, and are never folded. */
 #pragma once
 
-#include "lib/base/files.h"
 #include "collector/runs/run_folder.h"
+#include "lib/base/files.h"
 
 #include <time.h>
 

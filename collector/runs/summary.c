@@ -1,7 +1,7 @@
 #include "collector/runs/summary.h"
 
-#include "collector/report/flat.h"
 #include "collector/report/envelope.h"
+#include "collector/report/flat.h"
 #include "collector/runs/hints.h"
 #include "collector/runs/image_file.h"
 #include "collector/runs/recovery.h"

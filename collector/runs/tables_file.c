@@ -1,9 +1,9 @@
 #include "collector/runs/tables_file.h"
 
-#include "lib/base/files.h"
-#include "lib/base/strings.h"
 #include "collector/runs/segment.h"
 #include "collector/tables/collect.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Cuts comma-separated lists and @FILEs into single patterns. */
+#include "collector/settings/patterns.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
-#include "collector/settings/patterns.h"
 
 #include <errno.h>
 #include <string.h>

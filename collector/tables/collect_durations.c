@@ -22,7 +22,8 @@ static void add_calls(struct reading *reading, double ticks, uint64_t calls) {
 
 static void add_short_counters(struct reading *reading) {
     struct tally *tally = &reading->tally;
-    const uint64_t *counters = counters_at(reading->view, tally->short_counters, tally->short_count);
+    const uint64_t *counters =
+        counters_at(reading->view, tally->short_counters, tally->short_count);
     for (uint64_t ticks = 0; counters && ticks < tally->short_count; ticks++) {
         uint64_t calls = counters[ticks] + (tally->short_counters + ticks == reading->pending);
         if (!calls)

@@ -168,7 +168,7 @@ static void add_part(struct lane_sums *sums, const struct part *part) {
     double total = MAX(part->total_ticks, 0);
     double self = MIN(part->self_ticks, total);
     struct subtotal subtotal = {part->function, part->calls, total * sums->view->ns_per_tick,
-                          self * sums->view->ns_per_tick};
+                                self * sums->view->ns_per_tick};
     function->calls += subtotal.calls;
     if (!kind_is_mark(function->kind) && !function->estimated)
         function->untimed_calls += ticks_between(part->accounted_calls, part->calls);

@@ -137,7 +137,7 @@ struct edge {
     table_ref parent, context;
     table_ref call, next;
     table_ref tally;           /* 0 for a root and an excluded function */
-    table_ref short_counters;          /* the tally's, so that a usual call need not touch that */
+    table_ref short_counters;  /* the tally's, so that a usual call need not touch that */
     uint16_t short_limit;      /* below it, a duration has a counter and is not among the slowest */
     uint8_t skips, skips_left; /* calls left untimed between two samples */
     uint8_t epoch;             /* roughly when it was last used */
@@ -194,6 +194,7 @@ struct lane {
     struct tables_header *tables;
     struct frame *bottom; /* stands for the root; the calls are above it */
     struct lane_state *state;
+    void *extension;                /* what marks keep for the thread */
     table_ref next, edges, tallies; /* edges are listed oldest first */
     table_ref owner;                /* for a signal handler's lane, the lane that it found in use */
 

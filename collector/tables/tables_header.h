@@ -61,8 +61,8 @@ struct tables_header {
     uint64_t started_at, ended_at; /* on the wall clock: see clock.h */
     int64_t started_unix_ns;
 
-    uint64_t lost_events; /* calls and marks for which there was no room at all */
-    uint64_t sharing_children;     /* children that record here, since they could reach no file */
+    uint64_t lost_events;      /* calls and marks for which there was no room at all */
+    uint64_t sharing_children; /* children that record here, since they could reach no file */
     table_ref lanes, counts, notes, patterns, phases; /* heads of lists */
     uint32_t default_source;
 
@@ -73,7 +73,7 @@ struct tables_header {
     uint64_t root_identity;      /* of "/", which says where `run` has its meaning */
     uint32_t first_pid;          /* the process that concludes the run */
     uint32_t is_first;           /* this is the program that the run started */
-    uint64_t last_directive;         /* the run's directive that it obeyed last */
+    uint64_t last_directive;     /* the run's directive that it obeyed last */
     char membership[128];        /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
     int32_t exit_status, signal; /* with ENDING_EXITED; of a killed process, if its parent saw it */
     uint32_t forked;             /* these tables began at a fork, not at an exec */

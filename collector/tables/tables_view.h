@@ -1,8 +1,8 @@
 /* Checked access to tables that may be damaged, or changing. For the files that collect them. */
 #pragma once
 
-#include "lib/base/map.h"
 #include "collector/tables/tables.h"
+#include "lib/base/map.h"
 
 struct tables_view {
     const struct tables_header *header;

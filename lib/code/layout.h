@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/memory.h"
-#include "lib/code/unwind_entries.h"
 #include "lib/code/machine.h"
+#include "lib/code/unwind_entries.h"
 
 #define PATCHABLE_ENTRIES "__patchable_function_entries"
 

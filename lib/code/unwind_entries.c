@@ -125,13 +125,14 @@ static struct extent read_extent(const struct elf_file *elf, uint64_t address,
     extent.end = extent.start + read_pointer(&entry, common->pointer_encoding & 0x0f);
     if (common->has_augmentation_data)
         extent.has_landing_pads = take(&entry, read_leb128(&entry)).rest.size;
-    extent.starts = common->starts_as_called && starts_unchanged(entry) ? START_CALLED : START_OTHER;
+    extent.starts =
+        common->starts_as_called && starts_unchanged(entry) ? START_CALLED : START_OTHER;
     *instructions = entry;
     return extent;
 }
 
 void unwind_entries_visit(const struct elf_file *elf, void (*visit)(const struct extent *, void *),
-                  void *context) {
+                          void *context) {
     const Elf64_Phdr *segment = elf_file_segment(elf, PT_GNU_EH_FRAME);
     if (!segment)
         return;

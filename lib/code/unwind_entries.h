@@ -19,7 +19,7 @@ struct extent {
 
 /* Visits the extents in the table, in order of address. */
 void unwind_entries_visit(const struct elf_file *elf, void (*visit)(const struct extent *, void *),
-                  void *context);
+                          void *context);
 
 /* Instructions during which the caller's frame starts `offset` above one register. */
 struct unwind_row {

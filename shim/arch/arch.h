@@ -33,9 +33,9 @@ void cpu_copy_stub(char *stub, const char *model, const uintptr_t *site);
 /* Whether unwinders can pass a return stub on this system. */
 bool cpu_allows_stubs(void);
 
-/* PROT_EXEC, and whatever else the loader gave the module's code. */
-struct loaded_module;
-int cpu_code_protection(const struct loaded_module *module);
+/* PROT_EXEC, and whatever else the loader gave the code of a module with these properties: its
+ * PT_GNU_PROPERTY segment, or none. */
+int cpu_code_protection(const uint32_t *properties, size_t size);
 
 /* Calls `found` for each address that the code may compute for itself. It may find too many. */
 void cpu_find_taken_addresses(const uint8_t *code, size_t size,

@@ -2,7 +2,7 @@
  * calls in it, keeps its first regions and not its last, and is in no profile. */
 #include "collector/tables/clock.h"
 #include "shim/marks/marks.h"
-#include "shim/record/guard.h"
+#include "shim/runtime/guard.h"
 
 #include <sys/param.h>
 
@@ -28,7 +28,7 @@ struct event_list {
 __thread bool events_are_kept;
 
 static struct event_list *list_of(const struct lane *lane) {
-    return events_are_kept ? lane->state->events : NULL;
+    return events_are_kept ? marks_of(lane)->events : NULL;
 }
 
 struct renewal {
@@ -39,8 +39,8 @@ struct renewal {
 static void renew_list(void *argument) {
     const struct renewal *renewal = argument;
     struct lane *lane = renewal->lane;
-    mem_free(lane->state->events);
-    lane->state->events = NULL;
+    mem_free(marks_of(lane)->events);
+    marks_of(lane)->events = NULL;
     struct event_list *list;
     if (renewal->capacity > (SIZE_MAX - sizeof *list) / sizeof *list->splits)
         guard_out_of_memory();
@@ -49,7 +49,7 @@ static void renew_list(void *argument) {
     list = mem_resize(NULL, sizeof *list + renewal->capacity * sizeof *list->splits);
     *list = (struct event_list){.started = lane_now(lane) - lane_skipped_ticks(lane),
                                 .capacity = renewal->capacity};
-    lane->state->events = list;
+    marks_of(lane)->events = list;
 }
 
 void events_keep(size_t regions) {
@@ -58,7 +58,7 @@ void events_keep(size_t regions) {
         return;
     if (!guarded(renew_list, &(struct renewal){turn->lane, regions}))
         mark_misuse(turn->lane, "phprof_keep_events found no memory for so many regions", NULL);
-    events_are_kept = turn->lane->state->events;
+    events_are_kept = marks_of(turn->lane)->events;
     regions_reconsider();
     turn_release(turn);
 }

@@ -1,9 +1,8 @@
 #include "shim/marks/footprint.h"
 
-#include "lib/base/files.h"
 #include "collector/tables/clock.h"
-#include "shim/record/recorder.h"
-#include "shim/run/notes.h"
+#include "lib/base/files.h"
+#include "shim/storage/notes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,10 +38,6 @@ static struct memory_use walk_pages(uint64_t counted_rss_kb) {
 }
 
 struct memory_use footprint_read(void) {
-    if (recorder.sandboxed) {
-        note("the phases' memory cannot be read in a seccomp sandbox, and is shown as 0");
-        return (struct memory_use){0};
-    }
     struct buffer status = {0};
     file_read(OWN_FOLDER "status", LONGEST_FILE, &status);
     uint64_t rss_kb = field_kb(&status, "\nVmRSS:"), peak_kb = field_kb(&status, "\nVmHWM:");

@@ -4,30 +4,26 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "shim/marks/names.h"
-#include "shim/process/start.h"
-#include "shim/record/guard.h"
-#include "shim/run/notes.h"
-#include "shim/run/run.h"
+#include "shim/runtime/guard.h"
+#include "shim/storage/notes.h"
 
 #include <sys/param.h>
 
 enum { MOST_NAMED_MISUSES = 16, QUOTED_BYTES = 80 };
 
+bool marks_read_cpu_time;
+
 struct turn *mark_take_turn(uintptr_t stack_pointer) {
-    if (UNLIKELY(!recorder.started))
+    if (UNLIKELY(!recorder_is_ready))
         start_early();
     struct turn *turn = turn_take(stack_pointer);
     if (!turn && thread_is_recording())
-        __atomic_add_fetch(&wiped.tables->lost_events, 1, __ATOMIC_RELAXED);
+        count_loss();
     return turn;
 }
 
-bool marks_read_cpu_time(void) {
-    return settings.cpu_time && !recorder.sandboxed;
-}
-
 uint64_t mark_cpu_ns(void) {
-    return marks_read_cpu_time() ? cpu_clock_read() : 0;
+    return marks_read_cpu_time ? cpu_clock_read() : 0;
 }
 
 uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t end_ns,
@@ -61,7 +57,7 @@ static void note_misuse(void *argument) {
 }
 
 void mark_misuse(struct lane *lane, const char *what, const char *name) {
-    struct misuse misuse = {&lane->state->misuses, what, name};
+    struct misuse misuse = {&marks_of(lane)->misuses, what, name};
     uint64_t *count = map_get_pointer(misuse.notes, misuse_key(&misuse));
     if (count)
         __atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
@@ -77,8 +73,8 @@ static void run_directive(void *argument) {
     (*(directive **)argument)(wiped.tables);
 }
 
-/* The guard keeps two threads' directives apart. This thread then obeys at once, since on the CPU clock
- * a directive takes effect only then. */
+/* The guard keeps two threads' directives apart. This thread then obeys at once, since on the CPU
+ * clock a directive takes effect only then. */
 static void give_directive(directive *given) {
     struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
     if (!turn)
@@ -104,23 +100,17 @@ static void reset_thread(void) {
     struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
     if (!turn)
         return;
-    recorder.keeps_threads_apart = true;
-    if (turn->lane->threads > 1) {
+    if (!lane_reset_thread(turn->lane))
         mark_misuse(turn->lane,
                     "phprof_reset_thread did nothing: the thread's figures were already pooled "
                     "with those of ended threads",
                     NULL);
-    } else {
-        uint64_t now = lane_now(turn->lane);
-        for (struct lane *lane = turn->lane; lane; lane = lane->state->inner)
-            lane_clear(lane, now);
-    }
     turn_release(turn);
 }
 
 static void set_cpu_time(int on) {
     start_early();
-    settings.cpu_time = on;
+    marks_read_cpu_time = on;
 }
 
 EXPORTED const struct phprof_library phprof_library_1 = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "phprof.h"
-#include "shim/record/general_path.h"
+#include "shim/record/recorder.h"
 
 /* As if the mark were a call that has pushed little: inside its caller, but no deeper. */
 #define MARK_STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa() - 2 * sizeof(void *))
@@ -13,10 +13,26 @@ struct moment {
     uint64_t upkeep_ticks; /* the lane's, by then */
 };
 
+/* What marks keep with each lane. */
+struct lane_marks {
+    struct map timers, misuses;
+    struct timer *last_timer;
+    size_t running_timers;
+    struct event_list *events;
+};
+
+static inline struct lane_marks *marks_of(const struct lane *lane) {
+    return lane->extension;
+}
+
+/* A mark can come before the library's constructor, so the process's life defines this one. It does
+ * nothing until libc is ready. */
+void start_early(void);
+
 /* marks.c */
+extern HIDDEN bool marks_read_cpu_time;
 /* turn_take, also for a mark that comes before the library's constructor. */
 struct turn *mark_take_turn(uintptr_t stack_pointer);
-bool marks_read_cpu_time(void);
 uint64_t mark_cpu_ns(void);
 /* The CPU time between two readings, which cannot exceed the `ticks` that were recorded. */
 uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t end_ns,

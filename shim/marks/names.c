@@ -1,8 +1,8 @@
 #include "shim/marks/names.h"
 
 #include "lib/base/buffer.h"
-#include "shim/registry.h"
-#include "shim/run/notes.h"
+#include "shim/modules/registry.h"
+#include "shim/storage/notes.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 /* Phases belong to the process, so they are kept apart from all lanes, and on the wall clock. */
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
-#include "shim/entries.h"
 #include "shim/marks/footprint.h"
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
-#include "shim/record/guard.h"
-#include "shim/registry.h"
+#include "shim/modules/entries.h"
+#include "shim/modules/registry.h"
+#include "shim/runtime/guard.h"
 
 static struct {
     struct function_record *function; /* NULL between phases */
@@ -17,7 +17,7 @@ static struct {
 static struct map entries; /* by function */
 
 static uint64_t process_cpu_ns(void) {
-    return marks_read_cpu_time() ? system_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
+    return marks_read_cpu_time ? process_cpu_clock_read() : 0;
 }
 
 static void obey_reset(struct lane *lane, struct phase_entry *entry) {

@@ -1,13 +1,13 @@
 /* The program reads its own figures, through the same collector and tables as `phprof report`. */
-#include "collector/report/flat.h"
 #include "collector/report/envelope.h"
+#include "collector/report/flat.h"
 #include "collector/tables/collect.h"
 #include "lib/text/demangle.h"
 #include "lib/text/escape.h"
 #include "shim/marks/marks.h"
-#include "shim/process/calibration.h"
-#include "shim/record/guard.h"
-#include "shim/run/storage.h"
+#include "shim/record/calibration.h"
+#include "shim/runtime/guard.h"
+#include "shim/storage/storage.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,7 +67,6 @@ static uint32_t find_row(struct profile *profile, const char *name) {
 static bool collect_so_far(struct profile *profile) {
     struct profile by_phase = {0};
     struct buffer error = {0};
-    calibration_measure_rate();
     calibration_publish(wiped.tables);
     bool collected = collect_tables(wiped.tables, storage_size(), true, &by_phase, &error) &&
                      profile_merge(profile, &by_phase, &(struct merge_options){0}, &error);
@@ -137,7 +136,7 @@ static enum unit unit_of(int format) {
 
 static struct style style_of(const struct query *query) {
     enum format format = format_of(query->format);
-    bool may_be_terminal = format == FORMAT_TEXT && !recorder.sandboxed;
+    bool may_be_terminal = format == FORMAT_TEXT;
     struct style style = style_for(may_be_terminal ? fileno(query->file) : -1);
     style.format = format;
     style.cycles_per_ns = profile_cycles_per_ns(&query->profile);

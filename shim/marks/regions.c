@@ -2,9 +2,9 @@
  * is a literal, and otherwise by its hash. */
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
+#include "shim/modules/registry.h"
 #include "shim/record/fast_path.h"
-#include "shim/record/guard.h"
-#include "shim/run/run.h"
+#include "shim/runtime/guard.h"
 
 /* Each return carries the regions that its function left open, so those must be few. */
 enum { MOST_FRAMES = 4096 };
@@ -68,13 +68,19 @@ struct naming {
 
 static void look_up_name(void *argument) {
     const struct naming *naming = argument;
-    naming->arrival->function = name_record(naming->name, KIND_REGION);
+    naming->arrival->subject = name_record(naming->name, KIND_REGION);
     if (naming->may_use_address && name_is_literal(naming->name, naming->arrival->site))
         naming->arrival->key = (uintptr_t)naming->name;
 }
 
+static struct description describe(const struct lane *lane, const struct arrival *arrival) {
+    (void)lane;
+    struct function_record *region = arrival->subject;
+    return (struct description){region && !region->excluded ? region : NULL, .site = arrival->site};
+}
+
 static table_ref count_region(struct lane *lane, const char *name, struct arrival *arrival) {
-    if (lane->state->paused)
+    if (lane_is_paused(lane))
         return 0;
     frames_repair(lane, arrival);
     table_ref context = lane->top->context;
@@ -91,8 +97,11 @@ static table_ref count_region(struct lane *lane, const char *name, struct arriva
 /* With no `start`, the region begins when all else is done. */
 static void open_region(struct lane *lane, const char *name, uintptr_t site,
                         uintptr_t stack_pointer, struct moment start) {
-    struct arrival arrival = {
-        .site_key = site, .frame_key = FRAME_REGION, .stack_pointer = stack_pointer, .site = site};
+    struct arrival arrival = {.site_key = site,
+                              .frame_key = FRAME_REGION,
+                              .stack_pointer = stack_pointer,
+                              .site = site,
+                              .describe = describe};
     if (regions.open - regions.folded >= MOST_FRAMES) {
         mark_misuse(lane,
                     "too many regions are open at once, as when phprof_begin lacks its "
@@ -186,7 +195,7 @@ NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site) {
 
 ALWAYS_INLINE bool may_open_quickly(const struct lane *lane, const struct frame *parent) {
     return LIKELY(self.turns[0].state <= parent->stack_pointer) && LIKELY(parent != lane->last) &&
-           LIKELY(regions.open < regions.quick_limit) && LIKELY(!settings.cpu_time);
+           LIKELY(regions.open < regions.quick_limit) && LIKELY(!marks_read_cpu_time);
 }
 
 /* Gives up the turn, which holds the mark's stack pointer. */

@@ -1,10 +1,10 @@
 /* A timer is a tally with no edge. Its whole time goes to the phase in which it started. */
 #include "collector/tables/clock.h"
-#include "shim/entries.h"
 #include "shim/marks/marks.h"
 #include "shim/marks/names.h"
-#include "shim/record/guard.h"
-#include "shim/registry.h"
+#include "shim/modules/entries.h"
+#include "shim/modules/registry.h"
+#include "shim/runtime/guard.h"
 
 struct timer {
     struct function_record *function;
@@ -24,7 +24,7 @@ struct request {
 static void prepare_timer(void *argument) {
     const struct request *request = argument;
     struct lane *lane = request->lane;
-    struct lane_state *state = lane->state;
+    struct lane_marks *state = marks_of(lane);
     struct timer *timer = map_get_pointer(&state->timers, request->key);
     if (!timer) {
         timer = mem_zeroed(1, sizeof *timer);
@@ -36,27 +36,25 @@ static void prepare_timer(void *argument) {
     table_ref function = timer->function->excluded ? 0 : function_ref(timer->function);
     table_ref tally = function ? tally_for(lane, function) : 0;
     timer->tally = tally ? table_at(lane->tables, tally) : NULL;
-    timer->phase = state->phase;
+    timer->phase = lane_phase(lane);
 }
 
 static struct timer *timer_to_start(struct lane *lane, const char *name) {
     struct request request = {lane, name, name_key(name, KIND_TIMER)};
-    struct timer *timer = map_get_pointer(&lane->state->timers, request.key);
-    if (timer && (timer->running || timer->phase == lane->state->phase))
+    struct timer *timer = map_get_pointer(&marks_of(lane)->timers, request.key);
+    if (timer && (timer->running || timer->phase == lane_phase(lane)))
         return timer;
     lane_upkeep(lane, prepare_timer, &request);
-    return map_get_pointer(&lane->state->timers, request.key);
+    return map_get_pointer(&marks_of(lane)->timers, request.key);
 }
 
 static void start(struct lane *lane, struct timer *timer) {
     timer->running = true;
-    lane->state->running_timers++;
-    if (lane->state->paused || timer->function->excluded)
+    marks_of(lane)->running_timers++;
+    if (lane_is_paused(lane) || timer->function->excluded)
         return;
-    if (!timer->tally) {
-        __atomic_add_fetch(&lane->tables->lost_events, 1, __ATOMIC_RELAXED);
-        return;
-    }
+    if (!timer->tally)
+        return count_loss();
     timer->tally->starts++;
     timer->cpu_start = mark_cpu_ns();
     lane->last_event = lane_now(lane);
@@ -79,7 +77,7 @@ void timer_start(const char *name) {
 static void stop(struct lane *lane, struct timer *timer, uint64_t now, bool timed) {
     struct tally *tally = timer->tally;
     timer->running = false;
-    lane->state->running_timers--;
+    marks_of(lane)->running_timers--;
     if (!tally || !tally->started)
         return;
     uint64_t ticks = ticks_between(tally->started + lane_skipped_ticks(lane), now);
@@ -100,7 +98,7 @@ void timer_stop(const char *name) {
         return;
     struct lane *lane = turn->lane;
     uint64_t now = lane_now(lane);
-    struct timer *timer = map_get_pointer(&lane->state->timers, name_key(name, KIND_TIMER));
+    struct timer *timer = map_get_pointer(&marks_of(lane)->timers, name_key(name, KIND_TIMER));
     if (timer && timer->running)
         stop(lane, timer, now, true);
     else
@@ -109,7 +107,7 @@ void timer_stop(const char *name) {
 }
 
 void timers_abandon(struct lane *lane, uint64_t now) {
-    for (struct timer *timer = lane->state->last_timer; timer && lane->state->running_timers;
+    for (struct timer *timer = marks_of(lane)->last_timer; timer && marks_of(lane)->running_timers;
          timer = timer->next) {
         if (timer->running) {
             stop(lane, timer, now, false);

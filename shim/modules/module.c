@@ -3,13 +3,14 @@
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
 #include "lib/base/strings.h"
-#include "shim/entries.h"
+#include "shim/modules/entries.h"
+#include "shim/modules/journal.h"
 #include "shim/modules/origin.h"
-#include "shim/patch/patch.h"
-#include "shim/record/guard.h"
-#include "shim/record/recorder.h"
-#include "shim/stacks.h"
+#include "shim/modules/registry.h"
+#include "shim/modules/stacks.h"
+#include "shim/runtime/guard.h"
 
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <gnu/lib-names.h>
 #include <string.h>
@@ -44,7 +45,7 @@ const struct unwind_index *module_unwind_index(const struct loaded_module *modul
 
 struct elf_file *module_elf(const struct loaded_module *module) {
     struct module_file *file = module->file;
-    if (file->elf || file->unreadable || recorder.sandboxed)
+    if (file->elf || file->unreadable)
         return file->elf;
     file->elf = origin_open(module);
     file->unreadable = !file->elf;
@@ -98,12 +99,26 @@ static struct module_file *file_of(const struct dl_phdr_info *info,
     return file;
 }
 
+static void forget_findings(struct loaded_module *module) {
+    map_free(&module->hooked);
+    map_free(&module->public_addresses);
+    map_free(&module->kept_slots);
+}
+
+void modules_undo(void) {
+    for (struct loaded_module *module = loaded_modules; module; module = module->next) {
+        journal_undo(module);
+        forget_findings(module);
+        map_free(&module->file->detours);
+        module->prepared = false;
+    }
+}
+
 static void drop(struct loaded_module **link) {
     struct loaded_module *module = *link;
     __atomic_store_n(link, module->next, __ATOMIC_SEQ_CST);
     last_found = NULL;
-    if (module->prepared)
-        patch_forget(module);
+    journal_free(module->journal);
     stacks_forget();
     entries_note_unload(module->file);
     struct elf_file *elf = module->file->elf;
@@ -111,12 +126,8 @@ static void drop(struct loaded_module **link) {
     module->file->unreadable = false;
     elf_file_close(elf);
     mem_free(module->scope.modules.items);
-    map_free(&module->hooked);
-    map_free(&module->public_addresses);
     map_free(&module->private_addresses);
-    map_free(&module->kept_slots);
-    if (module->moved_slots)
-        munmap(module->moved_slots, module->moved_slots_size);
+    forget_findings(module);
     mem_free(module);
 }
 
@@ -168,6 +179,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
         module->is_ours =
             (refresh->ours && serves_us(info)) || module_holds(module, (uintptr_t)visit);
         module->at_start = refresh->at_start;
+        module->journal = journal_new();
         module->file = file_of(info, module, build_id);
         module->next = *refresh->link;
         __atomic_store_n(refresh->link, module, __ATOMIC_SEQ_CST);
@@ -193,6 +205,12 @@ static void read_scope(struct loaded_module *module, const struct scope *joining
         scope_read(&module->scope, module->bias + dynamic->p_vaddr, joining);
 }
 
+static __thread bool opens_globally;
+
+void modules_expect_dlopen(int flags) {
+    opens_globally = flags & RTLD_GLOBAL;
+}
+
 /* This thread's dlopen has just brought in `opened`, and perhaps others. If they are to be global,
  * the slots that older modules have not bound yet may lead to them. */
 static void read_scopes(const struct loaded_module *opened) {
@@ -200,12 +218,12 @@ static void read_scopes(const struct loaded_module *opened) {
         if (!module->at_start && !module->prepared && !module->scope.modules.count)
             read_scope(module, NULL);
     for (struct loaded_module *module = loaded_modules; module; module = module->next) {
-        if (self.opens_globally && module->scope.is_open && module != opened) {
+        if (opens_globally && module->scope.is_open && module != opened) {
             read_scope(module, &opened->scope);
             module->calls_later_modules = true;
         }
     }
-    self.opens_globally = false;
+    opens_globally = false;
 }
 
 static void refresh_list(void *argument) {

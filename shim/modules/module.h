@@ -5,9 +5,7 @@
 #include "lib/elf/elf_file.h"
 #include "shim/modules/dynamic.h"
 #include "shim/modules/scope.h"
-
-/* A record's place in the tables, which is good only until the next fork. See entries.c. */
-typedef uint64_t recorded_ref;
+#include "shim/storage/records.h"
 
 /* What a module is, wherever and however often it is loaded. Never freed. */
 struct module_file {
@@ -43,13 +41,14 @@ struct loaded_module {
     bool calls_later_modules;
     bool sought_mcount, calls_mcount; /* see runtimes.c */
 
+    struct journal *journal;
+
+    /* What the sources have found out about it. */
     struct map hooked;            /* function records, by the address that hooks are given */
     struct map public_addresses;  /* see symbols/addresses.c */
     struct map private_addresses; /* the same */
-    bool scanned;
+    bool scanned;                 /* for those */
     struct map kept_slots; /* thunks, by slots that keep their value: see symbols/direct_calls.h */
-    void *moved_slots;
-    size_t moved_slots_size;
 };
 
 extern struct loaded_module *loaded_modules;
@@ -57,6 +56,12 @@ extern struct loaded_module *loaded_modules;
 /* Outside the guard: brings the list up to date. `initialising` is an address in a module whose
  * constructors are about to run, or 0. With `ours`, we have just loaded what is new. */
 void modules_refresh(uintptr_t initialising, bool ours);
+
+/* Outside the guard, at the entry of dlopen. */
+void modules_expect_dlopen(int flags);
+
+/* Undoes every module's journal, and leaves the module to be prepared again. */
+void modules_undo(void);
 
 struct loaded_module *module_at(uintptr_t address); /* or NULL */
 

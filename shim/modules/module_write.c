@@ -3,11 +3,25 @@
 #include "cpu.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* Not through the gate: in a sandbox this follows dlopen, which has just made the same call. */
+static bool protect(const struct module_writer *pages, int protection) {
+    return !raw_syscall(SYS_mprotect, (long)pages->start, (long)(pages->end - pages->start),
+                        protection, 0);
+}
+
+static int code_protection(const struct loaded_module *module) {
+    const Elf64_Phdr *properties = module_segment(module, PT_GNU_PROPERTY);
+    return properties ? cpu_code_protection((const uint32_t *)(module->bias + properties->p_vaddr),
+                                            properties->p_memsz)
+                      : cpu_code_protection(NULL, 0);
+}
 
 void module_writer_close(struct module_writer *writer) {
     if (writer->end > writer->start)
-        mprotect((void *)writer->start, writer->end - writer->start, writer->protection);
+        protect(writer, writer->protection);
     writer->start = writer->end = 0;
 }
 
@@ -25,7 +39,7 @@ static struct module_writer pages_around(const struct loaded_module *module, uin
         if (address >= start && address < (end & -page)) {
             bool code = segment->p_type == PT_LOAD && segment->p_flags & PF_X;
             pages = (struct module_writer){module, start & -page, end & -page,
-                                           PROT_READ | (code ? cpu_code_protection(module) : 0)};
+                                           PROT_READ | (code ? code_protection(module) : 0)};
         }
     }
     return pages;
@@ -37,8 +51,7 @@ bool module_write(struct module_writer *writer, const void *word, uintptr_t valu
         struct module_writer pages = pages_around(writer->module, address);
         if (pages.end) {
             module_writer_close(writer);
-            if (mprotect((void *)pages.start, pages.end - pages.start,
-                         pages.protection | PROT_WRITE) != 0)
+            if (!protect(&pages, pages.protection | PROT_WRITE))
                 return false;
             *writer = pages;
         }

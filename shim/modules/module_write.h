@@ -1,4 +1,5 @@
-/* Changes words of a loaded module, read-only or not, and leaves their protection as it was. */
+/* Changes words of a loaded module, read-only or not, and leaves their protection as it was.
+ * This is for journal.c, and for the library's own slots. */
 #pragma once
 
 #include "shim/modules/module.h"

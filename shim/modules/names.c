@@ -2,9 +2,8 @@
 
 #include "lib/elf/elf_packed.h"
 #include "lib/text/source_names.h"
-#include "shim/record/guard.h"
-#include "shim/record/recorder.h"
-#include "shim/run/notes.h"
+#include "shim/runtime/guard.h"
+#include "shim/storage/notes.h"
 
 #include <errno.h>
 #include <string.h>

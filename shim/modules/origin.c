@@ -2,7 +2,6 @@
 
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
-#include "shim/record/recorder.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -36,7 +35,7 @@ static struct link link_to(const struct loaded_module *module) {
 }
 
 static bool read_link(const char *link, char target[PATH_MAX]) {
-    ssize_t length = recorder.sandboxed ? -1 : readlink(link, target, PATH_MAX - 1);
+    ssize_t length = readlink(link, target, PATH_MAX - 1);
     target[length > 0 ? length : 0] = 0;
     return *target == '/';
 }

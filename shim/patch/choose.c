@@ -2,7 +2,6 @@
 
 #include "cpu.h"
 #include "shim/modules/names.h"
-#include "shim/run/run.h"
 
 /* Calls to an IFUNC arrive at the implementation that its resolver picks. */
 static struct elf_function as_called(const struct loaded_module *module,
@@ -16,12 +15,12 @@ static struct elf_function as_called(const struct loaded_module *module,
 
 /* A function is left out if any of its names is. */
 static void drop_excluded(struct plan *plan, const struct loaded_module *module,
-                          struct elf_file *names) {
+                          struct elf_file *names, struct settings *settings) {
     struct map excluded = {0};
     size_t count, kept = 0;
     const struct elf_function *functions = elf_file_functions(names, &count);
     for (size_t i = 0; i < count; i++)
-        if (names_match(&settings.exclude, functions[i].name, module))
+        if (names_match(&settings->exclude, functions[i].name, module))
             map_put(&excluded, as_called(module, functions[i]).address, true);
     ARRAY_EACH (patch, plan->patches)
         if (!map_get(&excluded, patch->function.address))
@@ -30,13 +29,13 @@ static void drop_excluded(struct plan *plan, const struct loaded_module *module,
     map_free(&excluded);
 }
 
-void choose_functions(struct plan *plan, const struct loaded_module *module,
-                      struct elf_file *names) {
+void choose_functions(struct plan *plan, const struct loaded_module *module, struct elf_file *names,
+                      struct settings *settings) {
     size_t count;
     const struct elf_function *functions = elf_file_functions(names, &count);
     for (size_t i = 0; i < count; i++)
-        if (names_match(&settings.patch, functions[i].name, module))
+        if (names_match(&settings->patch, functions[i].name, module))
             plan_add(plan, as_called(module, functions[i]));
-    if (plan->patches.count && settings.exclude.list.count)
-        drop_excluded(plan, module, names);
+    if (plan->patches.count && settings->exclude.list.count)
+        drop_excluded(plan, module, names, settings);
 }

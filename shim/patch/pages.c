@@ -1,7 +1,5 @@
 #include "shim/patch/pages.h"
 
-#include "shim/modules/module_write.h"
-
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -51,7 +49,7 @@ struct thunk_pages pages_map_near(const struct loaded_module *module, size_t siz
     return (struct thunk_pages){start, start ? size : 0};
 }
 
-void pages_unmap(struct thunk_pages pages) {
+static void pages_unmap(struct thunk_pages pages) {
     if (pages.size)
         munmap(pages.start, pages.size);
 }
@@ -64,12 +62,8 @@ bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
     return mprotect(pages->start, used, PROT_READ | PROT_EXEC) == 0;
 }
 
-static const uintptr_t *word_at(uintptr_t address) {
-    return (const uintptr_t *)(address & -sizeof(uintptr_t));
-}
-
 bool pages_can_edit(const struct loaded_module *module, uintptr_t address) {
-    return pages_edit(module, &(struct edit){address, 1, {*(const uint8_t *)address}}, 1);
+    return journal_edit_code(module, &(struct edit){address, 1, {*(const uint8_t *)address}}, 1);
 }
 
 /* A debugger's breakpoint, another tool's hook or a text relocation must not be lost. */
@@ -88,27 +82,4 @@ static bool announces_itself(const struct loaded_module *module) {
 bool pages_may_be_running(const struct loaded_module *module) {
     return !__libc_single_threaded &&
            (module->at_start || module->found_late || !announces_itself(module));
-}
-
-/* Calls nothing in libc, which may be the very code that is half patched. */
-static bool write_edit(struct module_writer *writer, const struct edit *edit) {
-    for (unsigned i = 0; i < edit->size; i++) {
-        const uintptr_t *word = word_at(edit->address + i);
-        unsigned shift = CHAR_BIT * (edit->address + i - (uintptr_t)word);
-        uintptr_t others = *word & ~((uintptr_t)UINT8_MAX << shift);
-        if (!module_write(writer, word, others | (uintptr_t)edit->bytes[i] << shift))
-            return false;
-    }
-    return true;
-}
-
-bool pages_edit(const struct loaded_module *module, const struct edit *edits, size_t count) {
-    struct module_writer writer = {.module = module};
-    size_t written = 0;
-    while (written < count && write_edit(&writer, &edits[written]))
-        written++;
-    for (size_t i = 0; i < written; i++)
-        __builtin___clear_cache((char *)edits[i].address, (char *)edits[i].address + edits[i].size);
-    module_writer_close(&writer);
-    return written == count;
 }

@@ -1,7 +1,7 @@
 /* The pages that patching writes to: new ones for thunks, and a module's own code. */
 #pragma once
 
-#include "shim/patch/emit.h"
+#include "shim/modules/journal.h"
 
 struct thunk_pages {
     uint8_t *start; /* NULL if there are none */
@@ -14,14 +14,9 @@ struct thunk_pages pages_map_near(const struct loaded_module *module, size_t siz
 /* Gives back the pages past `end`, and makes the others executable instead of writable. */
 bool pages_seal(struct thunk_pages *pages, const uint8_t *end);
 
-void pages_unmap(struct thunk_pages pages);
-
 /* Whether the system lets the code at `address` be written. */
 bool pages_can_edit(const struct loaded_module *module, uintptr_t address);
 
 /* These two need the module's file. The addresses are the file's. */
 bool pages_are_unchanged(const struct loaded_module *module, uint64_t start, uint64_t end);
 bool pages_may_be_running(const struct loaded_module *module); /* in another thread */
-
-/* The one place that writes to a module's code. No other thread may be running it. */
-bool pages_edit(const struct loaded_module *module, const struct edit *edits, size_t count);

@@ -1,16 +1,15 @@
 #include "shim/patch/refusals.h"
 
 #include "lib/text/demangle.h"
-#include "shim/run/notes.h"
-#include "shim/run/run.h"
+#include "shim/storage/notes.h"
 
 #include <string.h>
 
 /* The patterns that spell a name out. */
-static struct patterns exact_patterns(void) {
+static struct patterns exact_patterns(const struct patterns *all) {
     struct patterns exact = {0};
     struct buffer error = {0};
-    ARRAY_EACH (pattern, settings.patch.list)
+    ARRAY_EACH (pattern, all->list)
         if (strcspn(pattern->text, "*?[") >= strcspn(pattern->text, "@"))
             patterns_add_lines(&exact, pattern->text, strlen(pattern->text), &error);
     buffer_free(&error);
@@ -48,13 +47,14 @@ static bool is_no_loss(enum refusal refusal) {
     return refusal == REFUSAL_STARTUP || refusal == REFUSAL_FRAGMENT;
 }
 
-void refusals_note(const struct plan *plan, const struct loaded_module *module) {
+void refusals_note(const struct plan *plan, const struct loaded_module *module,
+                   const struct patterns *chosen) {
     struct {
         const struct patch *first;
         size_t count;
     } groups[REFUSAL_COUNT] = {0};
     const char *name = module->file->name;
-    struct patterns exact = exact_patterns();
+    struct patterns exact = exact_patterns(chosen);
     ARRAY_EACH (patch, plan->patches) {
         if (patch->is_bystander || (!patch->refusal && !patch->reads_caller) ||
             came_with_its_function(patch, &exact, module))

@@ -1,6 +1,7 @@
 #include "shim/patch/thunk.h"
 
 #include "shim/patch/pages.h"
+#include "shim/patch/patch.h"
 
 enum {
     THUNK_ALIGNMENT = 16,

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "lib/code/plan.h"
-#include "shim/patch/emit.h"
+#include "shim/arch/emit.h"
+#include "shim/modules/module.h"
 
 struct thunk_writer {
     const struct loaded_module *module;

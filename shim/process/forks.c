@@ -1,6 +1,6 @@
 #include "shim/process/forks.h"
 
-#include "shim/process/answer.h"
+#include "shim/detours/role.h"
 #include "shim/process/launches.h"
 #include "shim/process/process.h"
 #include "shim/record/recorder.h"
@@ -30,12 +30,13 @@ static void wipe(void) {
 /* Now, while it still has its parent's privileges and root. */
 void forks_start_child(void) {
     wipe();
-    process_open_child();
+    recorder_has_tables();
 }
 
 /* After a fork in a signal handler, the child would finish the interrupted event in the parent's
  * tables. */
-void forks_watch_fork(struct saved_registers *call) {
+void forks_watch_fork(struct saved_registers *call, int unused) {
+    (void)unused;
     if (kernel_wipes && !event_is_under_way())
         return;
     uintptr_t child = call_target(call, call->arguments[0], call->arguments[1]);
@@ -54,7 +55,8 @@ static int run_child(void *argument) {
     return status;
 }
 
-void forks_watch_clone(struct saved_registers *call) {
+void forks_watch_clone(struct saved_registers *call, int unused) {
+    (void)unused;
     uintptr_t *function = &call->arguments[0], flags = call->arguments[2];
     if (*function && *function != (uintptr_t)run_child && !(flags & (CLONE_VM | CLONE_SETTLS))) {
         child_function = (int (*)(void *))(*function);
@@ -67,10 +69,9 @@ void forks_watch_syscall(struct saved_registers *call) {
     int number = (int)call->arguments[0];
     uintptr_t flags = call->arguments[1], stack = call->arguments[2];
     if (number == SYSCALL_FORK || (number == SYS_clone && !(flags & CLONE_VM) && !stack))
-        forks_watch_fork(call);
+        forks_watch_fork(call, 0);
     else if (number == SYS_execve || number == SYS_execveat)
-        launches_watch(number == SYS_execve ? ROLE_EXECVE : ROLE_EXECVEAT, call,
-                       call->arguments + 1);
+        launches_watch_syscall(call, number == SYS_execve ? LIKE_EXECVE : LIKE_EXECVEAT);
     else if (number == SYS_exit_group)
         process_finish((int)call->arguments[1]);
 }

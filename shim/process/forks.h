@@ -9,6 +9,6 @@ void forks_prepare(void);
 void forks_start_child(void);
 
 /* At the entry of _Fork, clone and syscall. */
-void forks_watch_fork(struct saved_registers *call);
-void forks_watch_clone(struct saved_registers *call);
+void forks_watch_fork(struct saved_registers *call, int unused);
+void forks_watch_clone(struct saved_registers *call, int unused);
 void forks_watch_syscall(struct saved_registers *call);

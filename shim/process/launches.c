@@ -1,14 +1,15 @@
 #include "shim/process/launches.h"
 
+#include "collector/settings/settings.h"
 #include "lib/base/files.h"
 #include "lib/elf/elf_file.h"
 #include "lib/elf/runnable.h"
-#include "collector/settings/settings.h"
-#include "shim/process/answer.h"
+#include "shim/detours/role.h"
 #include "shim/process/process.h"
-#include "shim/record/guard.h"
 #include "shim/record/recorder.h"
-#include "shim/run/notes.h"
+#include "shim/runtime/gate.h"
+#include "shim/runtime/guard.h"
+#include "shim/storage/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,21 +28,21 @@ struct signature {
 enum { AFTER_THE_LIST = UINT8_MAX };
 
 static const struct signature signatures[] = {
-    [ROLE_EXECL] = {.name = 1, .is_variadic = true},
-    [ROLE_EXECLE] = {.name = 1, .environment = AFTER_THE_LIST, .is_variadic = true},
-    [ROLE_EXECLP] = {.name = 1, .searches_path = true, .is_variadic = true},
-    [ROLE_EXECV] = {.name = 1},
-    [ROLE_EXECVE] = {.name = 1, .environment = 3},
-    [ROLE_EXECVEAT] = {.folder = 1, .name = 2, .environment = 4},
-    [ROLE_EXECVP] = {.name = 1, .searches_path = true},
-    [ROLE_EXECVPE] = {.name = 1, .environment = 3, .searches_path = true},
-    [ROLE_FEXECVE] = {.folder = 1, .environment = 3},
-    [ROLE_POSIX_SPAWN] = {.name = 2, .environment = 6, .keeps_caller = true},
-    [ROLE_POSIX_SPAWNP] = {.name = 2,
+    [LIKE_EXECL] = {.name = 1, .is_variadic = true},
+    [LIKE_EXECLE] = {.name = 1, .environment = AFTER_THE_LIST, .is_variadic = true},
+    [LIKE_EXECLP] = {.name = 1, .searches_path = true, .is_variadic = true},
+    [LIKE_EXECV] = {.name = 1},
+    [LIKE_EXECVE] = {.name = 1, .environment = 3},
+    [LIKE_EXECVEAT] = {.folder = 1, .name = 2, .environment = 4},
+    [LIKE_EXECVP] = {.name = 1, .searches_path = true},
+    [LIKE_EXECVPE] = {.name = 1, .environment = 3, .searches_path = true},
+    [LIKE_FEXECVE] = {.folder = 1, .environment = 3},
+    [LIKE_POSIX_SPAWN] = {.name = 2, .environment = 6, .keeps_caller = true},
+    [LIKE_POSIX_SPAWNP] = {.name = 2,
                            .environment = 6,
                            .searches_path = true,
                            .keeps_caller = true},
-    [ROLE_SYSTEM] = {.name = 1, .is_command = true, .keeps_caller = true},
+    [LIKE_SYSTEM] = {.name = 1, .is_command = true, .keeps_caller = true},
 };
 
 struct launch {
@@ -86,7 +87,7 @@ static const char *environment_obstacle(char *const *environment) {
         if (strncmp(path_name(entry), LIBRARY_NAME, strlen(LIBRARY_NAME)) != 0)
             continue;
         bool is_hidden =
-            *entry == '/' && !strchr(entry, '$') && !recorder.sandboxed && access(entry, R_OK);
+            *entry == '/' && !strchr(entry, '$') && !gate_is_closed() && access(entry, R_OK);
         obstacle = is_hidden ? "may not read " LIBRARY_NAME ", or does not see it" : NULL;
     }
     mem_free(list);
@@ -155,7 +156,7 @@ static const char *obstacle_for_file(const char *path, const char *in_environmen
 /* posix_spawn may find a file that we do not, in the folder that it is told to change to. */
 static const char *find_obstacle(const struct launch *launch, struct buffer *path) {
     const char *in_environment = environment_obstacle(launch->environment);
-    if (recorder.sandboxed)
+    if (gate_is_closed())
         return *launch->name ? in_environment : NULL;
     if (find_file(launch, path))
         return obstacle_for_file(path->bytes, in_environment);
@@ -172,15 +173,15 @@ static void inspect(void *argument) {
 }
 
 /* An exec that succeeds does not return, so its note is made first and taken back on failure. */
-void launches_watch(enum role role, struct saved_registers *call, const uintptr_t *arguments) {
-    const struct signature *signature = &signatures[role];
+static void watch(int like, struct saved_registers *call, const uintptr_t *arguments) {
+    const struct signature *signature = &signatures[like];
     struct launch launch = {
         .signature = signature,
         .folder = signature->folder ? (int)arguments[signature->folder - 1] : AT_FDCWD,
         .name = signature->name ? (const char *)arguments[signature->name - 1] : "",
         .environment = environment_of(signature, call, arguments),
     };
-    if (launch.name && !self.suspended && (wiped.tables || process_open_child()))
+    if (launch.name && !self.suspended && recorder_has_tables())
         guarded(inspect, &launch);
     if (!signature->keeps_caller)
         process_expect_replacement();
@@ -190,4 +191,12 @@ void launches_watch(enum role role, struct saved_registers *call, const uintptr_
     if ((int)result)
         __atomic_sub_fetch(launch.noted, 1, __ATOMIC_RELAXED);
     call_answer(call, result);
+}
+
+void launches_watch(struct saved_registers *call, int like) {
+    watch(like, call, call->arguments);
+}
+
+void launches_watch_syscall(struct saved_registers *call, int like) {
+    watch(like, call, call->arguments + 1);
 }

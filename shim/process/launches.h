@@ -2,7 +2,23 @@
 #pragma once
 
 #include "cpu.h"
-#include "shim/record/roles.h"
 
-/* At the entry of exec, posix_spawn, system or popen, whose `arguments` lie within `call`. */
-void launches_watch(enum role role, struct saved_registers *call, const uintptr_t *arguments);
+/* How a function takes its arguments. */
+enum {
+    LIKE_EXECL,
+    LIKE_EXECLE,
+    LIKE_EXECLP,
+    LIKE_EXECV,
+    LIKE_EXECVE,
+    LIKE_EXECVEAT,
+    LIKE_EXECVP,
+    LIKE_EXECVPE,
+    LIKE_FEXECVE,
+    LIKE_POSIX_SPAWN,
+    LIKE_POSIX_SPAWNP,
+    LIKE_SYSTEM,
+};
+
+/* At the entry of exec, posix_spawn, system or popen; or of syscall, whose number comes first. */
+void launches_watch(struct saved_registers *call, int like);
+void launches_watch_syscall(struct saved_registers *call, int like);

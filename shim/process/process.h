@@ -2,25 +2,21 @@
  * where noted. */
 #pragma once
 
-#include <stdbool.h>
+#include "collector/settings/settings.h"
 
-/* Nothing was chosen, and no module so far has hooks or marks. */
-extern bool uses_default_source;
-
-/* Inside the guard. Without room for any, `wiped.has_no_tables` is set. */
-void process_open_tables(bool paused);
-/* A job for the guard: obeys what `phprof control` has told the run since that directive. */
-void process_catch_up(void *known_directive);
 /* Once: asks libc to tell of fork and exit. */
 void process_watch(void);
 
-/* Gives a forked child tables of its own, unless it has them. False if it cannot have any. */
-bool process_open_child(void);
-
-/* NULL in a child of vfork, which shares its parent's tables and must leave them running. */
-struct tables_header *process_own_tables(void);
+/* Inside the guard: opens the first tables of a recording. */
+void process_begin_tables(const struct settings *settings);
+/* A job for the guard: obeys what `phprof control` has told the run since that directive. */
+void process_catch_up(void *known_directive);
+/* A job for the guard: gives a forked child tables of its own, unless it has them. */
+void process_open_child(void *unused);
 
 /* Before exec. Whoever comes next finishes the tables, since exec may yet fail. */
 void process_expect_replacement(void);
-
+/* Writes the profile. */
 void process_finish(int exit_status);
+/* Inside the guard, after that: lets go of the tables, and gives no child any. */
+void process_leave_tables(void);

@@ -1,13 +1,11 @@
 #include "shim/process/sandbox.h"
 
-#include "collector/tables/control.h"
-#include "shim/heap.h"
-#include "shim/process/process.h"
-#include "shim/record/general_path.h"
-#include "shim/record/guard.h"
 #include "shim/record/recorder.h"
-#include "shim/run/notes.h"
-#include "shim/run/storage.h"
+#include "shim/runtime/gate.h"
+#include "shim/runtime/guard.h"
+#include "shim/runtime/heap.h"
+#include "shim/storage/notes.h"
+#include "shim/storage/storage.h"
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -18,8 +16,7 @@ enum { TABLES_AHEAD = 16 << 20, HEAP_AHEAD = 64 << 20 };
 static void stop_timing(void) {
     note("the CPU clock needs a system call, so calls in the program's sandbox are only counted");
     wiped.tables->shortages |= SHORTAGE_CLOCK;
-    recorder.mode = MODE_GENERAL;
-    control_alert(wiped.tables);
+    recorder_count_only();
 }
 
 static void stock_up(void *forbids_clock) {
@@ -28,24 +25,24 @@ static void stock_up(void *forbids_clock) {
         wiped.tables->shortages |= SHORTAGE_CLOCK;
         wiped.has_no_tables = true;
         wiped.tables = NULL;
-    } else if (wiped.tables && !recorder.sandboxed) {
+    } else if (wiped.tables && !gate_is_closed()) {
         storage_stop_growing(TABLES_AHEAD);
         heap_stop_mapping(HEAP_AHEAD);
-        if (recorder.clock == CLOCK_CPU)
+        if (clocks.kind == CLOCK_CPU)
             stop_timing();
     }
-    recorder.stacks = false;
+    recorder_keep_stacks(false);
 }
 
 /* A child of vfork installs its filter for the program that it is about to run. */
 static void enter_sandbox(bool forbids_clock) {
-    if (self.suspended || !process_open_child() ||
-        (!process_own_tables() && !wiped.tables->sharing_children))
+    if (self.suspended || !recorder_has_tables() ||
+        (!storage_is_own() && !wiped.tables->sharing_children))
         return;
     uint64_t began = forbids_clock ? 0 : upkeep_begin();
     guarded(stock_up, &forbids_clock);
     upkeep_end(began);
-    recorder.sandboxed = true;
+    gate_close();
 }
 
 void sandbox_watch_prctl(const uintptr_t *arguments) {

@@ -1,5 +1,5 @@
-/* A seccomp filter may kill the process for any system call that the program itself does not make.
- * So the library stocks up on memory before one is installed, and makes none afterwards. */
+/* Before the program installs a seccomp filter, the library stocks up on memory and closes its
+ * gate. */
 #pragma once
 
 #include "cpu.h"

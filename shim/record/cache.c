@@ -1,6 +1,6 @@
 #include "shim/record/cache.h"
 
-#include "shim/record/general_path.h"
+#include "shim/record/internal.h"
 
 enum {
     /* A fuller cache costs mispredicted branches, an emptier one cache misses. */
@@ -12,7 +12,7 @@ enum {
 
 /* Two busy edges may be taking turns in one slot. Another seed will probably part them. */
 static void count_swap(struct lane *lane) {
-    if (!--lane->state->swaps_left)
+    if (!--lane->state->cache.swaps_left)
         lane_upkeep(lane, cache_rebuild, lane);
 }
 
@@ -46,7 +46,7 @@ void cache_add(struct lane *lane, table_ref ref) {
     while (lane->cache[slot & lane->cache_mask])
         slot++;
     lane->cache[slot & lane->cache_mask] = ref;
-    lane->state->cached++;
+    lane->state->cache.cached++;
 }
 
 static void rebuild(struct lane *lane, uint64_t slots) {
@@ -57,8 +57,8 @@ static void rebuild(struct lane *lane, uint64_t slots) {
     lane->guesses = guesses ? cache + slots : NULL;
     lane->cache_mask = slots - 1;
     lane->cache_seed = map_mix(lane->cache_seed, 0) | 1;
-    lane->state->cached = 0;
-    lane->state->swaps_left = LEAST_SWAPS + SWAPS_PER_SLOT * slots;
+    lane->state->cache.cached = 0;
+    lane->state->cache.swaps_left = LEAST_SWAPS + SWAPS_PER_SLOT * slots;
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next)
         if (edge_at(lane, ref)->key)
             cache_add(lane, ref);
@@ -70,6 +70,6 @@ void cache_rebuild(void *argument) {
 }
 
 void cache_make_room(struct lane *lane) {
-    if (SLOTS_PER_EDGE * (lane->state->cached + 1) > lane->cache_mask)
+    if (SLOTS_PER_EDGE * (lane->state->cache.cached + 1) > lane->cache_mask)
         rebuild(lane, 2 * (lane->cache_mask + 1));
 }

@@ -34,7 +34,7 @@ ALWAYS_INLINE table_ref *cache_guess(const struct lane *lane, uintptr_t key, uin
 ALWAYS_INLINE table_ref cache_try(const struct lane *lane, uint64_t mode, uintptr_t key,
                                   uintptr_t site_key) {
     return mode == MODE_SELECTIVE ? *cache_guess(lane, key, site_key)
-                                : cache_first(lane, lane->top->context, key, site_key);
+                                  : cache_first(lane, lane->top->context, key, site_key);
 }
 
 /* After cache_try failed: whether it will succeed now. */

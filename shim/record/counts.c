@@ -1,10 +1,9 @@
 /* The last resort when the tables are nearly full: one count for each function and phase, which all
  * threads raise. So the room that counts need does not grow with threads or call paths. */
 #include "lib/base/memory.h"
-#include "shim/entries.h"
-#include "shim/record/describe.h"
-#include "shim/record/guard.h"
-#include "shim/record/stubs.h"
+#include "shim/modules/entries.h"
+#include "shim/record/internal.h"
+#include "shim/runtime/guard.h"
 
 /* Leads from a call's addresses to its count. Never freed, so that finding one needs no lock. */
 struct route {
@@ -16,9 +15,8 @@ struct route {
 
 static struct route *chains[1 << 13];
 
-/* Only then does the site decide whether a call counts. */
 static uintptr_t deciding_site(const struct arrival *arrival) {
-    return arrival->only_from_program || is_stub(arrival->site) ? arrival->site : 0;
+    return arrival->site_decides ? arrival->site : 0;
 }
 
 static struct route **chain_of(const struct arrival *arrival) {
@@ -39,7 +37,7 @@ bool has_been_only_counted(const struct arrival *arrival) {
 static uint64_t *count_for(struct tables_header *tables, struct function_record *record) {
     static struct map counts;
     table_ref function = function_ref(record), phase = tables->control.phase;
-    uint64_t key = map_mix((uint64_t)phase << 32 | function, recorder.generation);
+    uint64_t key = map_mix((uint64_t)phase << 32 | function, tables_generation);
     struct count_entry *count = map_get_pointer(&counts, key);
     if (!count) {
         struct count_entry entry = {.function = function, .phase = phase};
@@ -73,7 +71,7 @@ static void renew_route(void *argument) {
         __atomic_store_n(chain_of(arrival), route, __ATOMIC_RELEASE);
     }
     uint64_t ticket = __atomic_load_n(&wiped.tables->control.ticket, __ATOMIC_ACQUIRE);
-    struct function_record *function = function_to_count(request->lane, arrival);
+    struct function_record *function = arrival->describe(request->lane, arrival).function;
     route->calls = function ? count_for(wiped.tables, function) : NULL;
     __atomic_store_n(&route->ticket, ticket, __ATOMIC_RELEASE);
 }

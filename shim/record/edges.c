@@ -1,8 +1,8 @@
 /* Finds or makes the edge of a call. As room runs out, contexts collapse first, and then calls get
  * no edge at all. */
-#include "shim/entries.h"
+#include "shim/modules/entries.h"
 #include "shim/record/cache.h"
-#include "shim/record/describe.h"
+#include "shim/record/internal.h"
 
 #include <sys/param.h>
 
@@ -14,27 +14,27 @@ static uint64_t pair(table_ref one, table_ref other) {
 static struct edge *take_edge(struct lane *lane, enum need need) {
     enum { MOST_AT_ONCE = 128 };
     struct lane_state *state = lane->state;
-    if (!state->spare_edge_count) {
-        size_t count = need > FOR_PATHS ? 1 : MIN(1 + state->cached / 4, MOST_AT_ONCE);
-        state->spare_edges = lane_take(lane, count * sizeof(struct edge), need);
-        if (!state->spare_edges)
+    if (!state->edges.spare_edge_count) {
+        size_t count = need > FOR_PATHS ? 1 : MIN(1 + state->cache.cached / 4, MOST_AT_ONCE);
+        state->edges.spare_edges = lane_take(lane, count * sizeof(struct edge), need);
+        if (!state->edges.spare_edges)
             return NULL;
-        state->spare_edge_count = count;
+        state->edges.spare_edge_count = count;
     }
-    state->spare_edge_count--;
-    return state->spare_edges++;
+    state->edges.spare_edge_count--;
+    return state->edges.spare_edges++;
 }
 
 static table_ref append(struct lane *lane, const struct edge *model, enum need need) {
     struct edge *edge = take_edge(lane, need);
     if (!edge)
         return 0;
-    table_ref ref = ref_of(lane->tables, edge), last = lane->state->last_edge;
+    table_ref ref = ref_of(lane->tables, edge), last = lane->state->edges.last_edge;
     *edge = *model;
     if (!edge->context)
         edge->context = ref;
     __atomic_store_n(last ? &edge_at(lane, last)->next : &lane->edges, ref, __ATOMIC_RELEASE);
-    return lane->state->last_edge = ref;
+    return lane->state->edges.last_edge = ref;
 }
 
 /* Sets `nested`, and `context` if the call has one already: above it, or through another site. */
@@ -49,7 +49,7 @@ static void find_context(const struct lane *lane, struct edge *edge) {
         joined |= !above->nested;
     edge->nested = above->tally == edge->tally;
     edge->context = edge->nested && !joined ? ref_of(lane->tables, above)
-                                            : (table_ref)map_get(&lane->state->contexts,
+                                            : (table_ref)map_get(&lane->state->edges.contexts,
                                                                  pair(edge->parent, edge->tally));
 }
 
@@ -66,7 +66,7 @@ static table_ref make_new(struct lane *lane, struct edge *model) {
     find_context(lane, model);
     table_ref ref = append(lane, model, FOR_PATHS);
     if (ref && !model->context)
-        map_put(&lane->state->contexts, pair(model->parent, model->tally), ref);
+        map_put(&lane->state->edges.contexts, pair(model->parent, model->tally), ref);
     return ref;
 }
 
@@ -75,7 +75,7 @@ static uint64_t identity(const struct edge *edge) {
 }
 
 static table_ref unpark(struct lane *lane, const struct edge *model) {
-    table_ref ref = (table_ref)map_get(&lane->state->parked, identity(model));
+    table_ref ref = (table_ref)map_get(&lane->state->edges.parked, identity(model));
     struct edge *edge = edge_at(lane, ref);
     if (!ref || edge->key)
         return 0;
@@ -120,12 +120,29 @@ struct request {
     table_ref made;
 };
 
+/* Fills in the edge's call and stub. It gets no call if it is not to be counted. False when there
+ * is no room. */
+static bool describe_call(const struct lane *lane, const struct arrival *arrival,
+                          struct edge *edge) {
+    struct description description = arrival->describe(lane, arrival);
+    if (!description.function)
+        return true;
+    struct call_entry call = {.function = function_ref(description.function)};
+    if (lane_may_take(lane, FOR_PATHS)) {
+        call.inlined = description.inlined;
+        call.site = place_of(description.site);
+    }
+    edge->stub = description.stub;
+    edge->call = call.function ? call_ref(call) : 0;
+    return edge->call;
+}
+
 static void make_requested(void *argument) {
     struct request *request = argument;
     struct lane *lane = request->lane;
     const struct arrival *arrival = request->arrival;
-    request->needs_modules =
-        arrival && arrival->hook_return && !request->modules_are_current && !module_at(arrival->key);
+    request->needs_modules = arrival && arrival->hook_return && !request->modules_are_current &&
+                             !module_at(arrival->key);
     if (lane->tables != wiped.tables || request->needs_modules)
         return;
     if (!arrival || describe_call(lane, arrival, &request->model)) {
@@ -180,12 +197,12 @@ static void make_root(void *argument) {
     table_ref call = call_ref((struct call_entry){.function = request->phase});
     request->made = call ? append(request->lane, &(struct edge){.call = call}, FOR_LANES) : 0;
     if (request->made)
-        map_put(&request->lane->state->contexts, pair(0, request->phase), request->made);
+        map_put(&request->lane->state->edges.contexts, pair(0, request->phase), request->made);
 }
 
 table_ref root_for(struct lane *lane, table_ref phase) {
-    struct root_request request = {lane, phase,
-                               (table_ref)map_get(&lane->state->contexts, pair(0, phase))};
+    struct root_request request = {
+        lane, phase, (table_ref)map_get(&lane->state->edges.contexts, pair(0, phase))};
     if (!request.made)
         lane_upkeep(lane, make_root, &request);
     return request.made;
@@ -193,7 +210,7 @@ table_ref root_for(struct lane *lane, table_ref phase) {
 
 static bool was_unloaded(const struct lane *lane, table_ref module) {
     const struct module_entry *entry = table_at(lane->tables, module);
-    return module && entry->unloaded > lane->state->unloads;
+    return module && entry->unloaded > lane->state->edges.unloads;
 }
 
 /* An excluded function's edge does not say whose it is. */
@@ -211,10 +228,10 @@ static void park_unloaded(void *argument) {
         struct edge *edge = edge_at(lane, ref);
         if (edge->key && may_have_gone(lane, edge)) {
             edge->key = 0;
-            map_put(&lane->state->parked, identity(edge), ref);
+            map_put(&lane->state->edges.parked, identity(edge), ref);
         }
     }
-    lane->state->unloads = recorder.unloads;
+    lane->state->edges.unloads = modules_unloaded;
     cache_rebuild(lane);
 }
 

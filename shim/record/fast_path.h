@@ -154,16 +154,16 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
         return step(mode, tables, UNPACK arguments);                                               \
     }
 #define DEFINE_MODES(result, step, parameters, arguments, stack_pointer)                           \
-    DEFINE_MODE(result, step, MODE_SELECTIVE, parameters, arguments)                                 \
+    DEFINE_MODE(result, step, MODE_SELECTIVE, parameters, arguments)                               \
     DEFINE_MODE(result, step, MODE_UNORDERED, parameters, arguments)                               \
     DEFINE_MODE(result, step, MODE_KERNEL, parameters, arguments)                                  \
     ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
         uint64_t state = fast_take(stack_pointer);                                                 \
         struct tables_header *tables = wiped.tables;                                               \
         uint64_t mode = fast_mode(tables, state);                                                  \
-        return LIKELY(mode == MODE_FENCED)    ? step(MODE_FENCED, tables, UNPACK arguments)        \
-               : LIKELY(mode == MODE_SELECTIVE) ? step##_MODE_SELECTIVE(UNPACK arguments, tables)      \
-               : mode == MODE_UNORDERED       ? step##_MODE_UNORDERED(UNPACK arguments, tables)    \
-               : mode == MODE_KERNEL          ? step##_MODE_KERNEL(UNPACK arguments, tables)       \
-                                              : (fast_give_back(state), step##_generally arguments);        \
+        return LIKELY(mode == MODE_FENCED)      ? step(MODE_FENCED, tables, UNPACK arguments)      \
+               : LIKELY(mode == MODE_SELECTIVE) ? step##_MODE_SELECTIVE(UNPACK arguments, tables)  \
+               : mode == MODE_UNORDERED         ? step##_MODE_UNORDERED(UNPACK arguments, tables)  \
+               : mode == MODE_KERNEL            ? step##_MODE_KERNEL(UNPACK arguments, tables)     \
+                                     : (fast_give_back(state), step##_generally arguments);        \
     }

@@ -1,10 +1,10 @@
 /* Opening and closing calls. The frames are only advice: no return address depends on them. */
 #include "collector/tables/clock.h"
 #include "shim/record/fast_path.h"
-#include "shim/record/general_path.h"
+#include "shim/record/internal.h"
 
 table_ref call_count(struct lane *lane, struct arrival *arrival) {
-    if (lane->state->paused)
+    if (lane->state->directives.paused)
         return 0;
     frames_repair(lane, arrival);
     table_ref edge = edge_for(lane, arrival);
@@ -37,7 +37,7 @@ static bool is_open(struct lane *lane, table_ref tally) {
     for (; frame->key & FRAME_COLLAPSED && lane->top - frame < LONGEST_CYCLE; frame--)
         if (edge_at(lane, frame->edge)->tally == tally)
             return true;
-    table_ref above = lane->state->last_context;
+    table_ref above = lane->state->frames.last_context;
     while (above && edge_at(lane, above)->tally != tally)
         above = edge_at(lane, above)->parent;
     return above;
@@ -49,7 +49,7 @@ static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_poin
     struct frame *top = lane->top;
     bool has_tally = edge && edge_at(lane, edge)->tally;
     if (!(top->key & FRAME_COLLAPSED))
-        lane->state->last_context = top->context;
+        lane->state->frames.last_context = top->context;
     if (is_collapsed(lane, edge))
         key |= FRAME_COLLAPSED |
                (has_tally && is_open(lane, edge_at(lane, edge)->tally) ? FRAME_NESTED : 0);
@@ -67,7 +67,7 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
     if (!lane_has_frame_room(lane))
         return false;
     uint32_t weight = edge && edge_at(lane, edge)->tally && clock_is_readable();
-    if (weight && recorder.sample && !(arrival->frame_key & FRAME_REGION) &&
+    if (weight && recorder.options.sample && !(arrival->frame_key & FRAME_REGION) &&
         !is_collapsed(lane, edge))
         weight = sample_weight(lane, edge_at(lane, edge));
     struct frame *frame = push(lane, arrival->frame_key | (weight ? 0 : FRAME_UNTIMED),
@@ -108,7 +108,7 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
         IN_ORDER();
         lane->top = top - 1;
     }
-    lane->state->set_aside_at = lane->last_event - lane->timeline_lag;
+    lane->state->frames.set_aside_at = lane->last_event - lane->timeline_lag;
     return highest;
 }
 
@@ -116,11 +116,11 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
     if (frame->key & FRAME_UNTIMED)
         return;
     if (lane->timeline)
-        timeline_add(lane, frame->began, ticks_between(frame->began, lane->state->set_aside_at),
-                     frame->edge);
+        timeline_add(lane, frame->began,
+                     ticks_between(frame->began, lane->state->frames.set_aside_at), frame->edge);
     if (!timed || !frame->origin || !clock_is_readable())
         return;
-    if (recorder.sample)
+    if (recorder.options.sample)
         sample_finish(lane, frame);
     tally_add(lane, frame->origin, tally_of(lane, frame->origin), frame->earlier, frame->began);
 }

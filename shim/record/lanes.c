@@ -1,14 +1,13 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
-#include "lib/base/files.h"
 #include "collector/tables/clock.h"
 #include "cpu.h"
-#include "shim/marks/marks.h"
-#include "shim/process/process.h"
+#include "lib/base/files.h"
+#include "shim/modules/entries.h"
 #include "shim/record/cache.h"
-#include "shim/record/general_path.h"
-#include "shim/record/guard.h"
-#include "shim/run/run.h"
-#include "shim/run/storage.h"
+#include "shim/record/internal.h"
+#include "shim/runtime/gate.h"
+#include "shim/runtime/guard.h"
+#include "shim/storage/storage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,18 +35,22 @@ static struct pool {
     size_t next;
 } pool;
 
+static void *take(size_t size, enum need need) {
+    if (wiped.tables->used + size <= storage_room() / 16 * need)
+        return storage_take(size, need == FOR_LANES);
+    if (need != FOR_SPEED)
+        storage_note_full();
+    return NULL;
+}
+
 void *lane_take(struct lane *lane, size_t size, enum need need) {
     enum { USUAL_SIZE = 16 << 10 }; /* that a larger request fails says little about the next */
-    struct tables_header *tables = lane->tables;
     /* After a fork in a signal handler, the interrupted event still has its parent's lane. */
-    if (tables != wiped.tables || !lane_may_take(lane, need))
+    if (lane->tables != wiped.tables || !lane_may_take(lane, need))
         return NULL;
-    bool fits = tables->used + size <= storage_room() / 16 * need;
-    void *bytes = fits ? storage_take(size, need == FOR_LANES) : NULL;
+    void *bytes = take(size, need);
     if (!bytes && size <= USUAL_SIZE)
-        lane->state->refused = need;
-    if (!fits && need != FOR_SPEED)
-        tables->shortages |= storage_room() < settings.max_memory ? SHORTAGE_STORAGE : SHORTAGE_CAP;
+        lane->state->lanes.refused = need;
     return bytes;
 }
 
@@ -67,36 +70,35 @@ static bool move_frames(struct lane *lane, size_t count, enum need need) {
 static void grow_frames(void *argument) {
     struct lane *lane = argument;
     if (!move_frames(lane, 2 * (size_t)(lane->last - lane->bottom + 1), FOR_FIRST_TIMES))
-        lane->state->frames_full = true;
+        lane->state->lanes.frames_full = true;
 }
 
 bool lane_has_frame_room(struct lane *lane) {
-    if (lane->top == lane->last && !lane->state->frames_full)
+    if (lane->top == lane->last && !lane->state->lanes.frames_full)
         lane_upkeep(lane, grow_frames, lane);
     return lane->top != lane->last;
 }
 
 static struct lane *make_lane(struct lane *owner) {
     struct tables_header *tables = wiped.tables;
-    struct lane *lane =
-        lane_take(&(struct lane){.tables = tables, .state = &(struct lane_state){0}}, sizeof *lane,
-                  FOR_LANES);
+    struct lane *lane = take(sizeof *lane, FOR_LANES);
     if (!lane)
         return NULL;
     lane->tables = tables;
     lane->state = mem_zeroed(1, sizeof *lane->state);
-    lane->state->random = map_mix((uintptr_t)lane, wall_clock_read());
-    lane->state->unloads = recorder.unloads;
+    lane->extension = mem_zeroed(1, recorder.options.extension_size);
+    lane->state->sampling.random = map_mix((uintptr_t)lane, wall_clock_read());
+    lane->state->edges.unloads = modules_unloaded;
     cache_rebuild(lane);
     lane->pending = ref_of(tables, &lane->nowhere);
-    lane->sampling_mask = recorder.sample ? CALLS_BETWEEN_DECISIONS - 1 : UINT64_MAX;
+    lane->sampling_mask = recorder.options.sample ? CALLS_BETWEEN_DECISIONS - 1 : UINT64_MAX;
     lane->resets = tables->control.resets;
     table_ref root = root_for(lane, 0);
     if (!root || !move_frames(lane, FIRST_FRAMES, FOR_LANES))
         return NULL;
     *lane->bottom = (struct frame){.stack_pointer = UINTPTR_MAX, .context = root};
-    if (recorder.timeline) {
-        lane->timeline_size = recorder.timeline + 1;
+    if (recorder.options.timeline) {
+        lane->timeline_size = recorder.options.timeline + 1;
         lane->timeline = ref_of(
             tables, lane_take(lane, lane->timeline_size * sizeof(struct event_entry), FOR_TIMES));
     }
@@ -108,11 +110,11 @@ static struct lane *make_lane(struct lane *owner) {
 
 /* A thread can have events after its last destructor, so only the kernel knows when it is gone. */
 static bool has_ended(const struct lane *lane, uint32_t own_tid) {
-    if (lane->state->holds_mutex)
-        return __atomic_load_n(&lane->state->mutex.__data.__lock, __ATOMIC_ACQUIRE) &
+    if (lane->state->lanes.holds_mutex)
+        return __atomic_load_n(&lane->state->lanes.mutex.__data.__lock, __ATOMIC_ACQUIRE) &
                FUTEX_OWNER_DIED;
     return lane->tid == own_tid ||
-           optional_syscall(SYS_tgkill, lane->tables->pid, lane->tid, 0, 0) == -ESRCH;
+           gate_syscall(SYS_tgkill, lane->tables->pid, lane->tid, 0, 0) == -ESRCH;
 }
 
 /* The kernel marks a robust mutex when its owner ends, and taking one needs no system call. */
@@ -120,23 +122,21 @@ static void hold_mutex(struct lane_state *state) {
     pthread_mutexattr_t robust;
     pthread_mutexattr_init(&robust);
     pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-    state->holds_mutex =
-        !pthread_mutex_init(&state->mutex, &robust) && !pthread_mutex_lock(&state->mutex);
+    state->lanes.holds_mutex = !pthread_mutex_init(&state->lanes.mutex, &robust) &&
+                               !pthread_mutex_lock(&state->lanes.mutex);
 }
 
 /* libc knows it too, and spells it in the thread's CPU clock as the kernel's ABI says. */
-static uint32_t own_thread_id(void) {
+static uint32_t thread_id_from_libc(void) {
     enum { CLOCK_KIND_BITS = 3 };
     clockid_t clock = 0;
-    if (!recorder.sandboxed)
-        return (uint32_t)gettid();
     pthread_getcpuclockid(pthread_self(), &clock);
     return ~(uint32_t)clock >> CLOCK_KIND_BITS;
 }
 
 static struct lane *ended_lane(uint32_t own_tid) {
     const struct tables_header *tables = wiped.tables;
-    bool roomy = !tables->shortages && tables->used < settings.max_memory / 4;
+    bool roomy = !tables->shortages && tables->used < storage_room() / 4;
     if (roomy && recorder.keeps_threads_apart)
         return NULL;
     size_t kept = roomy ? LANES_KEPT_APART : 0, count = pool.lanes.count;
@@ -151,28 +151,31 @@ static struct lane *ended_lane(uint32_t own_tid) {
 static void take_over(struct lane *lane, uint32_t tid) {
 
     frames_close_all(lane, 0);
-    timers_abandon(lane, lane->last_event);
+    recorder.options.thread_ended(lane, lane->last_event);
     lane->tid = tid;
     lane->threads++;
-    lane->state->ticket = 0;
-    lane->state->paused = false;
+    lane->state->directives.ticket = 0;
+    lane->state->directives.paused = false;
     lane->last_event = lane->timeline_lag = 0;
     lane->bottom->start =
-        lane->bottom->start && recorder.clock != CLOCK_CPU ? lane->bottom->start : clock_read();
+        lane->bottom->start && clocks.kind != CLOCK_CPU ? lane->bottom->start : clock_read();
     /* glibc puts a thread's variables at the top of its stack, and the kernel AT_RANDOM's bytes. */
-    lane->state->stack_top = tid == lane->tables->pid ? getauxval(AT_RANDOM) : (uintptr_t)&self;
+    lane->state->repair.stack_top =
+        tid == lane->tables->pid ? getauxval(AT_RANDOM) : (uintptr_t)&self;
 }
 
 static void record_own_name(struct lane *lane) {
-    optional_syscall(SYS_prctl, PR_GET_NAME, (long)lane->name, 0, 0);
+    gate_syscall(SYS_prctl, PR_GET_NAME, (long)lane->name, 0, 0);
 }
 
 static struct lane *thread_lane(void) {
-    uint32_t tid = own_thread_id();
-    if (pool.generation != recorder.generation)
-        pool = (struct pool){.generation = recorder.generation};
+    pid_t answer = gettid();
+    bool in_sandbox = answer < 0;
+    uint32_t tid = in_sandbox ? thread_id_from_libc() : (uint32_t)answer;
+    if (pool.generation != tables_generation)
+        pool = (struct pool){.generation = tables_generation};
     /* A child of vfork borrows its parent's thread, which will outlast it. */
-    bool borrowed = !recorder.sandboxed && !process_own_tables();
+    bool borrowed = !in_sandbox && !storage_is_own();
     struct lane *lane = borrowed ? NULL : ended_lane(tid);
     if (!lane) {
         lane = make_lane(NULL);
@@ -182,7 +185,7 @@ static struct lane *thread_lane(void) {
             ARRAY_PUSH(pool.lanes, lane);
     }
     take_over(lane, tid);
-    if (recorder.sandboxed)
+    if (in_sandbox)
         hold_mutex(lane->state);
     record_own_name(lane);
     if (has_ending_key)
@@ -193,11 +196,11 @@ static struct lane *thread_lane(void) {
 struct lane *lane_attach(struct lane *interrupted) {
     if (!interrupted)
         return thread_lane();
-    if (!interrupted->state->inner)
-        interrupted->state->inner = make_lane(interrupted);
-    if (interrupted->state->inner)
-        take_over(interrupted->state->inner, interrupted->tid);
-    return interrupted->state->inner;
+    if (!interrupted->state->lanes.inner)
+        interrupted->state->lanes.inner = make_lane(interrupted);
+    if (interrupted->state->lanes.inner)
+        take_over(interrupted->state->lanes.inner, interrupted->tid);
+    return interrupted->state->lanes.inner;
 }
 
 /* Calls still open were left by pthread_exit or cancellation. */
@@ -210,16 +213,15 @@ static void end_thread(void *unused) {
     struct lane *lane = turn->lane;
     if (lane->top > lane->bottom)
         frames_close_all(lane, lane_now(lane));
-    if (lane->state->running_timers)
-        timers_abandon(lane, lane_now(lane));
+    recorder.options.thread_ended(lane, lane_now(lane));
     record_own_name(lane);
     turn_release(turn);
 }
 
 void lanes_start(void) {
     enum { KEYS_WITHOUT_MALLOC = 32 };
-    has_ending_key =
-        !pthread_key_create(&ending_key, end_thread) && ending_key < KEYS_WITHOUT_MALLOC;
+    has_ending_key = has_ending_key || (!pthread_key_create(&ending_key, end_thread) &&
+                                        ending_key < KEYS_WITHOUT_MALLOC);
 }
 
 static void record_other_name(struct lane *lane) {
@@ -234,7 +236,7 @@ static void record_other_name(struct lane *lane) {
 }
 
 void lanes_record_names(void) {
-    if (!wiped.tables || pool.generation != recorder.generation)
+    if (!wiped.tables || pool.generation != tables_generation)
         return;
     ARRAY_EACH (lane, pool.lanes) {
         if ((*lane)->tid == (uint32_t)gettid())

@@ -1,30 +1,11 @@
-/* The recorder's state. Everything in this folder uses general registers only, and calls libc only
- * inside the guard, since it runs between a caller and its callee. */
+/* Records calls into lanes, for every source. It runs between a caller and its callee, so it uses
+ * general registers only, and calls libc only inside the guard. */
 #pragma once
 
-#include "lib/base/map.h"
-#include "collector/tables/tables.h"
 #include "cpu.h"
-
-#include <pthread.h>
-
-#define EXPORTED __attribute__((visibility("default")))
-#define HIDDEN __attribute__((visibility("hidden")))
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define NEVER_INLINE static __attribute__((noinline))
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
-/* Keeps stores in program order, which is all that a signal handler or a kill can tell apart. */
-#define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
-
-/* The largest page size. The kernel zeroes this in the child of any kind of fork. */
-enum { WIPED_SIZE = 1 << 16 };
-extern HIDDEN struct wiped {
-    _Alignas(WIPED_SIZE) struct tables_header *tables;
-    uint32_t guard_lock;
-    bool has_no_tables;
-} wiped;
+#include "lib/base/map.h"
+#include "shim/record/clocks.h"
+#include "shim/storage/records.h"
 
 /* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
  * the thread may go ahead, and how. */
@@ -40,56 +21,68 @@ _Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no othe
 /* Every ticket has this bit, and no stack pointer. */
 #define TICKET_BIT (1ULL << 63)
 
-struct timespec;
-extern HIDDEN struct recorder {
-    bool started;
-    bool sample, stacks;
-    bool keeps_threads_apart; /* the program resets single threads */
-    bool libc_is_patched;
-    bool sandboxed; /* no system call may be made; see sandbox.h */
-    enum clock clock;
-    uint64_t mode;
+struct recorder_options {
+    bool sample, excludes;
     uint64_t timeline;
-    uint32_t generation; /* of the tables: one more in each forked child */
-    uint32_t unloads;    /* modules that have gone, and whose addresses may be used again */
-    uint64_t empty_ticks, ticks_per_us;
-    int (*vdso_gettime)(int clock, struct timespec *time);
-} recorder;
-
-/* A thread's hold on a lane. A signal handler that finds the first one busy uses the next. */
-struct turn {
-    uint64_t state; /* ticket plus mode; 0; or, while busy, the event's stack pointer */
-    struct lane *lane;
-    uint32_t generation;
+    void (*open_child)(void *unused); /* a job for the guard: gives a forked child tables */
+    size_t extension_size;            /* of what marks keep with each lane */
+    void (*thread_ended)(struct lane *lane, uint64_t now);
 };
 
-static inline bool turn_is_busy(const struct turn *turn) {
-    return (int64_t)turn->state > 0;
+/* Until it is set, the library may not even be relocated. */
+extern HIDDEN bool recorder_is_ready;
+
+/* recorder.c. Inside the guard, once the clock is chosen. */
+void recorder_start(struct recorder_options options);
+void recorder_keep_stacks(bool keep);
+/* For when the clock can no longer be read. */
+void recorder_count_only(void);
+
+/* Whether there are tables to record into. A forked child gets its own now, if it has none yet. */
+bool recorder_has_tables(void);
+
+/* Whether the thread's events should be recorded now, even if it can get no turn. */
+static inline bool thread_is_recording(void) {
+    return recorder_is_ready && !self.suspended && wiped.tables && !wiped.tables->control.paused;
 }
 
-enum { TURNS = 4 };
-extern HIDDEN __thread struct thread_state {
-    struct turn turns[TURNS];
-    bool suspended, in_guard;
-    bool opens_globally; /* its last dlopen had RTLD_GLOBAL */
-    bool replacing;      /* it called exec, so another event means that exec failed */
-} self __attribute__((tls_model("initial-exec")));
-
-/* Outside an event of its own, that means that the thread is in a signal handler. */
-static inline bool event_is_under_way(void) {
-    bool busy = false;
-    for (const struct turn *turn = self.turns; turn < self.turns + TURNS; turn++)
-        busy |= turn_is_busy(turn);
-    return busy;
-}
-
-/* See preemption.c. */
-struct scheduling {
-    uint64_t checked_at, ran;
-    long preemptions, sleeps;
-    uint64_t waited, waited_before; /* the last preemption that was noticed */
+/* What a source finds out about a call, the first time that it comes from a place. */
+struct description {
+    struct function_record *function; /* NULL if such calls are not to be counted */
+    uintptr_t site;                   /* or 0 */
+    bool inlined;
+    uint32_t stub;
 };
 
+/* A call, as its source sees it. */
+struct arrival {
+    uintptr_t key, site_key; /* by which its edge is found */
+    uintptr_t frame_key, stack_pointer;
+    uintptr_t site;        /* the return address, or 0 */
+    uintptr_t hook_return; /* 0 unless it is a hook */
+    bool site_decides;     /* whether it counts */
+    void *subject;         /* the source's own */
+    /* Runs inside the guard. `lane` may be NULL. */
+    struct description (*describe)(const struct lane *lane, const struct arrival *arrival);
+};
+
+/* The site key of an edge that serves a function's calls from everywhere, for lack of room. */
+enum { COLLAPSED_SITE_KEY = 2 };
+
+/* Inlined copies of a function are all given their host's return address, so a hook's site key also
+ * has the low bits of the hook's own. */
+enum { HOOK_RETURN_BITS = 16 };
+
+/* turns.c. Takes a lane that has obeyed all directives. NULL if the event cannot be recorded there.
+ */
+struct turn *turn_take(uintptr_t stack_pointer);
+void turn_release(struct turn *turn);
+/* On the CPU clock nobody else can tell how long this thread's open calls have run. */
+void thread_note_time(void);
+/* The tables say that exec has replaced the process. Another event takes that back. */
+void thread_expect_exec(void);
+
+/* lanes.c */
 /* What room is for. Each may fill the tables to so many sixteenths, so that as they fill up, call
  * paths go first, then times, and the counts last. */
 enum need {
@@ -100,72 +93,65 @@ enum need {
     FOR_LANES = 14,
 };
 
-struct address_range {
-    uintptr_t start, size;
-};
+/* These two are for inside the guard. */
+void *lane_take(struct lane *lane, size_t size, enum need need);
+void lanes_record_names(void);
 
-/* The part of a lane that no reader needs. */
-struct lane_state {
-    uint64_t ticket; /* the last one obeyed */
-    table_ref phase, last_edge;
-    struct edge *spare_edges;
-    size_t spare_edge_count;
-    uint32_t unloads;
-    bool paused;
-    uint64_t paused_at;
+/* directives.c */
+void lane_obey(struct lane *lane);
+bool lane_is_paused(const struct lane *lane);
+table_ref lane_phase(const struct lane *lane);
+/* The time for an event: now, or the start of the current pause. */
+uint64_t lane_now(const struct lane *lane);
+/* Forgets the thread's figures. False if they are pooled with those of ended threads. */
+bool lane_reset_thread(struct lane *lane);
+/* Forgets the figures of this one lane. Open calls keep their time from `now` on. */
+void lane_clear(struct lane *lane, uint64_t now);
 
-    size_t cached, swaps_left; /* see cache.c */
-    struct map contexts;       /* by parent and tally; roots by phase */
-    struct map tallies;        /* by phase and function */
-    struct map parked;         /* edges whose addresses were unloaded, by what they stand for */
-    enum need refused;         /* there is no more room for this, or for a lesser need */
-    bool frames_full;
-    table_ref last_context; /* below the collapsed frames */
+/* upkeep.c: keeps the library's own slow work out of the calls that are open meanwhile. */
+/* Runs a job in the guard. */
+bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument);
+/* Around work that is done without a turn. */
+uint64_t upkeep_begin(void);
+void upkeep_end(uint64_t began);
 
-    uint64_t set_aside_at; /* on the timeline, when the frames that are being finished ended */
-    uintptr_t stack_top;
-    bool holds_mutex;      /* in a sandbox, where only that can tell of the thread's end */
-    pthread_mutex_t mutex; /* robust */
-    struct address_range signal_stack; /* if it was in use when last asked for */
-    size_t pinned;              /* frames that were live when the thread last switched stacks */
-    size_t unstacked;           /* open hooked calls for whose frames there was no room */
-    uint64_t thrown_at;         /* the last exception */
-    uint64_t random, decisions; /* of sampling */
-    struct scheduling scheduling;
-    struct lane *inner; /* for signal handlers that interrupt this one */
+/* counts.c: counts a call that has no edge, or not even a lane, in a record that threads share. */
+void count_only(const struct lane *lane, const struct arrival *arrival);
 
-    struct map timers, misuses; /* see shim/marks */
-    struct timer *last_timer;
-    size_t running_timers;
-    struct event_list *events;
-};
+/* frames.c */
+/* Counts the call. Returns its edge, or 0 if it has none. */
+table_ref call_count(struct lane *lane, struct arrival *arrival);
+/* Opens a counted call's frame; false if there is no room. */
+bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge);
+/* Ends `frame` and all above it, but open regions. `timed` if `end` is their true end. */
+void frames_close(struct lane *lane, struct frame *frame, uint64_t end, bool timed);
+/* The steps of that, for other rearrangements. frames_set_aside pays and pops `frame` and all above
+ * it; each must then be finished or resumed, from the lowest up. It returns the highest. */
+struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now);
+void frame_finish(struct lane *lane, const struct frame *frame, bool timed);
+void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now);
+void frame_add_details(const struct lane *lane, struct frame *frame);
 
-uint64_t clock_read(void);
+/* repair.c: frames that the program left without an event. */
+void frames_repair(struct lane *lane, const struct arrival *arrival);
+/* Ends a call that returned, and all that it left above itself. */
+void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
+/* For hooks, whose exits are matched by function. A call without a frame is only counted. */
+void call_open_hooked(struct lane *lane, const struct arrival *arrival, table_ref edge);
+struct frame *frame_of_hooked(struct lane *lane, uintptr_t function, uintptr_t stack_pointer);
+/* The thread is about to leave its calls in one of these ways. They need no turn. */
+void thread_switches_stack(uintptr_t stack_pointer);
+void thread_throws(uintptr_t stack_pointer);
+void thread_catches(uintptr_t stack_pointer, uintptr_t landing);
+void thread_jumps(uintptr_t stack_pointer, uintptr_t landing);
 
-/* The CPU clock is a system call. */
-static inline bool clock_is_readable(void) {
-    return !recorder.sandboxed || recorder.clock != CLOCK_CPU;
-}
-
-static inline bool lane_may_take(const struct lane *lane, enum need need) {
-    return need > lane->state->refused;
-}
-
-ALWAYS_INLINE void *table_at(const struct tables_header *tables, table_ref ref) {
-    return (char *)tables + (size_t)ref * REF_UNIT;
-}
-
-ALWAYS_INLINE table_ref ref_of(const struct tables_header *tables, const void *record) {
-    return record ? (table_ref)(((uintptr_t)record - (uintptr_t)tables) / REF_UNIT) : 0;
-}
-
-/* For the header's lists, which a child that shares the tables adds to as well. */
-static inline void list_prepend(table_ref *head, table_ref record, table_ref *next) {
-    *next = *head;
-    while (
-        !__atomic_compare_exchange_n(head, next, record, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-        continue;
-}
+/* tallies.c */
+/* Inside the guard. 0 when there is no room. */
+table_ref tally_for(struct lane *lane, table_ref function);
+void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
+               uint64_t began);
+/* Empties a tally, also of its histogram. A new one needs this too. */
+void tally_clear(const struct lane *lane, struct tally *tally);
 
 ALWAYS_INLINE struct edge *edge_at(const struct lane *lane, table_ref ref) {
     return table_at(lane->tables, ref);
@@ -175,39 +161,6 @@ ALWAYS_INLINE struct tally *tally_of(const struct lane *lane, table_ref edge) {
     return table_at(lane->tables, edge_at(lane, edge)->tally);
 }
 
-/* For the system calls that recording can do without. */
-static inline long optional_syscall(long number, long first, long second, long third, long fourth) {
-    return recorder.sandboxed ? -1 : raw_syscall(number, first, second, third, fourth);
-}
-
 ALWAYS_INLINE const struct call_entry *call_of(const struct lane *lane, const struct edge *edge) {
     return table_at(lane->tables, edge->call);
-}
-
-/* While suspended, the thread's events are the library's own, and are not recorded. */
-struct suspension {
-    uint64_t state;
-    bool suspended;
-};
-
-static inline struct suspension recording_suspend(void) {
-    struct suspension before = {self.turns[0].state, self.suspended};
-    self.suspended = true;
-    IN_ORDER();
-    self.turns[0].state = turn_is_busy(self.turns) ? before.state : 0;
-    IN_ORDER();
-    return before;
-}
-
-/* Around calls to libc that lead to no other function. Unless a patch would count them there is no
- * need to suspend, which outside the guard also hides a signal handler's calls. */
-static inline struct suspension recording_suspend_for_libc(void) {
-    return recorder.libc_is_patched ? recording_suspend()
-                                    : (struct suspension){self.turns[0].state, self.suspended};
-}
-
-static inline void recording_restore(struct suspension before) {
-    IN_ORDER();
-    self.turns[0].state = before.state;
-    self.suspended = before.suspended;
 }

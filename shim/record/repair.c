@@ -1,12 +1,13 @@
 /* Frames that the program left without an event: by a jump, an exception or a switch of stacks. */
-#include "shim/record/general_path.h"
+#include "shim/record/internal.h"
+#include "shim/runtime/gate.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
 
 struct address_range signal_stack_in_use(void) {
     stack_t stack = {0};
-    optional_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0);
+    gate_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0);
     return (struct address_range){(uintptr_t)stack.ss_sp,
                                   stack.ss_flags & SS_ONSTACK ? stack.ss_size : 0};
 }
@@ -16,8 +17,9 @@ struct address_range signal_stack_in_use(void) {
  * stack is the lowest of all, though it is often an array in an outer frame. */
 static uintptr_t height(const struct lane *lane, uintptr_t stack_pointer) {
     const struct lane_state *state = lane->state;
-    uintptr_t offset = stack_pointer - state->signal_stack.start;
-    return offset < state->signal_stack.size ? offset : stack_pointer - state->stack_top - 1;
+    uintptr_t offset = stack_pointer - state->repair.signal_stack.start;
+    return offset < state->repair.signal_stack.size ? offset
+                                                    : stack_pointer - state->repair.stack_top - 1;
 }
 
 /* All that is known is that they lasted to the last event, unless that was the throw. */
@@ -28,7 +30,7 @@ static void frames_abandon(struct lane *lane, struct frame *frame) {
         newest--;
     if (frame_start(lane, newest) > end)
         end = frame_start(lane, newest);
-    frames_close(lane, frame, end, end == lane->state->thrown_at);
+    frames_close(lane, frame, end, end == lane->state->repair.thrown_at);
 }
 
 static bool is_hooked(const struct frame *frame) {
@@ -79,7 +81,7 @@ static bool is_replaced_by(const struct lane *lane, const struct frame *frame,
 
 /* The lowest frame that cannot be a caller of the new call; above the top if none. */
 static struct frame *first_stale(const struct lane *lane, const struct arrival *arrival) {
-    const struct frame *floor = lane->bottom + lane->state->pinned;
+    const struct frame *floor = lane->bottom + lane->state->repair.pinned;
     struct frame *stale = first_below(lane, floor, arrival->stack_pointer);
     for (struct frame *frame = stale - 1;
          frame > floor && frame->stack_pointer == arrival->stack_pointer; frame--)
@@ -94,23 +96,23 @@ void frames_repair(struct lane *lane, const struct arrival *arrival) {
     if (arrival->stack_pointer < lane->top->stack_pointer ||
         lane->top->stack_pointer < cpu_stack_segment_limit())
         return;
-    if (state->pinned > (size_t)(lane->top - lane->bottom))
-        state->pinned = 0;
+    if (state->repair.pinned > (size_t)(lane->top - lane->bottom))
+        state->repair.pinned = 0;
     if (first_stale(lane, arrival) > lane->top)
         return;
-    state->signal_stack = signal_stack_in_use();
+    state->repair.signal_stack = signal_stack_in_use();
     struct frame *stale = first_stale(lane, arrival);
     if (stale <= lane->top)
         frames_abandon(lane, stale);
 }
 
-void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now) {
-    if (lane->state->signal_stack.size)
-        lane->state->signal_stack = signal_stack_in_use();
+static void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now) {
+    if (lane->state->repair.signal_stack.size)
+        lane->state->repair.signal_stack = signal_stack_in_use();
     frames_close(lane, first_below(lane, lane->bottom, stack_pointer), now, true);
-    lane->state->unstacked = 0;
+    lane->state->repair.unstacked = 0;
     /* Inlined calls that the jump also left show only at the next exit. */
-    lane->state->thrown_at = lane->last_event = now;
+    lane->state->repair.thrown_at = lane->last_event = now;
 }
 
 void frames_return(struct lane *lane, struct frame *frame, uint64_t now) {
@@ -120,8 +122,8 @@ void frames_return(struct lane *lane, struct frame *frame, uint64_t now) {
     if (left <= lane->top)
         frames_abandon(lane, left);
     frames_close(lane, frame, now, true);
-    if (frame - lane->bottom <= (ptrdiff_t)lane->state->pinned)
-        lane->state->pinned = 0;
+    if (frame - lane->bottom <= (ptrdiff_t)lane->state->repair.pinned)
+        lane->state->repair.pinned = 0;
 }
 
 void frames_close_all(struct lane *lane, uint64_t end) {
@@ -129,5 +131,58 @@ void frames_close_all(struct lane *lane, uint64_t end) {
     for (struct frame *highest = frames_set_aside(lane, frame, end ? end : lane->last_event);
          frame <= highest; frame++)
         frame_finish(lane, frame, false);
-    lane->state->pinned = lane->state->unstacked = 0;
+    lane->state->repair.pinned = lane->state->repair.unstacked = 0;
+}
+
+void call_open_hooked(struct lane *lane, const struct arrival *arrival, table_ref edge) {
+    if (!lane_is_paused(lane) && !call_open(lane, arrival, edge))
+        lane->state->repair.unstacked++;
+}
+
+/* An exit is matched by function: inlining, alloca and a tail-called hook all move the stack
+ * pointer. A call that began in a pause, before a fork, or on another thread has no frame. */
+struct frame *frame_of_hooked(struct lane *lane, uintptr_t function, uintptr_t stack_pointer) {
+    struct lane_state *state = lane->state;
+    if (state->repair.unstacked && stack_pointer <= lane->top->stack_pointer) {
+        state->repair.unstacked--;
+        return NULL;
+    }
+    state->repair.unstacked = 0;
+    for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
+        if (state->directives.paused && stack_pointer < frame->stack_pointer &&
+            !(frame->key & FRAME_REGION))
+            return NULL;
+        if ((frame->key & FRAME_ADDRESS) == function)
+            return frame;
+    }
+    return NULL;
+}
+
+void thread_switches_stack(uintptr_t stack_pointer) {
+    struct turn *turn = turn_take(stack_pointer);
+    if (turn) {
+        turn->lane->state->repair.pinned = (size_t)(turn->lane->top - turn->lane->bottom);
+        turn_release(turn);
+    }
+}
+
+void thread_throws(uintptr_t stack_pointer) {
+    struct turn *turn = turn_take(stack_pointer);
+    if (turn) {
+        turn->lane->state->repair.thrown_at = turn->lane->last_event = lane_now(turn->lane);
+        turn_release(turn);
+    }
+}
+
+void thread_catches(uintptr_t stack_pointer, uintptr_t landing) {
+    struct turn *turn = turn_take(stack_pointer);
+    if (turn) {
+        frames_jump(turn->lane, landing, lane_now(turn->lane));
+        turn_release(turn);
+    }
+}
+
+void thread_jumps(uintptr_t stack_pointer, uintptr_t landing) {
+    turns_abandon(landing);
+    thread_catches(stack_pointer, landing);
 }

@@ -1,7 +1,7 @@
 /* PHPROF_SAMPLE. Each edge leaves a random number of calls untimed between two samples, and a
  * sample stands for those before it. The gap is drawn beforehand, so estimates are unbiased. */
 #include "collector/tables/clock.h"
-#include "shim/record/general_path.h"
+#include "shim/record/internal.h"
 
 #include <sys/param.h>
 
@@ -72,7 +72,7 @@ static void leave_out_of_tail(struct moments *all, struct moments body, uint64_t
 static void review(const struct lane *lane, struct tally *tally) {
     struct moments all = moments_of(lane, tally, 0, ROWS);
     tally->review_at =
-        tally->sum + ticks_between(tally->preempted, tally->sum) / 8 + 4 * recorder.ticks_per_us;
+        tally->sum + ticks_between(tally->preempted, tally->sum) / 8 + 4 * clocks.ticks_per_us;
     tally->spacing = 0;
     if (all.calls < FIRST_CALLS_TIMED || tally->unbinned)
         return;
@@ -82,15 +82,14 @@ static void review(const struct lane *lane, struct tally *tally) {
     uint64_t smallest = ticks_between(lane->bottom->start, lane->last_event) / SMALLEST_FUNCTION;
     uint64_t scale = MAX(all.sum, smallest), tail = all.sum - body.sum;
     tally->typical = body.sum / body.calls;
-    if (all.sum / all.calls <= LONGEST_SHORT_US * recorder.ticks_per_us &&
-        tail <= scale / HEAVY_TAIL)
+    if (all.sum / all.calls <= LONGEST_SHORT_US * clocks.ticks_per_us && tail <= scale / HEAVY_TAIL)
         tally->spacing =
             spacing_for_error(tail > scale / NOTABLE_TAIL ? all : body, scale / STANDARD_ERROR);
 }
 
 static uint32_t random_below(struct lane_state *state, uint32_t limit) {
-    state->random = state->random * 6364136223846793005 + 1442695040888963407;
-    return (uint32_t)((state->random >> 32) * limit >> 32);
+    state->sampling.random = state->sampling.random * 6364136223846793005 + 1442695040888963407;
+    return (uint32_t)((state->sampling.random >> 32) * limit >> 32);
 }
 
 uint32_t sample_weight(struct lane *lane, struct edge *edge) {
@@ -99,7 +98,7 @@ uint32_t sample_weight(struct lane *lane, struct edge *edge) {
         return 0;
     }
     preemption_check(lane);
-    if (++lane->state->decisions < FIRST_DECISIONS)
+    if (++lane->state->sampling.decisions < FIRST_DECISIONS)
         return 1;
     struct tally *tally = table_at(lane->tables, edge->tally);
     if (tally->sum >= tally->review_at)
@@ -125,7 +124,7 @@ void sample_finish(struct lane *lane, const struct frame *frame) {
     uint64_t skipped = frame->weight - 1, ticks = frame->earlier;
     /* A call that was preempted, or is far beyond all before it, stands only for itself. It ends
      * the sampling if it matters. */
-    if (preempted || (ticks > LEAST_SURPRISE_US * recorder.ticks_per_us &&
+    if (preempted || (ticks > LEAST_SURPRISE_US * clocks.ticks_per_us &&
                       ticks > SURPRISE_FACTOR * tally_slow_threshold(tally)))
         ticks = tally->typical;
     tally_add_calls(lane, tally, ticks, skipped);
@@ -134,5 +133,5 @@ void sample_finish(struct lane *lane, const struct frame *frame) {
     tally->variance += (unsigned __int128)deviation * deviation * skipped * frame->weight;
 
     /* The untimed calls did not wait for a clock, so they took that much less of the run. */
-    edge_at(lane, frame->origin)->ticks += skipped * ticks_between(recorder.empty_ticks, ticks);
+    edge_at(lane, frame->origin)->ticks += skipped * ticks_between(clocks.empty_ticks, ticks);
 }

@@ -1,13 +1,18 @@
 /* The rare parts of a function's figures: new extremes, new histogram rows, the slowest calls. */
 #include "collector/tables/clock.h"
-#include "shim/entries.h"
-#include "shim/record/general_path.h"
-#include "shim/record/guard.h"
-#include "shim/stacks.h"
+#include "shim/modules/entries.h"
+#include "shim/modules/stacks.h"
+#include "shim/record/internal.h"
+#include "shim/runtime/guard.h"
 
 #include <sys/param.h>
 
-enum { CALLS_BEFORE_COUNTERS = 128, COUNTERS_PER_MEAN = 3, FEWEST_COUNTERS = 256, MOST_COUNTERS = 2048 };
+enum {
+    CALLS_BEFORE_COUNTERS = 128,
+    COUNTERS_PER_MEAN = 3,
+    FEWEST_COUNTERS = 256,
+    MOST_COUNTERS = 2048
+};
 
 struct request {
     struct lane *lane;
@@ -48,7 +53,8 @@ static void make_short_counters(void *argument) {
         count *= 2;
     if (tally->min >= count)
         return;
-    tally->short_counters = ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));
+    tally->short_counters =
+        ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));
     __atomic_store_n(&tally->short_count, tally->short_counters ? count : 0, __ATOMIC_RELEASE);
 }
 
@@ -100,7 +106,7 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
     struct slow_entry *entry = &tally->slowest[entry_to_replace(tally)];
     if (!entry->tid || ticks > entry->ticks) {
         entry->ticks = ticks;
-        entry->wall_start = recorder.clock == CLOCK_CPU ? wall_clock_read() - ticks : began;
+        entry->wall_start = clocks.kind == CLOCK_CPU ? wall_clock_read() - ticks : began;
         entry->edge = edge;
         entry->tid = lane->tid;
 
@@ -112,7 +118,7 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
     entry = &tally->slowest[entry_to_replace(tally)];
     /* Sampling must see each call that may have been preempted. */
     uint64_t longest =
-        recorder.sample ? SHORTEST_PREEMPTION_US * recorder.ticks_per_us : LONGEST_TICKS;
+        recorder.options.sample ? SHORTEST_PREEMPTION_US * clocks.ticks_per_us : LONGEST_TICKS;
     uint64_t threshold = MIN(entry->ticks, longest);
     tally->span = entry->tid ? ticks_between(tally->min, threshold + 1) : 0;
 }
@@ -138,7 +144,8 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
         clear_counters(lane, tally->rows[row], ROW_BUCKETS);
     clear_counters(lane, tally->short_counters, tally->short_count);
     /* Sampling and the timeline need more of each call than a short counter does. */
-    bool wants_short_counters = !tally->short_counters && !recorder.sample && !recorder.timeline;
+    bool wants_short_counters =
+        !tally->short_counters && !recorder.options.sample && !recorder.options.timeline;
     tally->calls_until_counters = wants_short_counters ? CALLS_BEFORE_COUNTERS : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
@@ -151,7 +158,7 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
 
 table_ref tally_for(struct lane *lane, table_ref function) {
     struct lane_state *state = lane->state;
-    uint64_t key = (uint64_t)state->phase << 32 | function;
+    uint64_t key = (uint64_t)state->directives.phase << 32 | function;
     table_ref ref = (table_ref)map_get(&state->tallies, key);
     struct function_entry *entry = table_at(lane->tables, function);
     struct tally *tally =
@@ -161,7 +168,7 @@ table_ref tally_for(struct lane *lane, table_ref function) {
     entry->has_tally = true;
     tally_clear(lane, tally);
     tally->function = function;
-    tally->phase = state->phase;
+    tally->phase = state->directives.phase;
     tally->next = lane->tallies;
     ref = ref_of(lane->tables, tally);
     __atomic_store_n(&lane->tallies, ref, __ATOMIC_RELEASE);

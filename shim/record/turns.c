@@ -1,17 +1,14 @@
 /* Who may write a lane now. A signal can interrupt an event, and its handler can jump away. */
 #include "cpu.h"
-#include "shim/process/process.h"
-#include "shim/record/general_path.h"
-#include "shim/record/guard.h"
+#include "shim/record/internal.h"
+#include "shim/runtime/guard.h"
 
 #include <sys/syscall.h>
 
-struct wiped wiped;
-struct recorder recorder;
-__thread struct thread_state self;
+static __thread bool expects_exec;
 
 static bool has_current_lane(const struct turn *turn) {
-    return turn->lane && turn->generation == recorder.generation;
+    return turn->lane && turn->generation == tables_generation;
 }
 
 /* The later turns served the handler that jumped away, so their calls have ended too. */
@@ -42,7 +39,7 @@ void turns_abandon(uintptr_t stack_pointer) {
 static void attach(void *argument) {
     struct turn *turn = argument;
     turn->lane = NULL;
-    turn->generation = recorder.generation;
+    turn->generation = tables_generation;
     turn->lane =
         lane_attach(turn > self.turns && has_current_lane(turn - 1) ? turn[-1].lane : NULL);
 }
@@ -62,7 +59,7 @@ static struct turn *first_free_turn(uintptr_t stack_pointer) {
 }
 
 struct turn *turn_take(uintptr_t stack_pointer) {
-    if (!recorder.started || self.suspended || (!wiped.tables && !process_open_child()))
+    if (!recorder_is_ready || self.suspended || (!wiped.tables && !recorder_has_tables()))
         return NULL;
     struct turn *turn = first_free_turn(stack_pointer);
     struct tables_header *tables = wiped.tables; /* a signal handler may have forked meanwhile */
@@ -71,18 +68,18 @@ struct turn *turn_take(uintptr_t stack_pointer) {
             turn->state = 0;
         return turn_take(stack_pointer);
     }
-    if (turn && turn->generation != recorder.generation)
+    if (turn && turn->generation != tables_generation)
         guarded(attach, turn);
     if (!turn || !turn->lane) {
         if (turn)
             turn->state = 0;
         return NULL;
     }
-    if (self.replacing) {
-        self.replacing = false;
+    if (expects_exec) {
+        expects_exec = false;
         tables->ending = ENDING_RUNNING;
     }
-    if (turn->lane->state->ticket != tables->control.ticket)
+    if (turn->lane->state->directives.ticket != tables->control.ticket)
         lane_obey(turn->lane);
     return turn;
 }
@@ -90,7 +87,20 @@ struct turn *turn_take(uintptr_t stack_pointer) {
 void turn_release(struct turn *turn) {
     const struct lane_state *state = turn->lane->state;
     turn->lane->ready =
-        state->ticket + (state->paused || state->unstacked ? MODE_GENERAL : recorder.mode);
+        state->directives.ticket +
+        (state->directives.paused || state->repair.unstacked ? MODE_GENERAL : recorder.mode);
     IN_ORDER();
     turn->state = turn->lane->ready;
+}
+
+void thread_note_time(void) {
+    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
+    if (turn) {
+        turn->lane->last_event = lane_now(turn->lane);
+        turn_release(turn);
+    }
+}
+
+void thread_expect_exec(void) {
+    expects_exec = true;
 }

@@ -1,8 +1,8 @@
 /* Takes the time of the library's own slow work out of every open call. The lane adds that time up,
  * and a frame that has been open during any of it keeps its start less the sum. */
 #include "collector/tables/clock.h"
-#include "shim/record/general_path.h"
-#include "shim/record/guard.h"
+#include "shim/record/internal.h"
+#include "shim/runtime/guard.h"
 
 /* All the frames below a shifted one are shifted, so each is visited once. */
 static void discount(struct lane *lane, uint64_t began) {

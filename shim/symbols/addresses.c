@@ -1,15 +1,14 @@
 #include "shim/symbols/addresses.h"
 
-#include "lib/base/hash.h"
 #include "cpu.h"
-#include "shim/record/stubs.h"
-#include "shim/registry.h"
-#include "shim/run/notes.h"
+#include "lib/base/hash.h"
+#include "shim/detours/stubs.h"
+#include "shim/modules/registry.h"
+#include "shim/storage/notes.h"
 
 #include <string.h>
 
-struct detour *symbol_detour(struct choice choice, struct module_file *file,
-                                   uint64_t offset) {
+struct detour *symbol_detour(struct choice choice, struct module_file *file, uint64_t offset) {
     struct detour *reusable = map_get_pointer(&file->detours, offset);
     if (reusable && reusable->function == choice.function && reusable->role == choice.role)
         return reusable;

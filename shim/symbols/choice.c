@@ -1,22 +1,28 @@
 #include "shim/symbols/choice.h"
 
+#include "shim/detours/role.h"
 #include "shim/modules/names.h"
+#include "shim/modules/registry.h"
 #include "shim/modules/runtimes.h"
-#include "shim/record/roles.h"
-#include "shim/registry.h"
-#include "shim/run/run.h"
+#include "shim/patch/patch.h"
 #include "shim/symbols/mpi.h"
 
 #include <string.h>
 
 bool symbols_by_default;
+static struct patterns *chosen;
+
+void symbols_start(struct patterns *patterns, bool by_default) {
+    chosen = patterns;
+    symbols_by_default = by_default;
+}
 
 static bool is_default_user(const struct loaded_module *user) {
     return symbols_by_default && user && user->is_program;
 }
 
 bool symbol_may_be_chosen(const char *name, const struct loaded_module *user) {
-    return settings.symbols.list.count || is_default_user(user) || role_of(name, NULL);
+    return chosen->list.count || is_default_user(user) || role_of(name, NULL);
 }
 
 /* The start files make these calls, not the program. */
@@ -27,7 +33,7 @@ static bool is_scaffolding(const char *name) {
 static bool is_wanted(struct definition definition, const char *name,
                       const struct loaded_module *user) {
     return is_default_user(user) ? !is_scaffolding(name)
-                                 : names_match(&settings.symbols, name, definition.module);
+                                 : names_match(chosen, name, definition.module);
 }
 
 struct choice symbol_choose(struct definition definition, const char *name,
@@ -53,9 +59,9 @@ struct choice symbol_choose(struct definition definition, const char *name,
             function_for(definition.module, definition.symbol->st_value, name, KIND_SYMBOL);
     if (timed && choice.function->excluded)
         choice.function = NULL;
-    if (!choice.function && choice.role == ROLE_STARTS)
-        choice.role = ROLE_NONE;
+    if (!choice.function && role_has(choice.role, ROLE_ONLY_IF_CHOSEN))
+        choice.role = NULL;
     if (choice.function && !choice.role && module_calls_mcount(definer))
-        choice.role = ROLE_READS_CALLER;
+        choice.role = &role_reads_caller;
     return choice;
 }

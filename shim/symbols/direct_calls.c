@@ -1,10 +1,10 @@
 #include "shim/symbols/direct_calls.h"
 
+#include "cpu.h"
 #include "lib/code/plan.h"
 #include "lib/code/walk.h"
-#include "cpu.h"
 #include "shim/patch/pages.h"
-#include "shim/run/notes.h"
+#include "shim/storage/notes.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -83,17 +83,16 @@ static void add_edit(struct search *search, const struct candidate *call) {
 static const char *divert_calls(struct search *search) {
     struct loaded_module *module = search->module;
     search->slots = pages_map_near(module, map_count(&module->kept_slots) * sizeof(uintptr_t));
-    module->moved_slots = search->slots.start;
-    module->moved_slots_size = search->slots.size;
     if (!search->slots.start)
         return "no memory could be had near it";
+    journal_keep_pages(module, search->slots.start, search->slots.size);
     struct layout layout = layout_read(module_elf(module), module_elf(module));
     ARRAY_EACH (candidate, search->candidates)
         if (is_call(search, &layout, candidate))
             add_edit(search, candidate);
     layout_free(&layout);
     if (mprotect(search->slots.start, search->slots.size, PROT_READ) != 0 ||
-        !pages_edit(module, search->edits.items, search->edits.count))
+        !journal_edit_code(module, search->edits.items, search->edits.count))
         return refusal_reasons[REFUSAL_READ_ONLY];
     return search->edits.count < search->candidates.count ? "they may be data, or were moved"
                                                           : NULL;

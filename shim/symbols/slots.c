@@ -1,10 +1,10 @@
 #include "shim/symbols/slots.h"
 
-#include "lib/base/strings.h"
 #include "cpu.h"
-#include "shim/modules/module_write.h"
-#include "shim/record/stubs.h"
-#include "shim/run/notes.h"
+#include "lib/base/strings.h"
+#include "shim/detours/stubs.h"
+#include "shim/modules/journal.h"
+#include "shim/storage/notes.h"
 #include "shim/symbols/addresses.h"
 #include "shim/symbols/mpi.h"
 
@@ -44,7 +44,7 @@ unsigned slots_imports(const struct loaded_module *module) {
 }
 
 static void write_or_note(struct module_writer *writer, const void *word, uintptr_t value) {
-    if (!module_write(writer, word, value))
+    if (!journal_write(writer, word, value))
         note("%s cannot be made writable: some of its calls are not counted",
              writer->module->file->name);
 }
@@ -54,8 +54,7 @@ static struct definition definition_for(const struct slot *slot, uintptr_t value
     return definition_of(slot->name, version ? version : UNVERSIONED, slot->module, value);
 }
 
-static struct detour *detour_for_calls(const struct slot *slot,
-                                             struct definition definition) {
+static struct detour *detour_for_calls(const struct slot *slot, struct definition definition) {
     struct choice choice = symbol_choose(definition, slot->name, slot->module);
     if (!choice.function && !choice.role)
         return NULL;
@@ -67,8 +66,8 @@ static struct detour *detour_for_calls(const struct slot *slot,
 }
 
 static void give_back(const struct slot *slot, struct writers *writers) {
-    if (module_write(&writers->relocations, &slot->relocation->r_offset,
-                     (uintptr_t)slot->word - slot->module->bias))
+    if (journal_write(&writers->relocations, &slot->relocation->r_offset,
+                      (uintptr_t)slot->word - slot->module->bias))
         write_or_note(&writers->slots, slot->word, slot->value);
 }
 
@@ -88,8 +87,8 @@ static void divert_call(const struct slot *slot, struct writers *writers) {
         give_back(slot, writers);
     if (!detour)
         return;
-    if (!may_be_lazy || module_write(&writers->relocations, &slot->relocation->r_offset,
-                                     (uintptr_t)&detour->target - module->bias))
+    if (!may_be_lazy || journal_write(&writers->relocations, &slot->relocation->r_offset,
+                                      (uintptr_t)&detour->target - module->bias))
         write_or_note(&writers->slots, slot->word, detour->thunk);
 }
 

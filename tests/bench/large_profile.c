@@ -2,8 +2,8 @@
  *   large_profile huge FILE                100,000 functions in a million contexts
  *   large_profile ranks PROFILE N FOLDER   N copies of PROFILE, as the ranks of one job */
 #include "collector/analysis/call_tree.h"
-#include "lib/base/files.h"
 #include "collector/profile/profile_file.h"
+#include "lib/base/files.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/output.h"
 
@@ -85,7 +85,7 @@ static void add_threads(struct profile *profile) {
         for (uint32_t i = t; i < FUNCTIONS; i += THREADS) {
             const struct function *function = &profile->functions.items[i];
             thread_add_subtotal(&thread, &(struct subtotal){i, function->calls, function->total_ns,
-                                                      function->self_ns});
+                                                            function->self_ns});
         }
         ARRAY_PUSH(profile->threads, thread);
     }

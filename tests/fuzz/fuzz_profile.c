@@ -1,7 +1,7 @@
 /* Whatever the reader accepts must merge, show in every view, and survive being written again. */
 #include "collector/profile/profile_file.h"
-#include "collector/report/flat.h"
 #include "collector/report/envelope.h"
+#include "collector/report/flat.h"
 #include "tools/phprof/common/output.h"
 #include "tools/phprof/views/view.h"
 

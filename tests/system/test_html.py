@@ -304,7 +304,7 @@ def test_an_incomplete_profile_says_so(browser):
     phprof("run", "-q", "-s", "kill", "--", "sh", "-c", "kill -KILL $$", check=False)
     show(browser)
     assert browser.texts("#title .tag") == ["incomplete"]
-    assert browser.texts(".notice.warning") == report()["notes"]
+    assert browser.texts(".notice.warning") == report("--view", "callers")["notes"]
 
 
 def test_a_profile_without_calls(browser):

@@ -15,11 +15,56 @@ def test_it_needs_only_glibc_and_exports_only_its_own_names():
         "__cyg_profile_func_enter", "__cyg_profile_func_exit", "__gmon_start__"}
 
 
+def disassembled():
+    """Each function's instructions, by its address, and the addresses by name."""
+    text = run(["objdump", "-d", "--no-show-raw-insn", LIBRARY]).stdout
+    parts = re.split(r"^0*(\w+) <(\S+)>:$", text, flags=re.M)[1:]
+    return dict(zip(parts[::3], parts[2::3])), list(zip(parts[1::3], parts[::3]))
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="reads x86 assembly")
-def test_the_recorder_leaves_vector_registers_alone():
-    objects = sorted((BUILD / "library/shim/record").glob("*.o"))
-    code = run(["objdump", "-d", *objects]).stdout
-    assert "rdtsc" in code and not re.search(r"%[xyz]?mm\d|%st", code)
+def test_what_runs_outside_the_guard_leaves_vector_registers_alone():
+    code, names = disassembled()
+    name_at = {address: name for name, address in names}
+    # The guard's jobs are reached only through pointers, and so are not followed.
+    reached = [address for name, address in names if re.fullmatch(
+        r"timed_(entry|exit)|hook_(enter|exit)|__cyg_profile_func_\w+|thread_(jumps|throws)", name)]
+    for address in reached:
+        targets = re.findall(r"\t(?:call|j\w+) +(\w+) <[^+>]+>", code[address])
+        reached += [target for target in dict.fromkeys(targets) if target not in reached]
+    found = {name_at[address] for address in reached}
+    assert {"map_get", "recorder_has_tables", "guarded", "modules_refresh"} <= found
+    assert [name_at[address] for address in reached if name_at[address] != "call_on_stack"
+            and re.search(r"%[xyz]?mm\d|%st", code[address])] == []
+    # These few of libc's use no vector register either, in the ways that they are called.
+    assert {name.removesuffix("@plt") for name in found if "@" in name} <= {
+        "pthread_setcancelstate", "pthread_setcanceltype", "__sigsetjmp", "_setjmp",
+        "__pthread_unregister_cancel", "__pthread_unwind_next", "dl_iterate_phdr"}
+
+
+# The loader's functions make system calls only to load a library, or where dlopen just has.
+WITHOUT_SYSTEM_CALLS = re.compile(
+    r"(__)?(mem|str|v?sn?printf|ctype_|stack_chk|(sig)?setjmp|errno_location|assert_fail)\w*|"
+    r"_*(cxa_|pthread_|ITM_|gmon|register_atfork|dl|longjmp|setjmp|r_debug|libc_single)\w*|"
+    r"_*(environ|progname_full|program_invocation_name|(new|use)locale|fnmatch|bcmp|bsearch)|"
+    r"sig(add|del|empty)set|sigismember|sigabbrev_np|get(auxval|env|pagesize)|"
+    r"clock_gettime|time|fputs|fileno|fcloseall")
+
+
+def test_every_system_call_through_libc_passes_the_gate():
+    objects = list((BUILD / "library").rglob("*.o"))
+    gated = re.findall(r"__real_(\w+)", run(["nm", *objects]).stdout)
+    imported = re.findall(r"\w (\w+)", run(["nm", "-Du", LIBRARY]).stdout)
+    assert "open" in gated and "memcpy" in imported
+    assert [name for name in imported
+            if name not in gated and not WITHOUT_SYSTEM_CALLS.fullmatch(name)] == []
+
+
+def test_a_recording_can_stop_and_leave_no_trace_and_start_again():
+    run([build("restarted.c", BUILD / "recordings.so", f"-Wl,-rpath,{BUILD}", "-Wl,-z,lazy")])
+    first, second = calls("first"), calls("second")
+    assert (first["work"], first["getppid"], first["getpgrp"]) == (10, 10, 0)
+    assert (second["work"], second["getppid"], second["getpgrp"]) == (0, 0, 30)
 
 
 @pytest.mark.parametrize("flags, chosen", [([HOOKS], {}), ([], {"patch": "descend"})])

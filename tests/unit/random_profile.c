@@ -1,7 +1,7 @@
 #include "tests/unit/random_profile.h"
 
-#include "lib/base/files.h"
 #include "collector/profile/twins.h"
+#include "lib/base/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -193,7 +193,8 @@ static void describe_threads(struct description *description) {
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         struct subtotal subtotal;
         say_thread(description, i);
-        for (size_t cursor = 0; thread_next_subtotal(&profile->threads.items[i], &cursor, &subtotal);) {
+        for (size_t cursor = 0;
+             thread_next_subtotal(&profile->threads.items[i], &cursor, &subtotal);) {
             SAY(" subtotal %lu %f %f", subtotal.calls, subtotal.total_ns, subtotal.self_ns);
             say_function(description, subtotal.function);
         }

@@ -121,7 +121,7 @@ START_TEST(a_right_checksum_does_not_excuse_a_wrong_index) {
         *fields[i].index = right;
     }
     thread_add_subtotal(profile.threads.items,
-                     &(struct subtotal){.function = (uint32_t)profile.functions.count});
+                        &(struct subtotal){.function = (uint32_t)profile.functions.count});
     encode_again();
     assert_refused(bytes.size, "impossible");
 }

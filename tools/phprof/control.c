@@ -1,12 +1,12 @@
 /* phprof control: steers a running program through its tables. */
 #include "collector/tables/control.h"
-#include "lib/base/hash.h"
-#include "lib/base/map.h"
-#include "lib/base/strings.h"
+#include "collector/runs/directive.h"
 #include "collector/runs/elsewhere.h"
 #include "collector/runs/recovery.h"
 #include "collector/runs/spool.h"
-#include "collector/runs/directive.h"
+#include "lib/base/hash.h"
+#include "lib/base/map.h"
+#include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/live_process.h"
 
@@ -35,7 +35,7 @@ static const char help[] =
 enum directive { PAUSE, RESUME, RESET };
 static const char *const directive_names[] = {"pause", "resume", "reset"};
 static void (*const directives[])(struct tables_header *) = {control_pause, control_resume,
-                                                         control_reset};
+                                                             control_reset};
 
 enum { EXIT_INCOMPLETE = 1, FORK_UNDER_WAY_US = 10 * 1000 };
 
@@ -186,7 +186,8 @@ static int control(int argc, char **argv) {
     if (argc - optind != 2 ||
         (isalpha((unsigned char)*argv[optind]) && isdigit((unsigned char)*argv[optind + 1])))
         fail("give a process id and then a directive; see `phprof control --help`");
-    enum directive directive = option_choice("directive", argv[optind + 1], directive_names, COUNT_OF(directive_names));
+    enum directive directive =
+        option_choice("directive", argv[optind + 1], directive_names, COUNT_OF(directive_names));
     struct live_process process;
     live_process_find(argv[optind], !only, &process);
     const char *folder = buffer_text(&process.folder);

@@ -1,5 +1,5 @@
-#include "lib/base/strings.h"
 #include "collector/runs/run_folder.h"
+#include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/input.h"
 #include "tools/phprof/common/output.h"

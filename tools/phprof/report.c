@@ -1,5 +1,5 @@
-#include "collector/report/flat.h"
 #include "collector/report/envelope.h"
+#include "collector/report/flat.h"
 #include "collector/report/remarks.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/input.h"

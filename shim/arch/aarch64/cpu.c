@@ -1,8 +1,8 @@
 #include "cpu.h"
 #include "lib/arch/aarch64/encoding.h"
 #include "lib/code/machine.h"
-#include "shim/modules/module.h"
 
+#include <elf.h>
 #include <sys/auxv.h>
 #include <sys/ifunc.h>
 #include <sys/mman.h>
@@ -51,21 +51,17 @@ bool cpu_allows_stubs(void) {
 }
 
 /* The segment is one note, named "GNU". Each property is a type, a size, and data padded to 8. */
-static bool asks_for_landing_pads(const struct loaded_module *module) {
+static bool asks_for_landing_pads(const uint32_t *words, size_t size) {
     enum { HEADER_WORDS = 4 };
-    const Elf64_Phdr *segment = module_segment(module, PT_GNU_PROPERTY);
-    if (!segment)
-        return false;
-    const uint32_t *words = (const uint32_t *)(module->bias + segment->p_vaddr);
-    for (size_t at = HEADER_WORDS; at + 3 <= segment->p_memsz / sizeof *words;
+    for (size_t at = HEADER_WORDS; at + 3 <= size / sizeof *words;
          at += 2 + (words[at + 1] + 7UL) / 8 * 2)
         if (words[at] == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
             return words[at + 2] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
     return false;
 }
 
-int cpu_code_protection(const struct loaded_module *module) {
-    bool guarded = getauxval(AT_HWCAP2) & HWCAP2_BTI && asks_for_landing_pads(module);
+int cpu_code_protection(const uint32_t *properties, size_t size) {
+    bool guarded = getauxval(AT_HWCAP2) & HWCAP2_BTI && asks_for_landing_pads(properties, size);
     return PROT_EXEC | (guarded ? PROT_BTI : 0);
 }
 

@@ -1,4 +1,4 @@
-#include "shim/patch/emit.h"
+#include "shim/arch/emit.h"
 #include "lib/arch/aarch64/encoding.h"
 
 #define WORD_BR_X16 0xd61f0200U
@@ -50,8 +50,7 @@ static uint8_t *emit_load(uint8_t *out, unsigned number, uint8_t *place, uintptr
     return emit_word(out, aimed(WORD_LDR_LITERAL | number, literal_field, place - out));
 }
 
-uint8_t *emit_thunk(uint8_t *out, const struct detour *detour,
-                    const struct instruction *first) {
+uint8_t *emit_thunk(uint8_t *out, const struct detour *detour, const struct instruction *first) {
     enum { CODE_SIZE = 4 * INSTRUCTION_SIZE };
     uint8_t *values = out + CODE_SIZE;
     uint32_t word = read_word(first->bytes);

@@ -43,8 +43,8 @@ bool cpu_allows_stubs(void) {
     return true;
 }
 
-int cpu_code_protection(const struct loaded_module *module) {
-    (void)module;
+int cpu_code_protection(const uint32_t *properties, size_t size) {
+    (void)properties, (void)size;
     return PROT_EXEC;
 }
 

@@ -1,4 +1,4 @@
-#include "shim/patch/emit.h"
+#include "shim/arch/emit.h"
 #include "lib/arch/x86_64/zydis.h"
 
 #include <string.h>
@@ -44,8 +44,7 @@ static uint8_t *emit_with_value(uint8_t *out, enum operation operation, uint8_t 
     return emit_edit(out, aimed(edit, 4, (uintptr_t)place));
 }
 
-uint8_t *emit_thunk(uint8_t *out, const struct detour *detour,
-                    const struct instruction *first) {
+uint8_t *emit_thunk(uint8_t *out, const struct detour *detour, const struct instruction *first) {
     (void)first;
     uint8_t *values = out + 16;
     out = emit_with_value(out, GROUP_5_PUSH, values, (uintptr_t)detour);

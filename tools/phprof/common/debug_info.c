@@ -1,9 +1,9 @@
 #include "tools/phprof/common/debug_info.h"
 
 #include "collector/analysis/groups.h"
+#include "collector/profile/twins.h"
 #include "lib/base/strings.h"
 #include "lib/elf/elf_packed.h"
-#include "collector/profile/twins.h"
 #include "lib/text/aliases.h"
 #include "lib/text/source_names.h"
 #include "tools/phprof/common/source_lines.h"

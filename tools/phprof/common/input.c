@@ -1,9 +1,9 @@
 #include "tools/phprof/common/input.h"
 
-#include "lib/base/strings.h"
 #include "collector/profile/twins.h"
 #include "collector/runs/load.h"
 #include "collector/settings/patterns.h"
+#include "lib/base/strings.h"
 #include "lib/text/demangle.h"
 #include "lib/text/source_names.h"
 #include "tools/phprof/common/command.h"

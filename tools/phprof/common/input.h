@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collector/analysis/selection.h"
-#include "lib/base/files.h"
 #include "collector/profile/profile.h"
+#include "lib/base/files.h"
 
 #include <getopt.h>
 

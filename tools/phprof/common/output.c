@@ -1,11 +1,11 @@
 #include "tools/phprof/common/output.h"
 
-#include "lib/base/files.h"
-#include "lib/base/strings.h"
 #include "collector/profile/overlap.h"
 #include "collector/profile/profile_file.h"
 #include "collector/runs/run_folder.h"
 #include "collector/tables/tables_header.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
 
 #include <errno.h>

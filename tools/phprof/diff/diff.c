@@ -1,7 +1,7 @@
 #include "tools/phprof/common/command.h"
+#include "tools/phprof/common/output.h"
 #include "tools/phprof/diff/presentation.h"
 #include "tools/phprof/diff/sides.h"
-#include "tools/phprof/common/output.h"
 
 #include <ctype.h>
 #include <math.h>

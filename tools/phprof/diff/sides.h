@@ -1,8 +1,8 @@
 /* From the two paths that a user names to their comparison. */
 #pragma once
 
-#include "tools/phprof/diff/comparison.h"
 #include "tools/phprof/common/input.h"
+#include "tools/phprof/diff/comparison.h"
 
 /* Loads each run that `base` and `next` stand for, as `options` say, and judges them, or fails. An
  * output folder stands for all its runs. The paths in `options` are not used. */

@@ -3,9 +3,9 @@
 #include "collector/report/remarks.h"
 #include "lib/text/escape.h"
 #include "lib/text/style.h"
-#include "tools/phprof/export/stacks.h"
 #include "tools/phprof/common/input.h"
 #include "tools/phprof/common/output.h"
+#include "tools/phprof/export/stacks.h"
 
 #include <unistd.h>
 

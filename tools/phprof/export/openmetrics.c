@@ -1,7 +1,7 @@
 /* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
  * differently, and a reset lowers the figures anyway, so running totals are gauges. */
-#include "lib/base/files.h"
 #include "collector/profile/figures.h"
+#include "lib/base/files.h"
 #include "lib/text/escape.h"
 #include "lib/text/style.h"
 #include "tools/phprof/export/export.h"

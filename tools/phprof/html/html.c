@@ -1,10 +1,10 @@
 /* phprof html: a profile as one self-contained page. */
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
-#include "tools/phprof/diff/sides.h"
-#include "tools/phprof/html/sections.h"
 #include "tools/phprof/common/input.h"
 #include "tools/phprof/common/output.h"
+#include "tools/phprof/diff/sides.h"
+#include "tools/phprof/html/sections.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
 /* The run at a glance, and the remarks that go with its figures. */
-#include "lib/base/files.h"
 #include "collector/report/remarks.h"
+#include "lib/base/files.h"
 #include "tools/phprof/html/sections.h"
 
 #include <time.h>

@@ -1,11 +1,11 @@
 /* phprof list */
-#include "lib/code/machine.h"
 #include "collector/profile/kinds.h"
+#include "lib/code/machine.h"
 #include "lib/text/table.h"
 #include "tools/phprof/common/command.h"
-#include "tools/phprof/list/survey.h"
 #include "tools/phprof/common/output.h"
 #include "tools/phprof/common/program.h"
+#include "tools/phprof/list/survey.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -5,9 +5,9 @@
 #include "lib/elf/elf_packed.h"
 #include "lib/text/source_names.h"
 #include "tools/phprof/common/command.h"
+#include "tools/phprof/common/program.h"
 #include "tools/phprof/list/hooks.h"
 #include "tools/phprof/list/libraries.h"
-#include "tools/phprof/common/program.h"
 
 #include <errno.h>
 #include <stdlib.h>

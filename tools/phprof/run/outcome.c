@@ -1,10 +1,10 @@
 #include "tools/phprof/run/outcome.h"
 
-#include "lib/base/files.h"
-#include "lib/base/strings.h"
 #include "collector/profile/profile_file.h"
 #include "collector/runs/image_file.h"
 #include "collector/runs/recovery.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* phprof run: sets the variables, starts the program, and concludes its run. */
-#include "lib/base/files.h"
-#include "lib/base/strings.h"
 #include "collector/runs/recovery.h"
 #include "collector/runs/summary.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/program.h"

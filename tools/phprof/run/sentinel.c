@@ -1,7 +1,7 @@
 #include "tools/phprof/run/sentinel.h"
 
-#include "lib/base/files.h"
 #include "collector/tables/clock.h"
+#include "lib/base/files.h"
 #include "tools/phprof/run/descriptors.h"
 
 #include <errno.h>

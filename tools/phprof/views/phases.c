@@ -1,5 +1,5 @@
-#include "collector/report/flat.h"
 #include "collector/report/envelope.h"
+#include "collector/report/flat.h"
 #include "tools/phprof/views/view.h"
 
 #include <math.h>

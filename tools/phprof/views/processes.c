@@ -1,8 +1,8 @@
 #include "collector/analysis/subtotal_sums.h"
-#include "lib/base/files.h"
 #include "collector/report/envelope.h"
 #include "collector/report/process_order.h"
 #include "collector/report/ranks.h"
+#include "lib/base/files.h"
 #include "tools/phprof/views/subtotals.h"
 #include "tools/phprof/views/view.h"
 

@@ -13,9 +13,9 @@ void subtotal_columns(struct column *columns) {
         [SUBTOTAL_CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT, .spare = 1},
         [SUBTOTAL_TOTAL] = {.key = "total", .title = "Total", .type = COLUMN_TIME},
         [SUBTOTAL_SHOWN_ERROR] = {.title = "Error",
-                               .type = COLUMN_PERCENT,
-                               .spare = 2,
-                               .optional = true},
+                                  .type = COLUMN_PERCENT,
+                                  .spare = 2,
+                                  .optional = true},
         [SUBTOTAL_SELF] = {.key = "self", .title = "Self", .type = COLUMN_TIME, .spare = 3},
         [SUBTOTAL_MEAN] = {.title = "Per call", .type = COLUMN_TIME, .spare = 5},
         [SUBTOTAL_ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
@@ -32,7 +32,7 @@ static double subtotal_error_ns(const struct function *function, const struct su
 }
 
 void subtotal_cells(struct cell *cells, struct profile *profile, const struct subtotal *subtotal,
-                 double fraction) {
+                    double fraction) {
     const struct function *function = &profile->functions.items[subtotal->function];
     struct cell figure = {.estimated = function->estimated};
     cells[SUBTOTAL_PERCENT] = cells[SUBTOTAL_TOTAL] = cells[SUBTOTAL_MEAN] = figure;

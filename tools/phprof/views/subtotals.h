@@ -25,7 +25,7 @@ enum {
 void subtotal_columns(struct column *columns);
 /* `fraction` is shown as the percentage and the bar. */
 void subtotal_cells(struct cell *cells, struct profile *profile, const struct subtotal *subtotal,
-                 double fraction);
+                    double fraction);
 
 /* What a thread or process spent in the chosen functions: their total time, or without --function
  * all its timed time. */

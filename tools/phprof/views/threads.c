@@ -44,7 +44,8 @@ static void add_functions(struct threads *threads, struct table *table, struct c
         const struct subtotal *subtotal = &threads->sums.subtotals.items[row->id];
         bool nests = kind_is_in_tree(view->profile->functions.items[subtotal->function].kind);
         bool last = row + 1 == threads->rows.list.items + threads->rows.list.count;
-        subtotal_cells(cells, view->profile, subtotal, nests ? subtotal->self_ns / threads->whole_ns : NAN);
+        subtotal_cells(cells, view->profile, subtotal,
+                       nests ? subtotal->self_ns / threads->whole_ns : NAN);
         cells[SHOWN_NAME] = (struct cell){.text = cells[SUBTOTAL_NAME].text,
                                           .indent = branch_line(&view->style, last)};
         table_add_row(table, cells);

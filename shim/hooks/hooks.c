@@ -1,0 +1,161 @@
+#include "shim/hooks/hooks.h"
+
+#include "cpu.h"
+#include "shim/arch/return_stubs.h"
+#include "shim/record/fast_path.h"
+
+/* IFUNC resolvers and preinit functions run before libc is ready, or even before this library is
+ * relocated. Their calls are only counted, here, until recording starts. */
+static struct early_calls {
+    uintptr_t function;
+    uint64_t calls;
+} before_start[1024];
+
+static void count_early(uintptr_t function) {
+    for (struct early_calls *entry = before_start; entry < before_start + COUNT_OF(before_start);
+         entry++) {
+        if (!entry->function || entry->function == function) {
+            entry->function = function;
+            entry->calls++;
+            return;
+        }
+    }
+}
+
+void hooks_count_early_calls(void) {
+    struct turn *turn = turn_take((uintptr_t)__builtin_dwarf_cfa());
+    if (!turn)
+        return;
+    for (size_t i = 0; i < COUNT_OF(before_start) && before_start[i].function; i++) {
+        struct arrival arrival = {.key = before_start[i].function,
+                                  .hook_return = before_start[i].function,
+                                  .describe = hook_describe};
+        table_ref edge = call_count(turn->lane, &arrival);
+        if (edge)
+            edge_at(turn->lane, edge)->calls += before_start[i].calls - 1;
+        before_start[i].function = 0;
+    }
+    turn_release(turn);
+}
+
+ALWAYS_INLINE uintptr_t site_key_of(uintptr_t site, uintptr_t hook_return) {
+    return site << HOOK_RETURN_BITS | (uint16_t)hook_return;
+}
+
+NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+                                  uintptr_t hook_return) {
+    struct arrival arrival = {
+        .key = function,
+        .site_key = site_key,
+        .frame_key = function,
+        .stack_pointer = stack_pointer,
+        .site = site_key >> HOOK_RETURN_BITS,
+        .hook_return = hook_return,
+        .site_decides = is_stub(site_key >> HOOK_RETURN_BITS),
+        .describe = hook_describe,
+    };
+    struct turn *turn = turn_take(stack_pointer);
+    if (!turn)
+        return count_only(NULL, &arrival);
+    call_open_hooked(turn->lane, &arrival, call_count(turn->lane, &arrival));
+    turn_release(turn);
+}
+
+/* The same call again, once its edge has been moved to where the fast path looks. */
+NEVER_INLINE void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+                                   uintptr_t hook_return);
+
+ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t function,
+                         uintptr_t site_key, uintptr_t stack_pointer, uintptr_t hook_return) {
+    struct lane *lane = self.turns[0].lane;
+    uint64_t early = fast_early_clock(mode);
+    struct frame *top = lane->top;
+    table_ref edge = cache_try(lane, mode, function, site_key);
+    if (!edge_matches(table_at(tables, edge), top->context, function, site_key))
+        return enter_after_miss(function, site_key, stack_pointer, hook_return);
+    if (mode == MODE_SELECTIVE && top != lane->last)
+        top[1].path = path_below(top, function);
+    bool begun = LIKELY(stack_pointer <= top->stack_pointer) && LIKELY(top != lane->last) &&
+                 fast_begin(tables, lane, top, edge, function, stack_pointer, mode, early);
+    fast_release(lane);
+    if (UNLIKELY(!begun))
+        enter_generally(function, site_key, stack_pointer, hook_return);
+}
+
+DEFINE_MODES(void, enter,
+             (uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+              uintptr_t hook_return),
+             (function, site_key, stack_pointer, hook_return), stack_pointer)
+
+static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+                             uintptr_t hook_return) {
+    struct lane *lane = self.turns[0].lane;
+    bool found = cache_retry(lane, function, site_key);
+    fast_release(lane);
+    if (found)
+        enter_in_any_mode(function, site_key, stack_pointer, hook_return);
+    else
+        enter_generally(function, site_key, stack_pointer, hook_return);
+}
+
+void hook_enter(void *function, void *call_site) {
+    if (UNLIKELY(!recorder_is_ready))
+        return count_early((uintptr_t)function);
+    uintptr_t site = unsigned_address((uintptr_t)call_site); /* older compilers leave it signed */
+    uintptr_t hook_return = (uintptr_t)__builtin_return_address(0);
+    enter_in_any_mode((uintptr_t)function, site_key_of(site, hook_return),
+                      (uintptr_t)__builtin_dwarf_cfa(), hook_return);
+}
+
+NEVER_INLINE void leave_generally(uintptr_t function, uintptr_t stack_pointer) {
+    struct turn *turn = turn_take(stack_pointer);
+    if (!turn)
+        return;
+    struct lane *lane = turn->lane;
+    struct frame *frame = frame_of_hooked(lane, function, stack_pointer);
+    if (frame == lane->top && frame->key & FRAME_UNTIMED)
+        lane->top = frame - 1;
+    else if (frame)
+        frames_return(lane, frame, lane_now(lane));
+    turn_release(turn);
+}
+
+NEVER_INLINE void end_with_record(struct lane *lane, struct frame *frame) {
+    frames_close(lane, frame, lane->last_event, true);
+    turn_release(self.turns);
+}
+
+/* The frame is passed on, since a signal handler that switches coroutines can change the top. */
+NEVER_INLINE void end_longer(struct lane *lane, struct frame *frame) {
+    return LIKELY(fast_end_longer(lane, frame)) ? fast_release(lane) : end_with_record(lane, frame);
+}
+
+ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t function,
+                         uintptr_t stack_pointer) {
+    struct lane *lane = self.turns[0].lane;
+    struct frame *frame = lane->top;
+    if (mode != MODE_FENCED && LIKELY(frame->key == (function | FRAME_UNTIMED))) {
+        lane->top = frame - 1;
+    } else if (LIKELY(frame->key == function)) {
+        if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
+            return end_longer(lane, frame);
+    } else {
+        fast_release(lane);
+        return leave_generally(function, stack_pointer);
+    }
+    fast_release(lane);
+}
+
+DEFINE_MODES(void, leave, (uintptr_t function, uintptr_t stack_pointer), (function, stack_pointer),
+             stack_pointer)
+
+void hook_exit(void *function, void *call_site) {
+    (void)call_site;
+    if (LIKELY(recorder_is_ready))
+        leave_in_any_mode((uintptr_t)function, (uintptr_t)__builtin_dwarf_cfa());
+}
+
+EXPORTED void __cyg_profile_func_enter(void *function, void *call_site)
+    __attribute__((alias("hook_enter")));
+EXPORTED void __cyg_profile_func_exit(void *function, void *call_site)
+    __attribute__((alias("hook_exit")));

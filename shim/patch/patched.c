@@ -1,0 +1,36 @@
+/* The functions that have been patched. */
+#include "lib/base/hash.h"
+#include "shim/patch/patch.h"
+
+static struct map patched; /* by file and offset, and by file and name */
+
+void patched_forget(void) {
+    map_free(&patched);
+    libc_is_patched = false;
+}
+
+bool function_is_patched(struct definition definition, const char *name) {
+    const struct module_file *file = definition.module->file;
+    return map_get(&patched, symbol_is_indirect(definition.symbol)
+                                 ? hash_text(name, (uintptr_t)file)
+                                 : function_place_key(file, definition.symbol->st_value));
+}
+
+struct detour *detour_for_patch(const struct loaded_module *module, uintptr_t address,
+                                const char *name, bool reads_caller) {
+    struct function_record *function =
+        function_for(module, address - module->bias, name, KIND_PATCH);
+    if (!function->patch) {
+        struct detour *detour = mem_zeroed(1, sizeof *detour);
+        detour->function = function;
+        detour->role = role_of(name, module);
+        if (reads_caller && !detour->role)
+            detour->role = &role_reads_caller;
+        function->patch = detour;
+        function_mark_shared(function, module);
+        libc_is_patched |= module->is_libc;
+        map_put(&patched, function_place_key(module->file, function->offset), true);
+        map_put(&patched, hash_text(name, (uintptr_t)module->file), true);
+    }
+    return function->patch;
+}

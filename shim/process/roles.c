@@ -1,0 +1,84 @@
+#include "shim/process/roles.h"
+
+#include "shim/detours/role.h"
+#include "shim/process/disguise.h"
+#include "shim/process/forks.h"
+#include "shim/process/launches.h"
+#include "shim/process/process.h"
+#include "shim/process/sandbox.h"
+#include "shim/record/recorder.h"
+
+#define ACTION(name, ...)                                                                          \
+    static void name(struct saved_registers *call, int variant) {                                  \
+        (void)call, (void)variant;                                                                 \
+        __VA_ARGS__;                                                                               \
+    }
+
+ACTION(exits, process_finish((int)call->arguments[0]))
+ACTION(replaces, process_expect_replacement())
+ACTION(throws, thread_throws(return_slot_of(call)))
+ACTION(catches, thread_catches(return_slot_of(call), (uintptr_t)(call + 1)))
+ACTION(jumps, thread_jumps(return_slot_of(call),
+                           jump_buffer_stack_pointer((const uintptr_t *)call->arguments[0])))
+ACTION(switches, thread_switches_stack(return_slot_of(call)))
+ACTION(opens, modules_expect_dlopen((int)call->arguments[1]))
+ACTION(sets_option, sandbox_watch_prctl(call->arguments))
+ACTION(makes_syscall, sandbox_watch_syscall(call->arguments), forks_watch_syscall(call))
+
+/* In strcmp's order. */
+static const struct role roles[] = {
+    {"_Exit", .act = exits, .flags = ROLE_UNTIMED},
+    {"_Fork", .act = forks_watch_fork, .namesake = NAMESAKE_IS_UNRELATED},
+    {"_Unwind_Backtrace", .act = disguise_unwind_backtrace, .flags = ROLE_READS_CALLER},
+    {"_Unwind_RaiseException", .act = throws, .namesake = NAMESAKE_IS_THE_SAME},
+    {"_Unwind_Resume", .act = throws, .namesake = NAMESAKE_IS_THE_SAME},
+    {"_Unwind_Resume_or_Rethrow", .act = throws, .namesake = NAMESAKE_IS_THE_SAME},
+    {"__cxa_begin_catch", .act = catches, .flags = ROLE_ACTS_FIRST,
+     .namesake = NAMESAKE_IS_THE_SAME},
+    {"__fentry__", .flags = ROLE_READS_CALLER},
+    {"__libc_start_main", .flags = ROLE_UNTIMED | ROLE_ONLY_IF_CHOSEN},
+    {"__longjmp_chk", .act = jumps, .flags = ROLE_UNTIMED},
+    {"_exit", .act = exits, .flags = ROLE_UNTIMED},
+    {"_longjmp", .act = jumps, .flags = ROLE_UNTIMED},
+    {"_mcount", .flags = ROLE_READS_CALLER},
+    {"backtrace", .act = disguise_backtrace, .flags = ROLE_READS_CALLER,
+     .namesake = NAMESAKE_READS_CALLER},
+    {"clone", .act = forks_watch_clone, .namesake = NAMESAKE_IS_UNRELATED},
+    {"daemon", .act = replaces},
+    {"dladdr", .act = disguise_dladdr, .flags = ROLE_READS_CALLER,
+     .namesake = NAMESAKE_READS_CALLER},
+    {"dladdr1", .act = disguise_dladdr, .flags = ROLE_READS_CALLER,
+     .namesake = NAMESAKE_READS_CALLER},
+    {"dlmopen", .flags = ROLE_READS_CALLER},
+    {"dlopen", .act = opens, .flags = ROLE_READS_CALLER, .namesake = NAMESAKE_READS_CALLER},
+    {"dlsym", .act = disguise_lookup, .flags = ROLE_READS_CALLER,
+     .namesake = NAMESAKE_READS_CALLER},
+    {"dlvsym", .act = disguise_lookup, .variant = true, .flags = ROLE_READS_CALLER,
+     .namesake = NAMESAKE_READS_CALLER},
+    {"execl", .act = launches_watch, .variant = LIKE_EXECL},
+    {"execle", .act = launches_watch, .variant = LIKE_EXECLE},
+    {"execlp", .act = launches_watch, .variant = LIKE_EXECLP},
+    {"execv", .act = launches_watch, .variant = LIKE_EXECV},
+    {"execve", .act = launches_watch, .variant = LIKE_EXECVE},
+    {"execveat", .act = launches_watch, .variant = LIKE_EXECVEAT},
+    {"execvp", .act = launches_watch, .variant = LIKE_EXECVP},
+    {"execvpe", .act = launches_watch, .variant = LIKE_EXECVPE},
+    {"fexecve", .act = launches_watch, .variant = LIKE_FEXECVE},
+    {"longjmp", .act = jumps, .flags = ROLE_UNTIMED},
+    {"mcount", .flags = ROLE_READS_CALLER},
+    {"pidfd_spawn", .act = launches_watch, .variant = LIKE_POSIX_SPAWN},
+    {"pidfd_spawnp", .act = launches_watch, .variant = LIKE_POSIX_SPAWNP},
+    {"popen", .act = launches_watch, .variant = LIKE_SYSTEM, .namesake = NAMESAKE_IS_UNRELATED},
+    {"posix_spawn", .act = launches_watch, .variant = LIKE_POSIX_SPAWN},
+    {"posix_spawnp", .act = launches_watch, .variant = LIKE_POSIX_SPAWNP},
+    {"prctl", .act = sets_option},
+    {"setcontext", .act = switches},
+    {"siglongjmp", .act = jumps, .flags = ROLE_UNTIMED},
+    {"swapcontext", .act = switches},
+    {"syscall", .act = makes_syscall},
+    {"system", .act = launches_watch, .variant = LIKE_SYSTEM, .namesake = NAMESAKE_IS_UNRELATED},
+};
+
+void roles_watch(void) {
+    roles_set(roles, COUNT_OF(roles));
+}

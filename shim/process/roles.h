@@ -1,0 +1,4 @@
+/* The functions that this process watches, and what it does at each. */
+#pragma once
+
+void roles_watch(void);

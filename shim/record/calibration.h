@@ -1,0 +1,14 @@
+/* Chooses the clock, and measures its rate without sleeping. This uses floating point, so but for
+ * calibration_begin it is for inside the guard. */
+#pragma once
+
+#include "collector/tables/tables.h"
+
+/* The rate is measured from here to each publishing. */
+void calibration_begin(void);
+/* False if the counter cannot be trusted, and the monotonic clock takes its place. */
+bool calibration_choose_clock(enum clock wanted);
+/* So many empty calls took `cost` in all, of which `reported` was inside them. */
+void calibration_set_probe(uint64_t cost, uint64_t reported, unsigned calls);
+/* Writes what is known by now into the header. */
+void calibration_publish(struct tables_header *tables);
