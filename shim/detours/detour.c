@@ -5,8 +5,8 @@
 #include "shim/record/fast_path.h"
 #include "shim/record/recorder.h"
 
-/* Tail calls nest, as in the source. A loop of them would do so for ever, so a function that comes
- * round again ends the round. */
+/* Tail calls nest, as in the source. A loop of tail calls would nest without end, so when a
+ * function comes again, its earlier call ends. */
 static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
     struct frame *frame = lane->top;
     for (; frame->key & FRAME_DETOUR && frame->stack_pointer == arrival->stack_pointer; frame--) {
@@ -17,7 +17,7 @@ static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
     }
 }
 
-/* An edge without a stub stays off the fast path, as that of a function with a role must. */
+/* A function with a role must stay off the fast path, so its edge gets no stub. */
 static struct description describe(const struct lane *lane, const struct arrival *arrival) {
     (void)lane;
     const struct detour *detour = arrival->subject;

@@ -1,4 +1,4 @@
-/* The table that phprof.h calls through, the directives among its entries, and what marks share. */
+/* The table that phprof.h calls through; pause, resume and reset; and helpers for all marks. */
 #include "shim/marks/marks.h"
 
 #include "collector/tables/clock.h"

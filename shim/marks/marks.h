@@ -4,7 +4,7 @@
 #include "phprof.h"
 #include "shim/record/recorder.h"
 
-/* As if the mark were a call that has pushed little: inside its caller, but no deeper. */
+/* A stack pointer just below that of the mark's caller. */
 #define MARK_STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa() - 2 * sizeof(void *))
 
 /* `cpu_ns` is 0 unless marks read CPU time. */

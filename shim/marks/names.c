@@ -62,7 +62,8 @@ struct function_record *name_record(const char *name, enum kind kind) {
     return record;
 }
 
-/* A plugin can go, and its memory be used again. Only the edges of its own sites go with it. */
+/* A plugin's literal is safe only for the plugin's own sites, whose edges go when it is unloaded.
+ */
 bool name_is_literal(const char *name, uintptr_t site) {
     const struct loaded_module *module = module_at((uintptr_t)name);
     if (!module || !(module->at_start || module_holds(module, site)))

@@ -33,5 +33,5 @@ uint64_t name_key(const char *name, enum kind kind);
 /* Inside the guard. Copies a name that is new. */
 struct function_record *name_record(const char *name, enum kind kind);
 
-/* Inside the guard. Whether the address means these bytes for as long as `site` can pass it. */
+/* Inside the guard. Whether the name is a constant that lasts as long as the code at `site`. */
 bool name_is_literal(const char *name, uintptr_t site);

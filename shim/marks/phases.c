@@ -6,7 +6,6 @@
 #include "shim/marks/names.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/registry.h"
-#include "shim/runtime/guard.h"
 
 static struct {
     struct function_record *function; /* NULL between phases */

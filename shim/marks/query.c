@@ -47,7 +47,7 @@ static bool has_name(struct profile *profile, uint32_t index, const char *name, 
            (!strcmp(profile_function_name(profile, index), name) || has_plain_name(function, name));
 }
 
-/* Of namesakes, a mark comes before a function, and then the one with more calls. */
+/* Of rows with one name, a mark wins over a function, and then the one with more calls. */
 static bool comes_before(const struct function *one, const struct function *other) {
     bool is_mark = kind_is_mark(one->kind);
     return is_mark == kind_is_mark(other->kind) ? one->calls > other->calls : is_mark;

@@ -4,15 +4,14 @@
 #include "shim/marks/names.h"
 #include "shim/modules/registry.h"
 #include "shim/record/fast_path.h"
-#include "shim/runtime/guard.h"
 
-/* Each return carries the regions that its function left open, so those must be few. */
+/* Each return must move the regions that its function left open, so their number is limited. */
 enum { MOST_FRAMES = 4096 };
 
-/* This alone says which end belongs to which begin. A region can lack a frame: the `folded` ones
- * above `floor` do, and so does one that began before a fork. */
+/* This count, not the frames, matches each end to its begin. Some regions have no frame: the
+ * `frameless` ones, which lie above the first `floor`, and any that began before a fork. */
 static __thread struct open_regions {
-    size_t open, floor, folded;
+    size_t open, floor, frameless;
     size_t quick_limit; /* with fewer open, the fast path may begin another */
 } regions;
 
@@ -47,14 +46,14 @@ static void close_frames(struct lane *lane, size_t count, struct moment now, boo
     }
 }
 
-/* The outermost regions keep their frames, and later ones get frames again. */
-static void fold(struct lane *lane, size_t floor) {
-    if (!regions.folded)
+/* Takes the frames from the regions above the first `floor`. Later regions get frames again. */
+static void drop_frames(struct lane *lane, size_t floor) {
+    if (!regions.frameless)
         regions.floor = floor;
-    size_t framed = regions.open - regions.floor - regions.folded;
+    size_t framed = regions.open - regions.floor - regions.frameless;
     close_frames(lane, framed, (struct moment){.ticks = lane_now(lane)}, false);
-    regions.folded += framed;
-    /* So that the fast path does not take it for a folded one. */
+    regions.frameless += framed;
+    /* So that the fast path does not take it for a frameless one. */
     struct frame *below = lowest_of(lane, 1);
     if (below)
         frame_add_details(lane, below);
@@ -88,13 +87,13 @@ static table_ref count_region(struct lane *lane, const char *name, struct arriva
     if (cache_find(lane, context, arrival->key, arrival->site))
         return call_count(lane, arrival);
     arrival->key = name_key(name, KIND_REGION);
-    /* For lack of room an edge can lose its site, and would then outlast its plugin. */
+    /* Without room, an edge has no site, and a literal's address could then outlast its plugin. */
     struct naming naming = {name, arrival, !lane->tables->shortages};
     bool known = cache_find(lane, context, arrival->key, arrival->site);
     return known || lane_upkeep(lane, look_up_name, &naming) ? call_count(lane, arrival) : 0;
 }
 
-/* With no `start`, the region begins when all else is done. */
+/* With no `start`, the region's clock starts at the end of this function. */
 static void open_region(struct lane *lane, const char *name, uintptr_t site,
                         uintptr_t stack_pointer, struct moment start) {
     struct arrival arrival = {.site_key = site,
@@ -102,19 +101,19 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
                               .stack_pointer = stack_pointer,
                               .site = site,
                               .describe = describe};
-    if (regions.open - regions.folded >= MOST_FRAMES) {
+    if (regions.open - regions.frameless >= MOST_FRAMES) {
         mark_misuse(lane,
                     "too many regions are open at once, as when phprof_begin lacks its "
                     "phprof_end: some are counted, but not timed",
                     NULL);
-        fold(lane, MOST_FRAMES / 2);
+        drop_frames(lane, MOST_FRAMES / 2);
     }
     regions.quick_limit = events_are_kept ? 0 : MOST_FRAMES;
     table_ref edge = count_region(lane, name, &arrival);
     uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : mark_cpu_ns();
     if (!call_open(lane, &arrival, edge)) {
-        fold(lane, regions.open);
-        regions.folded++;
+        drop_frames(lane, regions.open);
+        regions.frameless++;
         regions.open++;
         return;
     }
@@ -129,12 +128,12 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
     }
 }
 
-/* Ends regions until `depth` are left. Returns when, unless none of them needed a clock. */
+/* Ends regions until `depth` are left. Returns the time of that, or zeros if no clock was read. */
 static struct moment end_down_to(struct lane *lane, size_t depth, uintptr_t stack_pointer) {
     struct moment now = {0};
     for (; regions.open > depth; regions.open--) {
-        bool is_folded = regions.folded && regions.open == regions.floor + regions.folded;
-        if (!is_folded && lane->top->key == (FRAME_REGION | FRAME_UNTIMED)) {
+        bool is_frameless = regions.frameless && regions.open == regions.floor + regions.frameless;
+        if (!is_frameless && lane->top->key == (FRAME_REGION | FRAME_UNTIMED)) {
             lane->top--;
             continue;
         }
@@ -145,8 +144,8 @@ static struct moment end_down_to(struct lane *lane, size_t depth, uintptr_t stac
             frames_repair(lane, &(struct arrival){.stack_pointer = stack_pointer});
         }
         events_add_end(lane, regions.open, now);
-        if (is_folded)
-            regions.folded--;
+        if (is_frameless)
+            regions.frameless--;
         else
             close_frames(lane, 1, now, true);
     }

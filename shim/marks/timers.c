@@ -4,14 +4,13 @@
 #include "shim/marks/names.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/registry.h"
-#include "shim/runtime/guard.h"
 
 struct timer {
     struct function_record *function;
     struct timer *next; /* in the lane */
     table_ref phase;
     struct tally *tally; /* in that phase; NULL if it is excluded, or there was no room */
-    bool running;        /* as the program sees it: its tally is not, if it started in a pause */
+    bool running;        /* as the program sees it; one that starts in a pause records nothing */
     uint64_t cpu_start;
 };
 

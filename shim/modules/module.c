@@ -6,7 +6,6 @@
 #include "shim/modules/entries.h"
 #include "shim/modules/journal.h"
 #include "shim/modules/origin.h"
-#include "shim/modules/registry.h"
 #include "shim/modules/stacks.h"
 #include "shim/runtime/guard.h"
 

@@ -6,7 +6,6 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/collect.h"
 #include "lib/base/files.h"
-#include "lib/base/hash.h"
 #include "lib/base/strings.h"
 #include "shim/modules/module.h"
 #include "shim/modules/names.h"

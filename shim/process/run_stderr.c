@@ -1,6 +1,5 @@
 #include "shim/process/run_stderr.h"
 
-#include "collector/runs/summary.h"
 #include "lib/base/files.h"
 #include "lib/text/message.h"
 #include "shim/process/libc_internals.h"

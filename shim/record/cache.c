@@ -6,11 +6,12 @@ enum {
     /* A fuller cache costs mispredicted branches, an emptier one cache misses. */
     SLOTS_PER_EDGE = 4,
     LEAST_SLOTS = 64,
-    SWAPS_PER_SLOT = 4, /* so that rebuilding costs little beside the swaps that bring it on */
+    SWAPS_PER_SLOT = 4, /* a rebuild then costs little beside the swaps that cause it */
     LEAST_SWAPS = 4096,
 };
 
-/* Two busy edges may be taking turns in one slot. Another seed will probably part them. */
+/* Two busy edges may keep pushing each other out of one slot. Another seed will probably part them.
+ */
 static void count_swap(struct lane *lane) {
     if (!--lane->state->cache.swaps_left)
         lane_upkeep(lane, cache_rebuild, lane);

@@ -21,8 +21,9 @@ ALWAYS_INLINE table_ref cache_first(const struct lane *lane, table_ref context, 
     return lane->cache[cache_start(lane, context, key, site_key) & lane->cache_mask];
 }
 
-/* Without clock reads to hide behind, nested calls would each wait for their caller's look-up. So
- * the selective mode first guesses the edge from a hash of the last callers, which is at hand. */
+/* When calls go untimed, no clock read hides the look-up, and each one must wait for its caller's
+ * result. So the selective mode first guesses the edge from a hash of the last callers' addresses.
+ */
 ALWAYS_INLINE uint16_t path_below(const struct frame *caller, uintptr_t key) {
     return (uint16_t)(caller->path * 2 + (key >> 4));
 }

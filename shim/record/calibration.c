@@ -15,7 +15,7 @@ static struct reading first;
 static double cycles_per_ns, probe_ticks;
 static bool counter_is_trusted;
 
-/* The tightest of a few tries, in case one is interrupted. */
+/* Keeps the quickest of a few tries, in case one is interrupted. */
 static struct reading read_both_clocks(void) {
     struct reading best = {0};
     for (uint64_t tightest = UINT64_MAX, tries = 0; tries < 4; tries++) {

@@ -1,5 +1,5 @@
-/* Chooses the clock, and measures its rate without sleeping. This uses floating point, so but for
- * calibration_begin it is for inside the guard. */
+/* Chooses the clock, and measures its rate without sleeping. It uses floating point, so call all
+ * but calibration_begin inside the guard. */
 #pragma once
 
 #include "collector/tables/tables.h"

@@ -1,4 +1,4 @@
-/* How a thread obeys pause, resume, reset and a change of phase: alone, at its next event. */
+/* Each thread carries out a pause, resume, reset or change of phase itself, at its next event. */
 #include "collector/tables/clock.h"
 #include "shim/modules/entries.h"
 #include "shim/record/internal.h"
@@ -31,8 +31,9 @@ void lane_clear(struct lane *lane, uint64_t now) {
     lane->threads = 1;
 }
 
-/* The clock stands still in a pause. A thread cannot know its CPU time at another's directive, so
- * on that clock a pause lasts from the event that finds it on to the event that finds it off. */
+/* The clock stands still in a pause. A thread cannot know what its CPU time was when the directive
+ * came. So on that clock a pause lasts from the thread's first event in it to its first event
+ * after. */
 static void obey_pause(struct lane *lane, const struct control *control) {
     struct lane_state *state = lane->state;
     uint64_t skipped = control->paused_ticks - lane->paused_ticks;

@@ -213,7 +213,7 @@ static bool was_unloaded(const struct lane *lane, table_ref module) {
     return module && entry->unloaded > lane->state->edges.unloads;
 }
 
-/* An excluded function's edge does not say whose it is. */
+/* An excluded function's edge does not record its module, so it is dropped at any unload. */
 static bool may_have_gone(const struct lane *lane, const struct edge *edge) {
     if (!edge->call)
         return true;

@@ -61,7 +61,7 @@ ALWAYS_INLINE struct frame *frame_prepare(struct frame *top, uintptr_t key, uint
     frame->key = key;
     frame->stack_pointer = stack_pointer;
     frame->edge = edge;
-    IN_ORDER(); /* or the compiler spends more on joining the two than it saves */
+    IN_ORDER(); /* keeps the compiler from merging the two stores, which is slower */
     frame->context = context;
     return frame;
 }
@@ -78,7 +78,8 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
     if (mode != MODE_FENCED && LIKELY(edge->skips_left)) {
         edge->skips_left--;
     } else if (LIKELY(edge->tally)) {
-        /* When sampling, the general path takes the samples, and now and then a decision. */
+        /* When sampling, the general path times the chosen calls, and every few calls reviews the
+         * rate. */
         if (mode != MODE_FENCED &&
             (UNLIKELY(edge->skips) || UNLIKELY(!(edge->calls & lane->sampling_mask))))
             return false;
@@ -116,14 +117,15 @@ ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, str
 
 ALWAYS_INLINE void timeline_add(struct lane *lane, uint64_t start, uint64_t ticks, table_ref edge) {
     struct event_entry *ring = table_at(lane->tables, lane->timeline);
-    __atomic_thread_fence(__ATOMIC_RELEASE); /* a reader sees the count pass before the overwrite */
+    __atomic_thread_fence(
+        __ATOMIC_RELEASE); /* readers must see the new count before an old entry is overwritten */
     ring[lane->timeline_next] = (struct event_entry){start, ticks, edge, lane->tid};
     lane->timeline_next =
         lane->timeline_next + 1 == lane->timeline_size ? 0 : lane->timeline_next + 1;
     __atomic_store_n(&lane->timeline_count, lane->timeline_count + 1, __ATOMIC_RELEASE);
 }
 
-/* What to try next, out of line: closes that frame unless it sets a record or needs memory. */
+/* For a call that fast_end left: closes its frame, unless it is a new extreme or needs memory. */
 ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
     struct edge *edge = edge_at(lane, frame->edge);
     struct tally *tally = table_at(lane->tables, edge->tally);

@@ -1,4 +1,5 @@
-/* Opening and closing calls. The frames are only advice: no return address depends on them. */
+/* Opening and closing calls. No return address depends on a frame, so a wrong one cannot harm the
+ * program. */
 #include "collector/tables/clock.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/internal.h"

@@ -18,13 +18,13 @@ struct address_range {
 
 /* The part of a lane that no reader needs. Each member belongs to the file of that name. */
 struct lane_state {
-    struct directive_state {
+    struct {
         uint64_t ticket; /* the last one obeyed */
         bool paused;
         uint64_t paused_at;
         table_ref phase;
     } directives;
-    struct repair_state {
+    struct {
         uintptr_t stack_top;
         struct address_range signal_stack; /* if it was in use when last asked for */
         size_t pinned;      /* frames that were live when the thread last switched stacks */

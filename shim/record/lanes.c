@@ -1,12 +1,10 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
-#include "collector/tables/clock.h"
 #include "cpu.h"
 #include "lib/base/files.h"
 #include "shim/modules/entries.h"
 #include "shim/record/cache.h"
 #include "shim/record/internal.h"
 #include "shim/runtime/gate.h"
-#include "shim/runtime/guard.h"
 #include "shim/storage/storage.h"
 
 #include <errno.h>
@@ -21,7 +19,7 @@
 
 enum {
     LANES_KEPT_APART = 64, /* so that the threads view can tell this many ended threads apart */
-    PROBES = 4, /* lanes tried for each new thread; at most 1 in this many then lie idle */
+    LANES_TRIED = 4,       /* lanes that each new thread checks for one that has ended */
     CALLS_BETWEEN_DECISIONS = 32,
     FIRST_FRAMES = 16,
 
@@ -44,7 +42,7 @@ static void *take(size_t size, enum need need) {
 }
 
 void *lane_take(struct lane *lane, size_t size, enum need need) {
-    enum { USUAL_SIZE = 16 << 10 }; /* that a larger request fails says little about the next */
+    enum { USUAL_SIZE = 16 << 10 }; /* after a larger request fails, smaller ones may still fit */
     /* After a fork in a signal handler, the interrupted event still has its parent's lane. */
     if (lane->tables != wiped.tables || !lane_may_take(lane, need))
         return NULL;
@@ -126,7 +124,7 @@ static void hold_mutex(struct lane_state *state) {
                                !pthread_mutex_lock(&state->lanes.mutex);
 }
 
-/* libc knows it too, and spells it in the thread's CPU clock as the kernel's ABI says. */
+/* Needs no system call: the kernel's ABI builds a thread's CPU clock id from its thread id. */
 static uint32_t thread_id_from_libc(void) {
     enum { CLOCK_KIND_BITS = 3 };
     clockid_t clock = 0;
@@ -140,7 +138,8 @@ static struct lane *ended_lane(uint32_t own_tid) {
     if (roomy && recorder.keeps_threads_apart)
         return NULL;
     size_t kept = roomy ? LANES_KEPT_APART : 0, count = pool.lanes.count;
-    for (size_t tried = 0; kept + tried < count && (tried < PROBES || tables->shortages); tried++) {
+    for (size_t tried = 0; kept + tried < count && (tried < LANES_TRIED || tables->shortages);
+         tried++) {
         struct lane *lane = pool.lanes.items[kept + pool.next++ % (count - kept)];
         if (has_ended(lane, own_tid))
             return lane;

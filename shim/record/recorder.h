@@ -18,7 +18,7 @@ enum {
 };
 _Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no other ticket");
 
-/* Every ticket has this bit, and no stack pointer. */
+/* Every ticket has this bit set, and no stack pointer does. */
 #define TICKET_BIT (1ULL << 63)
 
 struct recorder_options {
@@ -60,7 +60,7 @@ struct arrival {
     uintptr_t frame_key, stack_pointer;
     uintptr_t site;        /* the return address, or 0 */
     uintptr_t hook_return; /* 0 unless it is a hook */
-    bool site_decides;     /* whether it counts */
+    bool site_decides;     /* the site decides whether the call is counted */
     void *subject;         /* the source's own */
     /* Runs inside the guard. `lane` may be NULL. */
     struct description (*describe)(const struct lane *lane, const struct arrival *arrival);
@@ -79,7 +79,8 @@ struct turn *turn_take(uintptr_t stack_pointer);
 void turn_release(struct turn *turn);
 /* On the CPU clock nobody else can tell how long this thread's open calls have run. */
 void thread_note_time(void);
-/* The tables say that exec has replaced the process. Another event takes that back. */
+/* The tables now say that exec replaced the process. If the thread has another event, exec failed.
+ */
 void thread_expect_exec(void);
 
 /* lanes.c */
@@ -125,8 +126,9 @@ table_ref call_count(struct lane *lane, struct arrival *arrival);
 bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge);
 /* Ends `frame` and all above it, but open regions. `timed` if `end` is their true end. */
 void frames_close(struct lane *lane, struct frame *frame, uint64_t end, bool timed);
-/* The steps of that, for other rearrangements. frames_set_aside pays and pops `frame` and all above
- * it; each must then be finished or resumed, from the lowest up. It returns the highest. */
+/* The steps of frames_close, for callers that rearrange frames. frames_set_aside pops `frame` and
+ * all above it, adds their time to their edges, and returns the highest. Each must then be finished
+ * or resumed, from the lowest up. */
 struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now);
 void frame_finish(struct lane *lane, const struct frame *frame, bool timed);
 void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now);

@@ -22,7 +22,8 @@ static uintptr_t height(const struct lane *lane, uintptr_t stack_pointer) {
                                                     : stack_pointer - state->repair.stack_top - 1;
 }
 
-/* All that is known is that they lasted to the last event, unless that was the throw. */
+/* Ends calls that the program left unseen, at the last event. They get a duration only if that
+ * event was a throw or a jump. */
 static void frames_abandon(struct lane *lane, struct frame *frame) {
     uint64_t end = lane->last_event;
     const struct frame *newest = lane->top;

@@ -17,7 +17,8 @@ enum {
     LEAST_SURPRISE_US = 4,
 };
 
-/* Each is 1 in this many of a function's time. One with under 1% of the run is held to that 1%. */
+/* Each means 1 in this many of a function's time. A function with under 1% of the run is judged as
+ * if it had 1%. */
 enum { HEAVY_TAIL = 4, NOTABLE_TAIL = 16, STANDARD_ERROR = 40, SMALLEST_FUNCTION = 100 };
 
 struct moments {
@@ -67,8 +68,8 @@ static void leave_out_of_tail(struct moments *all, struct moments body, uint64_t
     all->squares = body.squares + (all->squares - body.squares) / tail * left / tail * left;
 }
 
-/* Reviewed whenever the time has grown by an eighth, so one slow call is enough to bring it on. A
- * slight tail is mostly interrupts, which every function has. */
+/* Runs whenever the total has grown by an eighth, so a single slow call can trigger it. A slight
+ * tail is mostly interrupts, which every function has. */
 static void review(const struct lane *lane, struct tally *tally) {
     struct moments all = moments_of(lane, tally, 0, ROWS);
     tally->review_at =

@@ -3,7 +3,6 @@
 #include "shim/modules/entries.h"
 #include "shim/modules/stacks.h"
 #include "shim/record/internal.h"
-#include "shim/runtime/guard.h"
 
 #include <sys/param.h>
 
@@ -87,7 +86,8 @@ uint64_t tally_slow_threshold(const struct tally *tally) {
     return tally->slowest[entry_to_replace(tally)].ticks;
 }
 
-/* The calls around such a one will take all the entries, so its stack is not worth unwinding. */
+/* The outer calls of this recursion are slower and will fill the slowest list, so this stack is not
+ * worth unwinding. */
 static bool is_deep_in_recursion(const struct lane *lane, table_ref edge) {
     size_t around = 0;
     if (!edge || !edge_at(lane, edge)->nested)

@@ -11,7 +11,8 @@ static bool has_current_lane(const struct turn *turn) {
     return turn->lane && turn->generation == tables_generation;
 }
 
-/* The later turns served the handler that jumped away, so their calls have ended too. */
+/* A signal handler jumped away. The later turns were that handler's, so their calls have ended too.
+ */
 static void recover(struct turn *turn) {
     for (struct turn *inner = turn + 1; inner < self.turns + TURNS; inner++) {
         if (has_current_lane(inner))

@@ -1,5 +1,6 @@
-/* Takes the time of the library's own slow work out of every open call. The lane adds that time up,
- * and a frame that has been open during any of it keeps its start less the sum. */
+/* Takes the time of the library's own slow work out of every open call. The lane adds that time up.
+ * A shifted frame stores its start minus that sum, so its start moves later whenever the sum grows.
+ */
 #include "collector/tables/clock.h"
 #include "shim/record/internal.h"
 #include "shim/runtime/guard.h"

@@ -3,6 +3,9 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*PHPROF_VERSION "\(.*\)"/\1/p' tools/phprof/common/command.h)
 COMMANDS := $(patsubst %_command,%,$(shell grep -oP "&\K\w+_command" tools/phprof/main.c))
 MANUALS := phprof.1 $(COMMANDS:%=phprof-%.1)
+ifeq ($(shell command -v help2man)$(filter uninstall,$(MAKECMDGOALS)),)
+MANUALS :=
+endif
 TARGET = $(DESTDIR)$(PREFIX)
 
 # Each installed file, as PLACE=SOURCE.
@@ -23,15 +26,17 @@ $(BUILD)/install/%: tools/install/%.in tools/phprof/common/command.h
 	$(call step,GEN) sed 's/@VERSION@/$(VERSION)/' $< > $@
 
 # A manual page is its command's --help. A cross build runs the command through EMULATOR.
-$(BUILD)/install/%.1: $(BUILD)/phprof tools/install/manual.awk
-	$(call step,MAN) $(EMULATOR) $< --help > $@.overview && \
-	    $(EMULATOR) $< $(word 2,$(subst -, ,$*)) --help > $@.help && \
-	    awk -v page=$* -v version=$(VERSION) -f tools/install/manual.awk $@.overview $@.help > $@
+$(BUILD)/install/%.1: subcommand = $(word 2,$(subst -, ,$*))
+$(BUILD)/install/%.1: $(BUILD)/phprof
+	$(call step,MAN) summary=$$($(EMULATOR) $< --help | sed -n 's/^  $(subcommand)  *\([a-z]\)/\1/p') && \
+	    help2man --no-info --version-string=$(VERSION) --name="$(if $(subcommand),$$summary,function profiler)" \
+	        --source='phprof $(VERSION)' -o $@ '$(strip $(EMULATOR) $< $(subcommand))'
 
 # Installing for the whole machine also updates the loader's cache.
 refresh_loader = $(if $(DESTDIR),,$(if $(filter /usr /usr/local,$(PREFIX)),PATH=$$PATH:/sbin ldconfig || true))
 
 install: $(INSTALL_SOURCES)
+	@$(if $(MANUALS),,$(warning missing package: help2man. No man pages are installed))
 	@$(foreach file,$(INSTALLED),install -D -m $(if $(filter bin/%,$(file)),755,644) \
 	    $(call source,$(file)) "$(TARGET)/$(call place,$(file))" &&) echo "Installed in $(TARGET)"
 	@$(refresh_loader)
