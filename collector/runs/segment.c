@@ -1,8 +1,10 @@
 #include "collector/runs/segment.h"
 
+#include "collector/runs/system_v.h"
 #include "collector/runs/tmpfs.h"
 #include "lib/base/strings.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
@@ -12,10 +14,10 @@
 #include <unistd.h>
 
 #define LABEL_MAGIC "PHPROFSG"
-enum { SHARE_OF_IDS = 3 };
+enum { IDS_DIVISOR = 3 }; /* phprof makes no segment once a third of all ids are in use */
 
-/* Follows a segment's whole pages, so that ours show by their size. An id alone proves nothing: it
- * is reused, and means another segment in another namespace. */
+/* Says whose a segment is: its id is reused, and means another segment in another namespace. The
+ * label comes after the segment's whole pages, so our segments can be told by their size. */
 struct label {
     char magic[8];
     uint64_t file_identity, tmpfs_identity;
@@ -25,8 +27,9 @@ struct label {
 bool segments_available(void) {
     struct shminfo limits;
     struct shm_info use;
-    return shmctl(0, IPC_INFO, (void *)&limits) >= 0 && shmctl(0, SHM_INFO, (void *)&use) >= 0 &&
-           (uint64_t)use.used_ids < limits.shmmni / SHARE_OF_IDS;
+    return system_v_is_allowed() && shmctl(0, IPC_INFO, (void *)&limits) >= 0 &&
+           shmctl(0, SHM_INFO, (void *)&use) >= 0 &&
+           (uint64_t)use.used_ids < limits.shmmni / IDS_DIVISOR;
 }
 
 uint32_t segment_make(const struct tables_header *tables, size_t size, const char *tmpfs_path) {
@@ -61,7 +64,8 @@ static bool has_label(uint64_t size) {
 }
 
 static bool attach(int id, int flags, struct attachment *segment) {
-    if (shmctl(id, IPC_STAT, &segment->status) || !has_label(segment->status.shm_segsz))
+    if (!system_v_is_allowed() || shmctl(id, IPC_STAT, &segment->status) ||
+        !has_label(segment->status.shm_segsz))
         return false;
     segment->bytes = shmat(id, NULL, flags);
     if (segment->bytes == MAP_FAILED)
@@ -90,10 +94,10 @@ bool segment_map(const struct tables_header *tables, size_t end, bool writable) 
     return mapped;
 }
 
-/* The first setns proves that there is a way back. */
+/* Entering our own namespace first proves that we may return to it. */
 bool segment_map_beside(const char *path, const struct tables_header *tables, size_t end) {
     long pid = starts_with(path, "/proc/") ? strtol(path + strlen("/proc/"), NULL, 10) : 0;
-    if (!pid)
+    if (!pid || !system_v_is_allowed())
         return false;
     char name[64];
     snprintf(name, sizeof name, "/proc/%ld/ns/ipc", pid);
@@ -127,11 +131,12 @@ static void remove_if_abandoned(int id, time_t expiry) {
         label->tmpfs_identity && label->tmpfs_identity == file_identity(TMPFS_FOLDER);
     if (segment.status.shm_nattch)
         return;
-    if (is_in_sight ? access(label->tmpfs_path, F_OK) : segment.status.shm_ctime < expiry)
+    if (is_in_sight ? access(label->tmpfs_path, F_OK) && errno == ENOENT
+                    : segment.status.shm_ctime < expiry)
         shmctl(id, IPC_RMID, NULL);
 }
 
-/* From /proc, so that as a rule no System V call is made, which a filter might forbid. */
+/* The list comes from /proc, so that as a rule no System V call is needed. */
 void segments_sweep(time_t expiry) {
     enum { KEY, ID, MODE, SIZE, COLUMNS };
     struct buffer list = {0};

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <time.h>
 
-/* False also where a further one would leave the program too few. */
+/* False if the system forbids segments, or if one more would leave the program too few. */
 bool segments_available(void);
 
 /* Makes a segment for the tables, and returns its id plus one, or 0. `tmpfs_path` is their file's,

@@ -4,6 +4,7 @@
 #include "collector/runs/image_file.h"
 #include "lib/base/strings.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,8 +107,10 @@ static void deliver_file(const char *spool, const char *stem, const char *folder
     struct image_paths from = image_paths_of(spool, stem), to = image_paths_of(folder, stem);
     struct buffer bytes = {0};
     /* While its tables are there, a profile may be only partly written. */
-    bool delivered = access(from.tmpfs.bytes, F_OK) && image_read(from.profile.bytes, &bytes) &&
-                     image_write(to.profile.bytes, &bytes, IMAGE_MODE);
+    bool is_read = access(from.tmpfs.bytes, F_OK) && image_read(from.profile.bytes, &bytes);
+    /* An empty file only says that its process started, so it must not replace the profile. */
+    bool delivered = is_read && (bytes.size ? image_write(to.profile.bytes, &bytes, IMAGE_MODE)
+                                            : image_announce(to.profile.bytes) || errno == EEXIST);
     if (delivered && move)
         unlink(from.profile.bytes);
     buffer_free(&bytes);

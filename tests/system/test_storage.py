@@ -46,6 +46,41 @@ def test_without_segments_a_small_tmpfs_is_passed_over():
     assert numbers(result) == [0] and calls()["work"] == 10 * 30000
 
 
+@pytest.mark.parametrize("rule, segments", [
+    ("shmget kill", 0), ("shmat kill", 0), ("shmdt kill", 0), ("shmctl kill", 0),
+    ("shmctl trap", 0), ("shmget errno", 0), ("reboot kill", 1)])
+def test_an_inherited_filter_decides_whether_segments_are_used(rule, segments):
+    filtered = f"{build('forbid_call.c')} {rule}"
+    result = in_container(f"""
+        head -c 20M /dev/zero >/dev/shm/programs
+        ulimit -c $(ulimit -H -c)
+        {filtered} env LD_PRELOAD={LIBRARY} $LIFE work=5 raise=9 || echo $?
+        {SEGMENTS}
+        {filtered} $PHPROF report >/dev/null""")
+    assert numbers(result) == [128 + 9, segments] and calls()["work"] == 5
+    assert not list(Path().glob("core*"))
+
+
+def test_asking_a_filter_leaves_a_new_pid_namespace_to_the_program():
+    result = in_container(f"""
+        {build('forbid_call.c')} reboot kill unshare --pid \\
+            env LD_PRELOAD={LIBRARY} sh -c 'sh -c "echo \\$\\$"; true'""")
+    assert numbers(result) == [1]
+
+
+def test_a_profile_outlasts_the_empty_file_that_was_spooled_for_it():
+    in_container("""
+        export PHPROF_RUN=run; mkdir -p phprof.out/run; mkfifo in out
+        mount -t tmpfs -o nr_inodes=2 tmpfs phprof.out/run; touch phprof.out/run/filler
+        (ulimit -f 200; profiled $LIFE work=5 serve) <in >out &
+        exec 3>in 4<out; read pid <&4
+        ls /dev/shm/phprof-*/*.phprof
+        mount -o remount,nr_inodes=100 phprof.out/run
+        exec 3>&-; wait
+        phprof report --format json >report""")
+    assert json.loads(Path("report").read_text())["functions"][0]["calls"] == 5
+
+
 @needs_root
 def test_a_killed_child_that_could_make_no_file_at_all_is_reported_missing():
     in_container("""

@@ -1,0 +1,34 @@
+/* forbid_call CALL kill|trap|errno COMMAND...: runs the command under a seccomp filter. */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int main(int argc, char **argv) {
+    if (argc < 4)
+        return 2;
+    unsigned call = !strcmp(argv[1], "shmget")   ? SYS_shmget
+                    : !strcmp(argv[1], "shmat")  ? SYS_shmat
+                    : !strcmp(argv[1], "shmdt")  ? SYS_shmdt
+                    : !strcmp(argv[1], "shmctl") ? SYS_shmctl
+                                                 : SYS_reboot;
+    unsigned action = !strcmp(argv[2], "kill")   ? SECCOMP_RET_KILL_PROCESS
+                      : !strcmp(argv[2], "trap") ? SECCOMP_RET_TRAP
+                                                 : SECCOMP_RET_ERRNO | EPERM;
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+        return 77;
+    execvp(argv[3], argv + 3);
+    return 127;
+}
