@@ -14,7 +14,7 @@
 enum { TABLES_AHEAD = 16 << 20, HEAP_AHEAD = 64 << 20 };
 
 static void stop_timing(void) {
-    note("the CPU clock needs a system call, so calls in the program's sandbox are only counted");
+    note("the clock needs a system call, so calls in the program's sandbox are only counted");
     wiped.tables->shortages |= SHORTAGE_CLOCK;
     recorder_count_only();
 }
@@ -28,7 +28,7 @@ static void stock_up(void *forbids_clock) {
     } else if (wiped.tables && !gate_is_closed()) {
         storage_stop_growing(TABLES_AHEAD);
         heap_stop_mapping(HEAP_AHEAD);
-        if (clocks.kind == CLOCK_CPU)
+        if (clock_needs_system_call())
             stop_timing();
     }
     recorder_keep_stacks(false);

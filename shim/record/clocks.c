@@ -35,6 +35,10 @@ uint64_t process_cpu_clock_read(void) {
     return kernel_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+bool clock_needs_system_call(void) {
+    return clocks.kind == CLOCK_CPU || (clocks.kind == CLOCK_WALL && !clocks.vdso_gettime);
+}
+
 bool clock_is_readable(void) {
-    return clocks.kind != CLOCK_CPU || !gate_is_closed();
+    return !clock_needs_system_call() || !gate_is_closed();
 }

@@ -16,4 +16,5 @@ uint64_t wall_clock_read(void);
 /* These two are system calls, and read 0 in a sandbox. */
 uint64_t cpu_clock_read(void);
 uint64_t process_cpu_clock_read(void);
+bool clock_needs_system_call(void);
 bool clock_is_readable(void);

@@ -37,7 +37,7 @@ def test_flags_after_the_program_are_pointed_out(words, warned):
 @pytest.mark.parametrize("words, hint", [
     (["./app"], "phprof run PROGRAM"), (["report", "tree"], "--view tree"),
     (["report", "-f", "stock"], "put * around"), (["export"], "callgrind"),
-    (["control", "pause", "123"], "and then an order")])
+    (["control", "pause", "123"], "and then pause, resume or reset")])
 def test_bad_usage_says_what_to_write(words, hint):
     phprof("run", "-p", "*", build("containers.cpp"))
     result = phprof(*words, check=False)

@@ -185,9 +185,9 @@ static int control(int argc, char **argv) {
         only = true;
     if (argc - optind != 2 ||
         (isalpha((unsigned char)*argv[optind]) && isdigit((unsigned char)*argv[optind + 1])))
-        fail("give a process id and then a directive; see `phprof control --help`");
+        fail("give a process id and then pause, resume or reset; see `phprof control --help`");
     enum directive directive =
-        option_choice("directive", argv[optind + 1], directive_names, COUNT_OF(directive_names));
+        option_choice("action", argv[optind + 1], directive_names, COUNT_OF(directive_names));
     struct live_process process;
     live_process_find(argv[optind], !only, &process);
     const char *folder = buffer_text(&process.folder);
