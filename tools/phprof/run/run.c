@@ -149,13 +149,15 @@ static void begin_run(struct plan *plan, size_t repeat, struct membership *membe
     recovery_sweep();
 }
 
-/* A run in which nothing could be profiled must not hide the one before. */
+/* A run in which nothing could be profiled must not hide the one before. An empty folder stays if
+ * the run still has tables on tmpfs. */
 static void remove_if_empty(const struct run *run) {
-    struct paths unlinked = {0};
-    recovery_finish_run(run, 0, &unlinked);
-    if (run->identity && !unlinked.list.count)
+    struct paths found = {0};
+    if (run->identity && folder_list(run->folder, &found) && !found.list.count)
+        recovery_finish_run(run, 0, &found);
+    if (run->identity && !found.list.count)
         rmdir(run->folder);
-    paths_free(&unlinked);
+    paths_free(&found);
 }
 
 static struct child_end run_once(struct plan *plan, size_t repeat) {
