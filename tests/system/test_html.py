@@ -175,6 +175,16 @@ def test_details_of_a_function(page):
     assert page.column("callees", "Calls") == ["4"]
 
 
+def test_slowest_calls_are_dated_from_the_start_of_the_run(browser):
+    phprof("run", "-q", "--", "sh", "-c", '"$0" 1; "$0" 200', build("page.c", HOOKS))
+    show(browser)
+    choose(browser, "nap")
+    shown = [re.search(" at (.*?) in ", text)[1]
+             for text in browser.texts("[aria-label='Slowest calls'] summary")]
+    calls = json.loads(phprof("report", "-v", "slowest", "-f", "nap", "--format", "json").stdout)
+    assert [call["start_ns"] for call in calls["slowest"]] == [ns(text) for text in shown]
+
+
 def test_stacks_through_untimed_code(browser):
     phprof("run", "-q", "--stacks", "-s", "usleep", "--",
            build("page.c", "-fno-optimize-sibling-calls"))

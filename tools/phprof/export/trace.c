@@ -1,5 +1,7 @@
 /* The timeline as trace-event JSON, for Perfetto and speedscope. */
+#include "collector/analysis/timeline.h"
 #include "lib/base/files.h"
+#include "lib/base/map.h"
 #include "lib/text/escape.h"
 #include "lib/text/style.h"
 #include "tools/phprof/export/export.h"
@@ -7,72 +9,27 @@
 
 #include <sys/param.h>
 
-/* An event in whole nanoseconds since the run began, so that rounding cannot undo nesting. */
-struct span {
-    uint64_t start, end;
-    uint32_t process, tid, thread, function;
-};
-
 struct writer {
     struct export *export;
     struct buffer *openings; /* for each function, the part of an event that never varies */
-    uint32_t *pids;          /* for each process */
-    ARRAY(struct span) spans;
+    bool keeps_pids;
     ARRAY(const struct span *) open; /* on the track that is being written, outermost first */
     uint64_t last_ns;                /* of the last event on that track */
     char last_phase;
 };
 
-static int compare_tracks(const struct span *a, const struct span *b) {
-    return a->process != b->process ? COMPARE(a->process, b->process) : COMPARE(a->tid, b->tid);
-}
-
-/* Callers before their callees. */
-static int compare_spans(const void *left, const void *right, void *unused) {
-    (void)unused;
-    const struct span *a = left, *b = right;
-    int order = compare_tracks(a, b);
-    return order                  ? order
-           : a->start != b->start ? COMPARE(a->start, b->start)
-                                  : COMPARE(b->end, a->end);
-}
-
-/* A thread's events are stored as they ended. Taking them backwards lets the stable sort put the
- * caller first even where its callee started and ended on the same ticks. */
-static void gather_spans(struct writer *writer) {
-    const struct profile *profile = writer->export->profile;
-    const struct process *first = profile_first_process(profile);
-    for (size_t i = profile->events.count; i--;) {
-        const struct event *event = &profile->events.items[i];
-        uint32_t process = profile->threads.items[event->thread].process;
-        uint64_t origin = whole_ns(process_start_ns(&profile->processes.items[process], first));
-        if (writer->export->chosen[event->function])
-            ARRAY_PUSH(writer->spans,
-                       (struct span){origin + whole_ns(event->start_ns),
-                                     origin + whole_ns(event->start_ns + event->duration_ns),
-                                     process, event->tid, event->thread, event->function});
-    }
-    mem_sort(writer->spans.items, writer->spans.count, sizeof(struct span), compare_spans, NULL);
-}
-
-static int compare_pids(const void *left, const void *right, void *unused) {
-    (void)unused;
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 /* Hosts, and the images of one process, can share a pid. Then all are numbered from 1 instead. */
-static uint32_t *choose_pids(const struct profile *profile) {
-    size_t count = profile->processes.count;
-    uint32_t *pids = mem_zeroed(count, sizeof *pids);
-    for (size_t i = 0; i < count; i++)
-        pids[i] = profile->processes.items[i].pid;
-    mem_sort(pids, count, sizeof *pids, compare_pids, NULL);
-    bool unique = true;
-    for (size_t i = 1; i < count; i++)
-        unique &= pids[i] != pids[i - 1];
-    for (uint32_t i = 0; i < count; i++)
-        pids[i] = unique ? profile->processes.items[i].pid : i + 1;
-    return pids;
+static bool has_unique_pids(const struct profile *profile) {
+    struct map pids = {0};
+    ARRAY_EACH (process, profile->processes)
+        map_put(&pids, process->pid, true);
+    bool unique = map_count(&pids) == profile->processes.count;
+    map_free(&pids);
+    return unique;
+}
+
+static uint32_t pid_of(const struct writer *writer, uint32_t process) {
+    return writer->keeps_pids ? writer->export->profile->processes.items[process].pid : process + 1;
 }
 
 static struct buffer *spell_openings(struct profile *profile) {
@@ -90,7 +47,7 @@ static struct buffer *spell_openings(struct profile *profile) {
 }
 
 static void add_track(struct writer *writer, const struct span *span) {
-    export_add_number(writer->export, ",\"pid\":", writer->pids[span->process]);
+    export_add_number(writer->export, ",\"pid\":", pid_of(writer, span->process));
     export_add_number(writer->export, ",\"tid\":", span->tid);
 }
 
@@ -112,7 +69,7 @@ static void name_process(struct writer *writer, const struct span *span) {
         buffer_printf(&name, ", rank %d", process->rank);
     if (process->folded)
         buffer_printf(&name, ", %zu folded processes", (size_t)process->folded);
-    else if (writer->pids[span->process] != process->pid)
+    else if (pid_of(writer, span->process) != process->pid)
         buffer_printf(&name, ", pid %u on %s", process->pid, process->host);
     add_metadata(writer, span, "process_name", buffer_text(&name));
     buffer_free(&name);
@@ -155,9 +112,8 @@ static void begin_track(struct writer *writer, const struct span *span, const st
 }
 
 /* Events must nest, so a span that outlasts the one around it, as a coroutine's can, is cut. */
-static void add_span(struct writer *writer, struct span *span) {
-    const struct span *before = span == writer->spans.items ? NULL : span - 1;
-    if (!before || compare_tracks(before, span))
+static void add_span(struct writer *writer, struct span *span, const struct span *before) {
+    if (!before || before->process != span->process || before->tid != span->tid)
         begin_track(writer, span, before);
     end_spans_until(writer, span->start);
     if (writer->open.count)
@@ -168,12 +124,13 @@ static void add_span(struct writer *writer, struct span *span) {
 
 void export_trace(struct export *export) {
     struct profile *profile = export->profile;
-    struct writer writer = {
-        .export = export, .openings = spell_openings(profile), .pids = choose_pids(profile)};
-    gather_spans(&writer);
+    struct writer writer = {.export = export,
+                            .openings = spell_openings(profile),
+                            .keeps_pids = has_unique_pids(profile)};
+    struct timeline timeline = timeline_of(profile, &(struct selection){.chosen = export->chosen});
     buffer_add_text(&export->text, "{\"traceEvents\":[");
-    ARRAY_EACH (span, writer.spans)
-        add_span(&writer, span);
+    ARRAY_EACH (span, timeline.spans)
+        add_span(&writer, span, span == timeline.spans.items ? NULL : span - 1);
     end_spans_until(&writer, UINT64_MAX);
     buffer_add_text(&export->text, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"notes\":[");
     for (size_t i = 0; i < export->caveats.count; i++) {
@@ -184,7 +141,6 @@ void export_trace(struct export *export) {
     for (size_t i = 0; i < profile->functions.count; i++)
         buffer_free(&writer.openings[i]);
     mem_free(writer.openings);
-    mem_free(writer.pids);
-    mem_free(writer.spans.items);
+    mem_free(timeline.spans.items);
     mem_free(writer.open.items);
 }

@@ -1,6 +1,7 @@
 /* Who called whom: the call tree, the calls from each site, and the slowest calls. */
 #include "collector/analysis/call_tree.h"
 #include "collector/analysis/callers.h"
+#include "collector/analysis/timeline.h"
 #include "tools/phprof/html/sections.h"
 #include "tools/phprof/views/view.h"
 
@@ -21,8 +22,8 @@ void page_add_sites(struct page *page, const struct profile *profile) {
 /* The page gets the nodes depth first, with the longest of siblings first. */
 struct layout {
     struct call_tree tree;
-    uint32_t *rows,
-        *sizes; /* for each node: its row, and how many rows it and its descendants take */
+    uint32_t *rows;  /* for each node */
+    uint32_t *sizes; /* for each node: the rows that it and its descendants take */
     struct sheet sheet;
 };
 
@@ -87,13 +88,14 @@ static void add_stack(struct sheet *frames, const struct slow_call *call, uint32
 
 static void add_slowest(struct page *page, const struct profile *profile,
                         const uint32_t *node_rows) {
+    const struct process *first = profile_first_process(profile);
     struct sheet sheet = {0}, frames = {0};
     for (uint32_t function = 0; function < profile->functions.count; function++)
         ARRAY_EACH (call, profile->functions.items[function].slowest) {
             add_stack(&frames, call, (uint32_t)sheet.row_count);
             sheet_index(&sheet, "function", function);
             sheet_decimal(&sheet, "duration", call->duration_ns);
-            sheet_number(&sheet, "start", call->start_ns);
+            sheet_number(&sheet, "start", slow_call_start_ns(profile, first, call));
             sheet_index(&sheet, "thread", call->thread);
             sheet_index(&sheet, "tid", call->tid);
             sheet_index(&sheet, "node", call->node == NONE ? NONE : node_rows[call->node]);

@@ -41,6 +41,7 @@ void page_add_summary(struct page *page, struct profile *profile, const char *ph
     sheet_number(&sheet, "complete", profile_complete(profile));
     sheet_number(&sheet, "wall", profile_wall_ns(profile));
     sheet_number(&sheet, "timed", profile_timed_ns(profile));
+    sheet_number(&sheet, "processes", (double)profile_process_count(profile));
     sheet_number(&sheet, "threads", (double)profile_thread_count(profile));
     sheet_number(&sheet, "events", (double)profile->events.count);
     sheet_text(&sheet, "clock", clock_names[profile->clock]);

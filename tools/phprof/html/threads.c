@@ -1,6 +1,6 @@
 /* Threads, each with the functions that kept it busiest. */
 #include "collector/analysis/selection.h"
-#include "collector/analysis/subtotal_sums.h"
+#include "collector/analysis/usage.h"
 #include "tools/phprof/html/sections.h"
 
 /* The threads divide these rows between them, so that a large job still makes a small page. */
@@ -8,21 +8,15 @@ enum { MOST_SUBTOTALS = 200000, FEWEST_SUBTOTALS_A_THREAD = 3 };
 
 static void add_thread(struct sheet *sheet, const struct profile *profile,
                        const struct thread *thread, const struct subtotal_sums *sums) {
-    double calls = 0, timed_ns = 0;
-    bool estimated = false;
-    ARRAY_EACH (subtotal, sums->subtotals) {
-        calls += (double)subtotal->calls;
-        timed_ns += subtotal->self_ns;
-        estimated |= profile->functions.items[subtotal->function].estimated;
-    }
+    struct usage usage = usage_of(profile, NULL, sums);
     sheet_index(sheet, "process", thread->process);
     sheet_index(sheet, "tid", thread->tid);
     sheet_text(sheet, "name", thread->name);
     sheet_number(sheet, "threads", (double)thread->threads);
     sheet_number(sheet, "functions", (double)sums->subtotals.count);
-    sheet_number(sheet, "calls", calls);
-    sheet_number(sheet, "timed", timed_ns);
-    sheet_number(sheet, "estimated", estimated);
+    sheet_number(sheet, "calls", usage.calls);
+    sheet_number(sheet, "timed", usage.time_ns);
+    sheet_number(sheet, "estimated", usage.estimated);
     sheet_end_row(sheet);
 }
 

@@ -1,10 +1,8 @@
-#include "collector/analysis/subtotal_sums.h"
 #include "collector/report/envelope.h"
 #include "collector/report/process_order.h"
 #include "collector/report/ranks.h"
 #include "lib/base/files.h"
 #include "tools/phprof/views/subtotals.h"
-#include "tools/phprof/views/view.h"
 
 #include <math.h>
 #include <string.h>
@@ -69,7 +67,7 @@ static struct line *sum_processes(const struct view *view) {
             subtotal_sums_add(&sums, &profile->threads.items[i]);
             lines[p].threads += profile->threads.items[i].threads;
         }
-        lines[p].usage = usage_of(view, &sums);
+        lines[p].usage = usage_of(profile, view->selection.chosen, &sums);
         subtotal_sums_clear(&sums);
     }
     mem_free(order);

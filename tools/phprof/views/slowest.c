@@ -1,3 +1,4 @@
+#include "collector/analysis/timeline.h"
 #include "collector/report/envelope.h"
 #include "lib/text/escape.h"
 #include "tools/phprof/common/debug_info.h"
@@ -129,14 +130,13 @@ static bool same_origin(const struct slow_call *one, const struct slow_call *oth
 
 static void fill_thread(struct slowest *slowest, struct cell *cells, const struct slow_call *call) {
     const struct profile *profile = slowest->view->profile;
-    cells[START].number = call->start_ns;
+    cells[START].number = slow_call_start_ns(profile, slowest->first, call);
     cells[TID].number = call->tid;
     cells[RANK].number = cells[PID].number = NAN;
     if (call->thread == NONE)
         return;
     const struct thread *thread = &profile->threads.items[call->thread];
     const struct process *process = &profile->processes.items[thread->process];
-    cells[START].number += process_start_ns(process, slowest->first);
     cells[RANK].number = rank_figure(process);
     cells[PID].number = pid_figure(process);
     cells[THREAD].text = thread->name;

@@ -1,6 +1,5 @@
 #include "tools/phprof/views/subtotals.h"
 
-#include <math.h>
 #include <string.h>
 
 void subtotal_columns(struct column *columns) {
@@ -25,12 +24,6 @@ void subtotal_columns(struct column *columns) {
     memcpy(columns, shared, sizeof shared);
 }
 
-/* A part of the calls has that part of the variance. */
-static double subtotal_error_ns(const struct function *function, const struct subtotal *subtotal) {
-
-    return function_error_ns(function) * sqrt(fmin(subtotal->total_ns / function->total_ns, 1));
-}
-
 void subtotal_cells(struct cell *cells, struct profile *profile, const struct subtotal *subtotal,
                     double fraction) {
     const struct function *function = &profile->functions.items[subtotal->function];
@@ -49,25 +42,4 @@ void subtotal_cells(struct cell *cells, struct profile *profile, const struct su
     cells[SUBTOTAL_ESTIMATED].number = function->estimated;
     cells[SUBTOTAL_ERROR].number = subtotal_error_ns(function, subtotal);
     cells[SUBTOTAL_SHOWN_ERROR].number = cells[SUBTOTAL_ERROR].number / subtotal->total_ns;
-}
-
-struct usage usage_of(const struct view *view, const struct subtotal_sums *sums) {
-    struct usage usage = {.busiest = NONE};
-    double most_ns = -1, squared_errors = 0;
-    ARRAY_EACH (subtotal, sums->subtotals) {
-        if (!is_chosen(&view->selection, subtotal->function))
-            continue;
-        usage.calls += (double)subtotal->calls;
-        usage.time_ns += view->selection.chosen ? subtotal->total_ns : subtotal->self_ns;
-        const struct function *function = &view->profile->functions.items[subtotal->function];
-        usage.estimated |= function->estimated;
-        if (function->estimated)
-            squared_errors += pow(subtotal_error_ns(function, subtotal), 2);
-        if (subtotal->self_ns > most_ns) {
-            most_ns = subtotal->self_ns;
-            usage.busiest = subtotal->function;
-        }
-    }
-    usage.error_ns = usage.estimated ? sqrt(squared_errors) : NAN;
-    return usage;
 }

@@ -1,8 +1,6 @@
-#include "collector/analysis/subtotal_sums.h"
 #include "collector/report/envelope.h"
 #include "collector/report/process_order.h"
 #include "tools/phprof/views/subtotals.h"
-#include "tools/phprof/views/view.h"
 
 #include <math.h>
 
@@ -53,7 +51,8 @@ static void add_functions(struct threads *threads, struct table *table, struct c
 }
 
 static void fill_sums(struct threads *threads, struct cell *cells) {
-    struct usage usage = usage_of(threads->view, &threads->sums);
+    struct usage usage =
+        usage_of(threads->view->profile, threads->view->selection.chosen, &threads->sums);
     cells[SUBTOTAL_CALLS].number = usage.calls;
     cells[SUBTOTAL_TOTAL] = (struct cell){.number = usage.time_ns, .estimated = usage.estimated};
     cells[SUBTOTAL_PERCENT] = cells[SUBTOTAL_BAR] = cells[SUBTOTAL_TOTAL];

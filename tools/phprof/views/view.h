@@ -27,8 +27,6 @@ void view_phases(struct view *view);
 void slowest_add_stack(struct buffer *out, struct profile *profile, const struct style *style);
 
 extern const char *const ending_names[];
-/* Puts phases in the order in which they ran. */
-double phase_start_ns(const struct function *phase);
 
 static inline bool view_is_text(const struct view *view) {
     return view->style.format == FORMAT_TEXT;

@@ -68,7 +68,8 @@ function sectionsOf(inspection, fn) {
     const {profile} = inspection;
     /** @type {[string, HTMLElement][]} */
     const sections = [["Time per call", histogram(profile, fn)]];
-    if (!profile.isFlat(fn)) {
+    // Only what is in the call tree has a self time.
+    if (!Number.isNaN(profile.figure(fn, "self"))) {
         sections.push(
             ["Callers", callsTable(inspection, fn, "caller")],
             ["Callees", callsTable(inspection, fn, "callee")]);

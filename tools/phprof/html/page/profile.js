@@ -2,8 +2,6 @@
 
 import {NONE, Sheet, WHOLE_RUN} from "./sheet.js";
 
-/** Kinds whose time overlaps that of others, and is no part of the call tree. */
-const FLAT_KINDS = ["timer", "phase"];
 const MODULE_HUES = [28, 205, 145, 275, 345, 55, 180];
 const HUE_SPREAD = 24;
 
@@ -73,11 +71,6 @@ export class Profile {
     /** @param {number} fn */
     kind(fn) {
         return this.functions.texts("kind")[fn];
-    }
-
-    /** @param {number} fn */
-    isFlat(fn) {
-        return FLAT_KINDS.includes(this.kind(fn));
     }
 
     /**

@@ -34,8 +34,7 @@ export function summaryOf(profile) {
         ["Functions", formatCount(profile.functions.count)],
         ["Threads", formatCount(figure("threads"))],
         ranks.count ? ["Ranks", formatCount(ranks.count)] :
-            ["Processes",
-                formatCount(profile.processes.numbers("count").reduce((a, b) => a + b, 0))],
+            ["Processes", formatCount(figure("processes"))],
         ["Clock", summary.texts("clock")[0]],
         ["Probe cost", `${formatTime(figure("probe"))} a call`],
     ]);

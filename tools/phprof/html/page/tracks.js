@@ -27,7 +27,7 @@ export function firstEndingAfter(events, ends, time) {
 }
 
 export class Tracks {
-    /** @param {import("./profile.js").Profile} profile whose events are by thread, then by start */
+    /** @param {import("./profile.js").Profile} profile with events as timeline.h orders them */
     constructor(profile) {
         const {events} = profile;
         const durations = events.numbers("duration");
@@ -43,14 +43,14 @@ export class Tracks {
         this.rowOf = new Int32Array(events.count);
 
         const [threads, tids] = ["thread", "tid"].map(name => events.numbers(name));
+        const processes = threads.map(thread => profile.threads.numbers("process")[thread]);
         /** @type {number[]} */
         let open = [];
         let top = NONE;
         for (let event = 0; event < events.count; event++) {
-            const thread = threads[event];
-            if (thread !== threads[event - 1] || tids[event] !== tids[event - 1]) {
-                const process = profile.processName(profile.threads.numbers("process")[thread]);
-                const heading = `${profile.threadName(thread, tids[event])} · ${process}`;
+            if (processes[event] !== processes[event - 1] || tids[event] !== tids[event - 1]) {
+                const process = profile.processName(processes[event]);
+                const heading = `${profile.threadName(threads[event], tids[event])} · ${process}`;
                 top = this.rows.push({heading, events: []});
                 open = [];
             }
