@@ -47,7 +47,7 @@ WITHOUT_SYSTEM_CALLS = re.compile(
     r"(__)?(mem|str|v?sn?printf|ctype_|stack_chk|(sig)?setjmp|errno_location|assert_fail)\w*|"
     r"_*(cxa_|pthread_|ITM_|gmon|register_atfork|dl|longjmp|setjmp|r_debug|libc_single)\w*|"
     r"_*(environ|progname_full|program_invocation_name|(new|use)locale|fnmatch|bcmp|bsearch)|"
-    r"sig(add|del|empty)set|sigismember|sigabbrev_np|get(auxval|env|pagesize)|"
+    r"sig(add|del|empty|fill)set|sigismember|sigabbrev_np|get(auxval|env|pagesize)|"
     r"clock_gettime|time|fputs|fileno|fcloseall")
 
 
