@@ -95,7 +95,6 @@ static void save(const struct profile *profile, const char *path) {
     struct buffer bytes = {0};
     profile_encode(profile, &bytes);
     write_output(path, &bytes);
-    buffer_free(&bytes);
 }
 
 static void write_huge(const char *path) {

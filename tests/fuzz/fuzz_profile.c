@@ -27,8 +27,7 @@ static void show(struct profile *profile, size_t choice) {
     report_end(&view.out, profile, &view.style, false);
     for (size_t i = 0; i < COUNT_OF(views); i++)
         views[i](&view);
-    output_close(&view.output);
-    buffer_free(&view.out);
+    output_close(&view.output, &view.out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

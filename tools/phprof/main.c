@@ -28,8 +28,7 @@ static int print_overview(void) {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         buffer_printf(&text, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     buffer_add_text(&text, examples);
-    print_text(buffer_text(&text));
-    buffer_free(&text);
+    write_output(NULL, &text);
     return 0;
 }
 

@@ -21,22 +21,19 @@ static const char help[] =
     "  phprof merge phprof.out -o job.phprof        the newest run, as one file\n"
     "  phprof merge rack*.phprof -o job.phprof      a large job, as a tree of merges\n";
 
-static void spare_run(const char *path, uint64_t output_folder) {
-    struct paths runs = input_runs(path);
-    const char *run = runs.list.items[runs.list.count - 1];
-    if (file_identity(run) == output_folder)
-        fail("cannot write into %s: that run would then hold its processes twice", run);
-    paths_free(&runs);
-}
-
 /* A profile in a run's folder becomes a part of the run. */
-static void spare_runs(const struct input *input, const char *output) {
+static void refuse_output_in_input(const struct input *input) {
+    const char *output = input->output;
     if (!ends_with(output, PROFILE_ENDING) && !ends_with(output, TABLES_ENDING))
         return;
     struct buffer folder = {0};
     buffer_printf(&folder, "%.*s.", (int)(path_name(output) - output), output);
-    for (size_t i = 0; i < MAX(input->path_count, 1); i++)
-        spare_run(input->path_count ? input->paths[i] : NULL, file_identity(folder.bytes));
+    for (size_t i = 0; i < MAX(input->path_count, 1); i++) {
+        char *run = input_newest_run(input->paths[i]);
+        if (file_identity(run) == file_identity(folder.bytes))
+            fail("cannot write into %s: that run would then hold its processes twice", run);
+        mem_free(run);
+    }
     buffer_free(&folder);
 }
 
@@ -48,22 +45,17 @@ static int run_merge(int argc, char **argv) {
     };
     /* A function must keep its identity, or the result would not merge with further profiles. */
     struct input input = {.keep_phases = true, .keep_stripped = true};
-    const char *output = NULL;
-    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
-        if (option == 'o')
-            output = optarg;
-        input_option(&input, option);
-    }
+    input_next_option(&input, argc, argv, options); /* it has none of its own */
     input_operands(&input, argc, argv);
-    if (!output)
+    if (!input.output)
         fail("merge needs -o FILE; see `phprof merge --help`");
-    if (names_stdout(output) && isatty(STDOUT_FILENO))
+    if (names_stdout(input.output) && isatty(STDOUT_FILENO))
         fail("a profile is binary, and is not written to a terminal");
 
     struct profile profile = {0};
     input_load(&input, &profile);
-    spare_runs(&input, output);
-    write_profile(output, &profile);
+    refuse_output_in_input(&input);
+    write_profile(input.output, &profile);
     profile_free(&profile);
     return 0;
 }

@@ -78,7 +78,6 @@ static const struct option options[] = {
     {"top", required_argument, NULL, 'n'},
     {"unit", required_argument, NULL, OPTION_UNIT},
     {"format", required_argument, NULL, OPTION_FORMAT},
-    {"output", required_argument, NULL, 'o'},
     INPUT_OPTIONS,
     {0},
 };
@@ -89,7 +88,7 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
     const char *top = NULL, *sort = NULL;
     enum format format = FORMAT_TEXT;
     enum unit unit = UNIT_AUTO;
-    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
+    for (int option; (option = input_next_option(input, argc, argv, options)) != -1;) {
         if (option == 'v')
             kind = choose_view(optarg);
         else if (option == 's')
@@ -100,26 +99,23 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
             unit = option_choice("--unit", optarg, unit_names, UNIT_COUNT);
         else if (option == OPTION_FORMAT)
             format = option_choice("--format", optarg, format_names, FORMAT_JSON + 1);
-        else if (option == 'o')
-            view->output.path = names_stdout(optarg) ? NULL : optarg;
-        else
-            input_option(input, option);
     }
     refuse_view_as_path(argv + optind);
     input_operands(input, argc, argv);
-    view->style = style_for(view->output.path ? -1 : STDOUT_FILENO);
+    int fd = names_stdout(input->output) ? STDOUT_FILENO : -1;
+    view->style = style_for(fd);
     view->style.format = format;
     view->style.unit = unit;
     view->sort_given = sort;
     view->selection.sort = sort ? option_sort(sort) : kind->sort;
     if (top)
         view->selection.top = option_number("--top", top);
-    else if (format == FORMAT_TEXT && !view->output.path && isatty(STDOUT_FILENO))
+    else if (format == FORMAT_TEXT && isatty(fd))
         view->selection.top = kind->top_on_terminal;
     return kind;
 }
 
-/* CSV has no place for them. */
+/* CSV has no place for remarks, so those about losses go to stderr. */
 static void warn_of_losses(struct profile *profile) {
     struct remarks remarks = remarks_of(profile);
     ARRAY_EACH (remark, remarks.list)
@@ -141,16 +137,14 @@ static int run_report(int argc, char **argv) {
     bool *chosen = input.function ? input_chosen(&input, &profile) : NULL;
     view.selection.chosen = chosen;
 
-    view.output = output_open(view.output.path);
+    view.output = output_open(input.output);
     report_begin(&view.out, &profile, &view.style, kind == view_kinds ? "functions" : kind->name);
     kind->show(&view);
     report_end(&view.out, &profile, &view.style, false);
-    output_write(&view.output, view.out.bytes, view.out.size);
-    output_close(&view.output);
+    output_close(&view.output, &view.out);
     if (view.style.format == FORMAT_CSV)
         warn_of_losses(&profile);
 
-    buffer_free(&view.out);
     mem_free(chosen);
     profile_free(&profile);
     return 0;

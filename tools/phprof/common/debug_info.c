@@ -17,7 +17,7 @@ struct module_files {
     uint32_t module;
 };
 
-/* Without a build id, all that speaks for a file is that it is older than the run. */
+/* A file without a build id is accepted if it has not changed since the run started. */
 static bool is_recorded_build(const struct elf_file *elf, const struct module *module,
                               const struct process *first) {
     if (strcmp(elf_file_build_id(elf), module->build_id) != 0)
@@ -160,7 +160,7 @@ static void note_gap(struct profile *profile, uint32_t module, const char *gap) 
     buffer_free(&text);
 }
 
-/* That the system's libraries come without their debug files is no news. */
+/* The system's libraries usually have no debug file installed, so they get no note. */
 static bool misses_debug_file(const struct module_files *files) {
     const char *path = elf_file_path(files->own);
     return !starts_with(path, "/usr/lib") && !starts_with(path, "/lib") &&
@@ -184,15 +184,15 @@ static void locate_sites(struct profile *profile, const struct module_files *fil
     }
     SORT_BY(places, address);
     name_by_symbols(file_with_symbols(files), &places);
-    struct source_lines *lines =
+    struct source_lines lines =
         source_lines_find(files->debug ? files->debug : files->own, &places);
-    if (source_lines_gap(lines))
-        note_gap(profile, files->module, source_lines_gap(lines));
+    if (lines.gap)
+        note_gap(profile, files->module, lines.gap);
     else if (!files->debug && misses_debug_file(files))
         note_gap(profile, files->module, "has no lines: its debug file was not found");
     for (size_t i = 0; i < count; i++)
         keep_place(profile, files, &places.items[i]);
-    source_lines_close(lines);
+    source_lines_close(&lines);
     mem_free(places.items);
 }
 

@@ -14,13 +14,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-void input_option(struct input *input, int option) {
-    if (option == 'f')
-        input->function = optarg;
-    else if (option == OPTION_PHASE)
-        input->phase = optarg;
-    else if (option == OPTION_ALL_PROCESSES)
-        input->all_processes = true;
+int input_next_option(struct input *input, int argc, char **argv, const struct option *options) {
+    for (;;) {
+        int option = next_option(argc, argv, options, false);
+        if (option == 'f')
+            input->function = optarg;
+        else if (option == 'o')
+            input->output = optarg;
+        else if (option == OPTION_PHASE)
+            input->phase = optarg;
+        else if (option == OPTION_ALL_PROCESSES)
+            input->all_processes = true;
+        else
+            return option;
+    }
 }
 
 static bool is_process_id(const char *operand) {
@@ -28,7 +35,7 @@ static bool is_process_id(const char *operand) {
            strtoul(operand, NULL, 10) <= INT_MAX;
 }
 
-/* A process whose run has no folder stands for itself. */
+/* The folder of the process's run, or its own tables if the run has no folder. */
 static char *path_of_process(const char *pid) {
     struct live_process process;
     live_process_find(pid, true, &process);
@@ -51,6 +58,13 @@ struct paths input_runs(const char *path) {
     if (!load_list_runs(path, &runs, &error))
         fail("%s", buffer_text(&error));
     return runs;
+}
+
+char *input_newest_run(const char *path) {
+    struct paths runs = input_runs(path);
+    char *newest = mem_string(runs.list.items[runs.list.count - 1]);
+    paths_free(&runs);
+    return newest;
 }
 
 void input_load(const struct input *input, struct profile *profile) {

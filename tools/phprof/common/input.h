@@ -8,10 +8,11 @@
 #include <getopt.h>
 
 struct input {
-    char *const *paths; /* none: the newest run in the output folder */
+    char *const *paths; /* ended by NULL; none means the newest run in the output folder */
     size_t path_count;
     const char *phase;
     const char *function; /* patterns */
+    const char *output;   /* where the result goes; NULL without -o */
     bool all_processes;
     /* These are set by the command, not by an option. */
     bool keep_phases, keep_stripped;
@@ -22,6 +23,7 @@ enum { OPTION_PHASE = 256, OPTION_ALL_PROCESSES, OPTION_OWN };
 
 /* clang-format off */
 #define INPUT_OPTIONS                                                                              \
+    {"output", required_argument, NULL, 'o'},                                                      \
     {"function", required_argument, NULL, 'f'},                                                    \
     {"phase", required_argument, NULL, OPTION_PHASE},                                              \
     {"all-processes", no_argument, NULL, OPTION_ALL_PROCESSES}
@@ -32,14 +34,15 @@ enum { OPTION_PHASE = 256, OPTION_ALL_PROCESSES, OPTION_OWN };
     "      --phase NAME        only what was recorded in this phase\n"                             \
     "      --all-processes     also the shells and make around a program with hooks\n"
 
-/* Takes what next_option returned, and ignores all but INPUT_OPTIONS. */
-void input_option(struct input *input, int option);
+/* As next_option, but it takes INPUT_OPTIONS itself and returns only the command's own. */
+int input_next_option(struct input *input, int argc, char **argv, const struct option *options);
 /* Takes the operands that are left after the options. A number that names no file is a running
  * process, and stands for its run. */
 void input_operands(struct input *input, int argc, char **argv);
 
 /* load_list_runs, or fails. */
 struct paths input_runs(const char *path);
+char *input_newest_run(const char *path); /* the caller frees it */
 
 /* Loads and merges into an empty profile, or fails. Names stripped functions from debug files. */
 void input_load(const struct input *input, struct profile *profile);

@@ -16,6 +16,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { DRAIN_BYTES = 256 << 10 };
+
 bool names_stdout(const char *path) {
     return !path || !strcmp(path, "-");
 }
@@ -81,14 +83,14 @@ static bool holds_figures(const char *path) {
            (is_replaced(path) && stem_pid(path_name(path)) && ends_with(path, PROFILE_ENDING));
 }
 
-static void spare_profile(const char *path) {
+static void protect_profile(const char *path) {
     if (holds_figures(names_stdout(path) ? "/dev/stdout" : path))
         fail("cannot write %s: that would destroy a profile",
              names_stdout(path) ? "to standard output" : path);
 }
 
 struct output output_open(const char *path) {
-    spare_profile(path);
+    protect_profile(path);
     /* A run with such a file in its folder could no longer be read. */
     if (path && (ends_with(path, PROFILE_ENDING) || ends_with(path, TABLES_ENDING)))
         fail("cannot write %s: only a profile may have that ending", path);
@@ -96,26 +98,31 @@ struct output output_open(const char *path) {
 }
 
 /* A signal would leave the draft behind. */
-void output_write(struct output *output, const void *bytes, size_t size) {
-    if (!(output->draft.size ? file_write : file_write_raising)(output->fd, bytes, size))
+static void flush(struct output *output, struct buffer *text) {
+    if (!(output->draft.size ? file_write : file_write_raising)(output->fd, text->bytes,
+                                                                text->size))
         give_up(output);
+    buffer_clear(text);
 }
 
-void output_close(struct output *output) {
+void output_drain(struct output *output, struct buffer *text) {
+    if (text->size >= DRAIN_BYTES)
+        flush(output, text);
+}
+
+void output_close(struct output *output, struct buffer *text) {
+    flush(output, text);
     if (output->path && close(output->fd))
         give_up(output);
     if (output->draft.size && rename(output->draft.bytes, output->path))
         give_up(output);
     buffer_free(&output->draft);
+    buffer_free(text);
 }
 
-static void write_whole(struct output output, const struct buffer *bytes) {
-    output_write(&output, bytes->bytes, bytes->size);
-    output_close(&output);
-}
-
-void write_output(const char *path, const struct buffer *bytes) {
-    write_whole(output_open(path), bytes);
+void write_output(const char *path, struct buffer *text) {
+    struct output output = output_open(path);
+    output_close(&output, text);
 }
 
 /* Whether the file that would be replaced is a profile with nothing that `profile` lacks. */
@@ -134,14 +141,15 @@ static bool is_superseded(const char *path, const struct profile *profile) {
 
 void write_profile(const char *path, const struct profile *profile) {
     if (!is_superseded(path, profile))
-        spare_profile(path);
+        protect_profile(path);
     struct buffer bytes = {0};
     profile_encode(profile, &bytes);
-    write_whole(open_anything(path), &bytes);
-    buffer_free(&bytes);
+    struct output output = open_anything(path);
+    output_close(&output, &bytes);
 }
 
 void print_text(const char *text) {
-    struct output output = output_open(NULL);
-    output_write(&output, text, strlen(text));
+    struct buffer copy = {0};
+    buffer_add_text(&copy, text);
+    write_output(NULL, &copy);
 }

@@ -13,12 +13,6 @@ enum { DEEPEST_SCOPE = 200 };
 
 #define INLINED_UNKNOWN "shows the lines of inlined functions under their callers' names: "
 
-struct source_lines {
-    int fd;
-    Dwarf *dwarf;
-    const char *gap;
-};
-
 static size_t count_below(const struct places *places, uint64_t address) {
     return address ? COUNT_UP_TO(places->items, places->count, address, address - 1) : 0;
 }
@@ -177,31 +171,26 @@ static bool has_units(Dwarf *dwarf) {
     return dwarf && !dwarf_get_units(dwarf, NULL, &first, NULL, NULL, NULL, NULL);
 }
 
-struct source_lines *source_lines_find(const struct elf_file *elf, const struct places *places) {
-    struct source_lines *lines = mem_zeroed(1, sizeof *lines);
-    lines->fd =
-        source_lines_are_in(elf) ? open(elf_file_path(elf), O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    if (lines->fd < 0)
+struct source_lines source_lines_find(const struct elf_file *elf, const struct places *places) {
+    struct source_lines lines = {.fd = -1};
+    if (source_lines_are_in(elf))
+        lines.fd = open(elf_file_path(elf), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (lines.fd < 0)
         return lines;
-    lines->dwarf = dwarf_begin(lines->fd, DWARF_C_READ);
-    if (!has_units(lines->dwarf)) {
-        lines->gap =
+    lines.dwarf = dwarf_begin(lines.fd, DWARF_C_READ);
+    if (!has_units(lines.dwarf)) {
+        lines.gap =
             "has no lines: its DWARF is damaged, or compressed with zstd, which needs elfutils 0.189";
         return lines;
     }
-    if (lacks_shared_part(elf, lines->dwarf))
-        lines->gap = INLINED_UNKNOWN "the file that dwz split off cannot be found or read";
-    read_units(lines, places);
+    if (lacks_shared_part(elf, lines.dwarf))
+        lines.gap = INLINED_UNKNOWN "the file that dwz split off cannot be found or read";
+    read_units(&lines, places);
     return lines;
-}
-
-const char *source_lines_gap(const struct source_lines *lines) {
-    return lines->gap;
 }
 
 void source_lines_close(struct source_lines *lines) {
     dwarf_end(lines->dwarf);
     if (lines->fd >= 0)
         close(lines->fd);
-    mem_free(lines);
 }

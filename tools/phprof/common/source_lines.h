@@ -30,8 +30,12 @@ struct places places_within(const struct places *places, uint64_t start, uint64_
 
 bool source_lines_are_in(const struct elf_file *elf);
 
+struct source_lines {
+    int fd;
+    Dwarf *dwarf;
+    const char *gap; /* what is missing and why, to follow the name of the module; or NULL */
+};
+
 /* Fills in what it can, with strings that last until the result is closed. */
-struct source_lines *source_lines_find(const struct elf_file *elf, const struct places *places);
-/* What is missing and why, to follow the name of the module; or NULL. */
-const char *source_lines_gap(const struct source_lines *lines);
+struct source_lines source_lines_find(const struct elf_file *elf, const struct places *places);
 void source_lines_close(struct source_lines *lines);

@@ -35,7 +35,7 @@ enum { DEFAULT_TOP = 10 };
 
 struct request {
     struct input input;
-    const char *output, *top;
+    const char *top;
     enum format format;
     enum unit unit;
     double limit;
@@ -58,11 +58,10 @@ static struct request parse_request(int argc, char **argv) {
         {"format", required_argument, NULL, OPTION_FORMAT},
         {"top", required_argument, NULL, 'n'},
         {"unit", required_argument, NULL, OPTION_UNIT},
-        {"output", required_argument, NULL, 'o'},
         INPUT_OPTIONS,
         {0}};
     struct request request = {.limit = NAN};
-    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
+    for (int option; (option = input_next_option(&request.input, argc, argv, options)) != -1;) {
         if (option == OPTION_FAIL_OVER)
             request.limit = parse_limit(optarg);
         else if (option == OPTION_FORMAT)
@@ -71,16 +70,12 @@ static struct request parse_request(int argc, char **argv) {
             request.top = optarg;
         else if (option == OPTION_UNIT) /* the sides' cycles need not be equally long */
             request.unit = option_choice("--unit", optarg, unit_names, UNIT_CYCLES);
-        else if (option == 'o')
-            request.output = optarg;
-        else
-            input_option(&request.input, option);
     }
     input_operands(&request.input, argc, argv);
     return request;
 }
 
-/* `runs` may come to own the paths. */
+/* Without two paths, the sides are the last two runs, whose paths `runs` then holds. */
 static void find_sides(const struct input *input, struct paths *runs,
                        const char *paths[SIDE_COUNT]) {
     if (input->path_count > SIDE_COUNT)
@@ -88,7 +83,7 @@ static void find_sides(const struct input *input, struct paths *runs,
              input->path_count);
     char *const *pair = input->paths;
     if (input->path_count < SIDE_COUNT) {
-        *runs = input_runs(input->path_count ? input->paths[0] : NULL);
+        *runs = input_runs(input->paths[0]);
         if (runs->list.count < SIDE_COUNT)
             fail("nothing to compare %s with: give BASE and NEW, or record another run",
                  runs->list.items[0]);
@@ -110,7 +105,7 @@ static void require_common_function(const struct presentation *presentation) {
 static struct presentation presentation_for(const struct request *request) {
     bool for_people = request->format == FORMAT_TEXT || request->format == FORMAT_MARKDOWN;
     struct presentation presentation = {
-        .style = style_for(names_stdout(request->output) ? STDOUT_FILENO : -1),
+        .style = style_for(names_stdout(request->input.output) ? STDOUT_FILENO : -1),
         .top = for_people ? DEFAULT_TOP : 0,
         .limit = request->limit};
     presentation.style.format = request->format;
@@ -134,8 +129,7 @@ static int run(int argc, char **argv) {
         require_common_function(&presentation);
     struct buffer out = {0};
     present_comparison(&out, &presentation);
-    write_output(request.output, &out);
-    buffer_free(&out);
+    write_output(request.input.output, &out);
     comparison_free(&comparison);
     paths_free(&runs);
     return failed ? EXIT_GATE_FAILED : 0;

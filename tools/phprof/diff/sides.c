@@ -33,7 +33,7 @@ static void add_run(struct comparison *comparison, enum side side, char *path, s
                     struct seen *seen) {
     struct profile run = {0};
     struct buffer error = {0};
-    input.paths = &path;
+    input.paths = (char *[]){path, NULL};
     input.path_count = 1;
     input_load(&input, &run);
     bool *chosen = input.function ? input_chosen(&input, &run) : NULL;

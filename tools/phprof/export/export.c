@@ -1,7 +1,6 @@
 #include "tools/phprof/export/export.h"
 
 #include "collector/report/remarks.h"
-#include "lib/text/escape.h"
 #include "lib/text/style.h"
 #include "tools/phprof/common/input.h"
 #include "tools/phprof/common/output.h"
@@ -28,8 +27,6 @@ static const char help[] =
     "  phprof export --format folded | flamegraph.pl --countname ns > app.svg\n"
     "  phprof export --format openmetrics -o app.prom \"$(pidof -s app)\"\n";
 
-enum { DRAIN_BYTES = 256 << 10 };
-
 enum content { CONTENT_TREE, CONTENT_TIMELINE, CONTENT_FUNCTIONS };
 
 static const struct export_format {
@@ -50,16 +47,6 @@ void export_add_number(struct export *export, const char *prefix, uint64_t numbe
     buffer_add_text(&export->text, show_decimal((double)number, 0).text);
 }
 
-static void flush(struct export *export) {
-    output_write(&export->output, export->text.bytes, export->text.size);
-    buffer_clear(&export->text);
-}
-
-void export_drain(struct export *export) {
-    if (export->text.size >= DRAIN_BYTES)
-        flush(export);
-}
-
 static const struct export_format *choose_format(const char *name) {
     const char *names[COUNT_OF(formats)];
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -67,23 +54,19 @@ static const struct export_format *choose_format(const char *name) {
     return &formats[option_choice("--format", name, names, COUNT_OF(names))];
 }
 
-static void add_caveat(struct export *export, const char *text) {
-    struct buffer safe = {0};
-    escape_terminal(&safe, text);
-    ARRAY_PUSH(export->caveats, safe.bytes);
-}
-
 static void gather_caveats(struct export *export, enum content content) {
     struct remarks remarks = remarks_of(export->profile);
     ARRAY_EACH (remark, remarks.list)
         if (remark->topic <= TOPIC_NOTE)
-            add_caveat(export, buffer_text(&remark->text));
+            ARRAY_PUSH(export->caveats,
+                       profile_string(export->profile, buffer_text(&remark->text)));
     remarks_free(&remarks);
     if (profile_is_estimated(export->profile))
-        add_caveat(export, content == CONTENT_TIMELINE
-                               ? "Functions marked sampled show only the calls that were timed, "
-                                 "and their totals are estimated."
-                               : "Times marked [estimated] come from a sample of the calls.");
+        ARRAY_PUSH(export->caveats,
+                   content == CONTENT_TIMELINE
+                       ? "Functions marked sampled show only the calls that were timed, "
+                         "and their totals are estimated."
+                       : "Times marked [estimated] come from a sample of the calls.");
 }
 
 static void prepare(struct export *export, enum content content) {
@@ -99,25 +82,16 @@ static void prepare(struct export *export, enum content content) {
         focus_stacks(export->profile, export->chosen);
 }
 
-static const struct export_format *parse(int argc, char **argv, struct input *input,
-                                         const char **path) {
+static const struct export_format *parse(int argc, char **argv, struct input *input) {
     enum { OPTION_FORMAT = OPTION_OWN };
-    static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
-                                            {"output", required_argument, NULL, 'o'},
-                                            INPUT_OPTIONS,
-                                            {0}};
+    static const struct option options[] = {
+        {"format", required_argument, NULL, OPTION_FORMAT}, INPUT_OPTIONS, {0}};
     const struct export_format *format = NULL;
-    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
-        if (option == OPTION_FORMAT)
-            format = choose_format(optarg);
-        else if (option == 'o')
-            *path = optarg;
-        else
-            input_option(input, option);
-    }
+    while (input_next_option(input, argc, argv, options) == OPTION_FORMAT)
+        format = choose_format(optarg);
     if (!format)
         fail("--format is missing: pprof, callgrind, folded, trace or openmetrics");
-    if (format->binary && names_stdout(*path) && isatty(STDOUT_FILENO))
+    if (format->binary && names_stdout(input->output) && isatty(STDOUT_FILENO))
         fail("%s is a binary format: name a file with -o", format->name);
     input_operands(input, argc, argv);
     return format;
@@ -125,23 +99,18 @@ static const struct export_format *parse(int argc, char **argv, struct input *in
 
 static int run(int argc, char **argv) {
     struct input input = {0};
-    const char *path = NULL;
-    const struct export_format *format = parse(argc, argv, &input, &path);
+    const struct export_format *format = parse(argc, argv, &input);
     struct profile profile = {0};
     input_load(&input, &profile);
     bool *chosen = input_chosen(&input, &profile);
     struct export export = {.profile = &profile, .chosen = chosen, .focused = input.function};
     prepare(&export, format->content);
 
-    export.output = output_open(path);
+    export.output = output_open(input.output);
     format->write(&export);
-    flush(&export);
-    output_close(&export.output);
+    output_close(&export.output, &export.text);
 
-    ARRAY_EACH (caveat, export.caveats)
-        mem_free(*caveat);
     mem_free(export.caveats.items);
-    buffer_free(&export.text);
     mem_free(chosen);
     profile_free(&profile);
     return 0;

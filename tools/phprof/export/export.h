@@ -7,16 +7,14 @@
 
 struct export {
     struct profile *profile;
-    const bool *chosen;    /* for each function */
-    bool focused;          /* --function has cut the call tree */
-    ARRAY(char *) caveats; /* sentences that the reader should know, safe to show */
+    const bool *chosen;          /* for each function */
+    bool focused;                /* --function has cut the call tree */
+    ARRAY(const char *) caveats; /* sentences that the reader should know, with users' bytes */
     struct output output;
     struct buffer text; /* not yet written */
 };
 
 void export_add_number(struct export *export, const char *prefix, uint64_t number);
-/* Writes `text` once there is enough of it. Call this between records. */
-void export_drain(struct export *export);
 
 void export_pprof(struct export *export);
 void export_callgrind(struct export *export);

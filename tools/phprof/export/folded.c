@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-struct folder {
+struct writer {
     struct export *export;
     const struct label *labels;
     struct buffer path;
@@ -23,29 +23,29 @@ static void respell(struct buffer *text) {
 }
 
 static void add_stack(const struct stack *stack, void *context) {
-    struct folder *folder = context;
-    const struct buffer *leaf = &folder->labels[stack->node->function].text;
-    folder->path.size = folder->ends[stack->depth - 1];
+    struct writer *writer = context;
+    const struct buffer *leaf = &writer->labels[stack->node->function].text;
+    writer->path.size = writer->ends[stack->depth - 1];
     if (stack->depth > 1)
-        buffer_add(&folder->path, ";", 1);
-    buffer_add(&folder->path, leaf->bytes, leaf->size);
-    folder->ends[stack->depth] = folder->path.size;
+        buffer_add(&writer->path, ";", 1);
+    buffer_add(&writer->path, leaf->bytes, leaf->size);
+    writer->ends[stack->depth] = writer->path.size;
     if (!whole_ns(stack->node->self_ns))
         return;
-    struct buffer *text = &folder->export->text;
-    buffer_add(text, folder->path.bytes, folder->path.size);
-    export_add_number(folder->export, " ", whole_ns(stack->node->self_ns));
+    struct buffer *text = &writer->export->text;
+    buffer_add(text, writer->path.bytes, writer->path.size);
+    export_add_number(writer->export, " ", whole_ns(stack->node->self_ns));
     buffer_add(text, "\n", 1);
-    export_drain(folder->export);
+    output_drain(&writer->export->output, text);
 }
 
 void export_folded(struct export *export) {
     struct label *labels =
         labels_of(export->profile, (struct label_rules){.mark_estimates = true, respell});
-    struct folder folder = {.export = export, .labels = labels};
-    walk_stacks(export->profile, add_stack, &folder);
+    struct writer writer = {.export = export, .labels = labels};
+    walk_stacks(export->profile, add_stack, &writer);
     ARRAY_EACH (caveat, export->caveats)
         warn_user("%s", *caveat);
-    buffer_free(&folder.path);
+    buffer_free(&writer.path);
     labels_free(labels, export->profile);
 }

@@ -1,6 +1,7 @@
 #include "tools/phprof/export/labels.h"
 
 #include "lib/base/hash.h"
+#include "lib/base/map.h"
 #include "lib/text/escape.h"
 
 /* Each says more than the one before, and no two functions have the same number. */
@@ -41,47 +42,38 @@ static void spell(struct label *label, struct profile *profile, uint32_t index,
         rules.respell(&label->text);
 }
 
-struct use {
-    UT_hash_handle hh;
-    bool shared;
-};
-
 /* Timers and phases are shown only where their kind is too, so each kind has its own names. */
-static bool flag_shared(const struct label *labels, struct use *uses,
-                        const struct profile *profile) {
-    struct use *by_text[KIND_COUNT] = {0}, *first;
-    bool any = false;
+static uint64_t key_of(const struct label *label, const struct function *function) {
+    return hash_text(label->text.bytes, kind_is_in_tree(function->kind) ? 0 : function->kind);
+}
+
+/* Adds detail to each label that another function has too. Returns whether there was one. */
+static bool tell_apart(struct label *labels, struct profile *profile, struct label_rules rules) {
+    const struct function *functions = profile->functions.items;
+    struct map uses = {0};
     for (size_t i = 0; i < profile->functions.count; i++) {
-        enum kind kind = profile->functions.items[i].kind;
-        struct use **names = &by_text[kind_is_in_tree(kind) ? 0 : kind];
-        const struct buffer *text = &labels[i].text;
-        HASH_FIND(hh, *names, text->bytes, text->size, first);
-        uses[i].shared = first;
-        if (first)
-            any = first->shared = true;
-        else
-            HASH_ADD_KEYPTR(hh, *names, text->bytes, text->size, &uses[i]);
+        uint64_t key = key_of(&labels[i], &functions[i]);
+        map_put(&uses, key, map_get(&uses, key) + 1);
     }
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        HASH_CLEAR(hh, by_text[kind]);
+    bool any = false;
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        if (map_get(&uses, key_of(&labels[i], &functions[i])) > 1 &&
+            labels[i].detail < DETAIL_NUMBER) {
+            labels[i].detail++;
+            spell(&labels[i], profile, i, rules);
+            any = true;
+        }
+    }
+    map_free(&uses);
     return any;
 }
 
 struct label *labels_of(struct profile *profile, struct label_rules rules) {
-    size_t count = profile->functions.count;
-    struct label *labels = mem_zeroed(count, sizeof *labels);
-    struct use *uses = mem_zeroed(count, sizeof *uses);
-    for (uint32_t i = 0; i < count; i++)
+    struct label *labels = mem_zeroed(profile->functions.count, sizeof *labels);
+    for (uint32_t i = 0; i < profile->functions.count; i++)
         spell(&labels[i], profile, i, rules);
-    while (flag_shared(labels, uses, profile)) {
-        for (uint32_t i = 0; i < count; i++) {
-            if (uses[i].shared && labels[i].detail < DETAIL_NUMBER) {
-                labels[i].detail++;
-                spell(&labels[i], profile, i, rules);
-            }
-        }
-    }
-    mem_free(uses);
+    while (tell_apart(labels, profile, rules))
+        continue;
     return labels;
 }
 

@@ -81,7 +81,7 @@ static void add_sample(struct writer *writer, const char *name, size_t function,
     buffer_add_text(text, "} ");
     buffer_add_text(text, isfinite(value) ? show_decimal(value, NANOSECOND_PLACES).text : "NaN");
     buffer_add_text(text, "\n");
-    export_drain(writer->export);
+    output_drain(&writer->export->output, &writer->export->text);
 }
 
 static void add_summaries(struct writer *writer) {

@@ -33,7 +33,7 @@ static void compress_packed(struct writer *writer, int flush) {
         text->size += CHUNK_BYTES - gzip->avail_out;
     } while (!gzip->avail_out);
     buffer_clear(&writer->packed);
-    export_drain(writer->export);
+    output_drain(&writer->export->output, &writer->export->text);
 }
 
 /* Writes a profile that has only these fields. */

@@ -87,7 +87,7 @@ static void add_event(struct writer *writer, const struct span *span, char phase
     buffer_add_text(text, ",\"ts\":");
     buffer_add_text(text, show_decimal(writer->last_ns / 1e3, 3).text);
     buffer_add_text(text, "}");
-    export_drain(writer->export);
+    output_drain(&writer->export->output, &writer->export->text);
 }
 
 static void end_spans_until(struct writer *writer, uint64_t ns) {

@@ -21,46 +21,32 @@ static const char help[] =
     "  phprof html -o profile.html                       the newest run\n"
     "  phprof html --base before after -o change.html    what changed between two folders\n";
 
-struct request {
-    struct input input;
-    const char *output, *base;
-};
-
-static struct request parse_request(int argc, char **argv) {
+/* Returns the value of --base, or NULL. */
+static const char *parse(int argc, char **argv, struct input *input) {
     enum { OPTION_BASE = OPTION_OWN };
     static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"base", required_argument, NULL, OPTION_BASE},
-        INPUT_OPTIONS,
-        {0},
-    };
-    struct request request = {0};
-    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
-        if (option == 'o')
-            request.output = optarg;
-        else if (option == OPTION_BASE)
-            request.base = optarg;
-        else
-            input_option(&request.input, option);
-    }
-    input_operands(&request.input, argc, argv);
-    if (!request.output)
+        {"base", required_argument, NULL, OPTION_BASE}, INPUT_OPTIONS, {0}};
+    const char *base = NULL;
+    while (input_next_option(input, argc, argv, options) == OPTION_BASE)
+        base = optarg;
+    input_operands(input, argc, argv);
+    if (!input->output)
         fail("html needs -o FILE, such as -o profile.html");
-    if (request.base && request.input.path_count > 1)
-        fail("--base compares with one path, not %zu", request.input.path_count);
-    request.input.keep_phases = !request.input.phase;
-    return request;
+    if (base && input->path_count > 1)
+        fail("--base compares with one path, not %zu", input->path_count);
+    input->keep_phases = !input->phase;
+    return base;
 }
 
 /* Without a path, only the newest run is new: the default folder may well hold the base too. */
-static void compare_with_base(struct comparison *comparison, const struct request *request) {
-    struct input input = request->input;
-    struct paths runs = input.path_count ? (struct paths){0} : input_runs(NULL);
+static void add_comparison(struct page *page, const char *base, struct input input) {
+    struct comparison comparison = {0};
+    char *newest = input.path_count ? NULL : input_newest_run(NULL);
     input.keep_phases = false;
-    comparison_load(comparison, request->base,
-                    input.path_count ? input.paths[0] : runs.list.items[runs.list.count - 1],
-                    &input);
-    paths_free(&runs);
+    comparison_load(&comparison, base, newest ? newest : input.paths[0], &input);
+    page_add_comparison(page, &comparison);
+    comparison_free(&comparison);
+    mem_free(newest);
 }
 
 /* --function must match in the whole run, but need not in each phase. */
@@ -109,27 +95,23 @@ static void add_phased_scopes(struct page *page, const struct profile *phased,
 }
 
 static int run_html(int argc, char **argv) {
-    struct request request = parse_request(argc, argv);
+    struct input input = {0};
+    const char *base = parse(argc, argv, &input);
     struct profile profile = {0};
-    struct comparison comparison = {0};
-    input_load(&request.input, &profile);
-    if (request.base)
-        compare_with_base(&comparison, &request);
+    input_load(&input, &profile);
     debug_info_locate_sites(&profile, NULL);
 
     struct page page = {.sites = profile.sites.items};
-    page_add_template(&page);
+    buffer_add_text(&page.html, page_template);
     page_add_figures(&page);
     page_add_sites(&page, &profile);
-    if (request.base)
-        page_add_comparison(&page, &comparison);
-    if (request.input.keep_phases && has_phases(&profile))
-        add_phased_scopes(&page, &profile, &request.input);
+    if (base)
+        add_comparison(&page, base, input);
+    if (input.keep_phases && has_phases(&profile))
+        add_phased_scopes(&page, &profile, &input);
     else
-        add_scope(&page, &profile, &request.input, request.input.phase);
-    write_output(request.output, &page.html);
-    buffer_free(&page.html);
-    comparison_free(&comparison);
+        add_scope(&page, &profile, &input, input.phase);
+    write_output(input.output, &page.html);
     profile_free(&profile);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* The parts of the page. All but the template add sheets to the page's current scope, from a
+/* The parts of the page. The functions add sheets to the page's current scope, from a
  * profile whose phases are collapsed. */
 #pragma once
 
@@ -9,8 +9,10 @@ enum { MOST_SCOPES = 1 + 16 };
 
 struct comparison;
 
-/* Once for the page. The template has the markup, styles and script, and comes before any data. */
-void page_add_template(struct page *page);
+/* The markup, styles and script, which come before any data. */
+extern const char page_template[] __attribute__((visibility("hidden")));
+
+/* Once for the page. */
 void page_add_figures(struct page *page);
 void page_add_sites(struct page *page, const struct profile *profile);
 void page_add_comparison(struct page *page, const struct comparison *comparison);

@@ -71,7 +71,6 @@ static void show(const struct survey *survey, const struct style *style) {
     }
     buffer_add_text(&out, style->format == FORMAT_JSON ? "}\n" : "");
     write_output(NULL, &out);
-    buffer_free(&out);
 }
 
 static int run(int argc, char **argv) {

@@ -99,8 +99,8 @@ static void draw_status(const struct screen *screen, const struct watch *watch,
         buffer_printf(&text, ", matching '%s'", screen->filter.bytes);
     if (profile_is_estimated(&watch->snapshot))
         buffer_add_text(&text, "; ~ is estimated");
-    if (watch->accident.size)
-        buffer_printf(&text, "; %s", watch->accident.bytes);
+    if (watch->problem.size)
+        buffer_printf(&text, "; %s", watch->problem.bytes);
     show_line(STATUS_LINE, A_NORMAL, &text);
 }
 

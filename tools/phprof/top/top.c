@@ -46,15 +46,13 @@ static double parse(int argc, char **argv, struct input *input, struct screen *s
         {"all-processes", no_argument, NULL, OPTION_ALL_PROCESSES},
         {0}};
     double delay_s = 1;
-    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
+    for (int option; (option = input_next_option(input, argc, argv, options)) != -1;) {
         if (option == 'd')
             delay_s = parse_delay(optarg);
         else if (option == 's')
             screen->sort = option_sort(optarg);
         else if (option == OPTION_FILTER)
             buffer_add_text(&screen->filter, optarg);
-        else
-            input_option(input, option);
     }
     if (argc - optind > 1)
         fail("top watches one process or run; see `phprof top --help`");
@@ -79,12 +77,11 @@ static int run(int argc, char **argv) {
     struct input input = {0};
     struct screen screen = {.sort = FIGURE_SELF};
     double delay_s = parse(argc, argv, &input, &screen);
-    struct paths runs = input_runs(input.path_count ? input.paths[0] : NULL);
-    struct watch watch = {.options.all_processes = input.all_processes};
-    watch.path = runs.list.items[runs.list.count - 1];
+    char *path = input_newest_run(input.paths[0]);
+    struct watch watch = {.path = path, .options.all_processes = input.all_processes};
     terminal_require();
     if (!watch_refresh(&watch))
-        fail("%s", buffer_text(&watch.accident));
+        fail("%s", buffer_text(&watch.problem));
 
     terminal_open();
     follow(&watch, &screen, delay_s);
@@ -92,7 +89,7 @@ static int run(int argc, char **argv) {
 
     buffer_free(&screen.filter);
     watch_free(&watch);
-    paths_free(&runs);
+    mem_free(path);
     return 0;
 }
 

@@ -21,14 +21,14 @@ static void update_interval(struct watch *watch, const struct profile *snapshot,
     if (interval_between(&watch->snapshot, snapshot, &watch->interval))
         watch->interval_s = now_s - watch->taken_s;
     else
-        buffer_add_text(&watch->accident, "the figures were reset");
+        buffer_add_text(&watch->problem, "the figures were reset");
 }
 
 bool watch_refresh(struct watch *watch) {
     struct profile snapshot = {0};
     double now_s = seconds_now();
-    buffer_clear(&watch->accident);
-    if (!load_profile(&watch->path, 1, &watch->options, &snapshot, &watch->accident)) {
+    buffer_clear(&watch->problem);
+    if (!load_profile(&watch->path, 1, &watch->options, &snapshot, &watch->problem)) {
         profile_free(&snapshot);
         return false;
     }
@@ -44,5 +44,5 @@ bool watch_refresh(struct watch *watch) {
 void watch_free(struct watch *watch) {
     profile_free(&watch->snapshot);
     profile_free(&watch->interval);
-    buffer_free(&watch->accident);
+    buffer_free(&watch->problem);
 }

@@ -7,11 +7,11 @@ struct watch {
     const char *path;
     struct load_options options;
     struct profile snapshot, interval;
-    double taken_s;         /* when the snapshot was taken */
-    double reading_s;       /* how long that took */
-    double interval_s;      /* 0 while there is no interval, and once the run has ended */
-    double recorded_s;      /* the part of the interval that was not paused */
-    struct buffer accident; /* why the last refresh gave no interval, if it did not */
+    double taken_s;        /* when the snapshot was taken */
+    double reading_s;      /* how long that took */
+    double interval_s;     /* 0 while there is no interval, and once the run has ended */
+    double recorded_s;     /* the part of the interval that was not paused */
+    struct buffer problem; /* why the last refresh gave no interval, if it did not */
 };
 
 double seconds_now(void);

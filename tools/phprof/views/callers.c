@@ -94,7 +94,7 @@ static void add_function(struct listing *listing, uint32_t index) {
         add_caller(listing, &calls[i], all_ns, i + 1 == shown);
     if (shown < count)
         add_omitted(listing, count - shown);
-    view_flush(view);
+    output_drain(&view->output, &view->out);
 }
 
 static struct callers callers_of(struct view *view, const struct rows *functions) {

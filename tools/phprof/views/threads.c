@@ -114,7 +114,7 @@ static void add_thread(struct threads *threads, const struct thread *thread) {
         add_json(threads, cells);
     else
         add_functions(threads, &threads->table, cells);
-    view_flush(view);
+    output_drain(&view->output, &view->out);
 }
 
 void view_threads(struct view *view) {

@@ -84,7 +84,7 @@ static void add_row(struct listing *listing, uint32_t node, size_t depth, double
                                       .indent = buffer_text(&listing->lines),
                                       .tone = wanted ? TONE_STRONG : TONE_PLAIN};
     table_add_row(&listing->table, cells);
-    view_flush(view);
+    output_drain(&view->output, &view->out);
 }
 
 /* Past the depth that leaves room for a name, a row has its depth as a number. */

@@ -4,15 +4,6 @@
 
 #include <math.h>
 
-enum { FLUSH_BYTES = 256 << 10 };
-
-void view_flush(struct view *view) {
-    if (view->out.size > FLUSH_BYTES) {
-        output_write(&view->output, view->out.bytes, view->out.size);
-        buffer_clear(&view->out);
-    }
-}
-
 void view_end_table(struct view *view, struct table *table, const char *if_empty) {
     table_end(table);
     if (!table->row_count && view_is_text(view))

@@ -3,7 +3,6 @@
 
 #include "collector/analysis/selection.h"
 #include "lib/text/table.h"
-#include "tools/phprof/common/command.h"
 #include "tools/phprof/common/output.h"
 
 struct view {
@@ -31,9 +30,6 @@ extern const char *const ending_names[];
 static inline bool view_is_text(const struct view *view) {
     return view->style.format == FORMAT_TEXT;
 }
-
-/* Between rows: passes on what is finished, so that a long report is never whole in memory. */
-void view_flush(struct view *view);
 
 /* In text, a table without rows reads `if_empty`. */
 void view_end_table(struct view *view, struct table *table, const char *if_empty);
