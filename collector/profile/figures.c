@@ -83,23 +83,26 @@ struct cell figure_cell(const struct function *function, enum figure figure) {
                          .estimated = figure_is_estimated(function, figure)};
 }
 
-/* Sets each field of `result` to `formula` of that field in `first` and in `second`. */
-#define COMBINE_FIELD(type, formula)                                                               \
+/* Sets the figure's field in `result` from that field in `first` and in `second`. */
+#define COMBINE_FIELD(type)                                                                        \
     do {                                                                                           \
         type one = *(type *)figure_field(first, figure);                                           \
         type other = *(type *)figure_field(second, figure);                                        \
-        *(type *)figure_field(result, figure) = (formula);                                         \
+        *(type *)figure_field(result, figure) = figures[figure].merging == MERGE_MAX               \
+                                                    ? MAX(one, other)                              \
+                                                : subtract ? one - MIN(one, other)                 \
+                                                           : one + other;                          \
     } while (0)
 
+/* The loop is unrolled, so that the compiler reads the table and merging does not. */
 static void combine(struct function *result, const struct function *first,
                     const struct function *second, bool subtract) {
+#pragma GCC unroll 64
     EACH_FIGURE (figure) {
-        bool sums = figures[figure].merging == MERGE_SUM;
-#define FORMULA !sums ? MAX(one, other) : subtract ? one - MIN(one, other) : one + other
         if (figures[figure].merging != MERGE_DERIVED && figures[figure].unit == COLUMN_TIME)
-            COMBINE_FIELD(double, FORMULA);
+            COMBINE_FIELD(double);
         else if (figures[figure].merging != MERGE_DERIVED)
-            COMBINE_FIELD(uint64_t, FORMULA);
+            COMBINE_FIELD(uint64_t);
     }
     result->estimated = first->estimated || second->estimated;
     result->has_cpu_time = first->has_cpu_time || second->has_cpu_time;

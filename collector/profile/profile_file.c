@@ -82,18 +82,20 @@ static inline void real(struct codec *codec, double *field) {
     }
 }
 
-static void text(struct codec *codec, const char **field) {
-    if (codec->out) {
-        buffer_add(codec->out, *field, strlen(*field) + 1);
-        return;
-    }
+/* The result points into the file's bytes. */
+static const char *read_text(struct codec *codec) {
     const char *start = codec->bytes + codec->cursor;
     const char *end = memchr(start, 0, codec->size - codec->cursor);
     require(codec, end);
-    if (end) {
-        *field = profile_string(codec->profile, start);
-        codec->cursor += (size_t)(end - start) + 1;
-    }
+    codec->cursor += end ? (size_t)(end - start) + 1 : 0;
+    return end ? start : "";
+}
+
+static void text(struct codec *codec, const char **field) {
+    if (codec->out)
+        buffer_add(codec->out, *field, strlen(*field) + 1);
+    else
+        *field = profile_string(codec->profile, read_text(codec));
 }
 
 /* A count, then each item. Reading grows the array item by item, so a false count costs nothing. */
@@ -243,7 +245,7 @@ static void thread_codec(struct codec *codec, struct thread *thread) {
     subtotals_codec(codec, thread);
 }
 
-static void frame_codec(struct codec *codec, uint32_t *site) {
+static void stack_site_codec(struct codec *codec, uint32_t *site) {
     index_into(codec, site, codec->profile->sites.count);
 }
 
@@ -254,7 +256,7 @@ static void slow_call_codec(struct codec *codec, struct slow_call *call) {
     SMALL(call->tid, UINT32_MAX);
     index_or_none(codec, &call->node, codec->profile->nodes.count);
     index_or_none(codec, &call->site, codec->profile->sites.count);
-    LIST(call->stack, NONE, frame_codec);
+    LIST(call->stack, NONE, stack_site_codec);
 }
 
 static void event_codec(struct codec *codec, struct event *event) {
@@ -287,7 +289,7 @@ static void clock_codec(struct codec *codec) {
     real(codec, &codec->profile->probe_ns);
 }
 
-/* A section with a list of records, and one with something more for each record of a list. */
+/* A list section holds records. A column section adds fields to each record of an earlier list. */
 #define LIST_SECTION(list, item_codec)                                                             \
     static void list##_codec(struct codec *codec) {                                                \
         LIST(codec->profile->list, NONE, item_codec);                                              \
@@ -315,8 +317,7 @@ COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
 COLUMN_SECTION(resets, processes, reset_codec(codec, item))
 COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
 
-/* Each refers only to those before it. A released section never changes: more goes into a new one.
- */
+/* A section refers only to earlier ones. Once released it never changes: add a new one instead. */
 static const struct section {
     const char *tag;
     void (*codec)(struct codec *);
@@ -332,7 +333,7 @@ enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 
 enum { SECTION_COUNT = COUNT_OF(sections) + FIGURE_COUNT };
 
-/* After those sections, each figure can have one. NULL if it has none. */
+/* The figures follow those sections. A figure without a section of its own has the tag NULL. */
 static const char *section_tag(size_t section) {
     return section < COUNT_OF(sections) ? sections[section].tag
                                         : figures[section - COUNT_OF(sections)].section;
@@ -365,20 +366,26 @@ static void write_sections(struct profile *profile, struct buffer *out) {
     buffer_free(&body);
 }
 
-/* The required sections come first, in order. Each other may come once, and unknown ones anywhere.
- */
+/* SECTION_COUNT for an unknown tag. The search starts at the section that usually comes next. */
+static size_t find_section(const char *tag, size_t likely) {
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        size_t section = (likely + i) % SECTION_COUNT;
+        if (section_tag(section) && !strcmp(section_tag(section), tag))
+            return section;
+    }
+    return SECTION_COUNT;
+}
+
+/* The required sections come first, in order. No known section comes twice. */
 static bool read_sections(struct codec file) {
     bool seen[SECTION_COUNT] = {0};
-    while (file.cursor < file.size && !file.damaged) {
-        const char *tag = "";
-        text(&file, &tag);
-        size_t size = number(&file, 0, file.size), found = 0;
+    for (size_t found = SECTION_COUNT - 1; file.cursor < file.size && !file.damaged;) {
+        found = find_section(read_text(&file), found + 1);
+        size_t size = number(&file, 0, file.size);
         if (file.damaged || size > file.size - file.cursor)
             return false;
         struct codec section = file;
         section.size = file.cursor += size;
-        while (found < SECTION_COUNT && !(section_tag(found) && !strcmp(section_tag(found), tag)))
-            found++;
         if (found == SECTION_COUNT)
             continue;
         if (seen[found] || (found && !seen[MIN(found, REQUIRED_SECTIONS) - 1]))
