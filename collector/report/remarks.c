@@ -4,9 +4,9 @@
 #include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
 #include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "lib/text/style.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 enum { TWINS_NAMED = 3 };
@@ -65,23 +65,66 @@ static void add_losses(struct remarks *remarks, const struct profile *profile) {
             show_count((double)count).text, plural(count, "process", "processes"));
 }
 
+static bool is_among(const char *symbol, const char *const *names) {
+    while (*names && strcmp(symbol, *names) != 0)
+        names++;
+    return *names;
+}
+
+/* An exec that fails does return, and has a duration. */
 static bool never_returns(const char *symbol) {
-    return strstr(symbol, "longjmp") || !strcasecmp(symbol, "_exit") ||
-           !strcmp(symbol, "__libc_start_main");
+    static const char *const names[] = {"_exit",  "_Exit",   "execl",   "execle",
+                                        "execlp", "execv",   "execve",  "execveat",
+                                        "execvp", "execvpe", "fexecve", "__libc_start_main",
+                                        NULL};
+    return strstr(symbol, "longjmp") || is_among(symbol, names);
+}
+
+static bool was_named(const struct profile *profile, const char *symbol) {
+    ARRAY_EACH (use, profile->patterns)
+        if (!strncmp(use->pattern, symbol, strlen(symbol)) &&
+            strchr("@", use->pattern[strlen(symbol)]))
+            return true;
+    return false;
+}
+
+/* For each function, its calls from the dynamic loader. The caller frees them. */
+static uint64_t *calls_from_loader(const struct profile *profile) {
+    uint64_t *calls = mem_zeroed(profile->functions.count, sizeof *calls);
+    ARRAY_EACH (call, profile->calls) {
+        uint32_t module = call->site == NONE ? NONE : profile->sites.items[call->site].module;
+        if (call->total_ns == 0 && starts_with(profile_module_name(profile, module), "ld-"))
+            calls[call->callee] += call->calls;
+    }
+    return calls;
+}
+
+/* Loading and unloading modules makes a few untimed calls in nearly every run. They are worth a
+ * remark only if the user named the function. dlopen always is, since it can take long. */
+static uint64_t notable_untimed_calls(const struct profile *profile,
+                                      const struct function *function, uint64_t from_loader) {
+    static const char *const routine[] = {"__cxa_finalize", "dladdr", "dladdr1",
+                                          "dlsym",          "dlvsym", NULL};
+    uint64_t untimed = function->untimed_calls;
+    if (!untimed || never_returns(function->symbol))
+        return 0;
+    uint64_t usual = is_among(function->symbol, routine) ? untimed : MIN(from_loader, untimed);
+    return usual && !was_named(profile, function->symbol) ? untimed - usual : untimed;
 }
 
 static void add_untimed_calls(struct remarks *remarks, struct profile *profile) {
-    uint64_t calls = 0, most = 0;
+    uint64_t calls = 0, most = 0, *from_loader = calls_from_loader(profile);
     uint32_t example = NONE, functions = 0;
-    ARRAY_EACH (function, profile->functions) {
-        if (!function->untimed_calls || never_returns(function->symbol))
-            continue;
-        calls += function->untimed_calls;
-        functions++;
-        if (function->untimed_calls > most)
-            example = (uint32_t)(function - profile->functions.items);
-        most = MAX(most, function->untimed_calls);
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        uint64_t untimed =
+            notable_untimed_calls(profile, &profile->functions.items[i], from_loader[i]);
+        calls += untimed;
+        functions += untimed > 0;
+        if (untimed > most)
+            example = i;
+        most = MAX(most, untimed);
     }
+    mem_free(from_loader);
     if (functions)
         add(remarks, TOPIC_NOTE,
             "Note: %s %s no duration, %s of %s. Totals may lack that time; --format csv has each "

@@ -1,4 +1,6 @@
 """Counts outlast all else, no time is misplaced, and what is lost or absent is said."""
+import sys
+
 import pytest
 
 from harness import HOOKS, build, calls, phprof, report, rows
@@ -56,3 +58,19 @@ def test_calls_that_are_open_at_the_end_are_not_said_to_lack_a_duration():
     phprof("run", "-q", "-s", "exit,_exit,__libc_start_main", "--", "sh", "-c", "exit 0")
     assert calls()["__libc_start_main"] == 1
     assert "no duration" not in phprof("report").stdout
+
+
+@pytest.mark.parametrize("choice", [[], ["-s", "*"]])
+@pytest.mark.parametrize("script", ["ls; ls | cat; exec true", "env true"])
+def test_exec_and_the_end_of_a_module_are_no_cause_for_a_remark(choice, script):
+    phprof("run", "-q", *choice, "--", "sh", "-c", script)
+    assert calls()["execve"] and "no duration" not in phprof("report").stdout
+
+
+@pytest.mark.parametrize("choice, named", [("*alloc,fre?,dls*", None), ("dlsym", "dlsym"),
+                                           ("dl*", "dlopen")])
+def test_loading_a_module_is_remarked_only_where_it_matters(choice, named):
+    phprof("run", "-q", "-s", choice, "--", sys.executable, "-c", "import _ctypes")
+    assert any(row["timed_calls"] < row["calls"] for row in rows().values())
+    remarks = [note for note in report()["notes"] if "no duration" in note]
+    assert [f"all of {named}." in note for note in remarks] == [True] * bool(named)
