@@ -26,10 +26,10 @@ struct figure_row {
     /* Its value comes from `get` if there is one, else from its field, else it is a percentile. */
     double (*get)(const struct function *);
     enum merging merging; /* a figure that is not derived has a field */
+    bool exact;           /* even where times are estimated */
     size_t field;         /* in struct function: a double for a time, else a uint64_t */
     const char *section;  /* of the profile file; NULL if the list of functions holds it */
     double percentile;
-    bool exact; /* even where times are estimated */
 
     /* Where it is shown. */
     unsigned spare; /* as in struct column */
