@@ -4,8 +4,8 @@
 
 #include "lib/code/layout.h"
 
-/* Whether the compiler made every function hand its return address to a hook, which only passes it
- * on to a report. */
+/* Whether every function passes its return address to a compiler's hook. Such hooks only report
+ * the address, so those reads do no harm. */
 bool caller_reads_are_routine(const struct elf_file *elf);
 
 bool caller_is_read(const struct layout *layout, const struct block *block);

@@ -10,7 +10,7 @@ enum { RELAYS_MOST = 2, MARKER_SIZE = 4 };
 struct method {
     bool hops;
     bool moves_call; /* a moved call costs mispredicted returns */
-    unsigned relays; /* each costs its loop two more jumps a turn */
+    unsigned relays; /* each adds two jumps to every pass through its loop */
 };
 
 /* The fastest first. */

@@ -12,7 +12,7 @@ enum { PADDING_MOST = 64 }; /* a longer gap is taken for code that nothing descr
 struct block {
     struct extent extent;
     uint64_t gap_end; /* the gap starts at the extent's end */
-    bool gap_checked; /* since then, a gap that is not padding is empty */
+    bool gap_checked; /* the check empties a gap that is not padding */
 };
 
 struct layout {

@@ -8,7 +8,7 @@ struct machine {
     unsigned hop_size;              /* of a shorter jump, or 0 if there is none */
     uint64_t jump_reach, hop_reach; /* in bytes, either way */
     struct elf_bytes entry_frame;   /* the unwind instructions that describe a call just made */
-    bool uses_scratch_registers;    /* a thunk changes some that compilers expect any call to */
+    bool uses_scratch_registers;    /* a thunk changes registers that any call may change */
 };
 
 extern const struct machine machine;
@@ -34,7 +34,7 @@ struct instruction {
     enum flow flow;
     bool movable;
     uint64_t target;   /* of a direct call, branch or jump; else 0 */
-    uint64_t reach;    /* how far away, either way, that target could be instead */
+    uint64_t reach;    /* the farthest target that it could encode, either way */
     uint64_t accesses; /* the fixed address in its memory operand; or 0 */
     uint64_t mentions; /* what else in it may be an address; or 0 */
 };

@@ -2,7 +2,7 @@
 
 #include "lib/code/walk.h"
 
-/* What lies there is nobody's. */
+/* Bytes between two sections belong to neither, so they are free. */
 static bool is_between_sections(const struct layout *layout, uint64_t at) {
     const Elf64_Shdr *section = elf_file_section_at(layout->elf, at - 1);
     return section && section->sh_addr + section->sh_size == at &&

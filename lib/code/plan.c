@@ -88,7 +88,7 @@ static bool starts_with_no_op(const struct layout *layout, const struct block *b
     return layout_decode(layout, layout_site(layout, block), &first) && first.flow == FLOW_NOTHING;
 }
 
-/* For a function that only its symbol speaks for. */
+/* For a function that has a symbol, but no unwind information and no call to it. */
 static bool looks_like_code(const struct layout *layout, const struct block *block) {
     const Elf64_Shdr *section = elf_file_section_at(layout->elf, block->extent.start);
     return section && section->sh_flags & SHF_EXECINSTR &&

@@ -2,8 +2,8 @@
  *
  * The first instructions are moved to a thunk, and a jump takes their place. Where that jump does
  * not fit, a hop leads to one in nearby padding or in room that a neighbour lends. Branches into
- * the moved instructions are redirected to their copies: directly, or through a further jump after
- * the first. */
+ * the moved instructions are redirected to their copies: directly, or through a relay, which is a
+ * further jump after the first. */
 #pragma once
 
 #include "lib/base/memory.h"
@@ -45,14 +45,14 @@ struct patch {
     struct elf_function function;
     enum refusal refusal;
     bool is_bystander;     /* not chosen, and nameless: it is moved only to lend room */
-    bool reads_caller;     /* so it can be counted, but not timed */
-    uint64_t site, resume; /* the moved instructions start at one and end at the other */
+    bool reads_caller;     /* it can be counted, but not timed */
+    uint64_t site, resume; /* the start and end of the moved instructions */
     size_t moved_count;
     uint64_t jump;     /* where the jump to the thunk goes: the site, or padding */
     uint64_t borrowed; /* that place, if a neighbour lends it */
-    unsigned lent;     /* places after its own jump */
+    unsigned lent;     /* how many neighbours' jumps follow its own */
     size_t first_redirect, redirect_count;
-    uint64_t fixed_from; /* another patch rewrites the branch there, which so cannot move; or 0 */
+    uint64_t fixed_from; /* a branch that another patch rewrites, so it cannot move; or 0 */
 };
 
 struct plan {

@@ -50,7 +50,7 @@ static bool is_haskell(const char *name) {
 }
 
 /* Haskell code cannot do without the closures and frames of GHC's runtime. */
-static bool betrays_haskell(const char *name) {
+static bool implies_haskell(const char *name) {
     return starts_with(name, "stg_") && (ends_with(name, "_info") || ends_with(name, "_fast"));
 }
 
@@ -58,14 +58,14 @@ bool runtime_is_mcount(const char *name) {
     return !strcmp(name, "mcount") || !strcmp(name, "_mcount") || !strcmp(name, "__fentry__");
 }
 
-/* A program may bring its own mcount. A library that has one only offers it. */
+/* A program that defines mcount uses it. A library that defines it, such as libc, need not. */
 static unsigned runtimes_named_in(struct elf_symbols symbols, bool is_program) {
     unsigned found = 0;
     for (size_t i = 0; i < symbols.count; i++) {
         const Elf64_Sym *symbol = &symbols.items[i];
         const char *name = elf_string(symbols.names, symbol->st_name);
         bool is_own_function = symbol->st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC);
-        if (betrays_haskell(name))
+        if (implies_haskell(name))
             found |= RUNTIME_HASKELL;
         if ((symbol->st_shndx == SHN_UNDEF || (is_program && is_own_function)) &&
             runtime_is_mcount(name))
@@ -81,7 +81,7 @@ unsigned runtimes_in(const struct elf_file *elf, const struct elf_file *names) {
            runtimes_named_in(elf_file_symbols(names, SHT_SYMTAB), is_program);
 }
 
-/* The names of OCaml's code and of V8's builtins tell enough, in whatever file. */
+/* OCaml's code and V8's builtins are known by their names alone, in any file. */
 bool runtimes_own(unsigned runtimes, const char *name, bool is_described) {
     return (runtimes & (RUNTIME_GO | RUNTIME_HASKELL) && !is_described) ||
            (runtimes & RUNTIME_HASKELL && is_haskell(name)) || is_ocaml(name) ||

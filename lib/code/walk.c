@@ -51,7 +51,8 @@ static void mark_pending(struct walk *walk, uint64_t address) {
     }
 }
 
-/* Real code mentions itself too: for a label, or for a table's address less its first index. */
+/* An address that a function takes of itself may be data. It may also be a label, or a table's
+ * address less its first index, so it is ignored when judging whether the block is code. */
 static void mark_mentioned(struct walk *walk, uint64_t address) {
     if (walk->is_judging || !is_past_entry(walk, address))
         return;

@@ -2,7 +2,6 @@
 #include "lib/elf/elf_view.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdalign.h>
 #include <string.h>
 #include <sys/mman.h>

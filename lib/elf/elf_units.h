@@ -1,4 +1,4 @@
-/* The packages, modules and classes that a file's symbols bear witness to. */
+/* The packages, modules and classes in a file, as its symbols show them. */
 #pragma once
 
 #include "lib/elf/elf_file.h"

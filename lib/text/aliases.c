@@ -1,4 +1,4 @@
-/* A file does not say which is which, so this goes by the ways in which aliases are made. */
+/* An ELF file does not mark aliases, so this knows them by the usual ways of making one. */
 #include "lib/text/aliases.h"
 
 #include "lib/base/strings.h"
@@ -19,7 +19,7 @@ static struct stem stem_of(const char *symbol) {
                          size > 2 && starts_with(symbol + size - 2, "64") ? size - 2 : size};
 }
 
-/* As malloc and __libc_malloc, or MPI_SEND and mpi_send_. */
+/* Such as malloc and __libc_malloc, or MPI_SEND and mpi_send_. */
 static bool are_c_aliases(const struct elf_function *one, const struct elf_function *other) {
     struct stem first = stem_of(one->name), second = stem_of(other->name);
     return one->binding == STB_WEAK || other->binding == STB_WEAK ||
@@ -35,7 +35,7 @@ static bool add_name(struct buffer *name, const char *symbol) {
     return is_mangled;
 }
 
-/* As the variants of a C++ constructor or destructor do. */
+/* The variants of a C++ constructor or destructor have the same demangled name. */
 static bool read_the_same(const struct elf_function *one, const struct elf_function *other) {
     struct buffer first = {0}, second = {0};
     bool same = add_name(&first, one->name) && add_name(&second, other->name) &&

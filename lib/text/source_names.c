@@ -10,7 +10,7 @@
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-/* Without a file, everything is granted. */
+/* Without a file, any unit may exist. */
 static bool has_unit(struct elf_file *elf, enum unit unit, const char *name, size_t length) {
     return !elf || elf_file_has_unit(elf, unit, name, length);
 }

@@ -178,7 +178,7 @@ static bool drop_spare_column(struct table *table) {
     return dropped;
 }
 
-/* Takes some of `excess` from the widest text, where a name may be half as wide again as others. */
+/* Takes some of `excess` from the widest column of text. A name counts as two thirds as wide. */
 static bool narrow_text_column(struct table *table, size_t excess) {
     struct column_layout *widest = NULL;
     size_t most = 0;

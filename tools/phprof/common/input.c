@@ -94,7 +94,7 @@ static bool has_twin_named(const char *twins, const char *name) {
     return found;
 }
 
-/* What a report shows can be pasted back: a whole name need not be a valid pattern. */
+/* A name that is pasted from a report must match, even if it is not a valid pattern. */
 static bool choose_by_whole_name(const char *name, struct profile *profile, bool *chosen) {
     bool any = false;
     for (uint32_t i = 0; i < profile->functions.count; i++)

@@ -55,7 +55,8 @@ static pid_t find_profiled(pid_t pid, bool any_of_run, struct buffer *mapped) {
     return pid;
 }
 
-/* Our own way to a file is best, since it outlasts the process. `identity` is 0 if any will do. */
+/* Finds a path to a file that the process knows as `path`. The plain path is preferred to the one
+ * through /proc, which ends with the process. `identity` is 0 if any file will do. */
 static bool reach(pid_t pid, const char *path, uint64_t identity, struct buffer *way) {
     buffer_printf(way, "/proc/%d/root%s", (int)pid, path);
     uint64_t ours = file_identity(path), theirs = file_identity(way->bytes);
@@ -66,7 +67,7 @@ static bool reach(pid_t pid, const char *path, uint64_t identity, struct buffer 
     return true;
 }
 
-/* Large tables go on in a System V segment. Without the right to follow, only those are missed. */
+/* Large tables continue in a System V segment. If this is not permitted, only those are missed. */
 static void join_ipc_namespace(pid_t pid) {
     struct buffer path = {0};
     buffer_printf(&path, "/proc/%d/ns/ipc", (int)pid);

@@ -111,8 +111,8 @@ static void take_own_line(struct source_frame *frame, uint64_t address, Dwarf_Di
     }
 }
 
-/* How many of the inlined calls lead to the caller. Every container allocates on one line of the
- * C++ library, so the line that used the container tells more. */
+/* How many of the inlined calls lead to the caller. Those in the C++ library are left out: all
+ * containers allocate on the same line there, so the line that used the container tells more. */
 static size_t depth_of_caller(const struct place *place) {
     size_t depth = place->inlined.count;
     if (depth && (place->callee_is_inlined || is_wrapper(&place->inlined.items[depth - 1])))

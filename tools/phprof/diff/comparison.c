@@ -9,17 +9,16 @@ const char *const verdict_names[VERDICT_COUNT] = {"slower",   "faster",   "new",
                                                   "vanished", "unjudged", "same"};
 
 static void add_warning(struct comparison *comparison, const char *text) {
-    ARRAY_EACH (known, comparison->warnings) {
+    ARRAY_EACH (known, comparison->warnings)
         if (!strcmp(*known, text))
             return;
-    }
-    ARRAY_PUSH(comparison->warnings, mem_string(text));
+    ARRAY_PUSH(comparison->warnings, profile_string(&comparison->evidence->strings, text));
 }
 
 /* Remembers the first value that it is given. */
-static bool differs_from_first(char **first, const char *value) {
+static bool differs_from_first(struct evidence *evidence, const char **first, const char *value) {
     if (!*first)
-        *first = mem_string(value);
+        *first = profile_string(&evidence->strings, value);
     return strcmp(*first, value) != 0;
 }
 
@@ -47,20 +46,16 @@ static void check_conditions(struct comparison *comparison, enum side side,
     if (run->processes.count != 1)
         return;
     const struct process *process = run->processes.items;
-    if (differs_from_first(&evidence->host, process->host))
+    if (differs_from_first(evidence, &evidence->host, process->host))
         add_warning(comparison, "The runs were made on different hosts.");
-    if (differs_from_first(&evidence->programs[side], process->program))
+    if (differs_from_first(evidence, &evidence->programs[side], process->program))
         add_warning(comparison, "Runs of different programs count as repeats of one side.");
 }
 
 static struct evidence *new_evidence(enum clock clock) {
-    struct evidence *evidence = mem_zeroed(1, sizeof *evidence);
-    evidence->clock = clock;
-    evidence->run_ns = INFINITY;
-    evidence->whole = mem_zeroed(1, sizeof *evidence->whole);
-    evidence->whole->name = "all timed functions";
-    evidence->whole->module = "";
-    return evidence;
+    struct evidence evidence = {
+        .clock = clock, .run_ns = INFINITY, .whole = {.name = "all timed functions", .module = ""}};
+    return mem_copy(&evidence, sizeof evidence);
 }
 
 static void add_functions(struct evidence *evidence, enum side side, uint32_t number,
@@ -74,15 +69,16 @@ static void add_functions(struct evidence *evidence, enum side side, uint32_t nu
             continue;
         ARRAY_PUSH(matches[i]->sides[side], observations[i]);
         matches[i]->estimated |= function->estimated;
-        evidence->whole->estimated |= function->estimated;
+        evidence->whole.estimated |= function->estimated;
         self_ns += function->self_ns;
         longest_ns = fmax(longest_ns, function->total_ns);
     }
     if (!chosen && self_ns > 0)
-        ARRAY_PUSH(evidence->whole->sides[side], observations[run->functions.count]);
+        ARRAY_PUSH(evidence->whole.sides[side], observations[run->functions.count]);
     mem_free(observations);
     mem_free(matches);
-    /* The wall time keeps a pool of waiting threads from making all else look negligible. */
+    /* Waiting threads can add up to far more than the wall time. Without that limit, they would
+     * make every other function look negligible. */
     if (longest_ns > 0)
         evidence->run_ns =
             fmin(evidence->run_ns, fmin(fmax(self_ns, longest_ns), profile_wall_ns(run)));
@@ -135,14 +131,16 @@ static void describe_all(struct comparison *comparison) {
         mem_zeroed(comparison->runs[SIDE_BASE] + comparison->runs[SIDE_NEW], sizeof *values);
     size_t kept = 0;
     ARRAY_EACH (series, evidence->functions) {
-        if (!(*series)->sides[SIDE_BASE].count && !(*series)->sides[SIDE_NEW].count)
+        if (!(*series)->sides[SIDE_BASE].count && !(*series)->sides[SIDE_NEW].count) {
+            mem_free(*series);
             continue;
+        }
         ARRAY_PUSH(comparison->changes, describe(*series, values));
         evidence->functions.items[kept++] = *series;
     }
     evidence->functions.count = kept;
-    if (evidence->whole->sides[SIDE_BASE].count && evidence->whole->sides[SIDE_NEW].count)
-        comparison->whole = describe(evidence->whole, values);
+    if (evidence->whole.sides[SIDE_BASE].count && evidence->whole.sides[SIDE_NEW].count)
+        comparison->whole = describe(&evidence->whole, values);
     mem_free(values);
 }
 
@@ -201,33 +199,26 @@ bool comparison_fails_gate(const struct comparison *comparison, double limit) {
     return failed;
 }
 
-static void free_series(struct series *series) {
+static void free_observations(struct series *series) {
     for (enum side side = 0; side < SIDE_COUNT; side++)
         mem_free(series->sides[side].items);
-    mem_free(series);
 }
 
 static void free_evidence(struct evidence *evidence) {
-    struct series *series = evidence->by_key;
-    HASH_CLEAR(hh, evidence->by_key);
-    for (struct series *next; series; series = next) {
-        next = series->hh.next;
-        free_series(series);
+    ARRAY_EACH (series, evidence->functions) {
+        free_observations(*series);
+        mem_free(*series);
     }
-    free_series(evidence->whole);
+    free_observations(&evidence->whole);
     mem_free(evidence->functions.items);
-    mem_free(evidence->host);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        mem_free(evidence->programs[side]);
+    map_free(&evidence->by_key);
+    profile_free(&evidence->strings);
     mem_free(evidence);
 }
 
 void comparison_free(struct comparison *comparison) {
     if (comparison->evidence)
         free_evidence(comparison->evidence);
-    ARRAY_EACH (warning, comparison->warnings) {
-        mem_free(*warning);
-    }
     mem_free(comparison->warnings.items);
     mem_free(comparison->changes.items);
     *comparison = (struct comparison){0};

@@ -37,7 +37,7 @@ struct comparison {
     size_t runs[SIDE_COUNT];
     struct change whole;          /* all timed functions together; its name is NULL if unknown */
     ARRAY(struct change) changes; /* by verdict, then by the size of the change in total time */
-    ARRAY(char *) warnings;       /* why the result may mislead, as sentences with users' bytes */
+    ARRAY(const char *) warnings; /* why the result may mislead, as sentences with users' bytes */
     bool has_partial_run;         /* one that failed or is incomplete, and so passes no gate */
     struct evidence *evidence;
 };

@@ -1,7 +1,7 @@
 /* What a comparison keeps of its runs: a few numbers for each function in each run. */
 #pragma once
 
-#include "lib/base/hash.h"
+#include "lib/base/map.h"
 #include "tools/phprof/diff/comparison.h"
 
 /* The two trimmed measures leave out the slower calls, where a busy machine's delays land. */
@@ -23,21 +23,21 @@ struct observation {
 /* One function over the runs that called it. */
 struct series {
     const char *name, *module;
-    const char *stem;   /* the name that a rebuild keeps; empty for a stripped function */
-    const char *caller; /* the stem of the function that calls it most, or empty */
+    const char *base_name; /* the name that a rebuild keeps; empty for a stripped function */
+    const char *caller;    /* the base name of the function that calls it most, or empty */
     enum kind kind;
     bool estimated, has_namesake;
     ARRAY(struct observation) sides[SIDE_COUNT];
-    UT_hash_handle hh;
-    char text[]; /* its key, then its strings */
 };
 
 struct evidence {
     ARRAY(struct series *) functions;
-    struct series *by_key, *whole;
+    struct map by_key; /* the same series, while runs are added */
+    struct series whole;
     double run_ns; /* the length of the shortest run */
     enum clock clock;
-    char *host, *programs[SIDE_COUNT];
+    const char *host, *programs[SIDE_COUNT];
+    struct profile strings; /* owns all strings of the comparison, and holds nothing else */
 };
 
 /* observation.c. One for each function, then the whole run as one call. The caller frees them. */
@@ -45,8 +45,8 @@ struct observation *observe_run(const struct profile *run, uint32_t number);
 
 /* matching.c. Finds or adds the series of each function in `run`. The caller frees the result. */
 struct series **match_functions(struct evidence *evidence, struct profile *run);
-/* Joins a series that only the base has to one that only the new side has, where a renamed module
- * or caller is all that parts them. The latter is left without observations. */
+/* Joins a series that only the base has to one that only the new side has, if they differ only in
+ * the name of their module or caller. The new side's series is left without observations. */
 void match_leftovers(struct evidence *evidence);
 
 /* judgement.c. Sets the verdict, slowdown, noise and negligible of the whole and of each change.

@@ -1,11 +1,11 @@
-/* Gives each function its verdict: which measures speak for it, and how much proof it takes. */
+/* Gives each function its verdict: which measures are tested, and how strictly. */
 #include "tools/phprof/diff/noise.h"
 #include "tools/phprof/diff/statistics.h"
 
-/* The chance that one test finds the whole run slower in identical builds. The functions share a
- * like chance. Tests overlap heavily; test_diff_noise.c holds the rate that they add up to. */
+/* The chance that one test finds the whole run slower in identical builds. The functions divide a
+ * similar chance between them. test_diff_noise.c checks the rate that all tests add up to. */
 static const double FALSE_ALARMS = 0.003, FUNCTIONS_WEIGHT = 0.7;
-static const double TAIL_DOUBT = 20, STRAY_MARGIN = 2;
+static const double TAIL_DOUBT = 20, DELAY_MARGIN = 2;
 static const double NEGLIGIBLE_SHARE = 0.001, NEGLIGIBLE_SHARE_OF_FEW_RUNS = 0.01;
 static const double LEAST_TOTAL_CHANGE_NS = 2000; /* a page fault */
 static const double SHORTEST_FASTEST_NS = 500; /* a shorter minimum moves in steps of the clock */
@@ -14,12 +14,13 @@ enum { MANY_CALLS = 50 };
 struct judge {
     const struct comparison *comparison;
     struct noise *noise;
-    double *shares, sum_of_shares;  /* of the run, for each function */
-    ARRAY(struct series *) weighty; /* the functions that can fail a gate */
-    double stray_ns; /* what the machine adds to a run, in calls that it picks at random */
+    double *shares, sum_of_shares; /* of the run, for each function */
+    ARRAY(struct series *) major;  /* the functions that can fail a gate */
+    double delays_ns; /* what the machine adds to a run, in calls that it picks at random */
 };
 
-/* Among few calls, a fast one may be of another sort; among many, delays can outweigh them all. */
+/* Whether a trimmed measure is close enough to the mean to replace it. With few calls it must be
+ * closer, since a fast call may do other work. With many, delays may make up most of the mean. */
 static bool stands_for_mean(const struct series *series, enum measure measure) {
     ARRAY_EACH (seen, series->sides[SIDE_BASE]) {
         double least_ns = (seen->calls < MANY_CALLS ? 0.75 : 0.25) * seen->measures[MEASURE_MEAN];
@@ -39,10 +40,10 @@ static struct finding at_least(struct finding finding, const struct change *chan
     return finding;
 }
 
-/* A change that a few calls make must be larger than the delays that the machine hands out. */
-static struct finding beyond_strays(const struct judge *judge, const struct change *change,
+/* A change that comes from a few calls must be larger than the machine's random delays. */
+static struct finding beyond_delays(const struct judge *judge, const struct change *change,
                                     struct finding finding) {
-    return at_least(finding, change, STRAY_MARGIN * judge->stray_ns);
+    return at_least(finding, change, DELAY_MARGIN * judge->delays_ns);
 }
 
 static bool explains(double cause, struct finding finding) {
@@ -50,7 +51,7 @@ static bool explains(double cause, struct finding finding) {
 }
 
 /* Where only the slowest calls changed, the mean needs more proof: a busy machine does the same.
- * Where the mean is too noisy to say, a trimmed measure may, unless the mean rules it out. */
+ * Where the mean is too noisy, a trimmed measure decides, unless the mean contradicts it. */
 static struct finding test_time_per_call(const struct judge *judge, const struct series *series,
                                          const struct change *change, double chance) {
     struct finding mean = noise_test(judge->noise, series, MEASURE_MEAN, chance),
@@ -66,14 +67,14 @@ static struct finding test_time_per_call(const struct judge *judge, const struct
     if (count && !confirmed)
         mean = noise_test_absolute(judge->noise, series, MEASURE_MEAN, chance / TAIL_DOUBT);
     if (!confirmed)
-        mean = beyond_strays(judge, change, mean);
+        mean = beyond_delays(judge, change, mean);
     struct finding best = mean;
     for (size_t i = 0; i < count && !is_clear(best); i++)
         if (fabs(trimmed[i].change - mean.change) < mean.margin &&
             (is_clear(trimmed[i]) || trimmed[i].margin < best.margin))
             best = trimmed[i];
     return change_figure(change, SIDE_NEW, FIGURE_CALLS) > 1 ? best
-                                                             : beyond_strays(judge, change, best);
+                                                             : beyond_delays(judge, change, best);
 }
 
 /* More calls at the same speed are a slowdown, and fewer but longer calls may be a gain. */
@@ -85,7 +86,7 @@ static struct finding test_function(const struct judge *judge, const struct seri
         return per_call;
     struct finding total = noise_test(judge->noise, series, MEASURE_TOTAL, chance);
     if (!explains(more_calls, total))
-        total = beyond_strays(judge, change, total);
+        total = beyond_delays(judge, change, total);
     if (is_clear(per_call) && (!is_clear(total) || per_call.change / total.change > 1))
         return per_call;
     return total;
@@ -111,7 +112,7 @@ static void judge_change(const struct judge *judge, const struct series *series,
         change->verdict = VERDICT_UNJUDGED;
 }
 
-static bool is_weighty(const struct judge *judge, size_t function) {
+static bool is_major(const struct judge *judge, size_t function) {
     return judge->shares[function] >= NEGLIGIBLE_SHARE;
 }
 
@@ -124,8 +125,8 @@ static void find_shares(struct judge *judge) {
                             change_figure(change, SIDE_NEW, FIGURE_TOTAL));
         judge->shares[i] = total > 0 ? fmin(total / comparison->evidence->run_ns, 1) : 0;
         judge->sum_of_shares += judge->shares[i];
-        if (is_weighty(judge, i))
-            ARRAY_PUSH(judge->weighty, comparison->evidence->functions.items[i]);
+        if (is_major(judge, i))
+            ARRAY_PUSH(judge->major, comparison->evidence->functions.items[i]);
     }
     /* A caller shares its callees' noise, and so adds little to the chance of a false alarm. */
     if (comparison->whole.name)
@@ -133,9 +134,9 @@ static void find_shares(struct judge *judge) {
                                comparison->evidence->run_ns;
 }
 
-/* A slow call that belongs to the program comes in every run, so only what exceeds a function's
- * least tail is the machine's. */
-static double strays_of(const struct judge *judge, enum side side) {
+/* A slow call that the program causes comes in every run. So only the time above a function's
+ * smallest tail counts as the machine's delay. */
+static double delays_of(const struct judge *judge, enum side side) {
     double *sums = mem_zeroed(judge->comparison->runs[side], sizeof *sums);
     ARRAY_EACH (series, judge->comparison->evidence->functions) {
         double least = INFINITY;
@@ -152,17 +153,17 @@ static double strays_of(const struct judge *judge, enum side side) {
 /* Bonferroni's correction with weights: half by time, and half evenly over the functions that can
  * fail a gate, or over all for those that cannot. */
 static double weight_of(const struct judge *judge, size_t function) {
-    bool weighty = is_weighty(judge, function);
-    double by_time = weighty ? judge->shares[function] / fmax(judge->sum_of_shares, 1) : 0;
-    double evenly = 1.0 / (weighty ? judge->weighty.count : judge->comparison->changes.count);
+    bool major = is_major(judge, function);
+    double by_time = major ? judge->shares[function] / fmax(judge->sum_of_shares, 1) : 0;
+    double evenly = 1.0 / (major ? judge->major.count : judge->comparison->changes.count);
     return FUNCTIONS_WEIGHT * (by_time + evenly) / 2;
 }
 
 void judge_changes(struct comparison *comparison) {
     struct judge judge = {.comparison = comparison};
     find_shares(&judge);
-    judge.stray_ns = fmax(strays_of(&judge, SIDE_BASE), strays_of(&judge, SIDE_NEW));
-    judge.noise = noise_survey(judge.weighty.items, judge.weighty.count, comparison->runs);
+    judge.delays_ns = fmax(delays_of(&judge, SIDE_BASE), delays_of(&judge, SIDE_NEW));
+    judge.noise = noise_survey(judge.major.items, judge.major.count, comparison->runs);
     for (size_t i = 0; i < comparison->changes.count; i++) {
         struct change *change = &comparison->changes.items[i];
         judge_change(&judge, comparison->evidence->functions.items[i], change,
@@ -175,8 +176,8 @@ void judge_changes(struct comparison *comparison) {
     /* The whole has no peers: a sum is steadier than its parts. */
     judge.noise = noise_survey(NULL, 0, comparison->runs);
     if (comparison->whole.name)
-        judge_change(&judge, comparison->evidence->whole, &comparison->whole, 1);
+        judge_change(&judge, &comparison->evidence->whole, &comparison->whole, 1);
     noise_free(judge.noise);
-    mem_free(judge.weighty.items);
+    mem_free(judge.major.items);
     mem_free(judge.shares);
 }

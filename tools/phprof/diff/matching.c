@@ -1,13 +1,14 @@
 /* Decides which functions of different builds are the same. Offsets and build ids do not survive a
  * rebuild, so a function is its name and its module's name. Namesakes in one module, such as static
  * functions of different files, are told apart by their callers, and then by their order. */
+#include "lib/base/hash.h"
 #include "lib/text/demangle.h"
 #include "tools/phprof/diff/evidence.h"
 
 #include <string.h>
 
 struct candidate {
-    const char *stem, *module, *caller;
+    const char *base_name, *module, *caller;
     enum kind kind;
     uint64_t position;
     size_t index;
@@ -15,7 +16,7 @@ struct candidate {
 
 /* Drops what compilers append to their copies of a function: f.isra.0, f() [clone .constprop.1].
  * A split-off part is not a copy, and stays apart from the function that calls it. */
-static void add_stem(struct buffer *out, const struct function *function, const char *name) {
+static void add_base_name(struct buffer *out, const struct function *function, const char *name) {
     if (function->module == NONE)
         return buffer_add_text(out, name);
     /* By the symbol, since a name in Ada is known only while its build is there. */
@@ -29,18 +30,13 @@ static void add_stem(struct buffer *out, const struct function *function, const 
     buffer_free(&full);
 }
 
-static const char **find_stems(struct profile *run) {
-    const char **stems = mem_zeroed(run->functions.count, sizeof *stems);
-    struct buffer stem = {0};
-    for (uint32_t i = 0; i < run->functions.count; i++) {
-        const char *name = profile_function_name(run, i);
-        buffer_clear(&stem);
-        add_stem(&stem, &run->functions.items[i], name);
-        stems[i] =
-            strcmp(buffer_text(&stem), name) ? profile_string(run, buffer_text(&stem)) : name;
-    }
-    buffer_free(&stem);
-    return stems;
+static const char *base_name_of(struct profile *run, uint32_t function) {
+    struct buffer base_name = {0};
+    add_base_name(&base_name, &run->functions.items[function],
+                  profile_function_name(run, function));
+    const char *kept = profile_string(run, buffer_text(&base_name));
+    buffer_free(&base_name);
+    return kept;
 }
 
 static void find_callers(struct candidate *candidates, const struct profile *run) {
@@ -49,7 +45,7 @@ static void find_callers(struct candidate *candidates, const struct profile *run
         if (node->parent == NONE)
             continue;
         struct candidate *callee = &candidates[node->function];
-        const char *caller = candidates[run->nodes.items[node->parent].function].stem;
+        const char *caller = candidates[run->nodes.items[node->parent].function].base_name;
         uint64_t *most = &most_calls[node->function];
         if (node->calls > *most || (node->calls == *most && strcmp(caller, callee->caller) < 0)) {
             *most = node->calls;
@@ -60,18 +56,16 @@ static void find_callers(struct candidate *candidates, const struct profile *run
 }
 
 static struct candidate *list_candidates(struct profile *run) {
-    const char **stems = find_stems(run);
     struct candidate *candidates = mem_zeroed(run->functions.count, sizeof *candidates);
-    for (size_t i = 0; i < run->functions.count; i++) {
+    for (uint32_t i = 0; i < run->functions.count; i++) {
         const struct function *function = &run->functions.items[i];
-        candidates[i] = (struct candidate){.stem = stems[i],
+        candidates[i] = (struct candidate){.base_name = base_name_of(run, i),
                                            .module = profile_module_name(run, function->module),
                                            .caller = "",
                                            .kind = function->kind,
                                            .position = function->offset,
                                            .index = i};
     }
-    mem_free(stems);
     find_callers(candidates, run);
     return candidates;
 }
@@ -82,7 +76,7 @@ enum { BY_MODULE = 1, BY_CALLER = 2 };
 static int compare_by(const struct candidate *a, const struct candidate *b, unsigned fields) {
     int order = kind_family(a->kind) - kind_family(b->kind);
     if (!order)
-        order = strcmp(a->stem, b->stem);
+        order = strcmp(a->base_name, b->base_name);
     if (!order && (fields & BY_MODULE))
         order = strcmp(a->module, b->module);
     if (!order && (fields & BY_CALLER))
@@ -96,37 +90,25 @@ static int compare_candidates(const void *left, const void *right, void *fields)
     return order ? order : COMPARE(a->position, b->position);
 }
 
-static const char *append_string(char **end, const char *text) {
-    char *start = *end;
-    *end = stpcpy(start, text) + 1;
-    return start;
-}
-
-static struct series *add_series(struct evidence *evidence, const struct buffer *key,
-                                 const struct candidate *candidate, const char *name) {
-    const char *strings[] = {name, candidate->module, candidate->stem, candidate->caller};
-    size_t size = sizeof(struct series) + key->size;
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        size += strlen(strings[i]) + 1;
-    struct series *series = mem_zeroed(1, size);
-    char *end = mempcpy(series->text, key->bytes, key->size);
-    series->name = append_string(&end, name);
-    series->module = append_string(&end, candidate->module);
-    series->stem = append_string(&end, candidate->stem);
-    series->caller = append_string(&end, candidate->caller);
-    series->kind = candidate->kind;
-    HASH_ADD_KEYPTR(hh, evidence->by_key, series->text, key->size, series);
-    ARRAY_PUSH(evidence->functions, series);
-    return series;
+static struct series *add_series(struct evidence *evidence, const struct candidate *candidate,
+                                 const char *name) {
+    struct series series = {.name = profile_string(&evidence->strings, name),
+                            .module = profile_string(&evidence->strings, candidate->module),
+                            .base_name = profile_string(&evidence->strings, candidate->base_name),
+                            .caller = profile_string(&evidence->strings, candidate->caller),
+                            .kind = candidate->kind};
+    struct series *added = mem_copy(&series, sizeof series);
+    ARRAY_PUSH(evidence->functions, added);
+    return added;
 }
 
 static void spell_key(struct buffer *key, const struct profile *run,
                       const struct candidate *candidate, bool has_namesake, size_t ordinal) {
     buffer_clear(key);
-    buffer_printf(key, "%d%s%c%s%c", kind_family(candidate->kind), candidate->stem, 0,
+    buffer_printf(key, "%d%s%c%s%c", kind_family(candidate->kind), candidate->base_name, 0,
                   candidate->module, 0);
     uint32_t module = run->functions.items[candidate->index].module;
-    if (!*candidate->stem && module != NONE) /* an offset means nothing in another build */
+    if (!*candidate->base_name && module != NONE) /* an offset means nothing in another build */
         buffer_printf(key, "%s+%zx", run->modules.items[module].build_id,
                       (size_t)candidate->position);
     else if (has_namesake)
@@ -146,12 +128,13 @@ struct series **match_functions(struct evidence *evidence, struct profile *run) 
                             (i + 1 < count && !compare_by(candidate, candidate + 1, BY_MODULE));
         ordinal = i > 0 && !compare_by(candidate - 1, candidate, fields) ? ordinal + 1 : 0;
         spell_key(&key, run, candidate, has_namesake, ordinal);
-        struct series *series;
-        HASH_FIND(hh, evidence->by_key, key.bytes, key.size, series);
-        if (!series)
-            series =
-                add_series(evidence, &key, candidate, profile_function_name(run, candidate->index));
-        series->has_namesake = has_namesake && *candidate->stem;
+        uint64_t hash = XXH3_64bits(key.bytes, key.size);
+        struct series *series = map_get_pointer(&evidence->by_key, hash);
+        if (!series) {
+            series = add_series(evidence, candidate, profile_function_name(run, candidate->index));
+            map_put(&evidence->by_key, hash, (uintptr_t)series);
+        }
+        series->has_namesake = has_namesake && *candidate->base_name;
         matches[candidate->index] = series;
     }
     buffer_free(&key);
@@ -183,9 +166,9 @@ static void join_alike(struct evidence *evidence, unsigned fields) {
     for (size_t i = 0; i < evidence->functions.count; i++) {
         const struct series *series = evidence->functions.items[i];
         bool in_base = series->sides[SIDE_BASE].count, in_new = series->sides[SIDE_NEW].count;
-        if (in_base != in_new && *series->stem)
-            ARRAY_PUSH(leftovers, (struct candidate){series->stem, series->module, series->caller,
-                                                     series->kind, in_new, i});
+        if (in_base != in_new && *series->base_name)
+            ARRAY_PUSH(leftovers, (struct candidate){series->base_name, series->module,
+                                                     series->caller, series->kind, in_new, i});
     }
     struct candidate *sorted = leftovers.items;
     mem_sort(sorted, leftovers.count, sizeof *sorted, compare_candidates, &fields);

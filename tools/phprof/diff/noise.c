@@ -5,26 +5,27 @@
 enum { LEAST_PACE_SETTERS = 8 };
 static const double RELATIVE_DOUBT = 5; /* a second try gets less of the chance */
 
-/* A run's pace is how its median function did. Relative to the pace, functions have noise of their
- * own and learn much from each other; in absolute terms they mostly repeat the same few numbers. */
-enum frame { FRAME_ABSOLUTE, FRAME_RELATIVE, FRAME_COUNT };
-static const double most_borrowed_freedom[FRAME_COUNT] = {2, 16};
+/* A run's pace is how much slower than usual its median function was. Relative to the pace, the
+ * functions' noise is independent, so a test can borrow much from the others. Absolute times all
+ * vary with the pace, so it can borrow little. */
+enum basis { BASIS_ABSOLUTE, BASIS_RELATIVE, BASIS_COUNT };
+static const double most_borrowed_freedom[BASIS_COUNT] = {2, 16};
 
-/* Which slow runs a test takes for disturbed. */
+/* On which sides a test leaves out the slowest runs, as disturbed. */
 enum trim { TRIM_NONE, TRIM_BASE, TRIM_NEW, TRIM_BOTH, TRIM_COUNT };
 
 struct noise {
     size_t runs[SIDE_COUNT];
     double *paces[MEASURE_COUNT][SIDE_COUNT]; /* for each run; NULL with too few functions */
-    struct variances peers[MEASURE_COUNT][FRAME_COUNT][TRIM_COUNT];
+    struct variances peers[MEASURE_COUNT][BASIS_COUNT][TRIM_COUNT];
     double *values[SIDE_COUNT]; /* room for one number a run */
 };
 
 static size_t gather(const struct noise *noise, const struct series *series, enum side side,
-                     enum measure measure, enum frame frame) {
+                     enum measure measure, enum basis basis) {
     size_t count = 0;
     ARRAY_EACH (seen, series->sides[side]) {
-        double pace = frame == FRAME_RELATIVE ? noise->paces[measure][side][seen->run] : 0;
+        double pace = basis == BASIS_RELATIVE ? noise->paces[measure][side][seen->run] : 0;
         if (seen->measures[measure] > 0)
             noise->values[side][count++] = log(seen->measures[measure]) - pace;
     }
@@ -38,13 +39,13 @@ static size_t trimmed_runs(enum trim trim, enum side side, size_t count) {
 }
 
 static bool find_differences(const struct noise *noise, const struct series *series,
-                             enum measure measure, enum frame frame,
+                             enum measure measure, enum basis basis,
                              struct difference differences[TRIM_COUNT]) {
-    if (frame == FRAME_RELATIVE && !noise->paces[measure][SIDE_BASE])
+    if (basis == BASIS_RELATIVE && !noise->paces[measure][SIDE_BASE])
         return false;
     struct sample samples[SIDE_COUNT];
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        size_t count = gather(noise, series, side, measure, frame);
+        size_t count = gather(noise, series, side, measure, basis);
         if (!count)
             return false;
         sort_numbers(noise->values[side], count);
@@ -60,8 +61,8 @@ static bool find_differences(const struct noise *noise, const struct series *ser
 
 static bool is_in_every_run(const struct noise *noise, const struct series *series,
                             enum measure measure) {
-    return gather(noise, series, SIDE_BASE, measure, FRAME_ABSOLUTE) == noise->runs[SIDE_BASE] &&
-           gather(noise, series, SIDE_NEW, measure, FRAME_ABSOLUTE) == noise->runs[SIDE_NEW];
+    return gather(noise, series, SIDE_BASE, measure, BASIS_ABSOLUTE) == noise->runs[SIDE_BASE] &&
+           gather(noise, series, SIDE_NEW, measure, BASIS_ABSOLUTE) == noise->runs[SIDE_NEW];
 }
 
 static void find_paces(struct noise *noise, struct series *const *peers, size_t count,
@@ -94,11 +95,11 @@ static void find_paces(struct noise *noise, struct series *const *peers, size_t 
 }
 
 static void add_peer(struct noise *noise, const struct series *peer, enum measure measure,
-                     enum frame frame) {
+                     enum basis basis) {
     struct difference differences[TRIM_COUNT];
-    if (find_differences(noise, peer, measure, frame, differences))
+    if (find_differences(noise, peer, measure, basis, differences))
         for (enum trim trim = 0; trim < TRIM_COUNT; trim++)
-            variances_add(&noise->peers[measure][frame][trim], &differences[trim]);
+            variances_add(&noise->peers[measure][basis][trim], &differences[trim]);
 }
 
 struct noise *noise_survey(struct series *const *peers, size_t count,
@@ -110,9 +111,9 @@ struct noise *noise_survey(struct series *const *peers, size_t count,
     }
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         find_paces(noise, peers, count, measure);
-        for (enum frame frame = 0; frame < FRAME_COUNT; frame++)
+        for (enum basis basis = 0; basis < BASIS_COUNT; basis++)
             for (size_t i = 0; i < count; i++)
-                add_peer(noise, peers[i], measure, frame);
+                add_peer(noise, peers[i], measure, basis);
     }
     return noise;
 }
@@ -127,16 +128,16 @@ void noise_free(struct noise *noise) {
 }
 
 /* The sharpest of the tests with and without the slowest runs. */
-static struct finding test_in_frame(const struct noise *noise, const struct series *series,
-                                    enum measure measure, enum frame frame, double chance) {
+static struct finding test_on_basis(const struct noise *noise, const struct series *series,
+                                    enum measure measure, enum basis basis, double chance) {
     struct difference differences[TRIM_COUNT];
-    if (!find_differences(noise, series, measure, frame, differences))
+    if (!find_differences(noise, series, measure, basis, differences))
         return (struct finding){NAN, INFINITY};
     struct finding best = {differences[TRIM_BOTH].change, INFINITY};
     double z = normal_deviate(chance);
     for (enum trim trim = 0; trim < TRIM_COUNT; trim++) {
-        double margin = difference_margin(&differences[trim], &noise->peers[measure][frame][trim],
-                                          most_borrowed_freedom[frame], z);
+        double margin = difference_margin(&differences[trim], &noise->peers[measure][basis][trim],
+                                          most_borrowed_freedom[basis], z);
         if (margin < best.margin)
             best = (struct finding){differences[trim].change, margin};
     }
@@ -146,18 +147,18 @@ static struct finding test_in_frame(const struct noise *noise, const struct seri
 
 struct finding noise_test_absolute(const struct noise *noise, const struct series *series,
                                    enum measure measure, double chance) {
-    return test_in_frame(noise, series, measure, FRAME_ABSOLUTE, chance);
+    return test_on_basis(noise, series, measure, BASIS_ABSOLUTE, chance);
 }
 
 /* A function that stands out from the others has changed, however much the runs' pace varies. But
- * so does one that alone stayed the same, so the smaller of the two changes counts. */
+ * it also stands out if only the others changed, so the smaller of the two changes counts. */
 struct finding noise_test(const struct noise *noise, const struct series *series,
                           enum measure measure, double chance) {
     struct finding absolute = noise_test_absolute(noise, series, measure, chance);
     if (is_clear(absolute))
         return absolute;
     struct finding relative =
-        test_in_frame(noise, series, measure, FRAME_RELATIVE, chance / RELATIVE_DOUBT);
+        test_on_basis(noise, series, measure, BASIS_RELATIVE, chance / RELATIVE_DOUBT);
     bool agreed = absolute.change * relative.change > 0 && fabs(absolute.change) > LEAST_CHANGE;
     if (!is_clear(relative) || !agreed)
         return absolute;

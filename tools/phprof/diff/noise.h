@@ -15,7 +15,7 @@ static inline bool is_clear(struct finding finding) {
     return fabs(finding.change) > finding.margin;
 }
 
-/* A histogram's step, and what a machine's drift can do unseen. No margin is smaller. */
+/* No margin is smaller: a histogram's bucket is this wide, and a machine drifts by as much. */
 static const double LEAST_CHANGE = 0.02;
 
 /* Learns the runs' paces and the usual variance from `peers`, which may be none. */

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_CULPRITS = 5, CULPRIT_COLUMNS = 60 };
+enum { MOST_NAMED = 5, NAME_COLUMNS = 60 };
 
 /* clang-format off */
 static const struct column own_columns[] = {
@@ -131,8 +131,8 @@ static void add_heading(struct buffer *out, const struct presentation *presentat
         &text);
 }
 
-static void add_tally(struct buffer *out, const struct presentation *presentation,
-                      size_t left_out) {
+static void add_verdict_counts(struct buffer *out, const struct presentation *presentation,
+                               size_t left_out) {
     size_t counts[VERDICT_COUNT] = {0};
     bool estimated = false;
     ARRAY_EACH (change, presentation->comparison->changes) {
@@ -161,13 +161,13 @@ static void add_warnings(struct buffer *out, const struct presentation *presenta
     }
 }
 
-static void name_culprit(struct buffer *text, const struct change *change, size_t earlier) {
-    if (earlier >= MOST_CULPRITS)
+static void name_slowdown(struct buffer *text, const struct change *change, size_t earlier) {
+    if (earlier >= MOST_NAMED)
         return;
     struct buffer name = {0};
     escape_terminal(&name, change->name);
     buffer_add_text(text, earlier ? ", " : "");
-    shorten_name(text, buffer_text(&name), CULPRIT_COLUMNS);
+    shorten_name(text, buffer_text(&name), NAME_COLUMNS);
     buffer_printf(text, " +%s", show_share(change->slowdown).text);
     buffer_free(&name);
 }
@@ -180,12 +180,12 @@ static void explain_failure(struct buffer *text, const struct presentation *pres
         const struct change *change =
             i < comparison->changes.count ? &comparison->changes.items[i] : &comparison->whole;
         if (fails(presentation, change)) {
-            name_culprit(text, change, count++);
+            name_slowdown(text, change, count++);
             proven |= change->verdict == VERDICT_SLOWER;
         }
     }
-    if (count > MOST_CULPRITS)
-        buffer_printf(text, " and %zu more", count - MOST_CULPRITS);
+    if (count > MOST_NAMED)
+        buffer_printf(text, " and %zu more", count - MOST_NAMED);
     buffer_add_text(text, proven ? "." : ". This may be noise: there are too few runs to tell.");
 }
 
@@ -241,7 +241,7 @@ static void add_prose(struct buffer *out, const struct presentation *presentatio
         buffer_add_text(out, "\n");
     size_t left_out = add_table(out, presentation);
     buffer_add_text(out, "\n");
-    add_tally(out, presentation, left_out);
+    add_verdict_counts(out, presentation, left_out);
     add_warnings(out, presentation);
 }
 

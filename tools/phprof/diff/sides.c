@@ -9,7 +9,7 @@ struct seen {
     struct map states; /* by identity and length */
 };
 
-/* A copy of a run is no repeat of it: it would make noise look smaller than it is. */
+/* A copy of a run must not count as a repeat: it would make noise look smaller than it is. */
 static bool is_copy(struct seen *seen, const struct profile *run, const char *path) {
     const char *other = NULL;
     bool adds = false;

@@ -7,7 +7,7 @@ void sort_numbers(double *numbers, size_t count);
 /* Sorts the numbers. NaN for none. */
 double median_of(double *numbers, size_t count);
 
-/* Ascending values, of which the largest `trimmed` are taken for disturbed. */
+/* Ascending values, of which the largest `trimmed` are left out as disturbed. */
 struct sample {
     const double *values;
     size_t count, trimmed;
@@ -32,8 +32,8 @@ struct variances {
 void variances_add(struct variances *variances, const struct difference *difference);
 
 /* The change that noise exceeds, in one direction, with the probability of the normal deviate `z`.
- * Borrows at most `most_freedom` from `peers`, and the less the more unlike they are, as in Smyth's
- * moderated t-test. Infinite where the values are too few. */
+ * As in Smyth's moderated t-test, it borrows up to `most_freedom` degrees of freedom from `peers`,
+ * and fewer if their variances differ. Infinite where the values are too few. */
 double difference_margin(const struct difference *difference, const struct variances *peers,
                          double most_freedom, double z);
 

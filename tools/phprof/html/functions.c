@@ -7,7 +7,6 @@
 #include "tools/phprof/html/sections.h"
 #include "tools/phprof/views/bins.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { LABEL_COLUMNS = 48 };

@@ -63,7 +63,7 @@ static bool lend_terminal(const struct child *child) {
     return getpgid(pid) == pid && terminal_move(child->terminal, getpgrp(), pid);
 }
 
-/* Whatever has touched the terminal meanwhile was stopped for it. */
+/* A process that used the terminal before it was moved has been stopped, so this continues it. */
 static bool catch_up_with_terminal(const struct child *child) {
     return lend_terminal(child) && !killpg(child->end.pid, SIGCONT);
 }
@@ -97,7 +97,8 @@ static void await_event(struct child *child) {
     take_signal(child);
 }
 
-/* Process 1 also gets orphans to reap. A stop is out of date while a SIGCONT waits for its turn. */
+/* As process 1, the command also reaps orphans. A pending SIGCONT is handled first, since it
+ * cancels any stop that waitpid would report. */
 static bool has_ended(struct child *child) {
     int status;
     pid_t pid;
@@ -154,6 +155,6 @@ int child_imitate(int status) {
         return WEXITSTATUS(status);
     /* A core of this command would replace the program's. */
     prctl(PR_SET_DUMPABLE, 0);
-    signal_suffer(WTERMSIG(status));
+    signal_raise_default(WTERMSIG(status));
     return 128 + WTERMSIG(status);
 }

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Many programs close stderr just before they exit. */
+/* Many programs close stderr just before they exit, so the command keeps it for a few polls. */
 enum { MISSES_TO_LET_GO = 6 };
 
-/* Such a lock came through exec. The program cannot inherit it, and closing would release it. */
+/* The command may have inherited a POSIX lock through exec. The program cannot inherit it in turn,
+ * and closing the descriptor would release it. */
 static bool has_process_lock(int fd) {
     struct flock lock = {.l_type = F_WRLCK};
     return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK && lock.l_pid == getpid();

@@ -2,7 +2,6 @@
  * of file, a SIGPIPE, a port or a lock. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,7 +15,8 @@ struct shared_stderr {
 };
 
 struct shared_stderr stderr_share(void);
-/* Call it at intervals. Lets go once the process in this folder of /proc runs on without it. */
+/* Call it at intervals. Closes stderr once the program has closed its own and keeps running.
+ * `process` is the program's folder in /proc. */
 void stderr_follow(struct shared_stderr *shared, const char *process);
 /* Opens a pipe again for the summary, if it still has a reader. */
 void stderr_regain(const struct shared_stderr *shared);

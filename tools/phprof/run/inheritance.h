@@ -1,4 +1,4 @@
-/* What exec would have passed to the program, but fork does not, or the command has to change. */
+/* State that the program would inherit unprofiled, but that fork drops or the command changes. */
 #pragma once
 
 #include <signal.h>

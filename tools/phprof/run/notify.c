@@ -47,7 +47,7 @@ static struct cmsghdr *find_attached(struct msghdr *message, int type) {
     return part;
 }
 
-/* Many programs name themselves as the main process, which the command has to stay. */
+/* Many programs send their own pid as MAINPID, but the command must stay the main process. */
 static void add_renamed(struct buffer *out, char *text, pid_t program) {
     char claim[32];
     snprintf(claim, sizeof claim, "MAINPID=%d", (int)program);
@@ -60,8 +60,8 @@ static void add_renamed(struct buffer *out, char *text, pid_t program) {
     }
 }
 
-/* Another sender's message goes in that sender's name, which takes privileges. Failing that, only
- * our own user may speak in ours. */
+/* The program's messages go with the command's credentials. Another process's go with its own,
+ * which takes privileges; without them, only messages of our own user are sent, as ours. */
 static void send_on(int socket, struct msghdr *message, pid_t program) {
     struct cmsghdr *part = find_attached(message, SCM_CREDENTIALS);
     if (!part)

@@ -18,7 +18,6 @@ struct outcome {
     const char *program;
     pid_t pid;
     int status;
-    struct utsname system;
 };
 
 static bool load(const struct outcome *outcome, const char *name, struct profile *profile) {
@@ -71,10 +70,12 @@ static bool amend(const struct outcome *outcome, const char *name) {
 
 /* Its clock and source are those of `model`, so that the two are read together. */
 static void add_empty_profile(const struct outcome *outcome, const struct profile *model) {
+    struct utsname system;
+    uname(&system);
     struct profile profile = {.clock = model->clock, .probe_ns = model->probe_ns};
     struct process process = {
         .program = profile_string(&profile, outcome->program),
-        .host = profile_string(&profile, outcome->system.nodename),
+        .host = profile_string(&profile, system.nodename),
         .pid = outcome->pid,
         .parent_pid = getpid(),
         .rank = outcome->membership->rank,
@@ -113,14 +114,13 @@ void outcome_record(const struct membership *membership, const char *program, pi
                     int status) {
     if (WIFEXITED(status))
         recovery_finish_exited(&membership->run, pid);
-    /* Not every rank of thousands must list the job's folder. */
+    /* Listing a large job's folder is slow, so other ranks than the first do it only on failure. */
     if (!membership->run.identity || (!status && membership->rank > 0))
         return;
     if (status)
         recovery_finish_run(&membership->run, 0, NULL);
     recovery_finish_on_disk(&membership->run);
-    struct outcome outcome = {membership, program, pid, .status = status};
-    uname(&outcome.system);
+    struct outcome outcome = {membership, program, pid, status};
     struct paths names = {0};
     folder_list(membership->run.folder, &names);
     paths_sort(&names);

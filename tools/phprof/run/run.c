@@ -82,7 +82,7 @@ static bool is_flag_of(const struct setting *setting, char *const *word) {
     return (!strcmp(*word, "-s") || !strcmp(*word, "-p")) && word[1];
 }
 
-/* Only a command line with no options and no -- leaves a doubt about whose flags they are. */
+/* With no options and no --, a flag after the program may have been meant for phprof. */
 static void warn_of_late_flag(char *const *program) {
     for (char *const *word = program + 1; *word; word++)
         for (size_t i = 0; i < SETTING_COUNT; i++)

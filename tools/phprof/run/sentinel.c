@@ -18,10 +18,10 @@
 
 #define SENTINEL_NAME "sentinel"
 
-/* Only a parent is told of a stop, so the sentinel has to look. */
+/* Only a parent is told of a stop, so the sentinel polls the states in /proc. */
 enum { LOOK_EVERY_MS = 50, WAKE_AFTER_MS = 250, STATUS_BYTES = 4096 };
 
-/* In place of a signal's number. These have no answer. */
+/* Messages that go in place of a signal's number, and get no reply. */
 enum { EXPECT_STOP = 0, DISMISSED = -1 };
 
 struct question {
@@ -29,7 +29,7 @@ struct question {
     pid_t sender;
 };
 
-struct vigil {
+struct watch_state {
     const struct sentinel *sentinel;
     bool stopped_together;
     sigset_t unclaimed; /* what was pending at the last look */
@@ -71,34 +71,34 @@ static bool has_question(const struct sentinel *sentinel, int patience_ms) {
 }
 
 /* A signal that only the sentinel got must not hide a later one to the command. */
-static void forget_unclaimed(struct vigil *vigil) {
-    while (sigtimedwait(&vigil->unclaimed, NULL, &(struct timespec){0}) > 0)
+static void forget_unclaimed(struct watch_state *watch) {
+    while (sigtimedwait(&watch->unclaimed, NULL, &(struct timespec){0}) > 0)
         continue;
-    sigpending(&vigil->unclaimed);
+    sigpending(&watch->unclaimed);
 }
 
-static void follow_stopped_command(struct vigil *vigil) {
-    const struct sentinel *sentinel = vigil->sentinel;
+static void follow_stopped_command(struct watch_state *watch) {
+    const struct sentinel *sentinel = watch->sentinel;
     char state = state_of(&sentinel->program);
     if (state == 'T' || state == 't') {
-        vigil->stopped_together = true;
-    } else if (vigil->stopped_together) {
+        watch->stopped_together = true;
+    } else if (watch->stopped_together) {
         kill(sentinel->command.pid, SIGCONT);
-        vigil->stopped_together = false;
+        watch->stopped_together = false;
     } else {
         kill(sentinel->program.pid, SIGSTOP);
-        vigil->stopped_together = true;
+        watch->stopped_together = true;
     }
 }
 
-static void look(struct vigil *vigil) {
-    char state = state_of(&vigil->sentinel->command);
-    if (has_question(vigil->sentinel, 0))
+static void look(struct watch_state *watch) {
+    char state = state_of(&watch->sentinel->command);
+    if (has_question(watch->sentinel, 0))
         return;
     if (state == 'T')
-        follow_stopped_command(vigil);
+        follow_stopped_command(watch);
     else if (state == 'S')
-        forget_unclaimed(vigil);
+        forget_unclaimed(watch);
 }
 
 static bool has_got(const struct question *question) {
@@ -114,16 +114,16 @@ static void reply(const struct sentinel *sentinel, bool yes) {
 }
 
 /* False once the command is gone. */
-static bool answer(struct vigil *vigil) {
+static bool answer(struct watch_state *watch) {
     struct question question;
-    if (recv(vigil->sentinel->far_end, &question, sizeof question, 0) <= 0)
+    if (recv(watch->sentinel->far_end, &question, sizeof question, 0) <= 0)
         return false;
     if (question.number == DISMISSED)
         _exit(0);
-    vigil->stopped_together = question.number == EXPECT_STOP;
-    sigemptyset(&vigil->unclaimed);
+    watch->stopped_together = question.number == EXPECT_STOP;
+    sigemptyset(&watch->unclaimed);
     if (question.number != EXPECT_STOP)
-        reply(vigil->sentinel, has_got(&question));
+        reply(watch->sentinel, has_got(&question));
     return true;
 }
 
@@ -137,17 +137,18 @@ static bool was_woken_by_timer(void) {
     return signal.si_code == SI_TIMER;
 }
 
-/* SIGSTOP to the group stops the sentinel too. A timer that is no longer put off continues it. */
-static void put_off_waker(struct vigil *vigil) {
+/* SIGSTOP to the group stops the sentinel too. It then no longer postpones this timer, which
+ * expires and continues it. */
+static void postpone_waker(struct watch_state *watch) {
     uint64_t now = system_ns(CLOCK_MONOTONIC);
-    if (now >= vigil->wakes_at && was_woken_by_timer())
-        vigil->stopped_together |= getpgid(vigil->sentinel->program.pid) == getpgrp();
-    vigil->wakes_at = now + WAKE_AFTER_MS * 1000000ULL;
-    timer_settime(vigil->waker, 0, &(struct itimerspec){.it_value = from_ms(WAKE_AFTER_MS)}, NULL);
+    if (now >= watch->wakes_at && was_woken_by_timer())
+        watch->stopped_together |= getpgid(watch->sentinel->program.pid) == getpgrp();
+    watch->wakes_at = now + WAKE_AFTER_MS * 1000000ULL;
+    timer_settime(watch->waker, 0, &(struct itimerspec){.it_value = from_ms(WAKE_AFTER_MS)}, NULL);
 }
 
-/* Whoever picks processes by "phprof" must miss the sentinel, and whoever picks both the command
- * and the program by the program's arguments must hit it. */
+/* `pkill phprof` must miss the sentinel, so it gets another name. `pkill -f PROGRAM` hits both the
+ * command and the program and must hit the sentinel too, so it keeps the program's arguments. */
 static void take_own_name(char *const *arguments) {
     size_t room = (size_t)(*arguments - program_invocation_name);
     memset(program_invocation_name, 0, room);
@@ -156,20 +157,21 @@ static void take_own_name(char *const *arguments) {
     prctl(PR_SET_DUMPABLE, 0);
 }
 
-/* The kernel's signal at a parent's death is cancelled when the program changes its user. */
-static _Noreturn void keep_vigil(const struct sentinel *sentinel) {
-    struct vigil vigil = {.sentinel = sentinel, .wakes_at = UINT64_MAX};
+/* Kills the program once the command is gone. PR_SET_PDEATHSIG is not enough: a change of user
+ * cancels it. */
+static _Noreturn void keep_watch(const struct sentinel *sentinel) {
+    struct watch_state watch = {.sentinel = sentinel, .wakes_at = UINT64_MAX};
     struct sigevent wake = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
-    timer_create(CLOCK_MONOTONIC, &wake, &vigil.waker);
-    put_off_waker(&vigil);
+    timer_create(CLOCK_MONOTONIC, &wake, &watch.waker);
+    postpone_waker(&watch);
     reply(sentinel, true);
     descriptors_close_others(&sentinel->far_end, 1);
     for (;;) {
         bool asked = has_question(sentinel, LOOK_EVERY_MS);
-        put_off_waker(&vigil);
+        postpone_waker(&watch);
         if (!asked)
-            look(&vigil);
-        else if (!answer(&vigil))
+            look(&watch);
+        else if (!answer(&watch))
             break;
     }
     kill(sentinel->program.pid, SIGKILL);
@@ -189,13 +191,14 @@ void sentinel_prepare(struct sentinel *sentinel) {
     *sentinel = (struct sentinel){.socket = ends[0], .far_end = ends[1], .command = this_process()};
 }
 
-/* Waits for the sentinel, which until then has the command's name and could be stopped for good. */
+/* Waits until the sentinel is ready. Before that it has the command's name, and no timer that
+ * would continue it after a stop. */
 void sentinel_start(struct sentinel *sentinel, char *const *arguments) {
     sentinel->program = this_process();
     long pid = sentinel->socket < 0 ? -1 : syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (!pid) {
         take_own_name(arguments);
-        keep_vigil(sentinel);
+        keep_watch(sentinel);
     }
     sentinel->pid = pid > 0 ? (pid_t)pid : 0;
     bool is_ready;
@@ -221,7 +224,8 @@ void sentinel_expect_stop(const struct sentinel *sentinel) {
     ask(sentinel, (struct question){.number = EXPECT_STOP});
 }
 
-/* Killed, it would make the profile incomplete where this command is being profiled itself. */
+/* The sentinel is asked to exit. If this command is itself being profiled, killing the sentinel
+ * would make that profile incomplete. */
 void sentinel_end(const struct sentinel *sentinel) {
     bool is_told = ask(sentinel, (struct question){.number = DISMISSED});
     if (sentinel->pid)

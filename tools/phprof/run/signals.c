@@ -69,7 +69,7 @@ void signals_pass_on(const struct sentinel *sentinel, const siginfo_t *signal) {
     }
 }
 
-void signal_suffer(int number) {
+void signal_raise_default(int number) {
     struct sigaction before = {0};
     sigset_t only, mask;
     sigemptyset(&only);
@@ -81,11 +81,11 @@ void signal_suffer(int number) {
     sigaction(number, &before, NULL);
 }
 
-/* The terminal's signals stop neither an orphaned group nor process 1. Then they would not have
- * stopped the program in the command's place. */
+/* SIGTSTP does not stop an orphaned group or process 1. If it did not stop the command, it would
+ * not have stopped the unprofiled program either, so the program is continued. */
 void signals_stop_too(const struct sentinel *sentinel, int number) {
     sentinel_expect_stop(sentinel);
-    signal_suffer(number);
+    signal_raise_default(number);
     pid_t program = sentinel->program.pid;
     if (number == SIGTSTP && !signal_is_pending(SIGCONT) && !signal_is_pending(SIGTSTP))
         kill(getpgid(program) == program ? -program : program, SIGCONT);

@@ -11,10 +11,11 @@ bool signal_is_pending(int number);
 /* Stops the command as the program has stopped, and returns when it is continued. */
 void signals_stop_too(const struct sentinel *sentinel, int number);
 /* Raises a signal with its default action, though it is blocked or ignored. */
-void signal_suffer(int number);
+void signal_raise_default(int number);
 
-/* Unprofiled, a program that leads its job changes nothing by making a group of its own. So the
- * terminal has to follow it there. This opens it where that can happen, and else returns -1. */
+/* Unprofiled, a program that leads its job keeps the terminal when it makes a group of its own.
+ * So the command must move the terminal to that group. Opens the terminal if that may be needed,
+ * and otherwise returns -1. */
 int terminal_of_job(void);
 /* Moves the foreground, if group `from` has it. */
 bool terminal_move(int terminal, pid_t from, pid_t to);

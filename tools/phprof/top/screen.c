@@ -23,8 +23,7 @@ static const struct column own_columns[COLUMN_TOTAL] = {
     [NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
-/* Self time, which the share shows too, comes first. The other columns follow from left to right.
- */
+/* Self time comes first, as the share does. The other columns follow from left to right. */
 void screen_step_sort(struct screen *screen, int step) {
     enum figure sorts[BY_NAME + 1] = {FIGURE_SELF};
     size_t at = 0, count = 1;

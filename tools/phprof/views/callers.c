@@ -17,7 +17,7 @@ enum {
     COLUMNS
 };
 
-/* Of each function, where --top asks for an overview and --function for nothing more. */
+/* How many callers of each function text shows with --top and without --function. */
 enum { OVERVIEW_CALLERS = 8 };
 
 struct listing {

@@ -30,7 +30,7 @@ static const struct column all_columns[COLUMNS] = {
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
-/* Else a chain of N functions would take N * N lines. */
+/* Without a limit, a chain of N functions would take N * N lines. */
 enum { LONGEST_PATH = 256 };
 
 struct slowest {

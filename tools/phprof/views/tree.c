@@ -4,7 +4,6 @@
 #include "tools/phprof/views/view.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 enum { ID = SUBTOTAL_COLUMN_COUNT, PARENT, DEPTH, SHOWN_NAME, COLUMNS };
 enum { DEEPEST_INDENT = 64 };

@@ -24,8 +24,6 @@ export class Tabs {
 
     /** @param {number} place */
     focusOn(place) {
-        if (!(place in this.views))
-            return;
         this.show(place);
         this.buttons[place].focus();
     }
