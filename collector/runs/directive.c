@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A link, since one system call reads it, with no descriptor. */
+/* It is a symbolic link, since one system call reads that, and needs no descriptor. */
 #define DIRECTIVE_PATH "%s/.directive"
 
-enum { PAUSES = 1, ORDER_TEXT_SIZE = 17 };
+enum { PAUSES = 1, TEXT_SIZE = 17 };
 
 uint64_t directive_make(bool pauses) {
     return system_ns(CLOCK_REALTIME) << 1 | (pauses ? PAUSES : 0);
@@ -20,24 +20,17 @@ uint64_t directive_make(bool pauses) {
 uint64_t directive_read(const struct run *run) {
     if (!run->identity)
         return 0;
-    struct buffer path = {0};
-    char text[ORDER_TEXT_SIZE] = "";
-    buffer_printf(&path, DIRECTIVE_PATH, run->folder);
-    (void)!readlink(path.bytes, text, sizeof text - 1);
-    buffer_free(&path);
+    char text[TEXT_SIZE] = "";
+    (void)!readlink(path_printf(DIRECTIVE_PATH, run->folder).text, text, sizeof text - 1);
     return strtoull(text, NULL, 16);
 }
 
 bool directive_write(const struct run *run, uint64_t directive) {
-    struct buffer path = {0}, draft = {0};
-    char text[ORDER_TEXT_SIZE];
+    char text[TEXT_SIZE];
     snprintf(text, sizeof text, "%" PRIx64, directive);
-    buffer_printf(&path, DIRECTIVE_PATH, run->folder);
-    buffer_printf(&draft, DIRECTIVE_PATH "-%s", run->folder, text);
-    bool written = !symlink(text, draft.bytes) && !rename(draft.bytes, path.bytes);
-    buffer_free(&path);
-    buffer_free(&draft);
-    return written;
+    struct path draft = path_printf(DIRECTIVE_PATH "-%s", run->folder, text);
+    return !symlink(text, draft.text) &&
+           !rename(draft.text, path_printf(DIRECTIVE_PATH, run->folder).text);
 }
 
 void directive_obey(struct tables_header *tables, uint64_t directive) {
@@ -45,7 +38,8 @@ void directive_obey(struct tables_header *tables, uint64_t directive) {
     __atomic_store_n(&tables->last_directive, directive, __ATOMIC_RELEASE);
 }
 
-/* A newer directive may have reached the tables just before the one that was read here. */
+/* `phprof control` may give a newer directive between our reading one and obeying it, so we read
+ * until nothing changes. */
 void directive_catch_up(const struct run *run, struct tables_header *tables, uint64_t known) {
     tables->last_directive = known;
     for (uint64_t directive; (directive = directive_read(run)) && directive != known;

@@ -44,7 +44,8 @@ bool duplicates_admit(struct duplicates *duplicates, uint64_t origin, const char
     for (const struct member *member = (duplicates)->members.items + (file)->first;                \
          member < (duplicates)->members.items + (file)->first + (file)->count; member++)
 
-/* The files of a run with folded records stand or fall together, so they weigh as one. */
+/* A run with folded records must be taken or left whole, so each of its files has the weight of
+ * all of them. */
 static void weigh(struct duplicates *duplicates) {
     struct map latest = {0}, origins = {0}, folding = {0};
     ARRAY_EACH (member, duplicates->members)
@@ -103,8 +104,8 @@ static void take(struct choice *choice, struct input_file *file) {
     }
 }
 
-/* A folded record does not name all its processes. So of two states of a run that has one, neither
- * may add to the other. */
+/* Whether the files that are taken hold all that this one does. A folded record does not list all
+ * its processes, so two copies of a run that has one can never be mixed. */
 static bool is_covered(const struct choice *choice, const struct input_file *file) {
     EACH_MEMBER(member, choice->duplicates, file)
     if (map_get(&choice->progress, member->identity) < member->progress)

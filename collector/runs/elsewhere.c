@@ -3,42 +3,32 @@
 #include "collector/runs/run_folder.h"
 #include "lib/base/map.h"
 
-#include <string.h>
-
 static void list_roots(struct paths *roots) {
     struct paths names = {0};
-    struct buffer path = {0};
     struct map seen = {0};
     uint64_t ours = file_identity(TMPFS_FOLDER);
     folder_list("/proc", &names);
     ARRAY_EACH (name, names.list) {
-        buffer_clear(&path);
-        buffer_printf(&path, "/proc/%s/root" TMPFS_FOLDER, *name);
-        uint64_t identity = file_identity(path.bytes);
+        uint64_t identity = file_identity(path_printf("/proc/%s/root" TMPFS_FOLDER, *name).text);
         if (!identity || identity == ours || map_get(&seen, identity))
             continue;
         map_put(&seen, identity, true);
-        buffer_truncate(&path, path.size - strlen(TMPFS_FOLDER));
-        paths_add(roots, path.bytes);
+        paths_add(roots, path_printf("/proc/%s/root", *name).text);
     }
     map_free(&seen);
-    buffer_free(&path);
     paths_free(&names);
 }
 
-bool elsewhere_find(struct elsewhere *elsewhere, const char *stem, struct buffer *path) {
+bool elsewhere_find(struct elsewhere *elsewhere, const char *stem, struct path *path) {
     if (!elsewhere->is_listed)
         list_roots(&elsewhere->roots);
     elsewhere->is_listed = true;
-    struct image_paths paths = image_paths_of("", stem);
-    bool found = false;
-    for (size_t i = 0; i < elsewhere->roots.list.count && !found; i++) {
-        buffer_clear(path);
-        buffer_printf(path, "%s%s", elsewhere->roots.list.items[i], paths.tmpfs.bytes);
-        found = file_identity(path->bytes);
+    ARRAY_EACH (root, elsewhere->roots.list) {
+        *path = path_printf("%s%s", *root, tables_path_on_tmpfs(stem).text);
+        if (file_identity(path->text))
+            return true;
     }
-    image_paths_free(&paths);
-    return found;
+    return false;
 }
 
 void elsewhere_free(struct elsewhere *elsewhere) {

@@ -10,6 +10,6 @@ struct elsewhere {
     struct paths roots; /* one for each other /dev/shm */
 };
 
-/* Replaces `path` with the way to a stem's tables there. False if there is none. */
-bool elsewhere_find(struct elsewhere *elsewhere, const char *stem, struct buffer *path);
+/* Sets `path` to the stem's tables in another namespace. False if none has them. */
+bool elsewhere_find(struct elsewhere *elsewhere, const char *stem, struct path *path);
 void elsewhere_free(struct elsewhere *elsewhere);

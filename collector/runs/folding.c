@@ -19,8 +19,8 @@ enum { PROCESSES_KEPT = 1024 };
 
 /* One folded file. Processes with only the default source have their own, since reports may leave
  * them out. */
-struct pile {
-    struct buffer path;
+struct folded_file {
+    struct path path;
     struct profile profile;
     struct map last_batch; /* identities */
     struct paths batch;    /* the files that this fold has taken */
@@ -30,12 +30,12 @@ struct fold {
     const char *folder;
     mode_t mode;
     struct utsname system;
-    struct paths stems;   /* of this host's processes, oldest first */
-    struct paths folded;  /* of all folded files */
-    struct pile piles[2]; /* by default_source */
-    struct map ranks;     /* of which a program's first process has been met */
-    struct buffer draft;
-    struct buffer marker; /* exists while a batch may be both folded and in its own files */
+    struct paths stems;          /* of this host's processes, oldest first */
+    struct paths folded;         /* of all folded files */
+    struct folded_file files[2]; /* by default_source */
+    struct map ranks;            /* the pairs of program and rank that have been met */
+    struct path draft;
+    struct path marker; /* exists while a batch may be both folded and in its own files */
     bool has_failed;
 };
 
@@ -48,42 +48,38 @@ static bool load(const char *path, struct profile *profile) {
     return loaded;
 }
 
-/* `pile->path` holds the start of its name. A new file's name ends in the time, since an earlier
- * one may have been moved from a spool to where this one will go. */
-static void open_pile(struct fold *fold, struct pile *pile) {
+/* A new file's name ends in the time. Otherwise a spool's next folded file would overwrite the one
+ * that was already moved to the run's folder. */
+static void open_file(struct fold *fold, struct folded_file *file, const char *stem_start) {
     const char *found = NULL;
     ARRAY_EACH (stem, fold->folded.list)
-        if (starts_with(*stem, path_name(pile->path.bytes)))
+        if (starts_with(*stem, stem_start))
             found = *stem;
-    if (found)
-        buffer_add_text(&pile->path, found + strlen(path_name(pile->path.bytes)));
-    else
-        stamp_add_now(&pile->path);
-    buffer_add_text(&pile->path, PROFILE_ENDING);
-    fold->has_failed |= found && !load(pile->path.bytes, &pile->profile);
-    ARRAY_EACH (identity, pile->profile.absorbed)
-        map_put(&pile->last_batch, *identity, true);
-    /* The very first stays, so that two states of one file are known to overlap. */
-    pile->profile.absorbed.count = pile->profile.absorbed.count > 0;
+    struct buffer new_stem = {0};
+    buffer_add_text(&new_stem, stem_start);
+    stamp_add_now(&new_stem);
+    file->path = profile_path(fold->folder, found ? found : new_stem.bytes);
+    buffer_free(&new_stem);
+    fold->has_failed |= found && !load(file->path.text, &file->profile);
+    ARRAY_EACH (identity, file->profile.absorbed)
+        map_put(&file->last_batch, *identity, true);
+    /* The first identity stays for good, so a reader can tell two versions of this file overlap. */
+    file->profile.absorbed.count = file->profile.absorbed.count > 0;
 }
 
-/* No two hosts, users or folders share a name. */
-static void open_piles(struct fold *fold) {
-    struct buffer start = {0};
+/* The names differ for each host, user and folder. */
+static void open_files(struct fold *fold) {
     uint64_t key =
         hash_text(fold->system.nodename, map_mix(file_identity(fold->folder), geteuid()));
-    buffer_printf(&start, "%s/" FOLDED_PREFIX "%016" PRIx64, fold->folder, key);
-    buffer_printf(&fold->draft, "%s.partial", start.bytes);
-    buffer_printf(&fold->marker, "%s.busy", start.bytes);
-    for (size_t i = 0; i < COUNT_OF(fold->piles); i++) {
-        buffer_printf(&fold->piles[i].path, "%s-%zu-", start.bytes, i);
-        open_pile(fold, &fold->piles[i]);
-    }
-    buffer_free(&start);
+    struct path start = path_printf(FOLDED_PREFIX "%016" PRIx64, key);
+    fold->draft = path_printf("%s/%s.partial", fold->folder, start.text);
+    fold->marker = path_printf("%s/%s.busy", fold->folder, start.text);
+    for (size_t i = 0; i < COUNT_OF(fold->files); i++)
+        open_file(fold, &fold->files[i], path_printf("%s-%zu-", start.text, i).text);
 }
 
-/* A rank's own process is the earliest of its program with that number. */
-static bool may_lead_rank(struct fold *fold, const struct process *process) {
+/* True for the first process that is met of each program and rank. It stays unfolded. */
+static bool is_first_of_rank(struct fold *fold, const struct process *process) {
     uint64_t key = hash_text(process->program, process->rank);
     if (process->rank < 0 || map_get(&fold->ranks, key))
         return false;
@@ -95,85 +91,81 @@ static bool is_foldable(struct fold *fold, const struct process *process) {
     return process->ending != ENDING_RUNNING && !process->folded &&
            !strcmp(process->host, fold->system.nodename) &&
            (process->ending == ENDING_REPLACED ||
-            !(process->is_first || may_lead_rank(fold, process)));
+            !(process->is_first || is_first_of_rank(fold, process)));
 }
 
 static void take(struct fold *fold, const char *path, const struct profile *profile, bool is_kept) {
     const struct process *process = profile->processes.items;
-    struct pile *pile = &fold->piles[process->default_source];
+    struct folded_file *file = &fold->files[process->default_source];
     struct buffer error = {0};
-    if (map_get(&pile->last_batch, process_identity(process))) {
+    if (map_get(&file->last_batch, process_identity(process))) {
         fold->has_failed |= unlink(path) != 0;
     } else if (!is_kept && is_foldable(fold, process) &&
-               profile_merge(&pile->profile, profile, &(struct merge_options){.keep_phases = true},
+               profile_merge(&file->profile, profile, &(struct merge_options){.keep_phases = true},
                              &error)) {
-        ARRAY_PUSH(pile->profile.absorbed, process_identity(process));
-        paths_add(&pile->batch, path);
+        ARRAY_PUSH(file->profile.absorbed, process_identity(process));
+        paths_add(&file->batch, path);
     }
     buffer_free(&error);
 }
 
-/* Tables that are still there would be finished a second time. */
-static void consider(struct fold *fold, const struct image_paths *paths, bool is_kept) {
+/* A process whose tables are still there is not folded, since they would be finished again. */
+static void consider(struct fold *fold, const char *stem, const char *path, bool is_kept) {
     struct profile profile = {0};
-    if (access(paths->tmpfs.bytes, F_OK) && access(paths->on_disk.bytes, F_OK) &&
-        load(paths->profile.bytes, &profile) && profile.processes.count == 1)
-        take(fold, paths->profile.bytes, &profile, is_kept);
+    if (access(tables_path_on_tmpfs(stem).text, F_OK) &&
+        access(tables_path_on_disk(fold->folder, stem).text, F_OK) && load(path, &profile) &&
+        profile.processes.count == 1)
+        take(fold, path, &profile, is_kept);
     profile_free(&profile);
 }
 
 static void gather(struct fold *fold, uint64_t bytes_kept) {
-    bool was_interrupted = !access(fold->marker.bytes, F_OK);
+    bool was_interrupted = !access(fold->marker.text, F_OK);
     uint64_t count = 0, bytes = 0;
     ARRAY_EACH (stem, fold->stems.list) {
-        struct image_paths paths = image_paths_of(fold->folder, *stem);
+        struct path path = profile_path(fold->folder, *stem);
         struct stat status;
-        if (!lstat(paths.profile.bytes, &status) &&
-            !image_remove_if_idle(paths.profile.bytes, &status)) {
-            bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
-            bool is_kept = ++count <= PROCESSES_KEPT && bytes <= bytes_kept;
-            if ((!is_kept || was_interrupted) && status.st_size && status.st_uid == geteuid())
-                consider(fold, &paths, is_kept);
-        }
-        image_paths_free(&paths);
+        if (lstat(path.text, &status) || image_remove_if_idle(path.text, &status))
+            continue;
+        bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
+        bool is_kept = ++count <= PROCESSES_KEPT && bytes <= bytes_kept;
+        if ((!is_kept || was_interrupted) && status.st_size && status.st_uid == geteuid())
+            consider(fold, *stem, path.text, is_kept);
     }
 }
 
-static void commit(struct fold *fold, struct pile *pile) {
-    if (fold->has_failed || !pile->batch.list.count)
+static void commit(struct fold *fold, struct folded_file *file) {
+    if (fold->has_failed || !file->batch.list.count)
         return;
     struct buffer bytes = {0};
-    profile_pool(&pile->profile);
-    profile_encode(&pile->profile, &bytes);
-    if ((image_announce(fold->marker.bytes) || errno == EEXIST) &&
-        image_write(fold->draft.bytes, &bytes, fold->mode) &&
-        !rename(fold->draft.bytes, pile->path.bytes)) {
-        ARRAY_EACH (path, pile->batch.list)
+    profile_pool(&file->profile);
+    profile_encode(&file->profile, &bytes);
+    if ((image_announce(fold->marker.text) || errno == EEXIST) &&
+        image_write(fold->draft.text, &bytes, fold->mode) &&
+        !rename(fold->draft.text, file->path.text)) {
+        ARRAY_EACH (path, file->batch.list)
             fold->has_failed |= unlink(*path) != 0;
     } else {
-        unlink(fold->draft.bytes);
+        unlink(fold->draft.text);
     }
     buffer_free(&bytes);
 }
 
-static void free_pile(struct pile *pile) {
-    buffer_free(&pile->path);
-    profile_free(&pile->profile);
-    map_free(&pile->last_batch);
-    paths_free(&pile->batch);
+static void free_file(struct folded_file *file) {
+    profile_free(&file->profile);
+    map_free(&file->last_batch);
+    paths_free(&file->batch);
 }
 
 static void fold_stems(struct fold *fold, uint64_t bytes_kept) {
-    open_piles(fold);
+    open_files(fold);
     gather(fold, bytes_kept);
-    for (size_t i = 0; i < COUNT_OF(fold->piles); i++) {
-        commit(fold, &fold->piles[i]);
-        free_pile(&fold->piles[i]);
+    for (size_t i = 0; i < COUNT_OF(fold->files); i++) {
+        commit(fold, &fold->files[i]);
+        free_file(&fold->files[i]);
     }
     if (!fold->has_failed)
-        unlink(fold->marker.bytes);
-    buffer_free(&fold->draft);
-    buffer_free(&fold->marker);
+        unlink(fold->marker.text);
     map_free(&fold->ranks);
 }
 
@@ -214,13 +206,11 @@ uint64_t fold_version(const char *folder) {
     ARRAY_EACH (stem, stems.list) {
         if (!starts_with(*stem, FOLDED_PREFIX))
             continue;
-        struct image_paths paths = image_paths_of(folder, *stem);
         struct stat status = {0};
-        stat(paths.profile.bytes, &status);
+        stat(profile_path(folder, *stem).text, &status);
         uint64_t parts[] = {status.st_ino, status.st_size, status.st_mtim.tv_sec,
                             status.st_mtim.tv_nsec};
         version += XXH3_64bits(parts, sizeof parts);
-        image_paths_free(&paths);
     }
     paths_free(&stems);
     return version;

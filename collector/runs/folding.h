@@ -1,6 +1,6 @@
-/* Bounds a folder of profiles: past this host's first thousand, ended processes are merged into one
- * file. That file is replaced in one step and names its last batch, whose own files are removed
- * only afterwards, so a kill at any point neither loses nor doubles a process. */
+/* Folding bounds the size of a folder of profiles. Ended processes past this host's first thousand
+ * are merged into one file, which is replaced in one step and lists the processes added last. Their
+ * own files are removed only afterwards, so a kill at any point neither loses nor doubles one. */
 #pragma once
 
 #include <stdbool.h>

@@ -94,11 +94,10 @@ void images_remove_idle(const char *folder) {
     struct paths stems = {0};
     stems_list(folder, PROFILE_ENDING, &stems);
     ARRAY_EACH (stem, stems.list) {
-        struct image_paths paths = image_paths_of(folder, *stem);
+        struct path path = profile_path(folder, *stem);
         struct stat status;
-        if (!lstat(paths.profile.bytes, &status))
-            image_remove_if_idle(paths.profile.bytes, &status);
-        image_paths_free(&paths);
+        if (!lstat(path.text, &status))
+            image_remove_if_idle(path.text, &status);
     }
     paths_free(&stems);
 }

@@ -12,7 +12,7 @@ enum { IMAGE_MODE = 0644 };
 
 bool image_announce(const char *path);
 
-/* Appends the file's contents. For a forked child that recorded nothing they only say so. */
+/* Appends the file's contents. An idle child, one that recorded nothing, gets one line of text. */
 void image_encode(const struct tables_header *tables, const struct profile *profile,
                   struct buffer *bytes);
 bool image_is_idle(const struct buffer *bytes);
@@ -20,7 +20,7 @@ bool image_is_idle(const struct buffer *bytes);
 /* Fills the file, or makes it. Follows no link, and overwrites only an earlier attempt. */
 bool image_write(const char *path, const struct buffer *bytes, mode_t mode);
 
-/* Replaces `bytes` with the file's; with only the start of a file of another kind. */
+/* Replaces `bytes` with the file's. If it is large and not ours, only its start is read. */
 bool image_read(const char *path, struct buffer *bytes);
 
 /* True if the file was an idle child's. */

@@ -11,13 +11,14 @@
 
 #define OTHER_USER "this process is missing: its tables belong to another user"
 
-static void turn_to(struct attempt *attempt, const char *path) {
+static void begin_file(struct attempt *attempt, const char *path) {
     buffer_clear(&attempt->path);
     buffer_add_text(&attempt->path, path);
     buffer_clear(&attempt->reason);
 }
 
 static enum outcome because(struct attempt *attempt, enum outcome outcome, const char *reason) {
+    buffer_clear(&attempt->reason);
     buffer_add_text(&attempt->reason, reason);
     return outcome;
 }
@@ -42,7 +43,7 @@ static enum outcome load_bytes(struct attempt *attempt, const struct buffer *byt
 }
 
 static enum outcome load_finished(struct attempt *attempt, const char *path) {
-    turn_to(attempt, path);
+    begin_file(attempt, path);
     struct buffer bytes = {0};
     enum outcome outcome =
         image_read(path, &bytes) ? load_bytes(attempt, &bytes) : unreadable(attempt);
@@ -51,7 +52,7 @@ static enum outcome load_finished(struct attempt *attempt, const char *path) {
 }
 
 enum outcome attempt_tables(struct attempt *attempt, const char *path) {
-    turn_to(attempt, path);
+    begin_file(attempt, path);
     struct tables_file file;
     switch (tables_file_peek(path, &file)) {
     case TABLES_UNREADABLE:
@@ -74,42 +75,37 @@ enum outcome attempt_tables(struct attempt *attempt, const char *path) {
 
 static enum outcome load_spooled(struct attempt *attempt, const struct paths *spools,
                                  const char *stem) {
-    enum outcome outcome = ABSENT;
-    for (size_t i = 0; i < spools->list.count && outcome == ABSENT; i++) {
-        struct image_paths paths = image_paths_of(spools->list.items[i], stem);
-        outcome = load_finished(attempt, paths.profile.bytes);
-        if (outcome == FAILED && access(paths.profile.bytes, R_OK) && errno == EACCES) {
-            buffer_clear(&attempt->reason);
-            outcome = because(attempt, MISSING, OTHER_USER);
-        }
-        image_paths_free(&paths);
+    ARRAY_EACH (spool, spools->list) {
+        enum outcome outcome = load_finished(attempt, profile_path(*spool, stem).text);
+        if (outcome == FAILED && access(attempt->path.bytes, R_OK) && errno == EACCES)
+            return because(attempt, MISSING, OTHER_USER);
+        if (outcome != ABSENT)
+            return outcome;
     }
-    return outcome;
+    return ABSENT;
 }
 
 /* Figures move from tables to a spool to the run's folder, and each place is cleared only once the
  * next is whole. Looking in that order therefore cannot miss them. */
 enum outcome attempt_image(struct attempt *attempt, const char *folder, const struct paths *spools,
                            const char *stem) {
-    struct image_paths paths = image_paths_of(folder ? folder : "", stem);
+    struct path finished = profile_path(folder ? folder : "", stem);
     bool is_process = stem_pid(stem);
-    enum outcome outcome =
-        folder && is_process ? load_finished(attempt, paths.profile.bytes) : ABSENT;
-    if (outcome >= ABSENT) {
-        outcome = is_process ? attempt_tables(attempt, paths.tmpfs.bytes) : ABSENT;
-        if (outcome == ABSENT && folder)
-            outcome = attempt_tables(attempt, paths.on_disk.bytes);
-        if (outcome == ABSENT)
-            outcome = load_spooled(attempt, spools, stem);
-        if (outcome == ABSENT && folder)
-            outcome = load_finished(attempt, paths.profile.bytes);
-    }
+    enum outcome outcome = folder && is_process ? load_finished(attempt, finished.text) : ABSENT;
+    if (outcome < ABSENT)
+        return outcome;
+    outcome = is_process ? attempt_tables(attempt, tables_path_on_tmpfs(stem).text) : ABSENT;
+    if (outcome == ABSENT && folder)
+        outcome = attempt_tables(attempt, tables_path_on_disk(folder, stem).text);
+    if (outcome == ABSENT)
+        outcome = load_spooled(attempt, spools, stem);
+    if (outcome != ABSENT || !folder)
+        return outcome;
+    outcome = load_finished(attempt, finished.text);
     struct stat status;
-    if (outcome == ABSENT && folder && !lstat(paths.profile.bytes, &status) &&
-        S_ISLNK(status.st_mode))
-        outcome = FAILED;
-    image_paths_free(&paths);
-    return outcome;
+    bool is_broken_link =
+        outcome == ABSENT && !lstat(finished.text, &status) && S_ISLNK(status.st_mode);
+    return is_broken_link ? FAILED : outcome;
 }
 
 static bool holds_tables(const char *path) {
@@ -123,13 +119,11 @@ static bool holds_tables(const char *path) {
 /* A run's file that is still empty stands for its process's tables. */
 static enum outcome load_awaited(struct attempt *attempt, const char *path) {
     char *stem = stem_in(path_name(path), "", PROFILE_ENDING);
-    struct buffer folder = {0};
+    struct path folder = path_printf("%.*s.", (int)(path_name(path) - path), path);
     struct paths spools = {0};
-    buffer_printf(&folder, "%.*s.", (int)(path_name(path) - path), path);
-    spools_list(file_identity(folder.bytes), &spools);
-    enum outcome outcome = stem ? attempt_image(attempt, folder.bytes, &spools, stem) : MISSING;
+    spools_list(file_identity(folder.text), &spools);
+    enum outcome outcome = stem ? attempt_image(attempt, folder.text, &spools, stem) : MISSING;
     paths_free(&spools);
-    buffer_free(&folder);
     mem_free(stem);
     return outcome;
 }

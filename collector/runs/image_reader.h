@@ -7,7 +7,7 @@
 enum outcome {
     LOADED,
     SKIPPED, /* nothing is there yet, or it recorded nothing */
-    WRAPPER, /* it has only the default source, and that was not wanted */
+    WRAPPER, /* it has only the default source, like a shell around the program, and is unwanted */
     ABSENT,  /* there is no such file, or no longer */
     MISSING, /* it was there, but its figures are out of reach */
     FAILED,

@@ -22,7 +22,7 @@ static void add_digest(struct buffer *name, const char *text) {
     buffer_printf(name, "-%08x", (unsigned)hash_text(text, 0));
 }
 
-/* With nothing to go by, a rank that comes again starts the next job. */
+/* For launchers without a unique id: a rank that is seen a second time starts the next job. */
 static void assume_new_launch(struct job *job) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -125,12 +125,9 @@ static bool name_pmix(char *const *environment, struct job *job) {
 }
 
 static bool read_proc(pid_t pid, const char *file, struct buffer *bytes) {
-    struct buffer path = {0};
-    buffer_printf(&path, "/proc/%d/%s", (int)pid, file);
     buffer_clear(bytes);
-    bool read = file_read(path.bytes, MAX_PROC_FILE, bytes);
-    buffer_free(&path);
-    return read && bytes->size;
+    return file_read(path_printf("/proc/%d/%s", (int)pid, file).text, MAX_PROC_FILE, bytes) &&
+           bytes->size;
 }
 
 static pid_t parent_of(pid_t pid, struct buffer *scratch) {

@@ -49,13 +49,13 @@ static bool add_run_stamp(const char *folder, struct buffer *stamp) {
 
 static void add_runs_in_order(const char *output, const struct paths *names, struct paths *runs) {
     struct paths stamped = {0};
-    struct buffer folder = {0}, entry = {0};
+    struct buffer entry = {0};
     ARRAY_EACH (name, names->list) {
-        buffer_clear(&folder);
         buffer_clear(&entry);
-        buffer_printf(&folder, "%s%s%s", output, ends_with(output, "/") ? "" : "/", *name);
-        if (add_run_stamp(folder.bytes, &entry)) {
-            buffer_add_text(&entry, folder.bytes);
+        struct path folder =
+            path_printf("%s%s%s", output, ends_with(output, "/") ? "" : "/", *name);
+        if (add_run_stamp(folder.text, &entry)) {
+            buffer_add_text(&entry, folder.text);
             paths_add(&stamped, entry.bytes);
         }
     }
@@ -63,7 +63,6 @@ static void add_runs_in_order(const char *output, const struct paths *names, str
     ARRAY_EACH (item, stamped.list)
         paths_add(runs, *item + STAMP_LENGTH);
     paths_free(&stamped);
-    buffer_free(&folder);
     buffer_free(&entry);
 }
 

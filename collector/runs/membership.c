@@ -23,7 +23,7 @@ enum {
     STDERR_IDENTITY,
     FAULTS_TOLD,
     CHOICE,
-    STALE_ORDER,
+    STALE_DIRECTIVE,
     NUMBER_COUNT
 };
 
@@ -48,18 +48,13 @@ static bool make_unique(struct buffer *folder, const char *program) {
     }
 }
 
-/* A link is the one file that is made with its contents in one step, also on NFS. */
+/* The claim is a symbolic link, since that is made with its contents in one step, even on NFS. */
 static bool rank_is_taken(const char *folder, int32_t rank, const char *launch) {
-    struct buffer claim = {0}, ours = {0};
-    char theirs[32] = "";
-    buffer_printf(&claim, "%s/.rank-%d", folder, rank);
-    buffer_printf(&ours, "%" PRIx64, hash_text(launch, 0));
-    bool taken = symlink(ours.bytes, claim.bytes) &&
-                 readlink(claim.bytes, theirs, sizeof theirs - 1) > 0 &&
-                 strcmp(theirs, ours.bytes) != 0;
-    buffer_free(&claim);
-    buffer_free(&ours);
-    return taken;
+    struct path claim = path_printf("%s/.rank-%d", folder, rank);
+    char ours[32], theirs[32] = "";
+    snprintf(ours, sizeof ours, "%" PRIx64, hash_text(launch, 0));
+    return symlink(ours, claim.text) && readlink(claim.text, theirs, sizeof theirs - 1) > 0 &&
+           strcmp(theirs, ours) != 0;
 }
 
 /* Jobs of one name go to NAME, NAME.2, NAME.3: each rank takes the first that is new to it. */
@@ -120,7 +115,7 @@ void membership_begin(struct membership *membership, const struct settings *sett
 }
 
 /* The folder is missing on a host that does not share it, or if the program removed it. A process
- * that may not even look at it goes by what its parent saw. */
+ * that may not even look at the folder keeps the identity that it inherited. */
 static uint64_t find_or_make(const struct run *run) {
     uint64_t identity = file_identity(run->folder);
     if (!identity && make_or_share(run->folder))
@@ -145,12 +140,12 @@ static bool parse(struct membership *membership, const char *text) {
         .stderr_identity = numbers[STDERR_IDENTITY],
         .faults_told = (uint32_t)numbers[FAULTS_TOLD],
         .choice = numbers[CHOICE],
-        .stale_directive = numbers[STALE_ORDER],
+        .stale_directive = numbers[STALE_DIRECTIVE],
     };
     return *text;
 }
 
-static void take_from_forebear(void *text, const char *stem, const struct tables_file *file,
+static void take_from_ancestor(void *text, const char *stem, const struct tables_file *file,
                                enum tables_state state) {
     (void)stem;
     const struct tables_header *header = &file->header;
@@ -167,10 +162,10 @@ static void take_from_forebear(void *text, const char *stem, const struct tables
 
 /* Some programs give their children an environment of their own making, and Go's runtime never
  * sees ours. Then the tables of the parent, or of the replaced image, still name the run. */
-static void ask_forebears(struct buffer *text) {
-    tables_file_scan(getpid(), take_from_forebear, text);
+static void ask_ancestors(struct buffer *text) {
+    tables_file_scan(getpid(), take_from_ancestor, text);
     if (!text->size && getppid())
-        tables_file_scan(getppid(), take_from_forebear, text);
+        tables_file_scan(getppid(), take_from_ancestor, text);
 }
 
 bool membership_inherit(struct membership *membership, const struct settings *settings,
@@ -178,7 +173,7 @@ bool membership_inherit(struct membership *membership, const struct settings *se
     const char *inherited = environment_value(environment, MEMBERSHIP_VARIABLE);
     struct buffer found = {0};
     if (!inherited)
-        ask_forebears(&found);
+        ask_ancestors(&found);
     bool chose_nothing = !settings->run && !environment_value(environment, "PHPROF_OUTPUT");
     bool joins = parse(membership, inherited ? inherited : buffer_text(&found)) &&
                  (chose_nothing || membership->choice == choice_of(settings));
@@ -200,7 +195,7 @@ static void spell_numbers(const struct membership *membership, struct buffer *va
         [STDERR_IDENTITY] = membership->stderr_identity,
         [FAULTS_TOLD] = membership->faults_told,
         [CHOICE] = membership->choice,
-        [STALE_ORDER] = membership->stale_directive,
+        [STALE_DIRECTIVE] = membership->stale_directive,
     };
     for (size_t i = 0; i < NUMBER_COUNT; i++)
         buffer_printf(value, "%" PRIx64 ":", numbers[i]);

@@ -18,13 +18,14 @@ enum {
     SECONDS_KEPT_PAST_BUDGET = 24 * 60 * 60,
 };
 
-/* Whoever cannot remove the tables would only leave a second copy. */
+/* Only the owner can remove tables from tmpfs. Anyone else would just leave a second copy. */
 static bool may_spool(const char *path) {
     struct stat status;
     return !path || (!lstat(path, &status) && status.st_uid == geteuid());
 }
 
-/* On a full disk, so that the spooled profile can be folded. One file stays, to show the run. */
+/* On a full disk, removes the empty profile, so that the spooled one is not awaited and can be
+ * folded. The first process keeps its file, so that the folder still looks like a run. */
 static bool withdraw_announcement(const struct run *run, const char *stem, const char *path,
                                   const struct tables_header *tables) {
     return path && tables->pid != tables->first_pid && stem_stop_awaiting(run->folder, stem);
@@ -32,12 +33,12 @@ static bool withdraw_announcement(const struct run *run, const char *stem, const
 
 enum saving recovery_save(const struct run *run, const char *stem, const char *path,
                           const struct tables_header *tables, const struct profile *profile) {
-    struct image_paths paths = image_paths_of(run->folder, stem);
     struct buffer bytes = {0};
     image_encode(tables, profile, &bytes);
     bool is_needless = image_is_idle(&bytes) && !tables->is_announced && path;
     enum saving saving = SAVING_FAILED;
-    if (is_needless || (run->identity && image_write(paths.profile.bytes, &bytes, IMAGE_MODE)))
+    if (is_needless ||
+        (run->identity && image_write(profile_path(run->folder, stem).text, &bytes, IMAGE_MODE)))
         saving = SAVING_DONE;
     int reason = errno;
     if (!saving && may_spool(path)) {
@@ -48,7 +49,6 @@ enum saving recovery_save(const struct run *run, const char *stem, const char *p
     if (saving && path)
         tables_file_remove(path, tables);
     buffer_free(&bytes);
-    image_paths_free(&paths);
     errno = reason;
     return saving;
 }
@@ -70,12 +70,6 @@ static bool collect(const struct recovery *recovery, const struct tables_file *f
     return collected;
 }
 
-static void discard_blank(const struct run *run, const char *stem, const struct tables_file *file) {
-    if (run->identity)
-        stem_stop_awaiting(run->folder, stem);
-    tables_file_remove(file->path, &file->header);
-}
-
 static bool finish_locked(const struct recovery *recovery, const char *stem,
                           const struct tables_file *file) {
     struct profile profile = {0};
@@ -88,14 +82,16 @@ static bool finish_locked(const struct recovery *recovery, const char *stem,
     return finished;
 }
 
-/* Without the lock, a slow finisher could write a profile again that has since been folded. Some
- * network file systems have none to give. */
+/* The lock keeps a slow second reader from writing the profile again after it has been folded. On
+ * a network file system without locks, we go on without one. */
 static bool finish(const struct recovery *recovery, const char *stem,
                    const struct tables_file *file, enum tables_state state) {
     if (file->alive)
         return false;
     if (state == TABLES_BLANK) {
-        discard_blank(recovery->run, stem, file);
+        if (recovery->run->identity)
+            stem_stop_awaiting(recovery->run->folder, stem);
+        tables_file_remove(file->path, &file->header);
         return true;
     }
     int lock = file_lock(file->path, LOCK_EX);
@@ -126,15 +122,14 @@ void recovery_finish_exited(const struct run *run, pid_t pid) {
     tables_file_scan(pid, finish_member, &(struct recovery){.run = run, .seen_to_exit = true});
 }
 
-/* A copy of tables, or a link to them, is only read. */
+/* Tables that were copied or linked into the folder are not finished, since that removes them. */
 static void finish_in_folder(const struct run *run, const char *stem) {
-    struct image_paths paths = image_paths_of(run->folder, stem);
+    struct path path = tables_path_on_disk(run->folder, stem);
     struct tables_file file;
-    enum tables_state state = tables_file_peek(paths.on_disk.bytes, &file);
+    enum tables_state state = tables_file_peek(path.text, &file);
     if (state != TABLES_UNREADABLE && !access(run->folder, W_OK) &&
         file.header.file_identity == file_identity(file.path) && !file.header.file_size)
         finish_member(&(struct recovery){.run = run}, stem, &file, state);
-    image_paths_free(&paths);
 }
 
 void recovery_finish_on_disk(const struct run *run) {
@@ -147,7 +142,7 @@ void recovery_finish_on_disk(const struct run *run) {
 
 struct adoption {
     const struct run *run;
-    struct run_keys keys;
+    struct run_keys *keys;
     struct paths *stems;
     bool some_alive;
 };
@@ -157,12 +152,12 @@ static void adopt_if_awaited(void *context, const char *stem, const struct table
     struct adoption *adoption = context;
     if (state == TABLES_READY && !tables_file_belongs(file, adoption->run) &&
         stem_is_awaited(adoption->run->folder, stem))
-        run_keys_add(&adoption->keys, run_key_in(&file->header));
+        run_keys_add(adoption->keys, run_key_in(&file->header));
 }
 
 static bool is_adopted(const struct adoption *adoption, const struct tables_file *file,
                        enum tables_state state) {
-    return state == TABLES_READY && run_keys_have(&adoption->keys, run_key_in(&file->header));
+    return state == TABLES_READY && run_keys_have(adoption->keys, run_key_in(&file->header));
 }
 
 static void list_adopted(void *context, const char *stem, const struct tables_file *file,
@@ -180,30 +175,25 @@ static void copy_adopted(void *context, const char *stem, const struct tables_fi
     struct profile profile = {0};
     if (!is_adopted(adoption, file, state) || !collect(&(struct recovery){0}, file, &profile))
         return;
-    struct image_paths paths = image_paths_of(adoption->run->folder, stem);
     struct buffer bytes = {0};
     image_encode(&file->header, &profile, &bytes);
-    image_write(paths.profile.bytes, &bytes, IMAGE_MODE);
+    image_write(profile_path(adoption->run->folder, stem).text, &bytes, IMAGE_MODE);
     buffer_free(&bytes);
-    image_paths_free(&paths);
     profile_free(&profile);
 }
 
 void recovery_adopt(const struct run *run, struct run_keys *keys, struct paths *stems) {
-    struct adoption adoption = {run, .stems = stems};
+    struct adoption adoption = {run, keys, .stems = stems};
     tables_file_scan(0, adopt_if_awaited, &adoption);
-    spools_awaited_in(run->folder, run->identity, &adoption.keys);
-    if (!adoption.keys.list.count)
+    spools_awaited_in(run->folder, run->identity, keys);
+    if (!keys->list.count)
         return;
     tables_file_scan(0, list_adopted, &adoption);
-    ARRAY_EACH (key, adoption.keys.list) {
-        run_keys_add(keys, *key);
-        if (!adoption.some_alive)
-            spools_deliver(*key, run->folder, false);
-    }
-    if (!adoption.some_alive)
-        tables_file_scan(0, copy_adopted, &adoption);
-    mem_free(adoption.keys.list.items);
+    if (adoption.some_alive)
+        return;
+    ARRAY_EACH (key, keys->list)
+        spools_deliver(*key, run->folder, false);
+    tables_file_scan(0, copy_adopted, &adoption);
 }
 
 static void discard_member(void *run, const char *stem, const struct tables_file *file,
@@ -228,7 +218,8 @@ static bool exists(uint32_t pid) {
     return (pid_t)pid > 0 && (!kill((pid_t)pid, 0) || errno == EPERM);
 }
 
-/* In another container or chroot the same path means another folder, and a pid another process. */
+/* True if the run has no folder, and the process that would print its summary is gone. Its pid
+ * means nothing to us if it ran in another container or chroot. */
 static bool was_only_for_summary(const struct tables_header *header) {
     return !header->run_identity && header->root_identity == file_identity("/") &&
            !exists(header->first_pid);
@@ -247,8 +238,8 @@ static bool finish_stray(const struct sweep *sweep, const char *stem,
            finish(&(struct recovery){.run = &run}, stem, file, state);
 }
 
-/* A file's time is that of its process's start, however long that ran. So the first sweep that
- * cannot finish it sets the time, and makes it read-only to say so. */
+/* A file's time is when its process started, which may be long before it ended. So the first sweep
+ * that cannot finish the file sets its time to now, and marks that by making it read-only. */
 static bool has_expired(const struct sweep *sweep, const struct tables_file *file) {
     if (!(file->status.st_mode & S_IWUSR))
         return file->status.st_mtime < sweep->expiry;

@@ -7,14 +7,15 @@
 
 enum saving { SAVING_FAILED, SAVING_SPOOLED, SAVING_DONE };
 
-/* Writes the profile that was collected from `tables` to the run's folder, or else to a spool, and
- * only then removes the tables at `path`, which is NULL if they are in no file. Unless that is
- * done, errno says why the folder would not do. */
+/* Writes the profile of `tables` to the run's folder, or else to a spool, and then removes the
+ * tables. `path` is their file, or NULL. Unless the result is SAVING_DONE, errno says why the
+ * folder could not be written. */
 enum saving recovery_save(const struct run *run, const char *stem, const char *path,
                           const struct tables_header *tables, const struct profile *profile);
 
-/* Finishes the run's dead tables on tmpfs: those of `pid`, or all if it is 0, and then also empties
- * its spools if none is alive. `left`, unless NULL, gets the stems of its other tables there. */
+/* Finishes the run's dead tables on tmpfs: those of `pid`, or all if it is 0. With 0 it also
+ * empties the spools, unless a process is alive. `left`, if given, gets the stems of unfinished
+ * tables. */
 void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left);
 
 /* The same for a process that is known to have exited. If it did so without libc, as Go programs
@@ -24,8 +25,9 @@ void recovery_finish_exited(const struct run *run, pid_t pid);
 /* Finishes the dead tables that are in the run's folder itself. */
 void recovery_finish_on_disk(const struct run *run);
 
-/* For a folder that is a copy of a run, or was moved to another file system: adds that run's key,
- * and the stems of its tables. Once it has ended, copies its profiles, but removes nothing. */
+/* For a folder that is a copy of a run, or was moved to another file system. Fills the empty `keys`
+ * with the original run's, and adds the stems of its tables. If that run has ended, also copies its
+ * profiles into the folder. Removes nothing. */
 void recovery_adopt(const struct run *run, struct run_keys *keys, struct paths *stems);
 
 /* Removes what is left of a run without a folder, once that has been read. */

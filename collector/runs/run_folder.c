@@ -98,20 +98,18 @@ char *stem_in(const char *name, const char *prefix, const char *ending) {
     return stem;
 }
 
-struct image_paths image_paths_of(const char *folder, const char *stem) {
-    struct image_paths paths = {0};
-    buffer_printf(&paths.profile, "%s/%s" PROFILE_ENDING, folder, stem);
-    buffer_printf(&paths.on_disk, "%s/%s" TABLES_ENDING, folder, stem);
-    const char *host = stem_pid(stem) ? strchr(stem + STAMP_LENGTH + 1, '-') : NULL;
-    buffer_printf(&paths.tmpfs, TMPFS_FOLDER "/" TMPFS_PREFIX "%.*s" TABLES_ENDING,
-                  (int)(host ? (size_t)(host - stem) : strlen(stem)), stem);
-    return paths;
+struct path profile_path(const char *folder, const char *stem) {
+    return path_printf("%s/%s" PROFILE_ENDING, folder, stem);
 }
 
-void image_paths_free(struct image_paths *paths) {
-    buffer_free(&paths->profile);
-    buffer_free(&paths->on_disk);
-    buffer_free(&paths->tmpfs);
+struct path tables_path_on_tmpfs(const char *stem) {
+    const char *host = stem_pid(stem) ? strchr(stem + STAMP_LENGTH + 1, '-') : NULL;
+    return path_printf(TMPFS_FOLDER "/" TMPFS_PREFIX "%.*s" TABLES_ENDING,
+                       (int)(host ? (size_t)(host - stem) : strlen(stem)), stem);
+}
+
+struct path tables_path_on_disk(const char *folder, const char *stem) {
+    return path_printf("%s/%s" TABLES_ENDING, folder, stem);
 }
 
 bool stems_list(const char *folder, const char *ending, struct paths *stems) {
@@ -127,16 +125,10 @@ bool stems_list(const char *folder, const char *ending, struct paths *stems) {
 }
 
 bool stem_is_awaited(const char *folder, const char *stem) {
-    struct image_paths paths = image_paths_of(folder, stem);
     struct stat status;
-    bool is_empty = !stat(paths.profile.bytes, &status) && !status.st_size;
-    image_paths_free(&paths);
-    return is_empty;
+    return !stat(profile_path(folder, stem).text, &status) && !status.st_size;
 }
 
 bool stem_stop_awaiting(const char *folder, const char *stem) {
-    struct image_paths paths = image_paths_of(folder, stem);
-    bool removed = stem_is_awaited(folder, stem) && !unlink(paths.profile.bytes);
-    image_paths_free(&paths);
-    return removed;
+    return stem_is_awaited(folder, stem) && !unlink(profile_path(folder, stem).text);
 }

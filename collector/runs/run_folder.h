@@ -5,7 +5,7 @@
  *     /dev/shm/phprof-STAMP-PID.tables   its tables, until then
  *     RUN/STEM.tables                    its tables, where they cannot be on tmpfs
  *
- * Both places of the tables are made from the stem, never read from a link or a file. */
+ * The tables' paths are always built from the stem, and never read from a link or a file. */
 #pragma once
 
 #include "collector/profile/profile.h"
@@ -22,7 +22,7 @@ struct run {
     uint64_t identity; /* file_identity of the folder; 0 for a run that could not have one */
 };
 
-/* Names a run on its host, also once its folder has moved. Never 0. */
+/* Identifies a run on its host, even after its folder has moved. Never 0. */
 uint64_t run_key(const struct run *run);
 uint64_t run_key_in(const struct tables_header *tables);
 
@@ -40,8 +40,8 @@ void stamp_add(struct buffer *out, struct timespec time);
 void stamp_add_now(struct buffer *out);
 bool stamp_starts(const char *name);
 
-/* Appends `text` with what is awkward in a file name replaced. */
 enum { PROGRAM_IN_NAMES = 40 };
+/* Appends at most `limit` bytes of `text`, with _ for each that is awkward in a file name. */
 void name_add_safe(struct buffer *out, const char *text, size_t limit);
 
 void stem_add(struct buffer *out, const struct tables_header *tables);
@@ -52,13 +52,11 @@ pid_t stem_pid(const char *stem); /* 0 for a name that we did not make */
 char *stem_in(const char *name, const char *prefix, const char *ending);
 /* Adds the stems of a folder's files that have this ending. */
 bool stems_list(const char *folder, const char *ending, struct paths *stems);
-/* Whether the folder has the stem's profile, still empty. */
+/* A profile is "awaited" while its file in the folder is still empty. */
 bool stem_is_awaited(const char *folder, const char *stem);
 bool stem_stop_awaiting(const char *folder, const char *stem); /* removes such a file */
 
-struct image_paths {
-    struct buffer profile, on_disk, tmpfs;
-};
-
-struct image_paths image_paths_of(const char *folder, const char *stem);
-void image_paths_free(struct image_paths *paths);
+/* The three paths above. */
+struct path profile_path(const char *folder, const char *stem);
+struct path tables_path_on_tmpfs(const char *stem);
+struct path tables_path_on_disk(const char *folder, const char *stem);

@@ -19,7 +19,7 @@ struct pass {
     const struct reading *reading;
     struct duplicates duplicates;
     bool was_disturbed;
-    bool holds_folds; /* by a lock, which costs descriptors, so only after a disturbance */
+    bool holds_folds; /* locks out folds; that costs descriptors, so only once one has interfered */
 };
 
 static bool merge(struct pass *pass, uint64_t origin, const char *name, const char *path,
@@ -81,7 +81,7 @@ static bool merge_image(struct run_reading *state, const char *stem, const char 
     return merge(state->pass, origin, stem, path, profile);
 }
 
-/* Returns false unless the profile is one of wrappers that are not wanted. */
+/* Sets the profile aside, and returns true, if all its processes are wrappers. */
 static bool set_aside(struct run_reading *state, const char *stem, const struct profile *profile) {
     ARRAY_EACH (process, profile->processes)
         if (!process->default_source)
@@ -104,10 +104,9 @@ static enum outcome load_image(struct run_reading *state, const char *stem, stru
     *profile = &attempt->profile;
     enum outcome outcome =
         attempt_image(attempt, run->identity ? run->folder : NULL, &state->spools, stem);
-    struct buffer far = {0};
+    struct path far;
     if (outcome == MISSING && elsewhere_find(&state->elsewhere, stem, &far))
-        outcome = attempt_tables(attempt, far.bytes);
-    buffer_free(&far);
+        outcome = attempt_tables(attempt, far.text);
     return outcome;
 }
 
@@ -154,16 +153,16 @@ static void hold_folds(struct run_reading *state) {
         ARRAY_PUSH(state->locks, file_lock(*spool, LOCK_SH));
 }
 
-/* Tables come first, so that a process that finishes meanwhile is seen at least once. */
+/* Tables are listed before profiles, so a process that finishes meanwhile is seen at least once. */
 static void find_tables_and_spools(struct run_reading *state, bool may_be_copy) {
     const struct run *run = state->run;
     struct run_keys keys = {0};
-    run_keys_add(&keys, run_key(run));
     recovery_finish_run(run, 0, &state->stems);
     if (run->identity)
         recovery_finish_on_disk(run);
     if (may_be_copy)
         recovery_adopt(run, &keys, &state->stems);
+    run_keys_add(&keys, run_key(run));
     ARRAY_EACH (key, keys.list)
         spools_list(*key, &state->spools);
     mem_free(keys.list.items);
@@ -191,7 +190,7 @@ static bool list_stems(struct run_reading *state) {
     return true;
 }
 
-/* A gap stands in the profile as a killed process without figures, which makes it incomplete. */
+/* A missing process is added as a killed one without figures, so the profile is incomplete. */
 static bool record_gap(const struct run_reading *state, const struct gap *gap) {
     struct profile profile = {.clock = state->clock};
     ARRAY_PUSH(profile.processes, (struct process){
@@ -285,8 +284,7 @@ static bool read_folder(struct pass *pass, const struct run *run, bool may_be_co
     return done;
 }
 
-static bool read_each_path(struct pass *pass, const void *argument) {
-    const struct paths *paths = argument;
+static bool read_each_path(struct pass *pass, const struct paths *paths) {
     struct map seen = {0};
     bool done = true;
     ARRAY_EACH (path, paths->list) {
@@ -302,12 +300,9 @@ static bool read_each_path(struct pass *pass, const void *argument) {
     return done;
 }
 
-static bool read_own_run(struct pass *pass, const void *run) {
-    return read_folder(pass, run, false);
-}
-
-static bool read_until_settled(const struct reading *reading,
-                               bool (*read)(struct pass *, const void *), const void *inputs) {
+/* Reads `own_run` if it is given, and else `paths`. */
+static bool read_until_settled(const struct reading *reading, const struct run *own_run,
+                               const struct paths *paths) {
     struct pass pass = {.reading = reading};
     enum duplicates_verdict verdict = DUPLICATES_READ_AGAIN;
     for (int count = 0; verdict == DUPLICATES_READ_AGAIN && count < MAX_PASSES; count++) {
@@ -315,7 +310,7 @@ static bool read_until_settled(const struct reading *reading,
         duplicates_begin_pass(&pass.duplicates);
         pass.holds_folds |= pass.was_disturbed;
         pass.was_disturbed = false;
-        if (!read(&pass, inputs))
+        if (!(own_run ? read_folder(&pass, own_run, false) : read_each_path(&pass, paths)))
             break;
         if (!pass.was_disturbed)
             verdict = duplicates_settle(&pass.duplicates, reading->error);
@@ -327,9 +322,9 @@ static bool read_until_settled(const struct reading *reading,
 }
 
 bool read_paths(const struct reading *reading, const struct paths *paths) {
-    return read_until_settled(reading, read_each_path, paths);
+    return read_until_settled(reading, NULL, paths);
 }
 
 bool read_run(const struct reading *reading, const struct run *run) {
-    return read_until_settled(reading, read_own_run, run);
+    return read_until_settled(reading, run, NULL);
 }

@@ -99,9 +99,7 @@ bool segment_map_beside(const char *path, const struct tables_header *tables, si
     long pid = starts_with(path, "/proc/") ? strtol(path + strlen("/proc/"), NULL, 10) : 0;
     if (!pid || !system_v_is_allowed())
         return false;
-    char name[64];
-    snprintf(name, sizeof name, "/proc/%ld/ns/ipc", pid);
-    int theirs = open(name, O_RDONLY | O_CLOEXEC);
+    int theirs = open(path_printf("/proc/%ld/ns/ipc", pid).text, O_RDONLY | O_CLOEXEC);
     int ours = open("/proc/thread-self/ns/ipc", O_RDONLY | O_CLOEXEC);
     bool entered = !setns(ours, CLONE_NEWIPC) && !setns(theirs, CLONE_NEWIPC);
     bool mapped = entered && segment_map(tables, end, false);

@@ -6,44 +6,38 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #define KEY_FORMAT "%016" PRIx64 "-"
 #define AWAITED ".awaited"
-/* Others may list a spool, to keep the budget and to say what they cannot read. */
-enum { KEY_DIGITS = 16, FOLDER_MODE = 0755, FILE_MODE = 0600 };
+/* Other users may list a spool, so they can add up its size and report what they cannot read. */
+enum { FOLDER_MODE = 0755, FILE_MODE = 0600 };
 
-struct spool {
-    char folder[sizeof TMPFS_FOLDER "/" TMPFS_PREFIX AWAITED + 32];
-};
-
-static struct spool spool_of(uint64_t key, uid_t user, bool awaited) {
-    struct spool spool;
-    snprintf(spool.folder, sizeof spool.folder, TMPFS_FOLDER "/" TMPFS_PREFIX KEY_FORMAT "%u%s",
-             key, (unsigned)user, awaited ? AWAITED : "");
-    return spool;
+static struct path spool_of(uint64_t key, uid_t user, bool awaited) {
+    return path_printf(TMPFS_FOLDER "/" TMPFS_PREFIX KEY_FORMAT "%u%s", key, (unsigned)user,
+                       awaited ? AWAITED : "");
 }
 
-/* 0 unless it is a folder, no link, and belongs to the user whom it names. */
-static uint64_t key_of(const char *folder, struct stat *status) {
+/* The key in a spool's name. 0 unless it is a folder, no link, and owned by the user in its name.
+ */
+static uint64_t key_of(const char *folder) {
     uint64_t key = strtoull(path_name(folder) + strlen(TMPFS_PREFIX), NULL, 16);
-    if (ends_with(folder, TABLES_ENDING) || lstat(folder, status) || !S_ISDIR(status->st_mode))
+    struct stat status;
+    if (ends_with(folder, TABLES_ENDING) || lstat(folder, &status) || !S_ISDIR(status.st_mode))
         return 0;
-    struct spool expected = spool_of(key, status->st_uid, ends_with(folder, AWAITED));
-    return strcmp(folder, expected.folder) ? 0 : key;
+    return strcmp(folder, spool_of(key, status.st_uid, ends_with(folder, AWAITED)).text) ? 0 : key;
 }
 
 static void fold(uint64_t key, uint64_t bytes_kept) {
-    struct spool spool = spool_of(key, geteuid(), false);
-    if (key_of(spool.folder, &(struct stat){0}))
-        fold_folder(spool.folder, bytes_kept, FILE_MODE);
+    struct path spool = spool_of(key, geteuid(), false);
+    if (key_of(spool.text))
+        fold_folder(spool.text, bytes_kept, FILE_MODE);
 }
 
 void spool_fold(uint64_t key) {
-    fold(key, tmpfs_budget_is_tight() ? 0 : tmpfs_share(tmpfs_measure(), SHARE_UNFOLDED));
+    fold(key, tmpfs_budget_is_tight() ? 0 : tmpfs_limit(tmpfs_measure(), LIMIT_UNFOLDED));
 }
 
 static bool find_room(uint64_t key, size_t size) {
@@ -56,33 +50,25 @@ static bool find_room(uint64_t key, size_t size) {
 bool spool_write(uint64_t key, const char *stem, const struct buffer *bytes, bool awaited) {
     if (!find_room(key, roundup(bytes->size, (size_t)getpagesize())))
         return false;
-    struct spool spool = spool_of(key, geteuid(), awaited);
-    if (!mkdir(spool.folder, FOLDER_MODE))
-        chmod(spool.folder, FOLDER_MODE);
-    struct image_paths paths = image_paths_of(spool.folder, stem);
-    bool written = key_of(spool.folder, &(struct stat){0}) &&
-                   image_write(paths.profile.bytes, bytes, FILE_MODE);
-    image_paths_free(&paths);
-    return written;
+    struct path spool = spool_of(key, geteuid(), awaited);
+    if (!mkdir(spool.text, FOLDER_MODE))
+        chmod(spool.text, FOLDER_MODE);
+    return key_of(spool.text) && image_write(profile_path(spool.text, stem).text, bytes, FILE_MODE);
 }
 
 void spool_withdraw(uint64_t key, uid_t user, const char *stem) {
     for (int awaited = 0; awaited <= 1; awaited++) {
-        struct spool spool = spool_of(key, user, awaited);
-        struct image_paths paths = image_paths_of(spool.folder, stem);
-        if (key_of(spool.folder, &(struct stat){0}))
-            unlink(paths.profile.bytes);
-        image_paths_free(&paths);
+        struct path spool = spool_of(key, user, awaited);
+        if (key_of(spool.text))
+            unlink(profile_path(spool.text, stem).text);
     }
 }
 
 void spools_list(uint64_t key, struct paths *folders) {
-    char start[KEY_DIGITS + 2];
-    snprintf(start, sizeof start, KEY_FORMAT, key);
     struct paths found = {0};
-    tmpfs_list(start, &found);
+    tmpfs_list(path_printf(KEY_FORMAT, key).text, &found);
     ARRAY_EACH (folder, found.list)
-        if (key_of(*folder, &(struct stat){0}))
+        if (key_of(*folder))
             paths_add(folders, *folder);
     paths_free(&found);
 }
@@ -91,7 +77,7 @@ void spools_awaited_in(const char *folder, uint64_t own_key, struct run_keys *ke
     struct paths found = {0};
     tmpfs_list("", &found);
     ARRAY_EACH (spool, found.list) {
-        uint64_t key = ends_with(*spool, AWAITED) ? key_of(*spool, &(struct stat){0}) : 0;
+        uint64_t key = ends_with(*spool, AWAITED) ? key_of(*spool) : 0;
         struct paths stems = {0};
         if (key && key != own_key)
             stems_list(*spool, PROFILE_ENDING, &stems);
@@ -104,31 +90,24 @@ void spools_awaited_in(const char *folder, uint64_t own_key, struct run_keys *ke
 }
 
 static void deliver_file(const char *spool, const char *stem, const char *folder, bool move) {
-    struct image_paths from = image_paths_of(spool, stem), to = image_paths_of(folder, stem);
+    struct path from = profile_path(spool, stem), to = profile_path(folder, stem);
     struct buffer bytes = {0};
     /* While its tables are there, a profile may be only partly written. */
-    bool is_read = access(from.tmpfs.bytes, F_OK) && image_read(from.profile.bytes, &bytes);
+    bool is_read = access(tables_path_on_tmpfs(stem).text, F_OK) && image_read(from.text, &bytes);
     /* An empty file only says that its process started, so it must not replace the profile. */
-    bool delivered = is_read && (bytes.size ? image_write(to.profile.bytes, &bytes, IMAGE_MODE)
-                                            : image_announce(to.profile.bytes) || errno == EEXIST);
+    bool delivered = is_read && (bytes.size ? image_write(to.text, &bytes, IMAGE_MODE)
+                                            : image_announce(to.text) || errno == EEXIST);
     if (delivered && move)
-        unlink(from.profile.bytes);
+        unlink(from.text);
     buffer_free(&bytes);
-    image_paths_free(&from);
-    image_paths_free(&to);
 }
 
 static void remove_spool(const char *spool) {
     struct paths names = {0};
-    struct buffer path = {0};
     folder_list(spool, &names);
-    ARRAY_EACH (name, names.list) {
-        buffer_clear(&path);
-        buffer_printf(&path, "%s/%s", spool, *name);
-        unlink(path.bytes);
-    }
+    ARRAY_EACH (name, names.list)
+        unlink(path_printf("%s/%s", spool, *name).text);
     rmdir(spool);
-    buffer_free(&path);
     paths_free(&names);
 }
 
@@ -168,8 +147,9 @@ void spools_sweep(time_t expiry, const struct run_keys *spared) {
     tmpfs_list("", &found);
     ARRAY_EACH (spool, found.list) {
         struct stat status;
-        uint64_t key = key_of(*spool, &status);
-        if (key && status.st_mtime < expiry && !run_keys_have(spared, key))
+        uint64_t key = key_of(*spool);
+        if (key && !lstat(*spool, &status) && status.st_mtime < expiry &&
+            !run_keys_have(spared, key))
             remove_spool(*spool);
     }
     paths_free(&found);

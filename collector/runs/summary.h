@@ -1,4 +1,4 @@
-/* The end of a run, as its first process or `phprof run` sees to it. */
+/* What the first process, or `phprof run`, does at the end of a run. */
 #pragma once
 
 #include "collector/runs/membership.h"

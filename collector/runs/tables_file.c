@@ -32,9 +32,9 @@ static bool is_on_tmpfs(int fd) {
 }
 
 bool tables_file_of_process(pid_t pid, struct buffer *path) {
-    struct buffer name = {0}, maps = {0};
-    buffer_printf(&name, "/proc/%d/maps", (int)pid);
-    int reason = file_read(name.bytes, SIZE_MAX, &maps) ? ENODATA : errno;
+    struct buffer maps = {0};
+    int reason =
+        file_read(path_printf("/proc/%d/maps", (int)pid).text, SIZE_MAX, &maps) ? ENODATA : errno;
     for (char *rest = maps.bytes; rest && reason == ENODATA;) {
         const char *mapped = strchr(strsep(&rest, "\n"), '/');
         if (!mapped || !ends_with(mapped, TABLES_ENDING))
@@ -46,7 +46,6 @@ bool tables_file_of_process(pid_t pid, struct buffer *path) {
             reason = 0;
         }
     }
-    buffer_free(&name);
     buffer_free(&maps);
     errno = reason;
     return !reason;
@@ -102,9 +101,9 @@ bool tables_file_belongs(const struct tables_file *file, const struct run *run) 
 }
 
 static void visit_on_tmpfs(const char *stem_start, tables_visitor *visit, void *context) {
-    struct image_paths paths = image_paths_of("", stem_start);
+    struct path path = tables_path_on_tmpfs(stem_start);
     struct tables_file file;
-    enum tables_state state = tables_file_peek(paths.tmpfs.bytes, &file);
+    enum tables_state state = tables_file_peek(path.text, &file);
     if (state != TABLES_UNREADABLE) {
         struct buffer stem = {0};
         buffer_add_text(&stem, stem_start);
@@ -112,7 +111,6 @@ static void visit_on_tmpfs(const char *stem_start, tables_visitor *visit, void *
         visit(context, stem.bytes, &file, state);
         buffer_free(&stem);
     }
-    image_paths_free(&paths);
 }
 
 void tables_file_scan(pid_t pid, tables_visitor *visit, void *context) {
@@ -176,7 +174,8 @@ bool tables_file_collect(const struct tables_file *file, struct profile *profile
     return collected;
 }
 
-/* The file goes first: a sweep finds a segment that is left, but tables without one are damaged. */
+/* The file goes first. If we are killed in between, a sweep removes the segment, whereas a file
+ * without its segment would look damaged. */
 void tables_file_remove(const char *path, const struct tables_header *tables) {
     if (!unlink(path) || errno == ENOENT)
         segment_remove(tables, tables->spill.segment);

@@ -6,12 +6,12 @@
 #define TMPFS_FOLDER "/dev/shm"
 #define TMPFS_PREFIX "phprof-"
 
-/* Parts of the file system's size, in 32nds. The last leaves one to processes that race, so that
- * all together stay within a quarter. */
-enum tmpfs_share {
-    SHARE_UNFOLDED = 2,  /* for one spool's processes that are not folded */
-    SHARE_UNCROWDED = 4, /* tables grow there while everybody's files take no more */
-    SHARE_BUDGET = 7,    /* for all of phprof's files */
+/* In 32nds of the file system's size. The budget is one less than a quarter, since processes that
+ * grow at the same moment can overstep it. */
+enum tmpfs_limit {
+    LIMIT_UNFOLDED = 2,  /* for one spool's processes that are not folded */
+    LIMIT_UNCROWDED = 4, /* tables grow there while everybody's files take no more */
+    LIMIT_BUDGET = 7,    /* for all of phprof's files */
 };
 
 struct tmpfs_use {
@@ -19,12 +19,12 @@ struct tmpfs_use {
 };
 
 struct tmpfs_use tmpfs_measure(void);
-uint64_t tmpfs_share(struct tmpfs_use use, enum tmpfs_share share);
+uint64_t tmpfs_limit(struct tmpfs_use use, enum tmpfs_limit limit);
 bool tmpfs_is_crowded(struct tmpfs_use use, uint64_t more_bytes);
 bool tmpfs_admits(struct tmpfs_use use, uint64_t more_bytes); /* within the budget */
-/* As that, but keeps a little back for the profiles of processes that end. */
+/* The same, but leaves a little room for the profiles of processes that end. */
 bool tmpfs_admits_tables(struct tmpfs_use use, uint64_t more_bytes);
 bool tmpfs_budget_is_tight(void);
 
-/* Adds the paths of phprof's files and folders there whose names go on with `start`. */
+/* Adds the paths on tmpfs whose names start with TMPFS_PREFIX and then `start`. */
 void tmpfs_list(const char *start, struct paths *paths);

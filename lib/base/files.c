@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdio.h>
@@ -35,6 +34,15 @@ void paths_free(struct paths *paths) {
         mem_free(*path);
     mem_free(paths->list.items);
     *paths = (struct paths){0};
+}
+
+struct path path_printf(const char *format, ...) {
+    struct path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
 }
 
 const char *path_name(const char *path) {

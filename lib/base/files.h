@@ -5,6 +5,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/memory.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -18,6 +19,12 @@ void paths_add(struct paths *paths, const char *path);
 void paths_sort(struct paths *paths);
 void paths_free(struct paths *paths);
 
+/* A path that needs no freeing. One that is cut short is still too long for any system call. */
+struct path {
+    char text[PATH_MAX + 1];
+};
+
+struct path path_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *path_name(const char *path); /* its last part */
 /* Appends `path`, with the working directory before it if it is relative. */
 void path_add_absolute(struct buffer *out, const char *path);

@@ -244,31 +244,34 @@ static bool with_descriptor(bool (*job)(const void *), const void *argument) {
     return job(argument) || (errno == EMFILE && with_spare_descriptor(job, argument));
 }
 
-static bool open_file(enum home home, const struct buffer *path, struct tables_header *header) {
+static bool open_file(enum home home, struct tables_header *header) {
+    struct path path = home == HOME_TMPFS
+                           ? tables_path_on_tmpfs(storage.stem.bytes)
+                           : tables_path_on_disk(storage.run.folder, storage.stem.bytes);
     storage.home = home;
     buffer_clear(&storage.path);
-    buffer_add_text(&storage.path, path->bytes);
+    buffer_add_text(&storage.path, path.text);
     return with_descriptor(map_new_file, header);
 }
 
 /* Without a segment to go on in, a small tmpfs is the second choice. */
-static void open_somewhere(const struct image_paths *paths, struct tables_header *header) {
+static void open_somewhere(struct tables_header *header) {
     reset_room();
     storage.tmpfs = tmpfs_measure();
     bool may_use_tmpfs = tmpfs_admits_tables(storage.tmpfs, whole_pages(header_bytes(header)));
     bool prefers_tmpfs =
         may_use_tmpfs && (!tmpfs_is_crowded(storage.tmpfs, storage.room) || segments_available());
-    if ((prefers_tmpfs && open_file(HOME_TMPFS, &paths->tmpfs, header)) ||
-        (storage.run.identity && open_file(HOME_DISK, &paths->on_disk, header)) ||
-        (may_use_tmpfs && !prefers_tmpfs && open_file(HOME_TMPFS, &paths->tmpfs, header)))
+    if ((prefers_tmpfs && open_file(HOME_TMPFS, header)) ||
+        (storage.run.identity && open_file(HOME_DISK, header)) ||
+        (may_use_tmpfs && !prefers_tmpfs && open_file(HOME_TMPFS, header)))
         return;
     storage.home = HOME_PRIVATE;
     reset_room();
     map_tables(-1, header);
 }
 
-static bool announce(const void *path) {
-    return image_announce(path);
+static bool announce(const void *stem) {
+    return image_announce(profile_path(storage.run.folder, stem).text);
 }
 
 struct tables_header *storage_open(struct tables_header *header, struct run run, uint64_t cap) {
@@ -284,16 +287,14 @@ struct tables_header *storage_open(struct tables_header *header, struct run run,
     storage.starved = false;
     buffer_clear(&storage.stem);
     stem_add(&storage.stem, header);
-    struct image_paths paths = image_paths_of(storage.run.folder, storage.stem.bytes);
-    open_somewhere(&paths, header);
+    open_somewhere(header);
     /* Without this file, readers still find tables on tmpfs by their header. */
-    bool is_announced = storage.run.identity && with_descriptor(announce, paths.profile.bytes);
+    bool is_announced = storage.run.identity && with_descriptor(announce, storage.stem.bytes);
     /* Else nothing would show that this process was there, if it is killed. */
     if (!is_announced && storage.home == HOME_PRIVATE && storage.run.identity)
         spool_write(storage.run.identity, storage.stem.bytes, &(struct buffer){0}, false);
     if (storage.tables)
         storage.tables->is_announced = is_announced;
-    image_paths_free(&paths);
     return storage.tables;
 }
 

@@ -101,23 +101,20 @@ static bool is_out_of_reach(const struct tables_file *on_disk, const struct stee
 }
 
 static void steer_unfinished(struct steering *steering, const char *stem) {
-    struct image_paths paths = image_paths_of(steering->run.folder, stem);
-    struct buffer far = {0};
-    const char *path = file_identity(paths.tmpfs.bytes)                   ? paths.tmpfs.bytes
-                       : elsewhere_find(&steering->elsewhere, stem, &far) ? far.bytes
-                                                                          : paths.on_disk.bytes;
+    struct path path = tables_path_on_tmpfs(stem);
+    bool on_disk = !file_identity(path.text) && !elsewhere_find(&steering->elsewhere, stem, &path);
+    if (on_disk)
+        path = tables_path_on_disk(steering->run.folder, stem);
     struct tables_file file;
-    enum tables_state state = tables_file_peek(path, &file);
+    enum tables_state state = tables_file_peek(path.text, &file);
     const char *reason = state == TABLES_FOREIGN ? "its tables are of another version of phprof"
                          : state == TABLES_UNREADABLE && errno != ENOENT
                              ? file_error(errno)
                              : "it runs on another host, or its tables are in no file";
-    if (state <= TABLES_BLANK && (path != paths.on_disk.bytes || !is_out_of_reach(&file, steering)))
+    if (state <= TABLES_BLANK && (!on_disk || !is_out_of_reach(&file, steering)))
         steer_member(steering, stem, &file, state);
     else if (may_still_run(steering, stem) && stem_is_awaited(steering->run.folder, stem))
         name_unreached(steering, stem, reason);
-    buffer_free(&far);
-    image_paths_free(&paths);
 }
 
 static void steer_all(struct steering *steering) {
@@ -144,14 +141,11 @@ static void set_aside_ended(struct steering *steering) {
     struct paths stems = {0};
     stems_list(run->folder, PROFILE_ENDING, &stems);
     ARRAY_EACH (stem, stems.list) {
-        struct image_paths from = image_paths_of(run->folder, *stem);
-        struct image_paths to = image_paths_of(aside.bytes, *stem);
+        struct path from = profile_path(run->folder, *stem), to = profile_path(aside.bytes, *stem);
         if (!stem_is_awaited(run->folder, *stem) &&
             ((!folder_make(aside.bytes) && errno != EEXIST) ||
-             (rename(from.profile.bytes, to.profile.bytes) && errno != ENOENT)))
+             (rename(from.text, to.text) && errno != ENOENT)))
             name_unreached(steering, *stem, file_error(errno));
-        image_paths_free(&from);
-        image_paths_free(&to);
     }
     file_unlock(lock);
     paths_free(&stems);
