@@ -25,7 +25,7 @@ static int heavier_first(const void *first, const void *second, void *sort) {
     return COMPARE(other->total_ns, one->total_ns);
 }
 
-/* Returns how many are left. */
+/* Merges the calls that come from one line, and returns how many entries remain. */
 static uint32_t add_up_lines(struct call *calls, size_t count, const struct site *sites) {
     mem_sort(calls, count, sizeof *calls, by_line, (void *)sites);
     uint32_t kept = 0;
@@ -55,8 +55,8 @@ struct callers callers_by_line(const struct profile *profile, const struct site 
     for (size_t function = 0; function < functions; function++) {
         struct call *calls = callers.calls + callers.starts[function];
         uint32_t count = 0;
-        for (uint32_t i = groups.starts[function]; i < groups.starts[function + 1]; i++)
-            calls[count++] = profile->calls.items[groups.rows[i].id];
+        EACH_IN_GROUP (call, groups, function)
+            calls[count++] = profile->calls.items[call->id];
         count = add_up_lines(calls, count, sites);
         mem_sort(calls, count, sizeof *calls, heavier_first, &sort);
         callers.starts[function + 1] = callers.starts[function] + count;

@@ -11,3 +11,7 @@ struct groups {
 /* Item i goes to group_of[i], or nowhere if that is NONE. Each row has its item as `id`. */
 struct groups groups_of(const uint32_t *group_of, size_t item_count, size_t group_count);
 void groups_free(struct groups *groups);
+
+#define EACH_IN_GROUP(item, groups, group)                                                         \
+    for (const struct row *item = (groups).rows + (groups).starts[group];                          \
+         item < (groups).rows + (groups).starts[(group) + 1]; item++)

@@ -59,7 +59,7 @@ static double covered_ns(struct span *spans, size_t count) {
     return sum_ns;
 }
 
-/* Only the length of a process's pauses is known, so they are taken to have come first. */
+/* Only the length of a process's pauses is known, so we assume that they came first. */
 double recorded_ns_between(const struct profile *before, const struct profile *after) {
     const struct process *first = profile_first_process(after);
     struct map earlier = processes_by_identity(before);

@@ -19,7 +19,7 @@ static inline bool kind_is_in_tree(enum kind kind) {
     return kind != KIND_TIMER && kind != KIND_PHASE;
 }
 
-/* Code is the same thing whichever source timed it, but a mark is only like marks of its kind. */
+/* Rows can merge only within a family. All code is one family, and each kind of mark is another. */
 static inline enum kind kind_family(enum kind kind) {
     return kind_is_mark(kind) ? kind : KIND_HOOK;
 }

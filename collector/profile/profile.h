@@ -87,7 +87,7 @@ struct call {
     double nested_ns; /* the rest of their time: that inside another call of the callee */
 };
 
-/* A thread's part in one function's figures. */
+/* One function's figures in one thread. */
 struct subtotal {
     uint32_t function;
     uint64_t calls;
@@ -185,7 +185,7 @@ void profile_spell_address(struct buffer *out, const struct profile *profile, ui
 uint64_t profile_process_count(const struct profile *profile); /* folded ones included */
 size_t profile_count_ending(const struct profile *profile, enum ending ending);
 const struct process *profile_first_process(const struct profile *profile); /* or NULL */
-double profile_timed_ns(const struct profile *profile); /* all self time: what shares are of */
+double profile_timed_ns(const struct profile *profile); /* all self time: a share of 100% */
 bool profile_complete(const struct profile *profile);   /* all ended well, and nothing was lost */
 /* A program that the run started, and that was killed or exited with a status; or NULL. */
 const struct process *profile_failure(const struct profile *profile);

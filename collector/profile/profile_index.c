@@ -128,7 +128,7 @@ find(struct lookup *lookup, const char *records, size_t count, size_t size,
         found;                                                                                     \
     })
 
-/* One build is one module in whatever folder each machine keeps it. */
+/* Modules with the same build id and file name are one, whatever their folders. */
 static struct key module_key(const void *record) {
     const struct module *module = record;
     const char *name = *module->build_id ? path_name(module->path) : module->path;

@@ -4,7 +4,7 @@
 
 #include "collector/profile/profile.h"
 
-/* `symbols` is a list as in `struct function`, or NULL. The first that a function gets stays. */
+/* `symbols` is a list as in `struct function`, or NULL. Does nothing if twins are already set. */
 void twins_set(struct profile *profile, uint32_t function, const char *symbols);
 
 /* Gives one symbol at a time, from `*rest`: start that at the function's `twins`. */

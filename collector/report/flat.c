@@ -139,7 +139,7 @@ static void add_table(struct flat *flat, const struct row *rows, size_t count) {
     table_end(&table);
 }
 
-static void dress_for_marks(struct flat *flat, const char *title) {
+static void choose_mark_columns(struct flat *flat, const char *title) {
     struct column *columns = flat->columns + FIGURES;
     EACH_FIGURE (figure)
         if (!kind_has_figure(KIND_PHASE, figure))
@@ -160,7 +160,7 @@ static void add_section(struct flat *flat, enum section section, const struct ro
         if (section_of(&flat->profile->functions.items[row->function]) == section)
             ARRAY_PUSH(rows.list, *row);
     if (section != SECTION_FUNCTIONS)
-        dress_for_marks(flat, titles[section]);
+        choose_mark_columns(flat, titles[section]);
     size_t shown = top_count(selection, rows.list.count);
     add_table(flat, rows.list.items, shown);
     report_omitted(flat->out, flat->style, rows.list.count - shown, one[section], many[section]);
@@ -207,7 +207,7 @@ void flat_functions(struct buffer *out, struct profile *profile, const struct st
 void flat_phases(struct buffer *out, struct profile *profile, const struct style *style,
                  const struct rows *phases) {
     struct flat flat = flat_begin(out, profile, style);
-    dress_for_marks(&flat, "Phase");
+    choose_mark_columns(&flat, "Phase");
     add_table(&flat, phases->list.items, phases->list.count);
     flat_end(&flat);
 }

@@ -50,7 +50,7 @@ struct probe_cost *probe_costs(const struct profile *profile) {
     add_cost_of_subtrees(profile, costs);
     for (size_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
-        /* An estimate repeats its samples' inner half for every call. */
+        /* Half a probe is inside each sampled duration, so an estimate has it for every call. */
         double own_ns = profile->probe_ns * (double)function->durations.count / 2;
         double self_ns = costs[i].self_ns + own_ns + function->upkeep_ns,
                total_ns = costs[i].total_ns;

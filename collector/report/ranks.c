@@ -1,7 +1,7 @@
 #include "collector/report/ranks.h"
 
+#include "collector/analysis/process_order.h"
 #include "collector/analysis/subtotal_sums.h"
-#include "collector/report/process_order.h"
 
 #include <strings.h>
 #include <sys/param.h>
@@ -18,7 +18,7 @@ struct survey {
     const struct process *earliest;
     struct ranks ranks;
     struct attendance *attendances;
-    struct thread_lists threads;
+    struct groups threads;
     struct subtotal_sums sums;
     bool waits_are_timed;
 };
@@ -65,9 +65,8 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
             rank.wall_ns += stop_ns - MAX(start_ns, rank.end_ns);
             rank.end_ns = stop_ns;
         }
-        for (uint32_t i = survey->threads.firsts[processes[used]]; i != NONE;
-             i = survey->threads.nexts[i])
-            subtotal_sums_add(&survey->sums, &profile->threads.items[i]);
+        EACH_IN_GROUP (thread, survey->threads, processes[used])
+            subtotal_sums_add(&survey->sums, &profile->threads.items[thread->id]);
     }
     rank.busy_ns = rank.wall_ns;
     ARRAY_EACH (subtotal, survey->sums.subtotals)
@@ -91,7 +90,7 @@ static void finish_spreads(struct survey *survey) {
     }
 }
 
-/* How far the rank that ran longest is ahead of the mean. A lead from an early start is none. */
+/* How much longer than the mean the slowest rank ran. Having started earlier does not count. */
 static double lead_in_wall_time(const struct ranks *ranks) {
     double last_ns = 0, mean_end_ns = 0, lead_ns = ranks->slowest->busy_ns - ranks->mean_busy_ns;
     ARRAY_EACH (rank, ranks->all) {
@@ -101,8 +100,9 @@ static double lead_in_wall_time(const struct ranks *ranks) {
     return MIN(last_ns - mean_end_ns, lead_ns);
 }
 
-/* Ranks that wait for each other end together. Where the waits were not timed, the function that is
- * furthest above its mean tells more, unless it spans the run, waits included, as main does. */
+/* Ranks that wait for each other end together. If the waits were not timed, the slowest rank is
+ * better told by the function that is furthest above its mean. A function that spans the whole run,
+ * as main does, includes the waits and is passed over. */
 static void judge_by_functions(struct ranks *ranks, size_t function_count) {
     double lead_ns = lead_in_wall_time(ranks);
     const struct spread *uneven = NULL;
@@ -150,7 +150,7 @@ struct ranks ranks_of(const struct profile *profile) {
     for (size_t i = 0; i < profile->functions.count; i++)
         survey.attendances[i].waits = waits_for_other_ranks(&profile->functions.items[i]);
     survey.earliest = profile_first_process(profile);
-    survey.threads = thread_lists_of(profile);
+    survey.threads = threads_by_process(profile);
     survey.sums = subtotal_sums_for(profile);
 
     uint32_t *order = processes_in_order(profile);
@@ -165,7 +165,7 @@ struct ranks ranks_of(const struct profile *profile) {
 
     mem_free(order);
     mem_free(survey.attendances);
-    thread_lists_free(&survey.threads);
+    groups_free(&survey.threads);
     subtotal_sums_free(&survey.sums);
     return survey.ranks;
 }

@@ -59,8 +59,8 @@ static void weigh(struct duplicates *duplicates) {
     ARRAY_EACH (file, duplicates->files) {
         file->origin_folds = map_get(&folding, file->origin);
         file->weight = file->origin_folds ? map_get(&origins, file->origin) : file->processes;
-        EACH_MEMBER(member, duplicates, file)
-        file->is_stale |= member->progress < map_get(&latest, member->identity);
+        EACH_MEMBER (member, duplicates, file)
+            file->is_stale |= member->progress < map_get(&latest, member->identity);
     }
     map_free(&latest);
     map_free(&origins);
@@ -89,16 +89,16 @@ struct choice {
 
 static const struct input_file *rival_of(const struct choice *choice,
                                          const struct input_file *file) {
-    EACH_MEMBER(member, choice->duplicates, file)
-    if (map_get(&choice->holders, member->identity))
-        return map_get_pointer(&choice->holders, member->identity);
+    EACH_MEMBER (member, choice->duplicates, file)
+        if (map_get(&choice->holders, member->identity))
+            return map_get_pointer(&choice->holders, member->identity);
     return NULL;
 }
 
 static void take(struct choice *choice, struct input_file *file) {
     file->is_taken = true;
     map_put(&choice->sources, file->origin, true);
-    EACH_MEMBER(member, choice->duplicates, file) {
+    EACH_MEMBER (member, choice->duplicates, file) {
         map_put(&choice->holders, member->identity, (uintptr_t)file);
         map_put(&choice->progress, member->identity, member->progress);
     }
@@ -107,9 +107,9 @@ static void take(struct choice *choice, struct input_file *file) {
 /* Whether the files that are taken hold all that this one does. A folded record does not list all
  * its processes, so two copies of a run that has one can never be mixed. */
 static bool is_covered(const struct choice *choice, const struct input_file *file) {
-    EACH_MEMBER(member, choice->duplicates, file)
-    if (map_get(&choice->progress, member->identity) < member->progress)
-        return false;
+    EACH_MEMBER (member, choice->duplicates, file)
+        if (map_get(&choice->progress, member->identity) < member->progress)
+            return false;
     const struct input_file *rival = rival_of(choice, file);
     return rival->origin == file->origin || !map_get(&choice->sources, file->origin) ||
            !(rival->origin_folds || file->origin_folds);

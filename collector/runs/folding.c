@@ -1,7 +1,7 @@
 #include "collector/runs/folding.h"
 
+#include "collector/analysis/pooling.h"
 #include "collector/profile/profile_file.h"
-#include "collector/report/pooling.h"
 #include "collector/runs/image_file.h"
 #include "collector/runs/run_folder.h"
 #include "lib/base/files.h"

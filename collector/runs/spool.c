@@ -20,8 +20,7 @@ static struct path spool_of(uint64_t key, uid_t user, bool awaited) {
                        awaited ? AWAITED : "");
 }
 
-/* The key in a spool's name. 0 unless it is a folder, no link, and owned by the user in its name.
- */
+/* The key in a spool's name. 0 unless it is a real folder of the user whom its name gives. */
 static uint64_t key_of(const char *folder) {
     uint64_t key = strtoull(path_name(folder) + strlen(TMPFS_PREFIX), NULL, 16);
     struct stat status;

@@ -28,7 +28,7 @@ struct pattern_index {
     struct rule *exact, *globs; /* lists, through `older` */
     struct rule *by_name;
     struct buffer demangled;
-    size_t leading_matched; /* so many patterns, from the first, are known to have their flag */
+    size_t leading_matched; /* the patterns before this index are known to have matched */
 };
 
 struct candidate {
@@ -162,7 +162,7 @@ static bool apply(struct patterns *patterns, const struct rule *rule,
     return true;
 }
 
-/* Once a name has matched, only the patterns that still lack their flag are worth trying. */
+/* Once a name has matched, only the patterns that have matched nothing yet are worth trying. */
 static bool match_name(struct patterns *patterns, const char *name,
                        const struct candidate *candidate, bool matched) {
     struct rule *rule;

@@ -15,7 +15,7 @@ struct pattern {
 struct patterns {
     ARRAY(struct pattern) list;
     bool wildcards_mean_program; /* PHPROF_PATCH's rule for patterns without MODULE; set it first */
-    bool needs_files;            /* one may mean a name that only its module's file can confirm */
+    bool needs_files;            /* some pattern can be matched only with the module's ELF file */
     struct pattern_index *index;
 };
 

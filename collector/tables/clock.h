@@ -1,4 +1,4 @@
-/* The wall clock that goes with a recording clock. It dates starts, ends and directives. */
+/* The wall clock that goes with a recording clock. It gives starts, ends and directives a time. */
 #pragma once
 
 #include "collector/profile/kinds.h"

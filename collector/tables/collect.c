@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Honest tables are read a few times over at most, their shared names included. */
+/* Collecting reads each byte a few times at most. More than this means that the tables loop. */
 enum { MOST_READINGS = 16 };
 
 static const char *copy_text(struct profile *profile, const char *field, size_t size) {
@@ -120,7 +120,7 @@ static void add_threads(struct tables_view *view) {
     map_free(&threads);
 }
 
-/* Calls that were only counted stand at the top of the tree, and in no thread. */
+/* Calls that were only counted become roots of the tree, and belong to no thread. */
 static void add_counts(struct tables_view *view) {
     struct profile *profile = view->profile;
     EACH_LISTED (view, struct count_entry, count, view->header->counts) {

@@ -1,5 +1,5 @@
 /* Sampled callees can add up to more than their caller, or a sampled caller to less than its timed
- * callees. What was measured stands, and the estimates give way, so that the tree still adds up. */
+ * callees. The estimates are then adjusted so that the tree adds up; measured times are kept. */
 #include "collector/tables/lane_sums.h"
 
 #include <sys/param.h>
@@ -30,7 +30,7 @@ static void add_up(const struct lane_sums *sums, struct extent *extents) {
     }
 }
 
-static void share_out(const struct lane_sums *sums, struct extent *extents) {
+static void distribute(const struct lane_sums *sums, struct extent *extents) {
     for (size_t i = 0; i < sums->edges.count; i++) {
         if (!is_context(sums, i))
             continue;
@@ -47,14 +47,15 @@ static void share_out(const struct lane_sums *sums, struct extent *extents) {
 void fit_estimates(struct lane_sums *sums) {
     struct extent *extents = mem_zeroed(sums->edges.count, sizeof *extents);
     add_up(sums, extents);
-    share_out(sums, extents);
+    distribute(sums, extents);
     for (size_t i = 0; i < sums->edges.count; i++) {
         struct edge_sums *context = &sums->edges.items[i];
         if (!is_context(sums, i))
             continue;
         context->self_ticks = MAX(extents[i].fitted - extents[i].callees_fitted, 0);
-        if (context->part != NONE && !context->edge.nested)
-            sums->parts.items[context->part].total_ticks += extents[i].fitted - extents[i].recorded;
+        if (context->subtotal != NONE && !context->edge.nested)
+            sums->subtotals.items[context->subtotal].total_ticks +=
+                extents[i].fitted - extents[i].recorded;
     }
     mem_free(extents);
 }

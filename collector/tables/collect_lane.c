@@ -11,23 +11,24 @@ uint32_t edge_index(const struct lane_sums *sums, table_ref ref) {
     return (uint32_t)(map_get(&sums->edge_by_ref, ref) - 1);
 }
 
-static uint32_t part_for(struct lane_sums *sums, table_ref function, table_ref phase) {
-    uint64_t key = (uint64_t)function << 32 | phase, known = map_get(&sums->part_by_function, key);
+static uint32_t subtotal_for(struct lane_sums *sums, table_ref function, table_ref phase) {
+    uint64_t key = (uint64_t)function << 32 | phase,
+             known = map_get(&sums->subtotal_by_function, key);
     if (known)
         return (uint32_t)(known - 1);
     uint32_t row = view_function(sums->view, function, phase);
     if (row == NONE)
         return NONE;
-    ARRAY_PUSH(sums->parts, (struct part){.function = row});
-    map_put(&sums->part_by_function, key, sums->parts.count);
-    return (uint32_t)sums->parts.count - 1;
+    ARRAY_PUSH(sums->subtotals, (struct lane_subtotal){.function = row});
+    map_put(&sums->subtotal_by_function, key, sums->subtotals.count);
+    return (uint32_t)sums->subtotals.count - 1;
 }
 
 static void read_edges(struct lane_sums *sums) {
     const struct edge *edge;
     for (table_ref ref = sums->lane->edges;
          (edge = VIEW_AT(sums->view, struct edge, ref)) && view_spend(sums->view, sizeof *edge);) {
-        struct edge_sums read = {.edge = *edge, .part = NONE, .node = NONE, .site = NONE};
+        struct edge_sums read = {.edge = *edge, .subtotal = NONE, .node = NONE, .site = NONE};
         const struct call_entry *call = VIEW_AT(sums->view, struct call_entry, read.edge.call);
         if (call)
             read.call = *call;
@@ -47,13 +48,13 @@ static void read_edges(struct lane_sums *sums) {
     }
 }
 
-struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge) {
-    if (edge->part == NONE && edge->parent != NONE)
-        edge->part = part_for(sums, edge->call.function, edge->phase);
-    return edge->part == NONE ? NULL : &sums->parts.items[edge->part];
+struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums *edge) {
+    if (edge->subtotal == NONE && edge->parent != NONE)
+        edge->subtotal = subtotal_for(sums, edge->call.function, edge->phase);
+    return edge->subtotal == NONE ? NULL : &sums->subtotals.items[edge->subtotal];
 }
 
-/* Calls since an edge's last sample have no timed call to stand for them yet. */
+/* The calls since an edge's last sample are in no estimate yet, so they get the edge's mean. */
 static void add_unsampled_calls(struct edge_sums *edge) {
     uint64_t pending = ticks_between(edge->edge.skips_left, edge->edge.skips);
     if (!pending || pending >= edge->edge.calls)
@@ -73,9 +74,9 @@ static uint32_t node_of(struct lane_sums *sums, uint32_t context) {
     uint32_t node = edges[context].node;
     while (path.count) {
         struct edge_sums *edge = &edges[path.items[--path.count]];
-        const struct part *part = part_of_edge(sums, edge);
-        if (part)
-            node = profile_node(sums->view->profile, node, part->function);
+        const struct lane_subtotal *subtotal = subtotal_of_edge(sums, edge);
+        if (subtotal)
+            node = profile_node(sums->view->profile, node, subtotal->function);
         edge->node = node;
     }
     mem_free(path.items);
@@ -84,16 +85,16 @@ static uint32_t node_of(struct lane_sums *sums, uint32_t context) {
 
 static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
     struct profile *profile = sums->view->profile;
-    if ((!edge->edge.calls && edge->ticks == 0) || !part_of_edge(sums, edge))
+    if ((!edge->edge.calls && edge->ticks == 0) || !subtotal_of_edge(sums, edge))
         return;
     struct edge_sums *parent = &sums->edges.items[edge->parent];
-    const struct part *calling = part_of_edge(sums, parent);
+    const struct lane_subtotal *calling = subtotal_of_edge(sums, parent);
     uint32_t caller = calling ? calling->function : NONE, node = node_of(sums, edge->context);
-    struct part *part = &sums->parts.items[edge->part];
+    struct lane_subtotal *subtotal = &sums->subtotals.items[edge->subtotal];
     add_unsampled_calls(edge);
     if (!edge->edge.nested)
-        part->total_ticks += edge->ticks;
-    part->calls += edge->edge.calls;
+        subtotal->total_ticks += edge->ticks;
+    subtotal->calls += edge->edge.calls;
     sums->edges.items[edge->context].self_ticks += edge->ticks;
     parent->self_ticks -= edge->ticks;
     if (node != NONE)
@@ -101,7 +102,7 @@ static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
 
     if (edge->call.site.module)
         edge->site = view_site(sums->view, edge->call.site, edge->call.inlined);
-    uint32_t call = profile_call(profile, caller, part->function, edge->site);
+    uint32_t call = profile_call(profile, caller, subtotal->function, edge->site);
     profile->calls.items[call].calls += edge->edge.calls;
     double ns = MAX(edge->ticks, 0) * sums->view->ns_per_tick;
     /* A collapsed edge is marked nested only to keep it out of the total. */
@@ -112,9 +113,9 @@ static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
 }
 
 static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
-    if (context->self_ticks <= 0 || context->node == NONE || context->part == NONE)
+    if (context->self_ticks <= 0 || context->node == NONE || context->subtotal == NONE)
         return;
-    sums->parts.items[context->part].self_ticks += context->self_ticks;
+    sums->subtotals.items[context->subtotal].self_ticks += context->self_ticks;
     sums->view->profile->nodes.items[context->node].self_ns +=
         context->self_ticks * sums->view->ns_per_tick;
 }
@@ -147,14 +148,15 @@ static void add_tallies(struct lane_sums *sums) {
         if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
             !tally.ran)
             continue;
-        uint32_t index = part_for(sums, tally.function, tally.phase);
+        uint32_t index = subtotal_for(sums, tally.function, tally.phase);
         if (index == NONE)
             continue;
-        uint32_t function = sums->parts.items[index].function;
+        uint32_t function = sums->subtotals.items[index].function;
         tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
-        sums->parts.items[index].total_ticks += (double)tally.collapsed_ticks + (double)tally.ran;
-        sums->parts.items[index].calls += tally.starts;
-        sums->parts.items[index].accounted_calls +=
+        sums->subtotals.items[index].total_ticks +=
+            (double)tally.collapsed_ticks + (double)tally.ran;
+        sums->subtotals.items[index].calls += tally.starts;
+        sums->subtotals.items[index].accounted_calls +=
             collect_durations(sums->view, &tally, sums->lane->pending, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
             if (tally.slowest[i].tid)
@@ -162,22 +164,22 @@ static void add_tallies(struct lane_sums *sums) {
     }
 }
 
-static void add_part(struct lane_sums *sums, const struct part *part) {
+static void add_subtotal(struct lane_sums *sums, const struct lane_subtotal *subtotal) {
     struct profile *profile = sums->view->profile;
-    struct function *function = &profile->functions.items[part->function];
-    double total = MAX(part->total_ticks, 0);
-    double self = MIN(part->self_ticks, total);
-    struct subtotal subtotal = {part->function, part->calls, total * sums->view->ns_per_tick,
-                                self * sums->view->ns_per_tick};
-    function->calls += subtotal.calls;
+    struct function *function = &profile->functions.items[subtotal->function];
+    double total = MAX(subtotal->total_ticks, 0);
+    double self = MIN(subtotal->self_ticks, total);
+    struct subtotal in_ns = {subtotal->function, subtotal->calls, total * sums->view->ns_per_tick,
+                             self * sums->view->ns_per_tick};
+    function->calls += in_ns.calls;
     if (!kind_is_mark(function->kind) && !function->estimated)
-        function->untimed_calls += ticks_between(part->accounted_calls, part->calls);
+        function->untimed_calls += ticks_between(subtotal->accounted_calls, subtotal->calls);
     /* A running thread makes more calls between the reading of its edges and of its tallies. */
     if (function->durations.timed > function->calls && function->calls)
         function->durations.timed = function->calls;
-    function->total_ns += subtotal.total_ns;
-    function->self_ns += subtotal.self_ns;
-    thread_add_subtotal(&profile->threads.items[sums->thread], &subtotal);
+    function->total_ns += in_ns.total_ns;
+    function->self_ns += in_ns.self_ns;
+    thread_add_subtotal(&profile->threads.items[sums->thread], &in_ns);
 }
 
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread) {
@@ -191,12 +193,12 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
     ARRAY_EACH (edge, sums.edges)
         add_self_time(&sums, edge);
     add_tallies(&sums);
-    ARRAY_EACH (part, sums.parts)
-        add_part(&sums, part);
+    ARRAY_EACH (subtotal, sums.subtotals)
+        add_subtotal(&sums, subtotal);
     mem_free(sums.edges.items);
-    mem_free(sums.parts.items);
+    mem_free(sums.subtotals.items);
     map_free(&sums.edge_by_ref);
-    map_free(&sums.part_by_function);
+    map_free(&sums.subtotal_by_function);
 }
 
 /* NOLINTEND(clang-analyzer-core.NullDereference) */

@@ -9,6 +9,19 @@ static bool has_exited(const struct tables_view *view) {
     return view->header->ending == ENDING_EXITED || view->header->ending == ENDING_REPLACED;
 }
 
+static void add_slow_run(struct tables_view *view, uint32_t function, uint32_t thread,
+                         const struct slow_entry *run) {
+    function_add_slow_call(&view->profile->functions.items[function],
+                           &(struct slow_call){
+                               .duration_ns = (double)run->ticks * view->ns_per_tick,
+                               .start_ns = view_since_start_ns(view, run->wall_start),
+                               .thread = thread,
+                               .tid = run->tid,
+                               .node = NONE,
+                               .site = NONE,
+                           });
+}
+
 static void add_last_run(struct tables_view *view, uint32_t function, uint32_t thread, uint32_t tid,
                          uint64_t ticks) {
     struct function *row = &view->profile->functions.items[function];
@@ -17,14 +30,8 @@ static void add_last_run(struct tables_view *view, uint32_t function, uint32_t t
     durations_add_bucket(&run, ns, 1);
     durations_merge(&row->durations, &run);
     durations_free(&run);
-    function_add_slow_call(row, &(struct slow_call){
-                                    .duration_ns = ns,
-                                    .start_ns = view_since_start_ns(view, view->ended_at - ticks),
-                                    .thread = thread,
-                                    .tid = tid,
-                                    .node = NONE,
-                                    .site = NONE,
-                                });
+    add_slow_run(view, function, thread,
+                 &(struct slow_entry){ticks, view->ended_at - ticks, .tid = tid});
 }
 
 static void note_unstopped(struct profile *profile, uint32_t function) {
@@ -57,14 +64,7 @@ static void add_ended_runs(struct tables_view *view, const struct phase_entry *e
     collect_durations(view, &entry->tally, 0, function);
     for (const struct slow_entry *run = entry->tally.slowest;
          run < entry->tally.slowest + SLOWEST_KEPT && run->tid; run++)
-        function_add_slow_call(row, &(struct slow_call){
-                                        .duration_ns = (double)run->ticks * view->ns_per_tick,
-                                        .start_ns = view_since_start_ns(view, run->wall_start),
-                                        .thread = NONE,
-                                        .tid = run->tid,
-                                        .node = NONE,
-                                        .site = NONE,
-                                    });
+        add_slow_run(view, function, NONE, run);
 }
 
 static void add_phase(struct tables_view *view, const struct phase_entry *entry) {

@@ -2,7 +2,7 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/lane_sums.h"
 
-/* The lane's frames above the root, or none if the thread is just moving them. */
+/* The lane's frames above the root. NULL while the thread is moving them to a larger block. */
 static const struct frame *open_frames(struct tables_view *view, const struct lane *lane,
                                        size_t *count) {
     uintptr_t bottom = (uintptr_t)lane->bottom,
@@ -27,7 +27,8 @@ uint64_t lane_last_event(struct tables_view *view, const struct lane *lane) {
     return start > lane->last_event ? start : lane->last_event;
 }
 
-/* To when open calls have run, as their frames reckon: not through pauses yet to be taken out. */
+/* The time at which open calls are cut off. A thread moves its frames' starts past a pause only at
+ * its next event, so the pauses that it has not seen yet are subtracted here. */
 uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane) {
     if (view->header->clock == CLOCK_CPU)
         return lane_last_event(view, lane);
@@ -62,8 +63,8 @@ void add_timeline(struct lane_sums *sums) {
         uint32_t edge = edge_index(sums, event.edge);
         if (edge == NONE || sums->lane->timeline_count - i >= lane.timeline_size)
             continue;
-        const struct part *part = part_of_edge(sums, &sums->edges.items[edge]);
-        add_event(sums, part ? part->function : NONE, event.tid, event.start, event.ticks);
+        const struct lane_subtotal *subtotal = subtotal_of_edge(sums, &sums->edges.items[edge]);
+        add_event(sums, subtotal ? subtotal->function : NONE, event.tid, event.start, event.ticks);
     }
 }
 
@@ -76,28 +77,30 @@ void add_open_calls(struct lane_sums *sums) {
     for (size_t i = 0; i < count; context = edge_index(sums, frames[i++].context)) {
         struct frame frame = frames[i];
         uint32_t index = edge_index(sums, frame.edge);
-        struct part *part = index == NONE ? NULL : part_of_edge(sums, &sums->edges.items[index]);
-        if (!part)
+        struct lane_subtotal *subtotal =
+            index == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[index]);
+        if (!subtotal)
             continue;
         bool moved = frame.key & FRAME_DETAILED && frame.origin != frame.edge;
         uint32_t origin = moved ? edge_index(sums, frame.origin) : index;
         if (frame.key & FRAME_UNTIMED) {
-            part->accounted_calls++;
+            subtotal->accounted_calls++;
             continue;
         }
         double ticks = (double)ticks_between(frame_start(sums->lane, &frame), end);
         sums->edges.items[index].ticks += ticks;
         if (frame.key & FRAME_COLLAPSED && !(frame.key & FRAME_NESTED))
-            part->total_ticks += ticks;
+            subtotal->total_ticks += ticks;
         if (frame.key & FRAME_COLLAPSED && context != NONE)
             sums->edges.items[context].self_ticks -= ticks;
         uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start - lag;
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
         until -= lag;
         if (sums->lane->timeline)
-            add_event(sums, part->function, sums->lane->tid, began, ticks_between(began, until));
-        part = origin == NONE ? NULL : part_of_edge(sums, &sums->edges.items[origin]);
-        if (part)
-            part->accounted_calls++;
+            add_event(sums, subtotal->function, sums->lane->tid, began,
+                      ticks_between(began, until));
+        subtotal = origin == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[origin]);
+        if (subtotal)
+            subtotal->accounted_calls++;
     }
 }

@@ -6,7 +6,7 @@
 struct edge_sums {
     struct edge edge; /* copied, since the thread may go on */
     struct call_entry call;
-    uint32_t part; /* or NONE, for roots and excluded functions */
+    uint32_t subtotal; /* or NONE, for roots and excluded functions */
     uint32_t node, site;
     uint32_t context, parent; /* indexes of edge_sums, or NONE */
     table_ref phase;
@@ -15,8 +15,8 @@ struct edge_sums {
     bool estimated;
 };
 
-/* One function's part in the lane. */
-struct part {
+/* One function's figures in this lane. */
+struct lane_subtotal {
     uint32_t function;
     uint64_t calls;
     uint64_t accounted_calls; /* those that have a duration, or are open */
@@ -28,12 +28,13 @@ struct lane_sums {
     const struct lane *lane;
     uint32_t thread;
     ARRAY(struct edge_sums) edges;
-    ARRAY(struct part) parts;
-    struct map edge_by_ref, part_by_function; /* indexes, plus one */
+    ARRAY(struct lane_subtotal) subtotals;
+    struct map edge_by_ref, subtotal_by_function; /* indexes, plus one */
 };
 
-uint32_t edge_index(const struct lane_sums *sums, table_ref ref);          /* or NONE */
-struct part *part_of_edge(struct lane_sums *sums, struct edge_sums *edge); /* or NULL */
+/* NONE and NULL where there is none. */
+uint32_t edge_index(const struct lane_sums *sums, table_ref ref);
+struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums *edge);
 
 /* collect_stack.c */
 uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane);

@@ -8,8 +8,7 @@
 /* Strings are zero-terminated and referred to by table_ref, like everything else. */
 struct module_entry {
     table_ref path, build_id;
-    uint32_t
-        unloaded; /* the count of unloads when it last went, so that threads drop its addresses */
+    uint32_t unloaded; /* the number of its last unload, so that threads drop its addresses */
 };
 
 struct function_entry {
@@ -24,7 +23,7 @@ struct function_entry {
 struct count_entry {
     uint64_t calls;
     table_ref next, function, phase;
-    uint32_t resets; /* the count is void until this is the header's */
+    uint32_t resets; /* `calls` counts only if this equals the header's */
 };
 
 struct place {
@@ -93,7 +92,7 @@ struct tally {
 
     table_ref function, phase, next;
     uint64_t unbinned;        /* calls whose row had no room */
-    uint64_t collapsed_ticks; /* what its edges lack of its total, since contexts collapsed */
+    uint64_t collapsed_ticks; /* its time that is in no edge, because contexts were collapsed */
     uint32_t has_callees;
 
     /* For sampling, where a timed call with weight w also stands for w - 1 others. */
@@ -121,7 +120,7 @@ struct phase_entry {
     struct tally tally;       /* `starts` leaves out the open run */
     struct memory_use memory; /* of the ended runs */
     struct memory_use latest; /* of the open run, when last measured */
-    uint32_t resets;          /* the ended runs are void until this is the header's */
+    uint32_t resets;          /* the ended runs count only if this equals the header's */
     table_ref next;
 };
 
@@ -142,7 +141,7 @@ struct edge {
     uint8_t skips, skips_left; /* calls left untimed between two samples */
     uint8_t epoch;             /* roughly when it was last used */
     uint32_t nested : 1;       /* the function is open already, so this adds nothing to its total */
-    uint32_t stub : 23; /* 0 unless it is diverted, from a site that can be given a return stub */
+    uint32_t stub : 23; /* the site's return stub; 0 for a hook, or a site that cannot have one */
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 
@@ -154,13 +153,13 @@ _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 #define FRAME_DETAILED (1ULL << 59)
 #define FRAME_COLLAPSED (1ULL << 58) /* its edge hangs from the root, for lack of room */
 #define FRAME_NESTED (1ULL << 57)    /* collapsed, in a function that is open already */
-#define FRAME_SHIFTED (1ULL << 56)   /* its start is less the lane's upkeep: use frame_start */
+#define FRAME_SHIFTED (1ULL << 56)   /* the lane's upkeep is subtracted: use frame_start */
 #define FRAME_ADDRESS ((1ULL << 56) - 1)
 
 /* An open call. */
 struct frame {
     uintptr_t key, stack_pointer;
-    uint64_t start; /* from when its edge and tally are owed time */
+    uint64_t start; /* the time from here on is not yet in its edge and tally */
     table_ref edge, context;
 
     /* Only with FRAME_DETAILED: for samples, and calls that outlast a pause, phase or caller. */
@@ -190,7 +189,7 @@ struct lane {
     uint64_t pending;
 
     uint64_t sampling_mask; /* see fast_begin */
-    uint64_t nowhere;       /* what is pending when no call is */
+    uint64_t nowhere;       /* `pending` refers to this when there is no such call */
     struct tables_header *tables;
     struct frame *bottom; /* stands for the root; the calls are above it */
     struct lane_state *state;
@@ -198,8 +197,8 @@ struct lane {
     table_ref next, edges, tallies; /* edges are listed oldest first */
     table_ref owner;                /* for a signal handler's lane, the lane that it found in use */
 
-    uint32_t resets;       /* its figures are void until this is the header's */
-    uint64_t paused_ticks; /* how much of the pauses its frames have been moved by */
+    uint32_t resets;       /* its figures count only if this equals the header's */
+    uint64_t paused_ticks; /* the length of the pauses that its frames' starts already skip */
 
     uint64_t upkeep_ticks; /* the library's own slow work, which is in no call's time */
     table_ref timeline;

@@ -34,7 +34,8 @@ enum shortage {
     SHORTAGE_CLOCK = 4,   /* the program forbade itself to read the clock */
 };
 
-/* Where the tables leave their file. Changed as one word, and fixed once it has a segment. */
+/* Where the file ends and the segment begins. It is written as one word, and never changes again
+ * once there is a segment. */
 struct spill {
     _Alignas(uint64_t) uint32_t file_units; /* how much of the file has pages */
     uint32_t segment; /* the id of the System V segment that has the rest, plus one; or 0 */
@@ -84,7 +85,7 @@ struct tables_header {
     uint64_t file_size; /* 0 for a file that grows */
     struct spill spill;
 
-    /* Last, so that as a rule all that is set lies in one page. */
+    /* These come last, so that the used part of the header usually fits in one page. */
     char program[PATH_MAX / 2];
     char run[PATH_MAX]; /* the run's folder */
 };

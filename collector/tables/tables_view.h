@@ -20,7 +20,7 @@ struct tables_view {
 const void *view_at(struct tables_view *view, table_ref ref, size_t size, size_t alignment);
 #define VIEW_AT(view, type, ref) ((const type *)view_at(view, ref, sizeof(type), _Alignof(type)))
 
-/* Accounts for reading `bytes` more; false once more was read than honest tables would need. */
+/* Accounts for reading `bytes` more; false once more was read than undamaged tables would need. */
 bool view_spend(struct tables_view *view, size_t bytes);
 
 #define EACH_LISTED(view, type, item, head)                                                        \

@@ -1,5 +1,5 @@
+#include "collector/analysis/process_order.h"
 #include "collector/report/envelope.h"
-#include "collector/report/process_order.h"
 #include "collector/report/ranks.h"
 #include "lib/base/files.h"
 #include "tools/phprof/views/subtotals.h"
@@ -59,19 +59,19 @@ static struct line *sum_processes(const struct view *view) {
     const struct profile *profile = view->profile;
     struct line *lines = mem_zeroed(profile->processes.count, sizeof *lines);
     uint32_t *order = processes_in_order(profile);
-    struct thread_lists lists = thread_lists_of(profile);
+    struct groups groups = threads_by_process(profile);
     struct subtotal_sums sums = subtotal_sums_for(profile);
     for (size_t p = 0; p < profile->processes.count; p++) {
         lines[p].process = &profile->processes.items[order[p]];
-        for (uint32_t i = lists.firsts[order[p]]; i != NONE; i = lists.nexts[i]) {
-            subtotal_sums_add(&sums, &profile->threads.items[i]);
-            lines[p].threads += profile->threads.items[i].threads;
+        EACH_IN_GROUP (thread, groups, order[p]) {
+            subtotal_sums_add(&sums, &profile->threads.items[thread->id]);
+            lines[p].threads += profile->threads.items[thread->id].threads;
         }
         lines[p].usage = usage_of(profile, view->selection.chosen, &sums);
         subtotal_sums_clear(&sums);
     }
     mem_free(order);
-    thread_lists_free(&lists);
+    groups_free(&groups);
     subtotal_sums_free(&sums);
     return lines;
 }

@@ -1,5 +1,5 @@
+#include "collector/analysis/process_order.h"
 #include "collector/report/envelope.h"
-#include "collector/report/process_order.h"
 #include "tools/phprof/views/subtotals.h"
 
 #include <math.h>
@@ -140,16 +140,16 @@ void view_threads(struct view *view) {
     }
     threads.table = table_begin(&view->out, &view->style, threads.columns, COLUMNS);
     uint32_t *processes = processes_in_order(profile);
-    struct thread_lists lists = thread_lists_of(profile);
+    struct groups groups = threads_by_process(profile);
     for (size_t p = 0; p < profile->processes.count; p++)
-        for (uint32_t i = lists.firsts[processes[p]]; i != NONE; i = lists.nexts[i])
-            add_thread(&threads, &profile->threads.items[i]);
+        EACH_IN_GROUP (thread, groups, processes[p])
+            add_thread(&threads, &profile->threads.items[thread->id]);
     view_end_table(view, &threads.table, "There are no calls to show.");
     report_omitted(&view->out, &view->style, threads.omitted, "row", "rows");
 
     mem_free(processes);
     mem_free(threads.rows.list.items);
-    thread_lists_free(&lists);
+    groups_free(&groups);
     subtotal_sums_free(&threads.sums);
     buffer_free(&threads.text);
 }

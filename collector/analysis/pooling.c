@@ -1,4 +1,4 @@
-#include "collector/report/pooling.h"
+#include "collector/analysis/pooling.h"
 
 #include "collector/analysis/subtotal_sums.h"
 
@@ -79,7 +79,7 @@ static void move_to_pool(const struct pooling *pooling, uint32_t *thread, double
                                   &pooling->pools.processes.items[*thread]);
 }
 
-/* Notes go only from the list, not from its index, so the profile can take no further ones. */
+/* The notes' index is not updated, so no note may be added to the profile afterwards. */
 static void limit_details(struct profile *profile) {
     if (profile->events.count > EVENTS_KEPT) {
         profile_note(profile, "the timeline leaves out a call of a folded process",

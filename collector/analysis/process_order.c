@@ -1,21 +1,12 @@
-#include "collector/report/process_order.h"
+#include "collector/analysis/process_order.h"
 
-struct thread_lists thread_lists_of(const struct profile *profile) {
-    struct thread_lists lists = {mem_zeroed(profile->processes.count, sizeof(uint32_t)),
-                                 mem_zeroed(profile->threads.count, sizeof(uint32_t))};
-    for (size_t i = 0; i < profile->processes.count; i++)
-        lists.firsts[i] = NONE;
-    for (uint32_t i = (uint32_t)profile->threads.count; i--;) {
-        uint32_t *first = &lists.firsts[profile->threads.items[i].process];
-        lists.nexts[i] = *first;
-        *first = i;
-    }
-    return lists;
-}
-
-void thread_lists_free(struct thread_lists *lists) {
-    mem_free(lists->firsts);
-    mem_free(lists->nexts);
+struct groups threads_by_process(const struct profile *profile) {
+    uint32_t *owners = mem_zeroed(profile->threads.count, sizeof *owners);
+    for (size_t i = 0; i < profile->threads.count; i++)
+        owners[i] = profile->threads.items[i].process;
+    struct groups groups = groups_of(owners, profile->threads.count, profile->processes.count);
+    mem_free(owners);
+    return groups;
 }
 
 static int by_rank_and_start(const void *first, const void *second, void *context) {

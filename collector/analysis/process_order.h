@@ -1,0 +1,10 @@
+/* The order in which views go through a profile's processes and threads. */
+#pragma once
+
+#include "collector/analysis/groups.h"
+
+/* A group for each process, with the indexes of its threads. */
+struct groups threads_by_process(const struct profile *profile);
+
+/* The processes' indexes by rank, and then by start. The caller frees them. */
+uint32_t *processes_in_order(const struct profile *profile);
