@@ -159,7 +159,7 @@ static void reset_run(struct steering *steering, const struct tables_file *named
         set_aside_ended(steering);
 }
 
-/* The second look is for a child that was being forked, and may not read the run's folder. */
+/* The second pass catches a child that was being forked, and that cannot read the run's folder. */
 static void pause_or_resume_run(struct steering *steering, const struct tables_file *named) {
     steering->standing = directive_make(steering->directive == PAUSE);
     if (!steering->run.identity || !directive_write(&steering->run, steering->standing))

@@ -26,15 +26,13 @@ static void refuse_output_in_input(const struct input *input) {
     const char *output = input->output;
     if (!ends_with(output, PROFILE_ENDING) && !ends_with(output, TABLES_ENDING))
         return;
-    struct buffer folder = {0};
-    buffer_printf(&folder, "%.*s.", (int)(path_name(output) - output), output);
+    struct path folder = path_printf("%.*s.", (int)(path_name(output) - output), output);
     for (size_t i = 0; i < MAX(input->path_count, 1); i++) {
         char *run = input_newest_run(input->paths[i]);
-        if (file_identity(run) == file_identity(folder.bytes))
+        if (file_identity(run) == file_identity(folder.text))
             fail("cannot write into %s: that run would then hold its processes twice", run);
         mem_free(run);
     }
-    buffer_free(&folder);
 }
 
 static int run_merge(int argc, char **argv) {

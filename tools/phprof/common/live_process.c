@@ -13,10 +13,8 @@
 enum { TRIES = 100, PAUSE_US = 10 * 1000, MOST_GENERATIONS = 16 };
 
 static void read_about(pid_t pid, const char *name, struct buffer *text) {
-    struct buffer path = {0};
-    buffer_printf(&path, "/proc/%d/task/%d/%s", (int)pid, (int)pid, name);
-    file_read(path.bytes, SIZE_MAX, text);
-    buffer_free(&path);
+    struct path path = path_printf("/proc/%d/task/%d/%s", (int)pid, (int)pid, name);
+    file_read(path.text, SIZE_MAX, text);
 }
 
 static bool is_command(pid_t pid) {
@@ -69,14 +67,12 @@ static bool reach(pid_t pid, const char *path, uint64_t identity, struct buffer 
 
 /* Large tables continue in a System V segment. If this is not permitted, only those are missed. */
 static void join_ipc_namespace(pid_t pid) {
-    struct buffer path = {0};
-    buffer_printf(&path, "/proc/%d/ns/ipc", (int)pid);
-    int fd = open(path.bytes, O_RDONLY | O_CLOEXEC);
+    struct path path = path_printf("/proc/%d/ns/ipc", (int)pid);
+    int fd = open(path.text, O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {
         setns(fd, CLONE_NEWIPC);
         close(fd);
     }
-    buffer_free(&path);
 }
 
 static void await_header(pid_t pid, struct live_process *process) {

@@ -9,8 +9,8 @@
 struct writer {
     struct export *export;
     struct label *labels;
-    struct profile graph; /* only its calls, one for each caller and callee */
-    double *self_ns;      /* for each function */
+    struct profile *graph; /* only its calls, one for each caller and callee */
+    double *self_ns;       /* for each function */
     bool *functions_named, *objects_named;
 };
 
@@ -24,8 +24,8 @@ static void add_times(struct writer *writer) {
         if (!node->calls && !(totals[i] > 0))
             continue;
         uint32_t caller = node->parent == NONE ? NONE : profile->nodes.items[node->parent].function;
-        uint32_t index = profile_call(&writer->graph, caller, node->function, NONE);
-        struct call *call = &writer->graph.calls.items[index];
+        uint32_t index = profile_call(writer->graph, caller, node->function, NONE);
+        struct call *call = &writer->graph->calls.items[index];
         call->total_ns += first[i] ? totals[i] : 0;
         call->calls += writer->export->focused ? node->calls : 0;
         writer->self_ns[node->function] += node->self_ns;
@@ -38,8 +38,8 @@ static void add_times(struct writer *writer) {
  * paths, so they cannot be used with --function. */
 static void add_counts(struct writer *writer) {
     ARRAY_EACH (call, writer->export->profile->calls) {
-        uint32_t index = profile_call(&writer->graph, call->caller, call->callee, NONE);
-        writer->graph.calls.items[index].calls += call->calls;
+        uint32_t index = profile_call(writer->graph, call->caller, call->callee, NONE);
+        writer->graph->calls.items[index].calls += call->calls;
     }
 }
 
@@ -72,7 +72,7 @@ static void add_name(struct writer *writer, const char *key, uint32_t function) 
 }
 
 static void add_call(struct writer *writer, uint32_t index) {
-    const struct call *call = &writer->graph.calls.items[index];
+    const struct call *call = &writer->graph->calls.items[index];
     if (module_of(writer, call->callee) != module_of(writer, call->caller))
         add_module(writer, "cob=(", module_of(writer, call->callee));
     add_name(writer, "cfn=(", call->callee);
@@ -86,14 +86,14 @@ static void add_call(struct writer *writer, uint32_t index) {
 /* The first group is untimed code's. A root needs that caller only to carry its count. */
 static struct groups group_by_caller(const struct writer *writer) {
     const struct profile *profile = writer->export->profile;
-    uint32_t *callers = mem_zeroed(writer->graph.calls.count, sizeof *callers);
-    for (size_t i = 0; i < writer->graph.calls.count; i++) {
-        const struct call *call = &writer->graph.calls.items[i];
+    uint32_t *callers = mem_zeroed(writer->graph->calls.count, sizeof *callers);
+    for (size_t i = 0; i < writer->graph->calls.count; i++) {
+        const struct call *call = &writer->graph->calls.items[i];
         bool needless = call->caller == NONE && profile->functions.items[call->callee].calls <= 1;
         callers[i] = needless ? NONE : call->caller + 1;
     }
     struct groups groups =
-        groups_of(callers, writer->graph.calls.count, profile->functions.count + 1);
+        groups_of(callers, writer->graph->calls.count, profile->functions.count + 1);
     mem_free(callers);
     return groups;
 }
@@ -146,6 +146,7 @@ void export_callgrind(struct export *export) {
     struct writer writer = {
         .export = export,
         .labels = labels_of(profile, (struct label_rules){.mark_estimates = true}),
+        .graph = mem_zeroed(1, sizeof(struct profile)),
         .self_ns = mem_zeroed(profile->functions.count, sizeof(double)),
         .functions_named = mem_zeroed(profile->functions.count + 1, sizeof(bool)),
         .objects_named = mem_zeroed(profile->modules.count + 1, sizeof(bool)),
@@ -156,7 +157,8 @@ void export_callgrind(struct export *export) {
     add_header(export);
     add_functions(&writer);
     labels_free(writer.labels, profile);
-    profile_free(&writer.graph);
+    profile_free(writer.graph);
+    mem_free(writer.graph);
     mem_free(writer.self_ns);
     mem_free(writer.functions_named);
     mem_free(writer.objects_named);

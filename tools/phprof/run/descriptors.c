@@ -39,24 +39,19 @@ struct shared_stderr stderr_share(void) {
 }
 
 static bool has_as(const char *process, const char *fd, uint64_t identity) {
-    struct buffer path = {0};
-    buffer_printf(&path, "%s/fd/%s", process, fd);
-    bool same = file_identity(path.bytes) == identity;
-    buffer_free(&path);
-    return same;
+    struct path path = path_printf("%s/fd/%s", process, fd);
+    return file_identity(path.text) == identity;
 }
 
 static bool may_have_open(const char *process, uint64_t identity) {
     if (has_as(process, "2", identity))
         return true;
-    struct buffer folder = {0};
     struct paths names = {0};
-    buffer_printf(&folder, "%s/fd", process);
-    bool found = !folder_list(folder.bytes, &names);
+    struct path folder = path_printf("%s/fd", process);
+    bool found = !folder_list(folder.text, &names);
     ARRAY_EACH (name, names.list)
         found = found || has_as(process, *name, identity);
     paths_free(&names);
-    buffer_free(&folder);
     return found;
 }
 
@@ -83,9 +78,7 @@ void stderr_follow(struct shared_stderr *shared, const char *process) {
 void stderr_regain(const struct shared_stderr *shared) {
     if (shared->way_back < 0)
         return;
-    struct buffer path = {0};
-    buffer_printf(&path, "/proc/self/fd/%d", shared->way_back);
-    replace_stderr(path.bytes);
-    buffer_free(&path);
+    struct path path = path_printf("/proc/self/fd/%d", shared->way_back);
+    replace_stderr(path.text);
     close(shared->way_back);
 }

@@ -21,11 +21,10 @@ struct outcome {
 };
 
 static bool load(const struct outcome *outcome, const char *name, struct profile *profile) {
-    struct buffer path = {0}, bytes = {0}, error = {0};
-    buffer_printf(&path, "%s/%s", outcome->membership->run.folder, name);
-    bool loaded = ends_with(name, PROFILE_ENDING) && file_read(path.bytes, SIZE_MAX, &bytes) &&
+    struct buffer bytes = {0}, error = {0};
+    struct path path = path_printf("%s/%s", outcome->membership->run.folder, name);
+    bool loaded = ends_with(name, PROFILE_ENDING) && file_read(path.text, SIZE_MAX, &bytes) &&
                   profile_decode(bytes.bytes, bytes.size, profile, &error);
-    buffer_free(&path);
     buffer_free(&bytes);
     buffer_free(&error);
     return loaded && profile->processes.count;
@@ -33,14 +32,12 @@ static bool load(const struct outcome *outcome, const char *name, struct profile
 
 /* Readers see the old file or the new one, and pass over hidden names. */
 static void save(const struct outcome *outcome, const char *name, const struct profile *profile) {
-    struct buffer path = {0}, draft = {0}, bytes = {0};
-    buffer_printf(&path, "%s/%s", outcome->membership->run.folder, name);
-    buffer_printf(&draft, "%s/.%s", outcome->membership->run.folder, name);
+    struct buffer bytes = {0};
+    struct path path = path_printf("%s/%s", outcome->membership->run.folder, name);
+    struct path draft = path_printf("%s/.%s", outcome->membership->run.folder, name);
     profile_encode(profile, &bytes);
-    if (!image_write(draft.bytes, &bytes, IMAGE_MODE) || rename(draft.bytes, path.bytes))
-        warn_user("cannot record how the program ended in %s: %s", path.bytes, file_error(errno));
-    buffer_free(&path);
-    buffer_free(&draft);
+    if (!image_write(draft.text, &bytes, IMAGE_MODE) || rename(draft.text, path.text))
+        warn_user("cannot record how the program ended in %s: %s", path.text, file_error(errno));
     buffer_free(&bytes);
 }
 

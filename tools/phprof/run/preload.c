@@ -23,10 +23,8 @@ static char *find_library(void) {
         fail("cannot find this command's own folder: /proc/self/exe: %s", strerror(errno));
     *strrchr(folder, '/') = 0;
     for (size_t i = 0; i < COUNT_OF(places) && !library; i++) {
-        struct buffer path = {0};
-        buffer_printf(&path, "%s/%s/" LIBRARY_NAME, folder, places[i]);
-        library = realpath(path.bytes, NULL);
-        buffer_free(&path);
+        struct path path = path_printf("%s/%s/" LIBRARY_NAME, folder, places[i]);
+        library = realpath(path.text, NULL);
     }
     if (!library)
         fail("cannot find " LIBRARY_NAME " in %s or %s/" LIBRARY_FOLDER, folder, folder);

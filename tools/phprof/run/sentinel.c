@@ -52,16 +52,15 @@ bool signal_take(int number, siginfo_t *signal, int patience_ms) {
 /* The letter that ps shows, but T already while SIGSTOP is on its way. */
 static char state_of(const struct watched *process) {
     static const char state_label[] = "\nState:\t", pending_label[] = "\nShdPnd:\t";
-    struct buffer path = {0}, status = {0};
-    buffer_printf(&path, "%s/status", process->folder);
-    file_read(path.bytes, STATUS_BYTES, &status);
+    struct buffer status = {0};
+    struct path path = path_printf("%s/status", process->folder);
+    file_read(path.text, STATUS_BYTES, &status);
     const char *state = strstr(buffer_text(&status), state_label);
     const char *pending = strstr(buffer_text(&status), pending_label);
     char letter = *(state ? state + strlen(state_label) : "?");
     if (letter != 'Z' && pending &&
         strtoull(pending + strlen(pending_label), NULL, 16) >> (SIGSTOP - 1) & 1)
         letter = 'T';
-    buffer_free(&path);
     buffer_free(&status);
     return letter;
 }
