@@ -25,15 +25,15 @@ struct figure_row {
 
     /* Its value comes from `get` if there is one, else from its field, else it is a percentile. */
     double (*get)(const struct function *);
+    size_t field;        /* in struct function: a double for a time, else a uint64_t */
+    const char *section; /* of the profile file; NULL if the list of functions holds it */
+    double percentile;
     enum merging merging; /* a figure that is not derived has a field */
     bool exact;           /* even where times are estimated */
-    size_t field;         /* in struct function: a double for a time, else a uint64_t */
-    const char *section;  /* of the profile file; NULL if the list of functions holds it */
-    double percentile;
 
     /* Where it is shown. */
-    unsigned spare; /* as in struct column */
-    bool optional;  /* the same */
+    bool optional;  /* as in struct column */
+    unsigned spare; /* the same */
     int in_top;     /* its `spare` there, or ALWAYS; 0 leaves it out */
     int in_diff;    /* its place there, from 1 to FIGURES_IN_DIFF; 0 leaves it out */
     enum page_place in_page;

@@ -326,5 +326,5 @@ bool read_paths(const struct reading *reading, const struct paths *paths) {
 }
 
 bool read_run(const struct reading *reading, const struct run *run) {
-    return read_until_settled(reading, run, NULL);
+    return read_until_settled(reading, run, &(struct paths){0});
 }
