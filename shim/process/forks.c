@@ -2,21 +2,17 @@
 
 #include "shim/detours/role.h"
 #include "shim/process/launches.h"
+#include "shim/process/libc_internals.h"
 #include "shim/process/process.h"
 #include "shim/record/recorder.h"
+#include "shim/runtime/guard.h"
+#include "shim/storage/storage.h"
 
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 static bool kernel_wipes;
-
-/* An emulator that ignores advice accepts nonsense too. */
-void forks_prepare(void) {
-    enum { NO_SUCH_ADVICE = -1 };
-    kernel_wipes = madvise(&wiped, sizeof wiped, MADV_WIPEONFORK) == 0 &&
-                   madvise(&wiped, sizeof wiped, NO_SUCH_ADVICE) != 0;
-}
 
 /* The child may have made calls by now, and so have tables of its own. */
 static void wipe(void) {
@@ -27,21 +23,40 @@ static void wipe(void) {
     wiped.has_no_tables = false;
 }
 
-/* Now, while it still has its parent's privileges and root. */
-void forks_start_child(void) {
-    wipe();
-    recorder_has_tables();
+/* After a fork in a signal handler, the child would finish the interrupted event in the parent's
+ * tables. It gets a copy of them as they are now. */
+static void before_fork(void) {
+    if (event_is_under_way())
+        guarded(storage_make_copy, NULL);
 }
 
-/* After a fork in a signal handler, the child would finish the interrupted event in the parent's
- * tables. */
+static void after_fork(void) {
+    if (event_is_under_way())
+        guarded(storage_drop_copy, NULL);
+}
+
+/* Its tables are made now, while it still has its parent's privileges and root. */
+static void in_child(void) {
+    wipe();
+    recorder_has_tables();
+    after_fork();
+}
+
+/* An emulator that ignores advice accepts nonsense too. */
+void forks_prepare(void) {
+    enum { NO_SUCH_ADVICE = -1 };
+    kernel_wipes = madvise(&wiped, sizeof wiped, MADV_WIPEONFORK) == 0 &&
+                   madvise(&wiped, sizeof wiped, NO_SUCH_ADVICE) != 0;
+    __register_atfork(before_fork, after_fork, in_child, NULL);
+}
+
 void forks_watch_fork(struct saved_registers *call, int unused) {
     (void)unused;
     if (kernel_wipes && !event_is_under_way())
         return;
+    before_fork();
     uintptr_t child = call_target(call, call->arguments[0], call->arguments[1]);
-    if ((pid_t)child == 0)
-        forks_start_child();
+    ((pid_t)child ? after_fork : in_child)();
     call_answer(call, child);
 }
 

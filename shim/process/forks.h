@@ -6,7 +6,6 @@
 #include "cpu.h"
 
 void forks_prepare(void);
-void forks_start_child(void);
 
 /* At the entry of _Fork, clone and syscall. */
 void forks_watch_fork(struct saved_registers *call, int unused);

@@ -6,7 +6,6 @@
 #include "collector/tables/control.h"
 #include "cpu.h"
 #include "shim/marks/marks.h"
-#include "shim/process/forks.h"
 #include "shim/process/libc_internals.h"
 #include "shim/process/run.h"
 #include "shim/process/sources.h"
@@ -154,5 +153,4 @@ static void at_quick_end(void *unused, int status) {
 void process_watch(void) {
     __cxa_atexit(at_exit, NULL, NULL);
     __cxa_at_quick_exit(at_quick_end, NULL);
-    __register_atfork(NULL, NULL, forks_start_child, NULL);
 }

@@ -4,7 +4,7 @@
 
 #include "collector/settings/settings.h"
 
-/* Once: asks libc to tell of fork and exit. */
+/* Once: asks libc to tell of exit. */
 void process_watch(void);
 
 /* Inside the guard: opens the first tables of a recording. */

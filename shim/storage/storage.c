@@ -351,15 +351,36 @@ const char *storage_path(void) {
     return storage.home == HOME_PRIVATE ? NULL : storage.path.bytes;
 }
 
-static void replace_with_copy(void) {
-    size_t size = storage.reserved;
-    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (copy == MAP_FAILED)
+static __thread struct copy {
+    void *bytes; /* or NULL */
+    size_t size;
+} copy;
+
+void storage_make_copy(void *unused) {
+    (void)unused;
+    if (copy.bytes || !storage.tables)
         return;
-    memcpy(copy, storage.tables, storage_size());
-    mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, storage.tables);
-    if (storage.mapped > size)
-        munmap((char *)storage.tables + size, storage.mapped - size);
+    void *bytes =
+        mmap(NULL, storage.reserved, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes != MAP_FAILED)
+        copy = (struct copy){memcpy(bytes, storage.tables, storage_size()), storage.reserved};
+}
+
+void storage_drop_copy(void *unused) {
+    (void)unused;
+    if (copy.bytes)
+        munmap(copy.bytes, copy.size);
+    copy.bytes = NULL;
+}
+
+static void replace_with_copy(void) {
+    storage_make_copy(NULL);
+    if (!copy.bytes)
+        return;
+    mremap(copy.bytes, copy.size, copy.size, MREMAP_MAYMOVE | MREMAP_FIXED, storage.tables);
+    if (storage.mapped > copy.size)
+        munmap((char *)storage.tables + copy.size, storage.mapped - copy.size);
+    copy.bytes = NULL;
 }
 
 struct tables_header *storage_tables(void) {

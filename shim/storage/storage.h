@@ -41,3 +41,6 @@ void storage_share_with_parent(void);
 /* Lets go of the tables without touching them. With `in_use`, an interrupted event may still write
  * there, so a private copy takes their place. */
 void storage_leave(bool in_use);
+/* Jobs for the guard, around a fork. The child's copy must be made before the parent goes on. */
+void storage_make_copy(void *unused);
+void storage_drop_copy(void *unused);

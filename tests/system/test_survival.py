@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, calls, phprof, preload, report, settings
+from harness import HOOKS, LIBRARY, build, calls, phprof, preload, report, settings
 from lives import files, life, needs_root, runs, serving, tables_on_tmpfs, with_own_mounts
 
 QUIET = settings(quiet=1)
@@ -164,3 +164,10 @@ def test_a_planted_profile_is_not_overwritten_and_costs_no_tables(plant):
         phprof report --format json""")
     assert Path("victim").read_text() == "precious" and not Path("absent").exists()
     assert json.loads(result.stdout)["functions"][0]["calls"] == 4
+
+
+@pytest.mark.parametrize("fork", ["fork", "_Fork"])
+def test_a_child_of_a_signal_handler_does_not_see_its_parents_later_calls(fork):
+    program = build("forking_handler.c", HOOKS, f"-DFORK={fork}")
+    for _ in range(3):
+        assert preload([program], settings(quiet=1)).stdout == "0\n"
