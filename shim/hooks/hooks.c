@@ -57,7 +57,7 @@ NEVER_INLINE void enter_generally(uintptr_t function, uintptr_t site_key, uintpt
     struct turn *turn = turn_take(stack_pointer);
     if (!turn)
         return count_only(NULL, &arrival);
-    call_open_hooked(turn->lane, &arrival, call_count(turn->lane, &arrival));
+    call_enter_hooked(turn->lane, &arrival);
     turn_release(turn);
 }
 

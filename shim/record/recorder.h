@@ -139,7 +139,7 @@ void frames_repair(struct lane *lane, const struct arrival *arrival);
 /* Ends a call that returned, and all that it left above itself. */
 void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
 /* For hooks, whose exits are matched by function. A call without a frame is only counted. */
-void call_open_hooked(struct lane *lane, const struct arrival *arrival, table_ref edge);
+void call_enter_hooked(struct lane *lane, struct arrival *arrival);
 struct frame *frame_of_hooked(struct lane *lane, uintptr_t function, uintptr_t stack_pointer);
 /* The thread is about to leave its calls in one of these ways. They need no turn. */
 void thread_switches_stack(uintptr_t stack_pointer);

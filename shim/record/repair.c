@@ -135,8 +135,8 @@ void frames_close_all(struct lane *lane, uint64_t end) {
     lane->state->repair.pinned = lane->state->repair.unstacked = 0;
 }
 
-void call_open_hooked(struct lane *lane, const struct arrival *arrival, table_ref edge) {
-    if (!lane_is_paused(lane) && !call_open(lane, arrival, edge))
+void call_enter_hooked(struct lane *lane, struct arrival *arrival) {
+    if (!lane->state->directives.paused && !call_open(lane, arrival, call_count(lane, arrival)))
         lane->state->repair.unstacked++;
 }
 

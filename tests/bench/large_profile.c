@@ -91,12 +91,6 @@ static void add_threads(struct profile *profile) {
     }
 }
 
-static void save(const struct profile *profile, const char *path) {
-    struct buffer bytes = {0};
-    profile_encode(profile, &bytes);
-    write_output(path, &bytes);
-}
-
 static void write_huge(const char *path) {
     struct profile profile = {.probe_ns = 40};
     add_functions(&profile);
@@ -105,7 +99,7 @@ static void write_huge(const char *path) {
     ARRAY_EACH (function, profile.functions)
         add_durations(function);
     add_threads(&profile);
-    save(&profile, path);
+    write_profile(path, &profile);
 }
 
 static void write_ranks(const char *model, size_t count, const char *folder) {
@@ -118,7 +112,7 @@ static void write_ranks(const char *model, size_t count, const char *folder) {
         profile.processes.items->rank = (int32_t)rank;
         buffer_clear(&text);
         buffer_printf(&text, "%s/%zu.phprof", folder, rank);
-        save(&profile, text.bytes);
+        write_profile(text.bytes, &profile);
     }
 }
 
