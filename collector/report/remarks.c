@@ -127,10 +127,10 @@ static void add_untimed_calls(struct remarks *remarks, struct profile *profile) 
     mem_free(from_loader);
     if (functions)
         add(remarks, TOPIC_NOTE,
-            "Note: %s %s no duration, %s of %s. Totals may lack that time; --format csv has each "
+            "Note: %s %s no duration (%s%s). Totals may lack that time; --format csv has each "
             "function's timed calls.",
             show_count((double)calls).text, plural(calls, "call has", "calls have"),
-            functions > 1 ? "most often those" : "all", profile_function_name(profile, example));
+            functions > 1 ? "most often " : "", profile_function_name(profile, example));
 }
 
 static void add_twins_of(struct remarks *remarks, struct profile *profile, uint32_t index) {

@@ -73,4 +73,4 @@ def test_loading_a_module_is_remarked_only_where_it_matters(choice, named):
     phprof("run", "-q", "-s", choice, "--", sys.executable, "-c", "import _ctypes")
     assert any(row["timed_calls"] < row["calls"] for row in rows().values())
     remarks = [note for note in report()["notes"] if "no duration" in note]
-    assert [f"all of {named}." in note for note in remarks] == [True] * bool(named)
+    assert [f"no duration ({named})." in note for note in remarks] == [True] * bool(named)
