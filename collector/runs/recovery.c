@@ -8,11 +8,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
+    PATIENCE_MS = 5000,
     SECONDS_TO_FILL_HEADER = 60,
     SECONDS_KEPT = 30 * 24 * 60 * 60,
     SECONDS_KEPT_PAST_BUDGET = 24 * 60 * 60,
@@ -56,6 +58,7 @@ enum saving recovery_save(const struct run *run, const char *stem, const char *p
 struct recovery {
     const struct run *run;
     struct paths *left;
+    int patience_ms; /* with another process that is finishing the same tables */
     bool seen_to_exit, some_alive;
 };
 
@@ -94,7 +97,10 @@ static bool finish(const struct recovery *recovery, const char *stem,
         tables_file_remove(file->path, &file->header);
         return true;
     }
-    int lock = file_lock(file->path, LOCK_EX);
+    int lock, waited_ms = 0;
+    while ((lock = file_lock(file->path, LOCK_EX)) < 0 && errno == EWOULDBLOCK &&
+           waited_ms++ < recovery->patience_ms)
+        poll(NULL, 0, 1);
     bool finished = (lock >= 0 || (errno != EWOULDBLOCK && !access(file->path, F_OK))) &&
                     finish_locked(recovery, stem, file);
     file_unlock(lock);
@@ -118,8 +124,9 @@ void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left) {
         spools_deliver(run->identity, run->folder, true);
 }
 
-void recovery_finish_exited(const struct run *run, pid_t pid) {
-    tables_file_scan(pid, finish_member, &(struct recovery){.run = run, .seen_to_exit = true});
+void recovery_finish_child(const struct run *run, pid_t pid, bool exited) {
+    struct recovery recovery = {.run = run, .patience_ms = PATIENCE_MS, .seen_to_exit = exited};
+    tables_file_scan(pid, finish_member, &recovery);
 }
 
 /* Tables that were copied or linked into the folder are not finished, since that removes them. */

@@ -18,9 +18,9 @@ enum saving recovery_save(const struct run *run, const char *stem, const char *p
  * tables. */
 void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left);
 
-/* The same for a process that is known to have exited. If it did so without libc, as Go programs
- * do, its tables look like a killed one's. */
-void recovery_finish_exited(const struct run *run, pid_t pid);
+/* The same for a child that has ended. If another process is finishing its tables, waits for that.
+ * `exited` is needed because an exit without libc, as in Go, looks like a kill in the tables. */
+void recovery_finish_child(const struct run *run, pid_t pid, bool exited);
 
 /* Finishes the dead tables that are in the run's folder itself. */
 void recovery_finish_on_disk(const struct run *run);

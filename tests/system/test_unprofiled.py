@@ -1,12 +1,15 @@
 """A program that the library does not get into is named, and its failure is seen."""
+import fcntl
 import os
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, build, phprof, report
-from lives import life, needs_root
+from harness import BUILD, PHPROF, build, phprof, report
+from lives import life, needs_root, serving, tables_on_tmpfs
 
 SEARCHING = ["execlp", "execvp", "execvpe", "posix_spawnp"]
 DIRECT = ["execl", "execle", "execv", "execve", "execveat", "fexecve", "posix_spawn", "fork",
@@ -76,6 +79,17 @@ def test_the_run_says_how_its_program_ended(shape, ending, status, number):
     phprof("run", "-q", *command, ending, check=False)
     failure = report()["failure"]
     assert (failure["exit_status"], failure["signal"]) == (status, number)
+
+
+def test_the_ending_is_kept_when_another_process_is_finishing_the_tables():
+    with serving([PHPROF, "run", "-q", *life("serve")]) as server:
+        [tables] = tables_on_tmpfs()
+        with open(tables, "rb") as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            os.kill(server.pid, signal.SIGKILL)
+            time.sleep(0.3)
+        assert server.stop() == -signal.SIGKILL
+    assert report()["failure"]["signal"] == signal.SIGKILL
 
 
 def test_a_child_that_fails_does_not_fail_the_run():

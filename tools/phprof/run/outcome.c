@@ -109,8 +109,7 @@ static bool try_latest_first(const struct outcome *outcome, const struct paths *
 
 void outcome_record(const struct membership *membership, const char *program, pid_t pid,
                     int status) {
-    if (WIFEXITED(status))
-        recovery_finish_exited(&membership->run, pid);
+    recovery_finish_child(&membership->run, pid, WIFEXITED(status));
     /* Listing a large job's folder is slow, so other ranks than the first do it only on failure. */
     if (!membership->run.identity || (!status && membership->rank > 0))
         return;
