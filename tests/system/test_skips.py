@@ -21,6 +21,7 @@ LISTED = "needs aarch64" if machine.NAME == "x86_64" else "particular to x86-64"
 def test_a_skip(ci, source, passes):
     shutil.copy(ROOT / "tests/conftest.py", ".")
     Path("test_it.py").write_text(f"import pytest\n{source}\n")
-    result = run([sys.executable, "-m", "pytest"],
+    # Without a folder of its own, pytest would stop to delete what earlier runs have left.
+    result = run([sys.executable, "-m", "pytest", "--basetemp=scratch"],
                  {"CI": ci, "PYTHONPATH": ROOT / "tests", "TEST_BUILD": BUILD}, check=False)
     assert (result.status == 0, "does not allow" not in result.stdout) == (passes, passes)
