@@ -39,7 +39,8 @@ struct call_tree call_tree_of(const struct profile *profile, const bool *shown) 
 
 struct subtotal call_tree_subtotal(const struct call_tree *tree, uint32_t node) {
     const struct node *own = &tree->profile->nodes.items[node];
-    return (struct subtotal){own->function, own->calls, tree->totals[node], own->self_ns};
+    return (struct subtotal){own->function, own->calls, tree->totals[node], own->self_ns,
+                             own->parts};
 }
 
 void call_tree_sort(struct call_tree *tree, enum figure sort) {

@@ -32,6 +32,10 @@ static void add_process(struct process *pool, const struct process *process) {
     pool->folded += process_count(process);
     pool->lost_detail |= process->lost_detail;
     pool->lost_calls += process->lost_calls;
+    pool->is_overview |= process->is_overview;
+    pool->cpu_ns += process->cpu_ns;
+    pool->preempted_ns += process->preempted_ns;
+    pool->upkeep_ns += process->upkeep_ns;
 }
 
 static void begin_pool(struct profile *pools, const struct process *process) {

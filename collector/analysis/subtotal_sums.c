@@ -17,6 +17,7 @@ void subtotal_sums_add(struct subtotal_sums *sums, const struct thread *thread) 
         sum->calls += subtotal.calls;
         sum->total_ns += subtotal.total_ns;
         sum->self_ns += subtotal.self_ns;
+        parts_add(&sum->parts, subtotal.parts);
     }
 }
 

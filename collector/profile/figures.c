@@ -11,13 +11,41 @@
         return value;                                                                              \
     }
 
+/* A figure is NaN unless it holds for all of a function's calls. */
+static bool has_wall_time(const struct function *function) {
+    return function_is_timed(function) || function->wall_from_samples;
+}
+
+static bool has_waits(const struct function *function) {
+    return has_wall_time(function) && kind_is_in_tree(function->kind) &&
+           parts_are_known(function->parts, function->self_ns);
+}
+
+static double mean_of(const struct function *function) {
+    if (function_is_timed(function))
+        return durations_mean(&function->durations);
+    return function->cpu_from_samples && function->calls
+               ? function->counted_cpu_ns / (double)function->calls
+               : NAN;
+}
+
+static bool has_running_time(const struct function *function) {
+    return function->cpu_from_samples || (function->has_cpu_time && function_is_timed(function) &&
+                                          parts_are_known(function->parts, function->self_ns));
+}
+
+GETTER(calls, function->kind == KIND_SAMPLED ? NAN : (double)function->calls)
+GETTER(total, has_wall_time(function) ? function->total_ns : NAN)
+GETTER(self, has_wall_time(function) ? function->self_ns : NAN)
+GETTER(self_cpu, function->cpu_from_samples || has_waits(function) ? function->parts.cpu_ns : NAN)
+GETTER(blocked, has_waits(function) ? function->parts.blocked_ns : NAN)
+GETTER(preempted, has_waits(function) ? function->parts.preempted_ns : NAN)
 GETTER(timed_calls, (double)function->durations.timed)
 GETTER(relative_error, function_error_ns(function) / function->total_ns)
-GETTER(mean, durations_mean(&function->durations))
-GETTER(stddev, durations_stddev(&function->durations))
-GETTER(geomean, durations_geomean(&function->durations))
+GETTER(stddev, function_is_timed(function) ? durations_stddev(&function->durations) : NAN)
+GETTER(geomean, function_is_timed(function) ? durations_geomean(&function->durations) : NAN)
 GETTER(unknown, NAN)
-GETTER(cpu_time, function->has_cpu_time ? function->cpu_ns : NAN)
+GETTER(cpu_time, has_running_time(function) ? function->cpu_ns : NAN)
 GETTER(estimated, function->estimated)
 GETTER(self_estimated, function->self_estimated)
 
@@ -25,7 +53,8 @@ GETTER(self_estimated, function->self_estimated)
 #define ONLY_PHASES (1U << KIND_PHASE)
 #define KINDS_IN_TREE (~(1U << KIND_TIMER | ONLY_PHASES))
 #define PERCENTILE(fraction) .percentile = (fraction)
-#define IN_FORMAT_1(member, how) .field = offsetof(struct function, member), .merging = (how)
+#define UNSAVED(member, how) .field = offsetof(struct function, member), .merging = (how)
+#define IN_FORMAT_1(member, how) UNSAVED(member, how)
 #define STORED(member, how) IN_FORMAT_1(member, how), .section = #member
 #define STAT(member) .stat_end = offsetof(phprof_stats, member) + sizeof(uint64_t)
 
@@ -39,7 +68,9 @@ double function_figure(const struct function *function, enum figure figure) {
     if (row->get)
         return row->get(function);
     if (row->merging == MERGE_DERIVED)
-        return durations_percentile(&function->durations, row->percentile);
+        return function_is_timed(function)
+                   ? durations_percentile(&function->durations, row->percentile)
+                   : NAN;
     return row->unit == COLUMN_TIME ? *(double *)figure_field(function, figure)
                                     : (double)*(uint64_t *)figure_field(function, figure);
 }
@@ -57,6 +88,12 @@ double subtotal_figure(const struct profile *profile, const struct subtotal *sub
     switch (figure) {
     case FIGURE_SELF:
         return subtotal->self_ns;
+    case FIGURE_SELF_CPU:
+        return subtotal->parts.cpu_ns;
+    case FIGURE_BLOCKED:
+        return subtotal->parts.blocked_ns;
+    case FIGURE_PREEMPTED:
+        return subtotal->parts.preempted_ns;
     case FIGURE_TOTAL:
         return subtotal->total_ns;
     case FIGURE_CALLS:
@@ -106,6 +143,9 @@ static void combine(struct function *result, const struct function *first,
     }
     result->estimated = first->estimated || second->estimated;
     result->has_cpu_time = first->has_cpu_time || second->has_cpu_time;
+    result->cpu_from_samples = first->cpu_from_samples || second->cpu_from_samples;
+    result->wall_from_samples = first->wall_from_samples || second->wall_from_samples;
+    result->paths_uncounted = first->paths_uncounted || second->paths_uncounted;
     result->self_estimated = first->self_estimated || second->estimated;
 }
 

@@ -3,7 +3,16 @@
 
 #include <stdbool.h>
 
-enum kind { KIND_HOOK, KIND_SYMBOL, KIND_PATCH, KIND_REGION, KIND_TIMER, KIND_PHASE, KIND_COUNT };
+enum kind {
+    KIND_HOOK,
+    KIND_SYMBOL,
+    KIND_PATCH,
+    KIND_REGION,
+    KIND_TIMER,
+    KIND_PHASE,
+    KIND_SAMPLED, /* only the sampler saw it */
+    KIND_COUNT
+};
 enum clock { CLOCK_TSC, CLOCK_TSC_UNORDERED, CLOCK_WALL, CLOCK_CPU, CLOCK_COUNT };
 
 extern const char *const kind_names[KIND_COUNT];
@@ -19,7 +28,8 @@ static inline bool kind_is_in_tree(enum kind kind) {
     return kind != KIND_TIMER && kind != KIND_PHASE;
 }
 
-/* Rows can merge only within a family. All code is one family, and each kind of mark is another. */
+/* Rows can merge only within a family. The sources of calls are one family, and each other kind
+ * is another. */
 static inline enum kind kind_family(enum kind kind) {
-    return kind_is_mark(kind) ? kind : KIND_HOOK;
+    return kind_is_mark(kind) || kind == KIND_SAMPLED ? kind : KIND_HOOK;
 }

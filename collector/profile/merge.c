@@ -74,6 +74,7 @@ static uint32_t merge_node(struct merge *merge, const struct node *node) {
     uint32_t index = profile_node(merge->into, parent, function);
     merge->into->nodes.items[index].calls += node->calls;
     merge->into->nodes.items[index].self_ns += node->self_ns;
+    parts_add(&merge->into->nodes.items[index].parts, node->parts);
     return index;
 }
 

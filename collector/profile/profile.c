@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 /* Ties go to the earlier call, so that the order of merging does not matter. */
 static bool is_slower(const struct slow_call *call, const struct slow_call *than) {
@@ -36,16 +37,22 @@ void thread_add_subtotal(struct thread *thread, const struct subtotal *subtotal)
     varint_add(&thread->subtotals, subtotal->calls);
     varint_add(&thread->subtotals, whole_ns(subtotal->total_ns));
     varint_add(&thread->subtotals, whole_ns(subtotal->self_ns));
+    varint_add(&thread->subtotals, whole_ns(subtotal->parts.cpu_ns));
+    varint_add(&thread->subtotals, whole_ns(subtotal->parts.blocked_ns));
+    varint_add(&thread->subtotals, whole_ns(subtotal->parts.preempted_ns));
 }
 
 bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct subtotal *subtotal) {
-    uint64_t fields[4];
+    uint64_t fields[7];
     size_t at = *cursor;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (!varint_read(thread->subtotals.bytes, thread->subtotals.size, &at, &fields[i]))
             return false;
-    *subtotal =
-        (struct subtotal){(uint32_t)fields[0], fields[1], (double)fields[2], (double)fields[3]};
+    *subtotal = (struct subtotal){(uint32_t)fields[0],
+                                  fields[1],
+                                  (double)fields[2],
+                                  (double)fields[3],
+                                  {(double)fields[4], (double)fields[5], (double)fields[6]}};
     *cursor = at;
     return true;
 }
@@ -167,6 +174,25 @@ double profile_timed_ns(const struct profile *profile) {
     ARRAY_EACH (function, profile->functions)
         sum += function->self_ns;
     return sum;
+}
+
+static double cpu_ns_in_functions(const struct profile *profile) {
+    double sum = 0;
+    ARRAY_EACH (function, profile->functions)
+        sum += function->parts.cpu_ns;
+    return sum;
+}
+
+/* A killed process could not say what it used in all, so its functions may have more. */
+double profile_cpu_ns(const struct profile *profile) {
+    double sum = 0;
+    ARRAY_EACH (process, profile->processes)
+        sum += process->cpu_ns;
+    return sum > 0 ? MAX(sum - profile->probe_cpu_ns, cpu_ns_in_functions(profile)) : NAN;
+}
+
+double profile_outside_cpu_ns(const struct profile *profile) {
+    return profile_cpu_ns(profile) - cpu_ns_in_functions(profile);
 }
 
 double function_error_ns(const struct function *function) {

@@ -42,6 +42,16 @@ struct memory_use {
     uint64_t rss_kb, pss_kb, peak_rss_kb, peak_growth_kb; /* the largest over a phase's runs */
 };
 
+/* The parts of a self time. Any rest could not be told apart, as in a sandbox. */
+struct self_parts {
+    double cpu_ns, blocked_ns, preempted_ns;
+};
+
+/* The symbols of sampled functions that are not the program's code. They have no module. */
+#define SAMPLED_KERNEL "[kernel]" /* a leaf, below the function that entered the kernel */
+#define SAMPLED_PROBE "[phprof]"  /* a leaf, below the function that entered the library's code */
+#define SAMPLED_CUT "[deeper]"    /* a root, above a stack whose outer frames are unknown */
+
 /* One row of the flat view. Identified by module, offset, symbol and phase, and for marks by kind.
  * Views get profiles whose phases are collapsed, and so see each function once. */
 struct function {
@@ -55,13 +65,23 @@ struct function {
 
     uint64_t calls;
     uint64_t untimed_calls; /* those that are over, but have no duration */
+    uint64_t counted_calls; /* those that the overview did not time, since it was too hot */
     double total_ns, self_ns;
+    struct self_parts parts;
     double upkeep_ns;      /* how much of `self_ns` the library spent on its tables */
     bool estimated;        /* sampled: only `calls` is exact */
     bool self_estimated;   /* it, or a callee, is; set by profile_merge */
     double total_variance; /* of the estimate, in square nanoseconds */
-    bool has_cpu_time;     /* a mark that also read the thread's CPU clock */
-    double cpu_ns;
+    bool has_cpu_time;
+    double cpu_ns; /* running time with callees */
+
+    /* Set by profile_combine, and never saved. */
+    bool cpu_from_samples;  /* the sampler gave `parts.cpu_ns` and `cpu_ns` */
+    bool wall_from_samples; /* it is not timed, but its total, self time and waits are known */
+    bool paths_uncounted;   /* `calls` means nothing in its nodes and in its `struct call`s */
+    double kernel_ns;       /* of `parts.cpu_ns`, as far as the sampler tells */
+    double counted_cpu_ns;  /* of `cpu_ns`, what the calls in `calls` took */
+
     struct memory_use memory;
     struct durations durations;
     ARRAY(struct slow_call) slowest; /* slowest first, at most SLOWEST_KEPT */
@@ -75,6 +95,7 @@ struct node {
     uint32_t function;
     uint64_t calls;
     double self_ns;
+    struct self_parts parts;
 };
 
 /* The calls from one place to one function, over all contexts. */
@@ -92,6 +113,7 @@ struct subtotal {
     uint32_t function;
     uint64_t calls;
     double total_ns, self_ns;
+    struct self_parts parts;
 };
 
 struct thread {
@@ -122,6 +144,16 @@ struct process {
     uint64_t lost_calls; /* that are missing from the counts */
     uint32_t resets;
     double unrecorded_ns; /* of `wall_ns`: before its last reset, or in a pause */
+
+    bool is_overview;    /* hot functions were only counted */
+    double cpu_ns;       /* of all its threads while it was recorded; 0 when unknown */
+    double preempted_ns; /* of the threads that made calls, inside those calls or not */
+    double upkeep_ns;    /* of `cpu_ns`: the library's start and slow work, which is in no call */
+
+    /* The sampler keeps a record of its own for each process. Its functions have KIND_SAMPLED, and
+     * their self time is running time. profile_combine joins these records with the library's. */
+    double sample_ns;    /* the mean time that a sample stands for; 0 in the library's records */
+    bool samples_kernel; /* else the kernel's time is in `cpu_ns`, but in no function */
 };
 
 /* One call or region on the timeline. */
@@ -145,6 +177,9 @@ struct pattern_use {
 struct profile {
     enum clock clock;
     double probe_ns;
+    /* Set by profile_combine, and never saved. */
+    bool has_samples;
+    double probe_cpu_ns; /* what the sampler saw the library take; no running time includes it */
     ARRAY(struct process) processes;
     ARRAY(uint64_t) absorbed; /* identities of processes that are in a folded record */
     ARRAY(struct thread) threads;
@@ -186,7 +221,10 @@ uint64_t profile_process_count(const struct profile *profile); /* folded ones in
 size_t profile_count_ending(const struct profile *profile, enum ending ending);
 const struct process *profile_first_process(const struct profile *profile); /* or NULL */
 double profile_timed_ns(const struct profile *profile); /* all self time: a share of 100% */
-bool profile_complete(const struct profile *profile);   /* all ended well, and nothing was lost */
+/* The run's CPU time, and the part of it that is in no function. NaN when unknown. */
+double profile_cpu_ns(const struct profile *profile);
+double profile_outside_cpu_ns(const struct profile *profile);
+bool profile_complete(const struct profile *profile); /* all ended well, and nothing was lost */
 /* A program that the run started, and that was killed or exited with a status; or NULL. */
 const struct process *profile_failure(const struct profile *profile);
 uint64_t process_identity(const struct process *process); /* the same in every copy; never 0 */
@@ -202,6 +240,22 @@ uint64_t whole_ns(double ns);
 
 /* Half the width of an estimated total's 95% confidence interval; NaN for an exact one. */
 double function_error_ns(const struct function *function);
+
+/* Whether the library timed it throughout, and did not only count some of its calls. */
+static inline bool function_is_timed(const struct function *function) {
+    return function->kind != KIND_SAMPLED && !function->counted_calls;
+}
+
+static inline void parts_add(struct self_parts *into, struct self_parts from) {
+    into->cpu_ns += from.cpu_ns;
+    into->blocked_ns += from.blocked_ns;
+    into->preempted_ns += from.preempted_ns;
+}
+
+/* Whether the parts make up `self_ns`, but for a trifle. */
+static inline bool parts_are_known(struct self_parts parts, double self_ns) {
+    return parts.cpu_ns + parts.blocked_ns + parts.preempted_ns + 2 >= 0.99 * self_ns;
+}
 
 static inline uint64_t process_count(const struct process *process) {
     return process->folded ? process->folded : 1;

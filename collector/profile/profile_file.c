@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { VERSION = 2, ONLY_DEFAULT_SOURCE = 1 };
+enum { VERSION = 3, ONLY_DEFAULT_SOURCE = 1 };
 /* Far past any real figure, and small enough that sums and squares of figures stay finite. */
 #define LARGEST_REAL 1e60
 
@@ -26,6 +26,7 @@ struct codec {
     struct buffer *out;      /* NULL while reading */
     const char *bytes;
     size_t size, cursor;
+    uint32_t version; /* while reading */
     bool damaged;
 };
 
@@ -139,6 +140,15 @@ static void reset_codec(struct codec *codec, struct process *process) {
     real(codec, &process->unrecorded_ns);
 }
 
+static void usage_codec(struct codec *codec, struct process *process) {
+    SMALL(process->is_overview, true);
+    real(codec, &process->cpu_ns);
+    real(codec, &process->preempted_ns);
+    real(codec, &process->upkeep_ns);
+    real(codec, &process->sample_ns);
+    SMALL(process->samples_kernel, true);
+}
+
 static void module_codec(struct codec *codec, struct module *module) {
     text(codec, &module->path);
     text(codec, &module->build_id);
@@ -212,12 +222,39 @@ static inline void node_codec(struct codec *codec, struct node *node) {
     real(codec, &node->self_ns);
 }
 
+/* Most nodes never waited, and take one byte. */
+static inline void node_parts_codec(struct codec *codec, struct node *node) {
+    struct self_parts *parts = &node->parts;
+    bool only_ran = parts->cpu_ns == node->self_ns && !parts->blocked_ns && !parts->preempted_ns;
+    if (!number(codec, only_ran, true)) {
+        real(codec, &parts->cpu_ns);
+        real(codec, &parts->blocked_ns);
+        real(codec, &parts->preempted_ns);
+    } else if (!codec->out) {
+        parts->cpu_ns = node->self_ns;
+    }
+}
+
 static void call_codec(struct codec *codec, struct call *call) {
     index_or_none(codec, &call->caller, codec->profile->functions.count);
     index_into(codec, &call->callee, codec->profile->functions.count);
     index_or_none(codec, &call->site, codec->profile->sites.count);
     large(codec, &call->calls);
     real(codec, &call->total_ns);
+}
+
+/* Before format 3, a subtotal ended with its self time. */
+static void add_missing_parts(struct codec *codec, struct thread *thread) {
+    struct buffer old = thread->subtotals;
+    thread->subtotals = (struct buffer){0};
+    for (size_t at = 0, fields = 1; at < old.size && !codec->damaged; fields++) {
+        uint64_t field = 0;
+        require(codec, varint_read(old.bytes, old.size, &at, &field));
+        varint_add(&thread->subtotals, field);
+        if (fields % 4 == 0)
+            buffer_add(&thread->subtotals, "\0\0\0", 3);
+    }
+    buffer_free(&old);
 }
 
 static void subtotals_codec(struct codec *codec, struct thread *thread) {
@@ -231,10 +268,12 @@ static void subtotals_codec(struct codec *codec, struct thread *thread) {
         return;
     buffer_add(&thread->subtotals, codec->bytes + codec->cursor, size);
     codec->cursor += size;
+    if (codec->version < 3)
+        add_missing_parts(codec, thread);
     size_t cursor = 0;
     for (struct subtotal subtotal; thread_next_subtotal(thread, &cursor, &subtotal);)
         require(codec, subtotal.function < codec->profile->functions.count);
-    require(codec, cursor == size);
+    require(codec, cursor == thread->subtotals.size);
 }
 
 static void thread_codec(struct codec *codec, struct thread *thread) {
@@ -316,6 +355,8 @@ LIST_SECTION(absorbed, large)
 COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
 COLUMN_SECTION(resets, processes, reset_codec(codec, item))
 COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
+COLUMN_SECTION(running, processes, usage_codec(codec, item))
+COLUMN_SECTION(parts, nodes, node_parts_codec(codec, item))
 
 /* A section refers only to earlier ones. Once released it never changes: add a new one instead. */
 static const struct section {
@@ -327,7 +368,8 @@ static const struct section {
     {"calls", calls_codec},       {"threads", threads_codec},     {"slowest", slowest_codec},
     {"events", events_codec},     {"notes", notes_codec},         {"patterns", patterns_codec},
     {"outcomes", outcomes_codec}, {"absorbed", absorbed_codec},   {"nested", nested_codec},
-    {"resets", resets_codec},     {"twins", twins_codec},
+    {"resets", resets_codec},     {"twins", twins_codec},         {"running", running_codec},
+    {"parts", parts_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 
@@ -454,8 +496,11 @@ bool profile_decode(const void *bytes, size_t size, struct profile *profile, str
         buffer_add_text(error, problem);
         return false;
     }
-    struct codec codec = {
-        .profile = profile, .bytes = bytes, .size = size, .cursor = sizeof header};
+    struct codec codec = {.profile = profile,
+                          .bytes = bytes,
+                          .size = size,
+                          .cursor = sizeof header,
+                          .version = header.version};
     if (header.version == 1 ? read_untagged(codec) : read_sections(codec))
         return true;
     buffer_add_text(error, "the profile is damaged: it holds an impossible value");

@@ -101,7 +101,8 @@ const struct setting setting_table[SETTING_COUNT] = {
     {PREFIX "CLOCK", "clock", 0, "CLOCK", "tsc, tsc-unordered, monotonic or cpu", parse_clock,
      FIELD(clock)},
     {PREFIX "SAMPLE", "sample", 0, NULL,
-     "count all calls, but time only some of the hot, short ones", parse_switch, FIELD(sample)},
+     "the overview: only count hot, short calls, and sample for shares of time", parse_switch,
+     FIELD(sample)},
     {PREFIX "STACKS", "stacks", 0, NULL, "keep the full stack of the slowest calls", parse_switch,
      FIELD(stacks)},
     {PREFIX "TIMELINE", "timeline", 0, "N", "keep each thread's last N calls and regions in order",
@@ -128,7 +129,14 @@ bool settings_set(struct settings *settings, const struct setting *setting, cons
     if (!setting->parse((char *)settings + setting->offset, value, error))
         return false;
     settings->clock_chosen |= setting->parse == parse_clock;
+    settings->sample_chosen |= setting->offset == FIELD(sample);
     return true;
+}
+
+bool settings_want_overview(const struct settings *settings, bool has_hooks_or_marks) {
+    if (settings->sample_chosen)
+        return settings->sample;
+    return !has_hooks_or_marks && !settings->symbols.list.count && !settings->patch.list.count;
 }
 
 /* What follows "VARIABLE=" in an entry of the environment, or NULL if it sets another. */

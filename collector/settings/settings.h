@@ -13,7 +13,7 @@ struct settings {
     const char *output;
     const char *run; /* NULL unless chosen */
     enum clock clock;
-    bool clock_chosen;
+    bool clock_chosen, sample_chosen;
     bool quiet, sample, stacks, paused;
     bool cpu_time;       /* marks also read the thread's CPU time */
     uint64_t timeline;   /* events kept for each thread */
@@ -42,6 +42,9 @@ bool settings_set(struct settings *settings, const struct setting *setting, cons
  * variable, and returns a set of bits that says which settings those were. */
 uint32_t settings_read(struct settings *settings, char *const *environment,
                        struct buffer *complaints);
+
+/* Whether a process is to give the overview: by --sample, or because nothing at all is chosen. */
+bool settings_want_overview(const struct settings *settings, bool has_hooks_or_marks);
 
 /* getenv for any environment. An empty value counts as none. */
 const char *environment_value(char *const *environment, const char *variable);

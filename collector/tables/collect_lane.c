@@ -169,8 +169,9 @@ static void add_subtotal(struct lane_sums *sums, const struct lane_subtotal *sub
     struct function *function = &profile->functions.items[subtotal->function];
     double total = MAX(subtotal->total_ticks, 0);
     double self = MIN(subtotal->self_ticks, total);
-    struct subtotal in_ns = {subtotal->function, subtotal->calls, total * sums->view->ns_per_tick,
-                             self * sums->view->ns_per_tick};
+    struct subtotal in_ns = {subtotal->function, subtotal->calls,
+                             .total_ns = total * sums->view->ns_per_tick,
+                             .self_ns = self * sums->view->ns_per_tick};
     function->calls += in_ns.calls;
     if (!kind_is_mark(function->kind) && !function->estimated)
         function->untimed_calls += ticks_between(subtotal->accounted_calls, subtotal->calls);

@@ -55,12 +55,14 @@ static void add_caller(struct listing *listing, const struct call *call, double 
                         .indent = branch_line(&view->style, last)},
     };
     double total_ns = call_total_ns(call);
-    subtotal_cells(cells, profile, &(struct subtotal){call->callee, call->calls, total_ns, NAN},
+    subtotal_cells(cells, profile,
+                   &(struct subtotal){call->callee, call->calls, total_ns, .self_ns = NAN},
                    total_ns / all_ns);
-    cells[SUBTOTAL_MEAN].number = subtotal_figure(
-        profile,
-        &(struct subtotal){call->callee, call->calls, call->total_ns + call->nested_ns, NAN},
-        FIGURE_MEAN);
+    cells[SUBTOTAL_MEAN].number =
+        subtotal_figure(profile,
+                        &(struct subtotal){call->callee, call->calls,
+                                           call->total_ns + call->nested_ns, .self_ns = NAN},
+                        FIGURE_MEAN);
     table_add_row(&listing->table, cells);
 }
 
@@ -82,8 +84,9 @@ static void add_function(struct listing *listing, uint32_t index) {
     if (view_is_text(view) && count) {
         const struct function *function = &view->profile->functions.items[index];
         struct cell cells[COLUMNS] = {0};
-        subtotal_cells(cells, view->profile,
-                       &(struct subtotal){index, function->calls, function->total_ns, NAN}, NAN);
+        subtotal_cells(
+            cells, view->profile,
+            &(struct subtotal){index, function->calls, function->total_ns, .self_ns = NAN}, NAN);
         cells[SHOWN_NAME] = (struct cell){.text = cells[SUBTOTAL_NAME].text, .tone = TONE_STRONG};
         table_add_detail(&listing->table, "", "", "");
         table_add_row(&listing->table, cells);
