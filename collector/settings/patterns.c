@@ -8,6 +8,7 @@
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <stdlib.h>
 
 /* The modules that a pattern applies to. Patterns with the same MODULE share one. */
 struct scope {
@@ -27,6 +28,7 @@ struct pattern_index {
     ARRAY(struct scope) scopes;
     struct rule *exact, *globs; /* lists, through `older` */
     struct rule *by_name;
+    struct rule *addresses; /* a list too */
     struct buffer demangled;
     size_t leading_matched; /* the patterns before this index are known to have matched */
 };
@@ -34,6 +36,7 @@ struct pattern_index {
 struct candidate {
     const char *module;
     bool is_program;
+    bool skips_globs;
 };
 
 /* fnmatch allocates only in a multibyte locale, and the library calls it in the C locale. */
@@ -135,6 +138,28 @@ static void add_rules(struct patterns *patterns, const char *name, size_t length
     buffer_free(&exact);
 }
 
+/* If the pattern is MODULE+0xOFFSET, returns its plus sign. */
+static const char *offset_in(const char *text) {
+    const char *plus = strrchr(text, '+');
+    if (!plus || plus == text || !starts_with(plus, "+0x") || strchr(text, '@'))
+        return NULL;
+    const char *digits = plus + strlen("+0x");
+    return *digits && !digits[strspn(digits, "0123456789abcdefABCDEF")] ? plus : NULL;
+}
+
+static void add_address(struct patterns *patterns, struct pattern *pattern, const char *plus) {
+    struct buffer module = {0};
+    buffer_add(&module, pattern->text, plus - pattern->text);
+    struct rule like = {
+        .pattern = patterns->list.count,
+        .scope = find_scope(patterns->index, path_name(buffer_text(&module)), false),
+    };
+    new_rule(&patterns->index->addresses, like, "");
+    pattern->is_address = true;
+    pattern->offset = strtoull(plus + 1, NULL, 16);
+    buffer_free(&module);
+}
+
 bool patterns_add_one(struct patterns *patterns, const char *text, size_t length,
                       struct buffer *error) {
     char *copy = mem_zeroed(length + 1, 1);
@@ -149,8 +174,13 @@ bool patterns_add_one(struct patterns *patterns, const char *text, size_t length
     }
     if (!patterns->index)
         patterns->index = mem_zeroed(1, sizeof *patterns->index);
-    add_rules(patterns, copy, name_length, module);
-    ARRAY_PUSH(patterns->list, (struct pattern){.text = copy});
+    struct pattern pattern = {.text = copy};
+    const char *plus = offset_in(copy);
+    if (plus)
+        add_address(patterns, &pattern, plus);
+    else
+        add_rules(patterns, copy, name_length, module);
+    ARRAY_PUSH(patterns->list, pattern);
     return true;
 }
 
@@ -169,7 +199,7 @@ static bool match_name(struct patterns *patterns, const char *name,
     HASH_FIND_STR(patterns->index->by_name, name, rule);
     for (; rule; rule = rule->same_name)
         matched |= apply(patterns, rule, candidate);
-    for (rule = patterns->index->globs; rule; rule = rule->older) {
+    for (rule = candidate->skips_globs ? NULL : patterns->index->globs; rule; rule = rule->older) {
         if (matched && patterns->list.items[rule->pattern].matched)
             continue;
         if (!strncmp(rule->name, name, rule->plain_length) && glob_matches(rule->name, name))
@@ -194,6 +224,23 @@ bool patterns_all_matched(const struct patterns *patterns) {
     return *known == patterns->list.count;
 }
 
+static bool match_symbol(struct patterns *patterns, const char *symbol,
+                         const struct candidate *candidate, struct elf_file *elf) {
+    struct pattern_index *index = patterns->index;
+    if (!index || (!index->exact && (candidate->skips_globs || !index->globs)))
+        return false;
+    bool matched = match_name(patterns, symbol, candidate, false);
+    struct buffer *name = &index->demangled;
+    buffer_clear(name);
+    if ((matched && patterns_all_matched(patterns)) ||
+        !source_name(name, symbol, patterns->needs_files ? elf : NULL, NAME_PLAIN) || !name->size)
+        return matched;
+    matched = match_name(patterns, name->bytes, candidate, matched);
+    if (remove_abi_tags(name->bytes))
+        matched = match_name(patterns, name->bytes, candidate, matched);
+    return matched;
+}
+
 bool patterns_match(struct patterns *patterns, const char *symbol, const char *module,
                     bool is_program) {
     return patterns_match_in(patterns, symbol, module, is_program, NULL);
@@ -201,18 +248,20 @@ bool patterns_match(struct patterns *patterns, const char *symbol, const char *m
 
 bool patterns_match_in(struct patterns *patterns, const char *symbol, const char *module,
                        bool is_program, struct elf_file *elf) {
-    if (!patterns->index)
-        return false;
-    struct candidate candidate = {module, is_program};
-    bool matched = match_name(patterns, symbol, &candidate, false);
-    struct buffer *name = &patterns->index->demangled;
-    buffer_clear(name);
-    if ((matched && patterns_all_matched(patterns)) ||
-        !source_name(name, symbol, patterns->needs_files ? elf : NULL, NAME_PLAIN) || !name->size)
-        return matched;
-    matched = match_name(patterns, name->bytes, &candidate, matched);
-    if (remove_abi_tags(name->bytes))
-        matched = match_name(patterns, name->bytes, &candidate, matched);
+    return match_symbol(patterns, symbol, &(struct candidate){module, is_program, false}, elf);
+}
+
+bool patterns_spell_out(struct patterns *patterns, const char *symbol, const char *module,
+                        bool is_program, struct elf_file *elf) {
+    return match_symbol(patterns, symbol, &(struct candidate){module, is_program, true}, elf);
+}
+
+bool patterns_match_address(struct patterns *patterns, uint64_t offset, const char *module) {
+    bool matched = false;
+    for (struct rule *rule = patterns->index ? patterns->index->addresses : NULL; rule;
+         rule = rule->older)
+        if (patterns->list.items[rule->pattern].offset == offset)
+            matched |= apply(patterns, rule, &(struct candidate){.module = module});
     return matched;
 }
 
@@ -220,7 +269,7 @@ bool patterns_reach_module(const struct patterns *patterns, const char *module, 
     if (!patterns->index)
         return false;
     ARRAY_EACH (scope, patterns->index->scopes)
-        if (scope_holds(scope, &(struct candidate){module, is_program}))
+        if (scope_holds(scope, &(struct candidate){module, is_program, false}))
             return true;
     return false;
 }
@@ -237,6 +286,7 @@ static void free_index(struct pattern_index *index) {
     HASH_CLEAR(hh, index->by_name);
     free_rules(index->exact);
     free_rules(index->globs);
+    free_rules(index->addresses);
     ARRAY_EACH (scope, index->scopes)
         mem_free(scope->module);
     mem_free(index->scopes.items);

@@ -1,4 +1,5 @@
-/* Lists of NAME or NAME@MODULE globs, as in PHPROF_SYMBOLS. Empty when zeroed. */
+/* Lists of NAME or NAME@MODULE globs, as in PHPROF_SYMBOLS, and of MODULE+0xOFFSET. Empty when
+ * zeroed. */
 #pragma once
 
 #include "lib/base/buffer.h"
@@ -10,6 +11,8 @@
 struct pattern {
     const char *text; /* as the user wrote it */
     bool matched;     /* set by patterns_match */
+    bool is_address;  /* MODULE+0xOFFSET */
+    uint64_t offset;
 };
 
 struct patterns {
@@ -35,6 +38,14 @@ bool patterns_match(struct patterns *patterns, const char *symbol, const char *m
 /* The same, with the module's file or NULL, for the names of source_names.h. */
 bool patterns_match_in(struct patterns *patterns, const char *symbol, const char *module,
                        bool is_program, struct elf_file *elf);
+
+/* The same, but only for patterns without a wildcard. An address spells a function out too: ask
+ * patterns_match_address as well. */
+bool patterns_spell_out(struct patterns *patterns, const char *symbol, const char *module,
+                        bool is_program, struct elf_file *elf);
+
+/* Whether a pattern is MODULE+0xOFFSET for this place. Flags those that are. */
+bool patterns_match_address(struct patterns *patterns, uint64_t offset, const char *module);
 
 bool patterns_all_matched(const struct patterns *patterns);
 

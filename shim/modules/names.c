@@ -14,6 +14,13 @@ bool names_match(struct patterns *patterns, const char *symbol,
                              patterns->needs_files ? module_elf(module) : NULL);
 }
 
+bool names_spell_out(struct patterns *patterns, const char *symbol, uint64_t offset,
+                     const struct loaded_module *module) {
+    return patterns_match_address(patterns, offset, module->file->name) ||
+           patterns_spell_out(patterns, symbol, module->file->name, module->is_program,
+                              patterns->needs_files ? module_elf(module) : NULL);
+}
+
 /* A module may have been unloaded, or be another process's, so it is opened by its path. */
 static void name_in_module(struct profile *profile, uint32_t module) {
     struct elf_file *elf = NULL;

@@ -1,27 +1,19 @@
 #include "shim/patch/refusals.h"
 
 #include "lib/text/demangle.h"
+#include "shim/modules/names.h"
 #include "shim/storage/notes.h"
 
-#include <string.h>
-
-/* The patterns that spell a name out. */
-static struct patterns exact_patterns(const struct patterns *all) {
-    struct patterns exact = {0};
-    struct buffer error = {0};
-    ARRAY_EACH (pattern, all->list)
-        if (strcspn(pattern->text, "*?[") >= strcspn(pattern->text, "@"))
-            patterns_add_lines(&exact, pattern->text, strlen(pattern->text), &error);
-    buffer_free(&error);
-    return exact;
-}
+#include <inttypes.h>
 
 static void note_functions(const struct patch *first, size_t count, const char *module) {
     const char *symbol = first->function.name;
     const char *outcome = first->refusal ? "not patched: " : READS_CALLER;
     const char *reason = first->refusal ? refusal_reasons[first->refusal] : "";
     struct buffer name = {0};
-    if (first->refusal == REFUSAL_FRAGMENT || !demangle(&name, symbol, NAME_PLAIN))
+    if (!*symbol)
+        buffer_printf(&name, "0x%" PRIx64, first->function.address);
+    else if (first->refusal == REFUSAL_FRAGMENT || !demangle(&name, symbol, NAME_PLAIN))
         buffer_add_text(&name, symbol);
     if (count == 1)
         note("%s in %s was %s%s", buffer_text(&name), module, outcome, reason);
@@ -32,12 +24,13 @@ static void note_functions(const struct patch *first, size_t count, const char *
 }
 
 /* A function's name also matches its cold part, whose time it includes anyway. */
-static bool came_with_its_function(const struct patch *patch, struct patterns *exact,
+static bool came_with_its_function(const struct patch *patch, struct patterns *chosen,
                                    const struct loaded_module *module) {
     struct buffer whole = {0};
     bool came = patch->refusal == REFUSAL_FRAGMENT &&
                 demangle(&whole, patch->function.name, NAME_PLAIN) &&
-                patterns_match(exact, buffer_text(&whole), module->file->name, module->is_program);
+                patterns_spell_out(chosen, buffer_text(&whole), module->file->name,
+                                   module->is_program, NULL);
     buffer_free(&whole);
     return came;
 }
@@ -48,23 +41,21 @@ static bool is_no_loss(enum refusal refusal) {
 }
 
 void refusals_note(const struct plan *plan, const struct loaded_module *module,
-                   const struct patterns *chosen) {
+                   struct patterns *chosen) {
     struct {
         const struct patch *first;
         size_t count;
     } groups[REFUSAL_COUNT] = {0};
     const char *name = module->file->name;
-    struct patterns exact = exact_patterns(chosen);
     ARRAY_EACH (patch, plan->patches) {
         if (patch->is_bystander || (!patch->refusal && !patch->reads_caller) ||
-            came_with_its_function(patch, &exact, module))
+            came_with_its_function(patch, chosen, module))
             continue;
-        if (patterns_match(&exact, patch->function.name, name, module->is_program))
+        if (names_spell_out(chosen, patch->function.name, patch->function.address, module))
             note_functions(patch, 1, name);
         else if (!is_no_loss(patch->refusal) && !groups[patch->refusal].count++)
             groups[patch->refusal].first = patch;
     }
-    patterns_free(&exact);
     for (size_t i = 0; i < REFUSAL_COUNT; i++)
         if (groups[i].count)
             note_functions(groups[i].first, groups[i].count, name);

@@ -6,4 +6,4 @@
 #include "shim/modules/module.h"
 
 void refusals_note(const struct plan *plan, const struct loaded_module *module,
-                   const struct patterns *chosen);
+                   struct patterns *chosen);

@@ -83,6 +83,30 @@ START_TEST(patch_wildcards_mean_the_program) {
     patterns_free(&patterns);
 }
 
+START_TEST(only_plain_names_spell_a_function_out) {
+    struct patterns patterns = {0};
+    patterns_add(&patterns, "*,ns::Parser::parse,Vec::operator[],f@libf", &(struct buffer){0});
+    ck_assert(patterns_spell_out(&patterns, PARSE, "app", true, NULL));
+    ck_assert(patterns_spell_out(&patterns, INDEX, "app", true, NULL));
+    ck_assert(patterns_spell_out(&patterns, "f", "libf.so", false, NULL));
+    ck_assert(!patterns_spell_out(&patterns, "f", "app", true, NULL));
+    ck_assert(!patterns_spell_out(&patterns, TIMES, "app", true, NULL));
+    patterns_free(&patterns);
+}
+
+START_TEST(an_address_matches_one_place_in_one_module) {
+    struct patterns patterns = {0};
+    patterns_add(&patterns, "libstdc++.so.6+0x01aB0,/bin/app+0x10", &(struct buffer){0});
+    ck_assert(!patterns_match_address(&patterns, 0x1ab0, "app"));
+    ck_assert(!patterns_match_address(&patterns, 0x11, "app"));
+    ck_assert(!patterns_match(&patterns, "", "app", true));
+    ck_assert(!patterns_reach_module(&patterns, "libc.so.6", false));
+    ck_assert(patterns_match_address(&patterns, 0x1ab0, "libstdc++.so.6.0.30"));
+    ck_assert(patterns_match_address(&patterns, 0x10, "app"));
+    ck_assert(patterns_all_matched(&patterns));
+    patterns_free(&patterns);
+}
+
 #define BYTES(text)                                                                                \
     { text, sizeof(text) - 1 }
 
@@ -146,6 +170,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, matches_as_specified, 0, COUNT_OF(cases));
     tcase_add_test(tests, flags_every_pattern_that_matches);
     tcase_add_test(tests, patch_wildcards_mean_the_program);
+    tcase_add_test(tests, only_plain_names_spell_a_function_out);
+    tcase_add_test(tests, an_address_matches_one_place_in_one_module);
     tcase_add_loop_test(tests, reads_files_as_editors_save_them, 0, COUNT_OF(saved_files));
     tcase_add_test(tests, a_lambdas_number_is_no_comment);
     tcase_add_loop_test(tests, names_what_is_bad_and_keeps_the_rest, 0, COUNT_OF(refusals));

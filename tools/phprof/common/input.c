@@ -120,6 +120,7 @@ static void choose_by_patterns(const char *text, struct profile *profile, bool *
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
         const char *module = profile_module_name(profile, function->module);
+        chosen[i] |= patterns_match_address(&patterns, function->offset, module);
         if (*function->symbol)
             chosen[i] |= patterns_match(&patterns, function->symbol, module, false) ||
                          matches_twin(&patterns, function->twins, module);
