@@ -4,7 +4,9 @@
 #include <string.h>
 
 const char *sort_name(enum figure sort) {
-    return sort == BY_NAME ? "name" : figures[sort].heading ? figures[sort].key : NULL;
+    if (sort == BY_NAME)
+        return "name";
+    return figures[sort].heading || sort == BY_SHARE ? figures[sort].key : NULL;
 }
 
 static int larger_first(double one, double other) {

@@ -1,7 +1,7 @@
 /* Which rows a view shows, and in what order. */
 #pragma once
 
-#include "collector/profile/figures.h"
+#include "collector/analysis/measure.h"
 
 /* Rows are sorted by a figure, or by this. */
 #define BY_NAME FIGURE_COUNT

@@ -29,9 +29,12 @@ static double mean_of(const struct function *function) {
                : NAN;
 }
 
+/* In formats 1 and 2, marks could read the CPU clock themselves, and had no parts. */
 static bool has_running_time(const struct function *function) {
-    return function->cpu_from_samples || (function->has_cpu_time && function_is_timed(function) &&
-                                          parts_are_known(function->parts, function->self_ns));
+    bool read_itself = kind_is_mark(function->kind) && function->parts.cpu_ns == 0;
+    return function->cpu_from_samples ||
+           (function->has_cpu_time && function_is_timed(function) &&
+            (read_itself || parts_are_known(function->parts, function->self_ns)));
 }
 
 GETTER(calls, function->kind == KIND_SAMPLED ? NAN : (double)function->calls)
@@ -40,7 +43,7 @@ GETTER(self, has_wall_time(function) ? function->self_ns : NAN)
 GETTER(self_cpu, function->cpu_from_samples || has_waits(function) ? function->parts.cpu_ns : NAN)
 GETTER(blocked, has_waits(function) ? function->parts.blocked_ns : NAN)
 GETTER(preempted, has_waits(function) ? function->parts.preempted_ns : NAN)
-GETTER(timed_calls, (double)function->durations.timed)
+GETTER(timed_calls, function->kind == KIND_SAMPLED ? NAN : (double)function->durations.timed)
 GETTER(relative_error, function_error_ns(function) / function->total_ns)
 GETTER(stddev, function_is_timed(function) ? durations_stddev(&function->durations) : NAN)
 GETTER(geomean, function_is_timed(function) ? durations_geomean(&function->durations) : NAN)

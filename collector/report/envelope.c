@@ -1,11 +1,48 @@
 #include "collector/report/envelope.h"
+#include "collector/analysis/measure.h"
 #include "collector/report/remarks.h"
 #include "lib/base/files.h"
 #include "lib/text/escape.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { BRIEF_NOTES = 5 };
+#define NOTABLE_NS 1e6
+#define NOTABLE_SHARE 0.05
+
+/* With samples, phprof's own time is known and left out. Without, only its upkeep is known. */
+static void add_own_time(struct buffer *line, const struct profile *profile,
+                         const struct style *style) {
+    double own_ns = profile->probe_cpu_ns;
+    ARRAY_EACH (process, profile->processes)
+        own_ns += profile->has_samples ? 0 : process->upkeep_ns;
+    if (own_ns >= NOTABLE_NS && own_ns >= NOTABLE_SHARE * profile_cpu_ns(profile))
+        buffer_printf(line,
+                      profile->has_samples ? " (and %s in phprof)" : " (%s in phprof's upkeep)",
+                      show_time(style, own_ns).text);
+}
+
+static void add_times(struct buffer *out, const struct profile *profile,
+                      const struct style *style) {
+    if (isnan(profile_cpu_ns(profile)))
+        return;
+    struct buffer line = {0};
+    buffer_printf(&line, "Wall %s, CPU %s", show_time(style, profile_wall_ns(profile)).text,
+                  show_time(style, profile_cpu_ns(profile)).text);
+    add_own_time(&line, profile, style);
+    if (!isnan(profile_preempted_ns(profile)))
+        buffer_printf(&line, ", preempted %s",
+                      show_time(style, profile_preempted_ns(profile)).text);
+    style_paragraph(out, style, TONE_PLAIN, "%s", buffer_text(&line));
+    buffer_free(&line);
+}
+
+const char *report_basis(const struct profile *profile) {
+    if (profile->has_samples)
+        return "sampled CPU time";
+    return profile->clock == CLOCK_CPU || measure_of(profile).is_running ? "CPU time" : "wall time";
+}
 
 void report_heading(struct buffer *out, const struct profile *profile, const struct style *style,
                     const char *prefix) {
@@ -21,9 +58,14 @@ void report_heading(struct buffer *out, const struct profile *profile, const str
                     show_count((double)processes).text, plural(processes, "process", "processes"),
                     show_count((double)threads).text, plural(threads, "thread", "threads"),
                     profile_complete(profile) ? "" : ", incomplete");
-    style_paragraph(out, style, TONE_FAINT, "%s time, clock %s, probe cost %s a call",
-                    profile->clock == CLOCK_CPU ? "CPU" : "Wall", clock_names[profile->clock],
-                    show_time(&(struct style){.unicode = style->unicode}, profile->probe_ns).text);
+    add_times(out, profile, style);
+    if (profile->probe_ns > 0)
+        style_paragraph(
+            out, style, TONE_FAINT, "Shares are of %s; clock %s, probe cost %s a call",
+            report_basis(profile), clock_names[profile->clock],
+            show_time(&(struct style){.unicode = style->unicode}, profile->probe_ns).text);
+    else
+        style_paragraph(out, style, TONE_FAINT, "Shares are of %s", report_basis(profile));
     buffer_add_text(out, "\n");
 }
 
@@ -37,6 +79,19 @@ static void add_json_failure(struct buffer *out, const struct process *failed) {
     buffer_printf(out, ", \"exit_status\": %s, \"signal\": %s}",
                   failed->exit_status < 0 ? "null" : show_decimal(failed->exit_status, 0).text,
                   failed->signal ? show_decimal(failed->signal, 0).text : "null");
+}
+
+static void add_json_time(struct buffer *out, const char *key, double ns) {
+    buffer_printf(out, ", \"%s\": %s", key, isnan(ns) ? "null" : show_decimal(ns, 3).text);
+}
+
+static void add_json_running_time(struct buffer *out, const struct profile *profile) {
+    add_json_time(out, "cpu_ns", profile_cpu_ns(profile));
+    add_json_time(out, "outside_cpu_ns",
+                  measure_of(profile).is_running ? profile_outside_cpu_ns(profile) : NAN);
+    add_json_time(out, "preempted_ns", profile_preempted_ns(profile));
+    add_json_time(out, "probe_cpu_ns", profile->has_samples ? profile->probe_cpu_ns : NAN);
+    buffer_printf(out, ", \"sampler\": %s", profile->has_samples ? "true" : "false");
 }
 
 static void add_json_heading(struct buffer *out, const struct profile *profile, const char *key) {
@@ -53,6 +108,7 @@ static void add_json_heading(struct buffer *out, const struct profile *profile, 
                   clock_names[profile->clock], show_decimal(profile_wall_ns(profile), 0).text,
                   show_decimal(profile->probe_ns, 3).text);
     escape_json(out, first ? first->program : "");
+    add_json_running_time(out, profile);
     buffer_printf(out, ",\n\"%s\": ", key);
 }
 

@@ -4,20 +4,25 @@
 #include "collector/report/envelope.h"
 #include "collector/report/probe_cost.h"
 #include "collector/report/ranks.h"
+#include "collector/report/side_tables.h"
 #include "lib/text/table.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { SUMMARY_ROWS = 10, SUMMARY_WIDTH = 120 };
+enum { SELDOM_WANTED = 10 }; /* columns as spare as this are only for pipes and files */
+#define LEAST_OUTSIDE_SHARE 0.0005
 
 /* clang-format off */
 enum {
-    NAME, MODULE, KIND, SHOWN_SHARE, BAR,
-    FIGURES, /* one column for each */
-    SELF_PROBE = FIGURES + FIGURE_COUNT, TOTAL_PROBE, SYMBOL,
+    NAME, MODULE, KIND, SHOWN_SHARE, BAR, SHOWN_SELF_CPU, SHOWN_CPU,
+    FIGURES, /* one column for each that comes before FIGURE_SELF_CPU */
+    SELF_PROBE = FIGURES + FIGURE_SELF_CPU, TOTAL_PROBE, SYMBOL,
     RANK_MIN, RANK_MEAN, RANK_MAX, SLOWEST_RANK, TWINS,
-    SHOWN_PROBE, SHOWN_TWINS, SHOWN_MODULE, SHOWN_NAME, COLUMNS
+    LATER_FIGURES,
+    SHOWN_PROBE = LATER_FIGURES + FIGURE_COUNT - FIGURE_SELF_CPU,
+    SHOWN_TWINS, SHOWN_MODULE, SHOWN_NAME, COLUMNS
 };
 /* clang-format on */
 
@@ -35,9 +40,9 @@ static const struct column own_columns[COLUMNS] = {
     [RANK_MAX] = {.key = "rank_max", .type = COLUMN_TIME},
     [SLOWEST_RANK] = {.key = "slowest_rank", .type = COLUMN_ID},
     [TWINS] = {.key = "twins", .type = COLUMN_TEXT},
-    [SHOWN_PROBE] = {.title = "Probe", .type = COLUMN_PERCENT, .spare = 8},
+    [SHOWN_PROBE] = {.title = "Probe", .type = COLUMN_PERCENT, .spare = 9, .optional = true},
     [SHOWN_TWINS] = {.title = "Twins", .type = COLUMN_COUNT, .optional = true},
-    [SHOWN_MODULE] = {.title = "Module", .type = COLUMN_TEXT, .spare = 9, .optional = true},
+    [SHOWN_MODULE] = {.title = "Module", .type = COLUMN_TEXT, .spare = 5, .optional = true},
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
@@ -49,10 +54,17 @@ struct flat {
     struct profile *profile;
     const struct style *style;
     struct column columns[COLUMNS];
-    double wholes_ns[SECTION_COUNT];
+    struct measure measure;
+    double wholes_ns[SECTION_COUNT]; /* of the clock's time */
+    double outside_ns;               /* for a row of its own, or 0 */
+    bool is_by_share;
     struct probe_cost *costs;
     struct ranks ranks;
 };
+
+static size_t column_of(enum figure figure) {
+    return figure < FIGURE_SELF_CPU ? FIGURES + figure : LATER_FIGURES + figure - FIGURE_SELF_CPU;
+}
 
 static enum section section_of(const struct function *function) {
     return function->kind == KIND_PHASE   ? SECTION_PHASES
@@ -61,7 +73,7 @@ static enum section section_of(const struct function *function) {
 }
 
 static double part_ns(const struct function *function) {
-    return section_of(function) == SECTION_FUNCTIONS ? function->self_ns : function->total_ns;
+    return function_figure(function, kind_is_in_tree(function->kind) ? FIGURE_SELF : FIGURE_TOTAL);
 }
 
 static struct flat flat_begin(struct buffer *out, struct profile *profile,
@@ -69,14 +81,16 @@ static struct flat flat_begin(struct buffer *out, struct profile *profile,
     struct flat flat = {.out = out,
                         .profile = profile,
                         .style = style,
+                        .measure = measure_of(profile),
                         .costs = probe_costs(profile),
                         .ranks = ranks_of(profile)};
     memcpy(flat.columns, own_columns, sizeof own_columns);
     EACH_FIGURE (figure)
-        flat.columns[FIGURES + figure] = figure_column(figure);
+        flat.columns[column_of(figure)] = figure_column(figure);
 
     ARRAY_EACH (function, profile->functions)
-        flat.wholes_ns[section_of(function)] += part_ns(function);
+        if (!isnan(part_ns(function)))
+            flat.wholes_ns[section_of(function)] += part_ns(function);
     if (!flat.ranks.slowest)
         hide_columns(flat.columns, RANK_MIN, SLOWEST_RANK);
     return flat;
@@ -88,8 +102,23 @@ static void flat_end(struct flat *flat) {
     ranks_free(&flat->ranks);
 }
 
+static void fill_shares(const struct flat *flat, struct cell *cells,
+                        const struct function *function) {
+    struct cell *of_clock = &cells[column_of(FIGURE_PERCENT)];
+    struct cell *of_cpu = &cells[column_of(FIGURE_CPU_PERCENT)];
+    *of_clock = (struct cell){.number = part_ns(function) / flat->wholes_ns[section_of(function)],
+                              .estimated = function->self_estimated};
+    cells[SHOWN_SELF_CPU] = cells[column_of(FIGURE_SELF_CPU)];
+    cells[SHOWN_CPU] = cells[column_of(FIGURE_CPU)];
+    of_cpu->number = measure_cpu_share(&flat->measure, cells[SHOWN_SELF_CPU].number);
+    cells[SHOWN_SHARE] = cells[BAR] =
+        flat->measure.is_running && kind_is_in_tree(function->kind) ? *of_cpu : *of_clock;
+}
+
 static void add_row(const struct flat *flat, struct table *table, uint32_t index) {
     const struct function *function = &flat->profile->functions.items[index];
+    struct probe_cost cost =
+        function_is_timed(function) ? flat->costs[index] : (struct probe_cost){NAN, NAN};
     struct buffer twins = {0};
     twins_spell(&twins, function, SIZE_MAX);
     struct cell cells[COLUMNS] = {
@@ -99,16 +128,14 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
         [SYMBOL].text = function->symbol,
         [TWINS].text = twins.bytes,
         [SHOWN_TWINS].number = function->twins ? (double)twins_count(function) : NAN,
-        [SELF_PROBE].number = flat->costs[index].self_ns,
-        [TOTAL_PROBE].number = flat->costs[index].total_ns,
-        [SHOWN_PROBE].number = flat->costs[index].self_ns / function->self_ns,
+        [SELF_PROBE].number = cost.self_ns,
+        [TOTAL_PROBE].number = cost.total_ns,
+        [SHOWN_PROBE].number = cost.self_ns / function->self_ns,
     };
     EACH_FIGURE (figure)
-        cells[FIGURES + figure] = figure_cell(function, figure);
+        cells[column_of(figure)] = figure_cell(function, figure);
     cells[SHOWN_PROBE].tone = cells[SHOWN_PROBE].number >= 0.5 ? TONE_WARNING : TONE_FAINT;
-    cells[SHOWN_SHARE] = cells[BAR] = cells[FIGURES + FIGURE_PERCENT] =
-        (struct cell){.number = part_ns(function) / flat->wholes_ns[section_of(function)],
-                      .estimated = function->self_estimated};
+    fill_shares(flat, cells, function);
     cells[SHOWN_MODULE] = (struct cell){.text = cells[MODULE].text, .tone = TONE_FAINT};
     cells[SHOWN_NAME] = cells[NAME];
     if (flat->ranks.slowest) {
@@ -120,6 +147,17 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
     }
     table_add_row(table, cells);
     buffer_free(&twins);
+}
+
+static void add_outside_row(struct flat *flat, struct table *table) {
+    struct cell cells[COLUMNS];
+    for (size_t i = 0; i < COLUMNS; i++)
+        cells[i] = (struct cell){.number = NAN};
+    cells[SHOWN_SHARE].number = cells[BAR].number = flat->outside_ns / flat->measure.whole_ns;
+    cells[SHOWN_SELF_CPU].number = flat->outside_ns;
+    cells[SHOWN_NAME].text = report_outside_name(flat->profile);
+    table_add_row(table, cells);
+    flat->outside_ns = 0;
 }
 
 static bool span_modules(const struct profile *profile, const struct row *rows, size_t count) {
@@ -134,20 +172,61 @@ static void add_table(struct flat *flat, const struct row *rows, size_t count) {
     if (flat->style->width && !span_modules(flat->profile, rows, count))
         hide_columns(flat->columns, SHOWN_MODULE, SHOWN_MODULE);
     struct table table = table_begin(flat->out, flat->style, flat->columns, COLUMNS);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (flat->outside_ns > 0 && flat->is_by_share && !(rows[i].key >= flat->outside_ns))
+            add_outside_row(flat, &table);
         add_row(flat, &table, rows[i].function);
+    }
+    if (flat->outside_ns > 0)
+        add_outside_row(flat, &table);
     table_end(&table);
 }
 
 static void choose_mark_columns(struct flat *flat, const char *title) {
-    struct column *columns = flat->columns + FIGURES;
-    EACH_FIGURE (figure)
-        if (!kind_has_figure(KIND_PHASE, figure))
-            columns[figure].title = NULL;
-    flat->columns[SHOWN_PROBE].title = NULL;
-    flat->columns[SHOWN_NAME].title = title;
-    columns[FIGURE_MIN].spare = columns[FIGURE_MAX].spare + 1;
-    columns[FIGURE_GEOMEAN].spare = columns[FIGURE_P50].spare - 1;
+    struct column *columns = flat->columns;
+    EACH_FIGURE (figure) {
+        columns[column_of(figure)].title =
+            kind_has_figure(KIND_PHASE, figure) && columns[column_of(figure)].key
+                ? figures[figure].heading
+                : NULL;
+        if (columns[column_of(figure)].spare)
+            columns[column_of(figure)].spare = figures[figure].spare;
+    }
+    hide_columns(columns, SHOWN_SELF_CPU, SHOWN_CPU);
+    columns[SHOWN_PROBE].title = NULL;
+    columns[SHOWN_NAME].title = title;
+    columns[column_of(FIGURE_MIN)].spare = columns[column_of(FIGURE_MAX)].spare + 1;
+    columns[column_of(FIGURE_GEOMEAN)].spare = columns[column_of(FIGURE_P50)].spare - 1;
+}
+
+/* Running time stands beside the share, and makes wall time less telling. */
+static void show_running_time(struct flat *flat) {
+    struct column *columns = flat->columns;
+    struct column *self = &columns[column_of(FIGURE_SELF_CPU)];
+    struct column *total = &columns[column_of(FIGURE_CPU)];
+    columns[SHOWN_SELF_CPU] = (struct column){NULL, self->title, COLUMN_TIME, self->spare, true};
+    columns[SHOWN_CPU] = (struct column){NULL, total->title, COLUMN_TIME, total->spare, true};
+    self->title = total->title = NULL;
+    columns[column_of(FIGURE_TOTAL)].spare = SELDOM_WANTED - 2;
+    columns[column_of(FIGURE_SELF)].spare = SELDOM_WANTED;
+}
+
+static void choose_function_columns(struct flat *flat, enum figure sort) {
+    EACH_FIGURE (figure) {
+        struct column *column = &flat->columns[column_of(figure)];
+        if (figures[figure].kinds == 1U << KIND_PHASE) /* the phases view has these */
+            hide_columns(column, 0, 0);
+        column->optional = true;
+    }
+    if (flat->measure.is_running)
+        show_running_time(flat);
+    if (sort != BY_NAME)
+        flat->columns[column_of(sort)].spare = 0;
+    if (sort == FIGURE_CPU)
+        flat->columns[SHOWN_CPU].spare = 0;
+    for (size_t i = 0; flat->style->width && i < COLUMNS; i++)
+        if (flat->columns[i].spare >= SELDOM_WANTED)
+            flat->columns[i].title = NULL;
 }
 
 static void add_section(struct flat *flat, enum section section, const struct rows *all,
@@ -159,17 +238,24 @@ static void add_section(struct flat *flat, enum section section, const struct ro
     ARRAY_EACH (row, all->list)
         if (section_of(&flat->profile->functions.items[row->function]) == section)
             ARRAY_PUSH(rows.list, *row);
-    if (section != SECTION_FUNCTIONS)
+    if (section != SECTION_FUNCTIONS) {
         choose_mark_columns(flat, titles[section]);
+        flat->outside_ns = 0;
+    }
     size_t shown = top_count(selection, rows.list.count);
     add_table(flat, rows.list.items, shown);
     report_omitted(flat->out, flat->style, rows.list.count - shown, one[section], many[section]);
+    if (section == SECTION_FUNCTIONS && flat->is_by_share)
+        side_tables_add(flat->out, flat->profile, flat->style, selection);
     mem_free(rows.list.items);
 }
 
 static void add_text(struct flat *flat, const struct rows *rows,
                      const struct selection *selection) {
     bool present[SECTION_COUNT] = {0}, first = true;
+    double outside_ns = profile_outside_cpu_ns(flat->profile);
+    if (!selection->chosen && measure_cpu_share(&flat->measure, outside_ns) >= LEAST_OUTSIDE_SHARE)
+        flat->outside_ns = outside_ns;
     ARRAY_EACH (row, rows->list)
         present[section_of(&flat->profile->functions.items[row->function])] = true;
     for (enum section section = 0; section < SECTION_COUNT; section++) {
@@ -189,13 +275,10 @@ static void add_text(struct flat *flat, const struct rows *rows,
 void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,
                     const struct selection *selection) {
     struct flat flat = flat_begin(out, profile, style);
-    struct rows rows = select_functions(profile, selection);
-    EACH_FIGURE (figure) {
-        if (figures[figure].kinds == 1U << KIND_PHASE) /* the phases view has these */
-            hide_columns(flat.columns, FIGURES + figure, FIGURES + figure);
-        if (figure == selection->sort)
-            flat.columns[FIGURES + figure].spare = 0;
-    }
+    enum figure sort = measure_sort(&flat.measure, selection->sort);
+    struct rows rows = select_functions(profile, &(struct selection){selection->chosen, sort, 0});
+    flat.is_by_share = sort == flat.measure.self;
+    choose_function_columns(&flat, sort);
     if (style->format == FORMAT_TEXT)
         add_text(&flat, &rows, selection);
     else
@@ -218,6 +301,6 @@ void flat_summary(struct buffer *out, struct profile *profile, const struct styl
         fitted.width = SUMMARY_WIDTH;
     report_heading(out, profile, &fitted, "[phprof] ");
     flat_functions(out, profile, &fitted,
-                   &(struct selection){.sort = FIGURE_SELF, .top = SUMMARY_ROWS});
+                   &(struct selection){.sort = BY_SHARE, .top = SUMMARY_ROWS});
     report_end(out, profile, style, true);
 }

@@ -15,8 +15,9 @@ static const char help[] =
     "Shows the newest run in phprof.out, or merges the runs and files that are named.\n"
     "\n"
     "  -v, --view VIEW         see below\n"
-    "  -s, --sort KEY          self, total, calls, mean, stddev, geomean, min, p50,\n"
-    "                          p90, p99, p999, max, cpu or name\n"
+    "  -s, --sort KEY          cpu_percent, self_cpu, cpu, blocked, preempted, self,\n"
+    "                          total, calls, mean, stddev, geomean, min, p50, p90,\n"
+    "                          p99, p999, max or name\n"
     "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
     "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
     "      --format FORMAT     text, csv or json\n"
@@ -45,7 +46,7 @@ static const struct view_kind {
     enum figure sort;
     size_t top_on_terminal;
 } view_kinds[] = {
-    {"flat", view_flat, FIGURE_SELF, 30},
+    {"flat", view_flat, BY_SHARE, 30},
     {"tree", view_tree, FIGURE_TOTAL, 50},
     {"callers", view_callers, FIGURE_SELF, 10},
     {"slowest", view_slowest, FIGURE_MAX, 5},
@@ -136,6 +137,8 @@ static int run_report(int argc, char **argv) {
         fail("--unit cycles: the profile does not have the cycle counter's rate");
     bool *chosen = input.function ? input_chosen(&input, &profile) : NULL;
     view.selection.chosen = chosen;
+    view.measure = measure_of(&profile);
+    view.selection.sort = measure_sort(&view.measure, view.selection.sort);
 
     view.output = output_open(input.output);
     report_begin(&view.out, &profile, &view.style, kind == view_kinds ? "functions" : kind->name);

@@ -9,6 +9,7 @@ struct view {
     struct profile *profile;
     struct style style;
     struct selection selection;
+    struct measure measure;
     bool sort_given;
     struct output output;
     struct buffer out;
