@@ -36,6 +36,14 @@ static uint32_t some_function(struct profile *profile, uint32_t depth, const cha
                                                         .phase = phase});
 }
 
+/* It only ran, or it also waited, or a rest is unknown. */
+static struct self_parts some_parts(double ns) {
+    if (below(2))
+        return (struct self_parts){.cpu_ns = ns};
+    uint32_t third = 1 + (uint32_t)ns / 3;
+    return (struct self_parts){below(third), below(third), below(third)};
+}
+
 static void add_call(struct profile *profile, struct thread *thread) {
     const char *phase = below(2) ? "load" : "run";
     uint32_t node = NONE, caller = NONE, index = NONE;
@@ -49,7 +57,13 @@ static void add_call(struct profile *profile, struct thread *thread) {
     ARRAY_PUSH(slow.stack, some_site(profile));
     uint32_t call = profile_call(profile, caller, index, slow.site);
     struct function *function = &profile->functions.items[index];
+    struct self_parts parts = some_parts(ns);
     function->calls++;
+    function->counted_calls += below(8) == 0;
+    function->has_cpu_time = true;
+    function->cpu_ns += parts.cpu_ns;
+    parts_add(&function->parts, parts);
+    parts_add(&profile->nodes.items[node].parts, parts);
     function->total_ns += ns;
     function->self_ns += ns;
     record_duration(&function->durations, ns);
@@ -60,9 +74,22 @@ static void add_call(struct profile *profile, struct thread *thread) {
     profile->calls.items[call].nested_ns += below(100);
     function->untimed_calls += below(2);
     twins_set(profile, index, function->offset % 3 ? NULL : "twin\n");
-    thread_add_subtotal(thread, &(struct subtotal){index, 1, ns, ns});
+    thread_add_subtotal(thread, &(struct subtotal){index, 1, ns, ns, parts});
     ARRAY_PUSH(profile->events, (struct event){0, thread->tid, index, slow.start_ns, ns});
     function_add_slow_call(function, &slow);
+}
+
+static void add_sample(struct profile *profile, struct thread *thread) {
+    uint32_t index = profile_function(profile, &(struct function){.symbol = "f",
+                                                                  .module = some_module(profile),
+                                                                  .kind = KIND_SAMPLED,
+                                                                  .phase = "run"});
+    uint32_t node = profile_node(profile, NONE, index);
+    double ns = 1 + below(1000);
+    struct function *function = &profile->functions.items[index];
+    function->total_ns = function->self_ns = function->parts.cpu_ns = ns;
+    profile->nodes.items[node].self_ns = profile->nodes.items[node].parts.cpu_ns = ns;
+    thread_add_subtotal(thread, &(struct subtotal){index, 0, ns, ns, {.cpu_ns = ns}});
 }
 
 static void add_phase(struct profile *profile, const char *name) {
@@ -80,15 +107,36 @@ static void add_phase(struct profile *profile, const char *name) {
 void random_profile(struct profile *profile, unsigned seed) {
     srand48(seed);
     profile->probe_ns = 40;
-    ARRAY_PUSH(profile->processes,
-               (struct process){"/bin/app", "host", seed, 1, (int32_t)seed - 1, ENDING_EXITED,
-                                false, INT64_C(1) << 60, below(1000), 2.5, below(1000), below(2),
-                                (int32_t)below(257) - 1, (int32_t)below(32), below(9), below(2),
-                                below(9), below(3), below(100)});
+    ARRAY_PUSH(profile->processes, (struct process){"/bin/app",
+                                                    "host",
+                                                    seed,
+                                                    1,
+                                                    (int32_t)seed - 1,
+                                                    ENDING_EXITED,
+                                                    false,
+                                                    INT64_C(1) << 60,
+                                                    below(1000),
+                                                    2.5,
+                                                    below(1000),
+                                                    below(2),
+                                                    (int32_t)below(257) - 1,
+                                                    (int32_t)below(32),
+                                                    below(9),
+                                                    below(2),
+                                                    below(9),
+                                                    below(3),
+                                                    below(100),
+                                                    below(2),
+                                                    below(1000),
+                                                    below(1000),
+                                                    below(1000),
+                                                    below(1000),
+                                                    below(2)});
     ARRAY_PUSH(profile->absorbed, (uint64_t)lrand48() << 30);
     struct thread thread = {.tid = seed, .name = "worker", .threads = 1 + below(3)};
     for (int i = 0; i < CALLS; i++)
         add_call(profile, &thread);
+    add_sample(profile, &thread);
     ARRAY_PUSH(profile->threads, thread);
     add_phase(profile, "load");
     add_phase(profile, "run");
@@ -107,6 +155,10 @@ struct description {
 static void end_line(struct description *description) {
     paths_add(&description->lines, buffer_text(&description->line));
     buffer_clear(&description->line);
+}
+
+static void say_parts(struct description *description, struct self_parts parts) {
+    SAY(" %f %f %f", parts.cpu_ns, parts.blocked_ns, parts.preempted_ns);
 }
 
 static void say_module(struct description *description, uint32_t index) {
@@ -144,6 +196,8 @@ static void say_thread(struct description *description, uint32_t index) {
     SAY(" %d %d %d %lu %d %lu", process->is_first, process->exit_status, process->signal,
         process->folded, process->lost_detail, process->lost_calls);
     SAY(" %u %g", process->resets, process->unrecorded_ns);
+    SAY(" %d %g %g %g %g %d", process->is_overview, process->cpu_ns, process->preempted_ns,
+        process->upkeep_ns, process->sample_ns, process->samples_kernel);
 }
 
 static void describe_function(struct description *description, uint32_t index) {
@@ -153,7 +207,8 @@ static void describe_function(struct description *description, uint32_t index) {
     say_function(description, index);
     SAY(" %lu %f %f %d %f %d %f", function->calls, function->total_ns, function->self_ns,
         function->estimated, function->total_variance, function->has_cpu_time, function->cpu_ns);
-    SAY(" %f %lu %s", function->upkeep_ns, function->untimed_calls,
+    say_parts(description, function->parts);
+    SAY(" %f %lu %lu %s", function->upkeep_ns, function->untimed_calls, function->counted_calls,
         function->twins ? function->twins : "");
     SAY(" %lu %lu %lu %lu", memory->rss_kb, memory->pss_kb, memory->peak_rss_kb,
         memory->peak_growth_kb);
@@ -176,6 +231,7 @@ static void describe_tree(struct description *description) {
     const struct profile *profile = description->profile;
     for (uint32_t i = 0; i < profile->nodes.count; i++) {
         SAY("node %lu %f", profile->nodes.items[i].calls, profile->nodes.items[i].self_ns);
+        say_parts(description, profile->nodes.items[i].parts);
         say_path(description, i);
         end_line(description);
     }
@@ -196,6 +252,7 @@ static void describe_threads(struct description *description) {
         for (size_t cursor = 0;
              thread_next_subtotal(&profile->threads.items[i], &cursor, &subtotal);) {
             SAY(" subtotal %lu %f %f", subtotal.calls, subtotal.total_ns, subtotal.self_ns);
+            say_parts(description, subtotal.parts);
             say_function(description, subtotal.function);
         }
         end_line(description);
