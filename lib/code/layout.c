@@ -5,7 +5,6 @@
 #define END_UNKNOWN UINT64_MAX
 
 enum { SIZELESS_MOST = 256 }; /* bytes worth decoding to find a function's end */
-enum { USUAL_ALIGNMENT = 16 };
 
 static void add_block(const struct extent *extent, void *context) {
     struct layout *layout = context;

@@ -8,6 +8,7 @@
 #define PATCHABLE_ENTRIES "__patchable_function_entries"
 
 enum { PADDING_MOST = 64 }; /* a longer gap is taken for code that nothing describes */
+enum { USUAL_ALIGNMENT = 16 };
 
 struct block {
     struct extent extent;

@@ -16,6 +16,8 @@ const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_FRAGMENT] = "part of another function",
     [REFUSAL_RUNTIME] = "code of a runtime that walks its own stack",
     [REFUSAL_NOT_CALLED] = "not entered by an ordinary call",
+    [REFUSAL_NO_ENTRY] = "no function starts at that offset, by the unwind information",
+    [REFUSAL_ONLY_JUMPED_TO] = "it is only jumped to, so it may be part of another function",
     [REFUSAL_UNDESCRIBED] = "no unwind information, and no call to it was found",
     [REFUSAL_DATA] = "no unwind information, and it may be data",
     [REFUSAL_OWN_CONVENTION] = "no unwind information, so it may be assembly with its own rules",
@@ -49,15 +51,17 @@ static void merge_aliases(struct plan *plan) {
 
 static enum refusal check_kind(const struct layout *layout, const struct elf_function *function,
                                unsigned runtimes) {
+    const struct block *block = layout_block(layout, function->address);
+    bool is_entry = block && block->extent.start == function->address;
+    if (!*function->name && (!is_entry || block->extent.starts == START_UNKNOWN))
+        return REFUSAL_NO_ENTRY;
     if (!layout_code_end(layout, function->address))
         return REFUSAL_ELSEWHERE;
     enum refusal special = special_function(function->name);
     if (special)
         return special;
-    const struct block *block = layout_block(layout, function->address);
     if (runtimes_own(runtimes, function->name, block && block->extent.starts != START_UNKNOWN))
         return REFUSAL_RUNTIME;
-    bool is_entry = block && block->extent.start == function->address;
     return is_entry && block->extent.starts != START_OTHER ? REFUSAL_NONE : REFUSAL_NOT_CALLED;
 }
 
@@ -96,11 +100,36 @@ static bool looks_like_code(const struct layout *layout, const struct block *blo
             walk_finds_only_code(layout, block));
 }
 
+static bool is_nameless(const struct patch *patch) {
+    return !patch->is_bystander && !*patch->function.name;
+}
+
+/* Without a name, a cold part looks like a function that is reached by tail calls, but it shares
+ * the flags and the red zone of the code that jumps there. Compilers do not align it. */
+static bool may_be_cold_part(const struct reference_search *search, uint64_t entry) {
+    size_t count;
+    const struct reference *references = references_to(search, entry, entry + 1, &count);
+    bool may_be = false;
+    for (const struct reference *reference = references; count--; reference++) {
+        struct instruction jump;
+        if (!reference_is_real(search, reference, &jump))
+            continue;
+        if (reference->kind == REFERENCE_CALL)
+            return false;
+        may_be |= reference->kind == REFERENCE_TABLE ||
+                  (reference->kind == REFERENCE_JUMP &&
+                   (jump.flow != FLOW_JUMP || entry % USUAL_ALIGNMENT));
+    }
+    return may_be;
+}
+
 static enum refusal check_is_code(const struct reference_search *search,
                                   const struct patch *patch) {
     const struct layout *layout = search->layout;
     uint64_t entry = patch->function.address;
     const struct block *block = layout_block(layout, entry);
+    if (is_nameless(patch) && may_be_cold_part(search, entry))
+        return REFUSAL_ONLY_JUMPED_TO;
     if (is_described(layout, entry))
         return REFUSAL_NONE;
     if (references_exist(search, entry, entry_watch_end(block), REFERENCE_ACCESS))
@@ -132,7 +161,7 @@ static struct reference_search watch_entries(const struct plan *plan, const stru
         if (patch->refusal)
             continue;
         references_watch(&search, entry, entry_watch_end(layout_block(layout, entry)));
-        if (is_described(layout, entry))
+        if (is_described(layout, entry) && !is_nameless(patch))
             references_expect_calls(&search, entry);
     }
     return search;

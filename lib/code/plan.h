@@ -15,6 +15,8 @@ enum refusal {
     REFUSAL_FRAGMENT,
     REFUSAL_RUNTIME,
     REFUSAL_NOT_CALLED,
+    REFUSAL_NO_ENTRY,
+    REFUSAL_ONLY_JUMPED_TO,
     REFUSAL_UNDESCRIBED,
     REFUSAL_DATA,
     REFUSAL_OWN_CONVENTION,
@@ -60,7 +62,7 @@ struct plan {
     ARRAY(struct redirect) redirects;
 };
 
-/* Of aliases, the best known is kept. */
+/* Of aliases, the best known is kept. A function without a symbol has an empty name. */
 void plan_add(struct plan *plan, struct elf_function function);
 
 /* Sorts the patches by address and fills them in. `names` has the symbols: `elf` itself, or its

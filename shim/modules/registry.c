@@ -15,6 +15,13 @@ void registry_start(struct patterns *exclude) {
     excluded = exclude;
 }
 
+static bool is_excluded(const struct loaded_module *module, uint64_t offset, const char *name) {
+    if (!module)
+        return patterns_match(excluded, name, "", false);
+    return !module->is_ours && (patterns_match_address(excluded, offset, module->file->name) ||
+                                names_match(excluded, name, module));
+}
+
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,
                                      const char *name, enum kind kind) {
     struct module_file *file = module ? module->file : NULL;
@@ -29,8 +36,7 @@ struct function_record *function_for(const struct loaded_module *module, uint64_
         .offset = offset,
         .name = memcpy(function + 1, name, length),
         .kind = kind,
-        .excluded = module ? !module->is_ours && names_match(excluded, name, module)
-                           : patterns_match(excluded, name, "", false),
+        .excluded = is_excluded(module, offset, name),
     };
     map_put(&functions, key, (uintptr_t)function);
     if (function->excluded)

@@ -23,10 +23,25 @@ static void drop_excluded(struct plan *plan, const struct loaded_module *module,
         if (names_match(&settings->exclude, functions[i].name, module))
             map_put(&excluded, as_called(module, functions[i]).address, true);
     ARRAY_EACH (patch, plan->patches)
-        if (!map_get(&excluded, patch->function.address))
+        if (!patterns_match_address(&settings->exclude, patch->function.address,
+                                    module->file->name) &&
+            !map_get(&excluded, patch->function.address))
             plan->patches.items[kept++] = *patch;
     plan->patches.count = kept;
     map_free(&excluded);
+}
+
+static void choose_by_offset(struct plan *plan, const struct loaded_module *module,
+                             struct elf_file *names, struct patterns *patterns) {
+    ARRAY_EACH (pattern, patterns->list) {
+        if (!pattern->is_address ||
+            !patterns_match_address(patterns, pattern->offset, module->file->name))
+            continue;
+        const struct elf_function *named = elf_file_function_at(names, pattern->offset);
+        plan_add(plan, named && !named->indirect
+                           ? *named
+                           : (struct elf_function){.name = "", .address = pattern->offset});
+    }
 }
 
 void choose_functions(struct plan *plan, const struct loaded_module *module, struct elf_file *names,
@@ -36,6 +51,7 @@ void choose_functions(struct plan *plan, const struct loaded_module *module, str
     for (size_t i = 0; i < count; i++)
         if (names_match(&settings->patch, functions[i].name, module))
             plan_add(plan, as_called(module, functions[i]));
+    choose_by_offset(plan, module, names, &settings->patch);
     if (plan->patches.count && settings->exclude.list.count)
         drop_excluded(plan, module, names, settings);
 }
