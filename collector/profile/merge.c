@@ -128,12 +128,32 @@ static void merge_thread(struct merge *merge, const struct thread *thread, uint3
     ARRAY_PUSH(merge->into->threads, copy);
 }
 
+/* The part of the processes' CPU time that the chosen phase took. */
+static double phase_share(const struct merge *merge) {
+    double all_ns = 0, phase_ns = 0, in_calls_ns = 0;
+    if (!merge->options->only_phase)
+        return 1;
+    ARRAY_EACH (process, merge->from->processes)
+        all_ns += process->cpu_ns;
+    ARRAY_EACH (function, merge->from->functions) {
+        if (!in_phase(function, merge->options->only_phase))
+            continue;
+        phase_ns += function->kind == KIND_PHASE ? function->cpu_ns : 0;
+        in_calls_ns += function->parts.cpu_ns;
+    }
+    return all_ns > 0 ? MAX(phase_ns, in_calls_ns) / all_ns : 0;
+}
+
 static void merge_processes(struct merge *merge) {
     struct profile *into = merge->into;
+    double share = phase_share(merge);
     ARRAY_EACH (thread, merge->from->threads)
         merge_thread(merge, thread, (uint32_t)into->processes.count);
     ARRAY_EACH (process, merge->from->processes) {
         struct process copy = *process;
+        copy.cpu_ns *= share;
+        copy.preempted_ns *= share;
+        copy.upkeep_ns *= share;
         copy.program = profile_string(into, process->program);
         copy.host = profile_string(into, process->host);
         ARRAY_PUSH(into->processes, copy);

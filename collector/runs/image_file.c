@@ -11,7 +11,7 @@
 
 #define COMMON_START "PHPROF"
 #define IDLE COMMON_START ": no calls\n"
-enum { FIRST_READ = 256 << 10 };
+enum { FIRST_READ = 256 << 10, MOST_IDLE_CPU_NS = 5000000 };
 
 bool image_announce(const char *path) {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, IMAGE_MODE);
@@ -22,7 +22,8 @@ static bool is_worth_keeping(const struct tables_header *tables, const struct pr
     ARRAY_EACH (function, profile->functions)
         if (function->calls)
             return true;
-    return !tables->forked || profile->notes.count || !profile_complete(profile);
+    return !tables->forked || profile_cpu_ns(profile) > MOST_IDLE_CPU_NS || profile->notes.count ||
+           !profile_complete(profile);
 }
 
 void image_encode(const struct tables_header *tables, const struct profile *profile,

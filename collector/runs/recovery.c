@@ -56,6 +56,7 @@ enum saving recovery_save(const struct run *run, const char *stem, const char *p
 }
 
 struct recovery {
+    uint64_t replaced_cpu_ns;
     const struct run *run;
     struct paths *left;
     int patience_ms; /* with another process that is finishing the same tables */
@@ -113,6 +114,8 @@ static void finish_member(void *context, const char *stem, const struct tables_f
     if (state == TABLES_FOREIGN || !tables_file_belongs(file, recovery->run))
         return;
     recovery->some_alive |= file->alive;
+    if (file->header.ending == ENDING_REPLACED)
+        recovery->replaced_cpu_ns = file->header.cpu_ended_at;
     if (!finish(recovery, stem, file, state) && recovery->left)
         paths_add(recovery->left, stem);
 }
@@ -122,6 +125,12 @@ void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left) {
     tables_file_scan(pid, finish_member, &recovery);
     if (!pid && !recovery.some_alive && run->identity)
         spools_deliver(run->identity, run->folder, true);
+}
+
+uint64_t recovery_finish_predecessor(const struct run *run) {
+    struct recovery recovery = {.run = run};
+    tables_file_scan(getpid(), finish_member, &recovery);
+    return recovery.replaced_cpu_ns;
 }
 
 void recovery_finish_child(const struct run *run, pid_t pid, bool exited) {

@@ -18,6 +18,9 @@ enum saving recovery_save(const struct run *run, const char *stem, const char *p
  * tables. */
 void recovery_finish_run(const struct run *run, pid_t pid, struct paths *left);
 
+/* The same for this process's image before its exec. Returns the CPU time at the exec, or 0. */
+uint64_t recovery_finish_predecessor(const struct run *run);
+
 /* The same for a child that has ended. If another process is finishing its tables, waits for that.
  * `exited` is needed because an exit without libc, as in Go, looks like a kill in the tables. */
 void recovery_finish_child(const struct run *run, pid_t pid, bool exited);

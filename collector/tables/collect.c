@@ -2,10 +2,12 @@
 
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
+#include "collector/tables/cpu_usage.h"
 #include "collector/tables/tables_view.h"
 
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* Collecting reads each byte a few times at most. More than this means that the tables loop. */
 enum { MOST_READINGS = 16 };
@@ -51,6 +53,18 @@ static uint64_t end_of_recording(struct tables_view *view, enum ending ending) {
     return end;
 }
 
+/* A killed process used at least what its threads last knew of. */
+static uint64_t cpu_at_end(struct tables_view *view, enum ending ending) {
+    uint64_t cpu_ns = ending == ENDING_RUNNING  ? usage_process_cpu_ns(view->header)
+                      : ending == ENDING_KILLED ? 0
+                                                : view->header->cpu_ended_at;
+    if (!cpu_ns) {
+        EACH_LISTED (view, struct lane, lane, view->header->lanes)
+            cpu_ns += lane->owner ? 0 : lane->schedule.cpu_ns;
+    }
+    return cpu_ns;
+}
+
 static void add_process(struct tables_view *view) {
     const struct tables_header *tables = view->header;
     struct profile *profile = view->profile;
@@ -59,6 +73,7 @@ static void add_process(struct tables_view *view) {
         ending = ENDING_KILLED;
     view->started_at = tables->started_at;
     view->ended_at = end_of_recording(view, ending);
+    view->cpu_ended_at = cpu_at_end(view, ending);
     profile->clock = tables->clock;
     profile->probe_ns = tables->probe_ticks * view->ns_per_tick;
     double wall_ns = view_since_start_ns(view, view->ended_at);
@@ -83,6 +98,9 @@ static void add_process(struct tables_view *view) {
                    .lost_calls = tables->lost_events,
                    .resets = view->control.resets,
                    .unrecorded_ns = MAX(wall_ns - (double)recorded * view->ns_per_tick, 0),
+                   .is_overview = tables->is_overview,
+                   .cpu_ns = (double)control_cpu_since(&view->control, 0, view->cpu_ended_at),
+                   .upkeep_ns = (double)tables->start_up_ns,
                });
 }
 
@@ -98,6 +116,7 @@ static void add_threads(struct tables_view *view) {
         const struct lane *owner = lane->owner ? VIEW_AT(view, struct lane, lane->owner) : lane;
         if (!owner || lane->resets != view->control.resets)
             continue;
+        profile->processes.items->upkeep_ns += (double)lane->upkeep_cpu_ticks * view->ns_per_tick;
         uint64_t known = map_get(&threads, (uintptr_t)owner);
         if (known) {
             collect_lane(view, lane, (uint32_t)known - 1);
@@ -179,6 +198,7 @@ bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
             .size = MIN(used, size),
             .control = tables->control,
             .alive = alive,
+            .is_in_kernel = alive || tables->pid == (uint32_t)getpid(),
             .ns_per_tick = 1 / tables->ticks_per_ns,
             .profile = profile,
         };

@@ -77,7 +77,7 @@ uint64_t collect_durations(struct tables_view *view, const struct tally *recorde
         if (tally->slowest[i].ticks > max)
             max = tally->slowest[i].ticks;
     double count = (double)durations.count;
-    durations.timed = tally->skipped < durations.count ? durations.count - tally->skipped : 1;
+    durations.timed = durations.count;
     durations.min_ns = (double)tally->min * scale;
     durations.max_ns = (double)max * scale;
     /* A kill, or a reader, can come between a call's sum and its bucket. */
@@ -90,8 +90,6 @@ uint64_t collect_durations(struct tables_view *view, const struct tally *recorde
     struct function *row = &view->profile->functions.items[function];
     row->has_cpu_time |= tally->cpu_ns > 0;
     row->cpu_ns += (double)tally->cpu_ns;
-    row->estimated |= tally->skipped > 0;
-    row->total_variance += (double)tally->variance * scale * scale;
     durations_merge(&row->durations, &durations);
     uint64_t calls = durations.count;
     durations_free(&durations);

@@ -32,8 +32,6 @@ static void read_edges(struct lane_sums *sums) {
         const struct call_entry *call = VIEW_AT(sums->view, struct call_entry, read.edge.call);
         if (call)
             read.call = *call;
-        const struct tally *tally = VIEW_AT(sums->view, struct tally, read.edge.tally);
-        read.estimated = tally && (tally->skipped || read.edge.skips);
         read.parent = edge_index(sums, read.edge.parent);
         read.context = edge_index(sums, read.edge.context);
         if (read.context == NONE)
@@ -52,14 +50,6 @@ struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums 
     if (edge->subtotal == NONE && edge->parent != NONE)
         edge->subtotal = subtotal_for(sums, edge->call.function, edge->phase);
     return edge->subtotal == NONE ? NULL : &sums->subtotals.items[edge->subtotal];
-}
-
-/* The calls since an edge's last sample are in no estimate yet, so they get the edge's mean. */
-static void add_unsampled_calls(struct edge_sums *edge) {
-    uint64_t pending = ticks_between(edge->edge.skips_left, edge->edge.skips);
-    if (!pending || pending >= edge->edge.calls)
-        return;
-    edge->ticks += edge->ticks * (double)pending / (double)(edge->edge.calls - pending);
 }
 
 /* Only the contexts that something happened in, or below, become nodes. */
@@ -91,7 +81,6 @@ static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
     const struct lane_subtotal *calling = subtotal_of_edge(sums, parent);
     uint32_t caller = calling ? calling->function : NONE, node = node_of(sums, edge->context);
     struct lane_subtotal *subtotal = &sums->subtotals.items[edge->subtotal];
-    add_unsampled_calls(edge);
     if (!edge->edge.nested)
         subtotal->total_ticks += edge->ticks;
     subtotal->calls += edge->edge.calls;
@@ -116,8 +105,11 @@ static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
     if (context->self_ticks <= 0 || context->node == NONE || context->subtotal == NONE)
         return;
     sums->subtotals.items[context->subtotal].self_ticks += context->self_ticks;
-    sums->view->profile->nodes.items[context->node].self_ns +=
-        context->self_ticks * sums->view->ns_per_tick;
+    struct node *node = &sums->view->profile->nodes.items[context->node];
+    struct self_parts parts = parts_of_context(sums, context);
+    node->self_ns += context->self_ticks * sums->view->ns_per_tick;
+    parts_add(&node->parts, parts);
+    parts_add(&sums->subtotals.items[context->subtotal].parts, parts);
 }
 
 static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry,
@@ -146,7 +138,7 @@ static void add_tallies(struct lane_sums *sums) {
         struct tally tally = *shared;
         ref = tally.next;
         if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
-            !tally.ran)
+            !tally.ran && !tally.counter && !tally.counted)
             continue;
         uint32_t index = subtotal_for(sums, tally.function, tally.phase);
         if (index == NONE)
@@ -156,6 +148,10 @@ static void add_tallies(struct lane_sums *sums) {
         sums->subtotals.items[index].total_ticks +=
             (double)tally.collapsed_ticks + (double)tally.ran;
         sums->subtotals.items[index].calls += tally.starts;
+        const counter_word *counter = VIEW_AT(sums->view, counter_word, tally.counter);
+        sums->subtotals.items[index].counted_calls +=
+            tally.counted + (counter ? counter_calls((counter_word){counter->whole}) : 0);
+        sums->subtotals.items[index].read_cpu_clock |= tally.cpu_ns > 0;
         sums->subtotals.items[index].accounted_calls +=
             collect_durations(sums->view, &tally, sums->lane->pending, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
@@ -164,22 +160,35 @@ static void add_tallies(struct lane_sums *sums) {
     }
 }
 
+/* A mark may have read the CPU clock itself. */
+static void add_running_time(const struct lane_sums *sums, const struct lane_subtotal *subtotal,
+                             struct function *function) {
+    if (subtotal->read_cpu_clock || !kind_is_in_tree(function->kind))
+        return;
+    double ns = (subtotal->total_ticks - subtotal->all_waits) * sums->view->ns_per_tick;
+    function->cpu_ns += MAX(ns, subtotal->parts.cpu_ns);
+    function->has_cpu_time |= subtotal->all_unknown <= subtotal->total_ticks / 100;
+}
+
 static void add_subtotal(struct lane_sums *sums, const struct lane_subtotal *subtotal) {
     struct profile *profile = sums->view->profile;
     struct function *function = &profile->functions.items[subtotal->function];
     double total = MAX(subtotal->total_ticks, 0);
     double self = MIN(subtotal->self_ticks, total);
-    struct subtotal in_ns = {subtotal->function, subtotal->calls,
-                             .total_ns = total * sums->view->ns_per_tick,
-                             .self_ns = self * sums->view->ns_per_tick};
+    struct subtotal in_ns = {subtotal->function, subtotal->calls + subtotal->counted_calls,
+                             total * sums->view->ns_per_tick, self * sums->view->ns_per_tick,
+                             subtotal->parts};
     function->calls += in_ns.calls;
-    if (!kind_is_mark(function->kind) && !function->estimated)
+    if (!kind_is_mark(function->kind))
         function->untimed_calls += ticks_between(subtotal->accounted_calls, subtotal->calls);
     /* A running thread makes more calls between the reading of its edges and of its tallies. */
     if (function->durations.timed > function->calls && function->calls)
         function->durations.timed = function->calls;
     function->total_ns += in_ns.total_ns;
     function->self_ns += in_ns.self_ns;
+    function->counted_calls += subtotal->counted_calls;
+    parts_add(&function->parts, in_ns.parts);
+    add_running_time(sums, subtotal, function);
     thread_add_subtotal(&profile->threads.items[sums->thread], &in_ns);
 }
 
@@ -190,7 +199,7 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
     add_open_calls(&sums);
     ARRAY_EACH (edge, sums.edges)
         add_edge(&sums, edge);
-    fit_estimates(&sums);
+    add_waits(&sums);
     ARRAY_EACH (edge, sums.edges)
         add_self_time(&sums, edge);
     add_tallies(&sums);

@@ -81,6 +81,9 @@ static void add_phase(struct tables_view *view, const struct phase_entry *entry)
     struct function *row = &view->profile->functions.items[function];
     row->calls++;
     row->total_ns += (double)ticks * view->ns_per_tick;
+    row->cpu_ns +=
+        (double)control_cpu_since(&view->control, entry->cpu_started, view->cpu_ended_at);
+    row->has_cpu_time = row->cpu_ns > 0;
     memory_use_merge(&row->memory, &entry->latest);
     if (has_exited(view))
         add_last_run(view, function, NONE, view->header->pid, ticks);

@@ -36,6 +36,12 @@ uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane) {
     return ticks_between(view->control.paused_ticks - lane->paused_ticks, end);
 }
 
+uint32_t open_context(const struct lane_sums *sums) {
+    size_t count;
+    const struct frame *frames = open_frames(sums->view, sums->lane, &count);
+    return count ? edge_index(sums, frames[count - 1].context) : NONE;
+}
+
 static void add_event(struct lane_sums *sums, uint32_t function, uint32_t tid, uint64_t start,
                       uint64_t ticks) {
     struct tables_view *view = sums->view;

@@ -1,6 +1,7 @@
 #include "collector/tables/control.h"
 
 #include "collector/tables/clock.h"
+#include "collector/tables/cpu_usage.h"
 
 #include <sys/param.h>
 
@@ -13,6 +14,7 @@ void control_pause(struct tables_header *tables) {
     if (control->paused)
         return;
     control->paused_at = wall_ticks(tables->clock);
+    control->cpu_paused_at = usage_process_cpu_ns(tables);
     __atomic_store_n(&control->paused, 1, __ATOMIC_RELEASE);
     control_alert(tables);
 }
@@ -22,6 +24,9 @@ void control_resume(struct tables_header *tables) {
     if (!control->paused)
         return;
     control->paused_ticks += ticks_between(control->paused_at, wall_ticks(tables->clock));
+    if (control->cpu_paused_at)
+        control->cpu_paused_ns +=
+            ticks_between(control->cpu_paused_at, usage_process_cpu_ns(tables));
     __atomic_store_n(&control->paused, 0, __ATOMIC_RELEASE);
     control_alert(tables);
 }
@@ -34,6 +39,14 @@ uint64_t control_ticks_since(const struct control *control, uint64_t start, uint
     return ticks_between(MAX(start, control->reset_at), control_clock(control, wall));
 }
 
+uint64_t control_cpu_clock(const struct control *control, uint64_t cpu_ns) {
+    return ticks_between(control->cpu_paused_ns, control->paused ? control->cpu_paused_at : cpu_ns);
+}
+
+uint64_t control_cpu_since(const struct control *control, uint64_t start, uint64_t cpu_ns) {
+    return ticks_between(MAX(start, control->cpu_reset_at), control_cpu_clock(control, cpu_ns));
+}
+
 static void mark_change(struct tables_header *tables) {
     tables->control.changed_at = control_clock(&tables->control, wall_ticks(tables->clock));
 }
@@ -41,7 +54,9 @@ static void mark_change(struct tables_header *tables) {
 void control_reset(struct tables_header *tables) {
     mark_change(tables);
     tables->control.reset_at = tables->control.changed_at;
-    tables->lost_events = 0;
+    tables->control.cpu_reset_at =
+        control_cpu_clock(&tables->control, usage_process_cpu_ns(tables));
+    tables->lost_events = tables->start_up_ns = 0;
     __atomic_add_fetch(&tables->control.resets, 1, __ATOMIC_RELEASE);
     control_alert(tables);
 }

@@ -8,6 +8,10 @@ uint64_t control_clock(const struct control *control, uint64_t wall);
 /* From `start` on that clock, or from a later reset, to `wall`. */
 uint64_t control_ticks_since(const struct control *control, uint64_t start, uint64_t wall);
 
+/* The same two for the process's CPU clock. */
+uint64_t control_cpu_clock(const struct control *control, uint64_t cpu_ns);
+uint64_t control_cpu_since(const struct control *control, uint64_t start, uint64_t cpu_ns);
+
 void control_pause(struct tables_header *tables);
 void control_resume(struct tables_header *tables);
 void control_reset(struct tables_header *tables);

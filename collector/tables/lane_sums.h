@@ -12,7 +12,9 @@ struct edge_sums {
     table_ref phase;
     double ticks;
     double self_ticks; /* of a context */
-    bool estimated;
+    /* Of a context too: its own waits, and those in and below it. */
+    struct waits waits;
+    double all_waits, all_unknown;
 };
 
 /* One function's figures in this lane. */
@@ -20,7 +22,11 @@ struct lane_subtotal {
     uint32_t function;
     uint64_t calls;
     uint64_t accounted_calls; /* those that have a duration, or are open */
+    uint64_t counted_calls;
     double total_ticks, self_ticks;
+    struct self_parts parts;
+    double all_waits, all_unknown; /* in `total_ticks` */
+    bool read_cpu_clock;
 };
 
 struct lane_sums {
@@ -38,8 +44,11 @@ struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums 
 
 /* collect_stack.c */
 uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane);
+/* The context of the innermost open call, or NONE. */
+uint32_t open_context(const struct lane_sums *sums);
 void add_timeline(struct lane_sums *sums);
 void add_open_calls(struct lane_sums *sums);
 
-/* collect_estimates.c: leaves no context with a self time below zero. */
-void fit_estimates(struct lane_sums *sums);
+/* collect_waits.c, once each context has its self time. */
+void add_waits(struct lane_sums *sums);
+struct self_parts parts_of_context(const struct lane_sums *sums, const struct edge_sums *context);

@@ -4,6 +4,7 @@
 
 #include "collector/profile/profile.h"
 #include "collector/tables/tables_header.h"
+#include "lib/base/map.h"
 
 /* Strings are zero-terminated and referred to by table_ref, like everything else. */
 struct module_entry {
@@ -17,6 +18,7 @@ struct function_entry {
     uint32_t kind;
     table_ref twins;    /* or 0 */
     uint32_t has_tally; /* in any lane */
+    uint32_t counter;   /* its index among each lane's counters; 0 if it is always timed */
 };
 
 /* A function's calls in a phase that had no room in their lanes. All threads add to it. */
@@ -79,6 +81,19 @@ struct slow_entry {
     uint32_t tid; /* 0 while the entry is empty */
 };
 
+/* A function that is too hot to time is given a number of calls that are only counted. The low half
+ * word says how many are left, and one instruction counts it down. The rest of the word says how
+ * many were given in all. So one store gives more, and the count is right at every instruction. */
+typedef union {
+    uint64_t whole;
+    int16_t left; /* below zero after a call that found none left */
+} counter_word;
+enum { COUNTER_LEFT_BITS = 16 };
+
+static inline uint64_t counter_calls(counter_word counter) {
+    return (counter.whole >> COUNTER_LEFT_BITS) - (uint64_t)(counter.left > 0 ? counter.left : 0);
+}
+
 /* One function's figures in one lane and phase. Once it has been called often, it also gets a
  * counter for each exact duration that is short. A call counted there is in no other figure. */
 struct tally {
@@ -87,7 +102,7 @@ struct tally {
     uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
     table_ref short_counters;
     uint16_t short_count;
-    uint16_t calls_until_counters;
+    uint16_t calls_until_review; /* or 0, if no review is to come */
     table_ref rows[ROWS];
 
     table_ref function, phase, next;
@@ -95,13 +110,11 @@ struct tally {
     uint64_t collapsed_ticks; /* its time that is in no edge, because contexts were collapsed */
     uint32_t has_callees;
 
-    /* For sampling, where a timed call with weight w also stands for w - 1 others. */
-    uint64_t skipped;           /* the sum of w - 1 */
-    unsigned __int128 variance; /* of the total: w * (w - 1) * (ticks - typical)^2, summed */
-    uint64_t review_at;         /* the `sum` at which to choose `spacing` again */
-    uint64_t preempted;         /* how much of the `sum` the thread waited for a CPU */
-    uint64_t typical;           /* the mean at that time */
-    uint32_t spacing;           /* the mean number of calls to a timed one, or 0 */
+    /* For the overview. */
+    table_ref counter;    /* its counter_word, once it has been hot in this phase */
+    uint64_t counted;     /* the calls of counters that it had earlier */
+    uint64_t reviewed_at; /* when its heat was last judged */
+    uint64_t reviewed_timed, reviewed_counted; /* its calls until then */
 
     /* For marks. Timers and phases have no edge to count them, and no frame. */
     uint64_t cpu_ns;
@@ -120,6 +133,7 @@ struct phase_entry {
     struct tally tally;       /* `starts` leaves out the open run */
     struct memory_use memory; /* of the ended runs */
     struct memory_use latest; /* of the open run, when last measured */
+    uint64_t cpu_started;     /* of the open run: see control_cpu_clock */
     uint32_t resets;          /* the ended runs count only if this equals the header's */
     table_ref next;
 };
@@ -135,12 +149,11 @@ struct edge {
     uint64_t ticks; /* may wrap below zero while calls are open */
     table_ref parent, context;
     table_ref call, next;
-    table_ref tally;           /* 0 for a root and an excluded function */
-    table_ref short_counters;  /* the tally's, so that a usual call need not touch that */
-    uint16_t short_limit;      /* below it, a duration has a counter and is not among the slowest */
-    uint8_t skips, skips_left; /* calls left untimed between two samples */
-    uint8_t epoch;             /* roughly when it was last used */
-    uint32_t nested : 1;       /* the function is open already, so this adds nothing to its total */
+    table_ref tally;          /* 0 for a root and an excluded function */
+    table_ref short_counters; /* the tally's, so that a usual call need not touch that */
+    uint16_t short_limit;     /* below it, a duration has a counter and is not among the slowest */
+    uint8_t epoch;            /* roughly when it was last used */
+    uint32_t nested : 1;      /* the function is open already, so this adds nothing to its total */
     uint32_t stub : 23; /* the site's return stub; 0 for a hook, or a site that cannot have one */
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
@@ -162,12 +175,10 @@ struct frame {
     uint64_t start; /* the time from here on is not yet in its edge and tally */
     table_ref edge, context;
 
-    /* Only with FRAME_DETAILED: for samples, and calls that outlast a pause, phase or caller. */
+    /* Only with FRAME_DETAILED: for calls that outlast a pause, phase or caller. */
     uint64_t began;   /* its first start, less the timeline's lag at that time */
     uint64_t earlier; /* its duration before `start` */
     table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
-    uint16_t weight;
-    uint16_t path; /* always set in the selective mode: see cache.h */
     uint64_t cpu_start;
 };
 
@@ -177,10 +188,27 @@ struct event_entry {
     uint32_t tid;
 };
 
+/* What a context's self time was, where it was not running time. */
+struct wait_entry {
+    struct waits {
+        uint64_t blocked, preempted;
+        uint64_t unknown; /* long gaps about which the kernel could not be asked */
+    } ticks;
+    table_ref next, context;
+};
+
+/* What the kernel last said of a lane's thread. The waits until then are accounted for. */
+struct schedule {
+    uint64_t asked_at; /* on the wall clock */
+    uint64_t cpu_ns;
+    uint64_t delay_ns;    /* how much of the thread's time without a CPU has been placed */
+    uint32_t loses_waits; /* there was no room for one */
+};
+
 /* What one thread records. Once many threads have ended, new ones take over their lanes. */
 struct lane {
     struct frame *top, *last; /* pointers, like `tables`, are the recording process's own */
-    table_ref *cache, *guesses;
+    table_ref *cache;
     uint64_t cache_mask, cache_seed;
     uint64_t ready; /* the state in which the thread may use its fast path */
     uint64_t last_event;
@@ -188,24 +216,31 @@ struct lane {
      * the clock holds up later loads. Readers add one to it. */
     uint64_t pending;
 
-    uint64_t sampling_mask; /* see fast_begin */
-    uint64_t nowhere;       /* `pending` refers to this when there is no such call */
+    uint64_t long_gap;      /* between two events; the thread may have waited in one this long */
+    uint64_t ask_by;        /* when to ask the kernel about waits, even without such a gap */
+    counter_word *counters; /* or NULL, until a function is too hot to time */
+    uint64_t counter_count;
+    struct map untimed_hooks; /* see counters.h */
+    uint64_t nowhere;         /* `pending` refers to this when there is no such call */
     struct tables_header *tables;
     struct frame *bottom; /* stands for the root; the calls are above it */
     struct lane_state *state;
     void *extension;                /* what marks keep for the thread */
     table_ref next, edges, tallies; /* edges are listed oldest first */
-    table_ref owner;                /* for a signal handler's lane, the lane that it found in use */
+    table_ref waits;
+    table_ref owner; /* for a signal handler's lane, the lane that it found in use */
 
     uint32_t resets;       /* its figures count only if this equals the header's */
     uint64_t paused_ticks; /* the length of the pauses that its frames' starts already skip */
 
-    uint64_t upkeep_ticks; /* the library's own slow work, which is in no call's time */
+    uint64_t upkeep_ticks;     /* the library's own slow work, which is in no call's time */
+    uint64_t upkeep_cpu_ticks; /* the part of it since the last reset in which the thread ran */
     table_ref timeline;
     uint64_t timeline_size, timeline_count;
     uint64_t timeline_lag; /* the upkeep that its clock leaves out, so that it agrees with totals */
     uint64_t timeline_next; /* the count modulo the size */
 
+    struct schedule schedule;
     uint64_t threads;
     uint32_t tid;
     char name[16];

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define TABLES_MAGIC "PHPROFTB"
-enum { TABLES_VERSION = 2 };
+enum { TABLES_VERSION = 3 };
 
 /* A place in the tables, in units of REF_UNIT bytes from the header's start; 0 is nowhere. */
 typedef uint32_t table_ref;
@@ -26,6 +26,8 @@ struct control {
     /* These two are on a clock that stands still in pauses: the wall clock less `paused_ticks`. */
     uint64_t changed_at; /* the last change of phase, or reset */
     uint64_t reset_at;
+    /* The same for the process's CPU clock, on which the start counts as a reset. */
+    uint64_t cpu_paused_at, cpu_paused_ns, cpu_reset_at;
 };
 
 enum shortage {
@@ -61,17 +63,20 @@ struct tables_header {
     double probe_ticks;            /* what timing a call costs */
     uint64_t started_at, ended_at; /* on the wall clock: see clock.h */
     int64_t started_unix_ns;
+    uint64_t cpu_ended_at; /* the process's CPU clock at exit or exec, or 0 */
+    uint64_t start_up_ns;  /* what the library took of that clock before the program began */
 
     uint64_t lost_events;      /* calls and marks for which there was no room at all */
     uint64_t sharing_children; /* children that record here, since they could reach no file */
     table_ref lanes, counts, notes, patterns, phases; /* heads of lists */
-    uint32_t default_source;
+    uint32_t default_source, is_overview;
 
     uint32_t pid, parent_pid;
     int32_t rank;
     char host[72];
     uint64_t run_identity;       /* file_identity of the run's folder; 0 if the run has none */
     uint64_t root_identity;      /* of "/", which says where `run` has its meaning */
+    uint64_t pid_namespace;      /* its identity, which says where `pid` has its meaning */
     uint32_t first_pid;          /* the process that concludes the run */
     uint32_t is_first;           /* this is the program that the run started */
     uint64_t last_directive;     /* the run's directive that it obeyed last */

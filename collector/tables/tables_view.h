@@ -9,9 +9,11 @@ struct tables_view {
     size_t size;
     struct control control;
     bool alive, damaged;
+    bool is_in_kernel; /* it is alive, or is the caller and about to end */
     size_t bytes_left; /* ends lists that loop */
     double ns_per_tick;
     uint64_t started_at, ended_at;
+    uint64_t cpu_ended_at; /* on the process's CPU clock */
     struct profile *profile;
     struct map modules; /* by ref: the index in the profile, plus one */
 };

@@ -2,15 +2,8 @@
 
 #include "lib/base/memory.h"
 
-static struct map_entry *entry_for(struct map_table *table, uint64_t key) {
-    size_t at = map_mix(key, 0) & table->mask;
-    while (table->entries[at].value && table->entries[at].key != key)
-        at = (at + 1) & table->mask;
-    return &table->entries[at];
-}
-
 uint64_t map_get(const struct map *map, uint64_t key) {
-    return map->table ? entry_for(map->table, key)->value : 0;
+    return map_get_inline(map, key);
 }
 
 static void replace_table(struct map *map, struct map_table *table) {
@@ -26,7 +19,7 @@ static void grow(struct map *map) {
     table->mask = size - 1;
     for (size_t i = 0; old && i <= old->mask; i++) {
         if (old->entries[i].value) {
-            *entry_for(table, old->entries[i].key) = old->entries[i];
+            *map_entry_for(table, old->entries[i].key) = old->entries[i];
             table->count++;
         }
     }
@@ -36,7 +29,7 @@ static void grow(struct map *map) {
 void map_put(struct map *map, uint64_t key, uint64_t value) {
     if (!map->table || map->table->count > map->table->mask / 4 * 3)
         grow(map);
-    struct map_entry *entry = entry_for(map->table, key);
+    struct map_entry *entry = map_entry_for(map->table, key);
     map->table->count += !entry->value;
     entry->key = key;
     __atomic_store_n(&entry->value, value, __ATOMIC_RELEASE);

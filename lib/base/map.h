@@ -19,6 +19,17 @@ static inline uint64_t map_mix(uint64_t one, uint64_t other) {
     return (uint64_t)product ^ (uint64_t)(product >> 64) ^ other;
 }
 
+static inline struct map_entry *map_entry_for(struct map_table *table, uint64_t key) {
+    size_t at = map_mix(key, 0) & table->mask;
+    while (__builtin_expect(table->entries[at].key != key, 0) && table->entries[at].value)
+        at = (at + 1) & table->mask;
+    return &table->entries[at];
+}
+
+static inline uint64_t map_get_inline(const struct map *map, uint64_t key) {
+    return map->table ? map_entry_for(map->table, key)->value : 0;
+}
+
 uint64_t map_get(const struct map *map, uint64_t key); /* 0 when absent */
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void map_free(struct map *map);

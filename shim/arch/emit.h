@@ -28,6 +28,17 @@ enum { EMITTED_MOST = 40 }; /* bytes, for each of them */
  * run by then, and its effect is undone. */
 uint8_t *emit_thunk(uint8_t *out, const struct detour *detour, const struct instruction *first);
 
+/* A way in that lets a call pass if the function's counter has a count left, or in a pause, and
+ * then runs on into what follows. Other calls go to `thunk`, which must lie just before it. Sets
+ * `entry`, unless this CPU leaves all counting to the recorder. */
+struct counting {
+    uint64_t counter;
+    const void *wiped, *thread; /* see runtime/thread.h */
+};
+enum { COUNTING_MOST = 96 }; /* bytes */
+uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint8_t *thunk,
+                       uintptr_t *entry);
+
 /* Code that does what the instruction does, in a size that does not depend on its target. A call
  * returns to the end of the original. NULL if what it refers to is out of reach. */
 uint8_t *emit_moved(uint8_t *out, const struct instruction *instruction);

@@ -2,8 +2,17 @@
 #include "shim/detours/detour.h"
 #include "shim/detours/role.h"
 #include "shim/detours/stubs.h"
+#include "shim/record/counters.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/recorder.h"
+
+#if COUNTING_THUNK_COUNT
+_Static_assert(offsetof(struct tables_header, control.ticket) == HEADER_TICKET &&
+                   offsetof(struct thread_state, counters) == THREAD_COUNTERS &&
+                   offsetof(struct detour, counter) == DETOUR_COUNTER && MODE_COUNTING == 0 &&
+                   MODE_PAUSED == PAUSED_STATE,
+               "the assembly knows these");
+#endif
 
 /* Tail calls nest, as in the source. A loop of tail calls would nest without end, so when a
  * function comes again, its earlier call ends. */
@@ -17,13 +26,23 @@ static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
     }
 }
 
+/* Whether only the program's calls count, and this one returns to another module. */
+static bool is_left_out(const struct detour *detour, uintptr_t return_address) {
+    return detour->only_from_program &&
+           !module_holds(detour->only_from_program,
+                         is_stub(return_address) ? stub_caller(return_address) : return_address);
+}
+
+bool detour_wants_counting_thunk(const struct detour *detour) {
+    return detour->function && !detour->role && !detour->only_from_program &&
+           (detour->counter || recorder_starts_paused());
+}
+
 /* A function with a role must stay off the fast path, so its edge gets no stub. */
 static struct description describe(const struct lane *lane, const struct arrival *arrival) {
     (void)lane;
     const struct detour *detour = arrival->subject;
-    const struct loaded_module *caller = module_at(arrival->site);
-    if (detour->function->excluded ||
-        (detour->only_from_program && !(caller && caller->is_program)))
+    if (detour->function->excluded || is_left_out(detour, arrival->site_key))
         return (struct description){0};
     return (struct description){detour->function, arrival->site,
                                 .stub = arrival->site && !detour->role ? stub_assign(arrival->site)
@@ -112,12 +131,10 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
     struct lane *lane = self.turns[0].lane;
     uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
-    table_ref ref = cache_try(lane, mode, (uintptr_t)detour, *slot);
+    table_ref ref = cache_first(lane, top->context, (uintptr_t)detour, *slot);
     const struct edge *edge = table_at(tables, ref);
     if (!edge_matches(edge, top->context, (uintptr_t)detour, *slot))
         return enter_after_miss(detour, slot);
-    if (mode == MODE_SELECTIVE && top != lane->last)
-        top[1].path = path_below(top, (uintptr_t)detour);
     uint32_t stub = edge->stub;
     if (UNLIKELY(!stub))
         return enter_without_stub(detour, slot, lane, ref, mode, early);
@@ -128,12 +145,22 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
     return stub_address(stub);
 }
 
-DEFINE_MODES(uintptr_t, enter, (const struct detour *detour, uintptr_t *slot), (detour, slot),
-             (uintptr_t)slot)
+DEFINE_MODES(uintptr_t, enter, enter_selectively, (const struct detour *detour, uintptr_t *slot),
+             (detour, slot), (uintptr_t)slot)
+
+/* A counted call has no frame and no stub. */
+static uintptr_t enter_selectively(const struct detour *detour, uintptr_t *slot,
+                                   struct tables_header *tables) {
+    struct lane *lane = self.turns[0].lane;
+    if (detour->role || !(is_left_out(detour, *slot) || counter_take(lane, detour->counter)))
+        return enter_by_clock(detour, slot, tables);
+    fast_release(lane);
+    return 0;
+}
 
 static uintptr_t enter_after_miss(const struct detour *detour, uintptr_t *slot) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_retry(lane, (uintptr_t)detour, *slot);
+    bool found = cache_find(lane, lane->top->context, (uintptr_t)detour, *slot);
     fast_release(lane);
     return found ? enter_in_any_mode(detour, slot) : enter_generally(detour, slot);
 }
@@ -176,11 +203,15 @@ ALWAYS_INLINE bool returns_plainly(const struct frame *frame, uintptr_t slot, ui
 
 /* One reading ends a call and all the tail calls that it made. */
 NEVER_INLINE void end_others(uintptr_t slot, struct lane *lane, uint64_t now) {
+    if (fast_must_ask_kernel(lane, now)) {
+        fast_release(lane);
+        return leave_generally(slot);
+    }
     for (struct frame *frame = lane->top;; frame--) {
         if (returns_plainly(frame, slot, FRAME_UNTIMED))
             lane->top = frame - 1;
         else if (!returns_plainly(frame, slot, 0) ||
-                 !(fast_end(lane->tables, lane, frame, now) || fast_end_longer(lane, frame)))
+                 !(fast_end(lane->tables, lane, frame, now) || fast_end_longer(lane, frame, now)))
             return end_slowly(self.turns, slot, now);
         if (!(frame->key & FRAME_TAIL))
             return fast_release(lane);
@@ -190,11 +221,6 @@ NEVER_INLINE void end_others(uintptr_t slot, struct lane *lane, uint64_t now) {
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t slot) {
     struct lane *lane = self.turns[0].lane;
     struct frame *frame = lane->top;
-    for (; mode != MODE_FENCED && LIKELY(returns_plainly(frame, slot, FRAME_UNTIMED)); frame--) {
-        lane->top = frame - 1;
-        if (LIKELY(!(frame->key & FRAME_TAIL)))
-            return fast_release(lane);
-    }
     uint64_t now = fast_clock(mode);
     if (LIKELY(frame->stack_pointer == slot) && LIKELY(frame->key == FRAME_DETOUR) &&
         LIKELY(fast_end(tables, lane, frame, now)))
@@ -202,7 +228,7 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
     end_others(slot, lane, now);
 }
 
-DEFINE_MODES(void, leave, (uintptr_t slot), (slot), (uintptr_t)slot)
+DEFINE_MODES(void, leave, leave_by_clock, (uintptr_t slot), (slot), (uintptr_t)slot)
 
 void detour_return(uintptr_t slot) {
     leave_in_any_mode(slot);

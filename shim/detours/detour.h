@@ -6,13 +6,18 @@
 
 /* Never freed, and never given to another function: threads know it by its address. */
 struct detour {
-    uintptr_t target;                 /* where the call goes on; the assembly expects it first */
+    /* The assembly expects these two first. */
+    uintptr_t target;                 /* where the call goes on */
+    uint64_t counter;                 /* its function's, or 0 if each call is to be timed */
     struct function_record *function; /* NULL if it is only watched, for its role */
     const struct role *role;          /* or NULL */
-    bool only_from_program;
-    uintptr_t thunk; /* of a symbol */
-    uint64_t offset; /* of that symbol's slot, or of its function */
+    const struct loaded_module *only_from_program; /* the program, or NULL if all calls count */
+    uintptr_t thunk;                               /* of a symbol */
+    uint64_t offset;                               /* of that symbol's slot, or of its function */
 };
+
+/* Whether its thunk should count calls, and let them pass in a pause, before it saves registers. */
+bool detour_wants_counting_thunk(const struct detour *detour);
 
 /* Called from the assembly. `slot` is where the return address is kept. detour_enter returns the
  * stub through which to make the call, or 0 to jump to the target. */

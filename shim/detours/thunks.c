@@ -8,7 +8,7 @@
 extern HIDDEN const char thunks[], movable_thunk[], movable_thunk_entry[];
 extern HIDDEN const struct detour *thunk_detours[THUNK_COUNT];
 const struct detour *thunk_detours[THUNK_COUNT];
-static size_t thunks_used;
+static size_t counting_used, plain_used;
 
 /* Later thunks are copies of movable_thunk, which finds its words at a fixed distance. */
 enum { BLOCK_THUNKS = MOVABLE_THUNK_REACH / MOVABLE_THUNK_SIZE };
@@ -47,17 +47,24 @@ static bool has_later_thunk(void) {
     return !cannot_grow;
 }
 
+static void give_ready_thunk(struct detour *detour, size_t number) {
+    thunk_detours[number] = detour;
+    detour->thunk = (uintptr_t)thunks + number * THUNK_SIZE;
+}
+
+/* A plain thunk counts too, only more slowly. */
 bool thunk_assign(struct detour *detour) {
-    if (thunks_used < THUNK_COUNT) {
-        thunk_detours[thunks_used] = detour;
-        detour->thunk = (uintptr_t)thunks + thunks_used++ * THUNK_SIZE;
+    if (counting_used < COUNTING_THUNK_COUNT && detour_wants_counting_thunk(detour)) {
+        give_ready_thunk(detour, THUNK_COUNT - ++counting_used);
+    } else if (plain_used < THUNK_COUNT - COUNTING_THUNK_COUNT) {
+        give_ready_thunk(detour, plain_used++);
     } else if (has_later_thunk()) {
         newest->words[newest->used].detour = detour;
         detour->thunk = (uintptr_t)newest->code[newest->used++];
     } else {
         note("the system allows no code for more than %d references to symbols: calls through the "
              "later ones are not counted",
-             THUNK_COUNT);
+             THUNK_COUNT - COUNTING_THUNK_COUNT);
         count_loss();
         return false;
     }

@@ -2,6 +2,7 @@
 
 #include "cpu.h"
 #include "shim/arch/return_stubs.h"
+#include "shim/record/counters.h"
 #include "shim/record/fast_path.h"
 
 /* IFUNC resolvers and preinit functions run before libc is ready, or even before this library is
@@ -70,11 +71,9 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t 
     struct lane *lane = self.turns[0].lane;
     uint64_t early = fast_early_clock(mode);
     struct frame *top = lane->top;
-    table_ref edge = cache_try(lane, mode, function, site_key);
+    table_ref edge = cache_first(lane, top->context, function, site_key);
     if (!edge_matches(table_at(tables, edge), top->context, function, site_key))
         return enter_after_miss(function, site_key, stack_pointer, hook_return);
-    if (mode == MODE_SELECTIVE && top != lane->last)
-        top[1].path = path_below(top, function);
     bool begun = LIKELY(stack_pointer <= top->stack_pointer) && LIKELY(top != lane->last) &&
                  fast_begin(tables, lane, top, edge, function, stack_pointer, mode, early);
     fast_release(lane);
@@ -82,15 +81,30 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t 
         enter_generally(function, site_key, stack_pointer, hook_return);
 }
 
-DEFINE_MODES(void, enter,
+DEFINE_MODES(void, enter, enter_selectively,
              (uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
               uintptr_t hook_return),
              (function, site_key, stack_pointer, hook_return), stack_pointer)
 
+/* An untimed call has a frame all the same, by which its exit is known. A call that came through a
+ * stub may have been counted already, which only its edge can tell. */
+static void enter_selectively(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
+                              uintptr_t hook_return, struct tables_header *tables) {
+    struct lane *lane = self.turns[0].lane;
+    struct frame *top = lane->top;
+    if (UNLIKELY(stack_pointer > top->stack_pointer) || UNLIKELY(top == lane->last) ||
+        (UNLIKELY(top->key & FRAME_DETOUR) && is_stub(site_key >> HOOK_RETURN_BITS)) ||
+        !hook_goes_untimed(lane, function))
+        return enter_by_clock(function, site_key, stack_pointer, hook_return, tables);
+    frame_publish(lane, frame_prepare(top, function | FRAME_UNTIMED | (top->key & FRAME_COLLAPSED),
+                                      stack_pointer, 0, top->context));
+    fast_release(lane);
+}
+
 static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                              uintptr_t hook_return) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_retry(lane, function, site_key);
+    bool found = cache_find(lane, lane->top->context, function, site_key);
     fast_release(lane);
     if (found)
         enter_in_any_mode(function, site_key, stack_pointer, hook_return);
@@ -120,34 +134,48 @@ NEVER_INLINE void leave_generally(uintptr_t function, uintptr_t stack_pointer) {
     turn_release(turn);
 }
 
-NEVER_INLINE void end_with_record(struct lane *lane, struct frame *frame) {
-    frames_close(lane, frame, lane->last_event, true);
+NEVER_INLINE void give_up(uintptr_t function, uintptr_t stack_pointer, struct lane *lane) {
+    fast_release(lane);
+    leave_generally(function, stack_pointer);
+}
+
+NEVER_INLINE void end_with_record(struct lane *lane, struct frame *frame, uint64_t now) {
+    frames_close(lane, frame, now, true);
     turn_release(self.turns);
 }
 
 /* The frame is passed on, since a signal handler that switches coroutines can change the top. */
-NEVER_INLINE void end_longer(struct lane *lane, struct frame *frame) {
-    return LIKELY(fast_end_longer(lane, frame)) ? fast_release(lane) : end_with_record(lane, frame);
+NEVER_INLINE void end_longer(struct lane *lane, struct frame *frame, uint64_t now) {
+    if (fast_must_ask_kernel(lane, now))
+        return give_up(frame->key, self.turns[0].state, lane);
+    return LIKELY(fast_end_longer(lane, frame, now)) ? fast_release(lane)
+                                                     : end_with_record(lane, frame, now);
 }
 
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t function,
                          uintptr_t stack_pointer) {
     struct lane *lane = self.turns[0].lane;
     struct frame *frame = lane->top;
-    if (mode != MODE_FENCED && LIKELY(frame->key == (function | FRAME_UNTIMED))) {
-        lane->top = frame - 1;
-    } else if (LIKELY(frame->key == function)) {
-        if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
-            return end_longer(lane, frame);
-    } else {
-        fast_release(lane);
-        return leave_generally(function, stack_pointer);
-    }
+    if (UNLIKELY(frame->key != function))
+        return give_up(function, stack_pointer, lane);
+    uint64_t now = fast_clock(mode);
+    if (UNLIKELY(!fast_end(tables, lane, frame, now)))
+        return end_longer(lane, frame, now);
     fast_release(lane);
 }
 
-DEFINE_MODES(void, leave, (uintptr_t function, uintptr_t stack_pointer), (function, stack_pointer),
-             stack_pointer)
+DEFINE_MODES(void, leave, leave_selectively, (uintptr_t function, uintptr_t stack_pointer),
+             (function, stack_pointer), stack_pointer)
+
+static void leave_selectively(uintptr_t function, uintptr_t stack_pointer,
+                              struct tables_header *tables) {
+    struct lane *lane = self.turns[0].lane;
+    struct frame *frame = lane->top;
+    if (UNLIKELY(frame->key != (function | FRAME_UNTIMED)))
+        return leave_by_clock(function, stack_pointer, tables);
+    lane->top = frame - 1;
+    fast_release(lane);
+}
 
 void hook_exit(void *function, void *call_site) {
     (void)call_site;

@@ -81,7 +81,7 @@ static bool is_inlined(const struct arrival *arrival, const struct function_reco
 struct description hook_describe(const struct lane *lane, const struct arrival *arrival) {
     struct function_record *function = function_for_hook(arrival->key);
     if (function->excluded || (lane && is_counted_already(lane, arrival, function)))
-        return (struct description){0};
+        return (struct description){.is_excluded_hook = function->excluded};
     if (is_inlined(arrival, function))
         return (struct description){function, arrival->hook_return, .inlined = true};
     return (struct description){

@@ -10,14 +10,10 @@
 static struct {
     struct function_record *function; /* NULL between phases */
     struct phase_entry *entry;        /* NULL also if it began in another process, or has no room */
-    uint64_t peak_before_kb, cpu_start;
+    uint64_t peak_before_kb;
 } current;
 
 static struct map entries; /* by function */
-
-static uint64_t process_cpu_ns(void) {
-    return marks_read_cpu_time ? process_cpu_clock_read() : 0;
-}
 
 static void obey_reset(struct lane *lane, struct phase_entry *entry) {
     uint32_t resets = lane->tables->control.resets;
@@ -33,8 +29,8 @@ static struct phase_entry *entry_for(struct lane *lane, table_ref function) {
     struct phase_entry *entry = map_get_pointer(&entries, function);
     if (entry || !(entry = lane_take(lane, sizeof *entry, FOR_LANES)))
         return entry;
-    tally_clear(lane, &entry->tally);
     entry->tally.function = function;
+    tally_clear(lane, &entry->tally);
     entry->resets = tables->control.resets;
     list_prepend(&tables->phases, ref_of(tables, entry), &entry->next);
     map_put(&entries, function, (uintptr_t)entry);
@@ -63,8 +59,7 @@ static void end_current(struct lane *lane, struct moment end, struct memory_use 
         return;
     entry->tally.starts++;
     entry->tally.ran += ticks;
-    if (current.cpu_start)
-        entry->tally.cpu_ns += ticks_between(current.cpu_start, end.cpu_ns);
+    entry->tally.cpu_ns += control_cpu_since(&control, entry->cpu_started, end.cpu_ns);
     memory_use_merge(&entry->memory, &entry->latest);
     tally_add(lane, 0, &entry->tally, ticks, end.ticks - ticks);
 }
@@ -72,7 +67,7 @@ static void end_current(struct lane *lane, struct moment end, struct memory_use 
 static void begin_current(struct tables_header *tables, struct memory_use memory) {
     current.peak_before_kb = memory.peak_rss_kb;
     set_latest(memory);
-    current.cpu_start = process_cpu_ns();
+    current.entry->cpu_started = control_cpu_clock(&tables->control, process_cpu_clock_read());
     current.entry->tally.started = control_clock(&tables->control, wall_clock_read());
 }
 
@@ -88,7 +83,7 @@ static void change_phase(void *argument) {
     struct tables_header *tables = wiped.tables;
     if (change->lane->tables != tables || (!change->name && !current.function))
         return;
-    struct moment end = {.ticks = change->at, .cpu_ns = process_cpu_ns()};
+    struct moment end = {.ticks = change->at, .cpu_ns = process_cpu_clock_read()};
     struct memory_use memory = footprint_read();
     if (current.entry)
         end_current(change->lane, end, memory);

@@ -181,14 +181,20 @@ ALWAYS_INLINE void end_generally(uintptr_t stack_pointer) {
 /* The fast paths call nothing but in tail position, so they save few registers. */
 
 /* Does what fast_end would not, then begins `name` if there is a `site`, and releases the turn. */
-NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site) {
+NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site, uint64_t ticks) {
     struct lane *lane = self.turns[0].lane;
-    struct moment now = {lane->last_event, 0, lane->upkeep_ticks};
-    if (!fast_end_longer(lane, lane->top))
+    struct moment now = {ticks, 0, lane->upkeep_ticks};
+    uintptr_t stack_pointer = self.turns[0].state;
+    if (fast_must_ask_kernel(lane, ticks)) {
+        fast_release(lane);
+        return site ? enter_generally(name, site, stack_pointer, true)
+                    : end_generally(stack_pointer);
+    }
+    if (!fast_end_longer(lane, lane->top, ticks))
         close_frames(lane, 1, now, true);
     regions.open--;
     if (site)
-        open_region(lane, name, site, self.turns[0].state, now);
+        open_region(lane, name, site, stack_pointer, now);
     turn_release(self.turns);
 }
 
@@ -204,23 +210,25 @@ NEVER_INLINE void leave_fast_path(const char *name, uintptr_t site, bool replace
     enter_generally(name, site, stack_pointer, replaces);
 }
 
-/* Regions are never sampled. With `replaces`, the top frame ends as the new one begins. */
+/* Regions are always timed. With `replaces`, the top frame ends as the new one begins. */
 ALWAYS_INLINE void fast_open(uint64_t mode, struct tables_header *tables, struct lane *lane,
                              table_ref ref, const char *name, uintptr_t site, bool replaces) {
     struct frame *parent = lane->top - replaces;
     struct edge *edge = table_at(tables, ref);
     if (!may_open_quickly(lane, parent))
         return leave_fast_path(name, site, replaces);
-    uint64_t now = replaces ? fast_clock(mode) : 0;
+    uint64_t now = fast_clock(mode);
+    if (!replaces && fast_gap_is_long(lane, now))
+        return leave_fast_path(name, site, replaces);
     if (replaces && UNLIKELY(!fast_end(tables, lane, parent + 1, now)) &&
-        !fast_end_longer(lane, parent + 1))
-        return finish_after_fast_end(name, site);
+        (fast_must_ask_kernel(lane, now) || !fast_end_longer(lane, parent + 1, now)))
+        return finish_after_fast_end(name, site, now);
     regions.open += !replaces;
     edge->calls++;
     struct frame *frame =
         frame_prepare(parent, FRAME_REGION, parent->stack_pointer, ref, edge->context);
     if (LIKELY(edge->tally))
-        frame->start = replaces ? now : fast_clock(mode);
+        frame->start = now;
     else
         frame->key |= FRAME_UNTIMED;
     frame_publish(lane, frame);
@@ -262,7 +270,8 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char
                                         uintptr_t stack_pointer) {                                 \
         enter_generally(name, site, stack_pointer, replaces);                                      \
     }                                                                                              \
-    DEFINE_MODES(void, step, (const char *name, uintptr_t site, uintptr_t stack_pointer),          \
+    DEFINE_MODES(void, step, step##_by_clock,                                                      \
+                 (const char *name, uintptr_t site, uintptr_t stack_pointer),                      \
                  (name, site, stack_pointer), stack_pointer)
 
 DEFINE_ENTRY(begin, false)
@@ -275,13 +284,14 @@ ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, uintptr_t st
         fast_release(lane);
         return end_generally(stack_pointer);
     }
-    if (UNLIKELY(!fast_end(tables, lane, frame, fast_clock(mode))))
-        return finish_after_fast_end(NULL, 0);
+    uint64_t now = fast_clock(mode);
+    if (UNLIKELY(!fast_end(tables, lane, frame, now)))
+        return finish_after_fast_end(NULL, 0, now);
     regions.open--;
     fast_release(lane);
 }
 
-DEFINE_MODES(void, end, (uintptr_t stack_pointer), (stack_pointer), stack_pointer)
+DEFINE_MODES(void, end, end_by_clock, (uintptr_t stack_pointer), (stack_pointer), stack_pointer)
 
 void regions_reconsider(void) {
     regions.quick_limit = 0;

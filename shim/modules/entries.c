@@ -37,6 +37,7 @@ table_ref function_ref(struct function_record *function) {
         .symbol = string_ref(function->name),
         .module = function->file ? module_ref(function->file) : 0,
         .kind = function->kind,
+        .counter = function->counter,
     };
     bool whole = entry.symbol && (entry.module || !function->file);
     remember(&function->recorded, whole ? record_ref(&entry, sizeof entry) : 0);

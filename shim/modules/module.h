@@ -39,6 +39,7 @@ struct loaded_module {
     bool initialised; /* its constructors have begun */
     bool found_late;  /* only after dlopen had returned */
     bool calls_later_modules;
+    bool has_hooks;
     bool sought_mcount, calls_mcount; /* see runtimes.c */
 
     struct journal *journal;

@@ -1,5 +1,6 @@
 #include "shim/modules/registry.h"
 
+#include "collector/tables/control.h"
 #include "lib/base/hash.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/names.h"
@@ -8,18 +9,41 @@
 #include <string.h>
 
 static struct map functions;
-static struct patterns *excluded;
+static struct settings *settings;
+static bool gives_overview;
+uint32_t counters_given;
 
-void registry_start(struct patterns *exclude) {
+void registry_start(struct settings *chosen, bool overview) {
     map_free(&functions);
-    excluded = exclude;
+    settings = chosen;
+    gives_overview = overview;
+    counters_given = 1;
 }
 
 static bool is_excluded(const struct loaded_module *module, uint64_t offset, const char *name) {
+    struct patterns *excluded = &settings->exclude;
     if (!module)
         return patterns_match(excluded, name, "", false);
     return !module->is_ours && (patterns_match_address(excluded, offset, module->file->name) ||
                                 names_match(excluded, name, module));
+}
+
+/* Hooks are the user's choice, unless --sample says otherwise. A detour to a function with hooks
+ * must keep its stub, by which the hook knows that the call is counted. */
+static bool may_go_untimed(const struct function_record *function,
+                           const struct loaded_module *module) {
+    return gives_overview && module && !module->is_ours && !function->excluded &&
+           (function->kind == KIND_HOOK ? settings->sample_chosen : !module->has_hooks) &&
+           !names_spell_out(&settings->symbols, function->name, function->offset, module) &&
+           !names_spell_out(&settings->patch, function->name, function->offset, module);
+}
+
+/* Threads must look at their counters before one runs a thunk that uses the new one. */
+static uint32_t new_counter(void) {
+    uint32_t counter = counters_given++;
+    if (wiped.tables && wiped.has_counters)
+        control_alert(wiped.tables);
+    return counter;
 }
 
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,
@@ -38,6 +62,8 @@ struct function_record *function_for(const struct loaded_module *module, uint64_
         .kind = kind,
         .excluded = is_excluded(module, offset, name),
     };
+    if (may_go_untimed(function, module))
+        function->counter = new_counter();
     map_put(&functions, key, (uintptr_t)function);
     if (function->excluded)
         notes_record_patterns();

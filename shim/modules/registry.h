@@ -1,7 +1,7 @@
 /* The functions that the process has met. Use these only inside the guard. */
 #pragma once
 
-#include "collector/settings/patterns.h"
+#include "collector/settings/settings.h"
 #include "collector/tables/tables.h"
 #include "shim/modules/definitions.h"
 
@@ -11,6 +11,7 @@ struct function_record {
     uint64_t offset, size;    /* size: 0 when unknown */
     const char *name;
     enum kind kind;
+    uint32_t counter; /* see struct function_entry */
     bool excluded;
     bool by_address; /* it is told by its address, so calls under any other name there count too */
     recorded_ref recorded;
@@ -18,7 +19,10 @@ struct function_record {
 };
 
 /* Forgets the functions of an earlier recording. */
-void registry_start(struct patterns *exclude);
+void registry_start(struct settings *chosen, bool overview);
+
+/* Each function that the overview may stop timing has a counter. This is one past the last. */
+extern HIDDEN uint32_t counters_given;
 
 /* The first source to reach a function decides its kind. `module` may be NULL. */
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,

@@ -23,6 +23,7 @@ struct detour *detour_for_patch(const struct loaded_module *module, uintptr_t ad
     if (!function->patch) {
         struct detour *detour = mem_zeroed(1, sizeof *detour);
         detour->function = function;
+        detour->counter = function->counter;
         detour->role = role_of(name, module);
         if (reads_caller && !detour->role)
             detour->role = &role_reads_caller;

@@ -17,7 +17,7 @@ struct copy {
 };
 
 size_t thunk_size(const struct patch *patch) {
-    return (patch->moved_count + OTHER_PIECES) * EMITTED_MOST + THUNK_ALIGNMENT;
+    return (patch->moved_count + OTHER_PIECES) * EMITTED_MOST + COUNTING_MOST + THUNK_ALIGNMENT;
 }
 
 static struct instruction in_memory(struct instruction instruction, uintptr_t bias) {
@@ -96,6 +96,19 @@ static void add_edits(struct thunk_writer *writer, const struct patch *patch,
     }
 }
 
+/* What comes before the copy. A counted call runs on into that. */
+static uint8_t *emit_way_in(uint8_t *out, const struct detour *detour, const struct copy *copy,
+                            uintptr_t *entry) {
+    uint8_t *thunk = out + -(uintptr_t)out % THUNK_ALIGNMENT;
+    *entry = (uintptr_t)thunk;
+    out = emit_thunk(thunk, detour, &copy->instructions[0]);
+    return detour_wants_counting_thunk(detour)
+               ? emit_counting(out, &(struct counting){detour->counter, &wiped, &self}, thunk,
+                               entry)
+               : out;
+}
+
+/* The copy is first written only to see that it can be, since a detour is for good. */
 enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch) {
     if (!all_are_unchanged(writer, patch))
         return REFUSAL_CHANGED;
@@ -103,19 +116,19 @@ enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch)
         return REFUSAL_TOO_SHORT;
     struct copy copy;
     read_moved(&copy, writer->module, patch);
-    uint8_t *thunk = emit_linked_copy(&copy, writer->out);
-    if (!thunk)
+    uint8_t *end = emit_linked_copy(&copy, writer->out);
+    if (!end)
         return REFUSAL_IMMOVABLE;
-    if (patch->is_bystander) {
-        writer->out = thunk;
-        add_edits(writer, patch, &copy, place_of(&copy, writer->module->bias + patch->site));
-        return REFUSAL_NONE;
+    uintptr_t entry = place_of(&copy, writer->module->bias + patch->site);
+    if (!patch->is_bystander) {
+        struct detour *detour =
+            detour_for_patch(writer->module, copy.entry, patch->function.name, patch->reads_caller);
+        end = emit_linked_copy(&copy, emit_way_in(writer->out, detour, &copy, &entry));
+        detour->target = copy.places[0];
     }
-    thunk += -(uintptr_t)thunk % THUNK_ALIGNMENT;
-    struct detour *detour =
-        detour_for_patch(writer->module, copy.entry, patch->function.name, patch->reads_caller);
-    detour->target = copy.places[0];
-    writer->out = emit_thunk(thunk, detour, &copy.instructions[0]);
-    add_edits(writer, patch, &copy, (uintptr_t)thunk);
+    if (!end)
+        return REFUSAL_IMMOVABLE;
+    writer->out = end;
+    add_edits(writer, patch, &copy, entry);
     return REFUSAL_NONE;
 }

@@ -37,6 +37,7 @@ static void open_tables(bool forked, bool paused) {
     /* No thread's state from earlier tables can match a ticket of these. */
     tables->control.ticket = TICKET_BIT | (uint64_t)tables_generation << 40;
     tables->default_source = sources_are_default();
+    tables->is_overview = sources_give_overview();
     tables->started_unix_ns = (int64_t)system_ns(CLOCK_REALTIME);
     tables->started_at = wall_ticks(clocks.kind);
     calibration_publish(tables);
@@ -97,6 +98,7 @@ void process_expect_replacement(void) {
         return;
     thread_note_time();
     tables->ended_at = wall_clock_read();
+    tables->cpu_ended_at = process_cpu_clock_read();
     if (tables->control.phase)
         guarded(phase_measure, NULL);
     tables->ending = ENDING_REPLACED;
@@ -117,6 +119,7 @@ static void finish(void *argument) {
     finished = true;
     if (tables) {
         tables->ended_at = end->at;
+        tables->cpu_ended_at = process_cpu_clock_read();
         tables->exit_status = end->status;
         tables->ending = ENDING_EXITED;
         calibration_publish(tables);

@@ -38,7 +38,8 @@ static void set_up(void *argument) {
         settings->clock_chosen)
         run_warn("PHPROF_CLOCK: the kernel does not trust this machine's TSC; using monotonic");
     sources_start(settings);
-    recorder_start((struct recorder_options){.sample = settings->sample,
+    recorder_start((struct recorder_options){.overview = sources_give_overview(),
+                                             .starts_paused = settings->paused,
                                              .excludes = settings->exclude.list.count,
                                              .timeline = settings->timeline,
                                              .open_child = process_open_child,
@@ -63,8 +64,9 @@ static void warn_if_failed(const char *what, const char *reason) {
 
 static void load_optional_libraries(const struct settings *settings) {
     int error = errno;
+    const char *lack = sources_patch() ? patch_prepare() : NULL;
     if (settings->patch.list.count)
-        warn_if_failed("PHPROF_PATCH needs Zydis, so nothing is patched", patch_prepare());
+        warn_if_failed("PHPROF_PATCH needs Zydis, so nothing is patched", lack);
     if (settings->stacks)
         warn_if_failed("PHPROF_STACKS needs libunwind, so no stacks are kept", stacks_prepare());
     modules_refresh(0, true);
@@ -75,6 +77,7 @@ static void load_optional_libraries(const struct settings *settings) {
 void recording_start(struct settings settings) {
     static struct settings current;
     current = settings;
+    uint64_t began_ns = cpu_clock_read();
     struct suspension recording = recording_suspend();
     bool is_set_up = guarded(set_up, &current);
     if (is_set_up)
@@ -93,6 +96,8 @@ void recording_start(struct settings settings) {
     recording = recording_suspend();
     sources_prepare();
     recording_restore(recording);
+    if (wiped.tables && !current.paused)
+        wiped.tables->start_up_ns = cpu_clock_read() - began_ns;
 }
 
 static void take_down(void *unused) {

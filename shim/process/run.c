@@ -5,6 +5,7 @@
 #include "collector/runs/tables_file.h"
 #include "collector/tables/clock.h"
 #include "collector/tables/collect.h"
+#include "collector/tables/cpu_usage.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
 #include "shim/modules/module.h"
@@ -105,9 +106,12 @@ void run_tidy_now_and_then(void) {
         guarded(tidy_job, NULL);
 }
 
+/* What the process used before this image, or before it joined the run. */
+static uint64_t earlier_cpu_ns;
+
 static void finish_predecessor(void *unused) {
     (void)unused;
-    recovery_finish_run(&membership.run, getpid(), NULL);
+    earlier_cpu_ns = recovery_finish_predecessor(&membership.run);
 }
 
 struct settings run_join(char **environment) {
@@ -129,10 +133,9 @@ struct settings run_join(char **environment) {
     membership.faults_told |= faults;
     buffer_free(&complaints);
     buffer_free(&warning);
-    if (inherited)
-        guarded(finish_predecessor, NULL);
-    else
-        guarded(sweep_job, NULL);
+    guarded(inherited ? finish_predecessor : sweep_job, NULL);
+    if (!inherited)
+        earlier_cpu_ns = system_ns(CLOCK_PROCESS_CPUTIME_ID);
     return settings;
 }
 
@@ -151,6 +154,8 @@ void run_describe(struct tables_header *tables) {
     snprintf(tables->program, sizeof tables->program, "%s", program.bytes);
     tables->pid = getpid();
     tables->parent_pid = getppid();
+    tables->pid_namespace = usage_pid_namespace();
+    tables->control.cpu_reset_at = tables->forked ? 0 : earlier_cpu_ns;
     membership_describe(&membership, tables);
 }
 

@@ -14,7 +14,9 @@
 #include <errno.h>
 
 static struct settings *settings;
-static bool uses_default_source;
+static bool uses_default_source, gives_overview;
+/* The same, unless the overview adds the program's own functions to the default source. */
+static struct settings *patching;
 
 /* A program built with -pg exports one, though it needs no lookup to call it. The loader passes
  * over a symbol without a value, so plugins then find ours. */
@@ -26,14 +28,28 @@ static void hide_programs_gmon_start(void) {
     module_writer_close(&writer);
 }
 
+static void choose_own_functions(void) {
+    static struct settings with_own;
+    struct elf_file *elf = module_elf(loaded_modules);
+    struct buffer error = {0};
+    if (!elf || elf_file_is_stripped(elf))
+        return;
+    with_own = *settings;
+    patterns_add(&with_own.patch, "*", &error);
+    patching = &with_own;
+}
+
 void sources_start(struct settings *chosen) {
-    settings = chosen;
+    settings = patching = chosen;
     uses_default_source = !settings->symbols.list.count && !settings->patch.list.count;
     for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
          module = module->next)
         uses_default_source = !slots_imports(module);
+    gives_overview = settings_want_overview(settings, !uses_default_source);
+    if (gives_overview && uses_default_source)
+        choose_own_functions();
     notes_watch_patterns(settings);
-    registry_start(&settings->exclude);
+    registry_start(settings, gives_overview);
     symbols_start(&settings->symbols, uses_default_source);
     patched_forget();
     marks_read_cpu_time = settings->cpu_time;
@@ -42,6 +58,14 @@ void sources_start(struct settings *chosen) {
 
 bool sources_are_default(void) {
     return uses_default_source;
+}
+
+bool sources_give_overview(void) {
+    return gives_overview;
+}
+
+bool sources_patch(void) {
+    return patching->patch.list.count;
 }
 
 static bool is_candidate(const struct loaded_module *module, const void *only_at) {
@@ -73,10 +97,11 @@ static void prepare_modules(void *argument) {
         module->found_late = only_at;
         unsigned imports = slots_imports(module);
         uses_default_source &= !imports;
-        if (imports & IMPORTS_HOOKS)
+        module->has_hooks = imports & IMPORTS_HOOKS;
+        if (module->has_hooks)
             index_names(module);
-        if (settings->patch.list.count && !module->is_loader)
-            patch_module(module, settings);
+        if (sources_patch() && !module->is_loader)
+            patch_module(module, patching);
     }
     for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
         if ((!module->prepared || module->calls_later_modules) && is_candidate(module, only_at)) {

@@ -7,6 +7,8 @@
 void sources_start(struct settings *settings);
 /* Nothing was chosen, and no module so far has hooks or marks. */
 bool sources_are_default(void);
+bool sources_give_overview(void);
+bool sources_patch(void);
 
 /* Outside the guard. These prepare the modules that are known and new; */
 void sources_prepare(void);

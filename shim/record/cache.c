@@ -17,15 +17,6 @@ static void count_swap(struct lane *lane) {
         lane_upkeep(lane, cache_rebuild, lane);
 }
 
-bool cache_retry(struct lane *lane, uintptr_t key, uintptr_t site_key) {
-    if (lane->guesses)
-        count_swap(lane);
-    table_ref ref = cache_find(lane, lane->top->context, key, site_key);
-    if (lane->guesses)
-        *cache_guess(lane, key, site_key) = ref;
-    return ref;
-}
-
 table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key) {
     uint64_t start = cache_start(lane, context, key, site_key);
     for (uint64_t next = start;; next++) {
@@ -51,11 +42,9 @@ void cache_add(struct lane *lane, table_ref ref) {
 }
 
 static void rebuild(struct lane *lane, uint64_t slots) {
-    bool guesses = recorder.mode == MODE_SELECTIVE;
-    table_ref *cache = mem_zeroed(slots << guesses, sizeof *cache);
+    table_ref *cache = mem_zeroed(slots, sizeof *cache);
     mem_free(lane->cache);
     lane->cache = cache;
-    lane->guesses = guesses ? cache + slots : NULL;
     lane->cache_mask = slots - 1;
     lane->cache_seed = map_mix(lane->cache_seed, 0) | 1;
     lane->state->cache.cached = 0;

@@ -21,26 +21,6 @@ ALWAYS_INLINE table_ref cache_first(const struct lane *lane, table_ref context, 
     return lane->cache[cache_start(lane, context, key, site_key) & lane->cache_mask];
 }
 
-/* When calls go untimed, no clock read hides the look-up, and each one must wait for its caller's
- * result. So the selective mode first guesses the edge from a hash of the last callers' addresses.
- */
-ALWAYS_INLINE uint16_t path_below(const struct frame *caller, uintptr_t key) {
-    return (uint16_t)(caller->path * 2 + (key >> 4));
-}
-
-ALWAYS_INLINE table_ref *cache_guess(const struct lane *lane, uintptr_t key, uintptr_t site_key) {
-    return &lane->guesses[cache_start(lane, lane->top->path, key, site_key) & lane->cache_mask];
-}
-
-ALWAYS_INLINE table_ref cache_try(const struct lane *lane, uint64_t mode, uintptr_t key,
-                                  uintptr_t site_key) {
-    return mode == MODE_SELECTIVE ? *cache_guess(lane, key, site_key)
-                                  : cache_first(lane, lane->top->context, key, site_key);
-}
-
-/* After cache_try failed: whether it will succeed now. */
-bool cache_retry(struct lane *lane, uintptr_t key, uintptr_t site_key);
-
 /* Looks further too, and gives the call its own slot for the next time. 0 if there is no edge. */
 table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key);
 

@@ -69,10 +69,10 @@ void calibration_publish(struct tables_header *tables) {
     tables->cycles_per_ns = cycles_per_ns;
     tables->ticks_per_ns = clock_is_counter(clocks.kind) && cycles_per_ns > 0 ? cycles_per_ns : 1;
     tables->probe_ticks = probe_ticks;
-    clocks.ticks_per_us = (uint64_t)(tables->ticks_per_ns * 1000);
+    clocks.ticks_per_ms = (uint64_t)(tables->ticks_per_ns * 1e6);
 }
 
-void calibration_set_probe(uint64_t cost, uint64_t reported, unsigned calls) {
+void calibration_set_probe(uint64_t cost, unsigned calls) {
     probe_ticks = (double)cost / calls;
-    clocks.empty_ticks = reported / calls;
+    clocks.probe_ticks = cost / calls + 1;
 }

@@ -8,7 +8,7 @@
 void calibration_begin(void);
 /* False if the counter cannot be trusted, and the monotonic clock takes its place. */
 bool calibration_choose_clock(enum clock wanted);
-/* So many empty calls took `cost` in all, of which `reported` was inside them. */
-void calibration_set_probe(uint64_t cost, uint64_t reported, unsigned calls);
+/* So many empty calls took `cost` in all. */
+void calibration_set_probe(uint64_t cost, unsigned calls);
 /* Writes what is known by now into the header. */
 void calibration_publish(struct tables_header *tables);

@@ -7,7 +7,7 @@
 /* Set by calibration.c. */
 extern HIDDEN struct clocks {
     enum clock kind;
-    uint64_t ticks_per_us, empty_ticks;
+    uint64_t ticks_per_ms, probe_ticks;
     int (*vdso_gettime)(int clock, struct timespec *time);
 } clocks;
 

@@ -16,7 +16,7 @@ struct route {
 static struct route *chains[1 << 13];
 
 static uintptr_t deciding_site(const struct arrival *arrival) {
-    return arrival->site_decides ? arrival->site : 0;
+    return arrival->site_decides ? arrival->site_key : 0;
 }
 
 static struct route **chain_of(const struct arrival *arrival) {

@@ -7,10 +7,12 @@
 
 /* Open calls keep their time from `now` on, but were counted before, and so get no duration. */
 void lane_clear(struct lane *lane, uint64_t now) {
-    lane->timeline_count = lane->timeline_next = lane->timeline_lag = 0;
+    lane->timeline_count = lane->timeline_next = lane->timeline_lag = lane->upkeep_cpu_ticks = 0;
+    counters_settle(lane);
+    waits_clear(lane);
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
         struct edge *edge = edge_at(lane, ref);
-        edge->calls = edge->ticks = edge->short_limit = edge->skips = edge->skips_left = 0;
+        edge->calls = edge->ticks = edge->short_limit = 0;
     }
     for (table_ref ref = lane->tallies; ref;) {
         struct tally *tally = table_at(lane->tables, ref);
@@ -57,6 +59,7 @@ static void change_phase(struct lane *lane, table_ref phase, uint64_t moment) {
     table_ref root = root_for(lane, phase);
     if (!root)
         return;
+    counters_settle(lane);
     struct frame *frame = lane->bottom + 1, *highest = frames_set_aside(lane, frame, moment);
     lane->bottom->context = root;
     lane->state->directives.phase = phase;
@@ -84,6 +87,7 @@ void lane_obey(struct lane *lane) {
     }
     if (state->edges.unloads != modules_unloaded)
         edges_forget_unloaded(lane);
+    counters_fit(lane);
     state->directives.ticket = ticket;
 }
 

@@ -2,6 +2,7 @@
  * no edge at all. */
 #include "shim/modules/entries.h"
 #include "shim/record/cache.h"
+#include "shim/record/counters.h"
 #include "shim/record/internal.h"
 
 #include <sys/param.h>
@@ -122,9 +123,10 @@ struct request {
 
 /* Fills in the edge's call and stub. It gets no call if it is not to be counted. False when there
  * is no room. */
-static bool describe_call(const struct lane *lane, const struct arrival *arrival,
-                          struct edge *edge) {
+static bool describe_call(struct lane *lane, const struct arrival *arrival, struct edge *edge) {
     struct description description = arrival->describe(lane, arrival);
+    if (description.is_excluded_hook)
+        map_put(&lane->untimed_hooks, arrival->key, HOOK_IS_EXCLUDED);
     if (!description.function)
         return true;
     struct call_entry call = {.function = function_ref(description.function)};
@@ -232,6 +234,7 @@ static void park_unloaded(void *argument) {
         }
     }
     lane->state->edges.unloads = modules_unloaded;
+    map_free(&lane->untimed_hooks);
     cache_rebuild(lane);
 }
 

@@ -36,10 +36,20 @@ ALWAYS_INLINE uint64_t fast_clock(uint64_t mode) {
     return mode == MODE_UNORDERED ? counter_unordered() : counter_fenced();
 }
 
-/* By default a call's start is read before its edge is looked up, and the look-up then hides behind
- * the slow instruction. The other modes may find that the call needs no clock. */
+/* Whether the thread may have waited since its last event. The general path then finds out. */
+ALWAYS_INLINE bool fast_gap_is_long(const struct lane *lane, uint64_t now) {
+    return UNLIKELY(now - lane->last_event >= lane->long_gap);
+}
+
+/* For the end of a call that was not short. Shorter waits are looked for now and then. */
+ALWAYS_INLINE bool fast_must_ask_kernel(const struct lane *lane, uint64_t now) {
+    return fast_gap_is_long(lane, now) || UNLIKELY(now >= lane->ask_by);
+}
+
+/* A call's start is read before its edge is looked up, and the look-up then hides behind the slow
+ * instruction. */
 ALWAYS_INLINE uint64_t fast_early_clock(uint64_t mode) {
-    uint64_t now = mode == MODE_FENCED ? counter_fenced() : 0;
+    uint64_t now = fast_clock(mode);
     IN_ORDER();
     return now;
 }
@@ -49,7 +59,7 @@ ALWAYS_INLINE uint64_t fast_early_clock(uint64_t mode) {
 ALWAYS_INLINE uint64_t fast_start(struct edge *edge, uint64_t mode, uint64_t early) {
     enum { EPOCH_BITS = 22 };
     if (mode != MODE_FENCED)
-        return fast_clock(mode);
+        return early;
     uint8_t epoch = (uint8_t)(early >> EPOCH_BITS), idle = epoch - edge->epoch;
     edge->epoch = epoch;
     return LIKELY(idle <= 1) ? early : counter_fenced();
@@ -75,22 +85,15 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
                               table_ref ref, uintptr_t key, uintptr_t stack_pointer, uint64_t mode,
                               uint64_t early) {
     struct edge *edge = table_at(tables, ref);
-    if (mode != MODE_FENCED && LIKELY(edge->skips_left)) {
-        edge->skips_left--;
-    } else if (LIKELY(edge->tally)) {
-        /* When sampling, the general path times the chosen calls, and every few calls reviews the
-         * rate. */
-        if (mode != MODE_FENCED &&
-            (UNLIKELY(edge->skips) || UNLIKELY(!(edge->calls & lane->sampling_mask))))
-            return false;
-        edge->calls++;
-        struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
-        frame->start = fast_start(edge, mode, early);
-        frame_publish(lane, frame);
-        return true;
-    }
+    if (fast_gap_is_long(lane, early))
+        return false;
     edge->calls++;
-    frame_publish(lane, frame_prepare(top, key | FRAME_UNTIMED, stack_pointer, ref, edge->context));
+    struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
+    if (LIKELY(edge->tally))
+        frame->start = fast_start(edge, mode, early);
+    else
+        frame->key |= FRAME_UNTIMED;
+    frame_publish(lane, frame);
     return true;
 }
 
@@ -105,10 +108,10 @@ ALWAYS_INLINE void count_later(struct tables_header *tables, struct lane *lane, 
 ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, struct frame *frame,
                             uint64_t now) {
     struct edge *edge = table_at(tables, frame->edge);
-    lane->last_event = now;
     uint64_t ticks = now - frame->start;
     if (UNLIKELY(ticks >= edge->short_limit))
         return false;
+    lane->last_event = now;
     count_later(tables, lane, edge->short_counters + ticks);
     edge->ticks += ticks;
     lane->top = frame - 1;
@@ -125,21 +128,23 @@ ALWAYS_INLINE void timeline_add(struct lane *lane, uint64_t start, uint64_t tick
     __atomic_store_n(&lane->timeline_count, lane->timeline_count + 1, __ATOMIC_RELEASE);
 }
 
-/* For a call that fast_end left: closes its frame, unless it is a new extreme or needs memory. */
-ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
+/* For a call that fast_end left: closes its frame, unless it is a new extreme or needs memory.
+ * Ask fast_must_ask_kernel first. */
+ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame, uint64_t now) {
     struct edge *edge = edge_at(lane, frame->edge);
     struct tally *tally = table_at(lane->tables, edge->tally);
-    uint64_t ticks = lane->last_event - frame->start, row = row_of(ticks);
+    uint64_t ticks = now - frame->start, row = row_of(ticks);
     if (UNLIKELY(ticks - tally->min >= tally->span) || UNLIKELY(!tally->rows[row]) ||
-        UNLIKELY(tally->calls_until_counters == 1))
+        UNLIKELY(tally->calls_until_review == 1))
         return false;
+    lane->last_event = now;
     count_later(lane->tables, lane, tally->rows[row] + column_of(ticks, row));
     tally_sum(tally, ticks, 1);
     edge->ticks += ticks;
     lane->top = frame - 1;
     if (UNLIKELY(lane->timeline))
         timeline_add(lane, frame->start - lane->timeline_lag, ticks, frame->edge);
-    tally->calls_until_counters -= tally->calls_until_counters != 0;
+    tally->calls_until_review -= tally->calls_until_review != 0;
     if (UNLIKELY(ticks < tally->short_count)) {
         uint64_t slow = tally->min + tally->span;
         edge->short_counters = tally->short_counters;
@@ -149,23 +154,31 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame) {
 }
 
 /* Defines `step`_in_any_mode, which runs step(mode, tables, arguments) with the thread's mode as a
- * constant, or else step_generally(arguments). Only the default mode is inlined. */
+ * constant, or else step_generally(arguments). Only the default mode is inlined. In the selective
+ * modes it runs `selectively`(arguments, tables). That either finishes the event without a clock,
+ * or passes it on to `step`_by_clock. */
 #define UNPACK(...) __VA_ARGS__
 #define DEFINE_MODE(result, step, mode, parameters, arguments)                                     \
     NEVER_INLINE result step##_##mode(UNPACK parameters, struct tables_header *tables) {           \
         return step(mode, tables, UNPACK arguments);                                               \
     }
-#define DEFINE_MODES(result, step, parameters, arguments, stack_pointer)                           \
-    DEFINE_MODE(result, step, MODE_SELECTIVE, parameters, arguments)                               \
+#define DEFINE_MODES(result, step, selectively, parameters, arguments, stack_pointer)              \
+    DEFINE_MODE(result, step, MODE_FENCED, parameters, arguments)                                  \
     DEFINE_MODE(result, step, MODE_UNORDERED, parameters, arguments)                               \
     DEFINE_MODE(result, step, MODE_KERNEL, parameters, arguments)                                  \
+    ALWAYS_INLINE result step##_by_clock(UNPACK parameters, struct tables_header *tables) {        \
+        return LIKELY(clocks.kind == CLOCK_TSC) ? step##_MODE_FENCED(UNPACK arguments, tables)     \
+               : clocks.kind == CLOCK_TSC_UNORDERED                                                \
+                   ? step##_MODE_UNORDERED(UNPACK arguments, tables)                               \
+                   : step##_MODE_KERNEL(UNPACK arguments, tables);                                 \
+    }                                                                                              \
+    ALWAYS_INLINE result selectively(UNPACK parameters, struct tables_header *tables);             \
     ALWAYS_INLINE result step##_in_any_mode parameters {                                           \
         uint64_t state = fast_take(stack_pointer);                                                 \
         struct tables_header *tables = wiped.tables;                                               \
         uint64_t mode = fast_mode(tables, state);                                                  \
         return LIKELY(mode == MODE_FENCED)      ? step(MODE_FENCED, tables, UNPACK arguments)      \
-               : LIKELY(mode == MODE_SELECTIVE) ? step##_MODE_SELECTIVE(UNPACK arguments, tables)  \
-               : mode == MODE_UNORDERED         ? step##_MODE_UNORDERED(UNPACK arguments, tables)  \
-               : mode == MODE_KERNEL            ? step##_MODE_KERNEL(UNPACK arguments, tables)     \
+               : LIKELY(mode <= MODE_SELECTIVE) ? selectively(UNPACK arguments, tables)            \
+               : mode <= MODE_KERNEL            ? step##_by_clock(UNPACK arguments, tables)        \
                                      : (fast_give_back(state), step##_generally arguments);        \
     }

@@ -22,7 +22,6 @@ void frame_add_details(const struct lane *lane, struct frame *frame) {
     frame->began = frame->start - lane->timeline_lag;
     frame->earlier = frame->cpu_start = 0;
     frame->origin = frame->edge;
-    frame->weight = 1;
     IN_ORDER();
     frame->key |= FRAME_DETAILED;
 }
@@ -59,7 +58,6 @@ static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_poin
                       key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
                       has_tally ? edge_at(lane, edge)->context : top->context);
     frame->start = start;
-    frame->path = edge ? path_below(top, edge_at(lane, edge)->key) : top->path;
     frame_publish(lane, frame);
     return frame;
 }
@@ -67,16 +65,11 @@ static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_poin
 bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge) {
     if (!lane_has_frame_room(lane))
         return false;
-    uint32_t weight = edge && edge_at(lane, edge)->tally && clock_is_readable();
-    if (weight && recorder.options.sample && !(arrival->frame_key & FRAME_REGION) &&
-        !is_collapsed(lane, edge))
-        weight = sample_weight(lane, edge_at(lane, edge));
-    struct frame *frame = push(lane, arrival->frame_key | (weight ? 0 : FRAME_UNTIMED),
-                               arrival->stack_pointer, edge, weight ? clock_read() : 0);
-    if (weight > 1) {
-        frame_add_details(lane, frame);
-        frame->weight = (uint16_t)weight;
-    }
+    bool timed = edge && edge_at(lane, edge)->tally && clock_is_readable();
+    if (timed)
+        lane->last_event = clock_read();
+    push(lane, arrival->frame_key | (timed ? 0 : FRAME_UNTIMED), arrival->stack_pointer, edge,
+         lane->last_event);
     return true;
 }
 
@@ -121,8 +114,6 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
                      ticks_between(frame->began, lane->state->frames.set_aside_at), frame->edge);
     if (!timed || !frame->origin || !clock_is_readable())
         return;
-    if (recorder.options.sample)
-        sample_finish(lane, frame);
     tally_add(lane, frame->origin, tally_of(lane, frame->origin), frame->earlier, frame->began);
 }
 
@@ -133,7 +124,6 @@ void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
     next->began = frame->began;
     next->earlier = frame->earlier;
     next->origin = frame->origin;
-    next->weight = frame->weight;
     next->cpu_start = frame->cpu_start;
     push(lane, key, frame->stack_pointer, edge, now);
 }

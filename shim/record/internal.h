@@ -55,13 +55,17 @@ struct lane_state {
     } lanes;
     struct map tallies; /* by phase and function */
     struct {
-        uint64_t random, decisions;
-    } sampling;
-    struct scheduling {
-        uint64_t checked_at, ran;
-        long preemptions, sleeps;
-        uint64_t waited, waited_before; /* the last preemption that was noticed */
-    } preemption;
+        struct map entries;       /* by context */
+        long sleeps, preemptions; /* the kernel's counts, when it was last asked for them */
+        uint64_t undivided;       /* sleeps since `delay_ns` was last read */
+        unsigned patience;        /* short gaps without a wait, until only long ones count again */
+        uint64_t total;           /* ticks in which the thread did not run */
+    } waits;
+    struct {
+        int64_t credit;       /* the ticks that timing may still cost */
+        uint64_t credited_at; /* on a clock that stands still while the thread waits */
+        uint64_t revoked_at;
+    } counters;
 };
 
 static inline bool lane_may_take(const struct lane *lane, enum need need) {
@@ -70,6 +74,8 @@ static inline bool lane_may_take(const struct lane *lane, enum need need) {
 
 /* turns.c. Frees the turns of events that a jump to `stack_pointer` leaves half done. */
 void turns_abandon(uintptr_t stack_pointer);
+/* As turn_take, but the lane has neither accounted for its last gap nor obeyed new directives. */
+struct turn *turn_take_in_gap(uintptr_t stack_pointer);
 
 /* lanes.c. The first two are for inside the guard. */
 void lanes_start(void);
@@ -90,18 +96,29 @@ struct address_range signal_stack_in_use(void);
 /* Ends regions too, with no duration. An `end` of 0 is the last event. */
 void frames_close_all(struct lane *lane, uint64_t end);
 
-/* tallies.c */
-void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls);
-uint64_t tally_slow_threshold(const struct tally *tally);
+static inline void lane_catch_up(struct lane *lane) {
+    if (lane->state->directives.ticket != lane->tables->control.ticket)
+        lane_obey(lane);
+}
 
-/* sampling.c */
-/* How many calls this one stands for, itself included; 0 if it goes untimed. */
-uint32_t sample_weight(struct lane *lane, struct edge *edge);
-/* For a finished call, before tally_add: adds the untimed calls that it stands for. */
-void sample_finish(struct lane *lane, const struct frame *frame);
+/* upkeep.c. Takes the time since `began` out of the open calls. */
+void lane_discount(struct lane *lane, uint64_t began);
 
-/* preemption.c. The check is cheap unless that long has passed since the last one. */
-enum { SHORTEST_PREEMPTION_US = 200 };
-void preemption_check(struct lane *lane);
-/* How much of a finished call the thread probably spent waiting for a CPU. */
-uint64_t preemption_within(struct lane *lane, const struct frame *frame);
+/* waits.c */
+void waits_begin(struct lane *lane);
+/* Accounts for the gap since the last event, and catches up with directives that came in it. */
+void waits_end_gap(struct lane *lane);
+/* After upkeep that took `ticks`. Leaves its waits to no call, and returns how long they were. */
+uint64_t waits_leave_out(struct lane *lane, uint64_t ticks);
+void waits_clear(struct lane *lane);
+
+/* counters.c */
+enum { CALLS_BETWEEN_REVIEWS = 32 };
+/* Decides whether the tally's function is too hot to time. `edge` has just been timed. */
+void counters_review(struct lane *lane, const struct edge *edge, struct tally *tally);
+/* Now and then, takes back the calls that were given, so that cooled functions are timed again. */
+void counters_age(struct lane *lane, uint64_t now);
+/* Moves the counts to their tallies, before a change of phase. */
+void counters_settle(struct lane *lane);
+/* Gives up counters that are too few for the functions of a new module. */
+void counters_fit(struct lane *lane);

@@ -20,9 +20,7 @@
 enum {
     LANES_KEPT_APART = 64, /* so that the threads view can tell this many ended threads apart */
     LANES_TRIED = 4,       /* lanes that each new thread checks for one that has ended */
-    CALLS_BETWEEN_DECISIONS = 32,
     FIRST_FRAMES = 16,
-
 };
 
 static pthread_key_t ending_key;
@@ -85,11 +83,10 @@ static struct lane *make_lane(struct lane *owner) {
     lane->tables = tables;
     lane->state = mem_zeroed(1, sizeof *lane->state);
     lane->extension = mem_zeroed(1, recorder.options.extension_size);
-    lane->state->sampling.random = map_mix((uintptr_t)lane, wall_clock_read());
     lane->state->edges.unloads = modules_unloaded;
     cache_rebuild(lane);
     lane->pending = ref_of(tables, &lane->nowhere);
-    lane->sampling_mask = recorder.options.sample ? CALLS_BETWEEN_DECISIONS - 1 : UINT64_MAX;
+    lane->long_gap = lane->ask_by = UINT64_MAX;
     lane->resets = tables->control.resets;
     table_ref root = root_for(lane, 0);
     if (!root || !move_frames(lane, FIRST_FRAMES, FOR_LANES))
@@ -148,7 +145,6 @@ static struct lane *ended_lane(uint32_t own_tid) {
 }
 
 static void take_over(struct lane *lane, uint32_t tid) {
-
     frames_close_all(lane, 0);
     recorder.options.thread_ended(lane, lane->last_event);
     lane->tid = tid;
@@ -156,8 +152,7 @@ static void take_over(struct lane *lane, uint32_t tid) {
     lane->state->directives.ticket = 0;
     lane->state->directives.paused = false;
     lane->last_event = lane->timeline_lag = 0;
-    lane->bottom->start =
-        lane->bottom->start && clocks.kind != CLOCK_CPU ? lane->bottom->start : clock_read();
+    waits_begin(lane);
     /* glibc puts a thread's variables at the top of its stack, and the kernel AT_RANDOM's bytes. */
     lane->state->repair.stack_top =
         tid == lane->tables->pid ? getauxval(AT_RANDOM) : (uintptr_t)&self;

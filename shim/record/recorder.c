@@ -6,17 +6,21 @@ bool recorder_is_ready;
 struct recorder recorder;
 
 static uint64_t fastest_mode(void) {
+    if (recorder.options.overview || recorder.options.excludes)
+        return MODE_SELECTIVE;
     if (!clock_is_counter(clocks.kind))
         return MODE_KERNEL;
-    if (clocks.kind == CLOCK_TSC_UNORDERED)
-        return MODE_UNORDERED;
-    return recorder.options.sample || recorder.options.excludes ? MODE_SELECTIVE : MODE_FENCED;
+    return clocks.kind == CLOCK_TSC_UNORDERED ? MODE_UNORDERED : MODE_FENCED;
 }
 
 void recorder_start(struct recorder_options options) {
     recorder = (struct recorder){.options = options};
     recorder.mode = fastest_mode();
     lanes_start();
+}
+
+bool recorder_starts_paused(void) {
+    return recorder.options.starts_paused;
 }
 
 void recorder_keep_stacks(bool keep) {

@@ -7,22 +7,14 @@
 #include "shim/record/clocks.h"
 #include "shim/storage/records.h"
 
-/* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
- * the thread may go ahead, and how. */
-enum {
-    MODE_FENCED,
-    MODE_SELECTIVE, /* fenced too, but some calls are excluded or left out of the sample */
-    MODE_UNORDERED,
-    MODE_KERNEL, /* the monotonic or the CPU clock */
-    MODE_GENERAL,
-};
 _Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no other ticket");
 
 /* Every ticket has this bit set, and no stack pointer does. */
 #define TICKET_BIT (1ULL << 63)
 
 struct recorder_options {
-    bool sample, excludes;
+    bool overview, excludes;
+    bool starts_paused;
     uint64_t timeline;
     void (*open_child)(void *unused); /* a job for the guard: gives a forked child tables */
     size_t extension_size;            /* of what marks keep with each lane */
@@ -35,6 +27,7 @@ extern HIDDEN bool recorder_is_ready;
 /* recorder.c. Inside the guard, once the clock is chosen. */
 void recorder_start(struct recorder_options options);
 void recorder_keep_stacks(bool keep);
+bool recorder_starts_paused(void);
 /* For when the clock can no longer be read. */
 void recorder_count_only(void);
 
@@ -50,7 +43,7 @@ static inline bool thread_is_recording(void) {
 struct description {
     struct function_record *function; /* NULL if such calls are not to be counted */
     uintptr_t site;                   /* or 0 */
-    bool inlined;
+    bool inlined, is_excluded_hook;
     uint32_t stub;
 };
 

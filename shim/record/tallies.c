@@ -24,15 +24,15 @@ static void make_row(void *argument) {
     *request->ref = ref_of(request->lane->tables, row);
 }
 
-void tally_add_calls(struct lane *lane, struct tally *tally, uint64_t ticks, uint64_t calls) {
+static void add_duration(struct lane *lane, struct tally *tally, uint64_t ticks) {
     uint64_t binned = MIN(ticks, LONGEST_TICKS), row = row_of(binned);
     if (!tally->rows[row] && lane_may_take(lane, FOR_TIMES))
         lane_upkeep(lane, make_row, &(struct request){lane, &tally->rows[row]});
     if (tally->rows[row])
-        ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)] += calls;
+        ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)]++;
     else
-        tally->unbinned += calls;
-    tally_sum(tally, ticks, calls);
+        tally->unbinned++;
+    tally_sum(tally, ticks, 1);
 }
 
 struct counters_request {
@@ -82,10 +82,6 @@ static size_t entry_to_replace(const struct tally *tally) {
     return chosen;
 }
 
-uint64_t tally_slow_threshold(const struct tally *tally) {
-    return tally->slowest[entry_to_replace(tally)].ticks;
-}
-
 /* The outer calls of this recursion are slower and will fill the slowest list, so this stack is not
  * worth unwinding. */
 static bool is_deep_in_recursion(const struct lane *lane, table_ref edge) {
@@ -116,11 +112,12 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
             ((struct stack_entry *)table_at(lane->tables, entry->stack))->depth = 0;
     }
     entry = &tally->slowest[entry_to_replace(tally)];
-    /* Sampling must see each call that may have been preempted. */
-    uint64_t longest =
-        recorder.options.sample ? SHORTEST_PREEMPTION_US * clocks.ticks_per_us : LONGEST_TICKS;
-    uint64_t threshold = MIN(entry->ticks, longest);
+    uint64_t threshold = MIN(entry->ticks, LONGEST_TICKS - ROW_BUCKETS - 1);
     tally->span = entry->tid ? ticks_between(tally->min, threshold + 1) : 0;
+}
+
+static bool may_become_hot(const struct lane *lane, const struct tally *tally) {
+    return ((const struct function_entry *)table_at(lane->tables, tally->function))->counter;
 }
 
 void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
@@ -128,8 +125,12 @@ void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t 
     if (ticks - tally->min >= tally->span)
         add_extreme(lane, edge, tally, ticks, began);
     IN_ORDER();
-    tally_add_calls(lane, tally, ticks, 1);
-    if (edge && tally->calls_until_counters && !--tally->calls_until_counters)
+    add_duration(lane, tally, ticks);
+    if (!edge || !tally->calls_until_review || --tally->calls_until_review)
+        return;
+    if (may_become_hot(lane, tally))
+        counters_review(lane, edge_at(lane, edge), tally);
+    else
         lane_upkeep(lane, make_short_counters, &(struct counters_request){lane, tally});
 }
 
@@ -143,15 +144,16 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
     for (unsigned row = 0; row < ROWS; row++)
         clear_counters(lane, tally->rows[row], ROW_BUCKETS);
     clear_counters(lane, tally->short_counters, tally->short_count);
-    /* Sampling and the timeline need more of each call than a short counter does. */
-    bool wants_short_counters =
-        !tally->short_counters && !recorder.options.sample && !recorder.options.timeline;
-    tally->calls_until_counters = wants_short_counters ? CALLS_BEFORE_COUNTERS : 0;
+    /* The timeline needs more of each call than a short counter does. */
+    bool wants_short_counters = !tally->short_counters && !recorder.options.timeline;
+    tally->calls_until_review = may_become_hot(lane, tally) ? CALLS_BETWEEN_REVIEWS
+                                : wants_short_counters      ? CALLS_BEFORE_COUNTERS
+                                                            : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
-    tally->variance = tally->preempted = tally->skipped = tally->review_at = tally->spacing = 0;
+    tally->counted = tally->reviewed_timed = tally->reviewed_counted = 0;
+    tally->reviewed_at = lane->last_event;
     tally->min = UINT64_MAX;
-
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
         tally->slowest[i].ticks = tally->slowest[i].tid = 0;
 }
@@ -166,8 +168,8 @@ table_ref tally_for(struct lane *lane, table_ref function) {
     if (!tally)
         return ref;
     entry->has_tally = true;
-    tally_clear(lane, tally);
     tally->function = function;
+    tally_clear(lane, tally);
     tally->phase = state->directives.phase;
     tally->next = lane->tallies;
     ref = ref_of(lane->tables, tally);

@@ -59,7 +59,7 @@ static struct turn *first_free_turn(uintptr_t stack_pointer) {
     return NULL;
 }
 
-struct turn *turn_take(uintptr_t stack_pointer) {
+struct turn *turn_take_in_gap(uintptr_t stack_pointer) {
     if (!recorder_is_ready || self.suspended || (!wiped.tables && !recorder_has_tables()))
         return NULL;
     struct turn *turn = first_free_turn(stack_pointer);
@@ -67,7 +67,7 @@ struct turn *turn_take(uintptr_t stack_pointer) {
     if (!tables) {
         if (turn)
             turn->state = 0;
-        return turn_take(stack_pointer);
+        return turn_take_in_gap(stack_pointer);
     }
     if (turn && turn->generation != tables_generation)
         guarded(attach, turn);
@@ -80,18 +80,31 @@ struct turn *turn_take(uintptr_t stack_pointer) {
         expects_exec = false;
         tables->ending = ENDING_RUNNING;
     }
-    if (turn->lane->state->directives.ticket != tables->control.ticket)
-        lane_obey(turn->lane);
     return turn;
 }
 
+struct turn *turn_take(uintptr_t stack_pointer) {
+    struct turn *turn = turn_take_in_gap(stack_pointer);
+    if (turn)
+        waits_end_gap(turn->lane);
+    return turn;
+}
+
+static uint64_t mode_of(const struct lane *lane) {
+    if (lane->state->directives.paused)
+        return MODE_PAUSED;
+    if (lane->state->repair.unstacked)
+        return MODE_GENERAL;
+    return lane->counters && recorder.mode == MODE_SELECTIVE ? MODE_COUNTING : recorder.mode;
+}
+
 void turn_release(struct turn *turn) {
-    const struct lane_state *state = turn->lane->state;
-    turn->lane->ready =
-        state->directives.ticket +
-        (state->directives.paused || state->repair.unstacked ? MODE_GENERAL : recorder.mode);
+    struct lane *lane = turn->lane;
+    lane->ready = lane->state->directives.ticket + mode_of(lane);
+    if (lane->counters)
+        self.counters = lane->counters;
     IN_ORDER();
-    turn->state = turn->lane->ready;
+    turn->state = lane->ready;
 }
 
 void thread_note_time(void) {

@@ -6,7 +6,7 @@
 #include "shim/runtime/guard.h"
 
 /* All the frames below a shifted one are shifted, so each is visited once. */
-static void discount(struct lane *lane, uint64_t began) {
+void lane_discount(struct lane *lane, uint64_t began) {
     for (struct frame *frame = lane->top; frame > lane->bottom && !(frame->key & FRAME_SHIFTED);
          frame--) {
         frame_add_details(lane, frame);
@@ -15,6 +15,7 @@ static void discount(struct lane *lane, uint64_t began) {
     }
     uint64_t spent = ticks_between(began, lane_now(lane));
     lane->upkeep_ticks += spent;
+    lane->upkeep_cpu_ticks += spent - waits_leave_out(lane, spent);
     if (lane->timeline)
         lane->timeline_lag += spent;
 }
@@ -24,18 +25,22 @@ bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument) {
         return guarded(job, argument);
     uint64_t began = lane_now(lane);
     bool finished = guarded(job, argument);
-    discount(lane, began);
+    lane_discount(lane, began);
     return finished;
 }
 
 uint64_t upkeep_begin(void) {
-    return wiped.tables && self.turns[0].lane ? clock_read() : 0;
+    if (!wiped.tables || !self.turns[0].lane)
+        return 0;
+    thread_note_time();
+    return clock_read();
 }
 
 void upkeep_end(uint64_t began) {
-    struct turn *turn = began ? turn_take((uintptr_t)__builtin_dwarf_cfa()) : NULL;
+    struct turn *turn = began ? turn_take_in_gap((uintptr_t)__builtin_dwarf_cfa()) : NULL;
     if (turn) {
-        discount(turn->lane, began);
+        lane_catch_up(turn->lane);
+        lane_discount(turn->lane, began);
         turn_release(turn);
     }
 }

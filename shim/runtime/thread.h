@@ -12,7 +12,20 @@ extern HIDDEN struct wiped {
     _Alignas(WIPED_SIZE) struct tables_header *tables;
     uint32_t guard_lock;
     bool has_no_tables; /* and is not to get any */
+    bool has_counters;  /* in any lane */
 } wiped;
+
+/* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
+ * the thread may go ahead, and how. */
+enum {
+    MODE_COUNTING,  /* selective, and `self.counters` has a counter for each function */
+    MODE_SELECTIVE, /* some calls are excluded, or may become too hot to time */
+    MODE_FENCED,
+    MODE_UNORDERED,
+    MODE_KERNEL, /* the monotonic or the CPU clock */
+    MODE_PAUSED,
+    MODE_GENERAL,
+};
 
 /* A thread's hold on a lane. A signal handler that finds the first one busy uses the next. */
 struct turn {
@@ -28,6 +41,9 @@ static inline bool turn_is_busy(const struct turn *turn) {
 enum { TURNS = 4 };
 extern HIDDEN __thread struct thread_state {
     struct turn turns[TURNS];
+    /* Once set it always points to memory, since a thunk may be interrupted before it reads this.
+     */
+    void *counters;
     bool suspended, in_guard;
 } self __attribute__((tls_model("initial-exec")));
 

@@ -399,12 +399,18 @@ bool storage_is_own(void) {
     return wiped.tables && (pid < 0 ? !storage.is_shared : wiped.tables->pid == pid);
 }
 
+/* A thunk that a signal interrupted holds no turn, but may be about to read the ticket or to count.
+ * In zeros it finds neither, and takes the way through the recorder. */
+static void replace_with_zeros(void) {
+    munmap(storage.tables, storage.mapped);
+    (void)mmap(storage.tables, storage.reserved, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
 void storage_leave(bool in_use) {
-    if (storage.tables && in_use) {
-        replace_with_copy();
-        storage.hint += storage.mapped;
-    } else if (storage.tables) {
-        munmap(storage.tables, storage.mapped);
-    }
+    if (!storage.tables)
+        return;
+    (in_use ? replace_with_copy : replace_with_zeros)();
+    storage.hint += storage.mapped;
     storage.tables = NULL;
 }

@@ -16,6 +16,8 @@ struct detour *symbol_detour(struct choice choice, struct module_file *file, uin
     detour->function = choice.function;
     detour->role = choice.role;
     detour->offset = offset;
+    detour->counter = choice.function ? choice.function->counter : 0;
+    detour->only_from_program = choice.only_from_program ? loaded_modules : NULL;
     if (thunk_assign(detour)) {
         map_put(&file->detours, offset, (uintptr_t)detour);
         return detour;
@@ -103,11 +105,11 @@ static uintptr_t public_address(struct definition definition, struct choice choi
                  file->name);
         return address;
     }
+    choice.only_from_program = symbols_by_default;
     struct detour *detour = symbol_detour(choice, file, definition.symbol->st_value);
     if (!detour)
         return address;
     detour->target = address;
-    detour->only_from_program = symbols_by_default;
     return detour->thunk;
 }
 

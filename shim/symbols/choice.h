@@ -13,6 +13,7 @@ void symbols_start(struct patterns *patterns, bool by_default);
 struct choice {
     struct function_record *function; /* NULL if it is not timed */
     const struct role *role;
+    bool only_from_program; /* though other modules get the same thunk */
 };
 
 /* Whether calls of `name` by `user` can be of interest, before anything is looked up. */

@@ -62,6 +62,12 @@ uint8_t *emit_thunk(uint8_t *out, const struct detour *detour, const struct inst
     return values + VALUE_SIZE + VALUE_SIZE;
 }
 
+uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint8_t *thunk,
+                       uintptr_t *entry) {
+    (void)counting, (void)thunk, (void)entry;
+    return out;
+}
+
 /* adr and adrp become a load, since the copy may be too far from what they point at. */
 static uint8_t *emit_address(uint8_t *out, uint32_t word, uintptr_t address) {
     uint8_t *place = out + INSTRUCTION_SIZE + INSTRUCTION_SIZE, *end = place + VALUE_SIZE;

@@ -57,6 +57,40 @@ function timed_entry
     notrack jmp *-8(%rsp)
 end timed_entry
 
+/* Comes before timed_entry, with the same stack. It lets a call pass if its function has a count
+ * left, or in a pause. emit_counting writes the same steps for each patched function. */
+function counting_entry
+    .cfi_def_cfa_offset 16
+    mov %rax, -8(%rsp)
+    mov %r11, -16(%rsp)
+    mov wiped(%rip), %rax
+    test %rax, %rax
+    jz 3f
+    mov self@gottpoff(%rip), %r11
+    mov HEADER_TICKET(%rax), %rax
+    sub %fs:(%r11), %rax
+    jnz 2f
+    mov %fs:THREAD_COUNTERS(%r11), %r11
+    mov (%rsp), %rax
+    mov DETOUR_COUNTER(%rax), %rax
+    decw (%r11, %rax, 8)
+    js 3f
+    .cfi_remember_state
+1:  pop %rax
+    .cfi_def_cfa_offset 8
+    mov (%rax), %rax
+    mov %rax, -8(%rsp)
+    mov -24(%rsp), %r11
+    mov -16(%rsp), %rax
+    notrack jmp *-8(%rsp)
+2:  .cfi_restore_state
+    cmp $-PAUSED_STATE, %rax
+    je 1b
+3:  mov -16(%rsp), %r11
+    mov -8(%rsp), %rax
+    jmp timed_entry
+end counting_entry
+
 /* A stub unwinds as two frames with different stack pointers, so that one can hide from the
  * unwinder where it is to stop, and the other tell it again: see personality.c. libunwind 1.6
  * ignores the rule for rsp, and LLVM's unwinder lacks DW_CFA_val_offset. */
@@ -121,11 +155,48 @@ function thunks
     endbr64
     push thunk_detours + 8 * i(%rip)
     .byte 0xe9
+    .if i < THUNK_COUNT - COUNTING_THUNK_COUNT
     .long timed_entry - . - 4
+    .else
+    .long counting_entry - . - 4
+    .endif
     int3
     .set i, i + 1
     .endr
 end thunks
+
+.macro mark name
+    .globl \name
+    .hidden \name
+\name:
+.endm
+
+/* Never run here: what emit_counting copies. It fills in the value before each mark. */
+#define SOME_OFFSET 0x7fffff00
+function counting_model
+2:  cmp $-PAUSED_STATE, %rax
+    je 1f
+3:  mov -8(%rsp), %rax
+    jmp 2b
+    mark after_thunk_distance
+    mark counting_model_entry
+    mov %rax, -8(%rsp)
+    movabs 0, %rax
+    mark after_wiped
+    test %rax, %rax
+    jz 3b
+    mov HEADER_TICKET(%rax), %rax
+    sub %fs:SOME_OFFSET, %rax
+    mark after_state
+    jnz 2b
+    mov %fs:SOME_OFFSET, %rax
+    mark after_counters
+    decw SOME_OFFSET(%rax)
+    mark after_counter
+    js 3b
+1:  mov -8(%rsp), %rax
+    mark counting_model_end
+end counting_model
 
 /* Never run here: the model of later thunks. */
 function movable_thunk

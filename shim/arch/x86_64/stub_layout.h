@@ -5,7 +5,14 @@
 #define ROOM_STUB_COUNT (5 * STUB_COUNT)
 #define STUB_SIZE 16
 #define STUB_CALLER_COPIES 1 /* of each call site */
-#define THUNK_COUNT 65536
+#define THUNK_COUNT (65536 + COUNTING_THUNK_COUNT)
+#define COUNTING_THUNK_COUNT 4096 /* the last ones */
 #define THUNK_SIZE 16
 #define MOVABLE_THUNK_SIZE 16
 #define MOVABLE_THUNK_REACH 65536 /* from one to its words; the largest page size */
+
+/* What the code that counts calls knows of the C. detour.c checks each. */
+#define HEADER_TICKET 16
+#define THREAD_COUNTERS 96
+#define DETOUR_COUNTER 8
+#define PAUSED_STATE 5 /* less the ticket */

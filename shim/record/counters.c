@@ -1,0 +1,136 @@
+/* The overview. Timing may cost a thread a small part of its running time. While it costs more, the
+ * shortest and most frequent functions are given calls that are only counted. */
+#include "collector/tables/clock.h"
+#include "shim/modules/registry.h"
+#include "shim/record/internal.h"
+
+#include <sys/param.h>
+
+enum {
+    BUDGET = 16,            /* timing may cost one part in this */
+    FIRST_CREDIT = 1 << 15, /* timed calls, so that a short run is timed throughout */
+    MOST_CREDIT = 1 << 18,
+    LONG_CALL = 100,   /* probes; a function with such a mean is always timed */
+    RARE_CALLS = 1000, /* probes from one call to the next, at which a function has cooled */
+    DEBT_WEIGHT = 8,
+    CALLS_GIVEN = 8192,
+    REVOKE_EVERY_MS = 250,
+    SPARE_COUNTERS = 64, /* for functions that are still to come */
+};
+
+#define EACH_HOT_TALLY(lane, tally)                                                                \
+    for (struct tally *tally = table_at((lane)->tables, (lane)->tallies);                          \
+         (void *)tally != (lane)->tables; tally = table_at((lane)->tables, tally->next))           \
+        if (tally->counter)
+
+static counter_word *counter_of(const struct lane *lane, const struct tally *tally) {
+    return table_at(lane->tables, tally->counter);
+}
+
+static void give(counter_word *counter, uint64_t calls) {
+    uint64_t whole = (counter_calls(*counter) + calls) << COUNTER_LEFT_BITS | calls;
+    __atomic_store_n(&counter->whole, whole, __ATOMIC_RELAXED);
+}
+
+void counters_age(struct lane *lane, uint64_t now) {
+    uint64_t *revoked_at = &lane->state->counters.revoked_at;
+    if (!lane->counters || now - *revoked_at < REVOKE_EVERY_MS * clocks.ticks_per_ms)
+        return;
+    *revoked_at = now;
+    EACH_HOT_TALLY(lane, tally)
+    give(counter_of(lane, tally), 0);
+}
+
+void counters_settle(struct lane *lane) {
+    if (!lane->counters)
+        return;
+    EACH_HOT_TALLY(lane, tally) {
+        counter_word *counter = counter_of(lane, tally);
+        uint64_t counted = tally->counted + counter_calls(*counter);
+        tally->counter = 0;
+        IN_ORDER();
+        tally->counted = counted;
+        counter->whole = 0;
+    }
+}
+
+void counters_fit(struct lane *lane) {
+    if (lane->counter_count >= counters_given)
+        return;
+    counters_settle(lane);
+    lane->counters = NULL;
+    lane->counter_count = 0;
+}
+
+/* Returns by how much the thread is over its budget. */
+static uint64_t charge(struct lane *lane, uint64_t timed_calls) {
+    __typeof__(lane->state->counters) *account = &lane->state->counters;
+    uint64_t now = lane->last_event - lane->state->waits.total, probe = clocks.probe_ticks;
+    int64_t credit =
+        account->credited_at
+            ? account->credit + (int64_t)(ticks_between(account->credited_at, now) / BUDGET)
+            : (int64_t)(FIRST_CREDIT * probe);
+    account->credit = MIN(credit, (int64_t)(MOST_CREDIT * probe)) - (int64_t)(timed_calls * probe);
+    account->credited_at = now;
+    return account->credit < 0 ? (uint64_t)-account->credit : 0;
+}
+
+struct request {
+    struct lane *lane;
+    uintptr_t hooked; /* the function's address, if it comes by a hook */
+    uint32_t index;
+};
+
+static void prepare_counter(void *argument) {
+    const struct request *request = argument;
+    struct lane *lane = request->lane;
+    counters_fit(lane);
+    if (!lane->counters) {
+        size_t room = counters_given + counters_given / 4 + SPARE_COUNTERS;
+        wiped.has_counters = true;
+        lane->counters = lane_take(lane, room * sizeof *lane->counters, FOR_TIMES);
+        lane->counter_count = lane->counters ? room : 0;
+    }
+    if (request->hooked)
+        map_put(&lane->untimed_hooks, request->hooked, request->index);
+}
+
+static bool has_counter(struct lane *lane, const struct edge *edge, struct tally *tally) {
+    const struct function_entry *function = table_at(lane->tables, tally->function);
+    struct request request = {lane, function->kind == KIND_HOOK ? edge->key : 0, function->counter};
+    if ((request.index >= lane->counter_count ||
+         (request.hooked && !map_get(&lane->untimed_hooks, request.hooked))) &&
+        lane_may_take(lane, FOR_TIMES))
+        lane_upkeep(lane, prepare_counter, &request);
+    if (request.index >= lane->counter_count)
+        return false;
+    tally->counter = ref_of(lane->tables, &lane->counters[request.index]);
+    return true;
+}
+
+/* The deeper the debt, the longer and rarer the calls that go untimed. */
+static bool is_hot(const struct tally *tally, uint64_t counted, uint64_t elapsed, uint64_t debt) {
+    uint64_t probe = clocks.probe_ticks, mean = tally->sum / tally->reviewed_timed;
+    if (counted)
+        return debt || elapsed / counted < RARE_CALLS * probe;
+    return mean < LONG_CALL * probe && elapsed * (1 + mean / probe) < DEBT_WEIGHT * debt;
+}
+
+/* A hot function has one timed call each time that its counter runs out, and is then judged again.
+ * A signal handler's lane has no counters, since thunks know only the thread's first. */
+void counters_review(struct lane *lane, const struct edge *edge, struct tally *tally) {
+    uint64_t all_counted =
+        tally->counted + (tally->counter ? counter_calls(*counter_of(lane, tally)) : 0);
+    uint64_t counted = all_counted - tally->reviewed_counted;
+    uint64_t timed = counted ? 1 : CALLS_BETWEEN_REVIEWS;
+    uint64_t elapsed = ticks_between(tally->reviewed_at, lane->last_event);
+    tally->reviewed_at = lane->last_event;
+    tally->reviewed_counted = all_counted;
+    tally->reviewed_timed += timed;
+    tally->calls_until_review = CALLS_BETWEEN_REVIEWS;
+    if (lane->owner || lane_phase(lane) != tally->phase ||
+        !is_hot(tally, counted, elapsed, charge(lane, timed)) || !has_counter(lane, edge, tally))
+        return;
+    give(counter_of(lane, tally), CALLS_GIVEN);
+    tally->calls_until_review = 1;
+}
