@@ -13,11 +13,7 @@ void subtotal_sums_add(struct subtotal_sums *sums, const struct thread *thread) 
             *place = (uint32_t)sums->subtotals.count;
             continue;
         }
-        struct subtotal *sum = &sums->subtotals.items[*place - 1];
-        sum->calls += subtotal.calls;
-        sum->total_ns += subtotal.total_ns;
-        sum->self_ns += subtotal.self_ns;
-        parts_add(&sum->parts, subtotal.parts);
+        subtotal_add(&sums->subtotals.items[*place - 1], &subtotal);
     }
 }
 

@@ -131,6 +131,7 @@ struct process {
     uint32_t pid, parent_pid;
     int32_t rank; /* -1 without a launcher */
     enum ending ending;
+    bool is_overview;    /* hot functions were only counted */
     bool default_source; /* nothing was chosen, and it has neither hooks nor marks */
     int64_t started_unix_ns;
     double wall_ns;
@@ -145,7 +146,6 @@ struct process {
     uint32_t resets;
     double unrecorded_ns; /* of `wall_ns`: before its last reset, or in a pause */
 
-    bool is_overview;    /* hot functions were only counted */
     double cpu_ns;       /* of all its threads while it was recorded; 0 when unknown */
     double preempted_ns; /* of the threads that made calls, inside those calls or not */
     double upkeep_ns;    /* of `cpu_ns`: the library's start and slow work, which is in no call */
@@ -177,8 +177,10 @@ struct pattern_use {
 struct profile {
     enum clock clock;
     double probe_ns;
+    bool is_one_phase; /* the rest of the run was left out when it was loaded */
     /* Set by profile_combine, and never saved. */
     bool has_samples;
+    double sample_ns;    /* the mean time that a sample stands for */
     double probe_cpu_ns; /* what the sampler saw the library take; no running time includes it */
     ARRAY(struct process) processes;
     ARRAY(uint64_t) absorbed; /* identities of processes that are in a folded record */
@@ -208,6 +210,8 @@ void profile_pattern(struct profile *profile, const char *setting, const char *p
 /* Keeps the call if it is among the slowest. Takes over its stack either way. */
 void function_add_slow_call(struct function *function, struct slow_call *call);
 void thread_add_subtotal(struct thread *thread, const struct subtotal *subtotal);
+/* Call it after moving or removing functions, nodes or calls. */
+void profile_reindex(struct profile *profile);
 void profile_free(struct profile *profile);
 void profile_index_free(struct profile_index *index);
 
@@ -250,6 +254,13 @@ static inline void parts_add(struct self_parts *into, struct self_parts from) {
     into->cpu_ns += from.cpu_ns;
     into->blocked_ns += from.blocked_ns;
     into->preempted_ns += from.preempted_ns;
+}
+
+static inline void subtotal_add(struct subtotal *into, const struct subtotal *from) {
+    into->calls += from->calls;
+    into->total_ns += from->total_ns;
+    into->self_ns += from->self_ns;
+    parts_add(&into->parts, from->parts);
 }
 
 /* Whether the parts make up `self_ns`, but for a trifle. */

@@ -55,6 +55,13 @@ void profile_index_free(struct profile_index *index) {
     mem_free(index);
 }
 
+void profile_reindex(struct profile *profile) {
+    for (size_t i = FUNCTIONS; profile->index && i <= CALLS; i++) {
+        mem_free(profile->index->lookups[i].slots);
+        profile->index->lookups[i] = (struct lookup){0};
+    }
+}
+
 const char *profile_string(struct profile *profile, const char *text) {
     static const char empty[] = "";
     if (!text || !*text)

@@ -1,5 +1,6 @@
 #include "collector/runs/summary.h"
 
+#include "collector/analysis/combine.h"
 #include "collector/report/envelope.h"
 #include "collector/report/flat.h"
 #include "collector/runs/hints.h"
@@ -51,6 +52,7 @@ static void add_report_command(const struct conclusion *conclusion, struct buffe
 static void add_summary(const struct conclusion *conclusion, struct profile *profile,
                         struct buffer *out) {
     const struct run *run = &conclusion->membership->run;
+    profile_combine(profile);
     if (conclusion->name_functions)
         conclusion->name_functions(profile);
     flat_summary(out, profile, &conclusion->style);

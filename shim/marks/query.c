@@ -1,4 +1,5 @@
 /* The program reads its own figures, through the same collector and tables as `phprof report`. */
+#include "collector/analysis/combine.h"
 #include "collector/report/envelope.h"
 #include "collector/report/flat.h"
 #include "collector/tables/collect.h"
@@ -70,6 +71,7 @@ static bool collect_so_far(struct profile *profile) {
     calibration_publish(wiped.tables);
     bool collected = collect_tables(wiped.tables, storage_size(), true, &by_phase, &error) &&
                      profile_merge(profile, &by_phase, &(struct merge_options){0}, &error);
+    profile_combine(profile);
     profile_free(&by_phase);
     buffer_free(&error);
     return collected;

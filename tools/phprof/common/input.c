@@ -1,5 +1,6 @@
 #include "tools/phprof/common/input.h"
 
+#include "collector/analysis/combine.h"
 #include "collector/profile/twins.h"
 #include "collector/runs/load.h"
 #include "collector/settings/patterns.h"
@@ -80,6 +81,9 @@ void input_load(const struct input *input, struct profile *profile) {
     if (input->phase && !profile->functions.count)
         fail("--phase: there is no phase '%s'; `phprof report --view phases` lists them",
              input->phase);
+    profile->is_one_phase = input->phase;
+    if (!input->keep_phases)
+        profile_combine(profile);
     if (!input->keep_stripped)
         debug_info_name_functions(profile);
 }

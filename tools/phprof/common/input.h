@@ -44,7 +44,8 @@ void input_operands(struct input *input, int argc, char **argv);
 struct paths input_runs(const char *path);
 char *input_newest_run(const char *path); /* the caller frees it */
 
-/* Loads and merges into an empty profile, or fails. Names stripped functions from debug files. */
+/* Loads and merges into an empty profile, or fails. Names stripped functions from debug files. With
+ * `keep_phases` the profile stays raw, and needs profile_combine before it is shown. */
 void input_load(const struct input *input, struct profile *profile);
 
 /* For each function, whether --function chose it: all, without that option. Fails if it matches

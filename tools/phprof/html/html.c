@@ -1,4 +1,5 @@
 /* phprof html: a profile as one self-contained page. */
+#include "collector/analysis/combine.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/input.h"
@@ -68,6 +69,8 @@ static struct profile collapse_phases(const struct profile *phased, const char *
     struct buffer error = {0};
     if (!profile_merge(&profile, phased, &(struct merge_options){.only_phase = phase}, &error))
         fail("%s", buffer_text(&error));
+    profile.is_one_phase = phase;
+    profile_combine(&profile);
     debug_info_name_functions(&profile);
     assert(profile.sites.count == phased->sites.count); /* all scopes share one sheet of sites */
     return profile;
@@ -107,10 +110,13 @@ static int run_html(int argc, char **argv) {
     page_add_sites(&page, &profile);
     if (base)
         add_comparison(&page, base, input);
-    if (input.keep_phases && has_phases(&profile))
+    if (input.keep_phases && has_phases(&profile)) {
         add_phased_scopes(&page, &profile, &input);
-    else
+    } else {
+        if (input.keep_phases)
+            profile_combine(&profile);
         add_scope(&page, &profile, &input, input.phase);
+    }
     write_output(input.output, &page.html);
     profile_free(&profile);
     return 0;

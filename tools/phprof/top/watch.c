@@ -1,5 +1,6 @@
 #include "tools/phprof/top/watch.h"
 
+#include "collector/analysis/combine.h"
 #include "collector/analysis/interval.h"
 #include "collector/tables/clock.h"
 #include "tools/phprof/common/debug_info.h"
@@ -32,6 +33,8 @@ bool watch_refresh(struct watch *watch) {
         profile_free(&snapshot);
         return false;
     }
+    snapshot.is_one_phase = watch->options.merge.only_phase;
+    profile_combine(&snapshot);
     debug_info_name_functions(&snapshot);
     update_interval(watch, &snapshot, now_s);
     profile_free(&watch->snapshot);

@@ -1,0 +1,165 @@
+/* The sampler's tree has whole stacks, and the running time. The timed tree adds calls and waits. A
+ * timed node joins its sampled twin where that must be the same path, and else stands beside it. */
+#include "collector/analysis/combine_steps.h"
+
+#include <sys/param.h>
+
+struct twins {
+    uint32_t count, last;
+};
+
+struct growth {
+    struct combination *combination;
+    const struct node *old;
+    uint32_t *places;    /* for each old node, in the new tree */
+    struct twins *twins; /* for each timed one */
+    double *cpu_ns;      /* for each function, in its old nodes */
+};
+
+static void add_running_time(const struct growth *growth, uint32_t place, const struct owner *owner,
+                             double cpu_ns) {
+    struct node *node = &growth->combination->profile->nodes.items[place];
+    struct node_detail *detail = &growth->combination->details[place];
+    double preempted_ns = owner->preempted_ns * ratio(cpu_ns, owner->running_ns);
+    parts_add(&node->parts, (struct self_parts){.cpu_ns = cpu_ns, .preempted_ns = preempted_ns});
+    node->self_ns += cpu_ns + preempted_ns;
+    detail->hidden_ns = MAX(detail->hidden_ns, owner->hidden_ns);
+}
+
+static void add_kernel_time(const struct growth *growth, uint32_t place, const struct owner *owner,
+                            double cpu_ns) {
+    add_running_time(growth, place, owner, cpu_ns);
+    growth->combination->details[place].kernel_ns += cpu_ns;
+}
+
+/* A probe or the kernel gets no node of its own: its place is its parent's. */
+static uint32_t place_sampled(const struct growth *growth, uint32_t index) {
+    struct combination *combination = growth->combination;
+    const struct node *node = &growth->old[index];
+    uint32_t parent = renumbered(growth->places, node->parent),
+             row = combination->rows[node->function];
+    if (row == combination->probe || (row == combination->kernel && parent != NONE))
+        return parent;
+    uint32_t place = profile_node(combination->profile, parent, row);
+    combination->details[place].is_uncounted = !combination->sampled[index].is_counted;
+    return place;
+}
+
+static void add_sampled(const struct growth *growth, uint32_t index) {
+    struct combination *combination = growth->combination;
+    const struct node *node = &growth->old[index];
+    const struct owner *owner = &combination->owners[combination->sampled[index].owner];
+    uint32_t place = growth->places[index] = place_sampled(growth, index);
+    double cpu_ns = owner->scale * node->parts.cpu_ns;
+    if (node->function == combination->probe) {
+        if (place != NONE && owner->probe_ns > 0)
+            combination->details[place].probe_ns += cpu_ns;
+        return;
+    }
+    bool in_kernel = node->function == combination->kernel;
+    if (combination->sampled[in_kernel && node->parent != NONE ? node->parent : index].is_owner)
+        cpu_ns *= 1 - ratio(owner->lent_ns, owner->own_ns);
+    (in_kernel ? add_kernel_time : add_running_time)(growth, place, owner, cpu_ns);
+}
+
+static void note_twin(const struct growth *growth, uint32_t index) {
+    struct combination *combination = growth->combination;
+    const struct sampled_node *sampled = &combination->sampled[index];
+    if (sampled->is_owner && sampled->twin != NONE) {
+        growth->twins[sampled->twin].count++;
+        growth->twins[sampled->twin].last = index;
+    }
+}
+
+/* Untimed frames may lie between two timed ones, and few paths get a sample. So the calls took the
+ * sampled path for certain only if there is no such frame, or only one call. Above the program's
+ * outermost function there is only the code that starts it. */
+static uint32_t place_timed(const struct growth *growth, uint32_t index) {
+    struct profile *profile = growth->combination->profile;
+    const struct node *node = &growth->old[index];
+    const struct twins *twins = &growth->twins[index];
+    bool is_outermost =
+        node->parent == NONE && profile->functions.items[node->function].kind != KIND_SYMBOL;
+    if (twins->count == 1 && (node->calls == 1 || is_outermost))
+        return renumbered(growth->places, twins->last);
+    return profile_node(profile, renumbered(growth->places, node->parent), node->function);
+}
+
+/* Time that was not told apart is running time as far as there are samples. */
+static double untold_share(const struct owner *owner) {
+    double explained_ns = owner->running_ns + owner->probe_ns - owner->measured_ns;
+    return 1 - MIN(ratio(MAX(explained_ns, 0), owner->untold_ns), 1);
+}
+
+static void add_timed(const struct growth *growth, uint32_t index) {
+    struct combination *combination = growth->combination;
+    struct profile *profile = combination->profile;
+    const struct node *node = &growth->old[index];
+    const struct owner *owner = &combination->owners[node->function];
+    uint32_t place = growth->places[index] = place_timed(growth, index);
+    struct self_parts waits = {.blocked_ns = node->parts.blocked_ns,
+                               .preempted_ns =
+                                   owner->running_ns > 0 ? 0 : node->parts.preempted_ns};
+    struct node *into = &profile->nodes.items[place];
+    into->calls += node->calls;
+    parts_add(&into->parts, waits);
+    into->self_ns += parts_sum(waits);
+    if (!parts_are_known(node->parts, node->self_ns))
+        into->self_ns += (node->self_ns - parts_sum(node->parts)) * untold_share(owner);
+    combination->details[place].is_uncounted = false;
+
+    double share = ratio(node->parts.cpu_ns, growth->cpu_ns[node->function]);
+    add_running_time(growth, place, owner, share * owner->extra_ns);
+    if (share * owner->kernel_ns > 0 && owner->own_ns < owner->untimed_ns)
+        place = profile_node(profile, place, combination->kernel);
+    add_kernel_time(growth, place, owner, share * owner->kernel_ns);
+}
+
+/* A node's calls mean something only if its function has no node without any. */
+static void mark_uncounted_paths(struct profile *profile, const struct growth *growth,
+                                 size_t old_count) {
+    bool *is_timed = mem_zeroed(profile->nodes.count, sizeof *is_timed);
+    for (size_t i = 0; i < old_count; i++)
+        if (!is_sampled(profile, growth->old[i].function))
+            is_timed[growth->places[i]] = true;
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        profile->functions.items[profile->nodes.items[i].function].paths_uncounted |= !is_timed[i];
+    mem_free(is_timed);
+}
+
+static void add_stray_kernel_time(const struct growth *growth) {
+    struct combination *combination = growth->combination;
+    struct owner nobody = {.hidden_ns = combination->owners[combination->outside].hidden_ns};
+    if (combination->stray_kernel_ns > 0)
+        add_kernel_time(growth, profile_node(combination->profile, NONE, combination->kernel),
+                        &nobody, combination->stray_kernel_ns);
+}
+
+void combine_trees(struct combination *combination) {
+    struct profile *profile = combination->profile;
+    __auto_type old = TAKE_RECORDS(profile, nodes);
+    struct growth growth = {combination, old.items, mem_zeroed(old.count, sizeof *growth.places),
+                            mem_zeroed(old.count, sizeof *growth.twins),
+                            mem_zeroed(profile->functions.count, sizeof *growth.cpu_ns)};
+    /* Each old node makes at most itself and one for the kernel. */
+    combination->details = mem_zeroed(2 * old.count + 1, sizeof *combination->details);
+    for (uint32_t i = 0; i < old.count; i++) {
+        growth.places[i] = NONE;
+        growth.cpu_ns[old.items[i].function] += old.items[i].parts.cpu_ns;
+    }
+    for (uint32_t i = 0; i < old.count; i++)
+        if (is_sampled(profile, old.items[i].function)) {
+            add_sampled(&growth, i);
+            note_twin(&growth, i);
+        }
+    for (uint32_t i = 0; i < old.count; i++)
+        if (!is_sampled(profile, old.items[i].function))
+            add_timed(&growth, i);
+    add_stray_kernel_time(&growth);
+    mark_uncounted_paths(profile, &growth, old.count);
+    renumber_slow_call_nodes(profile, growth.places);
+    mem_free(growth.cpu_ns);
+    mem_free(growth.twins);
+    mem_free(growth.places);
+    mem_free(old.items);
+}

@@ -1,0 +1,185 @@
+/* Weighs each fully timed function's samples against its measured running time. Where they agree
+ * the measurement is the better figure. Where they do not, the machine's stack differs from the
+ * timed path, as after a tail call, or the time was the kernel's. */
+#include "collector/analysis/call_tree.h"
+#include "collector/analysis/combine_steps.h"
+#include "collector/analysis/own_cost.h"
+
+#include <sys/param.h>
+
+#define NOISE_IN_DEVIATIONS 3.0
+/* With fewer, one chance hit would turn all of a short function's time into probe cost. */
+#define FEWEST_PROBE_SAMPLES 2.5
+
+bool is_sampling_noise(const struct combination *combination, double difference_ns,
+                       double size_ns) {
+    return difference_ns * difference_ns <=
+           NOISE_IN_DEVIATIONS * NOISE_IN_DEVIATIONS * combination->sample_ns * size_ns;
+}
+
+static double sampled_ns(const struct owner *owner) {
+    return owner->own_ns + owner->untimed_ns + owner->probe_ns;
+}
+
+static bool agrees(const struct combination *combination, const struct owner *owner) {
+    return is_sampling_noise(combination, owner->measured_ns - sampled_ns(owner),
+                             MAX(owner->measured_ns, sampled_ns(owner)));
+}
+
+static double surplus_ns(const struct combination *combination, const struct owner *owner) {
+    return agrees(combination, owner) ? 0 : MAX(owner->measured_ns - sampled_ns(owner), 0);
+}
+
+static void add_samples(struct combination *combination, uint32_t index) {
+    const struct node *node = &combination->profile->nodes.items[index];
+    struct owner *owner = &combination->owners[combination->sampled[index].owner];
+    uint32_t place = node->function == combination->kernel ? node->parent : index;
+    if (node->function == combination->probe)
+        owner->probe_ns += node->parts.cpu_ns;
+    else if (place != NONE && combination->sampled[place].is_owner)
+        owner->own_ns += node->parts.cpu_ns;
+    else
+        owner->untimed_ns += node->parts.cpu_ns;
+}
+
+static void add_measurement(struct owner *owner, const struct node *node) {
+    owner->measured_ns += node->parts.cpu_ns;
+    owner->preempted_ns += node->parts.preempted_ns;
+    if (!parts_are_known(node->parts, node->self_ns))
+        owner->untold_ns += node->self_ns - parts_sum(node->parts);
+}
+
+static void add_hidden_waits(struct combination *combination) {
+    const struct profile *profile = combination->profile;
+    double *below = mem_zeroed(profile->nodes.count, sizeof *below);
+    bool *first = profile_first_nodes(profile);
+    for (size_t i = profile->nodes.count; i--;) {
+        const struct node *node = &profile->nodes.items[i];
+        below[i] += MAX(node->self_ns - node->parts.cpu_ns - node->parts.preempted_ns, 0);
+        if (first[i])
+            combination->owners[node->function].hidden_ns += below[i];
+        if (node->parent != NONE)
+            below[node->parent] += below[i];
+    }
+    mem_free(below);
+    mem_free(first);
+}
+
+/* Outside all calls nobody saw the waits. They are at most what the threads did not run. */
+static void describe_outside(struct combination *combination) {
+    const struct profile *profile = combination->profile;
+    struct owner *outside = &combination->owners[combination->outside];
+    ARRAY_EACH (thread, profile->threads)
+        outside->hidden_ns +=
+            (double)thread->threads * profile->processes.items[thread->process].wall_ns;
+    ARRAY_EACH (process, profile->processes) {
+        outside->hidden_ns -= process->cpu_ns + process->preempted_ns;
+        outside->preempted_ns += process->preempted_ns;
+    }
+    ARRAY_EACH (function, profile->functions)
+        outside->preempted_ns -= function->parts.preempted_ns;
+    outside->preempted_ns = MAX(outside->preempted_ns, 0);
+}
+
+static bool lacks_frame(const struct combination *combination, uint32_t function) {
+    return combination->is_inlined[function] ||
+           combination->profile->functions.items[function].kind == KIND_REGION;
+}
+
+/* The samples of a region, or of an inlined function, are in the frame of a caller. It gets from
+ * that caller what cannot have been in any other function. */
+static void borrow_samples(struct combination *combination) {
+    const struct profile *profile = combination->profile;
+    const struct node *nodes = profile->nodes.items;
+    uint32_t *hosts = mem_zeroed(profile->nodes.count, sizeof *hosts);
+    double *moved = mem_zeroed(combination->outside + 1, sizeof *moved);
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        struct owner *guest = &combination->owners[nodes[i].function];
+        double surplus =
+            lacks_frame(combination, nodes[i].function)
+                ? surplus_ns(combination, guest) * ratio(nodes[i].parts.cpu_ns, guest->measured_ns)
+                : 0;
+        uint32_t above = nodes[i].parent == NONE ? combination->outside : hosts[nodes[i].parent];
+        hosts[i] = surplus > 0 ? above : nodes[i].function;
+        if (surplus <= 0)
+            continue;
+        struct owner *host = &combination->owners[above];
+        double loan_ns =
+            MIN(MAX(surplus - host->untimed_ns - host->probe_ns, 0), host->own_ns - host->lent_ns);
+        host->lent_ns += loan_ns;
+        guest->extra_ns += loan_ns;
+        moved[above] += surplus;
+        moved[nodes[i].function] -= surplus;
+    }
+    for (size_t i = 0; i < combination->outside; i++)
+        combination->owners[i].measured_ns = MAX(combination->owners[i].measured_ns + moved[i], 0);
+    mem_free(moved);
+    mem_free(hosts);
+}
+
+static void judge(const struct combination *combination, struct owner *owner) {
+    bool is_measured = owner != &combination->owners[combination->outside] && owner->untold_ns <= 0;
+    owner->scale = 1;
+    if (is_measured && agrees(combination, owner)) {
+        if (owner->probe_ns < FEWEST_PROBE_SAMPLES * combination->sample_ns)
+            owner->probe_ns = 0;
+        if (owner->lent_ns <= 0)
+            owner->scale = ratio(owner->measured_ns, sampled_ns(owner));
+        if (sampled_ns(owner) <= 0)
+            owner->extra_ns += owner->measured_ns;
+    } else if (!combination->samples_kernel) {
+        owner->kernel_ns = surplus_ns(combination, owner);
+    }
+    owner->probe_ns *= owner->scale;
+    owner->running_ns =
+        owner->scale * (owner->own_ns - owner->lent_ns + owner->untimed_ns) + owner->extra_ns;
+}
+
+/* The library measures its upkeep itself, also the kernel's part. Samples in probes are beside it
+ * only as far as the calls explain them. */
+static void settle_probe_cost(struct combination *combination) {
+    struct profile *profile = combination->profile;
+    double sampled = 0;
+    for (size_t i = 0; i <= combination->outside; i++)
+        sampled += combination->owners[i].probe_ns;
+    struct own_cost cost = own_cost_of(profile);
+    profile->probe_cpu_ns =
+        MAX(sampled, cost.upkeep_ns + MIN(sampled, cost.timed_ns + cost.counted_ns));
+}
+
+/* Where the kernel is not sampled, it has the CPU time that is left. */
+static void fit_kernel_time(struct combination *combination) {
+    struct owner *owners = combination->owners;
+    double left_ns = combination->sampled_cpu_ns - combination->profile->probe_cpu_ns;
+    double claimed_ns = 0;
+    for (size_t i = 0; i <= combination->outside; i++) {
+        left_ns -= owners[i].running_ns;
+        claimed_ns += owners[i].kernel_ns;
+    }
+    double granted_ns = MAX(MIN(claimed_ns, left_ns), 0);
+    for (size_t i = 0; i <= combination->outside; i++) {
+        owners[i].kernel_ns *= ratio(granted_ns, claimed_ns);
+        owners[i].running_ns += owners[i].kernel_ns;
+    }
+    combination->stray_kernel_ns = MAX(left_ns - granted_ns, 0);
+}
+
+void combine_weigh(struct combination *combination) {
+    const struct profile *profile = combination->profile;
+    combination->owners = mem_zeroed(combination->outside + 1, sizeof(struct owner));
+    for (uint32_t i = 0; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        if (is_sampled(profile, node->function))
+            add_samples(combination, i);
+        else
+            add_measurement(&combination->owners[node->function], node);
+    }
+    add_hidden_waits(combination);
+    describe_outside(combination);
+    borrow_samples(combination);
+    for (size_t i = 0; i <= combination->outside; i++)
+        judge(combination, &combination->owners[i]);
+    settle_probe_cost(combination);
+    if (!combination->samples_kernel)
+        fit_kernel_time(combination);
+}
