@@ -5,10 +5,10 @@
 
 #include <sys/mman.h>
 
-extern HIDDEN const char thunks[], movable_thunk[], movable_thunk_entry[];
+extern HIDDEN const char thunks[], counting_thunks[], movable_thunk[], movable_thunk_entry[];
 extern HIDDEN const struct detour *thunk_detours[THUNK_COUNT];
 const struct detour *thunk_detours[THUNK_COUNT];
-static size_t counting_used, plain_used;
+static size_t thunks_used;
 
 /* Later thunks are copies of movable_thunk, which finds its words at a fixed distance. */
 enum { BLOCK_THUNKS = MOVABLE_THUNK_REACH / MOVABLE_THUNK_SIZE };
@@ -47,24 +47,24 @@ static bool has_later_thunk(void) {
     return !cannot_grow;
 }
 
-static void give_ready_thunk(struct detour *detour, size_t number) {
-    thunk_detours[number] = detour;
-    detour->thunk = (uintptr_t)thunks + number * THUNK_SIZE;
+/* A plain thunk's calls are counted too, only more slowly. */
+static uintptr_t ready_thunk(const struct detour *detour, size_t number) {
+    return (ptrdiff_t)number < COUNTING_THUNK_COUNT && detour_wants_counting_thunk(detour)
+               ? (uintptr_t)counting_thunks + number * COUNTING_THUNK_SIZE
+               : (uintptr_t)thunks + number * THUNK_SIZE;
 }
 
-/* A plain thunk counts too, only more slowly. */
 bool thunk_assign(struct detour *detour) {
-    if (counting_used < COUNTING_THUNK_COUNT && detour_wants_counting_thunk(detour)) {
-        give_ready_thunk(detour, THUNK_COUNT - ++counting_used);
-    } else if (plain_used < THUNK_COUNT - COUNTING_THUNK_COUNT) {
-        give_ready_thunk(detour, plain_used++);
+    if (thunks_used < THUNK_COUNT) {
+        thunk_detours[thunks_used] = detour;
+        detour->thunk = ready_thunk(detour, thunks_used++);
     } else if (has_later_thunk()) {
         newest->words[newest->used].detour = detour;
         detour->thunk = (uintptr_t)newest->code[newest->used++];
     } else {
         note("the system allows no code for more than %d references to symbols: calls through the "
              "later ones are not counted",
-             THUNK_COUNT - COUNTING_THUNK_COUNT);
+             THUNK_COUNT);
         count_loss();
         return false;
     }
@@ -75,6 +75,10 @@ const struct detour *thunk_detour(uintptr_t address) {
     uintptr_t offset = address - (uintptr_t)thunks;
     if (offset < (uintptr_t)THUNK_COUNT * THUNK_SIZE)
         return offset % THUNK_SIZE ? NULL : thunk_detours[offset / THUNK_SIZE];
+    offset = address - (uintptr_t)counting_thunks;
+    if (address >= (uintptr_t)counting_thunks &&
+        address < (uintptr_t)counting_thunks + COUNTING_THUNK_COUNT * COUNTING_THUNK_SIZE)
+        return offset % COUNTING_THUNK_SIZE ? NULL : thunk_detours[offset / COUNTING_THUNK_SIZE];
     for (const struct block *block = __atomic_load_n(&newest, __ATOMIC_ACQUIRE); block;
          block = block->older) {
         offset = address - (uintptr_t)block->code;

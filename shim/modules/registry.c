@@ -11,13 +11,12 @@
 static struct map functions;
 static struct settings *settings;
 static bool gives_overview;
-uint32_t counters_given;
+uint32_t counters_given = 1; /* over all recordings, since thunks outlast them */
 
 void registry_start(struct settings *chosen, bool overview) {
     map_free(&functions);
     settings = chosen;
     gives_overview = overview;
-    counters_given = 1;
 }
 
 static bool is_excluded(const struct loaded_module *module, uint64_t offset, const char *name) {

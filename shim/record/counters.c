@@ -7,13 +7,15 @@
 #include <sys/param.h>
 
 enum {
-    BUDGET = 16,            /* timing may cost one part in this */
-    FIRST_CREDIT = 1 << 15, /* timed calls, so that a short run is timed throughout */
-    MOST_CREDIT = 1 << 18,
+    BUDGET = 12,            /* timing may cost one part in this, */
+    BUDGET_WHEN_HOT = 40,   /* and less once counting has its cost too */
+    PROBES_A_CALL = 2,      /* in a real program, which a clock read also holds up */
+    FIRST_CREDIT = 1 << 16, /* probes, so that a short run is timed throughout */
+    MOST_CREDIT = 1 << 19,
     LONG_CALL = 100,   /* probes; a function with such a mean is always timed */
     RARE_CALLS = 1000, /* probes from one call to the next, at which a function has cooled */
-    DEBT_WEIGHT = 8,
-    CALLS_GIVEN = 8192,
+    DEBT_WEIGHT = 32,
+    CALLS_GIVEN = 16384,
     REVOKE_EVERY_MS = 250,
     SPARE_COUNTERS = 64, /* for functions that are still to come */
 };
@@ -66,11 +68,11 @@ void counters_fit(struct lane *lane) {
 static uint64_t charge(struct lane *lane, uint64_t timed_calls) {
     __typeof__(lane->state->counters) *account = &lane->state->counters;
     uint64_t now = lane->last_event - lane->state->waits.total, probe = clocks.probe_ticks;
-    int64_t credit =
-        account->credited_at
-            ? account->credit + (int64_t)(ticks_between(account->credited_at, now) / BUDGET)
-            : (int64_t)(FIRST_CREDIT * probe);
-    account->credit = MIN(credit, (int64_t)(MOST_CREDIT * probe)) - (int64_t)(timed_calls * probe);
+    uint64_t earned = account->credited_at ? ticks_between(account->credited_at, now) /
+                                                 (lane->counters ? BUDGET_WHEN_HOT : BUDGET)
+                                           : FIRST_CREDIT * probe;
+    account->credit = MIN(account->credit + (int64_t)earned, (int64_t)(MOST_CREDIT * probe)) -
+                      (int64_t)(timed_calls * PROBES_A_CALL * probe);
     account->credited_at = now;
     return account->credit < 0 ? (uint64_t)-account->credit : 0;
 }

@@ -167,6 +167,11 @@ function thunks
     .endr
 end thunks
 
+/* There are none: the recorder counts. */
+function counting_thunks
+    udf 0
+end counting_thunks
+
 /* Never run here: the model of later thunks. Its long jump needs x16, as lazy binding does. */
 function movable_thunk, MOVABLE_THUNK_SIZE
 0:  bti c

@@ -57,40 +57,6 @@ function timed_entry
     notrack jmp *-8(%rsp)
 end timed_entry
 
-/* Comes before timed_entry, with the same stack. It lets a call pass if its function has a count
- * left, or in a pause. emit_counting writes the same steps for each patched function. */
-function counting_entry
-    .cfi_def_cfa_offset 16
-    mov %rax, -8(%rsp)
-    mov %r11, -16(%rsp)
-    mov wiped(%rip), %rax
-    test %rax, %rax
-    jz 3f
-    mov self@gottpoff(%rip), %r11
-    mov HEADER_TICKET(%rax), %rax
-    sub %fs:(%r11), %rax
-    jnz 2f
-    mov %fs:THREAD_COUNTERS(%r11), %r11
-    mov (%rsp), %rax
-    mov DETOUR_COUNTER(%rax), %rax
-    decw (%r11, %rax, 8)
-    js 3f
-    .cfi_remember_state
-1:  pop %rax
-    .cfi_def_cfa_offset 8
-    mov (%rax), %rax
-    mov %rax, -8(%rsp)
-    mov -24(%rsp), %r11
-    mov -16(%rsp), %rax
-    notrack jmp *-8(%rsp)
-2:  .cfi_restore_state
-    cmp $-PAUSED_STATE, %rax
-    je 1b
-3:  mov -16(%rsp), %r11
-    mov -8(%rsp), %rax
-    jmp timed_entry
-end counting_entry
-
 /* A stub unwinds as two frames with different stack pointers, so that one can hide from the
  * unwinder where it is to stop, and the other tell it again: see personality.c. libunwind 1.6
  * ignores the rule for rsp, and LLVM's unwinder lacks DW_CFA_val_offset. */
@@ -155,15 +121,47 @@ function thunks
     endbr64
     push thunk_detours + 8 * i(%rip)
     .byte 0xe9
-    .if i < THUNK_COUNT - COUNTING_THUNK_COUNT
     .long timed_entry - . - 4
-    .else
-    .long counting_entry - . - 4
-    .endif
     int3
     .set i, i + 1
     .endr
 end thunks
+
+/* Counting thunk i lets a call pass if its function has a count left, or in a pause. Other calls go
+ * on to thunk i. Each has its own jump to the target, which is then well predicted. */
+function counting_thunks, COUNTING_THUNK_SIZE
+    .set i, 0
+    .rept COUNTING_THUNK_COUNT
+    endbr64
+    mov %rax, -8(%rsp)
+    mov %r11, -16(%rsp)
+    mov wiped(%rip), %rax
+    test %rax, %rax
+    jz 3f
+    mov self@gottpoff(%rip), %r11
+    mov HEADER_TICKET(%rax), %rax
+    sub %fs:(%r11), %rax
+    jnz 2f
+    mov %fs:THREAD_COUNTERS(%r11), %r11
+    mov thunk_detours + 8 * i(%rip), %rax
+    mov DETOUR_COUNTER(%rax), %rax
+    decw (%r11, %rax, 8)
+    js 3f
+1:  mov thunk_detours + 8 * i(%rip), %rax
+    mov (%rax), %rax
+    mov -16(%rsp), %r11
+    mov %rax, -16(%rsp)
+    mov -8(%rsp), %rax
+    notrack jmp *-16(%rsp)
+2:  cmp $-PAUSED_STATE, %rax
+    je 1b
+3:  mov -16(%rsp), %r11
+    mov -8(%rsp), %rax
+    jmp thunks + THUNK_SIZE * i
+    .org counting_thunks + COUNTING_THUNK_SIZE * (i + 1), 0xcc
+    .set i, i + 1
+    .endr
+end counting_thunks
 
 .macro mark name
     .globl \name
@@ -171,7 +169,8 @@ end thunks
 \name:
 .endm
 
-/* Never run here: what emit_counting copies. It fills in the value before each mark. */
+/* Never run here: what emit_counting copies. It takes the steps of a counting thunk, and each
+ * mark follows a value that is filled in. */
 #define SOME_OFFSET 0x7fffff00
 function counting_model
 2:  cmp $-PAUSED_STATE, %rax

@@ -5,8 +5,9 @@
 #define ROOM_STUB_COUNT (5 * STUB_COUNT)
 #define STUB_SIZE 16
 #define STUB_CALLER_COPIES 1 /* of each call site */
-#define THUNK_COUNT (65536 + COUNTING_THUNK_COUNT)
-#define COUNTING_THUNK_COUNT 4096 /* the last ones */
+#define THUNK_COUNT 65536
+#define COUNTING_THUNK_COUNT 2048
+#define COUNTING_THUNK_SIZE 128
 #define THUNK_SIZE 16
 #define MOVABLE_THUNK_SIZE 16
 #define MOVABLE_THUNK_REACH 65536 /* from one to its words; the largest page size */
