@@ -2,6 +2,7 @@
  * were timed go there too, so that no figure describes only some of the calls. */
 #include "collector/analysis/combine_steps.h"
 #include "collector/analysis/groups.h"
+#include "collector/analysis/own_cost.h"
 #include "collector/analysis/subtotal_sums.h"
 
 /* A thread has no tree of its own, so its time is handed over in the whole run's proportions. */
@@ -14,6 +15,15 @@ static bool is_counted(const struct profile *profile, uint32_t function) {
     return profile->functions.items[function].counted_calls;
 }
 
+/* Its timed calls are spread over its callers much as the counted ones are. */
+static double probes_ns(const struct profile *profile, const struct node *node) {
+    const struct function *function = &profile->functions.items[node->function];
+    double counted = (double)function->counted_calls;
+    return (double)node->calls *
+           (profile->probe_ns +
+            COUNTED_CALL_NS * ratio(counted, (double)function->calls - counted));
+}
+
 static void hand_to_caller(struct profile *profile, const struct node *node, uint32_t caller,
                            struct profile *scratch) {
     uint32_t handover = profile_node(scratch, caller, node->function);
@@ -21,6 +31,7 @@ static void hand_to_caller(struct profile *profile, const struct node *node, uin
     parts_add(&scratch->nodes.items[handover].parts, node->parts);
     if (caller == NONE)
         return;
+    profile->functions.items[caller].upkeep_ns += probes_ns(profile, node);
     profile->functions.items[caller].self_ns += node->self_ns;
     parts_add(&profile->functions.items[caller].parts, node->parts);
 }

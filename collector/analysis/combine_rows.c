@@ -127,7 +127,7 @@ void combine_rows(struct combination *combination) {
     struct profile *profile = combination->profile;
     struct sums *sums = mem_zeroed(profile->functions.count, sizeof *sums);
     ARRAY_EACH (function, profile->functions) {
-        function->self_ns = 0;
+        function->self_ns = function->upkeep_ns = 0;
         function->parts = (struct self_parts){0};
     }
     drop_calls_of_untimed(profile);

@@ -134,7 +134,7 @@ static double phase_share(const struct merge *merge) {
     if (!merge->options->only_phase)
         return 1;
     ARRAY_EACH (process, merge->from->processes)
-        all_ns += process->cpu_ns;
+        all_ns += process->sample_ns > 0 ? 0 : process->cpu_ns;
     ARRAY_EACH (function, merge->from->functions) {
         if (!in_phase(function, merge->options->only_phase))
             continue;
@@ -204,6 +204,7 @@ bool profile_merge(struct profile *into, const struct profile *from,
         .nodes = mem_zeroed(from->nodes.count, sizeof(uint32_t)),
         .first_thread = (uint32_t)into->threads.count,
     };
+    into->is_one_phase |= options->only_phase != NULL;
     merge_clock(into, from);
     merge_records(&merge);
     mem_free(merge.modules);

@@ -68,7 +68,7 @@ struct function {
     uint64_t counted_calls; /* those that the overview did not time, since it was too hot */
     double total_ns, self_ns;
     struct self_parts parts;
-    double upkeep_ns;      /* how much of `self_ns` the library spent on its tables */
+    double upkeep_ns;      /* how much of `self_ns` went to the library's tables, or to counting */
     bool estimated;        /* sampled: only `calls` is exact */
     bool self_estimated;   /* it, or a callee, is; set by profile_merge */
     double total_variance; /* of the estimate, in square nanoseconds */
@@ -177,7 +177,8 @@ struct pattern_use {
 struct profile {
     enum clock clock;
     double probe_ns;
-    bool is_one_phase; /* the rest of the run was left out when it was loaded */
+    bool is_one_phase;         /* the rest of the run was left out when it was merged */
+    char *const *command_line; /* or NULL; not owned, and never saved, since it can hold secrets */
     /* Set by profile_combine, and never saved. */
     bool has_samples;
     double sample_ns;    /* the mean time that a sample stands for */

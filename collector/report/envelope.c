@@ -15,12 +15,9 @@ enum { BRIEF_NOTES = 5 };
 static void add_own_time(struct buffer *line, const struct profile *profile,
                          const struct style *style) {
     double own_ns = profile->probe_cpu_ns;
-    ARRAY_EACH (process, profile->processes)
-        own_ns += profile->has_samples ? 0 : process->upkeep_ns;
     if (own_ns >= NOTABLE_NS && own_ns >= NOTABLE_SHARE * profile_cpu_ns(profile))
-        buffer_printf(line,
-                      profile->has_samples ? " (and %s in phprof)" : " (%s in phprof's upkeep)",
-                      show_time(style, own_ns).text);
+        buffer_printf(line, " (and %s in phprof%s)", show_time(style, own_ns).text,
+                      profile->has_samples ? "" : "'s upkeep");
 }
 
 static void add_times(struct buffer *out, const struct profile *profile,

@@ -9,7 +9,3 @@ struct probe_cost {
 
 /* For each function. The caller frees the result. */
 struct probe_cost *probe_costs(const struct profile *profile);
-
-/* Where the cost is large: appends a sentence that says so, and the shell command that removes it,
- * and returns true. */
-bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffer *command);

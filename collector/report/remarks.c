@@ -2,14 +2,14 @@
 
 #include "collector/analysis/selection.h"
 #include "collector/profile/twins.h"
-#include "collector/report/probe_cost.h"
+#include "collector/report/advice.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
 #include "lib/text/style.h"
 
 #include <sys/param.h>
 
-enum { TWINS_NAMED = 3 };
+enum { TWINS_NAMED = 3, FEW_SAMPLES = 100 };
 
 __attribute__((format(printf, 3, 4))) static void add(struct remarks *remarks, enum topic topic,
                                                       const char *format, ...) {
@@ -159,6 +159,40 @@ static void add_twins(struct remarks *remarks, struct profile *profile) {
     mem_free(rows.items);
 }
 
+/* How many samples stand behind the figures that were not measured. */
+static double samples_used(const struct profile *profile) {
+    double sampled_ns = 0;
+    ARRAY_EACH (function, profile->functions)
+        sampled_ns += function_is_timed(function) ? 0 : function->parts.cpu_ns;
+    return sampled_ns / profile->sample_ns;
+}
+
+static void add_estimates(struct remarks *remarks, const struct profile *profile) {
+    double all_samples = profile->has_samples ? profile_cpu_ns(profile) / profile->sample_ns : 0;
+    if (profile->has_samples && all_samples < FEW_SAMPLES &&
+        samples_used(profile) > all_samples / 10)
+        add(remarks, TOPIC_ESTIMATES, "Shares are rough: so short a run gives only about %s %s.",
+            show_count((double)whole_ns(all_samples)).text,
+            plural(whole_ns(all_samples), "sample", "samples"));
+    if (profile_is_estimated(profile))
+        add(remarks, TOPIC_ESTIMATES, "%s",
+            profile->has_samples
+                ? "Times marked ~ are estimated from samples. Counts are exact."
+                : "Times marked ~ are estimated from a sample of the calls. The error is that of the "
+                  "total, at 95% confidence. Counts are exact.");
+}
+
+static void add_hot_functions(struct remarks *remarks, const struct profile *profile) {
+    size_t count = 0;
+    ARRAY_EACH (function, profile->functions)
+        count += function->counted_calls > 0;
+    if (count)
+        add(remarks, TOPIC_ESTIMATES,
+            "%s %s too hot to time, so %s. Name one with -p or -s to time every call.",
+            show_count((double)count).text, plural(count, "function was", "functions were"),
+            profile->has_samples ? "some figures are blank" : "the time is in the callers");
+}
+
 struct remarks remarks_of(struct profile *profile) {
     struct remarks remarks = {0};
     add_failure(&remarks, profile);
@@ -177,10 +211,8 @@ struct remarks remarks_of(struct profile *profile) {
         if (!use->matched)
             add(&remarks, TOPIC_PATTERN, "Note: '%s' in %s matched nothing", use->pattern,
                 use->setting);
-    if (profile_is_estimated(profile))
-        add(&remarks, TOPIC_ESTIMATES,
-            "Times marked ~ are estimated from a sample of the calls. The error is that of the "
-            "total, at 95%% confidence. Counts are exact.");
+    add_estimates(&remarks, profile);
+    add_hot_functions(&remarks, profile);
     struct remark advice = {.topic = TOPIC_PROBE_COST};
     if (probe_advice(profile, &advice.text, &advice.command))
         ARRAY_PUSH(remarks.list, advice);

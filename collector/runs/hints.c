@@ -81,23 +81,16 @@ static void explain_no_calls(struct buffer *out, const struct settings *settings
     else if (patterns_reach_module(&settings->patch, path_name(program), true) && is_stripped(elf))
         buffer_printf(out,
                       "%s is stripped, so -p finds only the functions that it exports. Install its "
-                      "debug symbols, or leave out -p to time its calls into libraries.",
+                      "debug symbols, or leave out -p for an overview.",
                       path_name(program));
     elf_file_close(elf);
 }
 
-static void offer_patching(struct buffer *out, const char *program) {
-    struct elf_file *elf = elf_file_open(program);
-    if (elf && !elf_file_is_stripped(elf))
-        buffer_add_text(out, "These are calls into libraries. -p '*' times the program's own.");
-    elf_file_close(elf);
-}
-
 void hint_for_run(struct buffer *out, const struct settings *settings,
-                  const struct profile *profile) {
+                  const struct profile *profile, bool is_preloaded) {
     const struct process *first = profile_first_process(profile);
     if (!profile->functions.count)
         explain_no_calls(out, settings, first->program);
-    else if (first->default_source)
-        offer_patching(out, first->program);
+    else if (is_preloaded && first->is_overview)
+        buffer_add_text(out, "`phprof run` adds a sampler, for the shares of all functions.");
 }

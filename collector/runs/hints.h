@@ -7,6 +7,7 @@
 /* Appends the end of a sentence that says that the pattern matched nothing. */
 void hint_for_pattern(struct buffer *out, const struct pattern_use *use, const char *program);
 
-/* Appends why there are no calls, or none of the program's own, if that is so and can be helped. */
+/* Appends why there are no calls, or no samples, if that is so and can be helped. `is_preloaded`
+ * says that the run has no command beside it. */
 void hint_for_run(struct buffer *out, const struct settings *settings,
-                  const struct profile *profile);
+                  const struct profile *profile, bool is_preloaded);

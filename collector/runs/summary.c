@@ -33,7 +33,7 @@ static void add_unmatched(const struct profile *profile, struct buffer *out) {
 static void add_hint(const struct conclusion *conclusion, const struct profile *profile,
                      struct buffer *out) {
     struct buffer hint = {0};
-    hint_for_run(&hint, conclusion->settings, profile);
+    hint_for_run(&hint, conclusion->settings, profile, conclusion->own_stem);
     if (hint.size)
         style_paragraph(out, &conclusion->style, TONE_PLAIN, "%s", hint.bytes);
     buffer_free(&hint);
@@ -53,6 +53,7 @@ static void add_summary(const struct conclusion *conclusion, struct profile *pro
                         struct buffer *out) {
     const struct run *run = &conclusion->membership->run;
     profile_combine(profile);
+    profile->command_line = conclusion->command_line;
     if (conclusion->name_functions)
         conclusion->name_functions(profile);
     flat_summary(out, profile, &conclusion->style);

@@ -8,6 +8,7 @@ struct conclusion {
     const struct membership *membership;
     const struct settings *settings;
     struct style style;
+    char *const *command_line; /* the program and its arguments, or NULL */
     /* The caller's own part of the run, or NULL. */
     const char *own_stem;
     struct profile *own;

@@ -81,7 +81,6 @@ void input_load(const struct input *input, struct profile *profile) {
     if (input->phase && !profile->functions.count)
         fail("--phase: there is no phase '%s'; `phprof report --view phases` lists them",
              input->phase);
-    profile->is_one_phase = input->phase;
     if (!input->keep_phases)
         profile_combine(profile);
     if (!input->keep_stripped)

@@ -69,7 +69,6 @@ static struct profile collapse_phases(const struct profile *phased, const char *
     struct buffer error = {0};
     if (!profile_merge(&profile, phased, &(struct merge_options){.only_phase = phase}, &error))
         fail("%s", buffer_text(&error));
-    profile.is_one_phase = phase;
     profile_combine(&profile);
     debug_info_name_functions(&profile);
     assert(profile.sites.count == phased->sites.count); /* all scopes share one sheet of sites */

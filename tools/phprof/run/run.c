@@ -175,6 +175,7 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
     summary_conclude(&(struct conclusion){.membership = &membership,
                                           .settings = &plan->settings,
                                           .style = style_for(STDERR_FILENO),
+                                          .command_line = plan->arguments,
                                           .name_functions = debug_info_name_functions,
                                           .add_stack = slowest_add_stack},
                      &text);

@@ -33,7 +33,6 @@ bool watch_refresh(struct watch *watch) {
         profile_free(&snapshot);
         return false;
     }
-    snapshot.is_one_phase = watch->options.merge.only_phase;
     profile_combine(&snapshot);
     debug_info_name_functions(&snapshot);
     update_interval(watch, &snapshot, now_s);
