@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from harness import HOOKS, PROGRAMS, build, phprof, report
 
+ESTIMATED = PROGRAMS.parent / "released" / "version1.phprof"
 HOSTILE = ["</script>", "=1+1", "a;b", 'x,"y"', "two\nlines", "日本語", "bad\udcff",
            "\x1b[2J\x1b]0;t\x07"]
 

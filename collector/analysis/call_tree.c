@@ -1,12 +1,23 @@
 #include "collector/analysis/call_tree.h"
 
+#include "collector/analysis/heaviest.h"
+
+#include <math.h>
+
 double *profile_node_totals(const struct profile *profile) {
-    double *totals = mem_zeroed(profile->nodes.count, sizeof *totals);
+    return profile_node_weights(profile, FIGURE_SELF);
+}
+
+struct node_totals *profile_subtree_totals(const struct profile *profile) {
+    struct node_totals *totals = mem_zeroed(profile->nodes.count, sizeof *totals);
     for (size_t i = profile->nodes.count; i--;) {
         const struct node *node = &profile->nodes.items[i];
-        totals[i] += node->self_ns;
-        if (node->parent != NONE)
-            totals[node->parent] += totals[i];
+        totals[i].total_ns += node->self_ns;
+        parts_add(&totals[i].parts, node->parts);
+        if (node->parent != NONE) {
+            totals[node->parent].total_ns += totals[i].total_ns;
+            parts_add(&totals[node->parent].parts, totals[i].parts);
+        }
     }
     return totals;
 }
@@ -25,22 +36,43 @@ enum focus *profile_focus(const struct profile *profile, const bool *chosen) {
     return focus;
 }
 
-struct call_tree call_tree_of(const struct profile *profile, const bool *shown) {
+static struct groups children_of_all(const struct profile *profile, const bool *shown) {
     uint32_t count = (uint32_t)profile->nodes.count, *parents = mem_zeroed(count, sizeof *parents);
     for (size_t i = 0; i < count; i++) {
         uint32_t parent = profile->nodes.items[i].parent;
         parents[i] = shown && !shown[i] ? NONE : parent == NONE ? count : parent;
     }
-    struct call_tree tree = {(struct profile *)profile, profile_node_totals(profile),
-                             groups_of(parents, count, count + 1)};
+    struct groups children = groups_of(parents, count, count + 1);
     mem_free(parents);
-    return tree;
+    return children;
 }
 
-struct subtotal call_tree_subtotal(const struct call_tree *tree, uint32_t node) {
+struct call_tree call_tree_of(const struct profile *profile, const bool *shown) {
+    return (struct call_tree){(struct profile *)profile, profile_subtree_totals(profile),
+                              children_of_all(profile, shown)};
+}
+
+struct portion call_tree_portion(const struct call_tree *tree, uint32_t node) {
     const struct node *own = &tree->profile->nodes.items[node];
-    return (struct subtotal){own->function, own->calls, tree->totals[node], own->self_ns,
-                             own->parts};
+    const struct node_totals *totals = &tree->totals[node];
+    struct portion portion =
+        portion_of(tree->profile, &(struct subtotal){own->function, own->calls, totals->total_ns,
+                                                     own->self_ns, own->parts});
+    const struct function *function = &tree->profile->functions.items[own->function];
+    if (function->paths_uncounted || !function_is_timed(function))
+        portion.calls = portion.mean_ns = NAN;
+    if (!isnan(portion.self_cpu_ns) && (totals->parts.cpu_ns > 0 || function->cpu_from_samples ||
+                                        parts_are_known(totals->parts, totals->total_ns)))
+        portion.cpu_ns = totals->parts.cpu_ns;
+    return portion;
+}
+
+/* A node whose own figures are unknown still has its place by what lies below it. */
+static double node_key(const struct call_tree *tree, uint32_t node, enum figure sort) {
+    if (sort == FIGURE_CPU || sort == FIGURE_TOTAL)
+        return sort == FIGURE_CPU ? tree->totals[node].parts.cpu_ns : tree->totals[node].total_ns;
+    struct portion portion = call_tree_portion(tree, node);
+    return portion_key(tree->profile, &portion, sort);
 }
 
 void call_tree_sort(struct call_tree *tree, enum figure sort) {
@@ -49,9 +81,8 @@ void call_tree_sort(struct call_tree *tree, enum figure sort) {
         struct row *rows = tree->children.rows + starts[parent];
         size_t count = starts[parent + 1] - starts[parent];
         for (size_t i = 0; count > 1 && i < count; i++) {
-            struct subtotal subtotal = call_tree_subtotal(tree, rows[i].id);
-            rows[i].function = subtotal.function;
-            rows[i].key = subtotal_key(tree->profile, &subtotal, sort);
+            rows[i].function = tree->profile->nodes.items[rows[i].id].function;
+            rows[i].key = node_key(tree, rows[i].id, sort);
         }
         sort_rows(rows, count, tree->profile, sort);
     }
@@ -105,7 +136,8 @@ static void note_if_first(void *context, uint32_t node, size_t depth, bool is_la
 }
 
 bool *profile_first_nodes(const struct profile *profile) {
-    struct call_tree tree = call_tree_of(profile, NULL);
+    struct call_tree tree = {.profile = (struct profile *)profile,
+                             .children = children_of_all(profile, NULL)};
     struct first_search search = {.nodes = profile->nodes.items,
                                   .first = mem_zeroed(profile->nodes.count, sizeof(bool)),
                                   .on_path = mem_zeroed(profile->functions.count, sizeof(bool))};

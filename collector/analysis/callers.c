@@ -1,5 +1,7 @@
 #include "collector/analysis/callers.h"
 
+#include "collector/analysis/call_pairs.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -18,11 +20,14 @@ static int by_line(const void *first, const void *second, void *context) {
     return order ? order : strcmp(here->function, there->function);
 }
 
-static int heavier_first(const void *first, const void *second, void *sort) {
-    const struct call *one = first, *other = second;
-    if (*(const enum figure *)sort == FIGURE_CALLS || one->total_ns == other->total_ns)
-        return COMPARE(other->calls, one->calls);
-    return COMPARE(other->total_ns, one->total_ns);
+static int heavier_first(const void *first, const void *second, void *context) {
+    const struct portion *one = &((const struct caller *)first)->portion;
+    const struct portion *other = &((const struct caller *)second)->portion;
+    enum figure sort = *(const enum figure *)context;
+    int order = sort == FIGURE_CPU ? larger_first(one->cpu_ns, other->cpu_ns) : 0;
+    if (!order && sort != FIGURE_CALLS)
+        order = larger_first(one->total_ns, other->total_ns);
+    return order ? order : larger_first(one->calls, other->calls);
 }
 
 /* Merges the calls that come from one line, and returns how many entries remain. */
@@ -41,36 +46,111 @@ static uint32_t add_up_lines(struct call *calls, size_t count, const struct site
     return kept;
 }
 
-struct callers callers_by_line(const struct profile *profile, const struct site *sites,
-                               const bool *wanted, enum figure sort) {
-    size_t functions = profile->functions.count;
+struct search {
+    const struct profile *profile;
+    const struct site *sites;
+    struct call_pairs pairs;
+    ARRAY(struct call) lines; /* of one function */
+    struct callers callers;
+};
+
+/* Running time is recorded by path, not by line. So a line's is known if it is its caller's only
+ * one, or if all of that caller's calls did nothing but run. */
+static double line_cpu_ns(const struct call_pair *pair, const struct call *line) {
+    static const double NEARLY = 0.98;
+    bool is_only =
+        line->total_ns >= NEARLY * pair->total_ns && pair->total_ns >= NEARLY * line->total_ns;
+    double waited_ns = pair->parts.blocked_ns + pair->parts.preempted_ns;
+    if (!(pair->total_ns > 0) || (!is_only && waited_ns > (1 - NEARLY) * pair->total_ns))
+        return NAN;
+    return pair->parts.cpu_ns * line->total_ns / pair->total_ns;
+}
+
+static void add_line(struct search *search, const struct call *line) {
+    const struct function *function = &search->profile->functions.items[line->callee];
+    struct portion portion = portion_unknown(line->callee);
+    bool only_sampled = search->profile->has_samples && line->site == NONE && !line->calls;
+    bool only_recursive = line->total_ns == 0 && line->nested_ns > 0;
+    if (function_is_timed(function) && !function->paths_uncounted && !only_sampled) {
+        portion.calls = (double)line->calls;
+        portion.mean_ns = line->calls ? (line->total_ns + line->nested_ns) / portion.calls : NAN;
+    }
+    if (!only_recursive && function_has_wall_time(function))
+        portion.total_ns = line->total_ns;
+    if (!only_recursive && !isnan(function_figure(function, FIGURE_CPU)))
+        portion.cpu_ns = line_cpu_ns(call_pair(&search->pairs, line->caller, line->callee), line);
+    ARRAY_PUSH(search->callers.list, (struct caller){line->caller, line->site, portion});
+}
+
+static void add_recorded(struct search *search, const struct groups *calls, uint32_t function) {
+    search->lines.count = 0;
+    EACH_IN_GROUP (call, *calls, function)
+        ARRAY_PUSH(search->lines, search->profile->calls.items[call->id]);
+    search->lines.count = add_up_lines(search->lines.items, search->lines.count, search->sites);
+    ARRAY_EACH (line, search->lines)
+        add_line(search, line);
+}
+
+/* For each function, whether it ran for longer than it slept, with its callees. */
+static bool *mostly_running(const struct call_pairs *pairs, size_t functions) {
+    double *leads = mem_zeroed(functions, sizeof *leads);
+    bool *running = mem_zeroed(functions, sizeof *running);
+    ARRAY_EACH (pair, pairs->list) {
+        leads[pair->callee] += pair->parts.cpu_ns - pair->parts.blocked_ns;
+        running[pair->callee] = leads[pair->callee] > 0;
+    }
+    mem_free(leads);
+    return running;
+}
+
+static void sort_callers(struct callers *callers, uint32_t function, enum figure sort) {
+    size_t count = callers->starts[function + 1] - callers->starts[function];
+    if (!count)
+        return;
+    struct caller *own = callers->list.items + callers->starts[function];
+    for (size_t i = 0; i < count; i++)
+        if (isnan(own[i].portion.cpu_ns) && own[i].portion.total_ns > 0)
+            callers->by_cpu[function] = false;
+    if (sort != FIGURE_CALLS && sort != FIGURE_TOTAL)
+        sort = callers->by_cpu[function] ? FIGURE_CPU : FIGURE_TOTAL;
+    mem_sort(own, count, sizeof *own, heavier_first, &sort);
+}
+
+static struct groups calls_by_callee(const struct profile *profile, const bool *wanted) {
     uint32_t *callees = mem_zeroed(profile->calls.count, sizeof *callees);
     for (size_t i = 0; i < profile->calls.count; i++) {
         uint32_t callee = profile->calls.items[i].callee;
         callees[i] = !wanted || wanted[callee] ? callee : NONE;
     }
-    struct groups groups = groups_of(callees, profile->calls.count, functions);
-    struct callers callers = {mem_zeroed(groups.starts[functions], sizeof(struct call)),
-                              mem_zeroed(functions + 1, sizeof(uint32_t))};
-    for (size_t function = 0; function < functions; function++) {
-        struct call *calls = callers.calls + callers.starts[function];
-        uint32_t count = 0;
-        EACH_IN_GROUP (call, groups, function)
-            calls[count++] = profile->calls.items[call->id];
-        count = add_up_lines(calls, count, sites);
-        mem_sort(calls, count, sizeof *calls, heavier_first, &sort);
-        callers.starts[function + 1] = callers.starts[function] + count;
-    }
+    struct groups groups = groups_of(callees, profile->calls.count, profile->functions.count);
     mem_free(callees);
-    groups_free(&groups);
-    return callers;
+    return groups;
+}
+
+struct callers callers_by_line(const struct profile *profile, const struct site *sites,
+                               const bool *wanted, enum figure sort) {
+    size_t count = profile->functions.count;
+    uint32_t *starts = mem_zeroed(count + 1, sizeof *starts);
+    struct search search = {profile, sites, .callers.starts = starts};
+    if (measure_of(profile).is_running)
+        search.pairs = call_pairs_of(profile, wanted, true);
+    search.callers.by_cpu = mostly_running(&search.pairs, count);
+    struct groups calls = calls_by_callee(profile, wanted);
+    for (uint32_t i = 0; i < count; i++) {
+        add_recorded(&search, &calls, i);
+        starts[i + 1] = (uint32_t)search.callers.list.count;
+        search.callers.by_cpu[i] |=
+            profile->has_samples && !function_has_wall_time(&profile->functions.items[i]);
+        sort_callers(&search.callers, i, sort);
+    }
+    groups_free(&calls);
+    call_pairs_free(&search.pairs);
+    mem_free(search.lines.items);
+    return search.callers;
 }
 
 void callers_free(struct callers *callers) {
-    mem_free(callers->calls);
+    mem_free(callers->list.items);
     mem_free(callers->starts);
-}
-
-double call_total_ns(const struct call *call) {
-    return call->total_ns == 0 && call->nested_ns > 0 ? NAN : call->total_ns;
+    mem_free(callers->by_cpu);
 }

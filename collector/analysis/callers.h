@@ -3,18 +3,25 @@
 
 #include "collector/analysis/groups.h"
 
-/* The profile's calls, with those from one caller and line added up: a compiler often makes several
- * call sites from one line. */
+/* The calls from one caller and line, added up: a compiler often makes several call sites from one
+ * line. A function that only samples time has one for each caller, without a site. */
+struct caller {
+    uint32_t function, site; /* each may be NONE */
+    /* Of the callee. Calls that were all recursive add nothing to its total, and have none. */
+    struct portion portion;
+};
+
 struct callers {
-    struct call *calls;
-    uint32_t *starts; /* function f's are calls[starts[f]] up to calls[starts[f + 1]] */
+    ARRAY(struct caller) list;
+    uint32_t *starts; /* function f's are list.items[starts[f]] up to list.items[starts[f + 1]] */
+    /* For each function, whether its callers are weighed by running time. They are not where that
+     * is unknown, or where it mostly slept: the question is then who made it wait. */
+    bool *by_cpu;
 };
 
 /* The calls to the `wanted` functions, or to all if that is NULL. `sites` are the profile's, with
- * their lines looked up. A function's callers are sorted by time, or by count with FIGURE_CALLS. */
+ * their lines looked up. A function's callers are sorted by count with FIGURE_CALLS, by the clock's
+ * time with FIGURE_TOTAL, and else as `by_cpu` says. */
 struct callers callers_by_line(const struct profile *profile, const struct site *sites,
                                const bool *wanted, enum figure sort);
 void callers_free(struct callers *callers);
-
-/* NaN for calls that were all recursive, and so add nothing to the total. */
-double call_total_ns(const struct call *call);

@@ -3,7 +3,8 @@
 
 #include "collector/profile/profile.h"
 
-/* Fills the empty `interval` with the functions of `after` and their figures since `before`.
+/* Fills the empty `interval` with the functions of `after` and their figures since `before`, and
+ * one process with all the CPU time since then.
  * Returns false if a process was reset meanwhile: the difference then means nothing. Functions
  * that `before` lacks are added to it, without figures. */
 bool interval_between(struct profile *before, const struct profile *after,

@@ -1,6 +1,7 @@
 #include "collector/analysis/measure.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 struct measure wall_measure_of(const struct profile *profile) {
     return (struct measure){false, FIGURE_SELF, FIGURE_TOTAL, profile_timed_ns(profile)};
@@ -29,12 +30,28 @@ double measure_cpu_share(const struct measure *measure, double cpu_ns) {
     return measure->is_running ? cpu_ns / measure->whole_ns : NAN;
 }
 
+double *processes_cpu_ns(const struct profile *profile) {
+    double *times = mem_zeroed(profile->processes.count, sizeof *times), sum = 0;
+    for (size_t i = 0; i < profile->processes.count; i++) {
+        const struct process *process = &profile->processes.items[i];
+        times[i] = process->cpu_ns > 0 ? MAX(process->cpu_ns - process->upkeep_ns, 0) : NAN;
+        sum += isnan(times[i]) ? 0 : times[i];
+    }
+    double scale = sum > 0 ? MIN(profile_cpu_ns(profile) / sum, 1) : 1;
+    for (size_t i = 0; i < profile->processes.count; i++)
+        times[i] *= scale;
+    return times;
+}
+
 double profile_preempted_ns(const struct profile *profile) {
     double sum = 0;
     bool known = false;
     ARRAY_EACH (process, profile->processes) {
-        sum += process->preempted_ns;
+        sum += profile->is_one_phase ? 0 : process->preempted_ns;
         known |= process->cpu_ns > 0;
     }
+    if (profile->is_one_phase)
+        ARRAY_EACH (function, profile->functions)
+            sum += function->parts.preempted_ns;
     return known ? sum : NAN;
 }

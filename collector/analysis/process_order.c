@@ -9,6 +9,29 @@ struct groups threads_by_process(const struct profile *profile) {
     return groups;
 }
 
+double thread_cpu_ns(const struct thread *thread) {
+    double sum = 0;
+    struct subtotal subtotal;
+    for (size_t cursor = 0; thread_next_subtotal(thread, &cursor, &subtotal);)
+        sum += subtotal.parts.cpu_ns;
+    return sum;
+}
+
+static int by_key(const void *one, const void *other, void *unused) {
+    (void)unused;
+    return larger_first(((const struct row *)one)->key, ((const struct row *)other)->key);
+}
+
+void sort_threads_by_cpu(struct groups *threads, const struct profile *profile) {
+    for (size_t p = 0; p < profile->processes.count; p++) {
+        struct row *rows = threads->rows + threads->starts[p];
+        size_t count = threads->starts[p + 1] - threads->starts[p];
+        for (size_t i = 0; count > 1 && i < count; i++)
+            rows[i].key = thread_cpu_ns(&profile->threads.items[rows[i].id]);
+        mem_sort(rows, count, sizeof *rows, by_key, NULL);
+    }
+}
+
 static int by_rank_and_start(const void *first, const void *second, void *context) {
     const struct process *processes = context;
     const struct process *one = &processes[*(const uint32_t *)first];

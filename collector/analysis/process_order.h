@@ -6,5 +6,10 @@
 /* A group for each process, with the indexes of its threads. */
 struct groups threads_by_process(const struct profile *profile);
 
+/* Within each process, the busiest first. */
+void sort_threads_by_cpu(struct groups *threads, const struct profile *profile);
+/* A thread's running time, as far as it was recorded. */
+double thread_cpu_ns(const struct thread *thread);
+
 /* The processes' indexes by rank, and then by start. The caller frees them. */
 uint32_t *processes_in_order(const struct profile *profile);

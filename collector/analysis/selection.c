@@ -9,7 +9,7 @@ const char *sort_name(enum figure sort) {
     return figures[sort].heading || sort == BY_SHARE ? figures[sort].key : NULL;
 }
 
-static int larger_first(double one, double other) {
+int larger_first(double one, double other) {
     if (isnan(one) || isnan(other))
         return !!isnan(one) - !!isnan(other);
     return COMPARE(other, one);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/measure.h"
+#include "collector/analysis/portion.h"
 
 /* Rows are sorted by a figure, or by this. */
 #define BY_NAME FIGURE_COUNT
@@ -34,15 +35,17 @@ static inline size_t top_count(const struct selection *selection, size_t count) 
     return selection->top && selection->top < count ? selection->top : count;
 }
 
-/* A function's key for sort_rows, and a subtotal's. */
+/* A function's key for sort_rows, and a portion's. */
 static inline double function_key(const struct function *function, enum figure sort) {
     return sort == BY_NAME ? 0 : function_figure(function, sort);
 }
-static inline double subtotal_key(const struct profile *profile, const struct subtotal *subtotal,
-                                  enum figure sort) {
-    return sort == BY_NAME ? 0 : subtotal_figure(profile, subtotal, sort);
+static inline double portion_key(const struct profile *profile, const struct portion *portion,
+                                 enum figure sort) {
+    return sort == BY_NAME ? 0 : portion_figure(profile, portion, sort);
 }
 
+/* Compares for sorting, with NaN last. */
+int larger_first(double one, double other);
 /* Largest key first, or by name. */
 void sort_rows(struct row *rows, size_t count, struct profile *profile, enum figure sort);
 /* All chosen functions, sorted, whatever `top` is. The caller frees the list's items. */

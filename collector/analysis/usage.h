@@ -1,19 +1,21 @@
-/* What a thread or a process spent in timed functions. */
+/* What a thread or a process spent in functions. */
 #pragma once
 
+#include "collector/analysis/measure.h"
+#include "collector/analysis/portion.h"
 #include "collector/analysis/subtotal_sums.h"
 
 struct usage {
-    double calls;
-    double time_ns; /* the chosen functions' total time, or else all self time */
+    /* Of no function. Its total is the chosen functions' total time, or else all self time. */
+    struct portion sum;
     bool estimated;
     double error_ns;  /* NaN unless estimated */
-    uint32_t busiest; /* the function with the most self time, or NONE */
+    uint32_t busiest; /* the function with the largest share, or NONE */
 };
 
 /* `chosen` has an entry for each function, or is NULL for all. */
-struct usage usage_of(const struct profile *profile, const bool *chosen,
-                      const struct subtotal_sums *sums);
+struct usage usage_of(const struct profile *profile, const struct measure *measure,
+                      const bool *chosen, const struct subtotal_sums *sums);
 
-/* As function_error_ns, for some of the function's calls. */
-double subtotal_error_ns(const struct function *function, const struct subtotal *subtotal);
+/* As function_error_ns, for calls that have this much of the function's total. */
+double part_error_ns(const struct function *function, double total_ns);

@@ -12,12 +12,8 @@
     }
 
 /* A figure is NaN unless it holds for all of a function's calls. */
-static bool has_wall_time(const struct function *function) {
-    return function_is_timed(function) || function->wall_from_samples;
-}
-
 static bool has_waits(const struct function *function) {
-    return has_wall_time(function) && kind_is_in_tree(function->kind) &&
+    return function_has_wall_time(function) && kind_is_in_tree(function->kind) &&
            parts_are_known(function->parts, function->self_ns);
 }
 
@@ -38,8 +34,8 @@ static bool has_running_time(const struct function *function) {
 }
 
 GETTER(calls, function->kind == KIND_SAMPLED ? NAN : (double)function->calls)
-GETTER(total, has_wall_time(function) ? function->total_ns : NAN)
-GETTER(self, has_wall_time(function) ? function->self_ns : NAN)
+GETTER(total, function_has_wall_time(function) ? function->total_ns : NAN)
+GETTER(self, function_has_wall_time(function) ? function->self_ns : NAN)
 GETTER(self_cpu, function->cpu_from_samples || has_waits(function) ? function->parts.cpu_ns : NAN)
 GETTER(blocked, has_waits(function) ? function->parts.blocked_ns : NAN)
 GETTER(preempted, has_waits(function) ? function->parts.preempted_ns : NAN)
@@ -84,28 +80,6 @@ bool kind_has_figure(enum kind kind, enum figure figure) {
 
 double function_own_figure(const struct function *function, enum figure figure) {
     return kind_has_figure(function->kind, figure) ? function_figure(function, figure) : NAN;
-}
-
-double subtotal_figure(const struct profile *profile, const struct subtotal *subtotal,
-                       enum figure figure) {
-    switch (figure) {
-    case FIGURE_SELF:
-        return subtotal->self_ns;
-    case FIGURE_SELF_CPU:
-        return subtotal->parts.cpu_ns;
-    case FIGURE_BLOCKED:
-        return subtotal->parts.blocked_ns;
-    case FIGURE_PREEMPTED:
-        return subtotal->parts.preempted_ns;
-    case FIGURE_TOTAL:
-        return subtotal->total_ns;
-    case FIGURE_CALLS:
-        return (double)subtotal->calls;
-    case FIGURE_MEAN:
-        return subtotal->calls ? subtotal->total_ns / (double)subtotal->calls : NAN;
-    default:
-        return function_figure(&profile->functions.items[subtotal->function], figure);
-    }
 }
 
 bool figure_is_estimated(const struct function *function, enum figure figure) {

@@ -49,9 +49,16 @@ extern const struct figure_row figures[FIGURE_COUNT];
 double function_figure(const struct function *function, enum figure figure);
 /* The same, but also NaN where the function's kind has no such figure. */
 double function_own_figure(const struct function *function, enum figure figure);
-/* A subtotal's own figure where it has one, else its function's. */
-double subtotal_figure(const struct profile *profile, const struct subtotal *subtotal,
-                       enum figure figure);
+
+static inline bool function_has_wall_time(const struct function *function) {
+    return function_is_timed(function) || function->wall_from_samples;
+}
+
+/* A sum that starts as NaN stays so until it gets a known figure. */
+static inline void add_if_known(double *sum, double figure) {
+    if (!__builtin_isnan(figure))
+        *sum = __builtin_isnan(*sum) ? figure : *sum + figure;
+}
 
 bool kind_has_figure(enum kind kind, enum figure figure);
 bool figure_is_estimated(const struct function *function, enum figure figure);

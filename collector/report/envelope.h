@@ -12,10 +12,6 @@ void report_heading(struct buffer *out, const struct profile *profile, const str
                     const char *prefix);
 /* What shares are of, such as "CPU time". */
 const char *report_basis(const struct profile *profile);
-/* The name of the row for running time that is in no function. */
-static inline const char *report_outside_name(const struct profile *profile) {
-    return profile->has_samples ? "(outside all functions)" : "(outside timed calls)";
-}
 /* `brief` keeps a few notes only, and none on patterns, which have their own warning at exit. */
 void report_end(struct buffer *out, struct profile *profile, const struct style *style, bool brief);
 

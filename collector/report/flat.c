@@ -1,5 +1,6 @@
 #include "collector/report/flat.h"
 
+#include "collector/analysis/outside.h"
 #include "collector/profile/twins.h"
 #include "collector/report/envelope.h"
 #include "collector/report/probe_cost.h"
@@ -12,7 +13,6 @@
 
 enum { SUMMARY_ROWS = 10, SUMMARY_WIDTH = 120 };
 enum { SELDOM_WANTED = 10 }; /* columns as spare as this are only for pipes and files */
-#define LEAST_OUTSIDE_SHARE 0.0005
 
 /* clang-format off */
 enum {
@@ -56,7 +56,6 @@ struct flat {
     struct column columns[COLUMNS];
     struct measure measure;
     double wholes_ns[SECTION_COUNT]; /* of the clock's time */
-    double outside_ns;               /* for a row of its own, or 0 */
     bool is_by_share;
     struct probe_cost *costs;
     struct ranks ranks;
@@ -143,28 +142,21 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
         cells[RANK_MIN].number = spread->min_ns;
         cells[RANK_MEAN].number = spread->mean_ns;
         cells[RANK_MAX].number = spread->max_ns;
-        cells[SLOWEST_RANK].number = spread->max_rank;
+        cells[SLOWEST_RANK].number = isnan(spread->max_ns) ? NAN : (double)spread->max_rank;
     }
     table_add_row(table, cells);
     buffer_free(&twins);
 }
 
-static void add_outside_row(struct flat *flat, struct table *table) {
-    struct cell cells[COLUMNS];
-    for (size_t i = 0; i < COLUMNS; i++)
-        cells[i] = (struct cell){.number = NAN};
-    cells[SHOWN_SHARE].number = cells[BAR].number = flat->outside_ns / flat->measure.whole_ns;
-    cells[SHOWN_SELF_CPU].number = flat->outside_ns;
-    cells[SHOWN_NAME].text = report_outside_name(flat->profile);
-    table_add_row(table, cells);
-    flat->outside_ns = 0;
-}
-
 static bool span_modules(const struct profile *profile, const struct row *rows, size_t count) {
     const struct function *functions = profile->functions.items;
-    for (size_t i = 1; i < count; i++)
-        if (functions[rows[i].function].module != functions[rows[0].function].module)
+    uint32_t seen = NONE;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t module = functions[rows[i].function].module;
+        if (module != NONE && seen != NONE && module != seen)
             return true;
+        seen = module == NONE ? seen : module;
+    }
     return false;
 }
 
@@ -172,13 +164,8 @@ static void add_table(struct flat *flat, const struct row *rows, size_t count) {
     if (flat->style->width && !span_modules(flat->profile, rows, count))
         hide_columns(flat->columns, SHOWN_MODULE, SHOWN_MODULE);
     struct table table = table_begin(flat->out, flat->style, flat->columns, COLUMNS);
-    for (size_t i = 0; i < count; i++) {
-        if (flat->outside_ns > 0 && flat->is_by_share && !(rows[i].key >= flat->outside_ns))
-            add_outside_row(flat, &table);
+    for (size_t i = 0; i < count; i++)
         add_row(flat, &table, rows[i].function);
-    }
-    if (flat->outside_ns > 0)
-        add_outside_row(flat, &table);
     table_end(&table);
 }
 
@@ -238,13 +225,17 @@ static void add_section(struct flat *flat, enum section section, const struct ro
     ARRAY_EACH (row, all->list)
         if (section_of(&flat->profile->functions.items[row->function]) == section)
             ARRAY_PUSH(rows.list, *row);
-    if (section != SECTION_FUNCTIONS) {
+    if (section != SECTION_FUNCTIONS)
         choose_mark_columns(flat, titles[section]);
-        flat->outside_ns = 0;
-    }
     size_t shown = top_count(selection, rows.list.count);
+    for (size_t i = 0; i < shown && shown < rows.list.count; i++) /* --top counts functions */
+        shown += function_is_outside(&flat->profile->functions.items[rows.list.items[i].function]);
     add_table(flat, rows.list.items, shown);
-    report_omitted(flat->out, flat->style, rows.list.count - shown, one[section], many[section]);
+    size_t omitted = 0;
+    for (size_t i = shown; i < rows.list.count; i++)
+        omitted +=
+            !function_is_outside(&flat->profile->functions.items[rows.list.items[i].function]);
+    report_omitted(flat->out, flat->style, omitted, one[section], many[section]);
     if (section == SECTION_FUNCTIONS && flat->is_by_share)
         side_tables_add(flat->out, flat->profile, flat->style, selection);
     mem_free(rows.list.items);
@@ -253,9 +244,6 @@ static void add_section(struct flat *flat, enum section section, const struct ro
 static void add_text(struct flat *flat, const struct rows *rows,
                      const struct selection *selection) {
     bool present[SECTION_COUNT] = {0}, first = true;
-    double outside_ns = profile_outside_cpu_ns(flat->profile);
-    if (!selection->chosen && measure_cpu_share(&flat->measure, outside_ns) >= LEAST_OUTSIDE_SHARE)
-        flat->outside_ns = outside_ns;
     ARRAY_EACH (row, rows->list)
         present[section_of(&flat->profile->functions.items[row->function])] = true;
     for (enum section section = 0; section < SECTION_COUNT; section++) {
@@ -274,6 +262,8 @@ static void add_text(struct flat *flat, const struct rows *rows,
 
 void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,
                     const struct selection *selection) {
+    if (style->format == FORMAT_TEXT && !selection->chosen && profile->functions.count)
+        outside_add(profile, OUTSIDE_IN_TEXT);
     struct flat flat = flat_begin(out, profile, style);
     enum figure sort = measure_sort(&flat.measure, selection->sort);
     struct rows rows = select_functions(profile, &(struct selection){selection->chosen, sort, 0});
@@ -285,6 +275,7 @@ void flat_functions(struct buffer *out, struct profile *profile, const struct st
         add_table(&flat, rows.list.items, top_count(selection, rows.list.count));
     mem_free(rows.list.items);
     flat_end(&flat);
+    outside_remove(profile);
 }
 
 void flat_phases(struct buffer *out, struct profile *profile, const struct style *style,

@@ -3,6 +3,7 @@
 #include "collector/analysis/process_order.h"
 #include "collector/analysis/subtotal_sums.h"
 
+#include <math.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -87,6 +88,8 @@ static void finish_spreads(struct survey *survey) {
         }
         if (!survey->attendances[i].ranks)
             spread->max_rank = spread->min_rank;
+        if (!function_has_wall_time(&survey->profile->functions.items[i]))
+            spread->min_ns = spread->mean_ns = spread->max_ns = NAN;
     }
 }
 

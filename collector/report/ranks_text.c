@@ -49,6 +49,8 @@ void ranks_text(struct buffer *out, const struct ranks *ranks, struct profile *p
     struct table table = table_begin(out, style, columns, COUNT_OF(columns));
     for (const struct row *row = rows; row < rows + count; row++) {
         const struct spread *spread = &ranks->spreads[row->function];
+        if (isnan(spread->max_ns))
+            continue;
         bool estimated = profile->functions.items[row->function].estimated;
         const struct cell cells[COUNT_OF(columns)] = {
             {.number = spread->min_ns, .estimated = estimated},

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-from harness import (HOOKS, LIBRARY, PHPROF, build, phprof, preload, rows, run, settings, started,
-                     workload)
+from harness import (HOOKS, LIBRARY, PHPROF, build, phprof, preload, report, rows, run, settings,
+                     started, workload)
 from lives import wait_until
-from reports import HOSTILE, orchard, trace_events
+from reports import ESTIMATED, HOSTILE, orchard, trace_events
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 FORMATS = ["pprof", "callgrind", "folded", "trace", "openmetrics"]
@@ -26,24 +26,26 @@ def number(text):
     return int(text.replace(",", ""))
 
 
-def pprof(*flags):
+def pprof(*flags, paths=()):
     """Flat and cumulative values by name."""
     shown = run(["go", "tool", "pprof", "-top", "-nodefraction=0", "-nodecount=9999", *flags,
-                 export("pprof")]).stdout
+                 export("pprof", *paths)]).stdout
     found = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.*)$", shown, re.M)
     return {name: (int(flat), int(cumulative)) for flat, cumulative, name in found}
 
 
-def callgrind(*flags):
-    result = run(["callgrind_annotate", "--threshold=100", *flags, export("callgrind")])
+def callgrind(*flags, event="ns", paths=()):
+    result = run(["callgrind_annotate", "--threshold=100", f"--show={event}", f"--sort={event}",
+                  *flags, export("callgrind", *paths)])
     assert not result.stderr
     found = re.findall(r"^ *([\d,]+) .*?\?\?\?:(.*) \[[^[]*\]$", result.stdout, re.M)
     return {name: number(cost) for cost, name in found}
 
 
-def flame_graph():
+def flame_graph(*arguments):
     """Inclusive time by name, as the picture's frames have it."""
-    result = run(["perl", FLAMEGRAPH, "--minwidth=0", "--countname=ns", export("folded")])
+    result = run(["perl", FLAMEGRAPH, "--minwidth=0", "--countname=ns",
+                  export("folded", "--weight", "wall", *arguments)])
     assert "Ignored" not in result.stderr
     totals = Counter()
     for name, weight in re.findall(r"<title>(.*) \(([\d,]+) ns, ", result.stdout):
@@ -75,7 +77,7 @@ def recorded_recursions():
 
 
 def test_pprof(figures):
-    times, counts = pprof("-unit=ns"), pprof("-sample_index=calls")
+    times, counts = pprof("-unit=ns", "-sample_index=wall"), pprof("-sample_index=calls")
     for name, row in figures.items():
         assert counts[name][0] == row["calls"]
         assert times[name] == (near(row["self_ns"]), near(row["total_ns"]))
@@ -96,7 +98,7 @@ def test_flame_graph(figures):
     for name in ("main", "direct", "odd", "leaf"):
         assert totals[name] == near(figures[name]["total_ns"])
     with_even = sum(weight for stack, weight in folded().items() if "even" in stack)
-    assert with_even == near(figures["even"]["total_ns"])
+    assert with_even == near(figures["even"]["cpu_ns"])
 
 
 def test_openmetrics(figures):
@@ -127,15 +129,48 @@ def test_openmetrics_of_a_running_process():
 
 
 def test_estimates_are_marked():
-    preload([build("stages.c", HOOKS), 50, 500_000, 1, 100], settings(sample=1, timeline=10000))
-    sampled = {name for name, row in rows().items() if row["estimated"]}
+    sampled = {name for name, row in rows(ESTIMATED).items() if row["estimated"]}
     assert sampled
-    for names in (pprof("-unit=ns"), callgrind(), flame_graph()):
+    for names in (pprof("-unit=ns", paths=[ESTIMATED]), callgrind(paths=[ESTIMATED]),
+                  flame_graph(ESTIMATED)):
         assert {f"{name} [estimated]" for name in sampled} <= set(names)
-    assert sampled <= {sample.labels["function"] for sample in metrics()
+    assert sampled <= {sample.labels["function"] for sample in metrics(ESTIMATED)
                        if sample.name == "phprof_estimated"}
-    assert all(event["args"]["sampled"] for event in trace_events() if event["name"] in sampled)
-    assert "estimated" in export("trace").read_text()
+    assert all(event["args"]["sampled"] for event in trace_events(ESTIMATED)
+               if event["name"] in sampled)
+    assert "estimated" in export("trace", ESTIMATED).read_text()
+
+
+def test_running_and_waiting_are_apart():
+    phprof("run", "-q", "--", build("serving.c", HOOKS))
+    figures = rows()
+    for name, part, weight, event in [("burn", "self_cpu", "cpu", "cpu_ns"),
+                                      ("doze", "blocked", "blocked", "blocked_ns")]:
+        ns = near(figures[name][f"{part}_ns"])
+        stacks = folded("--weight", weight)
+        assert sum(stacks[stack] for stack in stacks if stack.endswith(name)) == ns
+        assert pprof("-unit=ns", f"-sample_index={weight}")[name][0] == ns
+        assert callgrind(event=event)[name] == ns
+        assert [sample.value * 1e9 for sample in metrics("-f", name)
+                if sample.name == f"phprof_{part}_seconds"] == [ns]
+    assert folded() == folded("--weight", "cpu")
+    assert pprof("-unit=ns") == pprof("-unit=ns", "-sample_index=cpu")
+
+
+def test_calls_that_were_only_counted_are_exported():
+    preload([*workload("calls", HOOKS), "leaf", 3_000_000], settings(sample=1))
+    assert rows()["leaf"]["total_ns"] is None
+    assert pprof("-sample_index=calls")["leaf"][0] == 3_000_000
+    assert "\ncalls=3000000 " in export("callgrind").read_text()
+    assert {sample.name: sample.value for sample in metrics("-f", "leaf")
+            if "function" in sample.labels} == {"phprof_calls": 3_000_000}
+
+
+def test_folded_stacks_hold_the_time_outside_timed_calls():
+    phprof("run", "-q", "-s", "usleep", "--", build("serving.c"))
+    stacks, whole = folded(), report()
+    assert max(stacks, key=stacks.get) == "(outside timed calls)"
+    assert sum(stacks.values()) == near(whole["cpu_ns"])
 
 
 def test_a_large_program_agrees():
@@ -143,9 +178,10 @@ def test_a_large_program_agrees():
     figures = {name: row for name, row in rows().items() if row["self_ns"] > 1e6}
     assert len(figures) > 20
     leaves = Counter()
-    for stack, weight in folded().items():
+    for stack, weight in folded("--weight", "wall", "--all-paths").items():
         leaves[stack.split(";")[-1]] += weight
-    times, own, inclusive = pprof("-unit=ns"), callgrind(), callgrind("--inclusive=yes")
+    times = pprof("-unit=ns", "-sample_index=wall")
+    own, inclusive = callgrind(), callgrind("--inclusive=yes")
     for name, row in figures.items():
         assert [times[name][0], own[name], leaves[name]] == [near(row["self_ns"])] * 3
         assert [times[name][1], inclusive[name]] == [near(row["total_ns"])] * 2
@@ -165,7 +201,7 @@ def test_namesakes_stay_apart():
 def test_function_keeps_the_stacks_through_it(figures):
     stacks = folded("-f", "direct")
     assert set(stacks) == {"main;direct", "main;direct;leaf"}
-    assert sum(stacks.values()) == near(figures["direct"]["total_ns"])
+    assert sum(stacks.values()) == near(figures["direct"]["cpu_ns"])
 
 
 def test_trace_nests_and_agrees():
@@ -198,6 +234,8 @@ def test_hostile_names_stay_text():
     (["--format", "svg"], "'svg' is not pprof"),
     (["--format", "trace"], "--timeline"),
     (["--format", "folded", "absent"], "absent"),
+    (["--format", "pprof", "--weight", "wall"], "only for folded"),
+    (["--format", "folded", "--weight", "cpu", ESTIMATED], "running from waiting"),
 ])
 def test_a_refusal_keeps_the_old_file(figures, arguments, message):
     Path("old").write_text("kept")

@@ -15,9 +15,10 @@ import pytest
 
 from harness import (HOOKS, PHPROF, build, calls, phprof, preload, report, rows, run, settings,
                      started, workload)
-from reports import HOSTILE, line_of, orchard, text, view
+from reports import ESTIMATED, HOSTILE, line_of, orchard, text, view
 
-VIEWS = ["flat", "tree", "callers", "slowest", "histogram", "threads", "processes", "phases"]
+VIEWS = ["flat", "tree", "callers", "slowest", "histogram", "threads", "processes",
+         "modules", "phases"]
 SLOW_NS = 300e6
 
 
@@ -57,7 +58,8 @@ def test_flat():
 
 def test_sort_top_and_function():
     preload([orchard()])
-    for key in ("self", "total", "mean", "stddev", "geomean", "min", "p50", "p99", "p999", "max"):
+    for key in ("self", "total", "mean", "stddev", "geomean", "min", "p50", "p99", "p999", "max",
+                "cpu", "self_cpu", "blocked", "preempted"):
         figures = [row[f"{key}_ns"] for row in view("flat", "--sort", key)]
         assert figures == sorted(figures, reverse=True)
     assert [row["calls"] for row in table("--sort", "calls", "--top", 2)] == ["1000", "2"]
@@ -159,7 +161,7 @@ def test_hostile_names_stay_text(name):
         assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\ud800-\udfff]", shown)
         assert "\nlines" not in shown
     assert not any(cell.startswith("=") for row in table("-v", name) for cell in row.values())
-    if name not in ("threads", "processes"):
+    if name not in ("threads", "processes", "modules"):
         assert {row["name"] for row in view(name)} >= {*HOSTILE} - {"bad\udcff"} | {"bad\\xff"}
         assert {row["name"] for row in table("-v", name)} >= {"'=1+1", "a;b", 'x,"y"'}
 
@@ -234,12 +236,12 @@ def test_the_suggested_command_removes_the_probe_cost():
     assert "suggested_command" not in report()
 
 
-@pytest.mark.parametrize("name", VIEWS[:-1])
+@pytest.mark.parametrize("name", VIEWS[:-2])
 def test_estimates_are_marked(name):
-    phprof("run", "--sample", *workload("calls", HOOKS), "leaf", 10_000_000)
-    assert re.search(r"~\d", text("-v", name)) and "estimated" in text("-v", name)
-    assert any(row["estimated"] for row in view(name))
-    assert any(row["estimated"] == "true" for row in table("-v", name))
+    shown = text(ESTIMATED, "-v", name)
+    assert re.search(r"~\d", shown) and "estimated" in shown
+    assert any(row["estimated"] for row in view(name, ESTIMATED))
+    assert any(row["estimated"] == "true" for row in table(ESTIMATED, "-v", name))
 
 
 def test_merges_of_merges_show_what_their_inputs_do():

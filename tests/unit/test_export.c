@@ -33,7 +33,7 @@ START_TEST(a_deep_stack_keeps_its_outer_frames_and_its_leaf) {
         ARRAY_PUSH(profile.nodes, (struct node){.parent = i - 1, .function = i});
     ARRAY_PUSH(profile.nodes, (struct node){.parent = 1, .function = 2});
     size_t visits = 0;
-    walk_stacks(&profile, check_link, &visits);
+    walk_stacks(&profile, NULL, check_link, &visits);
     ck_assert_uint_eq(visits, CHAIN + 1);
 }
 END_TEST

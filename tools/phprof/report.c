@@ -24,6 +24,7 @@ static const char help[] =
     "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
     "Views:\n"
     "  flat       each function's figures (the default)\n"
+    "  modules    the shares of the program and of each library\n"
     "  tree       the call tree\n"
     "  callers    who calls each function, by file and line\n"
     "  slowest    the slowest calls, with their paths\n"
@@ -47,12 +48,13 @@ static const struct view_kind {
     size_t top_on_terminal;
 } view_kinds[] = {
     {"flat", view_flat, BY_SHARE, 30},
-    {"tree", view_tree, FIGURE_TOTAL, 50},
-    {"callers", view_callers, FIGURE_SELF, 10},
+    {"modules", view_modules, BY_SHARE, 30},
+{"tree", view_tree, FIGURE_CPU, 50},
+    {"callers", view_callers, BY_SHARE, 10},
     {"slowest", view_slowest, FIGURE_MAX, 5},
-    {"histogram", view_histogram, FIGURE_SELF, 3},
-    {"threads", view_threads, FIGURE_SELF, 5},
-    {"processes", view_processes, FIGURE_TOTAL, 50},
+    {"histogram", view_histogram, BY_SHARE, 3},
+    {"threads", view_threads, BY_SHARE, 5},
+    {"processes", view_processes, BY_SHARE, 50},
     {"phases", view_phases, FIGURE_TOTAL, 50},
 };
 
@@ -139,10 +141,13 @@ static int run_report(int argc, char **argv) {
     view.selection.chosen = chosen;
     view.measure = measure_of(&profile);
     view.selection.sort = measure_sort(&view.measure, view.selection.sort);
+    if (!view.sort_given && view.selection.sort == FIGURE_CPU)
+        view.selection.sort = view.measure.total;
 
     view.output = output_open(input.output);
     report_begin(&view.out, &profile, &view.style, kind == view_kinds ? "functions" : kind->name);
     kind->show(&view);
+    outside_remove(&profile);
     report_end(&view.out, &profile, &view.style, false);
     output_close(&view.output, &view.out);
     if (view.style.format == FORMAT_CSV)

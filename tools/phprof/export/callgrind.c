@@ -1,46 +1,61 @@
 /* Callgrind's format, for KCachegrind and callgrind_annotate: each function's self time, and the
  * count and inclusive time of its calls to each other function. */
-#include "collector/analysis/call_tree.h"
+#include "collector/analysis/call_pairs.h"
 #include "collector/analysis/groups.h"
 #include "lib/text/escape.h"
 #include "tools/phprof/export/export.h"
 #include "tools/phprof/export/labels.h"
 
+struct cost {
+    double ns;
+    struct self_parts parts;
+};
+
 struct writer {
     struct export *export;
     struct label *labels;
-    struct profile *graph; /* only its calls, one for each caller and callee */
-    double *self_ns;       /* for each function */
+    struct call_pairs pairs;
+    struct cost *selves; /* for each function */
     bool *functions_named, *objects_named;
 };
 
-/* Readers take the sum of the calls to a function for its total, so a recursive one has no time. */
-static void add_times(struct writer *writer) {
-    const struct profile *profile = writer->export->profile;
-    double *totals = profile_node_totals(profile);
-    bool *first = profile_first_nodes(profile);
-    for (size_t i = 0; i < profile->nodes.count; i++) {
-        const struct node *node = &profile->nodes.items[i];
-        if (!node->calls && !(totals[i] > 0))
-            continue;
-        uint32_t caller = node->parent == NONE ? NONE : profile->nodes.items[node->parent].function;
-        uint32_t index = profile_call(writer->graph, caller, node->function, NONE);
-        struct call *call = &writer->graph->calls.items[index];
-        call->total_ns += first[i] ? totals[i] : 0;
-        call->calls += writer->export->focused ? node->calls : 0;
-        writer->self_ns[node->function] += node->self_ns;
+/* The profile's calls know who made each recursive call, which the tree does not. But they have
+ * neither paths, for --function, nor the callers that only samples show. */
+static void count_calls(struct writer *writer) {
+    const struct export *export = writer->export;
+    const struct profile *profile = export->profile;
+    if (!export->focused && !profile->has_samples) {
+        ARRAY_EACH (pair, writer->pairs.list)
+            pair->calls = 0;
+        ARRAY_EACH (call, profile->calls)
+            if (!profile->functions.items[call->callee].counted_calls)
+                call_pair(&writer->pairs, call->caller, call->callee)->calls += call->calls;
     }
-    mem_free(totals);
-    mem_free(first);
+    uint64_t *pathless = export_pathless_calls(export);
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        if (pathless[i])
+            call_pair(&writer->pairs, NONE, i)->calls += pathless[i];
+    mem_free(pathless);
 }
 
-/* The profile's calls know who made each recursive call, which the tree does not. They have no
- * paths, so they cannot be used with --function. */
-static void add_counts(struct writer *writer) {
-    ARRAY_EACH (call, writer->export->profile->calls) {
-        uint32_t index = profile_call(writer->graph, call->caller, call->callee, NONE);
-        writer->graph->calls.items[index].calls += call->calls;
+/* Appends a value for each event, and ends the line. */
+static void add_cost(struct export *export, const char *prefix, struct cost cost) {
+    export_add_number(export, prefix, whole_ns(export->measure.is_running ? cost.parts.cpu_ns : cost.ns));
+    if (export->measure.is_running) {
+        export_add_number(export, " ", whole_ns(cost.ns));
+        export_add_number(export, " ", whole_ns(cost.parts.blocked_ns));
+        export_add_number(export, " ", whole_ns(cost.parts.preempted_ns));
     }
+    buffer_add(&export->text, "\n", 1);
+    output_drain(&export->output, &export->text);
+}
+
+/* In whole nanoseconds, so that the file's totals are the sums of its lines. */
+static void cost_add(struct cost *sum, double ns, struct self_parts parts) {
+    sum->ns += (double)whole_ns(ns);
+    parts_add(&sum->parts, (struct self_parts){(double)whole_ns(parts.cpu_ns),
+                                               (double)whole_ns(parts.blocked_ns),
+                                               (double)whole_ns(parts.preempted_ns)});
 }
 
 /* Writes "KEY(NUMBER)", with the name the first time. NONE wraps round to the first number. */
@@ -71,29 +86,28 @@ static void add_name(struct writer *writer, const char *key, uint32_t function) 
               function == NONE ? "(untimed code)" : writer->labels[function].text.bytes);
 }
 
+/* Readers take the sum of the calls to a function for its total, so a recursive one has no time. */
 static void add_call(struct writer *writer, uint32_t index) {
-    const struct call *call = &writer->graph->calls.items[index];
+    const struct call_pair *call = &writer->pairs.list.items[index];
     if (module_of(writer, call->callee) != module_of(writer, call->caller))
         add_module(writer, "cob=(", module_of(writer, call->callee));
     add_name(writer, "cfn=(", call->callee);
     /* With a count of 0, readers would take the time for the caller's own. */
     export_add_number(writer->export, "calls=", call->calls ? call->calls : 1);
-    export_add_number(writer->export, " 0\n0 ", whole_ns(call->total_ns));
-    buffer_add(&writer->export->text, "\n", 1);
-    output_drain(&writer->export->output, &writer->export->text);
+    add_cost(writer->export, " 0\n0 ", (struct cost){call->total_ns, call->parts});
 }
 
 /* The first group is untimed code's. A root needs that caller only to carry its count. */
 static struct groups group_by_caller(const struct writer *writer) {
     const struct profile *profile = writer->export->profile;
-    uint32_t *callers = mem_zeroed(writer->graph->calls.count, sizeof *callers);
-    for (size_t i = 0; i < writer->graph->calls.count; i++) {
-        const struct call *call = &writer->graph->calls.items[i];
-        bool needless = call->caller == NONE && profile->functions.items[call->callee].calls <= 1;
+    uint32_t *callers = mem_zeroed(writer->pairs.list.count, sizeof *callers);
+    for (size_t i = 0; i < writer->pairs.list.count; i++) {
+        const struct call_pair *call = &writer->pairs.list.items[i];
+        bool needless = call->caller == NONE && !profile->has_samples && profile->functions.items[call->callee].calls <= 1;
         callers[i] = needless ? NONE : call->caller + 1;
     }
     struct groups groups =
-        groups_of(callers, writer->graph->calls.count, profile->functions.count + 1);
+        groups_of(callers, writer->pairs.list.count, profile->functions.count + 1);
     mem_free(callers);
     return groups;
 }
@@ -101,24 +115,21 @@ static struct groups group_by_caller(const struct writer *writer) {
 static void add_functions(struct writer *writer) {
     struct export *export = writer->export;
     struct groups calls = group_by_caller(writer);
-    uint64_t sum_ns = 0;
+    struct cost sum = {0};
     for (uint32_t group = 0; group <= export->profile->functions.count; group++) {
         uint32_t function = group - 1;
-        uint64_t self_ns = function == NONE ? 0 : whole_ns(writer->self_ns[function]);
+        struct cost self = function == NONE ? (struct cost){0} : writer->selves[function];
         bool calls_nothing = calls.starts[group] == calls.starts[group + 1];
-        if (calls_nothing && !self_ns)
+        if (calls_nothing && !whole_ns(self.ns + self.parts.cpu_ns))
             continue;
         add_module(writer, "\nob=(", module_of(writer, function));
         add_name(writer, "fn=(", function);
-        export_add_number(export, "0 ", self_ns);
-        buffer_add(&export->text, "\n", 1);
-        output_drain(&export->output, &export->text);
+        add_cost(export, "0 ", self);
         for (uint32_t i = calls.starts[group]; i < calls.starts[group + 1]; i++)
             add_call(writer, calls.rows[i].id);
-        sum_ns += self_ns;
+        cost_add(&sum, self.ns, self.parts);
     }
-    export_add_number(export, "\ntotals: ", sum_ns);
-    buffer_add(&export->text, "\n", 1);
+    add_cost(export, "\ntotals: ", sum);
     groups_free(&calls);
 }
 
@@ -136,8 +147,14 @@ static void add_header(struct export *export) {
         escape_terminal(text, *caveat);
         buffer_add_text(text, "\n");
     }
-    buffer_printf(text, "positions: line\nevent: ns : %s time in nanoseconds\nevents: ns\n\n",
+    buffer_printf(text, "positions: line\nevent: ns : %s time in nanoseconds\n",
                   export->profile->clock == CLOCK_CPU ? "CPU" : "Wall");
+    buffer_add_text(text, export->measure.is_running
+                              ? "event: cpu_ns : Running time in nanoseconds\n"
+                                "event: blocked_ns : Blocked time in nanoseconds\n"
+                                "event: preempted_ns : Preempted time in nanoseconds\n"
+                                "events: cpu_ns ns blocked_ns preempted_ns\n\n"
+                              : "events: ns\n\n");
     buffer_add_text(text, "fl=(1) ???\n");
 }
 
@@ -146,20 +163,21 @@ void export_callgrind(struct export *export) {
     struct writer writer = {
         .export = export,
         .labels = labels_of(profile, (struct label_rules){.mark_estimates = true}),
-        .graph = mem_zeroed(1, sizeof(struct profile)),
-        .self_ns = mem_zeroed(profile->functions.count, sizeof(double)),
+        .pairs = call_pairs_of(profile, NULL, false),
+        .selves = mem_zeroed(profile->functions.count, sizeof(struct cost)),
         .functions_named = mem_zeroed(profile->functions.count + 1, sizeof(bool)),
         .objects_named = mem_zeroed(profile->modules.count + 1, sizeof(bool)),
     };
-    add_times(&writer);
-    if (!export->focused)
-        add_counts(&writer);
+    ARRAY_EACH (node, profile->nodes) {
+        writer.selves[node->function].ns += node->self_ns;
+        parts_add(&writer.selves[node->function].parts, node->parts);
+    }
+    count_calls(&writer);
     add_header(export);
     add_functions(&writer);
     labels_free(writer.labels, profile);
-    profile_free(writer.graph);
-    mem_free(writer.graph);
-    mem_free(writer.self_ns);
+    call_pairs_free(&writer.pairs);
+    mem_free(writer.selves);
     mem_free(writer.functions_named);
     mem_free(writer.objects_named);
 }

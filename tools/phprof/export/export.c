@@ -1,11 +1,13 @@
 #include "tools/phprof/export/export.h"
 
+#include "collector/analysis/outside.h"
 #include "collector/report/remarks.h"
 #include "lib/text/style.h"
 #include "tools/phprof/common/input.h"
 #include "tools/phprof/common/output.h"
 #include "tools/phprof/export/stacks.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -14,6 +16,9 @@ static const char help[] =
     "Writes the newest run, or the runs, files and running processes named, for another tool.\n"
     "\n"
     "      --format FORMAT     see below\n"
+    "      --weight TIME       of folded stacks: cpu (the default where it is known),\n"
+    "                          wall, blocked or preempted\n"
+    "      --all-paths         in folded stacks of any size, keep every path apart\n"
     "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
     "Formats:\n"
     "  pprof        go tool pprof, Pyroscope, speedscope\n"
@@ -47,6 +52,17 @@ void export_add_number(struct export *export, const char *prefix, uint64_t numbe
     buffer_add_text(&export->text, show_decimal((double)number, 0).text);
 }
 
+uint64_t *export_pathless_calls(const struct export *export) {
+    const struct profile *profile = export->profile;
+    uint64_t *calls = mem_zeroed(profile->functions.count, sizeof *calls);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        if (profile->functions.items[i].counted_calls && export->chosen[i])
+            calls[i] = profile->functions.items[i].calls;
+    ARRAY_EACH (node, profile->nodes)
+        calls[node->function] -= MIN(calls[node->function], node->calls);
+    return calls;
+}
+
 static const struct export_format *choose_format(const char *name) {
     const char *names[COUNT_OF(formats)];
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -77,20 +93,42 @@ static void prepare(struct export *export, enum content content) {
     if (content == CONTENT_TREE && !profile->nodes.count && profile->functions.count)
         warn_user("the export is empty: timers and phases are in no call tree; "
                   "openmetrics has them");
+    export->measure = measure_of(profile);
+    if (export->weight == BY_SHARE)
+        export->weight = export->measure.self;
+    else if (export->weight != FIGURE_SELF && !export->measure.is_running)
+        fail("--weight: the profile does not tell running from waiting");
     gather_caveats(export, content);
-    if (content == CONTENT_TREE && export->focused)
-        focus_stacks(export->profile, export->chosen);
 }
 
-static const struct export_format *parse(int argc, char **argv, struct input *input) {
-    enum { OPTION_FORMAT = OPTION_OWN };
-    static const struct option options[] = {
-        {"format", required_argument, NULL, OPTION_FORMAT}, INPUT_OPTIONS, {0}};
+static enum figure choose_weight(const char *name) {
+    static const char *const names[] = {"cpu", "wall", "blocked", "preempted"};
+    static const enum figure weights[] = {FIGURE_SELF_CPU, FIGURE_SELF, FIGURE_BLOCKED,
+                                          FIGURE_PREEMPTED};
+    return weights[option_choice("--weight", name, names, COUNT_OF(names))];
+}
+
+static const struct export_format *parse(int argc, char **argv, struct input *input,
+                                         struct export *export) {
+    enum { OPTION_FORMAT = OPTION_OWN, OPTION_WEIGHT, OPTION_ALL_PATHS };
+    static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
+                                            {"weight", required_argument, NULL, OPTION_WEIGHT},
+                                            {"all-paths", no_argument, NULL, OPTION_ALL_PATHS},
+                                            INPUT_OPTIONS,
+                                            {0}};
     const struct export_format *format = NULL;
-    while (input_next_option(input, argc, argv, options) == OPTION_FORMAT)
-        format = choose_format(optarg);
+    for (int option; (option = input_next_option(input, argc, argv, options)) != -1;) {
+        if (option == OPTION_FORMAT)
+            format = choose_format(optarg);
+        else if (option == OPTION_WEIGHT)
+            export->weight = choose_weight(optarg);
+        else if (option == OPTION_ALL_PATHS)
+            export->all_paths = true;
+    }
     if (!format)
         fail("--format is missing: pprof, callgrind, folded, trace or openmetrics");
+    if (export->weight != BY_SHARE && format->write != export_folded)
+        fail("--weight is only for folded stacks, which have room for one time");
     if (format->binary && names_stdout(input->output) && isatty(STDOUT_FILENO))
         fail("%s is a binary format: name a file with -o", format->name);
     input_operands(input, argc, argv);
@@ -99,12 +137,18 @@ static const struct export_format *parse(int argc, char **argv, struct input *in
 
 static int run(int argc, char **argv) {
     struct input input = {0};
-    const struct export_format *format = parse(argc, argv, &input);
     struct profile profile = {0};
+    struct export export = {.profile = &profile, .weight = BY_SHARE};
+    const struct export_format *format = parse(argc, argv, &input, &export);
     input_load(&input, &profile);
-    bool *chosen = input_chosen(&input, &profile);
-    struct export export = {.profile = &profile, .chosen = chosen, .focused = input.function};
     prepare(&export, format->content);
+    if (format->content == CONTENT_TREE && !input.function)
+        outside_add(&profile, OUTSIDE_IN_GRAPHS);
+    bool *chosen = input_chosen(&input, &profile);
+    export.chosen = chosen;
+    export.focused = input.function;
+    if (format->content == CONTENT_TREE && export.focused)
+        focus_stacks(&profile, chosen);
 
     export.output = output_open(input.output);
     format->write(&export);

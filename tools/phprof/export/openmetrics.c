@@ -96,6 +96,8 @@ static void add_summaries(struct writer *writer) {
     add_family(writer->export, "phprof_call_seconds", "summary", "Duration of finished calls.");
     for (size_t i = 0; i < profile->functions.count; i++) {
         const struct durations *durations = &profile->functions.items[i].durations;
+        if (!function_is_timed(&profile->functions.items[i]))
+            continue;
         for (size_t q = 0; q < COUNT_OF(quantiles); q++)
             add_sample(writer, "phprof_call_seconds", i, quantiles[q].label,
                        durations_percentile(durations, quantiles[q].fraction) / 1e9);
@@ -120,6 +122,15 @@ static void add_gauge(struct writer *writer, enum figure figure) {
     }
 }
 
+static void add_run_time(struct export *export, const char *labels, const char *name,
+                         const char *help, double ns) {
+    if (isnan(ns))
+        return;
+    add_family(export, name, "gauge", help);
+    buffer_printf(&export->text, "%s%s} %s\n", name, labels,
+                  show_decimal(ns / 1e9, NANOSECOND_PLACES).text);
+}
+
 void export_openmetrics(struct export *export) {
     struct profile *profile = export->profile;
     size_t count = profile->functions.count;
@@ -140,6 +151,11 @@ void export_openmetrics(struct export *export) {
     EACH_FIGURE (figure)
         if (figures[figure].metric)
             add_gauge(&writer, figure);
+    add_run_time(export, program.bytes, "phprof_run_cpu_seconds", "CPU time of all processes.",
+                 profile_cpu_ns(profile));
+    add_run_time(export, program.bytes, "phprof_outside_cpu_seconds",
+                 "The part of it that is in no function.",
+                 export->measure.is_running ? profile_outside_cpu_ns(profile) : NAN);
     add_family(export, "phprof_complete", "gauge",
                "0 if a process was killed, still runs or lost figures.");
     buffer_printf(&export->text, "phprof_complete%s} %d\n# EOF\n", program.bytes,

@@ -12,6 +12,7 @@
 #include <zlib.h>
 
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, CHUNK_BYTES = 64 << 10 };
+enum { VALUES_WITHOUT_PARTS = 2, MOST_VALUES = 5 };
 enum { MAPPING_BITS = 40 }; /* modules get made-up addresses, well apart */
 
 struct writer {
@@ -19,6 +20,7 @@ struct writer {
     struct buffer packed; /* not yet compressed */
     z_stream gzip;
     int64_t string_count;
+    size_t value_count;
 };
 
 static void compress_packed(struct writer *writer, int flush) {
@@ -72,6 +74,13 @@ static void add_header(struct writer *writer) {
     add_sample_type(writer, "calls", "count");
     int64_t time =
         add_sample_type(writer, profile->clock == CLOCK_CPU ? "cpu" : "wall", "nanoseconds");
+    writer->value_count = VALUES_WITHOUT_PARTS;
+    if (writer->export->measure.is_running && profile->clock != CLOCK_CPU) {
+        time = add_sample_type(writer, "cpu", "nanoseconds");
+        add_sample_type(writer, "blocked", "nanoseconds");
+        add_sample_type(writer, "preempted", "nanoseconds");
+        writer->value_count = MOST_VALUES;
+    }
     ADD_PART(writer, .time_nanos = first ? first->started_unix_ns : 0,
              .duration_nanos = (int64_t)whole_ns(profile_wall_ns(profile)),
              .default_sample_type_string = time);
@@ -127,9 +136,13 @@ static void add_function(struct writer *writer, uint32_t index, const char *labe
              .location = (Pprof__Location *[]){&location});
 }
 
-static void add_sample(const struct stack *stack, void *writer) {
-    uint64_t values[] = {stack->node->calls, whole_ns(stack->node->self_ns)};
-    if (!values[0] && !values[1])
+static void add_sample(const struct stack *stack, void *context) {
+    struct writer *writer = context;
+    const struct node *node = stack->node;
+    uint64_t values[MOST_VALUES] = {node->calls, whole_ns(node->self_ns),
+                                    whole_ns(node->parts.cpu_ns), whole_ns(node->parts.blocked_ns),
+                                    whole_ns(node->parts.preempted_ns)};
+    if (!values[0] && !values[1] && !values[2])
         return;
     uint32_t locations[MOST_FRAMES];
     for (size_t i = 0; i < stack->depth; i++)
@@ -137,9 +150,22 @@ static void add_sample(const struct stack *stack, void *writer) {
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_location_id = stack->depth;
     sample.location_id = locations;
-    sample.n_value = COUNT_OF(values);
+    sample.n_value = writer->value_count;
     sample.value = values;
     ADD_PART(writer, .n_sample = 1, .sample = (Pprof__Sample *[]){&sample});
+}
+
+/* They get a stack of one frame, so that each function's own count is exact. */
+static void add_pathless_calls(struct writer *writer) {
+    uint64_t *calls = export_pathless_calls(writer->export);
+    struct node node = {0};
+    struct stack stack = {.node = &node, .depth = 1};
+    for (uint32_t i = 0; i < writer->export->profile->functions.count; i++) {
+        node.calls = calls[i];
+        stack.functions[0] = i;
+        add_sample(&stack, writer);
+    }
+    mem_free(calls);
 }
 
 void export_pprof(struct export *export) {
@@ -153,7 +179,8 @@ void export_pprof(struct export *export) {
     for (uint32_t i = 0; i < export->profile->functions.count; i++)
         add_function(&writer, i, labels[i].text.bytes);
     labels_free(labels, export->profile);
-    walk_stacks(export->profile, add_sample, &writer);
+    walk_stacks(export->profile, NULL, add_sample, &writer);
+    add_pathless_calls(&writer);
     compress_packed(&writer, Z_FINISH);
     deflateEnd(&writer.gzip);
     buffer_free(&writer.packed);

@@ -23,9 +23,9 @@ static void visit_node(void *context, uint32_t node, size_t depth, bool is_last)
     walk->visit(&walk->stack, walk->context);
 }
 
-void walk_stacks(const struct profile *profile, void (*visit)(const struct stack *, void *),
+void walk_stacks(const struct profile *profile, const bool *shown, void (*visit)(const struct stack *, void *),
                  void *context) {
-    struct call_tree tree = call_tree_of(profile, NULL);
+    struct call_tree tree = call_tree_of(profile, shown);
     struct walk walk = {.nodes = profile->nodes.items, .visit = visit, .context = context};
     call_tree_walk(&tree, visit_node, &walk);
     call_tree_free(&tree);
@@ -37,8 +37,10 @@ void walk_stacks(const struct profile *profile, void (*visit)(const struct stack
 void focus_stacks(struct profile *profile, const bool *chosen) {
     enum focus *focus = profile_focus(profile, chosen);
     for (size_t i = 0; i < profile->nodes.count; i++) {
-        if (focus[i] != FOCUS_WITHIN)
+        if (focus[i] != FOCUS_WITHIN) {
             profile->nodes.items[i].self_ns = 0;
+            profile->nodes.items[i].parts = (struct self_parts){0};
+        }
         if (focus[i] == FOCUS_OUTSIDE)
             profile->nodes.items[i].calls = 0;
     }

@@ -1,9 +1,15 @@
 /* Who called whom: the call tree, the calls from each site, and the slowest calls. */
 #include "collector/analysis/call_tree.h"
 #include "collector/analysis/callers.h"
+#include "collector/analysis/heaviest.h"
 #include "collector/analysis/timeline.h"
 #include "tools/phprof/html/sections.h"
 #include "tools/phprof/views/view.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_NODES = 200000 };
 
 void page_add_sites(struct page *page, const struct profile *profile) {
     struct sheet sheet = {0};
@@ -19,7 +25,7 @@ void page_add_sites(struct page *page, const struct profile *profile) {
     sheet_finish(&sheet, page, "sites");
 }
 
-/* The page gets the nodes depth first, with the longest of siblings first. */
+/* The page gets the nodes depth first. */
 struct layout {
     struct call_tree tree;
     uint32_t *rows;  /* for each node */
@@ -37,24 +43,51 @@ static void add_node(void *context, uint32_t index, size_t depth, bool is_last) 
     sheet_index(sheet, "function", node->function);
     sheet_index(sheet, "depth", (uint32_t)depth + 1);
     sheet_number(sheet, "size", layout->sizes[index]);
-    sheet_number(sheet, "calls", (double)node->calls);
+    struct portion portion = call_tree_portion(&layout->tree, index);
+    sheet_number(sheet, "calls", portion.calls);
     sheet_number(sheet, "self", node->self_ns);
-    sheet_number(sheet, "total", layout->tree.totals[index]);
+    sheet_number(sheet, "total", layout->tree.totals[index].total_ns);
+    sheet_number(sheet, "self_cpu", node->parts.cpu_ns);
+    sheet_number(sheet, "cpu", layout->tree.totals[index].parts.cpu_ns);
     sheet_end_row(sheet);
 }
 
-/* Returns each node's row, for the caller to free. */
+/* A large tree keeps the paths with the most running or wall time. Their totals stay whole. */
+static bool *choose_nodes(const struct profile *profile) {
+    size_t count = profile->nodes.count;
+    double *weights = profile_node_weights(profile, FIGURE_SELF);
+    double *running = profile_node_weights(profile, FIGURE_SELF_CPU);
+    double timed_ns = profile_timed_ns(profile) + 1, cpu_ns = measure_of(profile).whole_ns + 1;
+    for (size_t i = 0; i < count; i++)
+        weights[i] = weights[i] / timed_ns + running[i] / cpu_ns;
+    ARRAY_EACH (function, profile->functions)
+        ARRAY_EACH (call, function->slowest)
+            for (uint32_t at = call->node; at != NONE && !isinf(weights[at]);
+                 at = profile->nodes.items[at].parent)
+                weights[at] = INFINITY;
+    size_t needed = 0;
+    for (size_t i = 0; i < count; i++)
+        needed += !!isinf(weights[i]);
+    bool *shown = memset(mem_zeroed(count, sizeof *shown), true, count * sizeof *shown);
+    keep_heaviest(profile, weights, NULL, needed + MOST_NODES, shown);
+    mem_free(weights);
+    mem_free(running);
+    return shown;
+}
+
+/* Returns each node's row, for the caller to free. Those of the slowest calls all have one. */
 static uint32_t *add_nodes(struct page *page, const struct profile *profile) {
     size_t count = profile->nodes.count;
-    struct layout layout = {.tree = call_tree_of(profile, NULL),
+    bool *shown = choose_nodes(profile);
+    struct layout layout = {.tree = call_tree_of(profile, shown),
                             .rows = mem_zeroed(count, sizeof(uint32_t)),
                             .sizes = mem_zeroed(count, sizeof(uint32_t))};
     for (size_t i = count; i--;) {
-        layout.sizes[i]++;
+        layout.sizes[i] += shown[i];
         if (profile->nodes.items[i].parent != NONE)
             layout.sizes[profile->nodes.items[i].parent] += layout.sizes[i];
     }
-    call_tree_sort(&layout.tree, FIGURE_TOTAL);
+    mem_free(shown);
     call_tree_walk(&layout.tree, add_node, &layout);
     sheet_finish(&layout.sheet, page, "nodes");
     call_tree_free(&layout.tree);
@@ -65,13 +98,13 @@ static uint32_t *add_nodes(struct page *page, const struct profile *profile) {
 static void add_calls(struct page *page, const struct profile *profile) {
     struct sheet sheet = {0};
     struct callers callers = callers_by_line(profile, page->sites, NULL, FIGURE_TOTAL);
-    for (uint32_t i = 0; i < callers.starts[profile->functions.count]; i++) {
-        const struct call *call = &callers.calls[i];
-        sheet_index(&sheet, "caller", call->caller);
-        sheet_index(&sheet, "callee", call->callee);
-        sheet_index(&sheet, "site", call->site);
-        sheet_number(&sheet, "calls", (double)call->calls);
-        sheet_number(&sheet, "total", call_total_ns(call));
+    ARRAY_EACH (caller, callers.list) {
+        sheet_index(&sheet, "caller", caller->function);
+        sheet_index(&sheet, "callee", caller->portion.function);
+        sheet_index(&sheet, "site", caller->site);
+        sheet_number(&sheet, "calls", caller->portion.calls);
+        sheet_number(&sheet, "total", caller->portion.total_ns);
+        sheet_number(&sheet, "cpu", caller->portion.cpu_ns);
         sheet_end_row(&sheet);
     }
     callers_free(&callers);
@@ -92,6 +125,8 @@ static void add_slowest(struct page *page, const struct profile *profile,
     struct sheet sheet = {0}, frames = {0};
     for (uint32_t function = 0; function < profile->functions.count; function++)
         ARRAY_EACH (call, profile->functions.items[function].slowest) {
+            if (!function_is_timed(&profile->functions.items[function]))
+                break;
             add_stack(&frames, call, (uint32_t)sheet.row_count);
             sheet_index(&sheet, "function", function);
             sheet_decimal(&sheet, "duration", call->duration_ns);

@@ -1,5 +1,7 @@
 /* Each function's figures and histogram. */
-#include "collector/analysis/selection.h"
+#include "collector/analysis/modules.h"
+#include "collector/analysis/outside.h"
+#include "collector/analysis/waits.h"
 #include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
 #include "lib/text/escape.h"
@@ -7,6 +9,7 @@
 #include "tools/phprof/html/sections.h"
 #include "tools/phprof/views/bins.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { LABEL_COLUMNS = 48 };
@@ -80,6 +83,35 @@ static void sheet_twins(struct sheet *sheet, const struct function *function) {
     buffer_free(&names);
 }
 
+static void add_waits(struct page *page, struct profile *profile) {
+    struct sheet sheet = {0};
+    struct rows waits = select_waits(profile, NULL);
+    ARRAY_EACH (row, waits.list) {
+        sheet_index(&sheet, "function", row->function);
+        sheet_end_row(&sheet);
+    }
+    mem_free(waits.list.items);
+    sheet_finish(&sheet, page, "waits");
+}
+
+static void add_modules(struct page *page, const struct profile *profile, const bool *listed) {
+    struct sheet sheet = {0};
+    struct measure measure = measure_of(profile);
+    struct modules modules = modules_of(profile, &measure, &(struct selection){listed, BY_SHARE, 0});
+    ARRAY_EACH (module, modules.list) {
+        sheet_text(&sheet, "name", module->name);
+        sheet_index(&sheet, "busiest", module->busiest);
+        sheet_number(&sheet, "calls", module->calls);
+        sheet_number(&sheet, "self", module->self_ns);
+        sheet_number(&sheet, "self_cpu", module->self_cpu_ns);
+        sheet_number(&sheet, "kernel", module->kernel_ns);
+        sheet_number(&sheet, "blocked", module->blocked_ns);
+        sheet_end_row(&sheet);
+    }
+    mem_free(modules.list.items);
+    sheet_finish(&sheet, page, "modules");
+}
+
 void page_add_functions(struct page *page, struct profile *profile, const bool *listed) {
     struct sheet sheet = {0}, bins = {0};
     struct probe_cost *costs = probe_costs(profile);
@@ -87,16 +119,21 @@ void page_add_functions(struct page *page, struct profile *profile, const bool *
         const struct function *function = &profile->functions.items[i];
         sheet_function_name(&sheet, profile_function_name(profile, i));
         sheet_text(&sheet, "module", profile_module_name(profile, function->module));
-        sheet_text(&sheet, "kind", kind_names[function->kind]);
+        sheet_text(&sheet, "kind", function_is_outside(function) ? "" : kind_names[function->kind]);
         sheet_twins(&sheet, function);
         sheet_figures(&sheet, function);
-        sheet_number(&sheet, "self_probe", costs[i].self_ns);
-        sheet_number(&sheet, "total_probe", costs[i].total_ns);
+        bool is_timed = function_is_timed(function);
+        sheet_number(&sheet, "timed", is_timed);
+        sheet_number(&sheet, "self_probe", is_timed ? costs[i].self_ns : NAN);
+        sheet_number(&sheet, "total_probe", is_timed ? costs[i].total_ns : NAN);
         sheet_number(&sheet, "listed", listed[i]);
         sheet_end_row(&sheet);
-        add_bins(&bins, &function->durations, i);
+        if (is_timed)
+            add_bins(&bins, &function->durations, i);
     }
     mem_free(costs);
     sheet_finish(&sheet, page, "functions");
     sheet_finish(&bins, page, "bins");
+    add_waits(page, profile);
+    add_modules(page, profile, listed);
 }

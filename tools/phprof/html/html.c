@@ -1,5 +1,6 @@
 /* phprof html: a profile as one self-contained page. */
 #include "collector/analysis/combine.h"
+#include "collector/analysis/outside.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/input.h"
@@ -53,13 +54,15 @@ static void add_comparison(struct page *page, const char *base, struct input inp
 /* --function must match in the whole run, but need not in each phase. */
 static void add_scope(struct page *page, struct profile *profile, const struct input *input,
                       const char *phase) {
-    bool *listed = page->scope ? input_matching(input, profile) : input_chosen(input, profile);
     page_add_summary(page, profile, phase);
+    outside_add(profile, OUTSIDE_IN_GRAPHS);
+    bool *listed = page->scope ? input_matching(input, profile) : input_chosen(input, profile);
     page_add_functions(page, profile, listed);
     page_add_contexts(page, profile);
     page_add_threads(page, profile);
     page_add_processes(page, profile);
     page_add_timeline(page, profile);
+    outside_remove(profile);
     mem_free(listed);
 }
 

@@ -3,6 +3,8 @@
 #include "tools/phprof/html/sections.h"
 #include "tools/phprof/views/view.h"
 
+#include <math.h>
+
 static void add_ranks(struct page *page, const struct ranks *ranks) {
     struct sheet sheet = {0};
     ARRAY_EACH (rank, ranks->all) {
@@ -21,7 +23,7 @@ static void add_spreads(struct page *page, const struct spread *spreads, size_t 
         sheet_number(&sheet, "min", spread->min_ns);
         sheet_number(&sheet, "mean", spread->mean_ns);
         sheet_number(&sheet, "max", spread->max_ns);
-        sheet_number(&sheet, "slowest", spread->max_rank);
+        sheet_number(&sheet, "slowest", isnan(spread->max_ns) ? NAN : (double)spread->max_rank);
         sheet_end_row(&sheet);
     }
     sheet_finish(&sheet, page, "spreads");
@@ -38,6 +40,7 @@ static void add_verdict(struct page *page, const struct ranks *ranks, struct pro
 
 void page_add_processes(struct page *page, struct profile *profile) {
     struct sheet sheet = {0};
+    double *cpu_ns = processes_cpu_ns(profile);
     ARRAY_EACH (process, profile->processes) {
         sheet_text(&sheet, "program", process->program);
         sheet_text(&sheet, "host", process->host);
@@ -47,8 +50,10 @@ void page_add_processes(struct page *page, struct profile *profile) {
         sheet_number(&sheet, "parent", process->parent_pid);
         sheet_text(&sheet, "state", ending_names[process->ending]);
         sheet_number(&sheet, "wall", process->wall_ns);
+        sheet_number(&sheet, "cpu", cpu_ns[process - profile->processes.items]);
         sheet_end_row(&sheet);
     }
+    mem_free(cpu_ns);
     sheet_finish(&sheet, page, "processes");
 
     struct ranks ranks = ranks_of(profile);

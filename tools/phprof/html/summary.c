@@ -1,4 +1,6 @@
 /* The run at a glance, and the remarks that go with its figures. */
+#include "collector/analysis/measure.h"
+#include "collector/report/envelope.h"
 #include "collector/report/remarks.h"
 #include "lib/base/files.h"
 #include "tools/phprof/html/sections.h"
@@ -41,6 +43,13 @@ void page_add_summary(struct page *page, struct profile *profile, const char *ph
     sheet_number(&sheet, "complete", profile_complete(profile));
     sheet_number(&sheet, "wall", profile_wall_ns(profile));
     sheet_number(&sheet, "timed", profile_timed_ns(profile));
+    struct measure measure = measure_of(profile);
+    sheet_number(&sheet, "is_running", measure.is_running);
+    sheet_number(&sheet, "whole", measure.whole_ns);
+    sheet_text(&sheet, "basis", report_basis(profile));
+    sheet_number(&sheet, "cpu", profile_cpu_ns(profile));
+    sheet_number(&sheet, "preempted", profile_preempted_ns(profile));
+    sheet_number(&sheet, "functions", (double)profile->functions.count);
     sheet_number(&sheet, "processes", (double)profile_process_count(profile));
     sheet_number(&sheet, "threads", (double)profile_thread_count(profile));
     sheet_number(&sheet, "events", (double)profile->events.count);

@@ -1,6 +1,8 @@
 #include "tools/phprof/top/screen.h"
 
 #include "collector/analysis/interval.h"
+#include "collector/analysis/outside.h"
+#include "collector/report/envelope.h"
 #include "lib/text/escape.h"
 #include "lib/text/table.h"
 
@@ -23,12 +25,12 @@ static const struct column own_columns[COLUMN_TOTAL] = {
     [NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
-/* Self time comes first, as the share does. The other columns follow from left to right. */
+/* The share comes first. The other columns follow from left to right. */
 void screen_step_sort(struct screen *screen, int step) {
-    enum figure sorts[BY_NAME + 1] = {FIGURE_SELF};
+    enum figure sorts[BY_NAME + 1] = {BY_SHARE};
     size_t at = 0, count = 1;
     EACH_FIGURE (figure)
-        if (figures[figure].in_top && figure != FIGURE_SELF)
+        if (figures[figure].in_top && figure != FIGURE_SELF_CPU)
             sorts[count++] = figure;
     sorts[count++] = BY_NAME;
     while (at + 1 < count && sorts[at] != screen->sort)
@@ -86,14 +88,18 @@ static bool has_been_reset(const struct profile *profile) {
 }
 
 static void draw_status(const struct screen *screen, const struct watch *watch,
-                        const struct style *style, bool cumulative) {
+                        const struct style *style, bool cumulative, const struct measure *measure) {
     struct buffer text = {0};
     if (cumulative)
         buffer_add_text(&text,
                         has_been_reset(&watch->snapshot) ? "Since the reset" : "Since the start");
     else
         buffer_printf(&text, "Last %s", show_time(style, watch->interval_s * 1e9).text);
-    buffer_printf(&text, ", by %s", sort_name(screen->sort));
+    buffer_printf(&text, ", by %s", sort_name(measure_sort(measure, screen->sort)));
+    if (measure->is_running)
+        buffer_printf(&text, ", shares of %s of CPU time", show_time(style, measure->whole_ns).text);
+    else
+        buffer_printf(&text, ", shares of %s", report_basis(&watch->snapshot));
     if (screen->filter.size)
         buffer_printf(&text, ", matching '%s'", screen->filter.bytes);
     if (profile_is_estimated(&watch->snapshot))
@@ -103,44 +109,46 @@ static void draw_status(const struct screen *screen, const struct watch *watch,
     show_line(STATUS_LINE, A_NORMAL, &text);
 }
 
-static struct rows choose_rows(const struct screen *screen, struct profile *profile) {
+static struct rows choose_rows(const struct screen *screen, struct profile *profile, enum figure sort) {
     const char *filter = buffer_text(&screen->filter);
     bool *chosen = mem_zeroed(profile->functions.count, sizeof *chosen);
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
-        chosen[i] = function->calls || function->total_ns > 0;
+        chosen[i] = function->calls || function->total_ns > 0 || function->cpu_ns > 0;
         if (chosen[i] && *filter) {
             const char *name = profile_function_name(profile, i);
             chosen[i] = strcasestr(name, filter) || !fnmatch(filter, name, FNM_CASEFOLD);
         }
     }
-    struct rows rows = select_functions(profile, &(struct selection){chosen, screen->sort, 0});
+    struct rows rows = select_functions(profile, &(struct selection){chosen, sort, 0});
     mem_free(chosen);
     return rows;
 }
 
 static void add_row(struct table *table, struct profile *profile, uint32_t index, double seconds,
-                    double timed_ns) {
+                    const struct measure *measure) {
     const struct function *function = &profile->functions.items[index];
     struct cell cells[COLUMN_TOTAL] = {0};
     EACH_FIGURE (figure) {
         cells[FIGURES + figure] = figure_cell(function, figure);
         cells[FIGURES + figure].number = function_own_figure(function, figure);
     }
-    cells[SHARE] = cells[FIGURES + FIGURE_SELF];
-    cells[SHARE].number /= timed_ns;
+    cells[SHARE] = cells[FIGURES + measure->self];
+    cells[SHARE].number /= measure->whole_ns;
     cells[BAR] = cells[SHARE];
-    cells[RATE].number = seconds > 0 ? function->calls / seconds : NAN;
+    cells[RATE].number = seconds > 0 ? cells[FIGURES + FIGURE_CALLS].number / seconds : NAN;
     cells[MODULE].text = profile_module_name(profile, function->module);
     cells[NAME].text = profile_function_name(profile, index);
     table_add_row(table, cells);
 }
 
-static void choose_columns(struct column *columns, const struct screen *screen, bool cumulative) {
+static void choose_columns(struct column *columns, enum figure sort, const struct measure *measure,
+                           bool cumulative) {
     memcpy(columns, own_columns, sizeof own_columns);
     EACH_FIGURE (figure) {
-        int spare =
-            figure == screen->sort && figure != FIGURE_SELF ? ALWAYS : figures[figure].in_top;
+        int spare = figure == sort && figure != measure->self ? ALWAYS : figures[figure].in_top;
+        if (figure == FIGURE_SELF && measure->is_running && sort != FIGURE_SELF)
+            continue;
         if (spare && (cumulative || figure != FIGURE_CALLS)) {
             columns[FIGURES + figure] = figure_column(figure);
             columns[FIGURES + figure].spare = spare == ALWAYS ? 0 : spare;
@@ -148,22 +156,34 @@ static void choose_columns(struct column *columns, const struct screen *screen, 
     }
 }
 
+/* The kind of measure is the whole run's, so that it does not change in an idle interval. */
+static struct measure measure_shown(const struct watch *watch, const struct profile *shown) {
+    struct measure measure = measure_of(&watch->snapshot);
+    if (!measure.is_running)
+        return wall_measure_of(shown);
+    measure.whole_ns = fmax(profile_cpu_ns(shown), 0);
+    return measure;
+}
+
 static void draw_rows(struct screen *screen, struct watch *watch, const struct style *style,
-                      bool cumulative) {
+                      bool cumulative, const struct measure *measure) {
     struct profile *profile = cumulative ? &watch->snapshot : &watch->interval;
     double seconds =
         cumulative ? recorded_ns_between(&(struct profile){0}, profile) / 1e9 : watch->recorded_s;
-    double timed_ns = profile_timed_ns(profile);
-    struct rows rows = choose_rows(screen, profile);
+    enum figure sort = measure_sort(measure, screen->sort);
+    if (measure->is_running && !screen->filter.size && profile->functions.count)
+        outside_add(profile, OUTSIDE_IN_GRAPHS);
+    struct rows rows = choose_rows(screen, profile, sort);
     long count = (long)rows.list.count;
     screen->first_row = MAX(0, MIN(screen->first_row, count - screen_page_rows()));
     struct column columns[COLUMN_TOTAL];
-    choose_columns(columns, screen, cumulative);
+    choose_columns(columns, sort, measure, cumulative);
     struct buffer text = {0};
     struct table table = table_begin(&text, style, columns, COLUMN_TOTAL);
     for (long i = screen->first_row; i < count && i < screen->first_row + screen_page_rows(); i++)
-        add_row(&table, profile, rows.list.items[i].function, seconds, timed_ns);
+        add_row(&table, profile, rows.list.items[i].function, seconds, measure);
     table_end(&table);
+    outside_remove(profile);
     if (!count)
         buffer_add_text(&text, screen->filter.size ? "No function matches.\n" : "No calls.\n");
     int line = HEADER_LINE;
@@ -187,10 +207,11 @@ static void draw_keys(const struct screen *screen) {
 void screen_draw(struct screen *screen, struct watch *watch) {
     struct style style = {.width = COLS, .unicode = MB_CUR_MAX > 1};
     bool cumulative = screen->cumulative || !watch->interval_s;
+    struct measure measure = measure_shown(watch, cumulative ? &watch->snapshot : &watch->interval);
     draw_title(screen, watch, &style);
-    draw_status(screen, watch, &style, cumulative);
+    draw_status(screen, watch, &style, cumulative, &measure);
     put_line(HEADER_LINE - 1, A_NORMAL, "", 0);
-    draw_rows(screen, watch, &style, cumulative);
+    draw_rows(screen, watch, &style, cumulative, &measure);
     draw_keys(screen);
     refresh();
 }

@@ -12,7 +12,7 @@ static const char help[] =
     "A process stands for its whole run. The default is the newest run in phprof.out.\n"
     "\n"
     "  -d, --delay SECONDS     between updates (default 1)\n"
-    "  -s, --sort KEY          self (default), calls, total, mean, p50, p90, p99, max or name\n"
+    "  -s, --sort KEY          as for report; the default is the share\n"
     "      --filter TEXT       only names that contain this, or match it as a glob\n"
     "      --all-processes     also the wrappers (shells, make) around an instrumented program\n"
     "\n"
@@ -75,7 +75,7 @@ static void follow(struct watch *watch, struct screen *screen, double delay_s) {
 
 static int run(int argc, char **argv) {
     struct input input = {0};
-    struct screen screen = {.sort = FIGURE_SELF};
+    struct screen screen = {.sort = BY_SHARE};
     double delay_s = parse(argc, argv, &input, &screen);
     char *path = input_newest_run(input.paths[0]);
     struct watch watch = {.path = path, .options.all_processes = input.all_processes};

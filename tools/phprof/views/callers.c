@@ -14,7 +14,8 @@ enum {
     SITE,
     SHOWN_SITE,
     SHOWN_NAME,
-    COLUMNS
+    RUNNING,
+    COLUMNS = RUNNING + RUNNING_COLUMN_COUNT
 };
 
 /* How many callers of each function text shows with --top and without --function. */
@@ -27,12 +28,14 @@ struct listing {
     struct buffer address, place;
 };
 
-static const struct site *site_of(const struct profile *profile, const struct call *call) {
+static const struct site *site_of(const struct profile *profile, const struct caller *call) {
     static const struct site unknown = {.module = NONE, .function = "", .file = ""};
     return call->site == NONE ? &unknown : &profile->sites.items[call->site];
 }
 
-static void add_caller(struct listing *listing, const struct call *call, double all_ns, bool last) {
+/* `all` is the sum over the function's callers. */
+static void add_caller(struct listing *listing, const struct caller *call,
+                       const struct portion *all, bool last) {
     struct view *view = listing->view;
     struct profile *profile = view->profile;
     const struct site *site = site_of(profile, call);
@@ -42,7 +45,8 @@ static void add_caller(struct listing *listing, const struct call *call, double 
         spell_site(&listing->place, profile, site);
     else if (call->site != NONE)
         profile_spell_address(&listing->address, profile, site->module, site->offset);
-    const char *timed = call->caller == NONE ? NULL : profile_function_name(profile, call->caller);
+    const char *timed =
+        call->function == NONE ? NULL : profile_function_name(profile, call->function);
     const char *caller = *site->function ? site->function : timed;
     struct cell cells[COLUMNS] = {
         [CALLER].text = caller,
@@ -54,15 +58,10 @@ static void add_caller(struct listing *listing, const struct call *call, double 
         [SHOWN_NAME] = {.text = caller ? caller : "(no name)",
                         .indent = branch_line(&view->style, last)},
     };
-    double total_ns = call_total_ns(call);
-    subtotal_cells(cells, profile,
-                   &(struct subtotal){call->callee, call->calls, total_ns, .self_ns = NAN},
-                   total_ns / all_ns);
-    cells[SUBTOTAL_MEAN].number =
-        subtotal_figure(profile,
-                        &(struct subtotal){call->callee, call->calls,
-                                           call->total_ns + call->nested_ns, .self_ns = NAN},
-                        FIGURE_MEAN);
+    struct shares shares = {call->portion.total_ns / all->total_ns,
+                            call->portion.cpu_ns / all->cpu_ns,
+                            listing->callers.by_cpu[all->function]};
+    subtotal_cells(cells, RUNNING, profile, &call->portion, shares);
     table_add_row(&listing->table, cells);
 }
 
@@ -74,27 +73,46 @@ static void add_omitted(struct listing *listing, size_t count) {
     buffer_free(&text);
 }
 
+static void add_title(struct listing *listing, const struct portion *all) {
+    struct view *view = listing->view;
+    const struct function *function = &view->profile->functions.items[all->function];
+    struct portion whole = portion_unknown(all->function);
+    whole.calls = function_figure(function, FIGURE_CALLS);
+    whole.total_ns = function_figure(function, FIGURE_TOTAL);
+    whole.cpu_ns = function_figure(function, FIGURE_CPU);
+    whole.mean_ns = function_figure(function, FIGURE_MEAN);
+    whole.blocked_ns = function_figure(function, FIGURE_BLOCKED);
+    whole.preempted_ns = function_figure(function, FIGURE_PREEMPTED);
+    struct cell cells[COLUMNS] = {0};
+    subtotal_cells(cells, RUNNING, view->profile, &whole, (struct shares){NAN, NAN, false});
+    cells[SHOWN_NAME] = (struct cell){.text = cells[SUBTOTAL_NAME].text, .tone = TONE_STRONG};
+    if (view->measure.is_running && !listing->callers.by_cpu[all->function] && all->total_ns > 0)
+        cells[SHOWN_SITE] = (struct cell){.text = "by wall time", .tone = TONE_FAINT};
+    table_add_detail(&listing->table, "", "", "");
+    table_add_row(&listing->table, cells);
+}
+
 static void add_function(struct listing *listing, uint32_t index) {
     struct view *view = listing->view;
-    const struct call *calls = listing->callers.calls + listing->callers.starts[index];
     size_t count = listing->callers.starts[index + 1] - listing->callers.starts[index];
-    double all_ns = 0;
-    for (size_t i = 0; i < count; i++)
-        all_ns += calls[i].total_ns;
-    if (view_is_text(view) && count) {
-        const struct function *function = &view->profile->functions.items[index];
-        struct cell cells[COLUMNS] = {0};
-        subtotal_cells(
-            cells, view->profile,
-            &(struct subtotal){index, function->calls, function->total_ns, .self_ns = NAN}, NAN);
-        cells[SHOWN_NAME] = (struct cell){.text = cells[SUBTOTAL_NAME].text, .tone = TONE_STRONG};
-        table_add_detail(&listing->table, "", "", "");
-        table_add_row(&listing->table, cells);
+    if (!count)
+        return;
+    const struct caller *calls = listing->callers.list.items + listing->callers.starts[index];
+    struct portion all = portion_unknown(index);
+    bool lacks_cpu = false;
+    for (size_t i = 0; i < count; i++) {
+        add_if_known(&all.total_ns, calls[i].portion.total_ns);
+        add_if_known(&all.cpu_ns, calls[i].portion.cpu_ns);
+        lacks_cpu |= isnan(calls[i].portion.cpu_ns) && calls[i].portion.total_ns > 0;
     }
+    if (lacks_cpu)
+        all.cpu_ns = NAN;
+    if (view_is_text(view))
+        add_title(listing, &all);
     bool overview = view_is_text(view) && view->selection.top && !view->selection.chosen;
     size_t shown = overview && count > OVERVIEW_CALLERS + 1 ? OVERVIEW_CALLERS : count;
     for (size_t i = 0; i < shown; i++)
-        add_caller(listing, &calls[i], all_ns, i + 1 == shown);
+        add_caller(listing, &calls[i], &all, i + 1 == shown);
     if (shown < count)
         add_omitted(listing, count - shown);
     output_drain(&view->output, &view->out);
@@ -127,13 +145,18 @@ void view_callers(struct view *view) {
         [SHOWN_SITE] = {.title = "Called at", .type = COLUMN_PATH, .optional = true},
         [SHOWN_NAME] = {.title = "Function and callers", .type = COLUMN_NAME},
     };
-    subtotal_columns(columns);
+    subtotal_columns(view, columns, RUNNING);
     hide_columns(columns, SUBTOTAL_SELF, SUBTOTAL_SELF);
     hide_columns(columns, SUBTOTAL_SELF_ESTIMATED, SUBTOTAL_SELF_ESTIMATED);
-    columns[SUBTOTAL_PERCENT].spare = 2;
+    hide_columns(columns, RUNNING + RUNNING_SELF_CPU, RUNNING + RUNNING_PREEMPTED);
+    columns[SUBTOTAL_SHOWN_CPU].spare = 3;
+    columns[SUBTOTAL_SHOWN_BLOCKED].spare = 6;
+    columns[SUBTOTAL_TOTAL].spare = 0;
+    columns[SUBTOTAL_MEAN].title = "Per call";
+    columns[SUBTOTAL_SHOWN_SHARE].spare = 2;
     columns[SUBTOTAL_CALLS].spare = 0;
     struct rows functions;
-    size_t omitted = view_functions(view, true, &functions);
+    size_t omitted = view_functions(view, WANT_IN_TREE, &functions);
     struct listing listing = {.view = view,
                               .table = table_begin(&view->out, &view->style, columns, COLUMNS),
                               .callers = callers_of(view, &functions)};

@@ -100,7 +100,7 @@ static void add_table(struct view *view, const struct row *rows, size_t count) {
 
 void view_histogram(struct view *view) {
     struct rows functions;
-    size_t omitted = view_functions(view, false, &functions);
+    size_t omitted = view_functions(view, WANT_TIMED, &functions);
     if (view_is_text(view)) {
         ARRAY_EACH (row, functions.list) {
             buffer_add_text(&view->out, row == functions.list.items ? "" : "\n");
@@ -111,5 +111,6 @@ void view_histogram(struct view *view) {
         add_table(view, functions.list.items, functions.list.count);
     }
     report_omitted(&view->out, &view->style, omitted, "function", "functions");
+    view_remark_on_untimed(view);
     mem_free(functions.list.items);
 }

@@ -10,8 +10,9 @@
 /* clang-format off */
 enum {
     RANK, PID, SHOWN_FOLDED, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, STATUS, SIGNAL, THREADS,
-    START, WALL, CALLS, TIME, SHOWN_ERROR, SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST,
-    FOLDED, COLUMNS
+    START, WALL, CALLS, TIME, SHOWN_ERROR, SHOWN_BLOCKED, SHOWN_PREEMPTED, SHOWN_CPU, SHARE,
+    SHOWN_SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST, FOLDED, CPU, BLOCKED, PREEMPTED,
+    CPU_SHARE, COLUMNS
 };
 /* clang-format on */
 
@@ -32,16 +33,24 @@ static const struct column all_columns[COLUMNS] = {
     [CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT, .spare = 1},
     [TIME] = {.key = "total", .title = "Total", .type = COLUMN_TIME},
     [SHOWN_ERROR] = {.title = "Error", .type = COLUMN_PERCENT, .spare = 2, .optional = true},
-    [SHARE] = {.key = "percent", .title = "Share", .type = COLUMN_PERCENT, .spare = 2},
+    [SHOWN_BLOCKED] = {NULL, "Blocked", COLUMN_TIME, .spare = 7, .optional = true},
+    [SHOWN_PREEMPTED] = {NULL, "Preempted", COLUMN_TIME, .spare = 8, .optional = true},
+    [SHOWN_CPU] = {.title = "CPU", .type = COLUMN_TIME, .optional = true},
+    [SHARE] = {.key = "percent", .type = COLUMN_PERCENT},
+    [SHOWN_SHARE] = {.title = "Share", .type = COLUMN_PERCENT, .spare = 2},
     [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 4},
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
     [ERROR] = {.key = "total_error", .type = COLUMN_TIME},
     [TABLE_BYTES] = {.key = "table_bytes", .type = COLUMN_COUNT},
     [BUSIEST] = {.key = "busiest_function",
-                 .title = "Most self time",
+                 .title = "Busiest function",
                  .type = COLUMN_NAME,
                  .spare = 7},
     [FOLDED] = {.key = "folded", .type = COLUMN_COUNT},
+    [CPU] = {.key = "cpu", .type = COLUMN_TIME},
+    [BLOCKED] = {.key = "blocked", .type = COLUMN_TIME},
+    [PREEMPTED] = {.key = "preempted", .type = COLUMN_TIME},
+    [CPU_SHARE] = {.key = "cpu_percent", .type = COLUMN_PERCENT},
 };
 
 const char *const ending_names[] = {[ENDING_RUNNING] = "running",
@@ -55,10 +64,20 @@ struct line {
     struct usage usage;
 };
 
+/* Without --function and --phase, a process's CPU time and preemption include those outside all
+ * functions. */
+static void take_own_times(struct portion *sum, const struct process *process, double cpu_ns) {
+    if (isnan(cpu_ns))
+        return;
+    sum->self_cpu_ns = cpu_ns;
+    sum->preempted_ns = process->preempted_ns;
+}
+
 static struct line *sum_processes(const struct view *view) {
     const struct profile *profile = view->profile;
     struct line *lines = mem_zeroed(profile->processes.count, sizeof *lines);
     uint32_t *order = processes_in_order(profile);
+    double *cpu_ns = processes_cpu_ns(profile);
     struct groups groups = threads_by_process(profile);
     struct subtotal_sums sums = subtotal_sums_for(profile);
     for (size_t p = 0; p < profile->processes.count; p++) {
@@ -67,13 +86,24 @@ static struct line *sum_processes(const struct view *view) {
             subtotal_sums_add(&sums, &profile->threads.items[thread->id]);
             lines[p].threads += profile->threads.items[thread->id].threads;
         }
-        lines[p].usage = usage_of(profile, view->selection.chosen, &sums);
+        lines[p].usage = usage_of(profile, &view->measure, view->selection.chosen, &sums);
+        if (!view->selection.chosen && !profile->is_one_phase)
+            take_own_times(&lines[p].usage.sum, lines[p].process, cpu_ns[order[p]]);
         subtotal_sums_clear(&sums);
     }
     mem_free(order);
+    mem_free(cpu_ns);
     groups_free(&groups);
     subtotal_sums_free(&sums);
     return lines;
+}
+
+static double line_key(const struct portion *sum, enum figure sort) {
+    return sort == FIGURE_CALLS                            ? sum->calls
+           : sort == FIGURE_SELF_CPU || sort == FIGURE_CPU ? sum->self_cpu_ns
+           : sort == FIGURE_BLOCKED                        ? sum->blocked_ns
+           : sort == FIGURE_PREEMPTED                      ? sum->preempted_ns
+                                                           : sum->total_ns;
 }
 
 static int compare_lines(const void *first, const void *second, void *context) {
@@ -81,16 +111,15 @@ static int compare_lines(const void *first, const void *second, void *context) {
     enum figure sort = *(const enum figure *)context;
     if (sort == BY_NAME)
         return strcmp(path_name(one->process->program), path_name(other->process->program));
-    double lead = sort == FIGURE_CALLS ? one->usage.calls - other->usage.calls
-                                       : one->usage.time_ns - other->usage.time_ns;
-    return COMPARE(0, lead);
+    return larger_first(line_key(&one->usage.sum, sort), line_key(&other->usage.sum, sort));
 }
 
+/* `all` is the sum over the processes. */
 static void add_line(struct view *view, struct table *table, const struct line *line,
-                     const struct process *first, double whole_ns) {
+                     const struct process *first, const struct portion *all) {
     const struct process *process = line->process;
     const struct usage *usage = &line->usage;
-    const struct cell cells[COLUMNS] = {
+    struct cell cells[COLUMNS] = {
         [RANK].number = rank_figure(process),
         [PID].number = pid_figure(process),
         [SHOWN_FOLDED].number = process->folded ? (double)process->folded : NAN,
@@ -106,17 +135,24 @@ static void add_line(struct view *view, struct table *table, const struct line *
         [THREADS].number = (double)line->threads,
         [START].number = process_start_ns(process, first),
         [WALL].number = process->wall_ns,
-        [CALLS].number = usage->calls,
-        [TIME] = {.number = usage->time_ns, .estimated = usage->estimated},
-        [SHARE].number = usage->time_ns / whole_ns,
-        [BAR].number = usage->time_ns / whole_ns,
+        [CALLS].number = usage->sum.calls,
+        [TIME] = {.number = usage->sum.total_ns, .estimated = usage->estimated},
+        [SHARE].number = usage->sum.total_ns / all->total_ns,
+        [CPU].number = usage->sum.self_cpu_ns,
+        [BLOCKED].number = usage->sum.blocked_ns,
+        [PREEMPTED].number = usage->sum.preempted_ns,
+        [CPU_SHARE].number = usage->sum.self_cpu_ns / all->self_cpu_ns,
         [ESTIMATED].number = usage->estimated,
         [ERROR].number = usage->error_ns,
-        [SHOWN_ERROR].number = usage->error_ns / usage->time_ns,
+        [SHOWN_ERROR].number = usage->error_ns / usage->sum.total_ns,
         [TABLE_BYTES].number = (double)process->table_bytes,
         [BUSIEST].text =
             usage->busiest == NONE ? NULL : profile_function_name(view->profile, usage->busiest),
     };
+    cells[SHOWN_CPU] = cells[CPU];
+    cells[SHOWN_BLOCKED] = cells[BLOCKED];
+    cells[SHOWN_PREEMPTED] = cells[PREEMPTED];
+    cells[SHOWN_SHARE] = cells[BAR] = cells[view->measure.is_running ? CPU_SHARE : SHARE];
     table_add_row(table, cells);
 }
 
@@ -133,13 +169,17 @@ void view_processes(struct view *view) {
     memcpy(columns, all_columns, sizeof columns);
     if (!has_several_hosts(profile))
         columns[HOST].title = NULL;
+    if (view->measure.is_running && !view->selection.chosen && view->selection.sort != FIGURE_TOTAL)
+        columns[TIME].spare = columns[PARENT].spare;
     size_t count = profile->processes.count, shown = top_count(&view->selection, count);
     struct line *lines = sum_processes(view);
     if (view->sort_given || shown < count)
         mem_sort(lines, count, sizeof *lines, compare_lines, &view->selection.sort);
-    double whole_ns = 0;
-    for (size_t i = 0; i < count; i++)
-        whole_ns += lines[i].usage.time_ns;
+    struct portion all = portion_unknown(NONE);
+    for (size_t i = 0; i < count; i++) {
+        add_if_known(&all.total_ns, lines[i].usage.sum.total_ns);
+        add_if_known(&all.self_cpu_ns, lines[i].usage.sum.self_cpu_ns);
+    }
 
     size_t omitted = 0;
     for (size_t i = shown; i < count; i++)
@@ -148,7 +188,7 @@ void view_processes(struct view *view) {
     const struct process *first = profile_first_process(profile);
     struct table table = table_begin(&view->out, &view->style, columns, COLUMNS);
     for (size_t i = 0; i < shown; i++)
-        add_line(view, &table, &lines[i], first, whole_ns);
+        add_line(view, &table, &lines[i], first, &all);
     table_end(&table);
     report_omitted(&view->out, &view->style, omitted, "process", "processes");
     struct ranks ranks = ranks_of(profile);

@@ -194,7 +194,7 @@ void view_slowest(struct view *view) {
     if (view->profile->processes.count == 1)
         columns[PID].title = NULL;
     struct rows functions;
-    size_t omitted = view_functions(view, false, &functions);
+    size_t omitted = view_functions(view, WANT_TIMED, &functions);
     locate_sites(view->profile, &functions);
     struct slowest slowest = {.view = view,
                               .first = profile_first_process(view->profile),
@@ -203,6 +203,7 @@ void view_slowest(struct view *view) {
         add_function(&slowest, row->function);
     view_end_table(view, &slowest.table, "No call has a duration.");
     report_omitted(&view->out, &view->style, omitted, "function", "functions");
+    view_remark_on_untimed(view);
 
     mem_free(functions.list.items);
     mem_free(slowest.callers.items);
@@ -234,7 +235,7 @@ void slowest_add_stack(struct buffer *out, struct profile *profile, const struct
     struct view view = {
         .profile = profile, .style = *style, .selection = {.sort = FIGURE_SELF, .top = 1}};
     struct rows functions;
-    view_functions(&view, true, &functions);
+    view_functions(&view, WANT_IN_TREE | WANT_TIMED, &functions);
     locate_sites(profile, &functions);
     ARRAY_EACH (row, functions.list)
         add_stack_of(&view, out, row->function);

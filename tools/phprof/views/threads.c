@@ -4,17 +4,19 @@
 
 #include <math.h>
 
-enum { THREAD = SUBTOTAL_COLUMN_COUNT, TID, PID, RANK, POOLED, FUNCTIONS, SHOWN_NAME, COLUMNS };
+enum { THREAD = SUBTOTAL_COLUMN_COUNT, TID, PID, RANK, POOLED, FUNCTIONS, SHOWN_NAME, RUNNING };
+enum { COLUMNS = RUNNING + RUNNING_COLUMN_COUNT };
 
 /* Text has a row for each thread with its functions under it, JSON nests them, and CSV has a row
  * for each pair. */
 struct threads {
     struct view *view;
-    struct column columns[COLUMNS], nested_columns[SUBTOTAL_COLUMN_COUNT];
+    struct column columns[COLUMNS], nested_columns[COLUMNS];
     struct table table;
     struct subtotal_sums sums;
     struct rows rows; /* of the summed chosen subtotals */
-    double whole_ns;
+    double timed_ns;
+    double cpu_ns; /* of the current thread */
     size_t omitted;
     struct buffer text;
 };
@@ -26,7 +28,10 @@ static void choose_rows(struct threads *threads, const struct thread *thread) {
     threads->rows.list.count = 0;
     for (uint32_t i = 0; i < threads->sums.subtotals.count; i++) {
         const struct subtotal *subtotal = &threads->sums.subtotals.items[i];
-        double key = subtotal_key(view->profile, subtotal, view->selection.sort);
+        struct portion portion = portion_of(view->profile, subtotal);
+        enum figure sort = view->selection.sort;
+        /* A thread has running time only without callees. */
+        double key = portion_key(view->profile, &portion, sort == FIGURE_CPU ? FIGURE_SELF_CPU : sort);
         if (is_chosen(&view->selection, subtotal->function))
             ARRAY_PUSH(threads->rows.list, (struct row){i, subtotal->function, key});
     }
@@ -42,8 +47,12 @@ static void add_functions(struct threads *threads, struct table *table, struct c
         const struct subtotal *subtotal = &threads->sums.subtotals.items[row->id];
         bool nests = kind_is_in_tree(view->profile->functions.items[subtotal->function].kind);
         bool last = row + 1 == threads->rows.list.items + threads->rows.list.count;
-        subtotal_cells(cells, view->profile, subtotal,
-                       nests ? subtotal->self_ns / threads->whole_ns : NAN);
+        struct portion portion = portion_of(view->profile, subtotal);
+        struct shares shares = {nests ? portion.self_ns / threads->timed_ns : NAN,
+                                measure_cpu_share(&view->measure, portion.self_cpu_ns),
+                                view->measure.is_running};
+        subtotal_cells(cells, RUNNING, view->profile, &portion, shares);
+        cells[RUNNING + RUNNING_CPU].number = threads->cpu_ns;
         cells[SHOWN_NAME] = (struct cell){.text = cells[SUBTOTAL_NAME].text,
                                           .indent = branch_line(&view->style, last)};
         table_add_row(table, cells);
@@ -51,16 +60,19 @@ static void add_functions(struct threads *threads, struct table *table, struct c
 }
 
 static void fill_sums(struct threads *threads, struct cell *cells) {
+    struct view *view = threads->view;
     struct usage usage =
-        usage_of(threads->view->profile, threads->view->selection.chosen, &threads->sums);
-    cells[SUBTOTAL_CALLS].number = usage.calls;
-    cells[SUBTOTAL_TOTAL] = (struct cell){.number = usage.time_ns, .estimated = usage.estimated};
-    cells[SUBTOTAL_PERCENT] = cells[SUBTOTAL_BAR] = cells[SUBTOTAL_TOTAL];
-    cells[SUBTOTAL_PERCENT].number = cells[SUBTOTAL_BAR].number = usage.time_ns / threads->whole_ns;
+        usage_of(view->profile, &view->measure, view->selection.chosen, &threads->sums);
+    usage.sum.cpu_ns = view->selection.chosen ? usage.sum.self_cpu_ns : threads->cpu_ns;
+    struct shares shares = {usage.sum.total_ns / threads->timed_ns,
+                            measure_cpu_share(&view->measure, usage.sum.cpu_ns),
+                            view->measure.is_running};
+    subtotal_cells(cells, RUNNING, view->profile, &usage.sum, shares);
+    cells[SUBTOTAL_SHOWN_SHARE].estimated = cells[SUBTOTAL_TOTAL].estimated = usage.estimated;
     cells[SUBTOTAL_ESTIMATED].number = usage.estimated;
     cells[SUBTOTAL_ERROR].number = usage.error_ns;
-    cells[SUBTOTAL_SHOWN_ERROR].number = usage.error_ns / usage.time_ns;
-    cells[SUBTOTAL_SELF].number = cells[SUBTOTAL_MEAN].number = NAN;
+    cells[SUBTOTAL_SHOWN_ERROR].number = usage.error_ns / usage.sum.total_ns;
+    cells[SUBTOTAL_SHOWN_SELF_CPU].number = usage.sum.cpu_ns;
 }
 
 static void add_text(struct threads *threads, struct cell *cells, const struct thread *thread,
@@ -86,7 +98,7 @@ static void add_text(struct threads *threads, struct cell *cells, const struct t
 
 static void add_json(struct threads *threads, struct cell *cells) {
     struct table nested = table_begin(&threads->text, &threads->view->style,
-                                      threads->nested_columns, SUBTOTAL_COLUMN_COUNT);
+                                      threads->nested_columns, COLUMNS);
     add_functions(threads, &nested, cells);
     table_end(&nested);
     cells[FUNCTIONS].text = buffer_text(&threads->text);
@@ -98,6 +110,7 @@ static void add_thread(struct threads *threads, const struct thread *thread) {
     struct view *view = threads->view;
     const struct process *process = &view->profile->processes.items[thread->process];
     choose_rows(threads, thread);
+    threads->cpu_ns = view->measure.is_running ? thread_cpu_ns(thread) : NAN;
     if (view->selection.chosen && !threads->rows.list.count)
         return;
     struct cell cells[COLUMNS] = {
@@ -117,6 +130,22 @@ static void add_thread(struct threads *threads, const struct thread *thread) {
     output_drain(&view->output, &view->out);
 }
 
+/* No thread is known to have it. */
+static void add_outside(struct threads *threads) {
+    struct view *view = threads->view;
+    uint32_t index = (uint32_t)view->profile->functions.count;
+    view_add_outside(view);
+    if (index == view->profile->functions.count)
+        return;
+    struct portion portion = portion_unknown(index);
+    portion.self_cpu_ns = view->profile->functions.items[index].cpu_ns;
+    struct cell cells[COLUMNS] = {0};
+    subtotal_cells(cells, RUNNING, view->profile, &portion,
+                   (struct shares){NAN, portion.self_cpu_ns / view->measure.whole_ns, true});
+    cells[SHOWN_NAME] = (struct cell){.text = cells[SUBTOTAL_NAME].text, .tone = TONE_STRONG};
+    table_add_row(&threads->table, cells);
+}
+
 void view_threads(struct view *view) {
     const struct profile *profile = view->profile;
     struct threads threads = {
@@ -129,18 +158,25 @@ void view_threads(struct view *view) {
                     [FUNCTIONS] = {.key = "functions", .type = COLUMN_JSON},
                     [SHOWN_NAME] = {.title = "Thread and functions", .type = COLUMN_NAME}},
         .sums = subtotal_sums_for(profile),
-        .whole_ns = profile_timed_ns(profile),
+        .timed_ns = profile_timed_ns(profile),
     };
-    subtotal_columns(threads.columns);
-    subtotal_columns(threads.nested_columns);
+    subtotal_columns(view, threads.columns, RUNNING);
+    subtotal_columns(view, threads.nested_columns, RUNNING);
+    hide_columns(threads.nested_columns, RUNNING + RUNNING_CPU, RUNNING + RUNNING_CPU);
+    hide_columns(threads.columns, SUBTOTAL_SHOWN_CPU, SUBTOTAL_SHOWN_CPU);
+    if (view->style.format == FORMAT_CSV)
+        threads.columns[RUNNING + RUNNING_CPU].key = "thread_cpu";
     if (view->style.format == FORMAT_JSON) {
         hide_columns(threads.columns, SUBTOTAL_NAME, SUBTOTAL_KIND);
         hide_columns(threads.columns, SUBTOTAL_SELF, SUBTOTAL_SELF);
         hide_columns(threads.columns, SUBTOTAL_SELF_ESTIMATED, SUBTOTAL_SELF_ESTIMATED);
     }
     threads.table = table_begin(&view->out, &view->style, threads.columns, COLUMNS);
+    add_outside(&threads);
     uint32_t *processes = processes_in_order(profile);
     struct groups groups = threads_by_process(profile);
+    if (view->measure.is_running)
+        sort_threads_by_cpu(&groups, profile);
     for (size_t p = 0; p < profile->processes.count; p++)
         EACH_IN_GROUP (thread, groups, processes[p])
             add_thread(&threads, &profile->threads.items[thread->id]);

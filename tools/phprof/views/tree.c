@@ -1,11 +1,13 @@
 #include "collector/analysis/call_tree.h"
+#include "collector/analysis/heaviest.h"
 #include "collector/report/envelope.h"
 #include "tools/phprof/views/subtotals.h"
 #include "tools/phprof/views/view.h"
 
 #include <math.h>
 
-enum { ID = SUBTOTAL_COLUMN_COUNT, PARENT, DEPTH, SHOWN_NAME, COLUMNS };
+enum { ID = SUBTOTAL_COLUMN_COUNT, PARENT, DEPTH, SHOWN_NAME, RUNNING };
+enum { COLUMNS = RUNNING + RUNNING_COLUMN_COUNT };
 enum { DEEPEST_INDENT = 64 };
 
 /* What a node on the path to the current row passes on to its children. */
@@ -17,36 +19,24 @@ struct level {
 struct listing {
     struct view *view;
     struct call_tree tree;
-    double whole_ns;
+    double timed_ns;
     ARRAY(struct level) path;
     struct buffer lines;
     bool tight; /* one column a level, not two */
     struct table table;
 };
 
-static int longer_first(const void *first, const void *second, void *context) {
-    const double *totals = context;
-    double one = totals[*(const uint32_t *)first], other = totals[*(const uint32_t *)second];
-    return COMPARE(other, one);
-}
-
-/* Keeps the longest nodes, and returns how many it cut. A parent is never shorter than its child,
- * and the sort is stable, so what is left is still a tree. */
+/* --top goes by running time, unless the order asks about waiting or wall time. */
 static size_t cut_to_top(const struct view *view, bool *shown) {
     if (!view->selection.top)
         return 0;
-    double *totals = profile_node_totals(view->profile);
-    ARRAY(uint32_t) nodes = {0};
-    for (uint32_t i = 0; i < view->profile->nodes.count; i++)
-        if (shown[i])
-            ARRAY_PUSH(nodes, i);
-    mem_sort(nodes.items, nodes.count, sizeof *nodes.items, longer_first, totals);
-    size_t kept = top_count(&view->selection, nodes.count);
-    for (size_t i = kept; i < nodes.count; i++)
-        shown[nodes.items[i]] = false;
-    mem_free(nodes.items);
-    mem_free(totals);
-    return nodes.count - kept;
+    enum figure sort = view->selection.sort;
+    bool is_part = sort == FIGURE_SELF || sort == FIGURE_BLOCKED || sort == FIGURE_PREEMPTED;
+    double *weights = profile_node_weights(
+        view->profile, is_part ? sort : sort == FIGURE_TOTAL ? FIGURE_SELF : view->measure.self);
+    size_t cut = keep_heaviest(view->profile, weights, NULL, view->selection.top, shown);
+    mem_free(weights);
+    return cut;
 }
 
 /* Returns how many nodes --top left out. */
@@ -71,14 +61,17 @@ static void tighten_if_deep(void *context, uint32_t node, size_t depth, bool is_
 
 static void add_row(struct listing *listing, uint32_t node, size_t depth, double parent_id) {
     struct view *view = listing->view;
-    struct subtotal subtotal = call_tree_subtotal(&listing->tree, node);
+    struct portion portion = call_tree_portion(&listing->tree, node);
     struct cell cells[COLUMNS] = {
         [ID].number = (double)listing->table.row_count,
         [PARENT].number = parent_id,
         [DEPTH].number = (double)depth,
     };
-    subtotal_cells(cells, view->profile, &subtotal, subtotal.total_ns / listing->whole_ns);
-    bool wanted = view->selection.chosen && view->selection.chosen[subtotal.function];
+    struct shares shares = {portion.total_ns / listing->timed_ns,
+                            measure_cpu_share(&view->measure, portion.cpu_ns),
+                            view->measure.is_running};
+    subtotal_cells(cells, RUNNING, view->profile, &portion, shares);
+    bool wanted = view->selection.chosen && view->selection.chosen[portion.function];
     cells[SHOWN_NAME] = (struct cell){.text = cells[SUBTOTAL_NAME].text,
                                       .indent = buffer_text(&listing->lines),
                                       .tone = wanted ? TONE_STRONG : TONE_PLAIN};
@@ -116,10 +109,11 @@ void view_tree(struct view *view) {
         [DEPTH] = {.key = "depth", .type = COLUMN_ID},
         [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
     };
-    subtotal_columns(columns);
+    subtotal_columns(view, columns, RUNNING);
     struct listing listing = {.view = view,
-                              .whole_ns = profile_timed_ns(view->profile),
+                              .timed_ns = profile_timed_ns(view->profile),
                               .table = table_begin(&view->out, &view->style, columns, COLUMNS)};
+    view_add_outside(view);
     size_t omitted = choose_nodes(view, &listing.tree);
     if (view->style.width)
         call_tree_walk(&listing.tree, tighten_if_deep, &listing);

@@ -4,20 +4,40 @@
 
 #include <math.h>
 
+void view_add_outside(struct view *view) {
+    if (view_is_text(view) && !view->selection.chosen)
+        outside_add(view->profile, OUTSIDE_IN_TEXT);
+}
+
 void view_end_table(struct view *view, struct table *table, const char *if_empty) {
     table_end(table);
     if (!table->row_count && view_is_text(view))
         style_paragraph(&view->out, &view->style, TONE_PLAIN, "%s", if_empty);
 }
 
-size_t view_functions(struct view *view, bool only_in_tree, struct rows *rows) {
+size_t view_functions(struct view *view, enum wanted wanted, struct rows *rows) {
     *rows = select_functions(view->profile, &view->selection);
     size_t kept = 0;
-    ARRAY_EACH (row, rows->list)
-        if (!only_in_tree || kind_is_in_tree(view->profile->functions.items[row->function].kind))
+    ARRAY_EACH (row, rows->list) {
+        const struct function *function = &view->profile->functions.items[row->function];
+        if ((!(wanted & WANT_IN_TREE) || kind_is_in_tree(function->kind)) &&
+            (!(wanted & WANT_TIMED) || function_is_timed(function)))
             rows->list.items[kept++] = *row;
+    }
     rows->list.count = top_count(&view->selection, kept);
     return kept - rows->list.count;
+}
+
+void view_remark_on_untimed(struct view *view) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < view->profile->functions.count; i++)
+        count += is_chosen(&view->selection, i) &&
+                 !function_is_timed(&view->profile->functions.items[i]);
+    if (count && view_is_text(view))
+        style_paragraph(&view->out, &view->style, TONE_FAINT,
+                        "Left out: %s %s not timed on every call (run with -p NAME or -s NAME)",
+                        show_count((double)count).text,
+                        plural(count, "function that was", "functions that were"));
 }
 
 const char *branch_line(const struct style *style, bool last) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/selection.h"
+#include "collector/analysis/outside.h"
 #include "lib/text/table.h"
 #include "tools/phprof/common/output.h"
 
@@ -16,6 +17,7 @@ struct view {
 };
 
 void view_tree(struct view *view);
+void view_modules(struct view *view);
 void view_callers(struct view *view);
 void view_slowest(struct view *view);
 void view_histogram(struct view *view);
@@ -32,11 +34,19 @@ static inline bool view_is_text(const struct view *view) {
     return view->style.format == FORMAT_TEXT;
 }
 
+/* In text, gives the time outside all functions a row, unless --function chose others. */
+void view_add_outside(struct view *view);
+
 /* In text, a table without rows reads `if_empty`. */
 void view_end_table(struct view *view, struct table *table, const char *if_empty);
 
-/* The chosen functions, in order and cut to --top. Returns how many were cut. */
-size_t view_functions(struct view *view, bool only_in_tree, struct rows *rows);
+enum wanted { WANT_IN_TREE = 1, WANT_TIMED = 2 };
+
+/* The chosen functions that are all that `wanted` says, in order and cut to --top. Returns how many
+ * were cut. */
+size_t view_functions(struct view *view, enum wanted wanted, struct rows *rows);
+/* In text, says how many chosen functions WANT_TIMED left out, if any. */
+void view_remark_on_untimed(struct view *view);
 
 /* What to draw before a row of a tree. */
 const char *branch_line(const struct style *style, bool last);

@@ -1,6 +1,6 @@
 // A function's callers or callees, by source line.
 
-import {countColumn, functionColumn, functionLabel, timeColumn} from "./columns.js";
+import {countColumn, functionColumn, functionLabel, timeColumn, withFigures} from "./columns.js";
 import {element} from "./dom.js";
 import {NONE} from "./sheet.js";
 import {siteLabel} from "./slowest.js";
@@ -30,19 +30,22 @@ function callLabel(profile, fn, site) {
  */
 export function callsTable(inspection, fn, role) {
     const {profile} = inspection;
-    const [others, callees, sites, calls, totals] =
-        [role, "callee", "site", "calls", "total"].map(name => profile.calls.numbers(name));
+    const [others, callees, sites, calls, totals, running] =
+        [role, "callee", "site", "calls", "total", "cpu"].map(name => profile.calls.numbers(name));
+    const rows = profile.calls.rowsWhere(role === "caller" ? "callee" : "caller", fn);
+    const byRunning = rows.every(row => !Number.isNaN(running[row]) || !(totals[row] > 0));
     return new Table({
         label: `${role}s`,
-        columns: [
+        columns: withFigures([
             {...functionColumn(profile, row => others[row]),
                 show: row => callLabel(profile, others[row], sites[row])},
             countColumn("Calls", calls),
+            timeColumn("CPU", running),
             timeColumn("Total", totals, row => profile.isEstimated(callees[row])),
-        ],
-        sortBy: "Total",
+        ], rows),
+        sortBy: byRunning ? "CPU" : "Total",
         pageSize: 5,
         whenEmpty: `No timed ${role}.`,
         choose: row => inspection.open(others[row]),
-    }, profile.calls.rowsWhere(role === "caller" ? "callee" : "caller", fn)).element;
+    }, rows).element;
 }

@@ -62,7 +62,7 @@ export function shareColumn(title, values, whole, isEstimated) {
  * @param {IsEstimated} isEstimated
  */
 export function barColumn(title, values, isEstimated) {
-    const longest = values.reduce((most, value) => Math.max(most, value), 0);
+    const longest = values.reduce((most, value) => Math.max(most, value || 0), 0);
     const column = numberColumn(title, values,
         (ns, row) => meter(ns / longest, formatTime(ns, isEstimated(row))));
     return {...column, style: "wide"};
@@ -103,6 +103,15 @@ export function spare(column) {
 }
 
 /**
+ * Without the columns in which no row has a figure.
+ * @param {Column[]} columns
+ * @param {number[]} rows
+ */
+export function withFigures(columns, rows) {
+    return columns.filter(({number}) => !number || rows.some(row => !Number.isNaN(number(row))));
+}
+
+/**
  * @param {import("./profile.js").Profile} profile
  * @param {number} fn
  */
@@ -110,7 +119,7 @@ export function functionLabel(profile, fn) {
     if (fn === NONE)
         return element("em", {}, "untimed code");
     const label = element("code", {title: profile.name(fn)}, profile.shortName(fn));
-    if (!profile.module(fn))
+    if (!profile.module(fn) && profile.kind(fn))
         label.prepend(element("small", {class: "tag"}, profile.kind(fn)));
     return label;
 }

@@ -46,13 +46,15 @@ function caveatsOf(profile, fn) {
     /** @param {string} name */
     const figure = name => profile.figure(fn, name);
     const caveats = [];
-    if (figure("timed_calls") < figure("calls")) {
+    if (profile.kind(fn) === "sampled") {
+        caveats.push("Only the sampler saw it, so its calls are not counted.");
+    } else if (figure("timed_calls") < figure("calls")) {
         const calls = formatCountOf(figure("calls"), "call");
         caveats.push(`Timed: ${formatCount(figure("timed_calls"))} of ${calls}.`);
     }
     if (profile.isEstimated(fn))
         caveats.push(`The total is an estimate, ± ${formatTime(figure("total_error"))}.`);
-    if (figure("self") > 0) {
+    if (figure("self") > 0 && !Number.isNaN(figure("self_probe"))) {
         const [self, total] =
             ["self", "total"].map(name => formatPercent(figure(`${name}_probe`) / figure(name)));
         caveats.push(`Probe cost can be ${self} of self and ${total} of total time.`);
@@ -67,14 +69,17 @@ function caveatsOf(profile, fn) {
 function sectionsOf(inspection, fn) {
     const {profile} = inspection;
     /** @type {[string, HTMLElement][]} */
-    const sections = [["Time per call", histogram(profile, fn)]];
-    // Only what is in the call tree has a self time.
-    if (!Number.isNaN(profile.figure(fn, "self"))) {
+    const sections = [];
+    const isTimed = profile.functions.numbers("timed")[fn];
+    if (isTimed)
+        sections.push(["Time per call", histogram(profile, fn)]);
+    if (!["timer", "phase", ""].includes(profile.kind(fn))) {
         sections.push(
             ["Callers", callsTable(inspection, fn, "caller")],
             ["Callees", callsTable(inspection, fn, "callee")]);
     }
-    sections.push(["Slowest calls", slowestCalls(inspection, fn)]);
+    if (isTimed)
+        sections.push(["Slowest calls", slowestCalls(inspection, fn)]);
     return sections.map(([title, body]) =>
         element("section", {"aria-label": title}, element("h3", {}, title), body));
 }

@@ -1,4 +1,4 @@
-// The flame graph: callers above their callees, each as wide as its total time.
+// The flame graph: callers above their callees, each as wide as its running or wall time.
 
 import {Chart} from "./chart.js";
 import {button, card, element, enable, onKeys} from "./dom.js";
@@ -13,7 +13,7 @@ class FlameGraph {
     constructor(inspection) {
         this.inspection = inspection;
         this.profile = inspection.profile;
-        this.tree = new CallTree(this.profile.nodes);
+        this.tree = new CallTree(this.profile.nodes, this.profile.measure);
         this.zoomed = this.tree.root;
         this.cursor = this.tree.root;
         /** @type {ReturnType<CallTree["layOut"]>} */
@@ -22,6 +22,7 @@ class FlameGraph {
         this.matched = element("span", {class: "aside", role: "status"});
         this.zoomOut = button("Zoom out", () => this.zoomTo(this.tree.parent(this.zoomed)));
         this.reset = button("Reset", () => this.zoomTo(this.tree.root));
+        this.toggle = button("Wall time", () => this.switchMeasure(), {"aria-pressed": "false"});
         this.chart = new Chart("Flame graph: arrows move, Enter zooms, Escape resets", this);
         this.listenToKeys();
         inspection.afterSearch.push(() => this.showMatches());
@@ -30,16 +31,23 @@ class FlameGraph {
         this.zoomTo(this.tree.root);
     }
 
+    switchMeasure() {
+        const {nodes, measure, clockMeasure} = this.profile;
+        this.tree = new CallTree(nodes, this.tree.measure === measure ? clockMeasure : measure);
+        this.toggle.setAttribute("aria-pressed", String(this.tree.measure !== measure));
+        this.showMatches();
+        this.zoomTo(this.tree.total(this.zoomed) > 0 ? this.zoomed : this.tree.root);
+    }
+
     listenToKeys() {
-        const {tree} = this;
         onKeys(this.chart.viewport, {
-            ArrowUp: () => this.moveTo(tree.parent(this.cursor)),
-            ArrowDown: () => this.moveTo([...tree.children(this.cursor), this.cursor][0]),
+            ArrowUp: () => this.moveTo(this.tree.parent(this.cursor)),
+            ArrowDown: () => this.moveTo([...this.tree.children(this.cursor), this.cursor][0]),
             ArrowLeft: () => this.moveToSibling(-1),
             ArrowRight: () => this.moveToSibling(1),
             Enter: () => this.zoomTo(this.cursor),
-            Backspace: () => this.zoomTo(tree.parent(this.zoomed)),
-            Escape: () => this.zoomTo(tree.root),
+            Backspace: () => this.zoomTo(this.tree.parent(this.zoomed)),
+            Escape: () => this.zoomTo(this.tree.root),
             " ": () => this.inspection.open(this.functionOf(this.cursor)),
         });
     }
@@ -102,11 +110,15 @@ class FlameGraph {
         this.zoomTo(node);
     }
 
+    isEstimated() {
+        return this.profile.hasEstimates && !this.tree.measure.isRunning;
+    }
+
     showMatches() {
         const {inspection, tree} = this;
         const time = inspection.query ? tree.timeWithin(fn => inspection.isFound(fn)) : NaN;
         this.matched.textContent = Number.isNaN(time) ? "" :
-            `${formatPercent(time / tree.rootTotal, this.profile.hasEstimates)} matches`;
+            `${formatPercent(time / tree.rootTotal, this.isEstimated())} matches`;
         this.chart.redraw();
     }
 
@@ -117,15 +129,18 @@ class FlameGraph {
     describe(node) {
         const {profile, tree} = this;
         const fn = this.functionOf(node);
+        const {measure} = tree;
+        const what = measure.isRunning ? " CPU" : "";
         if (fn === NONE)
-            return ["all", `${formatTime(tree.rootTotal, profile.hasEstimates)} in total`];
-        const estimated = profile.isEstimated(fn);
-        const self = profile.nodes.numbers("self")[node];
+            return ["all", `${formatTime(tree.rootTotal, this.isEstimated())}${what} in total`];
+        const estimated = profile.isEstimated(fn, measure.total);
+        const [self, calls] = [measure.self, "calls"]
+            .map(name => profile.nodes.numbers(name)[node]);
         return [profile.shortName(fn), [
-            `${formatTime(tree.total(node), estimated)} total`,
+            `${formatTime(tree.total(node), estimated)} total${what}`,
             formatPercent(tree.total(node) / tree.rootTotal, estimated),
-            `${formatTime(self, profile.isEstimated(fn, "self"))} self`,
-            formatCountOf(profile.nodes.numbers("calls")[node], "call"),
+            `${formatTime(self, profile.isEstimated(fn, measure.self))} self`,
+            ...Number.isNaN(calls) ? [] : [formatCountOf(calls, "call")],
         ].join(" · ")];
     }
 
@@ -167,8 +182,8 @@ class FlameGraph {
 /** @param {import("./inspection.js").Inspection} inspection */
 export function flameCard(inspection) {
     const flame = new FlameGraph(inspection);
-    const caveat = inspection.profile.hasEstimates ?
-        element("span", {class: "tag"}, "~ estimated widths") : "";
-    return card("Flame graph", [flame.matched, caveat, flame.zoomOut, flame.reset],
+    const caveat = flame.isEstimated() ? element("span", {class: "tag"}, "~ estimated widths") : "";
+    const toggle = inspection.profile.measure.isRunning ? flame.toggle : "";
+    return card("Flame graph", [flame.matched, caveat, toggle, flame.zoomOut, flame.reset],
         flame.chart.element);
 }

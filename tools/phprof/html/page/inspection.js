@@ -51,9 +51,9 @@ export class Inspection {
         return this.found[fn] === 1;
     }
 
-    /** Of those found, the one with the most self time. */
+    /** Of those found, the one with the largest share. */
     chooseBusiest() {
-        const selves = this.profile.functions.numbers("self");
+        const selves = this.profile.functions.numbers(this.profile.measure.self);
         const first = this.found.indexOf(1);
         this.choose(selves.reduce(
             (most, ns, fn) => this.isFound(fn) && ns > (selves[most] || 0) ? fn : most, first));

@@ -4,8 +4,9 @@ import {comparisonView, readSides} from "./comparison.js";
 import {detailsPanel} from "./details.js";
 import {byId, element, onKeys} from "./dom.js";
 import {flameCard} from "./flame.js";
-import {functionsCard} from "./functions.js";
+import {functionsCard, waitsView} from "./functions.js";
 import {Inspection} from "./inspection.js";
+import {modulesView} from "./modules.js";
 import {phasesView, readPhases} from "./phases.js";
 import {processesView} from "./processes.js";
 import {Profile} from "./profile.js";
@@ -33,6 +34,8 @@ function viewsOf(inspection, restrictTo) {
         {title: "Threads", rows: profile.threads.count, build: () => threadsView(inspection)},
         {title: profile.ranks.count ? "Ranks" : "Processes", rows: profile.processes.count,
             build: () => processesView(inspection)},
+        {title: "Modules", rows: profile.modules.count, build: () => modulesView(inspection)},
+        {title: "Waits", rows: profile.waits.count, build: () => waitsView(inspection)},
         {title: "Phases", rows: readPhases().count, build: () => phasesView(restrictTo)},
         {title: "Timeline", rows: profile.events.count, build: () => timelineView(inspection)},
         {title: "Comparison", rows: profile.scope === WHOLE_RUN ? readSides().count : 0,

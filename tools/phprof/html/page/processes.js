@@ -46,13 +46,13 @@ function spreadCard(inspection) {
         ],
         sortBy: "Excess",
         pageSize: 12,
-    }, fn => fn, () => profile.spreads.rows());
+    }, fn => fn, () => profile.spreads.rows().filter(fn => !Number.isNaN(max[fn])));
     return card("Total time over ranks", [], table.element,
         hint("Excess and imbalance are how far the slowest rank lies above the mean."));
 }
 
 /** @param {import("./profile.js").Profile} profile */
-function processesCard({processes, ranks}) {
+function processesCard({processes, ranks, measure}) {
     const table = new Table({
         label: "Processes",
         columns: [
@@ -64,9 +64,12 @@ function processesCard({processes, ranks}) {
                 [countColumn("Processes", processes.numbers("count"))] : [],
             minor(idColumn("Parent", processes.numbers("parent"))),
             textColumn("State", row => processes.texts("state")[row]),
-            barColumn("Wall time", processes.numbers("wall"), () => false),
+            ...measure.isRunning ? [
+                minor(timeColumn("Wall time", processes.numbers("wall"))),
+                barColumn("CPU", processes.numbers("cpu"), () => false),
+            ] : [barColumn("Wall time", processes.numbers("wall"), () => false)],
         ],
-        sortBy: "Wall time",
+        sortBy: measure.isRunning ? "CPU" : "Wall time",
     }, processes.rows());
     return card("Processes", [], table.element);
 }

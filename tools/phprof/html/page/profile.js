@@ -5,6 +5,14 @@ import {NONE, Sheet, WHOLE_RUN} from "./sheet.js";
 const MODULE_HUES = [28, 205, 145, 275, 345, 55, 180];
 const HUE_SPREAD = 24;
 
+/**
+ * @typedef {object} Measure
+ * @property {boolean} isRunning whether it is running time, or else that of the profile's clock
+ * @property {string} self the column of time without callees
+ * @property {string} total and with them
+ * @property {number} whole
+ */
+
 export class Profile {
     /** @param {number} scope WHOLE_RUN, or a phase's */
     constructor(scope) {
@@ -14,6 +22,8 @@ export class Profile {
         this.summary = sheet("summary");
         this.notices = sheet("notices");
         this.functions = sheet("functions");
+        this.waits = sheet("waits");
+        this.modules = sheet("modules");
         this.bins = sheet("bins");
         this.nodes = sheet("nodes");
         this.calls = sheet("calls");
@@ -27,16 +37,22 @@ export class Profile {
         this.spreads = sheet("spreads");
         this.balance = sheet("balance");
         this.events = sheet("events");
-        this.timed = this.summary.numbers("timed")[0];
+        const [isRunning, whole, timed] =
+            ["is_running", "whole", "timed"].map(name => this.summary.numbers(name)[0]);
+        /** @type {Measure} */
+        this.clockMeasure = {isRunning: false, self: "self", total: "total", whole: timed};
+        /** What shares are of. */
+        this.measure = isRunning ?
+            {isRunning: true, self: "self_cpu", total: "cpu", whole} : this.clockMeasure;
         this.hasEstimates = this.functions.numbers("estimated").includes(1);
         this.moduleOrder = this.rankModules();
     }
 
-    /** Each module's place, the one with the most self time first. */
+    /** Each module's place, the one with the largest share first. */
     rankModules() {
         /** @type {Map<string, number>} */
         const times = new Map();
-        this.functions.numbers("self").forEach((ns, fn) =>
+        this.functions.numbers(this.measure.self).forEach((ns, fn) =>
             times.set(this.module(fn), (times.get(this.module(fn)) || 0) + (ns || 0)));
         const busiestFirst = [...times].sort((a, b) => b[1] - a[1]);
         return new Map(busiestFirst.map(([module], place) => [module, place]));
@@ -79,6 +95,8 @@ export class Profile {
      * @param {string} column
      */
     isEstimated(fn, column = "total") {
+        if (["cpu", "self_cpu", "blocked"].includes(column))
+            return false;
         return this.figure(fn, column === "self" ? "self_estimated" : "estimated") === 1;
     }
 

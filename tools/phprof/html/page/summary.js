@@ -26,12 +26,20 @@ export function summaryOf(profile) {
     const {summary, ranks} = profile;
     /** @param {string} name */
     const figure = name => summary.numbers(name)[0];
+    /** @type {[string, string][]} */
+    const [timed, ...runningTimes] = [
+        ["Timed", formatTime(figure("timed"), profile.hasEstimates)],
+        ["CPU time", formatTime(figure("cpu"))],
+        ["Preempted", formatTime(figure("preempted"))],
+    ];
+    const calls = profile.functions.numbers("calls").reduce((sum, count) => sum + (count || 0), 0);
     const figures = figureList([
         [summary.texts("phase")[0] ? "Wall time of the run" : "Wall time",
             formatTime(figure("wall"))],
-        ["Timed", formatTime(profile.timed, profile.hasEstimates)],
-        ["Calls", formatCount(profile.functions.numbers("calls").reduce((a, b) => a + b, 0))],
-        ["Functions", formatCount(profile.functions.count)],
+        ...profile.measure.isRunning ? runningTimes : [timed],
+        ["Shares are of", summary.texts("basis")[0]],
+        ["Calls", formatCount(calls)],
+        ["Functions", formatCount(figure("functions"))],
         ["Threads", formatCount(figure("threads"))],
         ranks.count ? ["Ranks", formatCount(ranks.count)] :
             ["Processes", formatCount(figure("processes"))],

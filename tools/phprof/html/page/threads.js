@@ -2,7 +2,7 @@
 
 import {
     barColumn, countColumn, functionTable, idColumn, minor, nameColumn, shareColumn, textColumn,
-    timeColumn,
+    timeColumn, withFigures,
 } from "./columns.js";
 import {card, element, hint} from "./dom.js";
 import {formatCount, formatCountOf} from "./format.js";
@@ -28,34 +28,41 @@ function threadColumns(profile) {
         idColumn("TID", threads.numbers("tid").map((tid, row) => pooled[row] > 1 ? NaN : tid)),
         minor(textColumn("Process", row => profile.processName(processes[row]))),
         countColumn("Calls", threads.numbers("calls")),
-        barColumn("Timed", threads.numbers("timed"),
-            row => threads.numbers("estimated")[row] === 1),
+        ...profile.measure.isRunning ? [
+            minor(timeColumn("Blocked", threads.numbers("blocked"))),
+            {...barColumn("CPU", threads.numbers("cpu"), () => false),
+                help: "Its running time in the profile's functions"},
+        ] : [
+            barColumn("Timed", threads.numbers("timed"),
+                row => threads.numbers("estimated")[row] === 1),
+        ],
     ];
 }
 
 /** @param {import("./inspection.js").Inspection} inspection */
 export function threadsView(inspection) {
     const {profile} = inspection;
-    const {threads, subtotals} = profile;
+    const {threads, subtotals, measure} = profile;
     const [functions, owners, selves] =
-        ["function", "thread", "self"].map(name => subtotals.numbers(name));
-    const timed = threads.numbers("timed");
+        ["function", "thread", measure.self].map(name => subtotals.numbers(name));
+    const timed = threads.numbers(measure.isRunning ? "cpu" : "timed");
     let chosen = timed.reduce((busiest, ns, row) => ns > timed[busiest] ? row : busiest, 0);
     const owner = element("span", {class: "aside"});
     const omitted = hint();
 
     /** @param {number} row */
-    const isEstimated = row => profile.isEstimated(functions[row], "self");
+    const isEstimated = row => profile.isEstimated(functions[row], measure.self);
     const busiest = functionTable(inspection, {
         label: "Functions of the thread",
-        columns: [
+        columns: withFigures([
             countColumn("Calls", subtotals.numbers("calls")),
             shareColumn("Share", selves.map((ns, row) => ns / timed[owners[row]]), 1, isEstimated),
-            timeColumn("Self", selves, isEstimated),
+            timeColumn(measure.isRunning ? "Self CPU" : "Self", selves, isEstimated),
+            minor(timeColumn("Blocked", subtotals.numbers("blocked"))),
             minor(timeColumn("Total", subtotals.numbers("total"),
                 row => profile.isEstimated(functions[row]))),
-        ],
-        sortBy: "Self",
+        ], subtotals.rows()),
+        sortBy: "Share",
     }, row => functions[row], () => subtotals.rowsWhere("thread", chosen));
 
     /** @param {number} thread */
@@ -71,8 +78,9 @@ export function threadsView(inspection) {
     }
 
     choose(chosen);
-    const table = new Table({label: "Threads", columns: threadColumns(profile), sortBy: "Timed",
-        pageSize: 10, choose, isChosen: row => row === chosen}, threads.rows());
+    const table = new Table({label: "Threads", columns: threadColumns(profile),
+        sortBy: measure.isRunning ? "CPU" : "Timed", pageSize: 10, choose,
+        isChosen: row => row === chosen}, threads.rows());
     return [card("Threads", [], table.element),
         card("Functions of the thread", [owner], busiest.table.element, omitted)];
 }

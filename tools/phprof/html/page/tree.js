@@ -3,12 +3,16 @@
 import {NONE} from "./sheet.js";
 
 export class CallTree {
-    /** @param {import("./sheet.js").Sheet} nodes depth first, and the longest of siblings first */
-    constructor(nodes) {
+    /**
+     * @param {import("./sheet.js").Sheet} nodes depth first
+     * @param {import("./profile.js").Measure} measure
+     */
+    constructor(nodes, measure) {
+        this.measure = measure;
         this.root = nodes.count;
         this.parents = nodes.numbers("parent");
         this.functions = nodes.numbers("function");
-        this.totals = nodes.numbers("total");
+        this.totals = nodes.numbers(measure.total);
         this.sizes = nodes.numbers("size");
         this.depths = new Int32Array(nodes.count + 1);
         this.depths.set(nodes.numbers("depth"));
@@ -38,7 +42,7 @@ export class CallTree {
         const [first, end] = node === this.root ? [0, node] : [node + 1, node + this.sizes[node]];
         for (let child = first; child < end; child += this.sizes[child])
             children.push(child);
-        return children;
+        return children.sort((a, b) => this.totals[b] - this.totals[a]);
     }
 
     /**
