@@ -4,7 +4,6 @@
 
 #include "collector/profile/profile.h"
 #include "collector/tables/tables_header.h"
-#include "lib/base/map.h"
 
 /* Strings are zero-terminated and referred to by table_ref, like everything else. */
 struct module_entry {
@@ -220,8 +219,8 @@ struct lane {
     uint64_t ask_by;        /* when to ask the kernel about waits, even without such a gap */
     counter_word *counters; /* or NULL, until a function is too hot to time */
     uint64_t counter_count;
-    struct map untimed_hooks; /* see counters.h */
-    uint64_t nowhere;         /* `pending` refers to this when there is no such call */
+    struct hook_slot *hook_slots;
+    uint64_t nowhere; /* `pending` refers to this when there is no such call */
     struct tables_header *tables;
     struct frame *bottom; /* stands for the root; the calls are above it */
     struct lane_state *state;

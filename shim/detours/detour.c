@@ -152,7 +152,8 @@ DEFINE_MODES(uintptr_t, enter, enter_selectively, (const struct detour *detour, 
 static uintptr_t enter_selectively(const struct detour *detour, uintptr_t *slot,
                                    struct tables_header *tables) {
     struct lane *lane = self.turns[0].lane;
-    if (detour->role || !(is_left_out(detour, *slot) || counter_take(lane, detour->counter)))
+    if (detour->role ||
+        !(is_left_out(detour, *slot) || counter_take_by_index(lane, detour->counter)))
         return enter_by_clock(detour, slot, tables);
     fast_release(lane);
     return 0;

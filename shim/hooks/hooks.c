@@ -86,19 +86,42 @@ DEFINE_MODES(void, enter, enter_selectively,
               uintptr_t hook_return),
              (function, site_key, stack_pointer, hook_return), stack_pointer)
 
-/* An untimed call has a frame all the same, by which its exit is known. A call that came through a
- * stub may have been counted already, which only its edge can tell. */
+/* A call that came through a stub may have been counted already, which only its edge can tell. */
+ALWAYS_INLINE bool may_go_untimed(const struct lane *lane, uintptr_t site_key,
+                                  uintptr_t stack_pointer) {
+    const struct frame *top = lane->top;
+    return LIKELY(stack_pointer <= top->stack_pointer) && LIKELY(top != lane->last) &&
+           LIKELY(!(top->key & FRAME_DETOUR && is_stub(site_key >> HOOK_RETURN_BITS)));
+}
+
+/* It has a frame all the same, by which its exit is known. */
+ALWAYS_INLINE void begin_untimed(struct lane *lane, uintptr_t function, uintptr_t stack_pointer) {
+    struct frame *top = lane->top;
+    frame_publish(lane,
+                  frame_prepare(top, function | FRAME_UNTIMED, stack_pointer, 0, top->context));
+    fast_release(lane);
+}
+
+NEVER_INLINE void enter_without_slot(uintptr_t function, uintptr_t site_key,
+                                     uintptr_t stack_pointer, uintptr_t hook_return,
+                                     struct tables_header *tables) {
+    struct lane *lane = self.turns[0].lane;
+    if (may_go_untimed(lane, site_key, stack_pointer) && hook_slot_renew(lane, function) &&
+        counter_take(hook_slot_of(lane, function)->counter))
+        return begin_untimed(lane, function, stack_pointer);
+    enter_by_clock(function, site_key, stack_pointer, hook_return, tables);
+}
+
 static void enter_selectively(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                               uintptr_t hook_return, struct tables_header *tables) {
     struct lane *lane = self.turns[0].lane;
-    struct frame *top = lane->top;
-    if (UNLIKELY(stack_pointer > top->stack_pointer) || UNLIKELY(top == lane->last) ||
-        (UNLIKELY(top->key & FRAME_DETOUR) && is_stub(site_key >> HOOK_RETURN_BITS)) ||
-        !hook_goes_untimed(lane, function))
-        return enter_by_clock(function, site_key, stack_pointer, hook_return, tables);
-    frame_publish(lane, frame_prepare(top, function | FRAME_UNTIMED | (top->key & FRAME_COLLAPSED),
-                                      stack_pointer, 0, top->context));
-    fast_release(lane);
+    const struct hook_slot *slot = hook_slot_of(lane, function);
+    const struct frame *top = lane->top;
+    if (LIKELY(slot->function == function) && LIKELY(stack_pointer <= top->stack_pointer) &&
+        LIKELY(top != lane->last) && LIKELY(!(top->key & FRAME_DETOUR)) &&
+        LIKELY(counter_take(slot->counter)))
+        return begin_untimed(lane, function, stack_pointer);
+    enter_without_slot(function, site_key, stack_pointer, hook_return, tables);
 }
 
 static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,

@@ -1,5 +1,7 @@
 /* The overview. Timing may cost a thread a small part of its running time. While it costs more, the
  * shortest and most frequent functions are given calls that are only counted. */
+#include "shim/record/counters.h"
+
 #include "collector/tables/clock.h"
 #include "shim/modules/registry.h"
 #include "shim/record/internal.h"
@@ -56,10 +58,48 @@ void counters_settle(struct lane *lane) {
     }
 }
 
+enum { EXCLUDED = UINT32_MAX };
+static struct hook_slot no_slots[HOOK_SLOTS]; /* for lanes without untimed hooks */
+
+static void empty_hook_slots(struct lane *lane) {
+    for (size_t i = 0; lane->hook_slots != no_slots && i < HOOK_SLOTS; i++)
+        lane->hook_slots[i].function = 0;
+}
+
+static void add_hook(struct lane *lane, uintptr_t function, uint32_t index) {
+    if (lane->hook_slots == no_slots)
+        lane->hook_slots = mem_zeroed(HOOK_SLOTS, sizeof *lane->hook_slots);
+    map_put(&lane->state->counters.hooks, function, index);
+}
+
+void counters_exclude_hook(struct lane *lane, uintptr_t function) {
+    add_hook(lane, function, EXCLUDED);
+}
+
+void counters_forget_hooks(struct lane *lane) {
+    lane->hook_slots = lane->hook_slots ? lane->hook_slots : no_slots;
+    empty_hook_slots(lane);
+    map_free(&lane->state->counters.hooks);
+}
+
+bool hook_slot_renew(struct lane *lane, uintptr_t function) {
+    uint64_t index = map_get(&lane->state->counters.hooks, function);
+    counter_word *counter = &lane->state->counters.excluded;
+    if (index == EXCLUDED)
+        counter->left = CALLS_GIVEN;
+    else if (index < lane->counter_count && lane->counters[index].left > 0)
+        counter = &lane->counters[index];
+    else
+        return false;
+    *hook_slot_of(lane, function) = (struct hook_slot){function, counter};
+    return true;
+}
+
 void counters_fit(struct lane *lane) {
-    if (lane->counter_count >= counters_given)
+    if (!lane->counters || lane->counter_count >= counters_given)
         return;
     counters_settle(lane);
+    empty_hook_slots(lane);
     lane->counters = NULL;
     lane->counter_count = 0;
 }
@@ -94,14 +134,14 @@ static void prepare_counter(void *argument) {
         lane->counter_count = lane->counters ? room : 0;
     }
     if (request->hooked)
-        map_put(&lane->untimed_hooks, request->hooked, request->index);
+        add_hook(lane, request->hooked, request->index);
 }
 
 static bool has_counter(struct lane *lane, const struct edge *edge, struct tally *tally) {
     const struct function_entry *function = table_at(lane->tables, tally->function);
     struct request request = {lane, function->kind == KIND_HOOK ? edge->key : 0, function->counter};
     if ((request.index >= lane->counter_count ||
-         (request.hooked && !map_get(&lane->untimed_hooks, request.hooked))) &&
+         (request.hooked && !map_get(&lane->state->counters.hooks, request.hooked))) &&
         lane_may_take(lane, FOR_TIMES))
         lane_upkeep(lane, prepare_counter, &request);
     if (request.index >= lane->counter_count)

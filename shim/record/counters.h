@@ -3,22 +3,36 @@
 
 #include "shim/record/recorder.h"
 
-/* Counts a call, if its function has any left. Counter 0 never has. */
-ALWAYS_INLINE bool counter_take(struct lane *lane, uint64_t index) {
-    if (UNLIKELY(index >= lane->counter_count))
-        return false;
-    counter_word *counter = &lane->counters[index];
-    if (LIKELY(counter->left > 0))
-        return counter->left--;
-    counter->left = 0; /* a thunk may have counted past zero, and must not wrap around */
-    return false;
+/* Counts a call, if the counter has any left. */
+ALWAYS_INLINE bool counter_take(counter_word *counter) {
+    int16_t left = counter->left;
+    /* A thunk counts past zero, and must not wrap around. */
+    if (UNLIKELY(left <= 0))
+        return (counter->left = 0);
+    counter->left = (int16_t)(left - 1);
+    return true;
 }
 
-/* A hook knows only its function's address. A lane's `untimed_hooks` lead from that to the
- * counter's index, or to this. */
-enum { HOOK_IS_EXCLUDED = UINT32_MAX };
-
-ALWAYS_INLINE bool hook_goes_untimed(struct lane *lane, uintptr_t function) {
-    uint64_t index = map_get_inline(&lane->untimed_hooks, function);
-    return LIKELY(counter_take(lane, index)) || index == HOOK_IS_EXCLUDED;
+/* Counter 0 never has any. */
+ALWAYS_INLINE bool counter_take_by_index(struct lane *lane, uint64_t index) {
+    return index < lane->counter_count && counter_take(&lane->counters[index]);
 }
+
+/* A hook knows only its function's address. Each address has one slot, which leads to its counter
+ * if it was the last to use the slot. */
+struct hook_slot {
+    uintptr_t function;
+    counter_word *counter;
+};
+enum { HOOK_SLOTS = 2048, FUNCTION_ALIGNMENT = 16 };
+
+ALWAYS_INLINE struct hook_slot *hook_slot_of(const struct lane *lane, uintptr_t function) {
+    return &lane->hook_slots[function / FUNCTION_ALIGNMENT % HOOK_SLOTS];
+}
+
+/* After the slot failed: whether it will count a call now. */
+bool hook_slot_renew(struct lane *lane, uintptr_t function);
+
+/* Inside the guard. An excluded function's calls go to a counter that nobody reads. */
+void counters_exclude_hook(struct lane *lane, uintptr_t function);
+void counters_forget_hooks(struct lane *lane);

@@ -126,7 +126,7 @@ struct request {
 static bool describe_call(struct lane *lane, const struct arrival *arrival, struct edge *edge) {
     struct description description = arrival->describe(lane, arrival);
     if (description.is_excluded_hook)
-        map_put(&lane->untimed_hooks, arrival->key, HOOK_IS_EXCLUDED);
+        counters_exclude_hook(lane, arrival->key);
     if (!description.function)
         return true;
     struct call_entry call = {.function = function_ref(description.function)};
@@ -234,7 +234,7 @@ static void park_unloaded(void *argument) {
         }
     }
     lane->state->edges.unloads = modules_unloaded;
-    map_free(&lane->untimed_hooks);
+    counters_forget_hooks(lane);
     cache_rebuild(lane);
 }
 

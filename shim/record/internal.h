@@ -65,6 +65,8 @@ struct lane_state {
         int64_t credit;       /* the ticks that timing may still cost */
         uint64_t credited_at; /* on a clock that stands still while the thread waits */
         uint64_t revoked_at;
+        struct map hooks; /* counters' indexes, by the function's address */
+        counter_word excluded;
     } counters;
 };
 

@@ -3,6 +3,7 @@
 #include "lib/base/files.h"
 #include "shim/modules/entries.h"
 #include "shim/record/cache.h"
+#include "shim/record/counters.h"
 #include "shim/record/internal.h"
 #include "shim/runtime/gate.h"
 #include "shim/storage/storage.h"
@@ -85,6 +86,7 @@ static struct lane *make_lane(struct lane *owner) {
     lane->extension = mem_zeroed(1, recorder.options.extension_size);
     lane->state->edges.unloads = modules_unloaded;
     cache_rebuild(lane);
+    counters_forget_hooks(lane);
     lane->pending = ref_of(tables, &lane->nowhere);
     lane->long_gap = lane->ask_by = UINT64_MAX;
     lane->resets = tables->control.resets;
