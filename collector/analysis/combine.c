@@ -131,7 +131,7 @@ static void use_samples(struct combination *combination) {
     profile->has_samples = true;
     profile->sample_ns = combination->sample_ns;
     mem_free(combination->rows);
-    mem_free(combination->is_inlined);
+    mem_free(combination->lacks_frame);
     mem_free(combination->sampled);
     mem_free(combination->owners);
     mem_free(combination->details);

@@ -1,6 +1,10 @@
 /* Finds what the library recorded of each of the sampler's functions and call paths. */
 #include "collector/analysis/combine_steps.h"
 
+#include <sys/param.h>
+
+#define NEARLY_ALL 0.9
+
 struct matching {
     struct combination *combination;
     struct map callers;     /* the pairs of a function and a module that was seen to call it */
@@ -12,27 +16,44 @@ static uint64_t pair(uint32_t one, uint32_t other) {
 }
 
 static uint64_t code_key(const struct function *function) {
-    return map_mix(function->module, function->offset);
+    return map_mix(function->module,
+                   function->code_offset ? function->code_offset : function->offset);
 }
 
-/* Names may be aliases, so only the address counts. */
-static uint32_t *match_functions(const struct profile *profile) {
+/* For each address, the calls of the functions that were recorded there, plus one. */
+static struct map calls_by_address(const struct profile *profile) {
+    struct map calls = {0};
+    ARRAY_EACH (function, profile->functions)
+        if (function->kind != KIND_SAMPLED && function->module != NONE)
+            map_put(&calls, code_key(function),
+                    MAX(map_get(&calls, code_key(function)), 1) + function->calls);
+    return calls;
+}
+
+/* Names may be aliases, so only the address counts. Where rows share their code, as memcpy and
+ * memmove do, its samples go to one only if that has nearly all the calls. */
+static void match_functions(struct combination *combination) {
+    const struct profile *profile = combination->profile;
     const struct function *functions = profile->functions.items;
-    uint32_t *rows = mem_zeroed(profile->functions.count, sizeof *rows);
-    struct map recorded = {0};
+    struct map calls = calls_by_address(profile), recorded = {0};
     for (uint32_t i = 0; i < profile->functions.count; i++) {
-        if (is_sampled(profile, i) || functions[i].module == NONE)
+        const struct function *function = &functions[i];
+        if (is_sampled(profile, i) || function->module == NONE)
             continue;
-        uint64_t rival = map_get(&recorded, code_key(&functions[i]));
-        if (!rival || functions[rival - 1].calls < functions[i].calls)
-            map_put(&recorded, code_key(&functions[i]), i + 1ULL);
+        double all_calls = (double)(map_get(&calls, code_key(function)) - 1);
+        combination->lacks_frame[i] =
+            (double)function->calls < NEARLY_ALL * all_calls ||
+            (function->code_offset && function->code_offset == function->offset);
+        if (!combination->lacks_frame[i])
+            map_put(&recorded, code_key(function), i + 1ULL);
     }
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         uint64_t found = is_sampled(profile, i) ? map_get(&recorded, code_key(&functions[i])) : 0;
-        rows[i] = found ? (uint32_t)found - 1 : i;
+        combination->rows[i] = found ? (uint32_t)found - 1 : i;
+        combination->lacks_frame[i] |= functions[i].kind == KIND_REGION;
     }
     map_free(&recorded);
-    return rows;
+    map_free(&calls);
 }
 
 static void study_call_sites(struct matching *matching) {
@@ -41,7 +62,7 @@ static void study_call_sites(struct matching *matching) {
         if (call->site == NONE)
             continue;
         const struct site *site = &profile->sites.items[call->site];
-        matching->combination->is_inlined[call->callee] |= site->inlined;
+        matching->combination->lacks_frame[call->callee] |= site->inlined;
         if (profile->functions.items[call->callee].kind == KIND_SYMBOL)
             map_put(&matching->callers, pair(call->callee, site->module), true);
     }
@@ -88,9 +109,10 @@ void combine_match(struct combination *combination) {
     const struct profile *profile = combination->profile;
     const struct node *nodes = profile->nodes.items;
     struct matching matching = {.combination = combination};
-    combination->rows = match_functions(profile);
-    combination->is_inlined = mem_zeroed(profile->functions.count, sizeof(bool));
+    combination->rows = mem_zeroed(profile->functions.count, sizeof(uint32_t));
+    combination->lacks_frame = mem_zeroed(profile->functions.count, sizeof(bool));
     combination->sampled = mem_zeroed(profile->nodes.count, sizeof(struct sampled_node));
+    match_functions(combination);
     study_call_sites(&matching);
     for (uint32_t i = 0; i < profile->nodes.count; i++)
         if (!is_sampled(profile, nodes[i].function))

@@ -108,8 +108,8 @@ static void finish_untimed(const struct combination *combination, struct functio
     mark_estimated(combination, function, function->total_ns);
 }
 
-/* Where it is inlined, its samples are its callers'. */
-static void finish_inlined(struct function *function, const struct sums *sums) {
+/* Some of its samples are in other rows, as where it is inlined. */
+static void finish_frameless(struct function *function, const struct sums *sums) {
     function->cpu_from_samples = sums->all.cpu_ns > 0;
     function->cpu_ns = sums->all.cpu_ns;
     function->counted_cpu_ns = NAN;
@@ -139,8 +139,8 @@ void combine_rows(struct combination *combination) {
         function->cpu_from_samples = true;
         if (function_is_timed(function))
             finish_timed(combination, function, &sums[i]);
-        else if (combination->is_inlined[i])
-            finish_inlined(function, &sums[i]);
+        else if (combination->lacks_frame[i])
+            finish_frameless(function, &sums[i]);
         else
             finish_untimed(combination, function, &sums[i]);
     }

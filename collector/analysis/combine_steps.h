@@ -49,7 +49,7 @@ struct combination {
     uint32_t kernel, probe, cut; /* the functions of those names */
 
     uint32_t *rows;               /* for each function, the one whose row it ends in */
-    bool *is_inlined;             /* for each function: at some of its call sites */
+    bool *lacks_frame;            /* for each function: samples of it may show another one */
     struct sampled_node *sampled; /* for each node; of use only for the sampler's */
     struct owner *owners;         /* for each function, and last for what is outside all calls */
     uint32_t outside;             /* that last index */

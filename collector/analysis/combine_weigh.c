@@ -81,11 +81,6 @@ static void describe_outside(struct combination *combination) {
     outside->preempted_ns = MAX(outside->preempted_ns, 0);
 }
 
-static bool lacks_frame(const struct combination *combination, uint32_t function) {
-    return combination->is_inlined[function] ||
-           combination->profile->functions.items[function].kind == KIND_REGION;
-}
-
 /* The samples of a region, or of an inlined function, are in the frame of a caller. It gets from
  * that caller what cannot have been in any other function. */
 static void borrow_samples(struct combination *combination) {
@@ -96,7 +91,7 @@ static void borrow_samples(struct combination *combination) {
     for (size_t i = 0; i < profile->nodes.count; i++) {
         struct owner *guest = &combination->owners[nodes[i].function];
         double surplus =
-            lacks_frame(combination, nodes[i].function)
+            combination->lacks_frame[nodes[i].function]
                 ? surplus_ns(combination, guest) * ratio(nodes[i].parts.cpu_ns, guest->measured_ns)
                 : 0;
         uint32_t above = nodes[i].parent == NONE ? combination->outside : hosts[nodes[i].parent];

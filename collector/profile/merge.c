@@ -60,6 +60,7 @@ static uint32_t merge_function(struct merge *merge, const struct function *funct
     uint32_t index = profile_function(merge->into, &key);
     struct function *into = &merge->into->functions.items[index];
     into->kind = MIN(into->kind, function->kind); /* any one, whatever the order of merging */
+    into->code_offset = MAX(into->code_offset, function->code_offset);
     function_add_figures(into, function);
     twins_set(merge->into, index, function->twins);
     return index;

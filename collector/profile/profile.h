@@ -58,6 +58,7 @@ struct function {
     const char *symbol; /* raw name; empty when stripped */
     uint32_t module;    /* NONE for marks */
     uint64_t offset;
+    uint64_t code_offset; /* of an IFUNC, else 0: the code that it chose, or `offset` if unknown */
     enum kind kind;
     const char *phase; /* in which these figures were recorded; empty for none */
     const char *twins; /* symbols, each ending in a newline, or NULL: see twins.h */

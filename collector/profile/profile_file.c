@@ -355,6 +355,7 @@ LIST_SECTION(absorbed, large)
 COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
 COLUMN_SECTION(resets, processes, reset_codec(codec, item))
 COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
+COLUMN_SECTION(code_offset, functions, large(codec, &item->code_offset))
 COLUMN_SECTION(running, processes, usage_codec(codec, item))
 COLUMN_SECTION(parts, nodes, node_parts_codec(codec, item))
 
@@ -363,13 +364,16 @@ static const struct section {
     const char *tag;
     void (*codec)(struct codec *);
 } sections[] = {
-    {"clock", clock_codec},       {"processes", processes_codec}, {"modules", modules_codec},
-    {"sites", sites_codec},       {"functions", functions_codec}, {"nodes", nodes_codec},
-    {"calls", calls_codec},       {"threads", threads_codec},     {"slowest", slowest_codec},
-    {"events", events_codec},     {"notes", notes_codec},         {"patterns", patterns_codec},
-    {"outcomes", outcomes_codec}, {"absorbed", absorbed_codec},   {"nested", nested_codec},
-    {"resets", resets_codec},     {"twins", twins_codec},         {"running", running_codec},
-    {"parts", parts_codec},
+    {"clock", clock_codec},         {"processes", processes_codec},
+    {"modules", modules_codec},     {"sites", sites_codec},
+    {"functions", functions_codec}, {"nodes", nodes_codec},
+    {"calls", calls_codec},         {"threads", threads_codec},
+    {"slowest", slowest_codec},     {"events", events_codec},
+    {"notes", notes_codec},         {"patterns", patterns_codec},
+    {"outcomes", outcomes_codec},   {"absorbed", absorbed_codec},
+    {"nested", nested_codec},       {"resets", resets_codec},
+    {"twins", twins_codec},         {"running", running_codec},
+    {"parts", parts_codec},         {"code_offset", code_offset_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

@@ -15,9 +15,10 @@ struct function_entry {
     uint64_t offset;
     table_ref symbol, module;
     uint32_t kind;
-    table_ref twins;    /* or 0 */
-    uint32_t has_tally; /* in any lane */
-    uint32_t counter;   /* its index among each lane's counters; 0 if it is always timed */
+    table_ref twins;      /* or 0 */
+    uint32_t has_tally;   /* in any lane */
+    uint32_t counter;     /* its index among each lane's counters; 0 if it is always timed */
+    uint32_t code_offset; /* see struct function */
 };
 
 /* A function's calls in a phase that had no room in their lanes. All threads add to it. */

@@ -68,6 +68,7 @@ uint32_t view_function(struct tables_view *view, table_ref function, table_ref p
         return NONE;
     }
     uint32_t index = profile_function(view->profile, &key);
+    view->profile->functions.items[index].code_offset = entry->code_offset;
     if (entry->twins)
         twins_set(view->profile, index, view_string(view, entry->twins));
     return index;

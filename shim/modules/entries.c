@@ -38,6 +38,7 @@ table_ref function_ref(struct function_record *function) {
         .module = function->file ? module_ref(function->file) : 0,
         .kind = function->kind,
         .counter = function->counter,
+        .code_offset = function->code_offset,
     };
     bool whole = entry.symbol && (entry.module || !function->file);
     remember(&function->recorded, whole ? record_ref(&entry, sizeof entry) : 0);

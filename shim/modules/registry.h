@@ -11,7 +11,7 @@ struct function_record {
     uint64_t offset, size;    /* size: 0 when unknown */
     const char *name;
     enum kind kind;
-    uint32_t counter; /* see struct function_entry */
+    uint32_t counter, code_offset; /* see struct function_entry */
     bool excluded;
     bool by_address; /* it is told by its address, so calls under any other name there count too */
     recorded_ref recorded;

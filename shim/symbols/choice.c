@@ -1,5 +1,6 @@
 #include "shim/symbols/choice.h"
 
+#include "cpu.h"
 #include "shim/detours/role.h"
 #include "shim/modules/names.h"
 #include "shim/modules/registry.h"
@@ -36,6 +37,19 @@ static bool is_wanted(struct definition definition, const char *name,
                                  : names_match(chosen, name, definition.module);
 }
 
+/* Samples of an IFUNC fall in the code that its resolver picks. Only glibc's resolvers are known to
+ * do nothing else, and so can be asked. */
+static uint32_t code_offset(struct definition definition) {
+    const struct loaded_module *module = definition.module;
+    if (!symbol_is_indirect(definition.symbol))
+        return 0;
+    uintptr_t resolver = module->bias + definition.symbol->st_value;
+    bool is_glibc =
+        module->is_libc || (module->at_start && !strcmp(module->file->name, "libm.so.6"));
+    uintptr_t code = is_glibc ? call_resolver(resolver) : resolver;
+    return (uint32_t)((module_holds(module, code) ? code : resolver) - module->bias);
+}
+
 struct choice symbol_choose(struct definition definition, const char *name,
                             const struct loaded_module *user) {
     struct loaded_module *definer = definition.module;
@@ -54,9 +68,11 @@ struct choice symbol_choose(struct definition definition, const char *name,
         name = dynamic_name(&in_c.module->dynamic, in_c.symbol);
         timed = (is_wanted(in_c, name, user) || timed) && !function_is_patched(in_c, name);
     }
-    if (timed)
+    if (timed) {
         choice.function =
             function_for(definition.module, definition.symbol->st_value, name, KIND_SYMBOL);
+        choice.function->code_offset = code_offset(definition);
+    }
     if (timed && choice.function->excluded)
         choice.function = NULL;
     if (!choice.function && role_has(choice.role, ROLE_ONLY_IF_CHOSEN))

@@ -60,6 +60,7 @@ static void add_call(struct profile *profile, struct thread *thread) {
     struct self_parts parts = some_parts(ns);
     function->calls++;
     function->counted_calls += below(8) == 0;
+    function->code_offset = function->offset % 3;
     function->has_cpu_time = true;
     function->cpu_ns += parts.cpu_ns;
     parts_add(&function->parts, parts);
@@ -208,6 +209,7 @@ static void describe_function(struct description *description, uint32_t index) {
     SAY(" %lu %f %f %d %f %d %f", function->calls, function->total_ns, function->self_ns,
         function->estimated, function->total_variance, function->has_cpu_time, function->cpu_ns);
     say_parts(description, function->parts);
+    SAY(" %lu", function->code_offset);
     SAY(" %f %lu %lu %s", function->upkeep_ns, function->untimed_calls, function->counted_calls,
         function->twins ? function->twins : "");
     SAY(" %lu %lu %lu %lu", memory->rss_kb, memory->pss_kb, memory->peak_rss_kb,
