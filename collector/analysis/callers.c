@@ -71,7 +71,7 @@ static void add_line(struct search *search, const struct call *line) {
     struct portion portion = portion_unknown(line->callee);
     bool only_sampled = search->profile->has_samples && line->site == NONE && !line->calls;
     bool only_recursive = line->total_ns == 0 && line->nested_ns > 0;
-    if (function_is_timed(function) && !function->paths_uncounted && !only_sampled) {
+    if (function_is_timed(function) && !only_sampled) {
         portion.calls = (double)line->calls;
         portion.mean_ns = line->calls ? (line->total_ns + line->nested_ns) / portion.calls : NAN;
     }

@@ -72,15 +72,12 @@ static void note_twin(const struct growth *growth, uint32_t index) {
 }
 
 /* Untimed frames may lie between two timed ones, and few paths get a sample. So the calls took the
- * sampled path for certain only if there is no such frame, or only one call. Above the program's
- * outermost function there is only the code that starts it. */
+ * sampled path for certain only if there is no such frame, or only one call. */
 static uint32_t place_timed(const struct growth *growth, uint32_t index) {
     struct profile *profile = growth->combination->profile;
     const struct node *node = &growth->old[index];
     const struct twins *twins = &growth->twins[index];
-    bool is_outermost =
-        node->parent == NONE && profile->functions.items[node->function].kind != KIND_SYMBOL;
-    if (twins->count == 1 && (node->calls == 1 || is_outermost))
+    if (twins->count == 1 && node->calls == 1)
         return renumbered(growth->places, twins->last);
     return profile_node(profile, renumbered(growth->places, node->parent), node->function);
 }

@@ -79,7 +79,7 @@ struct function {
     /* Set by profile_combine, and never saved. */
     bool cpu_from_samples;  /* the sampler gave `parts.cpu_ns` and `cpu_ns` */
     bool wall_from_samples; /* it is not timed, but its total, self time and waits are known */
-    bool paths_uncounted;   /* `calls` means nothing in its nodes and in its `struct call`s */
+    bool paths_uncounted;   /* `calls` means nothing in its nodes */
     double kernel_ns;       /* of `parts.cpu_ns`, as far as the sampler tells */
     double counted_cpu_ns;  /* of `cpu_ns`, what the calls in `calls` took */
 

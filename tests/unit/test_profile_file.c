@@ -137,6 +137,8 @@ START_TEST(a_stray_figure_does_not_spoil_the_file) {
 }
 
 START_TEST(the_header_tells_of_the_default_source) {
+    profile.processes.items->default_source = false;
+    encode_again();
     ck_assert(!profile_has_only_default_source(bytes.bytes, PROFILE_HEADER_SIZE));
     profile.processes.items->default_source = true;
     encode_again();
