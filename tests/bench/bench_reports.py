@@ -4,7 +4,8 @@ from pathlib import Path
 from bench.measure import HERE, Row, benchmark, in_turns, milliseconds, plain
 from harness import BUILD, HOOKS, PHPROF, build, phprof, preload, run, workload
 
-VIEWS = ("flat", "tree", "callers", "slowest", "histogram", "threads", "processes", "phases")
+VIEWS = ("flat", "modules", "tree", "callers", "slowest", "histogram", "threads", "processes",
+         "phases")
 EXPORTS = ("pprof", "callgrind", "folded", "openmetrics")
 RANKS = 10_000
 

@@ -33,6 +33,7 @@ static void add_contexts(struct profile *profile) {
             uint32_t node = profile_node(profile, parent, (root + i * strides[root]) % FUNCTIONS);
             profile->nodes.items[node].calls = 1 + (uint64_t)lrand48() % 1000;
             profile->nodes.items[node].self_ns = 1e5 * drand48() / (1e-3 + drand48());
+            profile->nodes.items[node].parts.cpu_ns = profile->nodes.items[node].self_ns;
         }
     }
 }
@@ -44,7 +45,9 @@ static void sum_contexts(struct profile *profile) {
         struct function *function = &profile->functions.items[node->function];
         function->calls += node->calls;
         function->self_ns += node->self_ns;
-        function->total_ns += totals[i];
+        function->cpu_ns = function->total_ns += totals[i];
+        function->has_cpu_time = true;
+        parts_add(&function->parts, node->parts);
         uint32_t caller = node->parent == NONE ? NONE : profile->nodes.items[node->parent].function;
         uint32_t site = profile_site(profile, 0, 64 * (uint64_t)caller + 8, false);
         uint32_t call = profile_call(profile, caller, node->function, site);
@@ -73,19 +76,19 @@ static void add_durations(struct function *function) {
 }
 
 static void add_threads(struct profile *profile) {
-    ARRAY_PUSH(profile->processes,
-               (struct process){.program = profile->modules.items->path,
-                                .host = "host",
-                                .pid = 1,
-                                .rank = -1,
-                                .ending = ENDING_EXITED,
-                                .wall_ns = profile_timed_ns(profile) / THREADS});
+    ARRAY_PUSH(profile->processes, (struct process){.program = profile->modules.items->path,
+                                                    .host = "host",
+                                                    .pid = 1,
+                                                    .rank = -1,
+                                                    .ending = ENDING_EXITED,
+                                                    .wall_ns = profile_timed_ns(profile) / THREADS,
+                                                    .cpu_ns = profile_timed_ns(profile)});
     for (uint32_t t = 0; t < THREADS; t++) {
         struct thread thread = {.tid = t + 1, .name = "worker", .threads = 1};
         for (uint32_t i = t; i < FUNCTIONS; i += THREADS) {
             const struct function *function = &profile->functions.items[i];
             thread_add_subtotal(&thread, &(struct subtotal){i, function->calls, function->total_ns,
-                                                            function->self_ns});
+                                                            function->self_ns, function->parts});
         }
         ARRAY_PUSH(profile->threads, thread);
     }

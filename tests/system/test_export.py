@@ -178,7 +178,7 @@ def test_a_large_program_agrees():
     figures = {name: row for name, row in rows().items() if row["self_ns"] > 1e6}
     assert len(figures) > 20
     leaves = Counter()
-    for stack, weight in folded("--weight", "wall", "--all-paths").items():
+    for stack, weight in folded("--weight", "wall", "--unabridged").items():
         leaves[stack.split(";")[-1]] += weight
     times = pprof("-unit=ns", "-sample_index=wall")
     own, inclusive = callgrind(), callgrind("--inclusive=yes")

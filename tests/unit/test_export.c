@@ -4,6 +4,8 @@
 #include "tools/phprof/export/labels.h"
 #include "tools/phprof/export/stacks.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static struct profile profile;
@@ -86,9 +88,54 @@ START_TEST(traces_nest_and_keep_hosts_apart) {
 }
 END_TEST
 
+enum { BRANCHES = 3000, LONG_NAME = 8000 };
+
+/* Returns the size of the export, and sums the last number of each line that has `wanted`. */
+static size_t export_wide_tree(void (*write)(struct export *), bool unabridged, const char *wanted,
+                               double *sum) {
+    bool chosen[BRANCHES];
+    memset(chosen, true, sizeof chosen);
+    char name[LONG_NAME] = "";
+    memset(name, 'x', sizeof name - 1);
+    for (uint32_t i = 0; i < BRANCHES; i++) {
+        uint32_t function = add_function(name, "/a", i);
+        uint32_t node = profile_node(&profile, i ? 0 : NONE, function);
+        profile.functions.items[function].self_ns = profile.nodes.items[node].self_ns = 1 + i;
+    }
+    FILE *file = tmpfile();
+    struct export export = {&profile,
+                            chosen,
+                            .measure = measure_of(&profile),
+                            .weight = FIGURE_SELF,
+                            .unabridged = unabridged,
+                            .output.fd = fileno(file)};
+    write(&export);
+    output_close(&export.output, &export.text);
+    rewind(file);
+    char *line = NULL;
+    size_t size = 0, capacity = 0;
+    for (*sum = 0; getline(&line, &capacity, file) > 0; size += strlen(line))
+        *sum += *line != '#' && strstr(line, wanted) ? strtod(strrchr(line, ' '), NULL) : 0;
+    free(line);
+    fclose(file);
+    return size;
+}
+
+START_TEST(large_exports_are_abridged_and_still_add_up) {
+    double sum, all_ns = BRANCHES * (BRANCHES + 1) / 2.0;
+    ck_assert_uint_lt(export_wide_tree(export_folded, false, "", &sum), 20000000);
+    ck_assert_double_eq(sum, all_ns);
+    ck_assert_uint_gt(export_wide_tree(export_folded, true, "", &sum), 40000000);
+    ck_assert_double_eq(sum, all_ns);
+    ck_assert_uint_lt(export_wide_tree(export_openmetrics, false, "_self_seconds", &sum), 20000000);
+    ck_assert_double_eq_tol(sum * 1e9, all_ns, 1);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, forget);
     tcase_add_test(tests, a_deep_stack_keeps_its_outer_frames_and_its_leaf);
     tcase_add_test(tests, labels_say_no_more_than_keeps_them_apart);
+    tcase_add_test(tests, large_exports_are_abridged_and_still_add_up);
     tcase_add_test(tests, traces_nest_and_keep_hosts_apart);
 }

@@ -18,7 +18,7 @@ static const char help[] =
     "      --format FORMAT     see below\n"
     "      --weight TIME       of folded stacks: cpu (the default where it is known),\n"
     "                          wall, blocked or preempted\n"
-    "      --all-paths         in folded stacks of any size, keep every path apart\n"
+    "      --unabridged        join nothing to keep folded or openmetrics under 20 MB\n"
     "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
     "Formats:\n"
     "  pprof        go tool pprof, Pyroscope, speedscope\n"
@@ -110,10 +110,10 @@ static enum figure choose_weight(const char *name) {
 
 static const struct export_format *parse(int argc, char **argv, struct input *input,
                                          struct export *export) {
-    enum { OPTION_FORMAT = OPTION_OWN, OPTION_WEIGHT, OPTION_ALL_PATHS };
+    enum { OPTION_FORMAT = OPTION_OWN, OPTION_WEIGHT, OPTION_UNABRIDGED };
     static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
                                             {"weight", required_argument, NULL, OPTION_WEIGHT},
-                                            {"all-paths", no_argument, NULL, OPTION_ALL_PATHS},
+                                            {"unabridged", no_argument, NULL, OPTION_UNABRIDGED},
                                             INPUT_OPTIONS,
                                             {0}};
     const struct export_format *format = NULL;
@@ -122,8 +122,8 @@ static const struct export_format *parse(int argc, char **argv, struct input *in
             format = choose_format(optarg);
         else if (option == OPTION_WEIGHT)
             export->weight = choose_weight(optarg);
-        else if (option == OPTION_ALL_PATHS)
-            export->all_paths = true;
+        else if (option == OPTION_UNABRIDGED)
+            export->unabridged = true;
     }
     if (!format)
         fail("--format is missing: pprof, callgrind, folded, trace or openmetrics");

@@ -5,13 +5,16 @@
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/output.h"
 
+/* What a format that repeats long names may come to, unless it is unabridged. */
+enum { MOST_EXPORT_BYTES = 16000000 };
+
 struct export {
     struct profile *profile;
-    const bool *chosen;          /* for each function */
-    bool focused;                /* --function has cut the call tree */
+    const bool *chosen; /* for each function */
+    bool focused;       /* --function has cut the call tree */
     struct measure measure;
     enum figure weight; /* of a folded stack: self time, or one of its parts */
-    bool all_paths;
+    bool unabridged;
     ARRAY(const char *) caveats; /* sentences that the reader should know, with users' bytes */
     struct output output;
     struct buffer text; /* not yet written */
@@ -19,8 +22,8 @@ struct export {
 
 void export_add_number(struct export *export, const char *prefix, uint64_t number);
 
-/* For each function, its calls that no path has, as those that the overview only counted. The caller
- * frees the result. */
+/* For each function, its calls that no path has, as those that the overview only counted. The
+ * caller frees the result. */
 uint64_t *export_pathless_calls(const struct export *export);
 
 void export_pprof(struct export *export);

@@ -7,8 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Each line repeats its whole path, so a large program's would come to hundreds of megabytes. */
-enum { MOST_BYTES = 16000000, LONGEST_WEIGHT = sizeof " 9223372036854775807" };
+enum { LONGEST_WEIGHT = sizeof " 9223372036854775807" };
 static const char JOINED[] = "(short paths)";
 
 struct writer {
@@ -85,7 +84,7 @@ static bool *choose_paths(struct writer *writer) {
     for (size_t i = 0; i < count; i++)
         shown[i] = weights[i] > 0;
     size_t cut = keep_heaviest(export->profile, weights, sizes,
-                               export->all_paths ? SIZE_MAX : MOST_BYTES, shown);
+                               export->unabridged ? SIZE_MAX : MOST_EXPORT_BYTES, shown);
     double longest_ns = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t parent = export->profile->nodes.items[i].parent;
@@ -96,9 +95,9 @@ static bool *choose_paths(struct writer *writer) {
         longest_ns = MAX(longest_ns, weights[i]);
     }
     if (cut)
-        warn_user("%s paths of up to %s each, and %s in all, are joined as %s; --all-paths keeps "
-                  "them apart", show_count((double)cut).text,
-                  show_time(&(struct style){0}, longest_ns).text,
+        warn_user("%s paths of up to %s each, and %s in all, are joined as %s; --unabridged keeps "
+                  "them apart",
+                  show_count((double)cut).text, show_time(&(struct style){0}, longest_ns).text,
                   show_time(&(struct style){0}, all_joined_ns).text, JOINED);
     mem_free(sizes);
     mem_free(weights);

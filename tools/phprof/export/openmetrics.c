@@ -1,6 +1,6 @@
 /* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
  * differently, and a reset lowers the figures anyway, so running totals are gauges. */
-#include "collector/profile/figures.h"
+#include "collector/analysis/selection.h"
 #include "lib/base/files.h"
 #include "lib/text/escape.h"
 #include "lib/text/style.h"
@@ -11,11 +11,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { NANOSECOND_PLACES = 9 };
+enum { NANOSECOND_PLACES = 9, SUMMARY_SERIES = 6, BYTES_AROUND_LABELS = 64 };
+static const char JOINED[] = "(other functions)";
 
 struct writer {
     struct export *export;
     struct buffer *label_sets; /* for each function, without the closing brace; empty to skip it */
+    /* The functions that there was no room for share the label set after the last function's. */
+    double joined[FIGURE_COUNT];
 };
 
 static void add_label(struct buffer *set, const char *key, const char *value, size_t size) {
@@ -120,6 +123,39 @@ static void add_gauge(struct writer *writer, enum figure figure) {
         begun = true;
         add_sample(writer, row->metric, i, "", row->unit == COLUMN_TIME ? value / 1e9 : value);
     }
+    double rest = writer->joined[figure];
+    if (begun && !isnan(rest))
+        add_sample(writer, row->metric, profile->functions.count, "",
+                   row->unit == COLUMN_TIME ? rest / 1e9 : rest);
+}
+
+static void join_function(struct writer *writer, uint32_t index) {
+    static const enum figure additive[] = {FIGURE_CALLS, FIGURE_SELF, FIGURE_SELF_CPU,
+                                           FIGURE_BLOCKED, FIGURE_PREEMPTED};
+    const struct function *function = &writer->export->profile->functions.items[index];
+    for (size_t i = 0; i < COUNT_OF(additive); i++)
+        add_if_known(&writer->joined[additive[i]], function_own_figure(function, additive[i]));
+    buffer_clear(&writer->label_sets[index]);
+}
+
+/* Keeps the functions with the largest shares, and all marks. Returns how many it joined. */
+static size_t abridge(struct writer *writer) {
+    struct export *export = writer->export;
+    size_t series = SUMMARY_SERIES, bytes = 0, joined = 0;
+    EACH_FIGURE (figure)
+        series += figures[figure].metric != NULL;
+    struct rows rows = select_functions(
+        export->profile, &(struct selection){export->chosen, export->measure.self, 0});
+    ARRAY_EACH (row, rows.list) {
+        bytes += series * (writer->label_sets[row->function].size + BYTES_AROUND_LABELS);
+        if (bytes > MOST_EXPORT_BYTES &&
+            !kind_is_mark(export->profile->functions.items[row->function].kind)) {
+            join_function(writer, row->function);
+            joined++;
+        }
+    }
+    mem_free(rows.list.items);
+    return joined;
 }
 
 static void add_run_time(struct export *export, const char *labels, const char *name,
@@ -134,7 +170,7 @@ static void add_run_time(struct export *export, const char *labels, const char *
 void export_openmetrics(struct export *export) {
     struct profile *profile = export->profile;
     size_t count = profile->functions.count;
-    struct writer writer = {export, mem_zeroed(count, sizeof(struct buffer))};
+    struct writer writer = {export, .label_sets = mem_zeroed(count + 1, sizeof(struct buffer))};
     struct label *labels = labels_of(profile, (struct label_rules){0});
     /* node_exporter drops a series that another file has too, so each names its program. */
     struct buffer program = {0};
@@ -147,6 +183,15 @@ void export_openmetrics(struct export *export) {
                             &labels[i]);
     }
     labels_free(labels, profile);
+    buffer_add_text(&writer.label_sets[count], program.bytes);
+    add_name_label(&writer.label_sets[count], "function", JOINED);
+    EACH_FIGURE (figure)
+        writer.joined[figure] = NAN;
+    size_t joined = export->unabridged ? 0 : abridge(&writer);
+    if (joined)
+        warn_user("the %s functions with the least time are joined as %s; --unabridged keeps them "
+                  "apart",
+                  show_count((double)joined).text, JOINED);
     add_summaries(&writer);
     EACH_FIGURE (figure)
         if (figures[figure].metric)
@@ -161,7 +206,7 @@ void export_openmetrics(struct export *export) {
     buffer_printf(&export->text, "phprof_complete%s} %d\n# EOF\n", program.bytes,
                   profile_complete(profile));
     buffer_free(&program);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i <= count; i++)
         buffer_free(&writer.label_sets[i]);
     mem_free(writer.label_sets);
 }
