@@ -158,4 +158,4 @@ def hot_modules():
         hot = [module for module, share in (ours | theirs).most_common() if share >= 10]
         yield Row(f"{name}: worst error of a hot module's share", worst(ours, theirs, hot)[0],
                   "points", at_most=4, detail=", ".join(
-                      f"{module} {ours[module]:.0f}% (perf {theirs[module]:.0f}%)" for module in hot))
+                      f"{key} {ours[key]:.0f}% (perf {theirs[key]:.0f}%)" for key in hot))
