@@ -143,22 +143,10 @@ static void suggest(const struct profile *profile, struct remedy *remedy, struct
     buffer_add_text(sentence, add_program(command, profile) ? ":" : " (add any arguments):");
 }
 
-/* Each of these two appends what helps, and returns whether a command does it. */
-static bool advise_on_upkeep(const struct profile *profile, struct remedy *remedy,
-                             struct buffer *sentence) {
-    remedy->samples = is_overview(profile);
-    bool stacks = has_stacks(profile);
-    buffer_add_text(sentence,
-                    stacks ? " Much of it goes to stacks, and is in no call's time. Without them"
-                           : " Much of it goes to start-up and new call paths, and is in no "
-                             "call's time. It shrinks with fewer functions in -p or -s.");
-    return stacks;
-}
-
+/* Appends what helps, and returns whether a command does it. */
 static bool advise_on_probes(const struct profile *profile, double cost_ns, struct remedy *remedy,
                              struct buffer *sentence) {
     struct causes causes = causes_of(profile);
-    remedy->samples = is_overview(profile);
     if (causes.marks_ns > causes.named_ns + causes.others_ns) {
         list_empty_marks(&remedy->excluded, profile, cost_ns);
         buffer_add_text(sentence, remedy->excluded.size
@@ -184,16 +172,22 @@ bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffe
     double probes_ns = MAX(cost.timed_ns + cost.counted_ns, profile->probe_cpu_ns - cost.upkeep_ns);
     double cost_ns = probes_ns + cost.upkeep_ns, share = MIN(cost_ns / all_running_ns(profile), 1);
     double large = is_overview(profile) ? LARGE_SHARE_OF_OVERVIEW : LARGE_SHARE;
-    /* Probes are inside the figures and upkeep is not, so they come first. */
     bool probes_matter = probes_ns >= LARGE_PROBES_NS &&
                          probes_ns >= large * (all_running_ns(profile) - cost.upkeep_ns);
-    bool upkeep_matters = cost.upkeep_ns >= LARGE_UPKEEP_NS && share >= large;
+    bool upkeep_matters = cost.upkeep_ns >= LARGE_UPKEEP_NS && share >= large &&
+                          (!probes_matter || cost.upkeep_ns > probes_ns);
     if (!profile->processes.count || !(probes_matter || upkeep_matters))
         return false;
     buffer_printf(sentence, "Probe cost can be %s of the running time.", show_share(share).text);
-    struct remedy remedy = {0};
-    if (probes_matter ? advise_on_probes(profile, cost_ns, &remedy, sentence)
-                      : advise_on_upkeep(profile, &remedy, sentence))
+    struct remedy remedy = {.samples = is_overview(profile)};
+    bool stacks_matter = upkeep_matters && has_stacks(profile);
+    if (upkeep_matters)
+        buffer_printf(sentence, " Much of it goes to %s, which is in no call's time.",
+                      stacks_matter ? "--stacks" : "preparing functions and call paths");
+    bool has_command = probes_matter && advise_on_probes(profile, cost_ns, &remedy, sentence);
+    if (!has_command && stacks_matter)
+        buffer_add_text(sentence, " To do without");
+    if (has_command || stacks_matter)
         suggest(profile, &remedy, sentence, command);
     return true;
 }

@@ -98,9 +98,14 @@ def totals_without_sampler(command):
     theirs = Counter()
     for stack in stacks:
         theirs.update({symbol.removesuffix(".cold"): 100 / len(stacks) for symbol, _ in stack})
+    # A stack that perf could not unwind may have had any function on it.
+    broken = 100 * sum(("main", program) not in stack and stack[-1][0] != "_start"
+                       for stack in stacks) / len(stacks)
+    for symbol, share in ours.items():
+        theirs[symbol] += min(max(share - theirs[symbol], 0), broken)
     error, detail = worst(ours, theirs, ours)
     return Row("without the sampler, worst error of a total", error, "points", at_most=4,
-               detail=f"{detail}; of {len(ours)} timed functions")
+               detail=f"{detail}; {len(ours)} timed functions, {broken:.0f}% of stacks broken")
 
 
 def linked_command(name):
