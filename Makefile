@@ -27,7 +27,7 @@ COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(SHARED))
 # Each shared library delays every `phprof run`, so small ones are linked in where the system allows.
 archived = $(filter /%,$(foreach name,$(1),$(shell $(CC) -print-file-name=lib$(name).a)))
 COMMAND_LIBRARIES := $(call archived,protobuf-c ncursesw tinfo) \
-                     -liberty -ldw -lprotobuf-c -lz -lncursesw -lm
+                     -liberty -ldw -lelf -lprotobuf-c -lz -lncursesw -lm
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
 

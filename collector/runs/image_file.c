@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define COMMON_START "PHPROF"
@@ -68,6 +69,18 @@ bool image_write(const char *path, const struct buffer *bytes, mode_t mode) {
     if (fill(fd, bytes))
         return !close(fd);
     file_close(fd);
+    return false;
+}
+
+/* Readers pass over hidden names. */
+bool image_replace(const char *path, const struct buffer *bytes) {
+    const char *name = path_name(path);
+    struct path draft = path_printf("%.*s.%s", (int)(name - path), path, name);
+    if (image_write(draft.text, bytes, IMAGE_MODE) && !rename(draft.text, path))
+        return true;
+    int reason = errno;
+    unlink(draft.text);
+    errno = reason;
     return false;
 }
 

@@ -20,6 +20,9 @@ bool image_is_idle(const struct buffer *bytes);
 /* Fills the file, or makes it. Follows no link, and overwrites only an earlier attempt. */
 bool image_write(const char *path, const struct buffer *bytes, mode_t mode);
 
+/* For a file that has no tables behind it. Readers see the old one or the new one. */
+bool image_replace(const char *path, const struct buffer *bytes);
+
 /* Replaces `bytes` with the file's. If it is large and not ours, only its start is read. */
 bool image_read(const char *path, struct buffer *bytes);
 

@@ -24,6 +24,7 @@ enum {
     FAULTS_TOLD,
     CHOICE,
     STALE_DIRECTIVE,
+    BOARD,
     NUMBER_COUNT
 };
 
@@ -141,6 +142,7 @@ static bool parse(struct membership *membership, const char *text) {
         .faults_told = (uint32_t)numbers[FAULTS_TOLD],
         .choice = numbers[CHOICE],
         .stale_directive = numbers[STALE_DIRECTIVE],
+        .board = (int)numbers[BOARD],
     };
     return *text;
 }
@@ -196,6 +198,7 @@ static void spell_numbers(const struct membership *membership, struct buffer *va
         [FAULTS_TOLD] = membership->faults_told,
         [CHOICE] = membership->choice,
         [STALE_DIRECTIVE] = membership->stale_directive,
+        [BOARD] = membership->board,
     };
     for (size_t i = 0; i < NUMBER_COUNT; i++)
         buffer_printf(value, "%" PRIx64 ":", numbers[i]);

@@ -16,6 +16,7 @@
 
 #define PROFILE_ENDING ".phprof"
 #define TABLES_ENDING ".tables"
+#define SAMPLES_PREFIX "samples-" /* of a sampler's file, which is for many processes */
 
 struct run {
     const char *folder;

@@ -57,10 +57,11 @@ struct gap {
 struct run_reading {
     struct pass *pass;
     const struct run *run;
-    struct paths stems, spools;
+    struct paths stems, samples, spools;
     struct elsewhere elsewhere;
     ARRAY(int) locks;
     size_t loaded;
+    bool has_overview;
     struct process earliest; /* of those loaded; without its strings */
     enum clock clock;
     struct paths wrappers;
@@ -75,6 +76,7 @@ static bool merge_image(struct run_reading *state, const char *stem, const char 
     if (first && (!state->loaded++ || first->started_unix_ns < state->earliest.started_unix_ns))
         state->earliest = *first;
     state->clock = profile->clock;
+    state->has_overview |= first && first->is_overview;
     uint64_t origin = run_key(state->run);
     if (!stem_pid(stem) && !starts_with(stem, FOLDED_PREFIX))
         origin = hash_text(stem, origin);
@@ -168,6 +170,16 @@ static void find_tables_and_spools(struct run_reading *state, bool may_be_copy) 
     mem_free(keys.list.items);
 }
 
+static void set_samples_apart(struct run_reading *state) {
+    size_t count = 0;
+    ARRAY_EACH (stem, state->stems.list)
+        if (starts_with(*stem, SAMPLES_PREFIX))
+            ARRAY_PUSH(state->samples.list, *stem);
+        else
+            state->stems.list.items[count++] = *stem;
+    state->stems.list.count = count;
+}
+
 static bool list_stems(struct run_reading *state) {
     const struct reading *reading = state->pass->reading;
     const struct run *run = state->run;
@@ -182,6 +194,7 @@ static bool list_stems(struct run_reading *state) {
         return false;
     }
     paths_sort(stems);
+    set_samples_apart(state);
     if (reading->max_images && stems->list.count > reading->max_images) {
         buffer_printf(reading->error, "%s has too many processes to read now; use `phprof report`",
                       run->folder);
@@ -247,6 +260,9 @@ static bool conclude(struct run_reading *state) {
     const struct reading *reading = state->pass->reading;
     if (!(state->loaded ? leave_out_wrappers(state) : read_images(state, &state->wrappers, true)))
         return false;
+    /* Samples belong to the overview, and are left out with it. */
+    if ((state->has_overview || !state->loaded) && !read_images(state, &state->samples, true))
+        return false;
     if (!state->loaded && state->gaps.count)
         buffer_add_text(reading->error, state->gaps.items->explanation.bytes);
     else if (!state->loaded)
@@ -267,6 +283,7 @@ static void free_run_reading(struct run_reading *state) {
     elsewhere_free(&state->elsewhere);
     paths_free(&state->wrappers);
     paths_free(&state->spools);
+    paths_free(&state->samples);
     paths_free(&state->stems);
 }
 

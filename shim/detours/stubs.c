@@ -4,6 +4,7 @@
 #include "shim/modules/entries.h"
 #include "shim/modules/runtimes.h"
 #include "shim/runtime/guard.h"
+#include "shim/storage/board.h"
 #include "shim/storage/notes.h"
 
 #include <sys/mman.h>
@@ -143,6 +144,7 @@ uint32_t stub_assign(uintptr_t site) {
     stub = free_stub();
     if (stub) {
         set_site(stub, site);
+        board_publish((const void *)stub_address(stub), site);
         lookup_add(lookup, stub);
         used++;
     }

@@ -1,6 +1,7 @@
 #include "shim/detours/stubs.h"
 
 #include "shim/runtime/plain_bytes.h"
+#include "shim/storage/board.h"
 #include "shim/storage/notes.h"
 
 #include <sys/mman.h>
@@ -31,6 +32,7 @@ static bool add_block(void) {
         plain_memcpy(block->code[i], movable_thunk, MOVABLE_THUNK_SIZE);
         block->words[i].entry = movable_thunk_entry;
     }
+    board_publish(block->code, sizeof block->code);
     if (!code_seal((char *)block->code, sizeof block->code)) {
         munmap(block, sizeof *block);
         return false;

@@ -1,5 +1,7 @@
 #include "shim/patch/pages.h"
 
+#include "shim/storage/board.h"
+
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -58,6 +60,7 @@ bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
     size_t used = page_end(end - pages->start);
     pages_unmap((struct thunk_pages){pages->start + used, pages->size - used});
     pages->size = used;
+    board_publish(pages->start, used);
     __builtin___clear_cache((char *)pages->start, (char *)pages->start + used);
     return mprotect(pages->start, used, PROT_READ | PROT_EXEC) == 0;
 }

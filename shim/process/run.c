@@ -13,6 +13,7 @@
 #include "shim/process/environment.h"
 #include "shim/process/run_stderr.h"
 #include "shim/runtime/guard.h"
+#include "shim/storage/board.h"
 #include "shim/storage/storage.h"
 
 #include <errno.h>
@@ -133,6 +134,7 @@ struct settings run_join(char **environment) {
     membership.faults_told |= faults;
     buffer_free(&complaints);
     buffer_free(&warning);
+    board_join(&membership);
     guarded(inherited ? finish_predecessor : sweep_job, NULL);
     if (!inherited)
         earlier_cpu_ns = system_ns(CLOCK_PROCESS_CPUTIME_ID);

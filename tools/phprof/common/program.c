@@ -19,13 +19,13 @@ char *program_find(const char *name) {
     return path.bytes;
 }
 
-void program_check(const char *path) {
+void program_check(const char *path, bool is_sampled) {
     struct buffer file = {0};
     buffer_add_text(&file, path);
     runnable_follow_script(&file);
     const char *obstacle = program_obstacle(file.bytes);
     if (obstacle)
-        warn_user("%s %s, so the library cannot be preloaded; it runs unprofiled", file.bytes,
-                  obstacle);
+        warn_user("%s %s, so the library cannot be preloaded; %s", file.bytes, obstacle,
+                  is_sampled ? "its calls are not counted" : "it runs unprofiled");
     buffer_free(&file);
 }

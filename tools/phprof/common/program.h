@@ -7,4 +7,4 @@
 char *program_find(const char *name);
 
 /* Says so if the loader will not preload anything into this program. */
-void program_check(const char *path);
+void program_check(const char *path, bool is_sampled);

@@ -1,5 +1,6 @@
 #include "tools/phprof/list/hooks.h"
 
+#include "lib/base/strings.h"
 #include "lib/code/machine.h"
 
 uint64_t hooks_slot(const struct elf_file *elf) {
@@ -12,6 +13,17 @@ uint64_t hooks_slot(const struct elf_file *elf) {
                 return relocations.items[i].r_offset;
     }
     return 0;
+}
+
+bool hooks_or_marks_in(const struct elf_file *elf) {
+    struct elf_symbols symbols = elf_file_symbols(elf, SHT_DYNSYM);
+    for (const Elf64_Sym *symbol = symbols.items; symbols.count--; symbol++) {
+        const char *name = elf_string(symbols.names, symbol->st_name);
+        if (symbol->st_shndx == SHN_UNDEF &&
+            (starts_with(name, "__cyg_profile_func_") || starts_with(name, "phprof_")))
+            return true;
+    }
+    return false;
 }
 
 static bool decode(const struct elf_file *elf, uint64_t address, struct instruction *instruction) {

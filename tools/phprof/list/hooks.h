@@ -6,6 +6,9 @@
 /* The address of the slot through which the file calls the entry hook, or 0. */
 uint64_t hooks_slot(const struct elf_file *elf);
 
+/* Whether the file asks for the hooks, or for anything of phprof.h. */
+bool hooks_or_marks_in(const struct elf_file *elf);
+
 /* Needs machine_prepare. */
 bool hooks_called_by(const struct elf_file *elf, uint64_t slot,
                      const struct elf_function *function);

@@ -6,10 +6,12 @@
 #include "tools/phprof/run/inheritance.h"
 #include "tools/phprof/run/notify.h"
 #include "tools/phprof/run/signals.h"
+#include "tools/phprof/sampler/proc.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,6 +21,8 @@ enum { LOOK_EVERY_MS = 50 };
 struct child {
     struct child_end end;
     struct sentinel sentinel;
+    struct sampling *sampling;
+    struct program_end usage;
     struct shared_stderr errors;
     struct notify_relay relay;
     int terminal, signals;
@@ -36,7 +40,7 @@ static void start(struct child *child, const char *path, char *const *arguments)
     pid_t pid = vfork();
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sentinel_start(&child->sentinel, arguments);
+        sentinel_start(&child->sentinel, arguments, child->sampling);
         inheritance_hand_over(&inheritance);
         execvp(path, arguments);
         *reason = errno;
@@ -48,12 +52,14 @@ static void start(struct child *child, const char *path, char *const *arguments)
     else if (*reason)
         waitpid(pid, NULL, 0);
     close(child->sentinel.far_end);
+    close(child->sampling->far_end);
     child->end.pid = child->sentinel.program.pid = pid;
 }
 
 static void give_up_descriptors(struct child *child) {
-    const int kept[] = {STDERR_FILENO, child->sentinel.socket, child->relay.socket, child->terminal,
-                        child->signals};
+    const int kept[] = {STDERR_FILENO,         child->sentinel.socket, child->relay.socket,
+                        child->terminal,       child->signals,         child->sampling->socket,
+                        child->sampling->board};
     descriptors_close_others(kept, COUNT_OF(kept));
     child->errors = stderr_share();
 }
@@ -97,12 +103,25 @@ static void await_event(struct child *child) {
     take_signal(child);
 }
 
+/* The program's own clock can be read only until it is reaped. */
+static pid_t reap_any(struct child *child, int *status) {
+    struct rusage usage;
+    uint64_t own_cpu_ns = proc_cpu_ns(child->end.pid);
+    pid_t pid = wait4(-1, status, WNOHANG | WUNTRACED, &usage);
+    if (pid != child->end.pid)
+        return pid;
+    timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+    child->usage = (struct program_end){
+        *status, own_cpu_ns, (usage.ru_utime.tv_sec * 1000000ULL + usage.ru_utime.tv_usec) * 1000};
+    return pid;
+}
+
 /* As process 1, the command also reaps orphans. A pending SIGCONT is handled first, since it
  * cancels any stop that waitpid would report. */
 static bool has_ended(struct child *child) {
     int status;
     pid_t pid;
-    while (!signal_is_pending(SIGCONT) && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+    while (!signal_is_pending(SIGCONT) && (pid = reap_any(child, &status)) > 0) {
         if (pid == child->sentinel.pid && !WIFSTOPPED(status))
             child->sentinel.pid = 0;
         if (pid != child->end.pid)
@@ -134,12 +153,13 @@ static void follow(struct child *child, bool is_last) {
     stderr_regain(&child->errors);
 }
 
-struct child_end child_run(const char *path, char *const *arguments, bool is_last) {
-    struct child child = {.errors.way_back = -1, .relay = notify_open()};
+struct child_end child_run(const char *path, char *const *arguments, bool is_last,
+                           struct sampling *sampling) {
+    struct child child = {.sampling = sampling, .errors.way_back = -1, .relay = notify_open()};
     start(&child, path, arguments);
     if (!child.end.start_error)
         follow(&child, is_last);
-    sentinel_end(&child.sentinel);
+    sentinel_end(&child.sentinel, sampling_finish(sampling, &child.usage));
     notify_close(&child.relay);
     child.end.sentinel = child.sentinel.pid;
     return child.end;

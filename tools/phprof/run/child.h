@@ -1,6 +1,8 @@
 /* Running the program as if this command were not there. */
 #pragma once
 
+#include "tools/phprof/run/sampling.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -14,7 +16,8 @@ struct child_end {
 /* Runs the program to its end, and passes signals on. They stay blocked afterwards, so that a
  * second Ctrl-C cannot cut the profile short. `arguments` is the end of the command's own argv.
  * Unless another run is to follow, the command gives up its descriptors. */
-struct child_end child_run(const char *path, char *const *arguments, bool is_last);
+struct child_end child_run(const char *path, char *const *arguments, bool is_last,
+                           struct sampling *sampling);
 
 /* Reaps the sentinel. Its exit takes a while, so do other work first. */
 void child_tidy(const struct child_end *end);

@@ -8,7 +8,6 @@
 #include "tools/phprof/common/command.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,13 +29,11 @@ static bool load(const struct outcome *outcome, const char *name, struct profile
     return loaded && profile->processes.count;
 }
 
-/* Readers see the old file or the new one, and pass over hidden names. */
 static void save(const struct outcome *outcome, const char *name, const struct profile *profile) {
     struct buffer bytes = {0};
     struct path path = path_printf("%s/%s", outcome->membership->run.folder, name);
-    struct path draft = path_printf("%s/.%s", outcome->membership->run.folder, name);
     profile_encode(profile, &bytes);
-    if (!image_write(draft.text, &bytes, IMAGE_MODE) || rename(draft.text, path.text))
+    if (!image_replace(path.text, &bytes))
         warn_user("cannot record how the program ended in %s: %s", path.text, file_error(errno));
     buffer_free(&bytes);
 }

@@ -131,22 +131,24 @@ struct plan {
     size_t repeats;
 };
 
-static void begin_run(struct plan *plan, size_t repeat, struct membership *membership) {
+static struct sampling begin_run(struct plan *plan, size_t repeat, struct membership *membership) {
     struct buffer text = {0};
     membership_begin(membership, &plan->settings, environ, plan->path, repeat, &text);
     membership->first_is_command = true;
     membership->first_reports |= membership->rank < 0;
     membership->faults_told = plan->faults;
+    struct sampling sampling = sampling_prepare(&plan->settings, membership);
     if (membership->rank <= 0 && repeat <= 1) {
         print_and_clear(&plan->complaints);
         print_and_clear(&text);
-        program_check(plan->path);
+        program_check(plan->path, sampling_is_wanted(&plan->settings));
     }
     buffer_clear(&text);
     membership_spell(membership, &text);
     setenv(MEMBERSHIP_VARIABLE, text.bytes, true);
     buffer_free(&text);
     recovery_sweep();
+    return sampling;
 }
 
 /* A run in which nothing could be profiled must not hide the one before. An empty folder stays if
@@ -162,9 +164,9 @@ static void remove_if_empty(const struct run *run) {
 
 static struct child_end run_once(struct plan *plan, size_t repeat) {
     struct membership membership;
-    begin_run(plan, repeat, &membership);
+    struct sampling sampling = begin_run(plan, repeat, &membership);
     struct child_end end =
-        child_run(plan->path, plan->arguments, !repeat || repeat == plan->repeats);
+        child_run(plan->path, plan->arguments, !repeat || repeat == plan->repeats, &sampling);
     if (end.start_error) {
         remove_if_empty(&membership.run);
         child_tidy(&end);
@@ -172,6 +174,7 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
     }
     outcome_record(&membership, plan->path, end.pid, end.status);
     struct buffer text = {0};
+    sampling_conclude(&sampling, plan->settings.quiet ? NULL : &text);
     summary_conclude(&(struct conclusion){.membership = &membership,
                                           .settings = &plan->settings,
                                           .style = style_for(STDERR_FILENO),

@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@
 enum { LOOK_EVERY_MS = 50, WAKE_AFTER_MS = 250, STATUS_BYTES = 4096 };
 
 /* Messages that go in place of a signal's number, and get no reply. */
-enum { EXPECT_STOP = 0, DISMISSED = -1 };
+enum { EXPECT_STOP = 0, DISMISSED = -1, REAP_AND_LEAVE = -2 };
 
 struct question {
     int number, code, patience_ms;
@@ -31,6 +32,7 @@ struct question {
 
 struct watch_state {
     const struct sentinel *sentinel;
+    pid_t sampler; /* or 0 */
     bool stopped_together;
     sigset_t unclaimed; /* what was pending at the last look */
     timer_t waker;
@@ -117,7 +119,9 @@ static bool answer(struct watch_state *watch) {
     struct question question;
     if (recv(watch->sentinel->far_end, &question, sizeof question, 0) <= 0)
         return false;
-    if (question.number == DISMISSED)
+    if (question.number == REAP_AND_LEAVE && watch->sampler)
+        waitpid(watch->sampler, NULL, __WALL);
+    if (question.number <= DISMISSED)
         _exit(0);
     watch->stopped_together = question.number == EXPECT_STOP;
     sigemptyset(&watch->unclaimed);
@@ -158,12 +162,14 @@ static void take_own_name(char *const *arguments) {
 
 /* Kills the program once the command is gone. PR_SET_PDEATHSIG is not enough: a change of user
  * cancels it. */
-static _Noreturn void keep_watch(const struct sentinel *sentinel) {
+static _Noreturn void keep_watch(const struct sentinel *sentinel, char *const *arguments,
+                                 const struct sampling *sampling) {
     struct watch_state watch = {.sentinel = sentinel, .wakes_at = UINT64_MAX};
     struct sigevent wake = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
     timer_create(CLOCK_MONOTONIC, &wake, &watch.waker);
     postpone_waker(&watch);
     reply(sentinel, true);
+    watch.sampler = sampling_start(sampling, sentinel->program.pid, arguments);
     descriptors_close_others(&sentinel->far_end, 1);
     for (;;) {
         bool asked = has_question(sentinel, LOOK_EVERY_MS);
@@ -192,12 +198,13 @@ void sentinel_prepare(struct sentinel *sentinel) {
 
 /* Waits until the sentinel is ready. Before that it has the command's name, and no timer that
  * would continue it after a stop. */
-void sentinel_start(struct sentinel *sentinel, char *const *arguments) {
+void sentinel_start(struct sentinel *sentinel, char *const *arguments,
+                    const struct sampling *sampling) {
     sentinel->program = this_process();
     long pid = sentinel->socket < 0 ? -1 : syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (!pid) {
         take_own_name(arguments);
-        keep_watch(sentinel);
+        keep_watch(sentinel, arguments, sampling);
     }
     sentinel->pid = pid > 0 ? (pid_t)pid : 0;
     bool is_ready;
@@ -225,8 +232,9 @@ void sentinel_expect_stop(const struct sentinel *sentinel) {
 
 /* The sentinel is asked to exit. If this command is itself being profiled, killing the sentinel
  * would make that profile incomplete. */
-void sentinel_end(const struct sentinel *sentinel) {
-    bool is_told = ask(sentinel, (struct question){.number = DISMISSED});
+void sentinel_end(const struct sentinel *sentinel, bool reaps_sampler) {
+    bool is_told =
+        ask(sentinel, (struct question){.number = reaps_sampler ? REAP_AND_LEAVE : DISMISSED});
     if (sentinel->pid)
         kill(sentinel->pid, is_told ? SIGCONT : SIGKILL);
     close(sentinel->socket);

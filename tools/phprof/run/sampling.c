@@ -1,0 +1,192 @@
+#include "tools/phprof/run/sampling.h"
+
+#include "collector/tables/clock.h"
+#include "lib/text/message.h"
+#include "tools/phprof/run/descriptors.h"
+#include "tools/phprof/sampler/refusal.h"
+#include "tools/phprof/sampler/samples_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SAMPLER_NAME "phprof-sampler"
+
+/* A program that ends within the first is not worth setting up for. */
+enum { HEAD_START_MS = 2, QUICK_OPENING_MS = 1, PATIENCE_MS = 20000 };
+
+enum stage { UNHEARD_OF, OPENING, SAMPLING, STAYING, LEAVING };
+
+/* What the sampler tells the command. */
+struct news {
+    enum stage stage;
+    int refusal;
+    pid_t pid;
+};
+
+bool sampling_is_wanted(const struct settings *settings) {
+    return settings_want_overview(settings, false) && !settings->paused;
+}
+
+/* If stderr is closed, no message must go to what takes its place. */
+static int descriptor_past_standard(int fd) {
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
+static int make_board(void) {
+    struct rlimit size;
+    if (getrlimit(RLIMIT_FSIZE, &size) || size.rlim_cur < sizeof(struct board))
+        return -1;
+    int fd = descriptor_past_standard(memfd_create(BOARD_NAME, MFD_CLOEXEC));
+    if (fd < 0 || !ftruncate(fd, sizeof(struct board)))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+struct sampling sampling_prepare(const struct settings *settings, struct membership *membership) {
+    int ends[2];
+    if (!sampling_is_wanted(settings) ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+        return (struct sampling){.socket = -1, .far_end = -1, .board = -1};
+    struct sampling sampling = {
+        descriptor_past_standard(ends[0]), descriptor_past_standard(ends[1]), make_board(),
+        .setup = {.run = membership->run,
+                  .started_unix_ns = system_ns(CLOCK_REALTIME),
+                  .rank = membership->rank,
+                  .clock = settings->clock == CLOCK_CPU ? CLOCK_CPU : CLOCK_TSC,
+                  .is_chosen = settings->sample_chosen}};
+    membership->board = sampling.board < 0 ? 0 : sampling.board;
+    return sampling;
+}
+
+static bool is_readable(int fd, int patience_ms) {
+    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, patience_ms) > 0;
+}
+
+static void tell(int socket, enum stage stage, int refusal) {
+    send(socket, &(struct news){stage, refusal, getpid()}, sizeof(struct news), MSG_NOSIGNAL);
+}
+
+/* No signal to the job, and no search for the program's name, is meant for the sampler. */
+static void step_aside(int socket, char *const *arguments) {
+    descriptors_close_others(&socket, 1);
+    setsid();
+    (void)!chdir("/");
+    while (arguments[1])
+        arguments++;
+    size_t room = (size_t)(*arguments + strlen(*arguments) - program_invocation_name);
+    memset(program_invocation_name, 0, room);
+    snprintf(program_invocation_name, room, SAMPLER_NAME);
+    prctl(PR_SET_NAME, SAMPLER_NAME);
+}
+
+/* Returns whether the sampler has more to do. */
+static bool answer(struct sampler *sampler, int socket) {
+    struct program_end end;
+    bool is_told = recv(socket, &end, sizeof end, 0) > 0, goes_on = sampler_look(sampler);
+    if (is_told)
+        ledger_settle(&sampler->tasks.ledger, &end);
+    sampler_save(sampler, true);
+    tell(socket, goes_on ? STAYING : LEAVING, sampler_refusal(sampler));
+    return goes_on;
+}
+
+static void sample_to_the_end(struct sampler *sampler, int socket) {
+    bool has_ended = is_readable(socket, HEAD_START_MS);
+    while (!has_ended && sampler_look(sampler))
+        has_ended = sampler_wait(sampler, socket);
+    if (!has_ended)
+        events_close(&sampler->events);
+    if (!answer(sampler, socket))
+        return;
+    do
+        sampler_wait(sampler, -1);
+    while (sampler_look(sampler));
+    sampler_save(sampler, true);
+}
+
+static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program,
+                                 char *const *arguments) {
+    static struct sampler sampler;
+    struct sampler_setup setup = sampling->setup;
+    struct buffer mark = {0};
+    buffer_printf(&mark, MEMBERSHIP_VARIABLE "=%s", getenv(MEMBERSHIP_VARIABLE));
+    void *board = mmap(NULL, sizeof(struct board), PROT_READ, MAP_SHARED, sampling->board, 0);
+    setup.board = board == MAP_FAILED ? NULL : board;
+    setup.first = program;
+    setup.mark = mark.bytes;
+    step_aside(sampling->far_end, arguments);
+    tell(sampling->far_end, OPENING, 0);
+    int refusal = sampler_begin(&sampler, &setup);
+    tell(sampling->far_end, refusal ? LEAVING : SAMPLING, refusal);
+    if (!refusal)
+        sample_to_the_end(&sampler, sampling->far_end);
+    _exit(0);
+}
+
+pid_t sampling_start(const struct sampling *sampling, pid_t program, char *const *arguments) {
+    long pid = sampling->far_end < 0 ? -1 : syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (!pid)
+        be_sampler(sampling, program, arguments);
+    return pid > 0 ? (pid_t)pid : 0;
+}
+
+enum hearing { HEARD, SILENT, GONE };
+
+/* A first opening that is slow is not waited for: it has no samples. */
+static enum hearing listen_to(int socket, struct news *news) {
+    if (!is_readable(socket, news->stage == OPENING ? QUICK_OPENING_MS : PATIENCE_MS))
+        return SILENT;
+    ssize_t size = recv(socket, news, sizeof *news, 0);
+    /* A reset says only that our message was not read. Any news follow it. */
+    return size > 0 || (size < 0 && errno == ECONNRESET) ? HEARD : GONE;
+}
+
+bool sampling_finish(struct sampling *sampling, const struct program_end *end) {
+    struct news news = {UNHEARD_OF, 0, 0};
+    enum hearing hearing = sampling->socket < 0 ? GONE : HEARD;
+    if (hearing == HEARD)
+        send(sampling->socket, end, sizeof *end, MSG_NOSIGNAL);
+    while (hearing == HEARD && news.stage < STAYING)
+        hearing = listen_to(sampling->socket, &news);
+    if (news.refusal || (news.stage == OPENING && hearing == GONE)) {
+        buffer_add_text(&sampling->trouble, "no samples, so shares are coarser: ");
+        refusal_explain(&sampling->trouble, news.refusal ? news.refusal : REFUSAL_FATAL);
+    } else if (news.stage == SAMPLING) {
+        buffer_add_text(&sampling->trouble, "the sampler failed, so its last samples are missing");
+        if (hearing == SILENT)
+            kill(news.pid, SIGKILL);
+    }
+    return news.stage == LEAVING || hearing == GONE;
+}
+
+static bool has_files(const struct run *run) {
+    struct paths names = {0};
+    bool found = run->identity && folder_list(run->folder, &names) && names.list.count;
+    paths_free(&names);
+    return found;
+}
+
+void sampling_conclude(struct sampling *sampling, struct buffer *lines) {
+    const struct sampler_setup *setup = &sampling->setup;
+    if (sampling->trouble.size && (setup->rank > 0 || has_files(&setup->run)))
+        samples_save_note(&setup->run, setup->clock, sampling->trouble.bytes);
+    else if (sampling->trouble.size && lines)
+        message_add(lines, "%s", sampling->trouble.bytes);
+    buffer_free(&sampling->trouble);
+    close(sampling->socket);
+    close(sampling->board);
+}

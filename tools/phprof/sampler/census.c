@@ -1,0 +1,58 @@
+#include "tools/phprof/sampler/census.h"
+
+#include "collector/tables/clock.h"
+#include "tools/phprof/sampler/proc.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A fork copies the events at its start, but is reported at its end. */
+enum { LONGEST_FORK_NS = 2000000 };
+
+static bool follow_thread(struct census *census, struct tasks *tasks, pid_t pid, pid_t tid) {
+    struct task *task = process_task(tasks_process(tasks, pid), tid);
+    if (task && task->following)
+        return false;
+    uint32_t following = events_follow(tasks->events, tid);
+    if (!following) {
+        census->failure = errno == ESRCH ? census->failure : errno;
+        return false;
+    }
+    uint64_t now = system_ns(CLOCK_REALTIME);
+    task = tasks_discover(tasks, pid, tid);
+    task->following = following;
+    task->passes_on = now + LONGEST_FORK_NS;
+    return true;
+}
+
+static size_t follow_process(struct census *census, struct tasks *tasks, pid_t pid) {
+    struct paths threads = {0};
+    size_t count = 0;
+    folder_list(path_printf("/proc/%d/task", pid).text, &threads);
+    ARRAY_EACH (name, threads.list)
+        count += follow_thread(census, tasks, pid, (pid_t)strtol(*name, NULL, 10));
+    paths_free(&threads);
+    return count;
+}
+
+static bool is_member(const struct census *census, const struct tasks *tasks, pid_t pid) {
+    return pid == census->first || tasks_process(tasks, pid) ||
+           tasks_process(tasks, proc_status(pid).parent) || proc_has_variable(pid, census->mark);
+}
+
+/* Ids are handed out in a circle, and the run is young, so most of them need no look. */
+size_t census_take(struct census *census, struct tasks *tasks) {
+    enum { USUAL_PID_MAX = 32768, RECENT_PART = 8 };
+    long circle = proc_setting("kernel/pid_max", USUAL_PID_MAX);
+    struct paths names = {0};
+    size_t count = 0;
+    folder_list("/proc", &names);
+    ARRAY_EACH (name, names.list) {
+        pid_t pid = (pid_t)strtol(*name, NULL, 10);
+        if (pid > 0 && (pid + circle - census->first) % circle <= circle / RECENT_PART &&
+            is_member(census, tasks, pid))
+            count += follow_process(census, tasks, pid);
+    }
+    paths_free(&names);
+    return count;
+}

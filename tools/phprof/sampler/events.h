@@ -1,0 +1,76 @@
+/* The perf events that follow some threads and all that they start, and the records that they give,
+ * in order of time. Times are on CLOCK_REALTIME, which no time namespace shifts. */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/base/memory.h"
+#include "sampled_cpu.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+/* A new period does not reach inherited events, but enabling and disabling do. So each rate has
+ * events of its own. The last kind takes no samples, and reports tasks and mappings. */
+enum rate { RATE_FAST, RATE_MEDIUM, RATE_SLOW, RATE_NONE };
+
+struct events {
+    bool samples_kernel;
+    enum rate rate;
+    uint32_t stack_bytes;
+    size_t ring_bytes;
+    int poller; /* is readable once a ring begins to fill */
+    ARRAY(struct ring) rings;
+    ARRAY(struct event_on_thread) all;
+    uint32_t followings;
+    struct map by_id;  /* places in `all`, plus one */
+    struct ring *held; /* the one that has the last record */
+    uint64_t *unwrapped;
+};
+
+struct sample {
+    bool in_kernel, has_registers;
+    uint64_t weight_ns;
+    uint64_t registers[REGISTER_COUNT]; /* in user space */
+    const char *stack;                  /* from the stack pointer up */
+    size_t stack_size;
+};
+
+struct mapped_code {
+    uint64_t start, end, offset, inode;
+    const char *path;
+};
+
+struct record {
+    uint32_t type; /* PERF_RECORD_* */
+    pid_t pid, tid;
+    uint64_t time;
+    uint32_t following; /* that it came from; 0 if that was dropped */
+    union {
+        struct sample sample;
+        struct mapped_code code;
+        struct {
+            pid_t pid, tid;
+        } child;
+        struct {
+            const char *text;
+            bool by_exec;
+        } name;
+        uint64_t lost;
+    };
+};
+
+/* These two fail with errno set. The first takes some 15 ms, unless the system has had an event
+ * in the last second. A seccomp filter may make it fatal. */
+bool events_begin(struct events *events);
+/* Returns the number of this following, counted from 1. Later threads and children inherit it.
+ * ENOBUFS means that no memory could be locked for the rings. */
+uint32_t events_follow(struct events *events, pid_t tid);
+void events_drop(struct events *events, uint32_t following);
+void events_close(struct events *events); /* the records that are there can still be read */
+
+/* Events that are faster than `fastest` are closed for good, which makes forks cheaper. */
+void events_set_rate(struct events *events, enum rate rate, enum rate fastest);
+/* How full the fullest ring is, from 0 to 1. */
+double events_backlog(const struct events *events);
+/* The next record up to that time. What it points to lasts until the next call. */
+bool events_next(struct events *events, uint64_t until, struct record *record);

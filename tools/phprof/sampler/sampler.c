@@ -1,0 +1,167 @@
+#include "tools/phprof/sampler/sampler.h"
+
+#include "collector/tables/clock.h"
+#include "tools/phprof/sampler/proc.h"
+#include "tools/phprof/sampler/refusal.h"
+#include "tools/phprof/sampler/samples_file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define MS 1000000ULL
+enum { CENSUS_EVERY_MS = 2, LOOK_EVERY_MS = 20, IDLE_LOOK_EVERY_MS = 200 };
+enum { CENSUSES_TO_BE_SURE = 2, MOST_CENSUSES = 8 };
+enum { SAVE_EVERY_MS = 500, SAVING_SHARE = 200, CALM_MS = 250 };
+/* The first says nothing of a profile's shape. After the others, the rate is lowered. */
+enum { FEWEST_SAMPLES = 8, FAST_SAMPLES = 2000, MEDIUM_SAMPLES = 30000 };
+#define CROWDED 0.75
+
+/* Each thread that is found takes a few descriptors for each CPU. */
+static void allow_all_descriptors(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static struct process model_record(struct sampler *sampler) {
+    const struct sampler_setup *setup = &sampler->setup;
+    struct utsname system;
+    uname(&system);
+    return (struct process){.host = profile_string(&sampler->profile, system.nodename),
+                            .pid = setup->first,
+                            .rank = setup->rank,
+                            .default_source = !setup->is_chosen,
+                            .started_unix_ns = (int64_t)setup->started_unix_ns,
+                            .exit_status = -1,
+                            .samples_kernel = sampler->events.samples_kernel};
+}
+
+int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
+    *sampler = (struct sampler){.setup = *setup,
+                                .census = {setup->first, setup->mark, 0},
+                                .profile.clock = setup->clock,
+                                .censuses_left = 1,
+                                .saves_at = system_ns(CLOCK_MONOTONIC) + SAVE_EVERY_MS * MS};
+    if (!events_begin(&sampler->events))
+        return errno;
+    sampler->tasks = (struct tasks){.events = &sampler->events,
+                                    .files.profile = &sampler->profile,
+                                    .board = setup->board,
+                                    .model = model_record(sampler),
+                                    .tally.profile = &sampler->profile};
+    samples_stem_add(&sampler->stem);
+    allow_all_descriptors();
+    return proc_is_ours() ? 0 : REFUSAL_OTHER_PROC;
+}
+
+/* Short runs need many samples, and long ones few. A ring that fills up slows it down for a time.
+ */
+static void choose_rate(struct sampler *sampler) {
+    uint64_t samples = sampler->tasks.tally.samples, now = system_ns(CLOCK_MONOTONIC);
+    enum rate rate = sampler->events.rate;
+    enum rate fastest = samples < FAST_SAMPLES     ? RATE_FAST
+                        : samples < MEDIUM_SAMPLES ? RATE_MEDIUM
+                                                   : RATE_SLOW;
+    if (events_backlog(&sampler->events) > CROWDED) {
+        rate = MIN(rate + 1, RATE_SLOW);
+        sampler->calm_since = now;
+    } else if (rate > fastest && now > sampler->calm_since + CALM_MS * MS) {
+        rate--;
+        sampler->calm_since = now;
+    }
+    if (MAX(rate, fastest) != sampler->events.rate)
+        events_set_rate(&sampler->events, MAX(rate, fastest), fastest);
+}
+
+static void take_records(struct sampler *sampler) {
+    uint64_t until = system_ns(CLOCK_REALTIME), lost = sampler->lost;
+    sampler->is_idle = true;
+    for (struct record record; events_next(&sampler->events, until, &record);) {
+        sampler->is_idle = false;
+        if (record.type == PERF_RECORD_LOST)
+            sampler->lost += record.lost;
+        else
+            tasks_take(&sampler->tasks, &record);
+    }
+    /* Some of what was lost may have been mappings. */
+    for (struct live_process *one = sampler->tasks.processes; one && sampler->lost > lost;
+         one = one->hh.next)
+        space_read_maps(&one->space);
+}
+
+static void find_threads(struct sampler *sampler) {
+    bool found = census_take(&sampler->census, &sampler->tasks);
+    sampler->censuses_left =
+        found && sampler->looks < MOST_CENSUSES ? CENSUSES_TO_BE_SURE : sampler->censuses_left - 1;
+}
+
+static bool gives_way(const struct sampler *sampler) {
+    return sampler->tasks.met_hooks_or_marks && !sampler->setup.is_chosen;
+}
+
+bool sampler_look(struct sampler *sampler) {
+    sampler->looks++;
+    choose_rate(sampler);
+    take_records(sampler);
+    if (sampler->censuses_left)
+        find_threads(sampler);
+    tasks_read_clocks(&sampler->tasks);
+    if (system_ns(CLOCK_MONOTONIC) >= sampler->saves_at &&
+        sampler->tasks.tally.samples > sampler->samples_saved)
+        sampler_save(sampler, false);
+    return sampler->tasks.processes && !gives_way(sampler);
+}
+
+bool sampler_wait(struct sampler *sampler, int fd) {
+    struct pollfd sources[] = {{fd, POLLIN, 0}, {sampler->events.poller, POLLIN, 0}};
+    poll(sources, COUNT_OF(sources),
+         sampler->censuses_left ? CENSUS_EVERY_MS
+         : sampler->is_idle     ? IDLE_LOOK_EVERY_MS
+                                : LOOK_EVERY_MS);
+    return sources[0].revents;
+}
+
+static void add_notes(const struct sampler *sampler, struct profile *notes) {
+    struct buffer text = {0};
+    profile_note(notes, "the sampler fell behind, and lost a sample", sampler->lost);
+    if (!sampler->census.failure)
+        return;
+    buffer_add_text(&text, "a thread was not sampled: ");
+    refusal_explain(&text, sampler->census.failure);
+    profile_note(notes, text.bytes, 1);
+    buffer_free(&text);
+}
+
+static void write_file(struct sampler *sampler, bool is_last) {
+    const struct tally *tally = &sampler->tasks.tally;
+    struct profile records = {0}, whole = sampler->profile;
+    tasks_list(&sampler->tasks, &records);
+    add_notes(sampler, &records);
+    ARRAY_EACH (process, records.processes)
+        process->sample_ns = (double)tally->sampled_ns / (double)tally->samples;
+    whole.processes = records.processes;
+    whole.threads = records.threads;
+    whole.notes = records.notes;
+    samples_save(&sampler->setup.run, sampler->stem.bytes, &whole, is_last);
+    profile_free(&records);
+}
+
+void sampler_save(struct sampler *sampler, bool is_last) {
+    uint64_t start = system_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (gives_way(sampler))
+        unlink(profile_path(sampler->setup.run.folder, sampler->stem.bytes).text);
+    else if (sampler->tasks.tally.samples >= FEWEST_SAMPLES)
+        write_file(sampler, is_last);
+    uint64_t pause = SAVING_SHARE * (system_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+    sampler->saves_at = system_ns(CLOCK_MONOTONIC) + MAX(pause, SAVE_EVERY_MS * MS);
+    sampler->samples_saved = sampler->tasks.tally.samples;
+}
+
+int sampler_refusal(const struct sampler *sampler) {
+    return sampler->tasks.tally.samples ? 0 : sampler->census.failure;
+}

@@ -1,0 +1,22 @@
+/* Adds samples up: in the profile's functions and tree, and for each thread. */
+#pragma once
+
+#include "tools/phprof/sampler/stack.h"
+
+/* One thread's figures. Empty when zeroed. */
+struct thread_tally {
+    struct map places; /* by function, plus one */
+    ARRAY(struct subtotal) subtotals;
+};
+
+struct tally {
+    struct profile *profile;
+    uint64_t samples, sampled_ns;
+    ARRAY(uint64_t) last_sample; /* in which each function was */
+};
+
+void tally_add(struct tally *tally, struct thread_tally *thread, const struct stack *stack,
+               const struct sample *sample);
+
+void thread_tally_merge(struct thread_tally *into, const struct thread_tally *from);
+void thread_tally_free(struct thread_tally *thread);
