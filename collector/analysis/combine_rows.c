@@ -67,9 +67,10 @@ static void add_nodes(const struct combination *combination, struct sums *sums) 
 }
 
 static void mark_estimated(const struct combination *combination, struct function *function,
-                           double sampled_ns) {
+                           struct totals sampled) {
     function->estimated = function->self_estimated = true;
-    function->total_variance += combination->sample_ns * sampled_ns;
+    function->total_variance +=
+        combination->sample_ns * sampled.wall_ns * MAX(ratio(sampled.wall_ns, sampled.cpu_ns), 1);
 }
 
 /* Its total is the measured one, plus any calls that only the sampler saw. */
@@ -84,7 +85,7 @@ static void finish_timed(const struct combination *combination, struct function 
     function->cpu_ns = MAX(MIN(function->cpu_ns, measured_ns + unseen_ns), function->parts.cpu_ns);
     function->counted_cpu_ns = MAX(function->cpu_ns - sums->uncounted.cpu_ns, 0);
     if (unseen_ns > TRIFLE * function->total_ns)
-        mark_estimated(combination, function, unseen_ns);
+        mark_estimated(combination, function, (struct totals){.wall_ns = unseen_ns});
     function->total_ns = MAX(function->total_ns + unseen_ns, function->self_ns);
 }
 
@@ -95,9 +96,9 @@ static void finish_untimed(const struct combination *combination, struct functio
     double counted_ns = sums->all.cpu_ns - sums->uncounted.cpu_ns;
     double timed_ns = function->kind == KIND_SAMPLED
                           ? 0
-                          : function->total_ns - timing_cost_ns(combination->profile, function);
-    bool misses_calls = timed_ns > (1 + TRIFLE) * sums->all.wall_ns &&
-                        !is_sampling_noise(combination, timed_ns - sums->all.wall_ns, timed_ns);
+                          : function->cpu_ns - timing_cost_ns(combination->profile, function);
+    double missing_ns = timed_ns - (1 + TRIFLE) * (sums->all.cpu_ns + sums->all.probe_ns);
+    bool misses_calls = missing_ns > 0 && !is_sampling_noise(combination, missing_ns, timed_ns);
     function->cpu_ns = sums->all.cpu_ns;
     function->counted_cpu_ns = counted_ns > 0 ? counted_ns : NAN;
     function->wall_from_samples =
@@ -105,7 +106,7 @@ static void finish_untimed(const struct combination *combination, struct functio
     if (!function->wall_from_samples)
         return;
     function->total_ns = sums->all.wall_ns;
-    mark_estimated(combination, function, function->total_ns);
+    mark_estimated(combination, function, sums->all);
 }
 
 /* Some of its samples are in other rows, as where it is inlined. */
@@ -137,6 +138,7 @@ void combine_rows(struct combination *combination) {
         if (!kind_is_in_tree(function->kind))
             continue;
         function->cpu_from_samples = true;
+        function->self_estimated |= !function_is_timed(function);
         if (function_is_timed(function))
             finish_timed(combination, function, &sums[i]);
         else if (combination->lacks_frame[i])

@@ -1,6 +1,9 @@
 /* What the sampler must know of aarch64. Registers go by their DWARF numbers. */
 #pragma once
 
+#include "lib/arch/aarch64/encoding.h"
+
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -26,6 +29,28 @@ static inline uint64_t direct_call_target(const uint8_t *bytes, uint64_t next) {
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
     return word >> 26 == 0x25 ? next - DIRECT_CALL_SIZE + ((int32_t)(word << 6) >> 4) : 0;
+}
+
+enum { SLOT_CALL_SIZE = 4, LINKAGE_ENTRY_SIZE = 12 };
+
+static inline bool is_call_slot(unsigned relocation_type) {
+    return relocation_type == R_AARCH64_JUMP_SLOT;
+}
+
+/* No one instruction calls through a slot. */
+static inline uint64_t slot_of_call(const uint8_t *bytes, uint64_t next) {
+    (void)bytes, (void)next;
+    return 0;
+}
+
+/* The slot through which an entry of the linkage table jumps, or 0 if the bytes are not one. After
+ * any bti c, it has adrp x16 and ldr x17, [x16, #offset]. */
+static inline uint64_t slot_of_linkage(const uint8_t *bytes, uint64_t address) {
+    size_t at = read_word(bytes) == 0xd503245f ? INSTRUCTION_SIZE : 0;
+    uint32_t page = read_word(bytes + at), load = read_word(bytes + at + INSTRUCTION_SIZE);
+    return (page & 0x9f00001f) == 0x90000010 && (load & 0xffc003ff) == 0xf9400211
+               ? formed_address(page, address + at) + (load >> 10 & 0xfff) * 8ULL
+               : 0;
 }
 
 /* The vDSO's way back from a signal handler has no unwind information. The registers lie this far

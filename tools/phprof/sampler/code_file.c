@@ -26,6 +26,9 @@ static void close_file(struct code_file *file) {
         mem_free(place);
     }
     map_free(&file->places);
+    map_free(&file->links.slots);
+    map_free(&file->links.exports);
+    map_free(&file->links.callees);
     function_bounds_free(&file->functions);
     dwarf_cfi_end(file->unwind_table);
     elf_end(file->for_libdw);

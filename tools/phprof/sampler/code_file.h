@@ -5,6 +5,14 @@
 #include "tools/phprof/sampler/function_bounds.h"
 #include "tools/phprof/sampler/unwind_rule.h"
 
+/* What tail_calls.c has learnt of a file. */
+struct links {
+    bool are_indexed;
+    struct map slots;   /* to the names of their functions */
+    struct map exports; /* from a name's hash to its address */
+    struct map callees; /* from a return address to a function, plus one */
+};
+
 struct code_file {
     uint64_t key;
     size_t users; /* mappings */
@@ -16,6 +24,7 @@ struct code_file {
     Dwarf_CFI *unwind_table;
     struct function_bounds functions;
     struct map places; /* by address */
+    struct links links;
 };
 
 struct code_files {

@@ -1,5 +1,7 @@
 #include "tools/phprof/sampler/stack.h"
 
+#include "tools/phprof/sampler/tail_calls.h"
+
 #include <sys/param.h>
 
 /* A signed return address has its signature above these bits. */
@@ -13,7 +15,8 @@ struct walk {
     struct unwinding state;
     bool was_interrupted; /* here, so the program counter is not a return address */
     bool passed_signal;
-    size_t handler_frames; /* those inside the last signal frame */
+    size_t handler_frames;   /* those inside the last signal frame */
+    struct code_file *inner; /* of the last frame in a file */
 };
 
 enum step { STEP_CUT, STEP_DONE, STEP_OUTERMOST };
@@ -138,6 +141,17 @@ static enum step step_from_bare_signal_frame(struct walk *walk) {
     return STEP_DONE;
 }
 
+/* The frame inside this one may be of a function that the callee jumped to. */
+static void add_tail_caller(struct walk *walk, const struct region *region) {
+    const struct stack *stack = walk->stack;
+    if (stack->count <= walk->handler_frames || stack->roles[stack->count - 1] == PLACE_STARTER)
+        return;
+    uint32_t callee = function_called_before(walk->space, region,
+                                             walk->state.registers[REGISTER_PC], walk->inner);
+    if (callee != NONE && callee != stack->functions[stack->count - 1])
+        add_function(walk, callee, PLACE_ORDINARY);
+}
+
 static enum step step_in_file(struct walk *walk, const struct region *region, uint64_t address,
                               bool was_interrupted) {
     const struct place *place =
@@ -146,6 +160,9 @@ static enum step step_in_file(struct walk *walk, const struct region *region, ui
         return step_in_library(walk, place->rule, was_interrupted);
     if (!place->rule && is_bare_signal_frame(walk, region))
         return step_from_bare_signal_frame(walk);
+    if (!was_interrupted)
+        add_tail_caller(walk, region);
+    walk->inner = region->file;
     if (place->rule && place->rule->is_signal_frame)
         pass_signal_frame(walk);
     else if (place->role != PLACE_LINKAGE)
@@ -212,7 +229,8 @@ void stack_unwind(struct stack *stack, struct address_space *space, const struct
     stack->in_probe =
         sample->has_registers && region_holds(&space->library, sample->registers[REGISTER_SP]);
     enum step last = sample->has_registers && !stack->in_probe ? STEP_DONE : STEP_CUT;
-    for (size_t steps = 0; last == STEP_DONE && steps < MOST_FRAMES; steps++)
+    /* A step adds up to two functions. */
+    for (size_t steps = 0; last == STEP_DONE && steps < MOST_FRAMES / 2; steps++)
         last = step(&walk);
     stack->is_cut = last != STEP_OUTERMOST;
     drop_starters(stack, !stack->is_cut && ends_by_rule(&walk));
