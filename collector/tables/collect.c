@@ -161,13 +161,13 @@ static void add_notes(struct tables_view *view) {
     struct profile *profile = view->profile;
     if (tables->shortages & SHORTAGE_CAP)
         profile_note(profile,
-                     "the tables reached PHPROF_MAX_MEMORY: some call paths are collapsed "
-                     "to the top level, and some calls may be counted without a time",
+                     "the tables reached PHPROF_MAX_MEMORY: some call paths are cut short, "
+                     "and some calls may be counted without a time",
                      1);
     if (tables->shortages & SHORTAGE_STORAGE)
         profile_note(profile,
                      "the tables could not grow, on a full file system or under a resource "
-                     "limit: some call paths are collapsed to the top level, and some calls may be "
+                     "limit: some call paths are cut short, and some calls may be "
                      "counted without a time",
                      1);
     if (tables->lost_events)

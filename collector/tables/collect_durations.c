@@ -62,8 +62,11 @@ uint64_t collect_durations(struct tables_view *view, const struct tally *recorde
                            uint32_t function) {
     struct reading reading = {.view = view, .tally = *recorded, .pending = pending};
     add_short_counters(&reading);
-    for (uint64_t row = 0; row < ROWS; row++)
+    for (uint64_t row = 0; reading.tally.has_rows && row < ROWS; row++)
         add_row(&reading, row);
+    for (size_t i = 0; !reading.tally.has_rows && i < SLOWEST_KEPT; i++)
+        if (reading.tally.slowest[i].tid)
+            add_calls(&reading, (double)reading.tally.slowest[i].ticks, 1);
     const struct tally *tally = &reading.tally;
     struct durations durations = reading.durations;
     double scale = view->ns_per_tick;

@@ -8,7 +8,10 @@
 /* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
 
 uint32_t edge_index(const struct lane_sums *sums, table_ref ref) {
-    return (uint32_t)(map_get(&sums->edge_by_ref, ref) - 1);
+    size_t low = 0, count = sums->refs.count;
+    for (; count > 1; count -= count / 2)
+        low += sums->refs.items[low + count / 2] <= ref ? count / 2 : 0;
+    return count && sums->refs.items[low] == ref ? (uint32_t)low : NONE;
 }
 
 static uint32_t subtotal_for(struct lane_sums *sums, table_ref function, table_ref phase) {
@@ -24,92 +27,112 @@ static uint32_t subtotal_for(struct lane_sums *sums, table_ref function, table_r
     return (uint32_t)sums->subtotals.count - 1;
 }
 
+static struct call_entry call_entry_of(const struct lane_sums *sums, const struct edge_sums *edge) {
+    const struct call_entry *call = VIEW_AT(sums->view, struct call_entry, edge->call);
+    return call ? *call : (struct call_entry){0};
+}
+
+/* The edge at which a path ends gets a context of its own, for its place in the tree. */
+static void read_edge(struct lane_sums *sums, table_ref ref, struct edge edge) {
+    struct edge_sums read = {.call = edge.call,
+                             .subtotal = NONE,
+                             .context = edge.context == ref ? NONE : edge_index(sums, edge.context),
+                             .parent = edge_index(sums, edge.parent),
+                             .calls = edge.calls,
+                             .ticks = (double)(int64_t)edge.ticks,
+                             .nested = edge.nested,
+                             .is_shared = edge.is_shared,
+                             .node = NONE};
+    const struct edge_sums *edges = sums->edges.items;
+    if (read.context == NONE || read.parent == NONE ||
+        (edges[read.context].is_shared && !edges[read.parent].is_shared))
+        read.context = (uint32_t)sums->edges.count;
+    /* A root names its phase where other edges name their function. */
+    read.phase =
+        read.parent == NONE ? call_entry_of(sums, &read).function : edges[read.parent].phase;
+    ARRAY_PUSH(sums->edges, read);
+    ARRAY_PUSH(sums->refs, ref);
+}
+
 static void read_edges(struct lane_sums *sums) {
     const struct edge *edge;
     for (table_ref ref = sums->lane->edges;
-         (edge = VIEW_AT(sums->view, struct edge, ref)) && view_spend(sums->view, sizeof *edge);) {
-        struct edge_sums read = {.edge = *edge, .subtotal = NONE, .node = NONE, .site = NONE};
-        const struct call_entry *call = VIEW_AT(sums->view, struct call_entry, read.edge.call);
-        if (call)
-            read.call = *call;
-        read.parent = edge_index(sums, read.edge.parent);
-        read.context = edge_index(sums, read.edge.context);
-        if (read.context == NONE)
-            read.context = (uint32_t)sums->edges.count;
-        /* A root names its phase where other edges name their function. */
-        read.phase =
-            read.parent == NONE ? read.call.function : sums->edges.items[read.parent].phase;
-        read.ticks = (double)(int64_t)read.edge.ticks;
-        ARRAY_PUSH(sums->edges, read);
-        map_put(&sums->edge_by_ref, ref, sums->edges.count);
-        ref = read.edge.next;
-    }
+         (edge = VIEW_AT(sums->view, struct edge, ref)) && view_spend(sums->view, sizeof *edge);
+         ref = edge->next)
+        read_edge(sums, ref, *edge);
+    /* Asked last, since no edge leads to a shared context before this is set. */
+    sums->rations_contexts = __atomic_load_n(&sums->lane->rations_contexts, __ATOMIC_ACQUIRE);
 }
 
 struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums *edge) {
     if (edge->subtotal == NONE && edge->parent != NONE)
-        edge->subtotal = subtotal_for(sums, edge->call.function, edge->phase);
+        edge->subtotal = subtotal_for(sums, call_entry_of(sums, edge).function, edge->phase);
     return edge->subtotal == NONE ? NULL : &sums->subtotals.items[edge->subtotal];
 }
 
-/* Only the contexts that something happened in, or below, become nodes. */
-static uint32_t node_of(struct lane_sums *sums, uint32_t context) {
-    struct edge_sums *edges = sums->edges.items;
-    if (edges[context].node != NONE || edges[context].parent == NONE)
-        return edges[context].node;
-    ARRAY(uint32_t) path = {0};
-    for (; edges[context].node == NONE && edges[context].parent != NONE;
-         context = edges[context].parent)
-        ARRAY_PUSH(path, context);
-    uint32_t node = edges[context].node;
-    while (path.count) {
-        struct edge_sums *edge = &edges[path.items[--path.count]];
-        const struct lane_subtotal *subtotal = subtotal_of_edge(sums, edge);
-        if (subtotal)
-            node = profile_node(sums->view->profile, node, subtotal->function);
-        edge->node = node;
+static void read_totals(struct lane_sums *sums) {
+    EACH_LISTED (sums->view, struct tally, tally, sums->lane->tallies) {
+        uint32_t index = tally->total ? subtotal_for(sums, tally->function, tally->phase) : NONE;
+        if (index != NONE)
+            sums->subtotals.items[index].total_ticks = (double)tally->total;
     }
-    mem_free(path.items);
-    return node;
+}
+
+static bool is_used(const struct edge_sums *edge) {
+    return edge->calls || edge->ticks != 0;
 }
 
 static void add_edge(struct lane_sums *sums, struct edge_sums *edge) {
-    struct profile *profile = sums->view->profile;
-    if ((!edge->edge.calls && edge->ticks == 0) || !subtotal_of_edge(sums, edge))
+    struct lane_subtotal *subtotal = is_used(edge) ? subtotal_of_edge(sums, edge) : NULL;
+    if (!subtotal)
         return;
     struct edge_sums *parent = &sums->edges.items[edge->parent];
-    const struct lane_subtotal *calling = subtotal_of_edge(sums, parent);
-    uint32_t caller = calling ? calling->function : NONE, node = node_of(sums, edge->context);
-    struct lane_subtotal *subtotal = &sums->subtotals.items[edge->subtotal];
-    if (!edge->edge.nested)
-        subtotal->total_ticks += edge->ticks;
-    subtotal->calls += edge->edge.calls;
+    if (!edge->nested)
+        *(parent->is_shared ? &subtotal->shared_ticks : &subtotal->outermost_ticks) += edge->ticks;
+    subtotal->calls += edge->calls;
     sums->edges.items[edge->context].self_ticks += edge->ticks;
     parent->self_ticks -= edge->ticks;
-    if (node != NONE)
-        profile->nodes.items[node].calls += edge->edge.calls;
-
-    if (edge->call.site.module)
-        edge->site = view_site(sums->view, edge->call.site, edge->call.inlined);
-    uint32_t call = profile_call(profile, caller, subtotal->function, edge->site);
-    profile->calls.items[call].calls += edge->edge.calls;
-    double ns = MAX(edge->ticks, 0) * sums->view->ns_per_tick;
-    /* A collapsed edge is marked nested only to keep it out of the total. */
-    if (edge->edge.nested && calling)
-        profile->calls.items[call].nested_ns += ns;
-    else
-        profile->calls.items[call].total_ns += ns;
 }
 
-static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
-    if (context->self_ticks <= 0 || context->node == NONE || context->subtotal == NONE)
+static uint32_t site_of(struct lane_sums *sums, const struct edge_sums *edge) {
+    struct call_entry call = call_entry_of(sums, edge);
+    return call.site.module ? view_site(sums->view, call.site, call.inlined) : NONE;
+}
+
+/* How much of an edge's time adds to its function's total. The calls from shared contexts divide
+ * among them what the others leave of it. */
+static double outermost_part(const struct lane_sums *sums, const struct edge_sums *edge) {
+    const struct lane_subtotal *subtotal = &sums->subtotals.items[edge->subtotal];
+    if (edge->nested || !sums->edges.items[edge->parent].is_shared || subtotal->shared_ticks <= 0)
+        return !edge->nested;
+    return MIN(MAX(subtotal->total_ticks - subtotal->outermost_ticks, 0) / subtotal->shared_ticks,
+               1);
+}
+
+static void add_call(struct lane_sums *sums, const struct edge_sums *edge) {
+    struct profile *profile = sums->view->profile;
+    if (!is_used(edge) || edge->subtotal == NONE)
         return;
-    sums->subtotals.items[context->subtotal].self_ticks += context->self_ticks;
-    struct node *node = &sums->view->profile->nodes.items[context->node];
-    struct self_parts parts = parts_of_context(sums, context);
-    node->self_ns += context->self_ticks * sums->view->ns_per_tick;
-    parts_add(&node->parts, parts);
-    parts_add(&sums->subtotals.items[context->subtotal].parts, parts);
+    const struct lane_subtotal *calling = subtotal_of_edge(sums, &sums->edges.items[edge->parent]);
+    uint32_t index =
+        profile_call(profile, calling ? calling->function : NONE,
+                     sums->subtotals.items[edge->subtotal].function, site_of(sums, edge));
+    struct call *call = &profile->calls.items[index];
+    double ns = MAX(edge->ticks, 0) * sums->view->ns_per_tick, part = outermost_part(sums, edge);
+    call->calls += edge->calls;
+    call->total_ns += ns * part;
+    call->nested_ns += ns * (1 - part);
+}
+
+/* A shared context loses the time of callees whose caller's own time went to the end of a path. So
+ * its self time can be below zero, and only a function's sum is right. */
+static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
+    bool has_time = context->self_ticks > 0 || (context->self_ticks < 0 && context->is_shared);
+    struct lane_subtotal *subtotal = has_time ? subtotal_of_edge(sums, context) : NULL;
+    if (!subtotal)
+        return;
+    subtotal->self_ticks += context->self_ticks;
+    parts_add(&subtotal->parts, parts_of_context(sums, context));
 }
 
 static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry,
@@ -121,8 +144,8 @@ static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry
         .start_ns = view_since_start_ns(view, entry->wall_start),
         .thread = sums->thread,
         .tid = entry->tid,
-        .node = index == NONE ? NONE : node_of(sums, sums->edges.items[index].context),
-        .site = index == NONE ? NONE : sums->edges.items[index].site,
+        .node = index == NONE ? NONE : node_of_context(sums, sums->edges.items[index].context),
+        .site = index == NONE ? NONE : site_of(sums, &sums->edges.items[index]),
     };
     const struct stack_entry *stack = VIEW_AT(view, struct stack_entry, entry->stack);
     for (uint32_t i = 0; stack && i < stack->depth && i < STACK_KEPT && view_spend(view, 1); i++)
@@ -137,16 +160,15 @@ static void add_tallies(struct lane_sums *sums) {
                                               view_spend(sums->view, sizeof *shared);) {
         struct tally tally = *shared;
         ref = tally.next;
-        if (!tally.collapsed_ticks && !tally.slowest[0].tid && !tally.starts && !tally.started &&
-            !tally.ran && !tally.counter && !tally.counted)
+        if (!tally.slowest[0].tid && !tally.starts && !tally.started && !tally.ran &&
+            !tally.counter && !tally.counted)
             continue;
         uint32_t index = subtotal_for(sums, tally.function, tally.phase);
         if (index == NONE)
             continue;
         uint32_t function = sums->subtotals.items[index].function;
         tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
-        sums->subtotals.items[index].total_ticks +=
-            (double)tally.collapsed_ticks + (double)tally.ran;
+        sums->subtotals.items[index].total_ticks += (double)tally.ran;
         sums->subtotals.items[index].calls += tally.starts;
         const counter_word *counter = VIEW_AT(sums->view, counter_word, tally.counter);
         sums->subtotals.items[index].counted_calls +=
@@ -178,6 +200,7 @@ static void add_subtotal(struct lane_sums *sums, const struct lane_subtotal *sub
     struct subtotal in_ns = {subtotal->function, subtotal->calls + subtotal->counted_calls,
                              total * sums->view->ns_per_tick, self * sums->view->ns_per_tick,
                              subtotal->parts};
+    in_ns.parts.cpu_ns = MAX(in_ns.parts.cpu_ns, 0);
     function->calls += in_ns.calls;
     if (!kind_is_mark(function->kind))
         function->untimed_calls += ticks_between(subtotal->accounted_calls, subtotal->calls);
@@ -196,18 +219,32 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
     struct lane_sums sums = {.view = view, .lane = lane, .thread = thread};
     read_edges(&sums);
     add_timeline(&sums);
+    if (sums.rations_contexts)
+        read_totals(&sums);
     add_open_calls(&sums);
     ARRAY_EACH (edge, sums.edges)
         add_edge(&sums, edge);
+    ARRAY_EACH (subtotal, sums.subtotals)
+        subtotal->total_ticks =
+            sums.rations_contexts ? subtotal->total_ticks : subtotal->outermost_ticks;
     add_waits(&sums);
-    ARRAY_EACH (edge, sums.edges)
+    add_tree(&sums);
+    ARRAY_EACH (edge, sums.edges) {
+        add_call(&sums, edge);
         add_self_time(&sums, edge);
+    }
+    if (sums.rations_contexts)
+        profile_note(
+            view->profile,
+            "a thread took so many call paths that the tree keeps only the longer ones, and may miss their first calls; each function's own figures are exact",
+            1);
     add_tallies(&sums);
     ARRAY_EACH (subtotal, sums.subtotals)
         add_subtotal(&sums, subtotal);
     mem_free(sums.edges.items);
     mem_free(sums.subtotals.items);
-    map_free(&sums.edge_by_ref);
+    mem_free(sums.refs.items);
+    mem_free(sums.waits.items);
     map_free(&sums.subtotal_by_function);
 }
 

@@ -13,7 +13,7 @@ static const struct frame *open_frames(struct tables_view *view, const struct la
         top - bottom > view->size - offset || !view_spend(view, top - bottom))
         return NULL;
     const struct frame *frames =
-        view_at(view, (table_ref)(offset / REF_UNIT), top - bottom, CACHE_LINE);
+        view_at(view, (table_ref)(offset / REF_UNIT), top - bottom, _Alignof(struct frame));
     *count = frames ? (top - bottom) / sizeof *frames : 0;
     return frames;
 }
@@ -79,8 +79,8 @@ void add_open_calls(struct lane_sums *sums) {
     const struct frame *frames = open_frames(sums->view, sums->lane, &count);
     uint64_t end = end_of_open_calls(sums->view, sums->lane);
     uint64_t lag = sums->lane->timeline_lag;
-    uint32_t context = NONE;
-    for (size_t i = 0; i < count; context = edge_index(sums, frames[i++].context)) {
+    /* Outwards, so that a function's outermost call is the last to set its total. */
+    for (size_t i = count; i--;) {
         struct frame frame = frames[i];
         uint32_t index = edge_index(sums, frame.edge);
         struct lane_subtotal *subtotal =
@@ -95,10 +95,7 @@ void add_open_calls(struct lane_sums *sums) {
         }
         double ticks = (double)ticks_between(frame_start(sums->lane, &frame), end);
         sums->edges.items[index].ticks += ticks;
-        if (frame.key & FRAME_COLLAPSED && !(frame.key & FRAME_NESTED))
-            subtotal->total_ticks += ticks;
-        if (frame.key & FRAME_COLLAPSED && context != NONE)
-            sums->edges.items[context].self_ticks -= ticks;
+        subtotal->total_ticks = (double)frame.total_before + ticks;
         uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start - lag;
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
         until -= lag;

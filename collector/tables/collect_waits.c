@@ -24,6 +24,15 @@ static struct waits part_of(struct waits waits, double part) {
                           whole_ns((double)waits.unknown * part)};
 }
 
+/* Most contexts have none. They share the first entry, which stays empty. */
+static struct context_waits *waits_of(struct lane_sums *sums, struct edge_sums *context) {
+    if (!context->waits) {
+        ARRAY_PUSH(sums->waits, (struct context_waits){0});
+        context->waits = (uint32_t)sums->waits.count - 1;
+    }
+    return &sums->waits.items[context->waits];
+}
+
 /* The waits of a living thread, in the `gap` that has lasted from `start` until now. */
 static bool ask_about_gap(const struct lane_sums *sums, uint64_t start, struct waits *waits,
                           uint64_t *gap) {
@@ -58,59 +67,59 @@ static void add_last_gap(struct lane_sums *sums) {
     if (ask_about_gap(sums, start, &waits, &gap))
         waits = part_of(waits, MIN((double)recorded / (double)gap, 1));
     else if (earlier > KNOWN_PER_GUESSED * (double)recorded)
-        waits = part_of(context->waits, (double)recorded / earlier);
-    waits_add(&context->waits, waits);
+        waits = part_of(waits_of(sums, context)->own, (double)recorded / earlier);
+    waits_add(&waits_of(sums, context)->own, waits);
 }
 
 /* After a jump that the library did not see, a wait is charged to a call that had been left. */
-static void pass_up_excess(struct edge_sums *context, struct edge_sums *parent) {
-    double waited = (double)waits_sum(context->waits), room = MAX(context->self_ticks, 0);
-    if (waited <= room)
+static void pass_up_excess(const struct edge_sums *context, struct waits *own,
+                           struct waits *parents) {
+    double waited = (double)waits_sum(*own), room = MAX(context->self_ticks, 0);
+    if (waited <= room || context->is_shared)
         return;
-    waits_add(&parent->waits, part_of(context->waits, 1 - room / waited));
-    context->waits = part_of(context->waits, room / waited);
+    waits_add(parents, part_of(*own, 1 - room / waited));
+    *own = part_of(*own, room / waited);
 }
 
-static void add_up(struct lane_sums *sums) {
-    for (size_t i = sums->edges.count; i--;) {
-        struct edge_sums *context = &sums->edges.items[i];
-        if (context->context != i || context->parent == NONE)
-            continue;
-        struct edge_sums *parent = &sums->edges.items[context->parent];
-        if (sums->lane->schedule.loses_waits)
-            context->waits = (struct waits){.unknown = whole_ns(context->self_ticks)};
-        pass_up_excess(context, parent);
-        context->all_waits += (double)waits_sum(context->waits);
-        context->all_unknown += (double)context->waits.unknown;
-        parent->all_waits += context->all_waits;
-        parent->all_unknown += context->all_unknown;
-        /* A collapsed context is marked nested, though it is at the top. */
-        if (context->subtotal != NONE && (!context->edge.nested || parent->parent == NONE)) {
-            sums->subtotals.items[context->subtotal].all_waits += context->all_waits;
-            sums->subtotals.items[context->subtotal].all_unknown += context->all_unknown;
-        }
+static void add_up(struct lane_sums *sums, struct edge_sums *context) {
+    struct context_waits *above = waits_of(sums, &sums->edges.items[context->parent]);
+    struct context_waits *waits = &sums->waits.items[context->waits];
+    pass_up_excess(context, &waits->own, &above->own);
+    waits->all += (double)waits_sum(waits->own);
+    waits->all_unknown += (double)waits->own.unknown;
+    above->all += waits->all;
+    above->all_unknown += waits->all_unknown;
+    struct lane_subtotal *subtotal = context->nested ? NULL : subtotal_of_edge(sums, context);
+    if (subtotal) {
+        subtotal->all_waits += waits->all;
+        subtotal->all_unknown += waits->all_unknown;
     }
 }
 
 void add_waits(struct lane_sums *sums) {
     struct tables_view *view = sums->view;
+    ARRAY_PUSH(sums->waits, (struct context_waits){0});
     if (view->header->clock == CLOCK_CPU)
         return;
     EACH_LISTED (view, struct wait_entry, entry, sums->lane->waits) {
         uint32_t index = edge_index(sums, entry->context);
-        if (index != NONE)
-            waits_add(&sums->edges.items[index].waits, entry->ticks);
+        if (index != NONE && waits_sum(entry->ticks))
+            waits_add(&waits_of(sums, &sums->edges.items[index])->own, entry->ticks);
     }
     add_last_gap(sums);
-    ARRAY_EACH (edge, sums->edges)
+    ARRAY_EACH (waits, sums->waits)
         view->profile->processes.items->preempted_ns +=
-            (double)edge->waits.preempted * view->ns_per_tick;
-    add_up(sums);
+            (double)waits->own.preempted * view->ns_per_tick;
+    for (size_t i = sums->edges.count; i--;)
+        if (sums->edges.items[i].waits && sums->edges.items[i].parent != NONE)
+            add_up(sums, &sums->edges.items[i]);
 }
 
 struct self_parts parts_of_context(const struct lane_sums *sums, const struct edge_sums *context) {
     double scale = sums->view->ns_per_tick;
-    return (struct self_parts){
-        MAX(context->self_ticks - (double)waits_sum(context->waits), 0) * scale,
-        (double)context->waits.blocked * scale, (double)context->waits.preempted * scale};
+    struct waits waits = sums->waits.items[context->waits].own;
+    if (sums->lane->schedule.loses_waits)
+        return (struct self_parts){0};
+    return (struct self_parts){(context->self_ticks - (double)waits_sum(waits)) * scale,
+                               (double)waits.blocked * scale, (double)waits.preempted * scale};
 }

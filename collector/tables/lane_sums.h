@@ -3,18 +3,25 @@
 
 #include "collector/tables/tables_view.h"
 
+/* There can be hundreds of thousands, so each is small. */
 struct edge_sums {
-    struct edge edge; /* copied, since the thread may go on */
-    struct call_entry call;
-    uint32_t subtotal; /* or NONE, for roots and excluded functions */
-    uint32_t node, site;
+    table_ref call, phase;
+    uint32_t subtotal;        /* or NONE, for roots and excluded functions */
     uint32_t context, parent; /* indexes of edge_sums, or NONE */
-    table_ref phase;
+    uint64_t calls;
     double ticks;
-    double self_ticks; /* of a context */
-    /* Of a context too: its own waits, and those in and below it. */
-    struct waits waits;
-    double all_waits, all_unknown;
+    bool nested, is_shared;
+
+    /* Of a context. */
+    bool is_left_out; /* of the tree, where its time goes to the nearest node above */
+    uint32_t node;
+    uint32_t waits; /* an index, or 0 */
+    double self_ticks;
+};
+
+struct context_waits {
+    struct waits own;
+    double all, all_unknown; /* in it and below it */
 };
 
 /* One function's figures in this lane. */
@@ -24,6 +31,8 @@ struct lane_subtotal {
     uint64_t accounted_calls; /* those that have a duration, or are open */
     uint64_t counted_calls;
     double total_ticks, self_ticks;
+    double outermost_ticks; /* of the calls that are known not to be inside another of its own */
+    double shared_ticks;    /* of those from shared contexts, which may be */
     struct self_parts parts;
     double all_waits, all_unknown; /* in `total_ticks` */
     bool read_cpu_clock;
@@ -33,14 +42,21 @@ struct lane_sums {
     struct tables_view *view;
     const struct lane *lane;
     uint32_t thread;
+    bool rations_contexts;
     ARRAY(struct edge_sums) edges;
+    ARRAY(table_ref) refs; /* of the edges, and so in order */
+    ARRAY(struct context_waits) waits;
     ARRAY(struct lane_subtotal) subtotals;
-    struct map edge_by_ref, subtotal_by_function; /* indexes, plus one */
+    struct map subtotal_by_function; /* indexes, plus one */
 };
 
 /* NONE and NULL where there is none. */
 uint32_t edge_index(const struct lane_sums *sums, table_ref ref);
 struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums *edge);
+
+/* collect_tree.c. The second is NONE for a context that is not in the tree. */
+void add_tree(struct lane_sums *sums);
+uint32_t node_of_context(const struct lane_sums *sums, uint32_t context);
 
 /* collect_stack.c */
 uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane);
@@ -51,4 +67,5 @@ void add_open_calls(struct lane_sums *sums);
 
 /* collect_waits.c, once each context has its self time. */
 void add_waits(struct lane_sums *sums);
+/* Its running time can be below zero, as a shared context's self time can. */
 struct self_parts parts_of_context(const struct lane_sums *sums, const struct edge_sums *context);

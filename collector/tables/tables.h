@@ -99,6 +99,7 @@ static inline uint64_t counter_calls(counter_word counter) {
 struct tally {
     unsigned __int128 squares;
     uint64_t sum;
+    uint64_t total;     /* with callees; it holds only in a lane that rations contexts */
     uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
     table_ref short_counters;
     uint16_t short_count;
@@ -107,7 +108,8 @@ struct tally {
 
     table_ref function, phase, next;
     uint64_t unbinned;        /* calls whose row had no room */
-    uint64_t collapsed_ticks; /* its time that is in no edge, because contexts were collapsed */
+    uint32_t has_rows;        /* until then, `slowest` has every call */
+    table_ref shared_context; /* or 0: see struct edge */
     uint32_t has_callees;
 
     /* For the overview. */
@@ -142,7 +144,11 @@ struct phase_entry {
  * that led to it, which other sites share. A recursive call leads back to the function's context
  * above, unless another function has joined the path since: so a context's path always has just the
  * functions that are open. A root has no parent, and its phase for a function. An excluded
- * function's edge has no call. */
+ * function's edge has no call.
+ *
+ * A lane with very many edges rations its contexts. A new path then ends at an edge whose `context`
+ * is its function's shared one. That stands for all the function's other paths, and the calls from
+ * it lead to shared contexts again. */
 struct edge {
     uintptr_t key, site_key; /* the addresses by which the thread finds it */
     uint64_t calls;
@@ -153,6 +159,7 @@ struct edge {
     table_ref short_counters; /* the tally's, so that a usual call need not touch that */
     uint16_t short_limit;     /* below it, a duration has a counter and is not among the slowest */
     uint8_t epoch;            /* roughly when it was last used */
+    uint8_t is_shared;        /* it is no call, but a shared context; its parent is the root */
     uint32_t nested : 1;      /* the function is open already, so this adds nothing to its total */
     uint32_t stub : 23; /* the site's return stub; 0 for a hook, or a site that cannot have one */
 };
@@ -164,9 +171,7 @@ _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 #define FRAME_TAIL (1ULL << 61) /* it returns together with the frame below */
 #define FRAME_REGION (1ULL << 60)
 #define FRAME_DETAILED (1ULL << 59)
-#define FRAME_COLLAPSED (1ULL << 58) /* its edge hangs from the root, for lack of room */
-#define FRAME_NESTED (1ULL << 57)    /* collapsed, in a function that is open already */
-#define FRAME_SHIFTED (1ULL << 56)   /* the lane's upkeep is subtracted: use frame_start */
+#define FRAME_SHIFTED (1ULL << 56) /* the lane's upkeep is subtracted: use frame_start */
 #define FRAME_ADDRESS ((1ULL << 56) - 1)
 
 /* An open call. */
@@ -174,6 +179,8 @@ struct frame {
     uintptr_t key, stack_pointer;
     uint64_t start; /* the time from here on is not yet in its edge and tally */
     table_ref edge, context;
+    /* Its tally's `total` at `start`. Its end sets that anew, so recursive calls count once. */
+    uint64_t total_before;
 
     /* Only with FRAME_DETAILED: for calls that outlast a pause, phase or caller. */
     uint64_t began;   /* its first start, less the timeline's lag at that time */
@@ -228,6 +235,7 @@ struct lane {
     void *extension;                /* what marks keep for the thread */
     table_ref next, edges, tallies; /* edges are listed oldest first */
     table_ref waits;
+    uint32_t rations_contexts;
     table_ref owner; /* for a signal handler's lane, the lane that it found in use */
 
     uint32_t resets;       /* its figures count only if this equals the header's */

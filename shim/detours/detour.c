@@ -72,8 +72,7 @@ static uintptr_t count_and_open(struct lane *lane, const struct detour *detour, 
     const struct edge *edge = edge_at(lane, ref);
     if (!ref || !edge->call || role_has(detour->role, ROLE_UNTIMED))
         return 0;
-    bool keeps_stub = edge->site_key != COLLAPSED_SITE_KEY && !detour->role;
-    uint32_t stub = tail ? 0 : keeps_stub ? edge->stub : stub_find(*slot);
+    uint32_t stub = tail ? 0 : detour->role ? stub_find(*slot) : edge->stub;
     if ((tail || stub) && call_open(lane, &arrival, ref) && stub)
         return stub_address(stub);
     return 0;
@@ -111,6 +110,14 @@ NEVER_INLINE uintptr_t give_up(const struct detour *detour, uintptr_t *slot, str
     return enter_generally(detour, slot);
 }
 
+/* Whether a tail call may close a loop. */
+ALWAYS_INLINE bool comes_again(const struct lane *lane, const struct edge *edge) {
+    const struct frame *frame = lane->top;
+    while (edge_at(lane, frame->edge)->key != edge->key && frame->key & FRAME_TAIL)
+        frame--;
+    return edge_at(lane, frame->edge)->key == edge->key;
+}
+
 /* A tail call goes on with the stub that it came with. */
 NEVER_INLINE uintptr_t enter_without_stub(const struct detour *detour, uintptr_t *slot,
                                           struct lane *lane, table_ref ref, uint64_t mode,
@@ -118,7 +125,7 @@ NEVER_INLINE uintptr_t enter_without_stub(const struct detour *detour, uintptr_t
     const struct edge *edge = edge_at(lane, ref);
     struct frame *top = lane->top;
     if (!is_stub(*slot) || (uintptr_t)slot != top->stack_pointer || top == lane->last ||
-        !edge->tally || edge->nested || detour->role ||
+        !edge->tally || detour->role || comes_again(lane, edge) ||
         !fast_begin(lane->tables, lane, top, ref, FRAME_DETOUR | FRAME_TAIL, (uintptr_t)slot, mode,
                     early))
         return give_up(detour, slot, lane);
@@ -161,7 +168,8 @@ static uintptr_t enter_selectively(const struct detour *detour, uintptr_t *slot,
 
 static uintptr_t enter_after_miss(const struct detour *detour, uintptr_t *slot) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_find(lane, lane->top->context, (uintptr_t)detour, *slot);
+    bool found = (uintptr_t)slot <= lane->top->stack_pointer &&
+                 edge_find_or_add(lane, (uintptr_t)detour, *slot);
     fast_release(lane);
     return found ? enter_in_any_mode(detour, slot) : enter_generally(detour, slot);
 }

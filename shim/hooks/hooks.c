@@ -124,10 +124,13 @@ static void enter_selectively(uintptr_t function, uintptr_t site_key, uintptr_t 
     enter_without_slot(function, site_key, stack_pointer, hook_return, tables);
 }
 
+/* The top frame may be one that the program has left, unless it lies above this call. */
 static void enter_after_miss(uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
                              uintptr_t hook_return) {
     struct lane *lane = self.turns[0].lane;
-    bool found = cache_find(lane, lane->top->context, function, site_key);
+    bool found = stack_pointer < lane->top->stack_pointer
+                     ? edge_find_or_add(lane, function, site_key)
+                     : cache_find(lane, lane->top->context, function, site_key);
     fast_release(lane);
     if (found)
         enter_in_any_mode(function, site_key, stack_pointer, hook_return);

@@ -39,7 +39,7 @@ static void close_frames(struct lane *lane, size_t count, struct moment now, boo
             continue;
         }
         frame_finish(lane, frame, timed);
-        if (now.cpu_ns && !(frame->key & (FRAME_UNTIMED | FRAME_NESTED)) && frame->origin &&
+        if (now.cpu_ns && !(frame->key & FRAME_UNTIMED) && frame->origin &&
             !edge_at(lane, frame->edge)->nested)
             tally_of(lane, frame->origin)->cpu_ns +=
                 mark_cpu_between(lane, frame->cpu_start, now.cpu_ns, frame->earlier);
@@ -227,10 +227,8 @@ ALWAYS_INLINE void fast_open(uint64_t mode, struct tables_header *tables, struct
     edge->calls++;
     struct frame *frame =
         frame_prepare(parent, FRAME_REGION, parent->stack_pointer, ref, edge->context);
-    if (LIKELY(edge->tally))
+    if (LIKELY(edge->short_limit) || frame_note_total(tables, frame, edge))
         frame->start = now;
-    else
-        frame->key |= FRAME_UNTIMED;
     frame_publish(lane, frame);
     fast_release(lane);
 }

@@ -5,6 +5,7 @@
 enum {
     /* A fuller cache costs mispredicted branches, an emptier one cache misses. */
     SLOTS_PER_EDGE = 4,
+    LEAST_SLOTS_PER_EDGE = 2, /* once it is too large for the CPU's caches anyway */
     LEAST_SLOTS = 64,
     SWAPS_PER_SLOT = 4, /* a rebuild then costs little beside the swaps that cause it */
     LEAST_SWAPS = 4096,
@@ -38,20 +39,39 @@ void cache_add(struct lane *lane, table_ref ref) {
     while (lane->cache[slot & lane->cache_mask])
         slot++;
     lane->cache[slot & lane->cache_mask] = ref;
-    lane->state->cache.cached++;
+}
+
+table_ref *cache_context_slot(const struct lane *lane, table_ref parent, table_ref tally) {
+    for (uint64_t next = cache_start(lane, parent, tally, 0);; next++) {
+        table_ref *slot = &lane->state->cache.contexts[next & lane->cache_mask];
+        if (!*slot ||
+            (edge_at(lane, *slot)->parent == parent && edge_at(lane, *slot)->tally == tally))
+            return slot;
+    }
+}
+
+void cache_forget_contexts(struct lane *lane) {
+    mem_free(lane->state->cache.contexts);
+    lane->state->cache.contexts = NULL;
 }
 
 static void rebuild(struct lane *lane, uint64_t slots) {
     table_ref *cache = mem_zeroed(slots, sizeof *cache);
+    table_ref *contexts = lane->rations_contexts ? NULL : mem_zeroed(slots, sizeof *contexts);
+    cache_forget_contexts(lane);
     mem_free(lane->cache);
+    lane->state->cache.contexts = contexts;
     lane->cache = cache;
     lane->cache_mask = slots - 1;
     lane->cache_seed = map_mix(lane->cache_seed, 0) | 1;
-    lane->state->cache.cached = 0;
     lane->state->cache.swaps_left = LEAST_SWAPS + SWAPS_PER_SLOT * slots;
-    for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next)
-        if (edge_at(lane, ref)->key)
+    for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
+        const struct edge *edge = edge_at(lane, ref);
+        if (edge->key)
             cache_add(lane, ref);
+        if (contexts && edge->context == ref && edge->tally)
+            *cache_context_slot(lane, edge->parent, edge->tally) = ref;
+    }
 }
 
 void cache_rebuild(void *argument) {
@@ -59,7 +79,13 @@ void cache_rebuild(void *argument) {
     rebuild(lane, lane->cache ? lane->cache_mask + 1 : LEAST_SLOTS);
 }
 
+bool cache_has_room(const struct lane *lane) {
+    size_t edges = lane->state->edges.count + 1;
+    return (edges < FREE_EDGES / 2 ? SLOTS_PER_EDGE : LEAST_SLOTS_PER_EDGE) * edges <=
+           lane->cache_mask;
+}
+
 void cache_make_room(struct lane *lane) {
-    if (SLOTS_PER_EDGE * (lane->state->cache.cached + 1) > lane->cache_mask)
+    if (!cache_has_room(lane))
         rebuild(lane, 2 * (lane->cache_mask + 1));
 }

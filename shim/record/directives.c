@@ -23,7 +23,7 @@ void lane_clear(struct lane *lane, uint64_t now) {
     }
     for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
         frame_add_details(lane, frame);
-        frame->origin = 0;
+        frame->origin = frame->total_before = 0;
         if (frame_start(lane, frame) < now) {
             frame->start += now - frame_start(lane, frame);
             frame->began = now;

@@ -1,5 +1,5 @@
-/* Finds or makes the edge of a call. As room runs out, contexts collapse first, and then calls get
- * no edge at all. */
+/* Finds or makes the edge of a call. As room runs out, calls go to shared contexts first, and then
+ * get no edge at all. */
 #include "shim/modules/entries.h"
 #include "shim/record/cache.h"
 #include "shim/record/counters.h"
@@ -7,39 +7,36 @@
 
 #include <sys/param.h>
 
-static uint64_t pair(table_ref one, table_ref other) {
-    return (uint64_t)one << 32 | other;
-}
+enum { MOST_SPARE_EDGES = 1024 };
 
 /* Edges lie side by side, so that few pages hold all that look-ups touch. */
-static struct edge *take_edge(struct lane *lane, enum need need) {
-    enum { MOST_AT_ONCE = 128 };
+static bool has_spare_edge(struct lane *lane, enum need need) {
     struct lane_state *state = lane->state;
-    if (!state->edges.spare_edge_count) {
-        size_t count = need > FOR_PATHS ? 1 : MIN(1 + state->cache.cached / 4, MOST_AT_ONCE);
+    size_t count = need > FOR_PATHS ? 1 : MIN(1 + state->edges.count / 4, MOST_SPARE_EDGES);
+    for (; !state->edges.spare_edge_count && count; count /= 2) {
         state->edges.spare_edges = lane_take(lane, count * sizeof(struct edge), need);
-        if (!state->edges.spare_edges)
-            return NULL;
-        state->edges.spare_edge_count = count;
+        state->edges.spare_edge_count = state->edges.spare_edges ? count : 0;
     }
-    state->edges.spare_edge_count--;
-    return state->edges.spare_edges++;
+    return state->edges.spare_edge_count;
 }
 
-static table_ref append(struct lane *lane, const struct edge *model, enum need need) {
-    struct edge *edge = take_edge(lane, need);
-    if (!edge)
-        return 0;
-    table_ref ref = ref_of(lane->tables, edge), last = lane->state->edges.last_edge;
+/* There must be a spare edge. */
+static table_ref append(struct lane *lane, const struct edge *model) {
+    struct lane_state *state = lane->state;
+    state->edges.spare_edge_count--;
+    state->edges.count++;
+    IN_ORDER();
+    struct edge *edge = state->edges.spare_edges++;
+    table_ref ref = ref_of(lane->tables, edge), last = state->edges.last_edge;
     *edge = *model;
     if (!edge->context)
         edge->context = ref;
     __atomic_store_n(last ? &edge_at(lane, last)->next : &lane->edges, ref, __ATOMIC_RELEASE);
-    return lane->state->edges.last_edge = ref;
+    return state->edges.last_edge = ref;
 }
 
-/* Sets `nested`, and `context` if the call has one already: above it, or through another site. */
-static void find_context(const struct lane *lane, struct edge *edge) {
+/* Sets `nested`, and `context` if the call returns to one above it. */
+static void look_for_recursion(const struct lane *lane, struct edge *edge) {
     const struct tally *tally = table_at(lane->tables, edge->tally);
     const struct edge *above = edge_at(lane, edge->parent);
     bool joined = false;
@@ -49,30 +46,72 @@ static void find_context(const struct lane *lane, struct edge *edge) {
          above = edge_at(lane, above->parent))
         joined |= !above->nested;
     edge->nested = above->tally == edge->tally;
-    edge->context = edge->nested && !joined ? ref_of(lane->tables, above)
-                                            : (table_ref)map_get(&lane->state->edges.contexts,
-                                                                 pair(edge->parent, edge->tally));
+    edge->context = edge->nested && !joined ? ref_of(lane->tables, above) : 0;
 }
 
-static table_ref make_new(struct lane *lane, struct edge *model) {
-    bool collapsed = model->site_key == COLLAPSED_SITE_KEY;
-    model->tally = model->call ? tally_for(lane, call_of(lane, model)->function) : 0;
-    model->nested = collapsed;
-    if (!model->call)
-        model->context = model->parent;
-    else if (!model->tally)
-        return 0;
-    if (!model->call || collapsed)
-        return append(lane, model, collapsed ? FOR_FIRST_TIMES : FOR_PATHS);
-    find_context(lane, model);
-    table_ref ref = append(lane, model, FOR_PATHS);
-    if (ref && !model->context)
-        map_put(&lane->state->edges.contexts, pair(model->parent, model->tally), ref);
+/* `edge` has its keys, call, stub, tally and parent. There must be a spare edge, room in the cache,
+ * and a shared context where they are rationed. So this needs no guard. */
+static table_ref add(struct lane *lane, struct edge edge) {
+    table_ref *slot = NULL;
+    if (edge.tally)
+        look_for_recursion(lane, &edge);
+    else
+        edge.context = edge.parent;
+    if (!edge.context && lane->rations_contexts)
+        edge.context = ((const struct tally *)table_at(lane->tables, edge.tally))->shared_context;
+    else if (!edge.context)
+        edge.context = *(slot = cache_context_slot(lane, edge.parent, edge.tally));
+    table_ref ref = append(lane, &edge);
+    if (slot && !*slot)
+        *slot = ref;
+    if (edge.key)
+        cache_add(lane, ref);
     return ref;
 }
 
+static uint64_t model_key(uintptr_t key, uintptr_t site_key) {
+    return map_mix(key, site_key);
+}
+
+static struct edge copy_of(const struct edge *model, table_ref parent) {
+    return (struct edge){.key = model->key,
+                         .site_key = model->site_key,
+                         .call = model->call,
+                         .stub = model->stub,
+                         .tally = model->tally,
+                         .parent = parent};
+}
+
+/* The usual new path: the call has come from this site before, by another path. That takes too
+ * little time to leave it out of the open calls. */
+static table_ref add_quickly(struct lane *lane, uintptr_t key, uintptr_t site_key) {
+    const struct lane_state *state = lane->state;
+    table_ref ref = (table_ref)map_get(&state->edges.models, model_key(key, site_key));
+    const struct edge *model = edge_at(lane, ref);
+    if (!ref || model->key != key || model->site_key != site_key ||
+        !state->edges.spare_edge_count || !cache_has_room(lane))
+        return 0;
+    const struct tally *tally = tally_of(lane, ref);
+    bool is_ready =
+        lane->rations_contexts ? tally->shared_context : state->edges.count < FREE_EDGES;
+    return is_ready && tally->phase == lane_phase(lane)
+               ? add(lane, copy_of(model, lane->top->context))
+               : 0;
+}
+
+/* Or 0. `like` is any edge to the function. */
+static table_ref shared_context(struct lane *lane, const struct edge *like) {
+    struct tally *tally = table_at(lane->tables, like->tally);
+    if (like->tally && !tally->shared_context && has_spare_edge(lane, FOR_FIRST_TIMES))
+        tally->shared_context = append(lane, &(struct edge){.call = like->call,
+                                                            .tally = like->tally,
+                                                            .parent = lane->bottom->context,
+                                                            .is_shared = true});
+    return like->tally ? tally->shared_context : 0;
+}
+
 static uint64_t identity(const struct edge *edge) {
-    return pair(edge->parent, edge->call) * 2 + (edge->site_key == COLLAPSED_SITE_KEY);
+    return (uint64_t)edge->parent << 32 | edge->call;
 }
 
 static table_ref unpark(struct lane *lane, const struct edge *model) {
@@ -83,33 +122,40 @@ static table_ref unpark(struct lane *lane, const struct edge *model) {
     edge->key = model->key;
     edge->site_key = model->site_key;
     edge->stub = model->stub;
-    return ref;
-}
-
-/* `model` has its keys, call, stub and parent. */
-static table_ref make(struct lane *lane, struct edge model) {
-    cache_make_room(lane);
-    table_ref ref = unpark(lane, &model);
-    if (!ref)
-        ref = make_new(lane, &model);
-    if (ref && model.key)
+    if (edge->key)
         cache_add(lane, ref);
     return ref;
 }
 
-static table_ref find_collapsed(struct lane *lane, uintptr_t key) {
-    return cache_find(lane, lane->bottom->context, key, COLLAPSED_SITE_KEY);
+/* With no room for more paths, a call leaves from its caller's shared context. */
+static table_ref find_shared(struct lane *lane, table_ref parent, uintptr_t key,
+                             uintptr_t site_key) {
+    table_ref shared = edge_at(lane, parent)->tally ? tally_of(lane, parent)->shared_context : 0;
+    return shared ? cache_find(lane, shared, key, site_key) : 0;
 }
 
-static table_ref make_collapsed(struct lane *lane, const struct edge *model) {
-    table_ref ref = find_collapsed(lane, model->key);
-    table_ref call =
-        model->call ? call_ref((struct call_entry){.function = call_of(lane, model)->function}) : 0;
-    if (!ref && (call || !model->call))
-        ref = make(lane, (struct edge){.key = model->key,
-                                       .site_key = COLLAPSED_SITE_KEY,
-                                       .call = call,
-                                       .parent = lane->bottom->context});
+/* `edge` has its keys, call, stub and parent. */
+static table_ref make(struct lane *lane, struct edge edge) {
+    cache_make_room(lane);
+    table_ref ref = unpark(lane, &edge);
+    edge.tally = edge.call && !ref ? tally_for(lane, call_of(lane, &edge)->function) : 0;
+    if (ref || (edge.call && !edge.tally))
+        return ref;
+    bool has_room = lane_may_take(lane, FOR_PATHS) && has_spare_edge(lane, FOR_PATHS);
+    if (!lane->rations_contexts && (!has_room || lane->state->edges.count >= FREE_EDGES))
+        rationing_begin(lane);
+    if (lane->rations_contexts && edge.tally && !shared_context(lane, &edge))
+        return 0;
+    if (!has_room && edge_at(lane, edge.parent)->tally) {
+        ref = find_shared(lane, edge.parent, edge.key, edge.site_key);
+        edge.parent = shared_context(lane, edge_at(lane, edge.parent));
+    }
+    if (ref || !edge.parent || !has_spare_edge(lane, FOR_FIRST_TIMES))
+        return ref;
+    cache_make_room(lane);
+    ref = add(lane, edge);
+    if (edge.key && edge.tally)
+        map_put(&lane->state->edges.models, model_key(edge.key, edge.site_key), ref);
     return ref;
 }
 
@@ -147,18 +193,14 @@ static void make_requested(void *argument) {
                              !module_at(arrival->key);
     if (lane->tables != wiped.tables || request->needs_modules)
         return;
-    if (!arrival || describe_call(lane, arrival, &request->model)) {
-        request->made = lane_may_take(lane, FOR_PATHS) ? make(lane, request->model) : 0;
-        if (!request->made)
-            request->made = make_collapsed(lane, &request->model);
-    }
+    if (!arrival || describe_call(lane, arrival, &request->model))
+        request->made = make(lane, request->model);
 }
 
 static table_ref find_or_make(struct lane *lane, const struct arrival *arrival, struct edge model) {
     struct request request = {.lane = lane, .arrival = arrival, .model = model};
-    request.model.parent = lane->top->context;
     if (!lane_may_take(lane, FOR_PATHS))
-        request.made = find_collapsed(lane, model.key);
+        request.made = find_shared(lane, model.parent, model.key, model.site_key);
     if (request.made ||
         (!lane_may_take(lane, FOR_TIMES) && arrival && has_been_only_counted(arrival)))
         return request.made;
@@ -171,22 +213,24 @@ static table_ref find_or_make(struct lane *lane, const struct arrival *arrival, 
     return request.made;
 }
 
-table_ref edge_for(struct lane *lane, const struct arrival *arrival) {
-    table_ref ref = cache_find(lane, lane->top->context, arrival->key, arrival->site_key);
-    return ref ? ref
-               : find_or_make(lane, arrival,
-                              (struct edge){.key = arrival->key, .site_key = arrival->site_key});
+table_ref edge_find_or_add(struct lane *lane, uintptr_t key, uintptr_t site_key) {
+    table_ref ref = cache_find(lane, lane->top->context, key, site_key);
+    return ref ? ref : add_quickly(lane, key, site_key);
 }
 
-table_ref edge_like(struct lane *lane, table_ref model) {
-    const struct edge *like = edge_at(lane, model);
-    table_ref ref = cache_find(lane, lane->top->context, like->key, like->site_key);
+table_ref edge_for(struct lane *lane, const struct arrival *arrival) {
+    table_ref ref = edge_find_or_add(lane, arrival->key, arrival->site_key);
     return ref ? ref
-               : find_or_make(lane, NULL,
-                              (struct edge){.key = like->key,
-                                            .site_key = like->site_key,
-                                            .call = like->call,
-                                            .stub = like->stub});
+               : find_or_make(lane, arrival,
+                              (struct edge){.key = arrival->key,
+                                            .site_key = arrival->site_key,
+                                            .parent = lane->top->context});
+}
+
+table_ref edge_like(struct lane *lane, table_ref model, table_ref parent) {
+    const struct edge *like = edge_at(lane, model);
+    table_ref ref = cache_find(lane, parent, like->key, like->site_key);
+    return ref ? ref : find_or_make(lane, NULL, copy_of(like, parent));
 }
 
 struct root_request {
@@ -197,14 +241,16 @@ struct root_request {
 static void make_root(void *argument) {
     struct root_request *request = argument;
     table_ref call = call_ref((struct call_entry){.function = request->phase});
-    request->made = call ? append(request->lane, &(struct edge){.call = call}, FOR_LANES) : 0;
+    request->made = call && has_spare_edge(request->lane, FOR_LANES)
+                        ? append(request->lane, &(struct edge){.call = call})
+                        : 0;
     if (request->made)
-        map_put(&request->lane->state->edges.contexts, pair(0, request->phase), request->made);
+        map_put(&request->lane->state->edges.roots, request->phase, request->made);
 }
 
 table_ref root_for(struct lane *lane, table_ref phase) {
-    struct root_request request = {
-        lane, phase, (table_ref)map_get(&lane->state->edges.contexts, pair(0, phase))};
+    struct root_request request = {lane, phase,
+                                   (table_ref)map_get(&lane->state->edges.roots, phase)};
     if (!request.made)
         lane_upkeep(lane, make_root, &request);
     return request.made;

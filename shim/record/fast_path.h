@@ -80,6 +80,16 @@ ALWAYS_INLINE void frame_publish(struct lane *lane, struct frame *frame) {
     __atomic_store_n(&lane->top, frame, __ATOMIC_RELEASE);
 }
 
+/* A call that can end in a short counter needs none of this. False if the call is not timed. */
+ALWAYS_INLINE bool frame_note_total(struct tables_header *tables, struct frame *frame,
+                                    const struct edge *edge) {
+    if (LIKELY(edge->tally))
+        frame->total_before = ((const struct tally *)table_at(tables, edge->tally))->total;
+    else
+        frame->key |= FRAME_UNTIMED;
+    return edge->tally;
+}
+
 /* Counts a call and opens its frame. `key` has no flag that changes how it is timed. */
 ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, struct frame *top,
                               table_ref ref, uintptr_t key, uintptr_t stack_pointer, uint64_t mode,
@@ -89,10 +99,8 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
         return false;
     edge->calls++;
     struct frame *frame = frame_prepare(top, key, stack_pointer, ref, edge->context);
-    if (LIKELY(edge->tally))
+    if (LIKELY(edge->short_limit) || frame_note_total(tables, frame, edge))
         frame->start = fast_start(edge, mode, early);
-    else
-        frame->key |= FRAME_UNTIMED;
     frame_publish(lane, frame);
     return true;
 }
@@ -100,6 +108,7 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
 ALWAYS_INLINE void count_later(struct tables_header *tables, struct lane *lane, uint64_t counter) {
     uint64_t pending = lane->pending;
     lane->pending = counter;
+    __builtin_prefetch((uint64_t *)tables + counter);
     IN_ORDER();
     ((uint64_t *)tables)[pending]++;
 }
@@ -140,12 +149,13 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame, uint6
     lane->last_event = now;
     count_later(lane->tables, lane, tally->rows[row] + column_of(ticks, row));
     tally_sum(tally, ticks, 1);
+    tally->total = frame->total_before + ticks;
     edge->ticks += ticks;
     lane->top = frame - 1;
     if (UNLIKELY(lane->timeline))
         timeline_add(lane, frame->start - lane->timeline_lag, ticks, frame->edge);
     tally->calls_until_review -= tally->calls_until_review != 0;
-    if (UNLIKELY(ticks < tally->short_count)) {
+    if (UNLIKELY(!lane->rations_contexts && ticks < tally->short_count)) {
         uint64_t slow = tally->min + tally->span;
         edge->short_counters = tally->short_counters;
         edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);

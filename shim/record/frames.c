@@ -26,38 +26,17 @@ void frame_add_details(const struct lane *lane, struct frame *frame) {
     frame->key |= FRAME_DETAILED;
 }
 
-static bool is_collapsed(const struct lane *lane, table_ref edge) {
-    return edge && edge_at(lane, edge)->site_key == COLLAPSED_SITE_KEY;
-}
-
-/* Everything above a collapsed frame is collapsed too, so its context says nothing of the path. */
-static bool is_open(struct lane *lane, table_ref tally) {
-    enum { LONGEST_CYCLE = 256 };
-    const struct frame *frame = lane->top;
-    for (; frame->key & FRAME_COLLAPSED && lane->top - frame < LONGEST_CYCLE; frame--)
-        if (edge_at(lane, frame->edge)->tally == tally)
-            return true;
-    table_ref above = lane->state->frames.last_context;
-    while (above && edge_at(lane, above)->tally != tally)
-        above = edge_at(lane, above)->parent;
-    return above;
-}
-
 /* A call that is only counted leaves its callees in its caller's context. */
 static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_pointer, table_ref edge,
                           uint64_t start) {
     struct frame *top = lane->top;
     bool has_tally = edge && edge_at(lane, edge)->tally;
-    if (!(top->key & FRAME_COLLAPSED))
-        lane->state->frames.last_context = top->context;
-    if (is_collapsed(lane, edge))
-        key |= FRAME_COLLAPSED |
-               (has_tally && is_open(lane, edge_at(lane, edge)->tally) ? FRAME_NESTED : 0);
     struct frame *frame =
         frame_prepare(top, has_tally ? key : key | FRAME_UNTIMED,
                       key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
                       has_tally ? edge_at(lane, edge)->context : top->context);
     frame->start = start;
+    frame->total_before = has_tally ? tally_of(lane, edge)->total : 0;
     frame_publish(lane, frame);
     return frame;
 }
@@ -73,19 +52,6 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
     return true;
 }
 
-/* The call moves to the top of the tree. Its callers' edges lose its time, but not their totals. */
-static void charge_collapsed(struct lane *lane, const struct frame *frame, uint64_t ticks) {
-    for (table_ref ref = frame[-1].context; edge_at(lane, ref)->parent;
-         ref = edge_at(lane, ref)->parent) {
-        struct edge *caller = edge_at(lane, ref);
-        caller->ticks -= ticks;
-        if (!caller->nested)
-            tally_of(lane, ref)->collapsed_ticks += ticks;
-    }
-    if (!(frame->key & FRAME_NESTED))
-        tally_of(lane, frame->edge)->collapsed_ticks += ticks;
-}
-
 struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now) {
     struct frame *highest = lane->top;
     for (struct frame *top = highest; top >= frame; top--) {
@@ -94,8 +60,7 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
             frame_add_details(lane, top);
             top->earlier += ticks;
             edge_at(lane, top->edge)->ticks += ticks;
-            if (top->key & FRAME_COLLAPSED)
-                charge_collapsed(lane, top, ticks);
+            tally_of(lane, top->edge)->total = top->total_before + ticks;
             if (now > lane->last_event)
                 lane->last_event = now;
         }
@@ -118,8 +83,8 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
 }
 
 void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
-    uintptr_t key = frame->key & ~(FRAME_COLLAPSED | FRAME_NESTED | FRAME_SHIFTED);
-    table_ref edge = frame->edge ? edge_like(lane, frame->edge) : 0;
+    uintptr_t key = frame->key & ~FRAME_SHIFTED;
+    table_ref edge = frame->edge ? edge_like(lane, frame->edge, lane->top->context) : 0;
     struct frame *next = lane->top + 1;
     next->began = frame->began;
     next->earlier = frame->earlier;

@@ -36,15 +36,18 @@ struct lane_state {
         struct edge *spare_edges;
         size_t spare_edge_count;
         uint32_t unloads;
-        struct map contexts; /* by parent and tally; roots by phase */
-        struct map parked;   /* edges whose addresses were unloaded, by what they stand for */
+        size_t count;
+        uint64_t promoted_at;
+        struct map roots;  /* by phase */
+        struct map models; /* an edge with these addresses, from any context */
+        struct map parked; /* edges whose addresses were unloaded, by what they stand for */
     } edges;
     struct {
-        size_t cached, swaps_left;
+        size_t swaps_left;
+        table_ref *contexts; /* by parent and tally; as many slots as the cache has */
     } cache;
     struct {
-        table_ref last_context; /* below the collapsed frames */
-        uint64_t set_aside_at;  /* on the timeline, when the frames being finished ended */
+        uint64_t set_aside_at; /* on the timeline, when the frames being finished ended */
     } frames;
     struct {
         enum need refused; /* there is no more room for this, or for a lesser need */
@@ -89,9 +92,15 @@ bool has_been_only_counted(const struct arrival *arrival);
 
 /* edges.c. Each returns 0 when there is no room. */
 table_ref edge_for(struct lane *lane, const struct arrival *arrival);
-table_ref edge_like(struct lane *lane, table_ref model);
+table_ref edge_like(struct lane *lane, table_ref model, table_ref parent);
 table_ref root_for(struct lane *lane, table_ref phase);
 void edges_forget_unloaded(struct lane *lane);
+
+/* rationing.c. The first is for inside the guard. */
+enum { FREE_EDGES = 1 << 17 };
+void rationing_begin(struct lane *lane);
+/* Gives the open calls contexts of their own, if it is time to, or at once if `waited`. */
+void rationing_promote(struct lane *lane, uint64_t now, bool waited);
 
 /* repair.c. The first is a system call, and empty unless the thread runs on that stack. */
 struct address_range signal_stack_in_use(void);

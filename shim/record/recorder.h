@@ -59,9 +59,6 @@ struct arrival {
     struct description (*describe)(const struct lane *lane, const struct arrival *arrival);
 };
 
-/* The site key of an edge that serves a function's calls from everywhere, for lack of room. */
-enum { COLLAPSED_SITE_KEY = 2 };
-
 /* Inlined copies of a function are all given their host's return address, so a hook's site key also
  * has the low bits of the hook's own. */
 enum { HOOK_RETURN_BITS = 16 };
@@ -108,6 +105,9 @@ bool lane_upkeep(struct lane *lane, void (*job)(void *), void *argument);
 /* Around work that is done without a turn. */
 uint64_t upkeep_begin(void);
 void upkeep_end(uint64_t began);
+
+/* edges.c: the edge from the open context, if there is one or it can be added without the guard. */
+table_ref edge_find_or_add(struct lane *lane, uintptr_t key, uintptr_t site_key);
 
 /* counts.c: counts a call that has no edge, or not even a lane, in a record that threads share. */
 void count_only(const struct lane *lane, const struct arrival *arrival);

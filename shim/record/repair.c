@@ -39,7 +39,7 @@ static bool is_hooked(const struct frame *frame) {
 }
 
 static uintptr_t site_key_of(const struct lane *lane, const struct frame *frame) {
-    return frame->edge ? edge_at(lane, frame->edge)->site_key : COLLAPSED_SITE_KEY;
+    return frame->edge ? edge_at(lane, frame->edge)->site_key : 0;
 }
 
 static bool is_inlined(const struct lane *lane, const struct edge *edge) {
@@ -77,7 +77,7 @@ static bool is_replaced_by(const struct lane *lane, const struct frame *frame,
     uintptr_t site_key = site_key_of(lane, frame);
     if (site_key == arrival->site_key)
         return (frame->key & FRAME_ADDRESS) == arrival->key;
-    return site_key != COLLAPSED_SITE_KEY && (site_key ^ arrival->site_key) >> HOOK_RETURN_BITS;
+    return site_key && (site_key ^ arrival->site_key) >> HOOK_RETURN_BITS;
 }
 
 /* The lowest frame that cannot be a caller of the new call; above the top if none. */

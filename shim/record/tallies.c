@@ -24,7 +24,7 @@ static void make_row(void *argument) {
     *request->ref = ref_of(request->lane->tables, row);
 }
 
-static void add_duration(struct lane *lane, struct tally *tally, uint64_t ticks) {
+static void add_to_row(struct lane *lane, struct tally *tally, uint64_t ticks) {
     uint64_t binned = MIN(ticks, LONGEST_TICKS), row = row_of(binned);
     if (!tally->rows[row] && lane_may_take(lane, FOR_TIMES))
         lane_upkeep(lane, make_row, &(struct request){lane, &tally->rows[row]});
@@ -32,7 +32,13 @@ static void add_duration(struct lane *lane, struct tally *tally, uint64_t ticks)
         ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)]++;
     else
         tally->unbinned++;
-    tally_sum(tally, ticks, 1);
+}
+
+/* A function with only a few calls needs no histogram. */
+static void begin_rows(struct lane *lane, struct tally *tally) {
+    for (size_t i = 0; i < SLOWEST_KEPT; i++)
+        add_to_row(lane, tally, tally->slowest[i].ticks);
+    __atomic_store_n(&tally->has_rows, true, __ATOMIC_RELEASE);
 }
 
 struct counters_request {
@@ -50,7 +56,7 @@ static void make_short_counters(void *argument) {
         usual_sum = ticks_between(tally->slowest[i].ticks, usual_sum);
     while (count < MOST_COUNTERS && count * CALLS_BEFORE_COUNTERS < COUNTERS_PER_MEAN * usual_sum)
         count *= 2;
-    if (tally->min >= count)
+    if (tally->min >= count || request->lane->rations_contexts)
         return;
     tally->short_counters =
         ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));
@@ -113,7 +119,7 @@ static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, 
     }
     entry = &tally->slowest[entry_to_replace(tally)];
     uint64_t threshold = MIN(entry->ticks, LONGEST_TICKS - ROW_BUCKETS - 1);
-    tally->span = entry->tid ? ticks_between(tally->min, threshold + 1) : 0;
+    tally->span = tally->has_rows ? ticks_between(tally->min, threshold + 1) : 0;
 }
 
 static bool may_become_hot(const struct lane *lane, const struct tally *tally) {
@@ -122,10 +128,14 @@ static bool may_become_hot(const struct lane *lane, const struct tally *tally) {
 
 void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
                uint64_t began) {
+    if (!tally->has_rows && tally->slowest[SLOWEST_KEPT - 1].tid)
+        begin_rows(lane, tally);
     if (ticks - tally->min >= tally->span)
         add_extreme(lane, edge, tally, ticks, began);
     IN_ORDER();
-    add_duration(lane, tally, ticks);
+    if (tally->has_rows)
+        add_to_row(lane, tally, ticks);
+    tally_sum(tally, ticks, 1);
     if (!edge || !tally->calls_until_review || --tally->calls_until_review)
         return;
     if (may_become_hot(lane, tally))
@@ -150,10 +160,11 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
                                 : wants_short_counters      ? CALLS_BEFORE_COUNTERS
                                                             : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
-    tally->squares = tally->sum = tally->collapsed_ticks = tally->span = tally->unbinned = 0;
+    tally->squares = tally->sum = tally->total = tally->span = tally->unbinned = 0;
     tally->counted = tally->reviewed_timed = tally->reviewed_counted = 0;
     tally->reviewed_at = lane->last_event;
     tally->min = UINT64_MAX;
+    tally->has_rows = false;
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
         tally->slowest[i].ticks = tally->slowest[i].tid = 0;
 }

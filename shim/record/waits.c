@@ -206,6 +206,7 @@ void waits_end_gap(struct lane *lane) {
     /* On a timeline, taking this out of the calls would make the threads drift apart. */
     if (!lane->timeline)
         lane_discount(lane, gap.end);
+    rationing_promote(lane, gap.end, gap.waits.blocked | gap.waits.preempted | gap.waits.unknown);
     charge_around_directives(lane, &gap);
 }
 
