@@ -1,7 +1,6 @@
-// Functions whose true cost is known. Usage: timings threads|miss|sleep|periodic|tail
+// Functions whose true cost is known. Usage: timings threads|miss|sleep
 // Built with hooks, or with -DLIBRARY and -DPROGRAM as a library and its caller.
-// Prints what it measured itself: name, calls, and in nanoseconds the total, minimum, maximum, and
-// the total of calls too short to have been interrupted.
+// Prints what it measured itself: name, calls, and in nanoseconds the total, minimum and maximum.
 #include "clock.h"
 
 #include <pthread.h>
@@ -15,17 +14,16 @@
 #define TIMED __attribute__((noinline))
 
 struct measure {
-    uint64_t calls, total, min, max, undisturbed;
+    uint64_t calls, total, min, max;
 };
 
 UNTIMED static inline void add(struct measure *measure, uint64_t ns) {
     measure->min = !measure->calls++ || ns < measure->min ? ns : measure->min;
     measure->max = ns > measure->max ? ns : measure->max;
     measure->total += ns;
-    measure->undisturbed += ns < 16000 ? ns : 0;
 }
 
-uint64_t spin(uint64_t ns), vary(uint64_t ns);
+uint64_t spin(uint64_t ns);
 void **chase(void **link);
 void empty(void), nap(void);
 
@@ -39,10 +37,6 @@ UNTIMED static inline uint64_t wait_for(uint64_t ns) {
 
 TIMED uint64_t spin(uint64_t ns) {
     return wait_for(ns);
-}
-
-TIMED uint64_t vary(uint64_t ns) {
-    return wait_for(ns + 1);
 }
 
 TIMED void **chase(void **link) {
@@ -65,8 +59,7 @@ struct worker {
 };
 
 UNTIMED static void print(const char *name, struct measure measure) {
-    printf("%s %lu %lu %lu %lu %lu\n", name, measure.calls, measure.total, measure.min, measure.max,
-           measure.undisturbed);
+    printf("%s %lu %lu %lu %lu\n", name, measure.calls, measure.total, measure.min, measure.max);
 }
 
 UNTIMED static void *work(void *argument) {
@@ -105,29 +98,6 @@ UNTIMED static void miss(void) {
     free(links);
 }
 
-// In step with every spacing that is a power of two.
-UNTIMED static void periodic(void) {
-    enum { INSIDE, OUTSIDE, SIDES };
-    struct measure steady[SIDES] = {0}, varying[SIDES] = {0};
-    for (int i = 0; i < 400000; i++) {
-        uint64_t start = now_ns();
-        add(&steady[INSIDE], spin(800));
-        uint64_t middle = now_ns();
-        add(&varying[INSIDE], vary(i % 16 ? 600 : 6000));
-        add(&varying[OUTSIDE], now_ns() - middle);
-        add(&steady[OUTSIDE], middle - start);
-    }
-    for (int side = 0; side < SIDES; side++) {
-        print("spin", steady[side]);
-        print("vary", varying[side]);
-    }
-}
-
-UNTIMED static void tail(void) {
-    for (int i = 0; i < 1000000; i++)
-        vary(i % 20000 == 19999 ? 2500000 : 0);
-}
-
 UNTIMED int main(int argc, char **argv) {
     if (argc != 2)
         return 2;
@@ -135,10 +105,6 @@ UNTIMED int main(int argc, char **argv) {
         threads();
     else if (!strcmp(argv[1], "miss"))
         miss();
-    else if (!strcmp(argv[1], "periodic"))
-        periodic();
-    else if (!strcmp(argv[1], "tail"))
-        tail();
     else
         nap();
 }

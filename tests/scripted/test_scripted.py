@@ -143,7 +143,8 @@ def test_the_tree_and_the_callers_agree_with_the_reference(seed):
     story.block("t", roots=100, depth=9)
     story.play()
     inclusive = Counter()
-    for line in harness.phprof("export", "--format", "folded").stdout.splitlines():
+    folded = harness.phprof("export", "--format", "folded", "--weight", "wall").stdout
+    for line in folded.splitlines():
         path, weight = line.rsplit(" ", 1)
         for name in set(path.split(";")):
             inclusive[name] += int(weight)
@@ -179,6 +180,23 @@ def test_a_kill_keeps_every_call_and_the_time_of_open_ones(seed, cap):
         check_durations(story, harness.rows())
 
 
+def test_rationed_contexts_leave_each_functions_figures_exact():
+    story = Story(1, functions=16, jumps=True)
+    while story.calls.total() < 250000:
+        story.call(14, False)
+    story.play()
+    assert "so many call paths" in harness.phprof("report").stdout
+    check_sums(story, harness.rows())
+    check_durations(story, harness.rows())
+    callers = Counter()
+    for row in harness.report("--view", "callers")["callers"]:
+        callers[row["timed_caller"] or None, row["name"]] += row["calls"]
+    assert callers == story.callers
+    tree = harness.report("--view", "tree")["tree"]
+    assert len(tree) < 60000
+    assert sum(row["self_ns"] for row in tree) == pytest.approx(story.own.total())
+
+
 def test_an_excluded_function_leaves_its_time_to_its_caller():
     story = Story(0, functions=3)
     story.words = "(0 0 +1 (1 0 +20 (2 0 +300 ) (1 0 +4000 ) ) )".split()
@@ -195,20 +213,10 @@ def sampled_loop(body, rounds):
     return harness.rows()
 
 
-def test_samples_are_unbiased_on_periodic_work():
-    figures = sampled_loop(lambda n: f"(1 0 +{900 if n % 16 == 0 else 100} (2 0 +50 ) ) +20",
-                           600000)
-    for name, mean in (("f01", 200), ("f02", 50)):
-        row = figures[name]
-        assert row["calls"] == 600000 and row["timed_calls"] < 300000 and row["estimated"]
-        # Estimates leave out the clock's own cost, which a scripted clock does not have.
-        assert row["mean_ns"] == pytest.approx(mean, rel=0.04)
-    assert sum(row["self_ns"] for row in figures.values()) == pytest.approx(220 * 600000)
-
-
-def test_estimates_never_add_up_to_more_than_their_caller():
-    figures = sampled_loop(lambda n: f"(1 0 +{50 + n % 7 * 100} (2 0 +{n % 5 * 100} ) )", 600000)
-    assert figures["f01"]["estimated"]
-    assert figures["f01"]["total_ns"] <= figures["f00"]["total_ns"]
-    own = sum(row["self_ns"] for row in figures.values())
-    assert own == pytest.approx(figures["f00"]["total_ns"])
+def test_a_hot_function_keeps_its_count_and_leaves_its_time_to_its_caller():
+    figures = sampled_loop(lambda n: "(1 0 +5 ) (2 0 +90000 ) " if n % 5000 == 0 else "(1 0 +5 )",
+                           400000)
+    assert figures["f01"]["calls"] == 400000 > 2 * figures["f01"]["timed_calls"]
+    assert figures["f01"]["total_ns"] is None
+    assert (figures["f02"]["timed_calls"], figures["f02"]["total_ns"]) == (80, 80 * 90000)
+    assert figures["f00"]["self_ns"] == 400000 * 5

@@ -6,7 +6,7 @@ import pytest
 from harness import HOOKS, LIBRARY, build, phprof, preload, report, rows, run, settings, workload
 
 MS = 10**6
-NAMES = "spin,vary,chase,empty,nap"
+NAMES = "spin,chase,empty,nap"
 SOURCES = ["hooks", "symbols", "patch"]
 
 
@@ -70,28 +70,6 @@ def test_a_call_that_is_left_ends_at_that_moment(how, flags, clang):
         assert figures[name]["total_ns"] < until_landing * 1.01
     assert figures["main"]["self_ns"] >= 300 * MS
     assert "main;afterwards " in phprof("export", "--format", "folded").stdout
-
-
-@pytest.mark.parametrize("source", SOURCES)
-def test_sampled_totals_of_periodic_work_are_right(source):
-    truth = profile("periodic", source, sample=1)
-    figures = rows()
-    for inside, outside in zip(truth[:2], truth[2:], strict=True):
-        name, calls, *_, undisturbed = inside
-        assert figures[name]["calls"] == calls
-        # Readings inside leave out the call, and parts of two readings. Those outside see every
-        # interruption.
-        interrupted = outside[2] - outside[5]
-        low, high = undisturbed * 0.95, (undisturbed + calls * 60) * 1.05 + interrupted
-        row = figures[name]
-        assert low <= row["total_ns"] <= high + 4 * (row["total_error_ns"] or 0)
-
-
-def test_a_heavy_tail_keeps_every_call_timed():
-    profile("tail", sample=1)
-    row = rows()["vary"]
-    assert row["timed_calls"] == row["calls"] == 1000000
-    assert row["total_ns"] >= 125 * MS
 
 
 def test_the_time_that_goes_into_new_paths_is_in_no_call():
