@@ -21,7 +21,7 @@
 #define SAMPLER_NAME "phprof-sampler"
 
 /* A program that ends within the first is not worth setting up for. */
-enum { HEAD_START_MS = 2, QUICK_OPENING_MS = 1, PATIENCE_MS = 20000 };
+enum { HEAD_START_MS = 4, QUICK_OPENING_MS = 1, PATIENCE_MS = 20000 };
 
 enum stage { UNHEARD_OF, OPENING, SAMPLING, STAYING, LEAVING };
 

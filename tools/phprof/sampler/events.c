@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Not round, so that no timer of the program keeps in step. */
-static const uint64_t periods_ns[RATE_NONE + 1] = {251000, 997000, 4001000};
+static const uint64_t periods_ns[RATE_NONE + 1] = {251000, 499000, 1997000};
 
 /* An ordinary user may lock USUAL_RING for each CPU, and usually ALL_RINGS more in each process. */
 enum { LEAST_RING = 128 << 10, USUAL_RING = 512 << 10, ALL_RINGS = 8 << 20, MOST_RING = 4 << 20 };

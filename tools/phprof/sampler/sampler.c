@@ -16,8 +16,7 @@
 enum { CENSUS_EVERY_MS = 2, LOOK_EVERY_MS = 20, IDLE_LOOK_EVERY_MS = 200 };
 enum { CENSUSES_TO_BE_SURE = 2, MOST_CENSUSES = 8 };
 enum { SAVE_EVERY_MS = 500, SAVING_SHARE = 200, CALM_MS = 250 };
-/* The first says nothing of a profile's shape. After the others, the rate is lowered. */
-enum { FEWEST_SAMPLES = 8, FAST_SAMPLES = 2000, MEDIUM_SAMPLES = 30000 };
+enum { FEWEST_SAMPLES = 8 }; /* that are worth a file */
 #define CROWDED 0.75
 
 /* Each thread that is found takes a few descriptors for each CPU. */
@@ -59,14 +58,20 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
     return proc_is_ours() ? 0 : REFUSAL_OTHER_PROC;
 }
 
-/* Short runs need many samples, and long ones few. A ring that fills up slows it down for a time.
- */
+/* Short runs need a high rate, and so do programs whose time is spread over many functions. */
+static enum rate rate_needed(const struct tally *tally) {
+    enum { FIRST_SAMPLES = 200, FAST_SAMPLES = 2500, MEDIUM_SAMPLES = 8000, FEW_FUNCTIONS = 30 };
+    if (tally->samples >= FAST_SAMPLES)
+        return tally->samples < MEDIUM_SAMPLES ? RATE_MEDIUM : RATE_SLOW;
+    return tally->samples < FIRST_SAMPLES || tally_spread(tally) > FEW_FUNCTIONS ? RATE_FAST
+                                                                                 : RATE_MEDIUM;
+}
+
+/* A ring that fills up lowers the rate for a while. */
 static void choose_rate(struct sampler *sampler) {
-    uint64_t samples = sampler->tasks.tally.samples, now = system_ns(CLOCK_MONOTONIC);
+    uint64_t now = system_ns(CLOCK_MONOTONIC);
     enum rate rate = sampler->events.rate;
-    enum rate fastest = samples < FAST_SAMPLES     ? RATE_FAST
-                        : samples < MEDIUM_SAMPLES ? RATE_MEDIUM
-                                                   : RATE_SLOW;
+    enum rate fastest = sampler->fastest = MAX(sampler->fastest, rate_needed(&sampler->tasks.tally));
     if (events_backlog(&sampler->events) > CROWDED) {
         rate = MIN(rate + 1, RATE_SLOW);
         sampler->calm_since = now;

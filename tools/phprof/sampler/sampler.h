@@ -23,6 +23,7 @@ struct sampler {
     struct tasks tasks;
     struct profile profile;
     struct buffer stem;
+    enum rate fastest; /* that is still needed */
     unsigned censuses_left;
     uint64_t looks, lost, samples_saved;
     uint64_t saves_at, calm_since; /* on CLOCK_MONOTONIC */

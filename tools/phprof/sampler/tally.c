@@ -97,6 +97,14 @@ void tally_add(struct tally *tally, struct thread_tally *thread, const struct st
     }
 }
 
+/* A share's error grows with its square root. */
+double tally_spread(const struct tally *tally) {
+    double roots = 0;
+    ARRAY_EACH (function, tally->profile->functions)
+        roots += __builtin_sqrt(function->self_ns / (double)tally->sampled_ns);
+    return roots * roots;
+}
+
 void thread_tally_merge(struct thread_tally *into, const struct thread_tally *from) {
     ARRAY_EACH (subtotal, from->subtotals)
         add_subtotal(into, subtotal->function, subtotal->total_ns, subtotal->self_ns);

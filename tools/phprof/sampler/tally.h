@@ -17,6 +17,8 @@ struct tally {
 
 void tally_add(struct tally *tally, struct thread_tally *thread, const struct stack *stack,
                const struct sample *sample);
+/* How many functions with equal shares would be as hard to estimate as these. */
+double tally_spread(const struct tally *tally);
 
 void thread_tally_merge(struct thread_tally *into, const struct thread_tally *from);
 void thread_tally_free(struct thread_tally *thread);
