@@ -3,12 +3,14 @@
 #include "collector/tables/clock.h"
 #include "lib/text/message.h"
 #include "tools/phprof/run/descriptors.h"
+#include "tools/phprof/sampler/proc.h"
 #include "tools/phprof/sampler/refusal.h"
 #include "tools/phprof/sampler/samples_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,8 +22,8 @@
 
 #define SAMPLER_NAME "phprof-sampler"
 
-/* A program that ends within the first is not worth setting up for. */
-enum { HEAD_START_MS = 4, QUICK_OPENING_MS = 1, PATIENCE_MS = 20000 };
+enum { HEAD_START_MS = 4 }; /* a program that ends sooner is not worth a sampler */
+enum { QUICK_OPENING_MS = 1, PATIENCE_MS = 20000 };
 
 enum stage { UNHEARD_OF, OPENING, SAMPLING, STAYING, LEAVING };
 
@@ -105,7 +107,7 @@ static bool answer(struct sampler *sampler, int socket) {
 }
 
 static void sample_to_the_end(struct sampler *sampler, int socket) {
-    bool has_ended = is_readable(socket, HEAD_START_MS);
+    bool has_ended = false;
     while (!has_ended && sampler_look(sampler))
         has_ended = sampler_wait(sampler, socket);
     if (!has_ended)
@@ -137,10 +139,32 @@ static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program,
     _exit(0);
 }
 
+static int warm_up(void *unused) {
+    (void)unused;
+    return events_warm_up();
+}
+
+/* The kernel's slow first opening begins at once, in a process that costs next to nothing. */
+static pid_t start_warming_up(void) {
+    static _Alignas(max_align_t) char stack[64 << 10];
+    return clone(warm_up, stack + sizeof stack, CLONE_VM | CLONE_FILES, NULL);
+}
+
+/* Even a program that ends at once may leave a daemon behind. */
+static bool is_worth_sampling(const struct sampling *sampling) {
+    pid_t warmer = start_warming_up();
+    bool has_ended = is_readable(sampling->far_end, HEAD_START_MS);
+    return !has_ended || proc_latest_pid(0) != warmer;
+}
+
 pid_t sampling_start(const struct sampling *sampling, pid_t program, char *const *arguments) {
-    long pid = sampling->far_end < 0 ? -1 : syscall(SYS_clone, 0, 0, 0, 0, 0);
+    long pid = sampling->far_end >= 0 && is_worth_sampling(sampling)
+                   ? syscall(SYS_clone, 0, 0, 0, 0, 0)
+                   : -1;
     if (!pid)
         be_sampler(sampling, program, arguments);
+    close(sampling->far_end);
+    close(sampling->board);
     return pid > 0 ? (pid_t)pid : 0;
 }
 
@@ -160,6 +184,8 @@ bool sampling_finish(struct sampling *sampling, const struct program_end *end) {
     enum hearing hearing = sampling->socket < 0 ? GONE : HEARD;
     if (hearing == HEARD)
         send(sampling->socket, end, sizeof *end, MSG_NOSIGNAL);
+    if (system_ns(CLOCK_REALTIME) - sampling->setup.started_unix_ns < HEAD_START_MS * 1000000ULL)
+        return false;
     while (hearing == HEARD && news.stage < STAYING)
         hearing = listen_to(sampling->socket, &news);
     if (news.refusal || (news.stage == OPENING && hearing == GONE)) {

@@ -114,6 +114,11 @@ static void reply(const struct sentinel *sentinel, bool yes) {
     send(sentinel->far_end, &yes, sizeof yes, MSG_NOSIGNAL);
 }
 
+static void reap_children(void) {
+    while (waitpid(-1, NULL, WNOHANG | __WALL) > 0)
+        continue;
+}
+
 /* False once the command is gone. */
 static bool answer(struct watch_state *watch) {
     struct question question;
@@ -169,11 +174,13 @@ static _Noreturn void keep_watch(const struct sentinel *sentinel, char *const *a
     timer_create(CLOCK_MONOTONIC, &wake, &watch.waker);
     postpone_waker(&watch);
     reply(sentinel, true);
+    const int kept[] = {sentinel->far_end, sampling->far_end, sampling->board};
+    descriptors_close_others(kept, COUNT_OF(kept));
     watch.sampler = sampling_start(sampling, sentinel->program.pid, arguments);
-    descriptors_close_others(&sentinel->far_end, 1);
     for (;;) {
         bool asked = has_question(sentinel, LOOK_EVERY_MS);
         postpone_waker(&watch);
+        reap_children();
         if (!asked)
             look(&watch);
         else if (!answer(&watch))

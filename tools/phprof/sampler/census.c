@@ -36,21 +36,19 @@ static size_t follow_process(struct census *census, struct tasks *tasks, pid_t p
 }
 
 static bool is_member(const struct census *census, const struct tasks *tasks, pid_t pid) {
-    return pid == census->first || tasks_process(tasks, pid) ||
-           tasks_process(tasks, proc_status(pid).parent) || proc_has_variable(pid, census->mark);
+    return tasks_process(tasks, pid) || tasks_process(tasks, proc_status(pid).parent) ||
+           proc_has_variable(pid, census->mark);
 }
 
-/* Ids are handed out in a circle, and the run is young, so most of them need no look. */
+/* Ids are handed out in a circle, so only those from the first to the latest need a look. */
 size_t census_take(struct census *census, struct tasks *tasks) {
-    enum { USUAL_PID_MAX = 32768, RECENT_PART = 8 };
-    long circle = proc_setting("kernel/pid_max", USUAL_PID_MAX);
+    uint32_t latest = proc_latest_pid(census->first - 1), first = census->first;
     struct paths names = {0};
-    size_t count = 0;
+    size_t count = follow_process(census, tasks, census->first);
     folder_list("/proc", &names);
     ARRAY_EACH (name, names.list) {
         pid_t pid = (pid_t)strtol(*name, NULL, 10);
-        if (pid > 0 && (pid + circle - census->first) % circle <= circle / RECENT_PART &&
-            is_member(census, tasks, pid))
+        if (pid && pid - first - 1 < latest - first && is_member(census, tasks, pid))
             count += follow_process(census, tasks, pid);
     }
     paths_free(&names);

@@ -175,7 +175,10 @@ static bool is_linkage(const struct elf_file *elf, uint64_t address) {
 
 static enum place_role role_of(const struct code_file *file, struct bounds function) {
     bool is_static = !elf_file_interpreter(file->elf) && !*soname_of(file->elf);
-    if (function.start == elf_file_header(file->elf)->e_entry)
+    uint64_t entry = elf_file_header(file->elf)->e_entry;
+    /* The loader's entry has neither a symbol with a size, nor always an unwind entry. */
+    if (function.start == entry ||
+        (!*function.symbol && function.start < entry && entry < function.end))
         return PLACE_ENTRY;
     if (!*function.symbol && (is_static || starts_with(path_name(file->path), "libc.so")))
         return PLACE_UNNAMED;

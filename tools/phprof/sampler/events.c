@@ -65,6 +65,10 @@ static bool can_open(const struct events *events) {
     return fd >= 0 && !close(fd);
 }
 
+bool events_warm_up(void) {
+    return can_open(&(struct events){0});
+}
+
 bool events_begin(struct events *events) {
     *events = (struct events){.samples_kernel = true, .poller = epoll_create1(EPOLL_CLOEXEC)};
     events->samples_kernel = can_open(events);

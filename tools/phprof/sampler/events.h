@@ -59,8 +59,9 @@ struct record {
     };
 };
 
-/* These two fail with errno set. The first takes some 15 ms, unless the system has had an event
- * in the last second. A seccomp filter may make it fatal. */
+/* The first event takes some 15 ms to open, unless the system has had one in the last second. A
+ * seccomp filter may make it fatal. These three fail with errno set. */
+bool events_warm_up(void);
 bool events_begin(struct events *events);
 /* Returns the number of this following, counted from 1. Later threads and children inherit it.
  * ENOBUFS means that no memory could be locked for the rings. */

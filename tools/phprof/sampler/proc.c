@@ -61,6 +61,10 @@ long proc_setting(const char *name, long otherwise) {
     return number;
 }
 
+pid_t proc_latest_pid(pid_t otherwise) {
+    return (pid_t)proc_setting("kernel/ns_last_pid", otherwise);
+}
+
 bool proc_is_ours(void) {
     return strtol(link_target("/proc/self").text, NULL, 10) == getpid();
 }

@@ -16,5 +16,6 @@ uint64_t proc_cpu_ns(pid_t pid); /* of all its threads, also the ended ones */
 bool proc_has_variable(pid_t pid, const char *entry);
 /* The number in a file of /proc/sys, or `otherwise`. */
 long proc_setting(const char *name, long otherwise);
+pid_t proc_latest_pid(pid_t otherwise); /* of any process or thread */
 /* Whether /proc numbers processes as this one's system calls do. */
 bool proc_is_ours(void);
