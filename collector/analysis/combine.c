@@ -89,6 +89,7 @@ static struct combination survey_sampling(struct profile *profile) {
             continue;
         combination.sample_ns = process->sample_ns;
         combination.sampled_cpu_ns += process->cpu_ns;
+        combination.missed_ns += process->unrecorded_ns;
         combination.samples_kernel &= process->samples_kernel;
         samples += process->cpu_ns / process->sample_ns;
     }

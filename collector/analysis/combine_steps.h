@@ -31,6 +31,7 @@ struct owner {
     double scale;      /* for its samples */
     double lent_ns;    /* of its own samples, to functions that have no frame */
     double extra_ns;   /* running time of its own that no sample shows */
+    double surplus_ns; /* what was measured beyond all that */
     double kernel_ns;  /* where the kernel was not sampled */
     double running_ns; /* all that it comes to, without probes */
     double preempted_ns, untold_ns;
@@ -45,6 +46,7 @@ struct node_detail {
 struct combination {
     struct profile *profile;
     double sample_ns, sampled_cpu_ns; /* one sample, and the CPU time of all that was sampled */
+    double missed_ns;                 /* of that, before sampling began */
     bool samples_kernel;
     uint32_t kernel, probe, cut; /* the functions of those names */
 

@@ -3,7 +3,6 @@
  * timed path, as after a tail call, or the time was the kernel's. */
 #include "collector/analysis/call_tree.h"
 #include "collector/analysis/combine_steps.h"
-#include "collector/analysis/own_cost.h"
 
 #include <sys/param.h>
 
@@ -122,41 +121,75 @@ static void judge(const struct combination *combination, struct owner *owner) {
             owner->scale = ratio(owner->measured_ns, sampled_ns(owner));
         if (sampled_ns(owner) <= 0)
             owner->extra_ns += owner->measured_ns;
-    } else if (!combination->samples_kernel) {
-        owner->kernel_ns = surplus_ns(combination, owner);
+    } else {
+        owner->surplus_ns = surplus_ns(combination, owner);
     }
     owner->probe_ns *= owner->scale;
     owner->running_ns =
         owner->scale * (owner->own_ns - owner->lent_ns + owner->untimed_ns) + owner->extra_ns;
 }
 
-/* The library measures its upkeep itself, also the kernel's part. Samples in probes are beside it
- * only as far as the calls explain them. */
-static void settle_probe_cost(struct combination *combination) {
-    struct profile *profile = combination->profile;
-    double sampled = 0;
-    for (size_t i = 0; i <= combination->outside; i++)
-        sampled += combination->owners[i].probe_ns;
-    struct own_cost cost = own_cost_of(profile);
-    profile->probe_cpu_ns =
-        MAX(sampled, cost.upkeep_ns + MIN(sampled, cost.timed_ns + cost.counted_ns));
+#define SUM_OVER_OWNERS(combination, member)                                                       \
+    ({                                                                                             \
+        double sum = 0;                                                                            \
+        for (size_t i = 0; i <= (combination)->outside; i++)                                       \
+            sum += (combination)->owners[i].member;                                                \
+        sum;                                                                                       \
+    })
+
+static double unexplained_ns(const struct combination *combination) {
+    return MAX(combination->sampled_cpu_ns - combination->profile->probe_cpu_ns -
+                   SUM_OVER_OWNERS(combination, running_ns),
+               0);
 }
 
-/* Where the kernel is not sampled, it has the CPU time that is left. */
-static void fit_kernel_time(struct combination *combination) {
-    struct owner *owners = combination->owners;
-    double left_ns = combination->sampled_cpu_ns - combination->profile->probe_cpu_ns;
-    double claimed_ns = 0;
-    for (size_t i = 0; i <= combination->outside; i++) {
-        left_ns -= owners[i].running_ns;
-        claimed_ns += owners[i].kernel_ns;
+/* The library measures its upkeep itself, and that is in no call. Returns what the samples lack of
+ * it. */
+static double settle_probe_cost(struct combination *combination) {
+    struct profile *profile = combination->profile;
+    double upkeep_ns = profile->probe_cpu_ns;
+    profile->probe_cpu_ns = SUM_OVER_OWNERS(combination, probe_ns);
+    double unseen_ns = MIN(MAX(upkeep_ns - combination->owners[combination->outside].probe_ns, 0),
+                           unexplained_ns(combination));
+    profile->probe_cpu_ns += unseen_ns;
+    return unseen_ns;
+}
+
+/* For time that went unsampled, the owner's other samples stand in, if it has any. */
+static void grant_unsampled(struct owner *owner, double ns) {
+    double own_and_untimed_ns = owner->running_ns - owner->extra_ns;
+    if (own_and_untimed_ns > 0)
+        owner->scale *= 1 + ns / own_and_untimed_ns;
+    else
+        owner->extra_ns += ns;
+}
+
+static void grant_kernel(struct owner *owner, double ns) {
+    owner->kernel_ns = ns;
+}
+
+/* Gives the owners their surpluses, as far as `budget_ns` reaches. Returns the rest of that. */
+static double share_out(struct combination *combination, double budget_ns,
+                        void (*grant)(struct owner *, double ns)) {
+    double claimed_ns = SUM_OVER_OWNERS(combination, surplus_ns);
+    double share = MIN(ratio(budget_ns, claimed_ns), 1);
+    for (size_t i = 0; i < combination->outside; i++) {
+        struct owner *owner = &combination->owners[i];
+        double ns = share * owner->surplus_ns;
+        grant(owner, ns);
+        owner->surplus_ns -= ns;
+        owner->running_ns += ns;
     }
-    double granted_ns = MAX(MIN(claimed_ns, left_ns), 0);
-    for (size_t i = 0; i <= combination->outside; i++) {
-        owners[i].kernel_ns *= ratio(granted_ns, claimed_ns);
-        owners[i].running_ns += owners[i].kernel_ns;
-    }
-    combination->stray_kernel_ns = MAX(left_ns - granted_ns, 0);
+    return MAX(budget_ns - claimed_ns, 0);
+}
+
+/* CPU time without samples passed before sampling began, or in a kernel that was not sampled. */
+static void explain_the_rest(struct combination *combination) {
+    double missed_ns = combination->missed_ns - settle_probe_cost(combination);
+    double rest_ns = unexplained_ns(combination);
+    missed_ns = combination->samples_kernel ? rest_ns : MIN(MAX(missed_ns, 0), rest_ns);
+    share_out(combination, missed_ns, grant_unsampled);
+    combination->stray_kernel_ns = share_out(combination, rest_ns - missed_ns, grant_kernel);
 }
 
 void combine_weigh(struct combination *combination) {
@@ -174,7 +207,5 @@ void combine_weigh(struct combination *combination) {
     borrow_samples(combination);
     for (size_t i = 0; i <= combination->outside; i++)
         judge(combination, &combination->owners[i]);
-    settle_probe_cost(combination);
-    if (!combination->samples_kernel)
-        fit_kernel_time(combination);
+    explain_the_rest(combination);
 }

@@ -76,6 +76,7 @@ static struct live_process *discover_process(struct tasks *tasks, pid_t pid) {
     struct live_process *process = add_process(
         tasks, pid, status.parent, program_name(tasks, proc_program(pid).text, status.name),
         tasks->model.started_unix_ns);
+    record_of(process)->unrecorded_ns = (double)proc_cpu_ns(pid);
     const struct live_process *parent = tasks_process(tasks, status.parent);
     if (parent && record_of(parent)->program == record_of(process)->program)
         space_descend(&process->space, &parent->space);
