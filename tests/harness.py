@@ -113,7 +113,7 @@ def calls(*arguments, **options):
     """Calls by function name, summed over rows of one name; 0 for a name that is absent."""
     counts = Counter()
     for row in report(*arguments, **options)["functions"]:
-        counts[row["name"]] += row["calls"]
+        counts[row["name"]] += row["calls"] or 0
     return counts
 
 

@@ -119,7 +119,7 @@ void lane_discount(struct lane *lane, uint64_t began);
 void waits_begin(struct lane *lane);
 /* Accounts for the gap since the last event, and catches up with directives that came in it. */
 void waits_end_gap(struct lane *lane);
-/* After upkeep that took `ticks`. Leaves its waits to no call, and returns how long they were. */
+/* After long upkeep, of `ticks`. Leaves its waits to no call, and returns how long they were. */
 uint64_t waits_leave_out(struct lane *lane, uint64_t ticks);
 void waits_clear(struct lane *lane);
 

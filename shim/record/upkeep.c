@@ -13,9 +13,13 @@ void lane_discount(struct lane *lane, uint64_t began) {
         frame->start -= lane->upkeep_ticks;
         frame->key |= FRAME_SHIFTED;
     }
-    uint64_t spent = ticks_between(began, lane_now(lane));
+    uint64_t spent = ticks_between(began, lane_now(lane)), waited = 0;
+    if (spent >= lane->long_gap) {
+        waited = waits_leave_out(lane, spent);
+        spent = ticks_between(began, lane_now(lane));
+    }
     lane->upkeep_ticks += spent;
-    lane->upkeep_cpu_ticks += spent - waits_leave_out(lane, spent);
+    lane->upkeep_cpu_ticks += spent - waited;
     if (lane->timeline)
         lane->timeline_lag += spent;
 }

@@ -211,7 +211,7 @@ void waits_end_gap(struct lane *lane) {
 }
 
 uint64_t waits_leave_out(struct lane *lane, uint64_t ticks) {
-    if (ticks < ticks_of(LONG_GAP_NS) || !is_watched())
+    if (!is_watched())
         return 0;
     uint64_t off = ask_for_time_off(lane), waited = off == UINT64_MAX ? 0 : MIN(off, ticks);
     lane->schedule.delay_ns += ns_of(waited);

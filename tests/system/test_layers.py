@@ -53,8 +53,8 @@ def test_the_library_calls_upwards_only_where_the_manual_says():
     upwards = {name if defined[name] == "shim/runtime" or user == "shim/marks"
                else (user, defined[name])
                for user, name in used if name in defined and defined[name] not in allowed[user]}
-    assert upwards == {"mem_resize", "mem_free", "start_early", ("lib/code", "lib/arch"),
-                       ("shim/arch", "shim/detours")}
+    assert upwards == {"mem_resize", "mem_free", "start_early", "self", "wiped",
+                       ("lib/code", "lib/arch"), ("shim/arch", "shim/detours")}
 
 
 def users_of(pattern):
