@@ -143,16 +143,17 @@ static double unexplained_ns(const struct combination *combination) {
                0);
 }
 
-/* The library measures its upkeep itself, and that is in no call. Returns what the samples lack of
- * it. */
-static double settle_probe_cost(struct combination *combination) {
+/* The library measures its upkeep itself, and that is in no call. So samples of it inside calls
+ * were scaled away, and it may have come before sampling began. Returns how much it adds. */
+static double settle_probe_cost(struct combination *combination, double sampled_probes_ns) {
     struct profile *profile = combination->profile;
-    double upkeep_ns = profile->probe_cpu_ns;
-    profile->probe_cpu_ns = SUM_OVER_OWNERS(combination, probe_ns);
-    double unseen_ns = MIN(MAX(upkeep_ns - combination->owners[combination->outside].probe_ns, 0),
-                           unexplained_ns(combination));
-    profile->probe_cpu_ns += unseen_ns;
-    return unseen_ns;
+    double upkeep_ns = profile->probe_cpu_ns, kept_ns = SUM_OVER_OWNERS(combination, probe_ns);
+    double lacking_ns = MAX(upkeep_ns - combination->owners[combination->outside].probe_ns,
+                            MAX(sampled_probes_ns - kept_ns, 0) + combination->missed_ns);
+    profile->probe_cpu_ns = kept_ns;
+    lacking_ns = MIN(MIN(lacking_ns, upkeep_ns), unexplained_ns(combination));
+    profile->probe_cpu_ns += lacking_ns;
+    return lacking_ns;
 }
 
 /* For time that went unsampled, the owner's other samples stand in, if it has any. */
@@ -184,8 +185,7 @@ static double share_out(struct combination *combination, double budget_ns,
 }
 
 /* CPU time without samples passed before sampling began, or in a kernel that was not sampled. */
-static void explain_the_rest(struct combination *combination) {
-    double missed_ns = combination->missed_ns - settle_probe_cost(combination);
+static void explain_the_rest(struct combination *combination, double missed_ns) {
     double rest_ns = unexplained_ns(combination);
     missed_ns = combination->samples_kernel ? rest_ns : MIN(MAX(missed_ns, 0), rest_ns);
     share_out(combination, missed_ns, grant_unsampled);
@@ -205,7 +205,9 @@ void combine_weigh(struct combination *combination) {
     add_hidden_waits(combination);
     describe_outside(combination);
     borrow_samples(combination);
+    double sampled_probes_ns = SUM_OVER_OWNERS(combination, probe_ns);
     for (size_t i = 0; i <= combination->outside; i++)
         judge(combination, &combination->owners[i]);
-    explain_the_rest(combination);
+    explain_the_rest(combination,
+                     combination->missed_ns - settle_probe_cost(combination, sampled_probes_ns));
 }

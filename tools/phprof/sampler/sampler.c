@@ -6,6 +6,7 @@
 #include "tools/phprof/sampler/samples_file.h"
 
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -58,20 +59,22 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
     return proc_is_ours() ? 0 : REFUSAL_OTHER_PROC;
 }
 
-/* Short runs need a high rate, and so do programs whose time is spread over many functions. */
+/* Short runs need a high rate, and so do programs whose time is spread over many functions. With
+ * 100 samples for each of those, chance misplaces about 4% of the time. */
 static enum rate rate_needed(const struct tally *tally) {
-    enum { FIRST_SAMPLES = 200, FAST_SAMPLES = 2500, MEDIUM_SAMPLES = 8000, FEW_FUNCTIONS = 30 };
-    if (tally->samples >= FAST_SAMPLES)
-        return tally->samples < MEDIUM_SAMPLES ? RATE_MEDIUM : RATE_SLOW;
-    return tally->samples < FIRST_SAMPLES || tally_spread(tally) > FEW_FUNCTIONS ? RATE_FAST
-                                                                                 : RATE_MEDIUM;
+    enum { FIRST_SAMPLES = 200, MEDIUM_SAMPLES = 8000, FEW_FUNCTIONS = 30, SAMPLES_FOR_EACH = 100 };
+    double spread = tally->samples < FIRST_SAMPLES ? INFINITY : tally_spread(tally);
+    if (spread > FEW_FUNCTIONS && (double)tally->samples < SAMPLES_FOR_EACH * spread)
+        return RATE_FAST;
+    return tally->samples < MEDIUM_SAMPLES ? RATE_MEDIUM : RATE_SLOW;
 }
 
 /* A ring that fills up lowers the rate for a while. */
 static void choose_rate(struct sampler *sampler) {
     uint64_t now = system_ns(CLOCK_MONOTONIC);
     enum rate rate = sampler->events.rate;
-    enum rate fastest = sampler->fastest = MAX(sampler->fastest, rate_needed(&sampler->tasks.tally));
+    enum rate fastest = sampler->fastest =
+        MAX(sampler->fastest, rate_needed(&sampler->tasks.tally));
     if (events_backlog(&sampler->events) > CROWDED) {
         rate = MIN(rate + 1, RATE_SLOW);
         sampler->calm_since = now;
