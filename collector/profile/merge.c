@@ -11,10 +11,18 @@ struct merge {
     /* Where each record of `from` went. A function that is left out goes to NONE. */
     uint32_t *modules, *sites, *functions, *nodes;
     uint32_t first_thread;
+    /* Where functions map one to one, a record that refers to a new one is new itself. That spares
+     * most searches when a large profile is read. */
+    bool is_one_to_one;
+    uint32_t old_functions, old_nodes;
 };
 
 static uint32_t mapped(const uint32_t *map, uint32_t index) {
     return index == NONE ? NONE : map[index];
+}
+
+static bool is_new(const struct merge *merge, uint32_t index, uint32_t old_count) {
+    return merge->is_one_to_one && index != NONE && index >= old_count;
 }
 
 static void merge_clock(struct profile *into, const struct profile *from) {
@@ -72,7 +80,11 @@ static uint32_t merge_node(struct merge *merge, const struct node *node) {
     uint32_t function = merge->functions[node->function];
     if (function == NONE)
         return parent;
-    uint32_t index = profile_node(merge->into, parent, function);
+    uint32_t index = (uint32_t)merge->into->nodes.count;
+    if (is_new(merge, function, merge->old_functions) || is_new(merge, parent, merge->old_nodes))
+        ARRAY_PUSH(merge->into->nodes, (struct node){.parent = parent, .function = function});
+    else
+        index = profile_node(merge->into, parent, function);
     merge->into->nodes.items[index].calls += node->calls;
     merge->into->nodes.items[index].self_ns += node->self_ns;
     parts_add(&merge->into->nodes.items[index].parts, node->parts);
@@ -86,7 +98,12 @@ static void merge_call(struct merge *merge, const struct call *call) {
     uint32_t caller = mapped(merge->functions, call->caller);
     if (caller != NONE && merge->from->functions.items[call->callee].estimated)
         merge->into->functions.items[caller].self_estimated = true;
-    uint32_t index = profile_call(merge->into, caller, callee, mapped(merge->sites, call->site));
+    uint32_t index = (uint32_t)merge->into->calls.count, site = mapped(merge->sites, call->site);
+    if (is_new(merge, caller, merge->old_functions) || is_new(merge, callee, merge->old_functions))
+        ARRAY_PUSH(merge->into->calls,
+                   (struct call){.caller = caller, .callee = callee, .site = site});
+    else
+        index = profile_call(merge->into, caller, callee, site);
     merge->into->calls.items[index].calls += call->calls;
     merge->into->calls.items[index].total_ns += call->total_ns;
     merge->into->calls.items[index].nested_ns += call->nested_ns;
@@ -170,11 +187,25 @@ static void merge_processes(struct merge *merge) {
     }
 }
 
+/* Whether `count` indexes, each below `limit`, are all different, and none is NONE. */
+static bool are_distinct(const uint32_t *indexes, size_t count, size_t limit) {
+    bool *seen = mem_zeroed(limit, sizeof *seen);
+    size_t i = 0;
+    for (; i < count && indexes[i] != NONE && !seen[indexes[i]]; i++)
+        seen[indexes[i]] = true;
+    mem_free(seen);
+    return i == count;
+}
+
 static void merge_records(struct merge *merge) {
     const struct profile *from = merge->from;
     merge_places(merge);
     for (size_t i = 0; i < from->functions.count; i++)
         merge->functions[i] = merge_function(merge, &from->functions.items[i]);
+    merge->is_one_to_one =
+        merge->into->functions.count > merge->old_functions &&
+        are_distinct(merge->functions, from->functions.count, merge->into->functions.count) &&
+        are_distinct(merge->sites, from->sites.count, merge->into->sites.count);
     for (size_t i = 0; i < from->nodes.count; i++)
         merge->nodes[i] = merge_node(merge, &from->nodes.items[i]);
     for (size_t i = 0; i < from->functions.count; i++)
@@ -203,6 +234,8 @@ bool profile_merge(struct profile *into, const struct profile *from,
         .sites = mem_zeroed(from->sites.count, sizeof(uint32_t)),
         .functions = mem_zeroed(from->functions.count, sizeof(uint32_t)),
         .nodes = mem_zeroed(from->nodes.count, sizeof(uint32_t)),
+        .old_functions = (uint32_t)into->functions.count,
+        .old_nodes = (uint32_t)into->nodes.count,
         .first_thread = (uint32_t)into->threads.count,
     };
     into->is_one_phase |= options->only_phase != NULL;

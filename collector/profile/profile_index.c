@@ -2,13 +2,9 @@
 #include "collector/profile/profile.h"
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
+#include "lib/base/map.h"
 
 #include <string.h>
-
-struct string {
-    UT_hash_handle hh;
-    char text[];
-};
 
 /* Strings are interned, so every identity is a few words. */
 struct key {
@@ -30,7 +26,7 @@ struct lookup {
 enum { MODULES, SITES, FUNCTIONS, NODES, CALLS, NOTES, PATTERNS, LOOKUP_COUNT };
 
 struct profile_index {
-    struct string *strings;
+    struct map strings; /* by hash; of two with one hash, the later is under the next free key */
     struct lookup lookups[LOOKUP_COUNT];
 };
 
@@ -43,13 +39,9 @@ static struct profile_index *index_of(struct profile *profile) {
 void profile_index_free(struct profile_index *index) {
     if (!index)
         return;
-    struct string *string = index->strings;
-    HASH_CLEAR(hh, index->strings);
-    while (string) {
-        struct string *next = string->hh.next;
-        mem_free(string);
-        string = next;
-    }
+    for (size_t i = 0; index->strings.table && i <= index->strings.table->mask; i++)
+        mem_free((void *)(uintptr_t)index->strings.table->entries[i].value);
+    map_free(&index->strings);
     for (size_t i = 0; i < LOOKUP_COUNT; i++)
         mem_free(index->lookups[i].slots);
     mem_free(index);
@@ -66,16 +58,14 @@ const char *profile_string(struct profile *profile, const char *text) {
     static const char empty[] = "";
     if (!text || !*text)
         return empty;
-    struct profile_index *index = index_of(profile);
-    size_t length = strlen(text);
-    struct string *string;
-    HASH_FIND(hh, index->strings, text, length, string);
-    if (!string) {
-        string = mem_resize(NULL, sizeof *string + length + 1);
-        memcpy(string->text, text, length + 1);
-        HASH_ADD_KEYPTR(hh, index->strings, string->text, length, string);
-    }
-    return string->text;
+    struct map *strings = &index_of(profile)->strings;
+    uint64_t key = hash_text(text, 0);
+    for (const char *known; (known = map_get_pointer(strings, key)); key++)
+        if (!strcmp(known, text))
+            return known;
+    char *copy = mem_string(text);
+    map_put(strings, key, (uintptr_t)copy);
+    return copy;
 }
 
 static uint32_t hash_of(struct key key) {

@@ -5,25 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-char *buffer_reserve(struct buffer *buffer, size_t more) {
-    if (more >= buffer->capacity - buffer->size) {
-        size_t capacity = 2 * buffer->size + more + 64;
-        buffer->bytes = mem_resize(buffer->bytes, capacity);
-        buffer->capacity = capacity;
-    }
-    return buffer->bytes + buffer->size;
-}
-
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
-    char *end = buffer_reserve(buffer, size);
-    if (size)
-        memcpy(end, bytes, size);
-    end[size] = 0;
-    buffer->size += size;
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text) {
-    buffer_add(buffer, text, strlen(text));
+void buffer_grow(struct buffer *buffer, size_t more) {
+    size_t capacity = 2 * buffer->size + more + 64;
+    buffer->bytes = mem_resize(buffer->bytes, capacity);
+    buffer->capacity = capacity;
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) {

@@ -4,16 +4,35 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct buffer {
     char *bytes;
     size_t size, capacity;
 };
 
+void buffer_grow(struct buffer *buffer, size_t more);
+
 /* Makes room for `more` bytes, and returns where they go. The caller adds them to `size`. */
-char *buffer_reserve(struct buffer *buffer, size_t more);
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
-void buffer_add_text(struct buffer *buffer, const char *text);
+static inline char *buffer_reserve(struct buffer *buffer, size_t more) {
+    if (more >= buffer->capacity - buffer->size)
+        buffer_grow(buffer, more);
+    return buffer->bytes + buffer->size;
+}
+
+/* These are inline since a view of a million rows adds a hundred million small pieces. */
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
+    char *end = buffer_reserve(buffer, size);
+    if (size)
+        memcpy(end, bytes, size);
+    end[size] = 0;
+    buffer->size += size;
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text) {
+    buffer_add(buffer, text, strlen(text));
+}
+
 void buffer_add_utf8(struct buffer *buffer, uint32_t point);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

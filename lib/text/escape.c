@@ -21,22 +21,28 @@ static void add_hex(struct buffer *out, const char *prefix, const char *bytes, s
 /* Writes one character that may not stand as it is. */
 typedef void respeller(struct buffer *out, const char *bytes, size_t length, uint32_t character);
 
+/* How much of `text` is printable ASCII without `specials`. Inlined, the search is a few
+ * comparisons. */
+static inline size_t plain_length(const char *text, const char *specials) {
+    size_t length = 0;
+    for (; (unsigned char)(text[length] - ' ') <= '~' - ' '; length++)
+        for (size_t i = 0; i < strlen(specials); i++)
+            if (text[length] == specials[i])
+                return length;
+    return length;
+}
+
 /* Copies `text`, but gives control characters, invalid bytes and `specials` to `respell`. */
-static inline void escape(struct buffer *out, const char *text, const char *specials,
-                          respeller *respell) {
-    const char *unwritten = text, *special = *specials ? text + strcspn(text, specials) : NULL;
-    text += printable_ascii_length(text);
-    if (special && special < text)
-        text = special;
-    while (*text) {
+__attribute__((always_inline)) static inline void escape(struct buffer *out, const char *text,
+                                                         const char *specials, respeller *respell) {
+    const char *unwritten = text;
+    while (*(text += plain_length(text, specials))) {
         uint32_t character;
         size_t length = utf8_read(text, &character);
-        if (text == special || character == NOT_UTF8 || is_control(character)) {
+        if (character <= '~' || character == NOT_UTF8 || is_control(character)) {
             buffer_add(out, unwritten, (size_t)(text - unwritten));
             respell(out, text, length, character);
             unwritten = text + length;
-            if (text == special)
-                special = unwritten + strcspn(unwritten, specials);
         }
         text += length;
     }

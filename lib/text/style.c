@@ -91,11 +91,15 @@ static struct shown fixed_point(double number, unsigned places, bool grouped, co
     bool negative = number < 0 && digits;
 
     char text[32], *end = text + sizeof text, *start = end;
-    for (unsigned i = 0; digits || i <= places; i++, digits /= 10) {
-        if (i && i == places)
-            *--start = '.';
-        else if (grouped && i > places && (i - places) % 3 == 0)
+    for (unsigned i = 0; i < places; i++, digits /= 10)
+        *--start = (char)('0' + digits % 10);
+    if (places)
+        *--start = '.';
+    for (unsigned in_group = 0; digits || !in_group; in_group++, digits /= 10) {
+        if (grouped && in_group == 3) {
             *--start = ',';
+            in_group = 0;
+        }
         *--start = (char)('0' + digits % 10);
     }
     if (negative)
@@ -114,8 +118,9 @@ struct shown show_count(double count) {
 }
 
 struct shown show_decimal(double number, unsigned most_places) {
-    struct shown shown = fixed_point(number, most_places, false, "");
-    char *point = strchr(shown.text, '.');
+    bool is_whole = number > -0x1p53 && number < 0x1p53 && number == (double)(int64_t)number;
+    struct shown shown = fixed_point(number, is_whole ? 0 : most_places, false, "");
+    char *point = is_whole ? NULL : strchr(shown.text, '.');
     if (point) {
         char *last = strchr(point, 0) - 1;
         while (*last == '0')

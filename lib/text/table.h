@@ -30,7 +30,7 @@ struct column {
 struct cell {
     double number;      /* NaN for none */
     const char *text;   /* users' bytes, or NULL for none */
-    const char *indent; /* in text only, before `text` */
+    const char *indent; /* in text only, before `text`; never users' bytes */
     bool estimated;     /* marked with ~ in text */
     enum tone tone;
 };

@@ -3,6 +3,7 @@
 #include "lib/text/escape.h"
 #include "lib/text/shorten.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -15,6 +16,7 @@ enum piece { PIECE_CELL, PIECE_INDENT, PIECE_DETAIL };
 
 struct held {
     unsigned char piece, tone;
+    unsigned char columns; /* UCHAR_MAX for that many or more */
 };
 
 struct column_layout {
@@ -76,19 +78,21 @@ static void add_bar(struct buffer *out, const struct style *style, double fracti
 
 /* Returns where the piece's text starts. */
 static size_t begin_piece(struct table *table, enum piece piece, enum tone tone) {
-    buffer_add(&table->held, &(struct held){piece, tone}, sizeof(struct held));
+    buffer_add(&table->held, &(struct held){piece, tone, 0}, sizeof(struct held));
     return table->held.size;
 }
 
 /* Returns the piece's width. */
 static size_t end_piece(struct table *table, size_t start) {
     buffer_add(&table->held, "", 1);
-    return text_columns(table->held.bytes + start);
+    size_t columns = text_columns(table->held.bytes + start);
+    ((struct held *)(table->held.bytes + start))[-1].columns = MIN(columns, UCHAR_MAX);
+    return columns;
 }
 
 static size_t hold_text(struct table *table, enum piece piece, enum tone tone, const char *text) {
     size_t start = begin_piece(table, piece, tone);
-    escape_terminal(&table->held, text ? text : "");
+    (piece == PIECE_INDENT ? buffer_add_text : escape_terminal)(&table->held, text ? text : "");
     return end_piece(table, start);
 }
 
@@ -219,12 +223,15 @@ struct writer {
 struct text {
     const char *text;
     enum tone tone;
+    size_t size, columns;
 };
 
 static struct text next_piece(struct writer *writer) {
     const struct held *held = (const struct held *)writer->next;
-    struct text piece = {writer->next + sizeof *held, held->tone};
-    writer->next = strchr(piece.text, 0) + 1;
+    const char *text = writer->next + sizeof *held;
+    struct text piece = {text, held->tone, strlen(text),
+                         held->columns < UCHAR_MAX ? held->columns : text_columns(text)};
+    writer->next = text + piece.size + 1;
     return piece;
 }
 
@@ -240,22 +247,22 @@ static void write_piece(struct writer *writer, struct text piece) {
     out->size += writer->owed_spaces;
     writer->owed_spaces = 0;
     style_begin(out, writer->table->style, piece.tone);
-    buffer_add_text(out, piece.text);
+    buffer_add(out, piece.text, piece.size);
     style_end(out, writer->table->style, piece.tone);
 }
 
 /* Writes text in at most `room` columns, and returns how many are left. */
 static size_t write_fitted(struct writer *writer, struct text piece, enum column_type type,
                            size_t room) {
-    size_t width = text_columns(piece.text);
-    if (width > room) {
+    if (piece.columns > room) {
         buffer_clear(&writer->short_text);
         (type == COLUMN_PATH ? shorten_path : shorten_name)(&writer->short_text, piece.text, room);
         piece.text = buffer_text(&writer->short_text);
-        width = text_columns(piece.text);
+        piece.size = writer->short_text.size;
+        piece.columns = text_columns(piece.text);
     }
     write_piece(writer, piece);
-    return room - width;
+    return room - piece.columns;
 }
 
 static void write_cell(struct writer *writer, const struct column *column, size_t room) {
@@ -264,15 +271,14 @@ static void write_cell(struct writer *writer, const struct column *column, size_
     if (!room)
         return;
     if (indent.text) {
-        size_t least = text_columns(piece.text);
-        least = MIN(least, room / 3);
+        size_t least = MIN(piece.columns, room / 3);
         room = least + write_fitted(writer, indent, COLUMN_PATH, room - least);
     }
     if (column_holds_text(column) || column->type == COLUMN_BAR) {
         room = write_fitted(writer, piece, column->type, room);
         writer->owed_spaces += room;
     } else {
-        writer->owed_spaces += room - text_columns(piece.text);
+        writer->owed_spaces += room - piece.columns;
         write_piece(writer, piece);
     }
     writer->owed_spaces += GAP;
@@ -282,7 +288,7 @@ static void write_detail(struct writer *writer) {
     struct text indent = next_piece(writer), name = next_piece(writer), after = next_piece(writer);
     size_t room = writer->table->style->width ? writer->table->style->width : SIZE_MAX;
     room = write_fitted(writer, indent, COLUMN_PATH, room);
-    size_t for_after = *after.text ? GAP + text_columns(after.text) : 0;
+    size_t for_after = *after.text ? GAP + after.columns : 0;
     if (for_after > room / 2)
         for_after = room / 2;
     room = for_after + write_fitted(writer, name, COLUMN_NAME, room - for_after);
