@@ -20,7 +20,8 @@ static uint32_t *node_callers(const struct profile *profile, bool as_recorded) {
     uint32_t *callers = mem_zeroed(profile->nodes.count, sizeof *callers);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         uint32_t parent = nodes[i].parent;
-        bool skips = as_recorded && function_is_timed(&functions[nodes[i].function]);
+        bool skips =
+            as_recorded && nodes[i].calls && function_is_timed(&functions[nodes[i].function]);
         while (skips && parent != NONE && !function_is_timed(&functions[nodes[parent].function]))
             parent = nodes[parent].parent;
         callers[i] = parent == NONE ? NONE : nodes[parent].function;

@@ -56,17 +56,16 @@ struct search {
 
 /* Running time is recorded by path, not by line. So a line's is known if it is its caller's only
  * one, or if all of that caller's calls did nothing but run. */
-static double line_cpu_ns(const struct call_pair *pair, const struct call *line) {
-    static const double NEARLY = 0.98;
-    bool is_only =
-        line->total_ns >= NEARLY * pair->total_ns && pair->total_ns >= NEARLY * line->total_ns;
+static double line_cpu_ns(const struct call_pair *pair, const struct call *line, double lines_ns) {
+    static const double TRIFLE = 0.02;
+    double share = line->total_ns / lines_ns;
     double waited_ns = pair->parts.blocked_ns + pair->parts.preempted_ns;
-    if (!(pair->total_ns > 0) || (!is_only && waited_ns > (1 - NEARLY) * pair->total_ns))
-        return NAN;
-    return pair->parts.cpu_ns * line->total_ns / pair->total_ns;
+    bool is_known = share >= 1 - TRIFLE || waited_ns <= TRIFLE * pair->total_ns;
+    return pair->total_ns > 0 && is_known ? share * pair->parts.cpu_ns : NAN;
 }
 
-static void add_line(struct search *search, const struct call *line) {
+/* `lines_ns` is the total of all the caller's lines. */
+static void add_line(struct search *search, const struct call *line, double lines_ns) {
     const struct function *function = &search->profile->functions.items[line->callee];
     struct portion portion = portion_unknown(line->callee);
     bool only_sampled = search->profile->has_samples && line->site == NONE && !line->calls;
@@ -78,7 +77,8 @@ static void add_line(struct search *search, const struct call *line) {
     if (!only_recursive && function_has_wall_time(function))
         portion.total_ns = line->total_ns;
     if (!only_recursive && !isnan(function_figure(function, FIGURE_CPU)))
-        portion.cpu_ns = line_cpu_ns(call_pair(&search->pairs, line->caller, line->callee), line);
+        portion.cpu_ns =
+            line_cpu_ns(call_pair(&search->pairs, line->caller, line->callee), line, lines_ns);
     ARRAY_PUSH(search->callers.list, (struct caller){line->caller, line->site, portion});
 }
 
@@ -87,8 +87,14 @@ static void add_recorded(struct search *search, const struct groups *calls, uint
     EACH_IN_GROUP (call, *calls, function)
         ARRAY_PUSH(search->lines, search->profile->calls.items[call->id]);
     search->lines.count = add_up_lines(search->lines.items, search->lines.count, search->sites);
-    ARRAY_EACH (line, search->lines)
-        add_line(search, line);
+    const struct call *lines = search->lines.items;
+    for (size_t next = 0, end = 0; next < search->lines.count;) {
+        double lines_ns = 0;
+        while (end < search->lines.count && lines[end].caller == lines[next].caller)
+            lines_ns += lines[end++].total_ns;
+        while (next < end)
+            add_line(search, &lines[next++], lines_ns);
+    }
 }
 
 /* For each function, whether it ran for longer than it slept, with its callees. */

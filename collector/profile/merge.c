@@ -219,6 +219,13 @@ static void merge_records(struct merge *merge) {
         profile_pattern(merge->into, use->setting, use->pattern, use->matched);
 }
 
+bool profile_is_as_merged(const struct profile *profile, const struct merge_options *options) {
+    ARRAY_EACH (function, profile->functions)
+        if (function->estimated || (*function->phase && !options->keep_phases))
+            return false;
+    return !options->only_phase;
+}
+
 bool profile_merge(struct profile *into, const struct profile *from,
                    const struct merge_options *options, struct buffer *error) {
     if (into->processes.count && (into->clock == CLOCK_CPU) != (from->clock == CLOCK_CPU)) {

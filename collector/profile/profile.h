@@ -286,6 +286,8 @@ struct merge_options {
     const char *only_phase; /* or NULL */
 };
 
+/* Whether merging it into an empty profile would only copy it. */
+bool profile_is_as_merged(const struct profile *profile, const struct merge_options *options);
 /* Fails, with the reason in `error`, on CPU time against wall time. */
 bool profile_merge(struct profile *into, const struct profile *from,
                    const struct merge_options *options, struct buffer *error);

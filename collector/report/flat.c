@@ -109,7 +109,8 @@ static void fill_shares(const struct flat *flat, struct cell *cells,
                               .estimated = function->self_estimated};
     cells[SHOWN_SELF_CPU] = cells[column_of(FIGURE_SELF_CPU)];
     cells[SHOWN_CPU] = cells[column_of(FIGURE_CPU)];
-    of_cpu->number = measure_cpu_share(&flat->measure, cells[SHOWN_SELF_CPU].number);
+    *of_cpu =
+        (struct cell){.number = measure_cpu_share(&flat->measure, cells[SHOWN_SELF_CPU].number)};
     cells[SHOWN_SHARE] = cells[BAR] =
         flat->measure.is_running && kind_is_in_tree(function->kind) ? *of_cpu : *of_clock;
 }
@@ -196,6 +197,7 @@ static void show_running_time(struct flat *flat) {
     self->title = total->title = NULL;
     columns[column_of(FIGURE_TOTAL)].spare = SELDOM_WANTED - 2;
     columns[column_of(FIGURE_SELF)].spare = SELDOM_WANTED;
+    columns[column_of(FIGURE_RELATIVE_ERROR)].spare = SELDOM_WANTED;
 }
 
 static void choose_function_columns(struct flat *flat, enum figure sort) {

@@ -38,13 +38,25 @@ static void explain(const struct attempt *attempt, struct buffer *out) {
     buffer_printf(out, "%s: %s", buffer_text(&attempt->path), buffer_text(&attempt->reason));
 }
 
+/* Copying a large profile would take as long as decoding it, so the first file is taken over. */
+static bool merge_file(struct pass *pass, const char *path, struct profile *profile) {
+    struct profile *into = pass->reading->into;
+    if (into->index || into->processes.count ||
+        !profile_is_as_merged(profile, &pass->reading->options->merge))
+        return merge(pass, file_identity(path), "", path, profile);
+    if (duplicates_admit(&pass->duplicates, file_identity(path), "", path, profile)) {
+        *into = *profile;
+        *profile = (struct profile){0};
+    }
+    return true;
+}
+
 static bool read_file(struct pass *pass, const char *path) {
     struct attempt attempt = {.wrappers_wanted = true};
     enum outcome outcome = attempt_file(&attempt, path);
     if (outcome > SKIPPED)
         explain(&attempt, pass->reading->error);
-    bool done = outcome == LOADED ? merge(pass, file_identity(path), "", path, &attempt.profile)
-                                  : outcome == SKIPPED;
+    bool done = outcome == LOADED ? merge_file(pass, path, &attempt.profile) : outcome == SKIPPED;
     attempt_free(&attempt);
     return done;
 }

@@ -49,9 +49,13 @@ static void add_csv_cell(struct table *table, const struct column *column,
 static void add_json_cell(struct table *table, const struct column *column,
                           const struct cell *cell) {
     struct buffer *out = table->out;
-    buffer_add(out, "\"", 1);
-    add_key(out, table->style, column);
-    buffer_add(out, "\": ", 3);
+    struct buffer *key = &table->json_keys[column - table->columns];
+    if (!key->size) {
+        buffer_add_text(key, "\"");
+        add_key(key, table->style, column);
+        buffer_add_text(key, "\": ");
+    }
+    buffer_add(out, key->bytes, key->size);
     if (column_holds_text(column) ? !cell->text : !isfinite(cell->number))
         buffer_add_text(out, "null");
     else if (column->type == COLUMN_JSON)
@@ -87,12 +91,14 @@ static const struct row_syntax syntaxes[FORMAT_COUNT] = {
 static void add_row(struct table *table, const struct cell *cells) {
     const struct row_syntax *syntax = &syntaxes[table->style->format];
     const char *before = syntax->start;
+    size_t before_size = strlen(before), separator_size = strlen(syntax->separator);
     for (size_t i = 0; i < table->column_count; i++) {
         if (!is_written(table->style, &table->columns[i]))
             continue;
-        buffer_add_text(table->out, before);
+        buffer_add(table->out, before, before_size);
         syntax->add_cell(table, &table->columns[i], cells ? &cells[i] : NULL);
         before = syntax->separator;
+        before_size = separator_size;
     }
     buffer_add_text(table->out, syntax->end);
 }
@@ -108,10 +114,12 @@ struct table table_begin(struct buffer *out, const struct style *style,
                          const struct column *columns, size_t column_count) {
     struct table table = {
         .out = out, .style = style, .columns = columns, .column_count = column_count};
-    if (style->format == FORMAT_JSON)
+    if (style->format == FORMAT_JSON) {
         buffer_add_text(out, "[");
-    else if (style->format != FORMAT_TEXT)
+        table.json_keys = mem_zeroed(column_count, sizeof *table.json_keys);
+    } else if (style->format != FORMAT_TEXT) {
         add_row(&table, NULL);
+    }
     if (style->format == FORMAT_MARKDOWN)
         add_markdown_rule(&table);
     return table;
@@ -132,4 +140,7 @@ void table_end(struct table *table) {
         buffer_add_text(table->out, table->row_count ? "\n]" : "]");
     else if (table->style->format == FORMAT_TEXT && table->row_count)
         table_write_text(table);
+    for (size_t i = 0; table->json_keys && i < table->column_count; i++)
+        buffer_free(&table->json_keys[i]);
+    mem_free(table->json_keys);
 }

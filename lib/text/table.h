@@ -42,6 +42,7 @@ struct table {
     size_t column_count, row_count;
     struct buffer held; /* text waits for table_end, which knows the widths */
     struct column_layout *layouts;
+    struct buffer *json_keys; /* for each column, as it is written */
 };
 
 /* Leaves the columns from `first` to `last` out of every format. */

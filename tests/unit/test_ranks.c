@@ -19,7 +19,7 @@ static uint32_t spend(const char *symbol, double ns) {
     uint32_t function =
         profile_function(&profile, &(struct function){.symbol = symbol, .module = NONE});
     thread_add_subtotal(&profile.threads.items[profile.threads.count - 1],
-                        &(struct subtotal){function, 1, ns, ns});
+                        &(struct subtotal){function, 1, ns, .self_ns = ns});
     return function;
 }
 

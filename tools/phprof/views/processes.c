@@ -170,7 +170,7 @@ void view_processes(struct view *view) {
     if (!has_several_hosts(profile))
         columns[HOST].title = NULL;
     if (view->measure.is_running && !view->selection.chosen && view->selection.sort != FIGURE_TOTAL)
-        columns[TIME].spare = columns[PARENT].spare;
+        columns[TIME].spare = columns[SHOWN_ERROR].spare = columns[PARENT].spare;
     size_t count = profile->processes.count, shown = top_count(&view->selection, count);
     struct line *lines = sum_processes(view);
     if (view->sort_given || shown < count)

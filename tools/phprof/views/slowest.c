@@ -39,6 +39,9 @@ struct slowest {
     struct table table;
     ARRAY(uint32_t) callers; /* the functions on the current path, innermost first */
     struct buffer place, path, stack, frame;
+    /* Paths name the same functions again and again, so each is spelled once. */
+    struct buffer spellings;
+    size_t *spelled_at; /* for each function: its place there plus one, or 0 */
 };
 
 static void trace_path(struct slowest *slowest, uint32_t node) {
@@ -58,14 +61,26 @@ static const char *place_of(struct slowest *slowest, uint32_t site) {
 }
 
 /* A list is an array in JSON, and one field in CSV. */
-static void add_item(const struct view *view, struct buffer *list, const char *item) {
-    if (view->style.format == FORMAT_JSON) {
+static void begin_item(const struct view *view, struct buffer *list) {
+    if (view->style.format == FORMAT_JSON)
         buffer_add_text(list, list->size ? ", " : "[");
-        escape_json(list, item);
-    } else {
-        buffer_add_text(list, list->size ? " > " : "");
-        buffer_add_text(list, item);
+    else if (list->size)
+        buffer_add_text(list, " > ");
+}
+
+static void spell_item(const struct view *view, struct buffer *out, const char *item) {
+    (view->style.format == FORMAT_JSON ? escape_json : buffer_add_text)(out, item);
+}
+
+static void add_to_path(struct slowest *slowest, uint32_t function) {
+    struct view *view = slowest->view;
+    if (!slowest->spelled_at[function]) {
+        slowest->spelled_at[function] = slowest->spellings.size + 1;
+        spell_item(view, &slowest->spellings, profile_function_name(view->profile, function));
+        buffer_add(&slowest->spellings, "", 1);
     }
+    begin_item(view, &slowest->path);
+    buffer_add_text(&slowest->path, slowest->spellings.bytes + slowest->spelled_at[function] - 1);
 }
 
 static const char *end_list(const struct view *view, struct buffer *list) {
@@ -81,14 +96,14 @@ static void fill_lists(struct slowest *slowest, struct cell *cells, const struct
     buffer_clear(&slowest->path);
     buffer_clear(&slowest->stack);
     for (size_t i = slowest->callers.count; i--;)
-        add_item(view, &slowest->path,
-                 profile_function_name(view->profile, slowest->callers.items[i]));
+        add_to_path(slowest, slowest->callers.items[i]);
     for (size_t i = call->stack.count; i--;) {
         const char *function = view->profile->sites.items[call->stack.items[i]].function;
         buffer_clear(&slowest->frame);
         buffer_printf(&slowest->frame, "%s%s%s", function, *function ? " at " : "",
                       place_of(slowest, call->stack.items[i]));
-        add_item(view, &slowest->stack, buffer_text(&slowest->frame));
+        begin_item(view, &slowest->stack);
+        spell_item(view, &slowest->stack, buffer_text(&slowest->frame));
     }
     cells[PATH].text = end_list(view, &slowest->path);
     cells[STACK].text = end_list(view, &slowest->stack);
@@ -198,6 +213,8 @@ void view_slowest(struct view *view) {
     locate_sites(view->profile, &functions);
     struct slowest slowest = {.view = view,
                               .first = profile_first_process(view->profile),
+                              .spelled_at =
+                                  mem_zeroed(view->profile->functions.count, sizeof(size_t)),
                               .table = table_begin(&view->out, &view->style, columns, COLUMNS)};
     ARRAY_EACH (row, functions.list)
         add_function(&slowest, row->function);
@@ -211,6 +228,8 @@ void view_slowest(struct view *view) {
     buffer_free(&slowest.path);
     buffer_free(&slowest.stack);
     buffer_free(&slowest.frame);
+    buffer_free(&slowest.spellings);
+    mem_free(slowest.spelled_at);
 }
 
 static void add_stack_of(struct view *view, struct buffer *out, uint32_t function) {

@@ -30,6 +30,8 @@ static const struct {
 static void play_down_wall_time(const struct view *view, struct column *columns) {
     enum figure sort = view->selection.sort;
     columns[SUBTOTAL_TOTAL].spare = sort == FIGURE_TOTAL ? 0 : 6;
+    if (view->style.width)
+        columns[SUBTOTAL_SHOWN_ERROR].title = NULL;
     if (view->style.width && sort != FIGURE_SELF)
         columns[SUBTOTAL_SELF].title = NULL;
     if (view->style.width && sort != FIGURE_MEAN)
@@ -81,4 +83,5 @@ void subtotal_cells(struct cell *cells, size_t running, struct profile *profile,
             portion_figure(profile, portion, running_times[i].figure);
     if (portion->function != NONE)
         fill_function(cells, profile, portion);
+    cells[SUBTOTAL_SHOWN_SHARE].estimated &= !shares.by_cpu;
 }

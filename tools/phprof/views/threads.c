@@ -31,7 +31,8 @@ static void choose_rows(struct threads *threads, const struct thread *thread) {
         struct portion portion = portion_of(view->profile, subtotal);
         enum figure sort = view->selection.sort;
         /* A thread has running time only without callees. */
-        double key = portion_key(view->profile, &portion, sort == FIGURE_CPU ? FIGURE_SELF_CPU : sort);
+        double key =
+            portion_key(view->profile, &portion, sort == FIGURE_CPU ? FIGURE_SELF_CPU : sort);
         if (is_chosen(&view->selection, subtotal->function))
             ARRAY_PUSH(threads->rows.list, (struct row){i, subtotal->function, key});
     }
@@ -68,7 +69,8 @@ static void fill_sums(struct threads *threads, struct cell *cells) {
                             measure_cpu_share(&view->measure, usage.sum.cpu_ns),
                             view->measure.is_running};
     subtotal_cells(cells, RUNNING, view->profile, &usage.sum, shares);
-    cells[SUBTOTAL_SHOWN_SHARE].estimated = cells[SUBTOTAL_TOTAL].estimated = usage.estimated;
+    cells[SUBTOTAL_SHOWN_SHARE].estimated = usage.estimated && !shares.by_cpu;
+    cells[SUBTOTAL_TOTAL].estimated = usage.estimated;
     cells[SUBTOTAL_ESTIMATED].number = usage.estimated;
     cells[SUBTOTAL_ERROR].number = usage.error_ns;
     cells[SUBTOTAL_SHOWN_ERROR].number = usage.error_ns / usage.sum.total_ns;
@@ -97,8 +99,8 @@ static void add_text(struct threads *threads, struct cell *cells, const struct t
 }
 
 static void add_json(struct threads *threads, struct cell *cells) {
-    struct table nested = table_begin(&threads->text, &threads->view->style,
-                                      threads->nested_columns, COLUMNS);
+    struct table nested =
+        table_begin(&threads->text, &threads->view->style, threads->nested_columns, COLUMNS);
     add_functions(threads, &nested, cells);
     table_end(&nested);
     cells[FUNCTIONS].text = buffer_text(&threads->text);
