@@ -42,7 +42,7 @@ PHPROF_INLINE_ void phprof_reset_thread(void);
 /* Whether the marks that begin from now on also read CPU time, as with PHPROF_CPU_TIME. */
 PHPROF_INLINE_ void phprof_cpu_time(int on);
 
-/* The fields of `phprof report --format json`. A figure that does not apply is 0. */
+/* The fields of `phprof report --format json`. A figure that is null there is 0. */
 typedef struct phprof_stats {
     uint64_t calls, timed_calls;
     double total_ns, self_ns, mean_ns, stddev_ns, geomean_ns;
@@ -50,6 +50,7 @@ typedef struct phprof_stats {
     double cpu_ns;
     uint64_t rss_kb, pss_kb, peak_rss_kb, peak_growth_kb;
     double cycles_per_ns; /* turns any of the times into cycles */
+    double self_cpu_ns, blocked_ns, preempted_ns;
 } phprof_stats;
 
 /* The figures so far, over all threads, of a region, timer, phase or timed function.

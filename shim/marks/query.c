@@ -159,8 +159,9 @@ static void add_line(struct buffer *out, struct profile *profile, uint32_t index
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         buffer_printf(out, "; %s %s%s", figures[shown[i]].key, function->estimated ? "~" : "",
                       show_time(style, function_figure(function, shown[i])).text);
-    if (function->has_cpu_time)
-        buffer_printf(out, "; cpu %s", show_time(style, function->cpu_ns).text);
+    double cpu_ns = function_figure(function, FIGURE_CPU);
+    if (!isnan(cpu_ns))
+        buffer_printf(out, "; cpu %s", show_time(style, cpu_ns).text);
     buffer_add_text(out, "\n");
 }
 
@@ -186,7 +187,7 @@ static void add_table(struct query *query, uint32_t function, const struct style
     if (phases)
         add_phases(query, &(struct selection){chosen, FIGURE_SELF, 0}, style);
     else
-        flat_functions(&query->text, profile, style, &(struct selection){chosen, FIGURE_SELF, 0});
+        flat_functions(&query->text, profile, style, &(struct selection){chosen, BY_SHARE, 0});
     if (framed)
         report_end(&query->text, profile, style, false);
     mem_free(chosen);
