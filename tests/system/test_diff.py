@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import HOOKS, PROGRAMS, build, phprof, rows
+from harness import HOOKS, PROGRAMS, ROOT, build, phprof, rows
 from reports import HOSTILE, orchard
 
-# Where a verdict is asserted, preemption must not decide it.
 CPU = ["--clock", "cpu"]
 
 
@@ -33,8 +32,8 @@ def changes(*arguments):
 
 
 def test_a_slowdown_fails_the_gate_in_every_format():
-    record("base", *stages(), repeat=5, flags=CPU)
-    record("new", *stages(percent=800), repeat=5, flags=CPU)
+    record("base", *stages(), repeat=5)
+    record("new", *stages(percent=800), repeat=5)
     for form in ("text", "csv", "json", "markdown"):
         result = diff("base", "new", "--fail-over", "5%", "--format", form)
         assert result.status == 1
@@ -51,7 +50,25 @@ def test_a_folder_against_itself_passes():
     result = diff("runs", "runs", "--fail-over", "0%")
     assert result.status == 0
     assert "runs (3 runs)" in result.stdout and "Gate at 0% passed" in result.stdout
-    assert {row["verdict"] for row in changes("runs", "runs").values()} == {"same"}
+    for row in changes("runs", "runs").values():
+        assert row["slowdown_percent"] == 0
+        assert row["verdict"] == ("same" if row["noise_percent"] <= 5 else "inconclusive")
+    assert changes("runs", "runs", "--fail-over", "1000000000%")["main"]["verdict"] == "same"
+
+
+@pytest.mark.parametrize("waiting", ["sleep", "lock"])
+def test_a_new_wait_is_a_slowdown(waiting):
+    record("base", build("chores.c"), 1000, 100, repeat=6)
+    record("new", build("chores.c"), 1000, 100, waiting, repeat=6)
+    found = changes("base", "new", "--fail-over", "5%")["hash_numbers"]
+    assert (found["verdict"], found["cause"], found["fails_gate"]) == ("slower", "blocked", True)
+    assert found["new_total_blocked_ns"] > 100 * found["base_total_blocked_ns"]
+
+
+def test_older_profiles_are_compared_by_wall_time():
+    old = ROOT / "tests/released"
+    result = diff(old / "version1.phprof", old / "version2.phprof")
+    assert result.status == 0 and "wall time is compared" in result.stdout
 
 
 def test_no_paths_are_the_last_two_runs():
@@ -62,13 +79,14 @@ def test_no_paths_are_the_last_two_runs():
     assert [name for name, row in found.items() if row["verdict"] == "new"] == ["stage_02"]
     assert changes(after, before)["stage_02"]["verdict"] == "vanished"
     for side, run in (("base", before), ("new", after)):
-        for figure in ("calls", "mean_ns", "total_ns", "p99_ns"):
+        for figure in ("calls", "mean_ns", "total_ns", "p99_ns", "cpu_ns", "self_cpu_ns",
+                       "blocked_ns", "preempted_ns", "cpu_percent"):
             assert found["stage_01"][f"{side}_{figure}"] == rows(run)["stage_01"][figure]
 
 
 def test_one_run_a_side_says_so_and_fails_closed():
-    record("base", *stages(), repeat=1, flags=CPU)
-    record("new", *stages(percent=5000), repeat=1, flags=CPU)
+    record("base", *stages(), repeat=1)
+    record("new", *stages(percent=5000), repeat=1)
     for form in ("text", "csv", "json", "markdown"):
         result = diff("base", "new", "--fail-over", "5%", "--format", form)
         assert result.status == 1
@@ -97,12 +115,22 @@ def test_hostile_names_stay_text():
     assert {"</script>", "two\nlines"} <= set(changes("=\x1b[1m"))
 
 
-def test_estimates_are_marked():
-    record("phprof.out", build("stages.c", HOOKS), 50, 500_000, 1, 100, repeat=2,
-           flags=["--sample"])
-    marked = {name for name, row in changes().items() if row["estimated"]}
-    assert marked >= {name for name, row in rows().items() if row["estimated"]} != set()
-    assert set(re.findall(r"^(\w+) .*~", diff("--top", 0).stdout, re.M)) >= marked
+def test_a_hot_function_keeps_its_calls():
+    record("phprof.out", build("chores.c"), 100_000, 1, repeat=2)
+    found, reported = changes(), rows()
+    assert found["compare"]["base_calls"] == found["compare"]["new_calls"] > 100_000
+    assert found["compare"]["new_cpu_ns"] == reported["compare"]["cpu_ns"]
+    marked = {name for name, row in found.items() if row["estimated"]}
+    assert marked >= {name for name, row in reported.items() if row["estimated"]}
+    assert set(re.findall(r"^(\w+) .*~", diff("--top", 0).stdout, re.M)) >= marked & {"compare"}
+
+
+def test_a_stripped_rebuild_is_judged():
+    record("base", build("chores.c", "-s"), 20_000, 100, repeat=5)
+    record("new", build("chores.c", "-s", "-O1"), 20_000, 3000, repeat=5)
+    shown = json.loads(diff("base", "new", "--fail-over", "5%", "--format", "json").stdout)
+    assert shown["gate_failed"] and shown["whole"][0]["cause"] == "running"
+    assert not [row for row in shown["functions"] if row["name"].startswith("chores+0x")]
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -291,9 +291,9 @@ def test_comparison(browser):
     changes = json.loads(phprof("diff", "--format", "json", "before", "after").stdout)["functions"]
     [change] = [row for row in changes if row["name"] == "nap"]
     [shown] = browser.table("Comparison")
-    assert shown["Verdict"] == change["verdict"] and shown["Δ total"].startswith("+")
-    assert change["base_total_ns"] == ns(shown["Base total"])
-    assert change["new_total_ns"] == ns(shown["New total"])
+    assert shown["Verdict"] == change["verdict"] and shown["By"].startswith("+")
+    assert change["base_time_ns"] == ns(shown["Base time"])
+    assert change["new_time_ns"] == ns(shown["New time"])
     assert browser.one(".details h2").text == "nap"
 
 

@@ -5,8 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-const char *const verdict_names[VERDICT_COUNT] = {"slower",   "faster",   "new",
-                                                  "vanished", "unjudged", "same"};
+const char *const verdict_names[VERDICT_COUNT] = {"slower",   "faster",       "new", "vanished",
+                                                  "unjudged", "inconclusive", "same"};
+
+static const double DEFAULT_THRESHOLD = 0.05;
 
 static void add_warning(struct comparison *comparison, const char *text) {
     ARRAY_EACH (known, comparison->warnings)
@@ -52,49 +54,27 @@ static void check_conditions(struct comparison *comparison, enum side side,
         add_warning(comparison, "Runs of different programs count as repeats of one side.");
 }
 
-static struct evidence *new_evidence(enum clock clock) {
-    struct evidence evidence = {
-        .clock = clock, .run_ns = INFINITY, .whole = {.name = "all timed functions", .module = ""}};
+/* Where the user chose what to time, what lies outside it is not compared. */
+static struct evidence *new_evidence(const struct profile *run) {
+    struct evidence evidence = {.clock = run->clock, .run_ns = INFINITY, .whole.module = ""};
+    ARRAY_EACH (process, run->processes)
+        evidence.is_whole_run |= process->is_overview || run->has_samples;
+    evidence.is_whole_run &= !run->is_one_phase;
+    evidence.whole.name = evidence.is_whole_run ? "the whole run" : "all timed functions";
     return mem_copy(&evidence, sizeof evidence);
-}
-
-static void add_functions(struct evidence *evidence, enum side side, uint32_t number,
-                          struct profile *run, const bool *chosen) {
-    struct series **matches = match_functions(evidence, run);
-    struct observation *observations = observe_run(run, number);
-    double self_ns = 0, longest_ns = 0;
-    for (size_t i = 0; i < run->functions.count; i++) {
-        const struct function *function = &run->functions.items[i];
-        if ((chosen && !chosen[i]) || !(function->calls || function->total_ns > 0))
-            continue;
-        ARRAY_PUSH(matches[i]->sides[side], observations[i]);
-        matches[i]->estimated |= function->estimated;
-        evidence->whole.estimated |= function->estimated;
-        self_ns += function->self_ns;
-        longest_ns = fmax(longest_ns, function->total_ns);
-    }
-    if (!chosen && self_ns > 0)
-        ARRAY_PUSH(evidence->whole.sides[side], observations[run->functions.count]);
-    mem_free(observations);
-    mem_free(matches);
-    /* Waiting threads can add up to far more than the wall time. Without that limit, they would
-     * make every other function look negligible. */
-    if (longest_ns > 0)
-        evidence->run_ns =
-            fmin(evidence->run_ns, fmin(fmax(self_ns, longest_ns), profile_wall_ns(run)));
 }
 
 bool comparison_add_run(struct comparison *comparison, enum side side, struct profile *run,
                         const bool *chosen, struct buffer *error) {
     if (!comparison->evidence)
-        comparison->evidence = new_evidence(run->clock);
+        comparison->evidence = new_evidence(run);
     if ((run->clock == CLOCK_CPU) != (comparison->evidence->clock == CLOCK_CPU)) {
         buffer_add_text(error, "CPU time cannot be compared with wall time");
         return false;
     }
     check_ending(comparison, side, run);
     check_conditions(comparison, side, run);
-    add_functions(comparison->evidence, side, comparison->runs[side]++, run, chosen);
+    observe_run(comparison->evidence, side, comparison->runs[side]++, run, chosen);
     return true;
 }
 
@@ -105,48 +85,74 @@ enum figure compared_figure(size_t place) {
     return FIGURE_COUNT;
 }
 
-/* `values` has room for one number a run. */
-static struct change describe(const struct series *series, double *values) {
-    struct change change = {.name = series->name,
+/* A run in which no sample fell on a function gave it no time. */
+static void add_missed_runs(struct series *series, enum side side, size_t runs) {
+    struct observation missed = series->sides[side].items[0];
+    missed.parts[PART_RUNNING] = 0;
+    for (size_t place = 0; place < FIGURES_IN_DIFF; place++)
+        missed.compared[place] *= 0; /* NaN stays */
+    while (series->sides[side].count < runs)
+        ARRAY_PUSH(series->sides[side], missed);
+}
+
+/* Running and blocked time if every run with a wall time has them, and else wall time. A function
+ * that was too hot to time has only a running time. */
+static void choose_parts(const struct series *series, struct change *change) {
+    bool needs_wall = false, lacks_blocked = false;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        ARRAY_EACH (seen, series->sides[side]) {
+            needs_wall |= isnan(seen->parts[PART_RUNNING]) && !isnan(seen->parts[PART_WALL]);
+            lacks_blocked |= isnan(seen->parts[PART_BLOCKED]) && !isnan(seen->parts[PART_RUNNING]);
+        }
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        change->parts[side][needs_wall ? PART_RUNNING : PART_WALL] = NAN;
+        if (needs_wall || lacks_blocked)
+            change->parts[side][PART_BLOCKED] = NAN;
+    }
+}
+
+static struct change describe(const struct series *series) {
+    struct change change = {.series = series,
+                            .name = series->name,
                             .module = series->module,
                             .caller = series->has_namesake ? series->caller : NULL,
                             .kind = series->kind,
-                            .estimated = series->estimated};
+                            .estimated = series->estimated || series->sample_ns};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        for (size_t place = 0; place < FIGURES_IN_DIFF; place++) {
-            size_t count = 0;
-            ARRAY_EACH (seen, series->sides[side]) {
-                values[count] = seen->compared[place];
-                count += !isnan(values[count]);
-            }
-            change.medians[side][place] = median_of(values, count);
-        }
+        for (size_t place = 0; place < FIGURES_IN_DIFF; place++)
+            change.medians[side][place] = SERIES_MEDIAN(series, side, compared[place]);
+        for (enum part part = 0; part < PART_COUNT; part++)
+            change.parts[side][part] = SERIES_MEDIAN(series, side, parts[part]);
     }
+    choose_parts(series, &change);
     return change;
+}
+
+static bool is_shown(const struct series *series) {
+    return (series->sides[SIDE_BASE].count || series->sides[SIDE_NEW].count) &&
+           !series->has_matched_member && (!series->pool || series->pool->has_matched_member);
 }
 
 static void describe_all(struct comparison *comparison) {
     struct evidence *evidence = comparison->evidence;
-    double *values =
-        mem_zeroed(comparison->runs[SIDE_BASE] + comparison->runs[SIDE_NEW], sizeof *values);
-    size_t kept = 0;
+    ARRAY_EACH (series, evidence->functions)
+        if ((*series)->pool)
+            (*series)->pool->has_matched_member |= is_on_both_sides(*series);
     ARRAY_EACH (series, evidence->functions) {
-        if (!(*series)->sides[SIDE_BASE].count && !(*series)->sides[SIDE_NEW].count) {
-            mem_free(*series);
-            continue;
-        }
-        ARRAY_PUSH(comparison->changes, describe(*series, values));
-        evidence->functions.items[kept++] = *series;
+        if ((*series)->kind == KIND_SAMPLED && is_on_both_sides(*series) &&
+            !evidence->lacks_samples)
+            for (enum side side = 0; side < SIDE_COUNT; side++)
+                add_missed_runs(*series, side, comparison->runs[side]);
+        if (is_shown(*series))
+            ARRAY_PUSH(comparison->changes, describe(*series));
     }
-    evidence->functions.count = kept;
-    if (evidence->whole.sides[SIDE_BASE].count && evidence->whole.sides[SIDE_NEW].count)
-        comparison->whole = describe(&evidence->whole, values);
-    mem_free(values);
+    if (is_on_both_sides(&evidence->whole))
+        comparison->whole = describe(&evidence->whole);
 }
 
 static double time_moved(const struct change *change) {
-    return fabs(fmax(change_figure(change, SIDE_NEW, FIGURE_TOTAL), 0) -
-                fmax(change_figure(change, SIDE_BASE, FIGURE_TOTAL), 0));
+    return fabs(fmax(change_time(change, SIDE_NEW), 0) - fmax(change_time(change, SIDE_BASE), 0));
 }
 
 static int compare_changes(const void *left, const void *right, void *unused) {
@@ -157,19 +163,50 @@ static int compare_changes(const void *left, const void *right, void *unused) {
     return COMPARE(time_moved(b), time_moved(a));
 }
 
+static bool is_doubtful(const struct change *change) {
+    return change->verdict == VERDICT_INCONCLUSIVE && !change->negligible;
+}
+
+/* Noise falls with the root of the number of runs. The advice is for the longest function. */
+static void advise_on_runs(struct comparison *comparison) {
+    const struct change *longest = is_doubtful(&comparison->whole) ? &comparison->whole : NULL;
+    ARRAY_EACH (change, comparison->changes)
+        if (is_doubtful(change) &&
+            (!longest || change_time(change, SIDE_BASE) > change_time(longest, SIDE_BASE)))
+            longest = change;
+    double runs = fmin(comparison->runs[SIDE_BASE], comparison->runs[SIDE_NEW]);
+    struct buffer text = {0};
+    if (comparison->runs[SIDE_BASE] == 1 && comparison->runs[SIDE_NEW] == 1)
+        buffer_add_text(&text, "One run a side is too little to tell a change from noise. Record "
+                               "three or more with `phprof run --repeat 3`.");
+    else if (!comparison_has_enough_runs(comparison))
+        buffer_add_text(&text, "Fewer than three runs a side are too little to tell a small change "
+                               "from noise. Record more with `phprof run --repeat 3`.");
+    else if (longest)
+        buffer_printf(
+            &text,
+            "Inconclusive means that noise may hide a change of %s%%. For an answer, "
+            "record more runs of each side: try `phprof run --repeat %.0f`.",
+            show_decimal(100 * comparison->threshold, 3).text,
+            ceil(runs * fmin(fmax(pow(longest->noise / comparison->threshold, 2), 2), 10)));
+    if (text.size)
+        add_warning(comparison, text.bytes);
+    buffer_free(&text);
+}
+
 void comparison_judge(struct comparison *comparison) {
+    comparison->threshold = comparison->threshold ?: DEFAULT_THRESHOLD;
     match_leftovers(comparison->evidence);
     describe_all(comparison);
     judge_changes(comparison);
     mem_sort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
              compare_changes, NULL);
-    if (comparison->runs[SIDE_BASE] == 1 && comparison->runs[SIDE_NEW] == 1)
-        add_warning(comparison, "One run a side is too little to tell a change from noise. Record "
-                                "three or more with `phprof run --repeat 3`.");
-    else if (!comparison_has_enough_runs(comparison))
-        add_warning(comparison,
-                    "Fewer than three runs a side are too little to tell a small change "
-                    "from noise. Record more with `phprof run --repeat 3`.");
+    ARRAY_EACH (change, comparison->changes)
+        if (change->parts[SIDE_BASE][PART_WALL] > 0 && kind_is_in_tree(change->kind) &&
+            !change->negligible && comparison->evidence->clock != CLOCK_CPU)
+            add_warning(comparison, "Some runs have no running time, so wall time is compared, "
+                                    "which a busy machine changes too.");
+    advise_on_runs(comparison);
 }
 
 bool comparison_has_enough_runs(const struct comparison *comparison) {
@@ -181,21 +218,24 @@ double change_ratio(const struct change *change, enum figure figure) {
     return base > 0 ? change_figure(change, SIDE_NEW, figure) / base - 1 : NAN;
 }
 
-bool change_fails_gate(const struct comparison *comparison, const struct change *change,
-                       double limit) {
-    bool may_be_slower =
-        change->verdict == VERDICT_SLOWER ||
-        (change->verdict == VERDICT_UNJUDGED && !comparison_has_enough_runs(comparison));
-    return may_be_slower && !change->negligible && change->slowdown > limit;
+double change_time(const struct change *change, enum side side) {
+    const double *parts = change->parts[side];
+    return fmax(parts[PART_RUNNING] + fmax(parts[PART_BLOCKED], 0), parts[PART_WALL]);
+}
+
+size_t comparison_count_doubts(const struct comparison *comparison) {
+    size_t count = 0;
+    ARRAY_EACH (change, comparison->changes)
+        count += is_doubtful(change);
+    return count;
 }
 
 bool comparison_fails_gate(const struct comparison *comparison, double limit) {
     if (comparison->has_partial_run && !isnan(limit))
         return true;
-    bool failed =
-        comparison->whole.name && change_fails_gate(comparison, &comparison->whole, limit);
+    bool failed = comparison->whole.name && change_fails_gate(&comparison->whole, limit);
     ARRAY_EACH (change, comparison->changes)
-        failed |= change_fails_gate(comparison, change, limit);
+        failed |= change_fails_gate(change, limit);
     return failed;
 }
 

@@ -4,6 +4,8 @@
 
 #include "collector/profile/figures.h"
 
+#include <math.h>
+
 enum side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
 
 enum verdict {
@@ -11,43 +13,55 @@ enum verdict {
     VERDICT_FASTER,
     VERDICT_NEW,
     VERDICT_VANISHED,
-    VERDICT_UNJUDGED, /* too few runs to tell a change from noise */
-    VERDICT_SAME,     /* within noise */
+    VERDICT_UNJUDGED,     /* too few runs, or no time */
+    VERDICT_INCONCLUSIVE, /* noise may hide a change as large as the threshold */
+    VERDICT_SAME,         /* such a change is ruled out */
     VERDICT_COUNT
 };
+
+/* The time that is judged, callees included: running and blocked time, or else wall time. */
+enum part { PART_RUNNING, PART_BLOCKED, PART_WALL, PART_COUNT };
 
 extern const char *const verdict_names[VERDICT_COUNT];
 
 enum { ENOUGH_RUNS = 3 }; /* on each side */
+static const double LEAST_CHANGE = 0.02; /* that counts: a machine drifts by as much */
 
 /* One function on both sides. */
 struct change {
+    const struct series *series;
     const char *name, *module; /* users' bytes, not yet safe to show */
     const char *caller;        /* tells functions of one name apart; NULL for the others */
     enum kind kind;
     bool estimated;
     double medians[SIDE_COUNT][FIGURES_IN_DIFF]; /* use change_figure */
+    double parts[SIDE_COUNT][PART_COUNT];        /* medians; NaN for those that are not judged */
     enum verdict verdict;
-    double slowdown; /* that was judged: 0.1 is 10% slower. NaN without both sides */
-    double noise;    /* the least slowdown that would have counted. NaN where runs are too few */
-    bool negligible; /* too small a part of the run to fail a gate */
+    const char *cause; /* the part that is slower or faster, or NULL */
+    double slowdown;   /* that was judged: 0.1 is 10% slower. NaN without both sides */
+    double noise;      /* the least slowdown that would have counted. NaN where runs are too few */
+    bool counts;       /* the slowdown is beyond such noise as the runs can show */
+    bool negligible;   /* too small a part of the run to fail a gate */
 };
 
 struct comparison {
     size_t runs[SIDE_COUNT];
-    struct change whole;          /* all timed functions together; its name is NULL if unknown */
-    ARRAY(struct change) changes; /* by verdict, then by the size of the change in total time */
+    double threshold;             /* the change that `same` rules out; 0 for the default */
+    struct change whole;          /* all functions together; its name is NULL if unknown */
+    ARRAY(struct change) changes; /* by verdict, then by how much time moved */
     ARRAY(const char *) warnings; /* why the result may mislead, as sentences with users' bytes */
     bool has_partial_run;         /* one that failed or is incomplete, and so passes no gate */
     struct evidence *evidence;
 };
 
-/* Takes what it needs from `run`, whose phases are collapsed: the `chosen` functions, or all where
- * that is NULL. Fails, with the reason in `error`, on CPU time against wall time. */
+/* Takes what it needs from `run`, which is combined: the `chosen` functions, or all where that is
+ * NULL. Fails, with the reason in `error`, on the CPU clock against another. */
 bool comparison_add_run(struct comparison *comparison, enum side side, struct profile *run,
                         const bool *chosen, struct buffer *error);
 void comparison_judge(struct comparison *comparison);
 bool comparison_has_enough_runs(const struct comparison *comparison);
+/* The functions that are inconclusive, and not negligible. */
+size_t comparison_count_doubts(const struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
 /* The figure at that place among those that are compared, from 0; FIGURE_COUNT past the last. */
@@ -64,10 +78,17 @@ static inline double change_figure(const struct change *change, enum side side,
 
 /* New over base, less 1. NaN where either side lacks the figure. */
 double change_ratio(const struct change *change, enum figure figure);
+/* The sum of the parts that are judged. NaN without any. */
+double change_time(const struct change *change, enum side side);
 
-/* Whether the change fails a gate that allows a slowdown of `limit`. With too few runs, a slowdown
- * that may be noise fails it too. */
-bool change_fails_gate(const struct comparison *comparison, const struct change *change,
-                       double limit);
+/* The side whose figures stand for the function. */
+static inline enum side change_shown_side(const struct change *change) {
+    return isnan(change_time(change, SIDE_NEW)) && !isnan(change_time(change, SIDE_BASE)) ? SIDE_BASE : SIDE_NEW;
+}
+
+static inline bool change_fails_gate(const struct change *change, double limit) {
+    return change->counts && !change->negligible && change->slowdown > limit;
+}
+
 /* A `limit` of NaN is no gate. */
 bool comparison_fails_gate(const struct comparison *comparison, double limit);

@@ -13,8 +13,9 @@ static const char help[] =
     "Usage: phprof diff [OPTION...] BASE NEW\n"
     "       phprof diff [OPTION...] [FOLDER]\n"
     "\n"
-    "Shows what changed beyond noise. BASE and NEW are each a profile, a run, or an output\n"
-    "folder, which stands for all its runs as repeats. Judging noise takes three runs a side.\n"
+    "Shows what changed beyond noise, in running and blocked time; preemption does not count.\n"
+    "BASE and NEW are each a profile, a run, or an output folder, which stands for all its runs\n"
+    "as repeats. Judging noise takes three runs a side.\n"
     "Without BASE and NEW, compares the last two runs in FOLDER (default phprof.out).\n"
     "\n"
     "Options:\n"
@@ -96,7 +97,7 @@ static void find_sides(const struct input *input, struct paths *runs,
 /* A gate that compared nothing must not pass. */
 static void require_common_function(const struct presentation *presentation) {
     ARRAY_EACH (change, presentation->comparison->changes)
-        if (change->verdict != VERDICT_NEW && change->verdict != VERDICT_VANISHED)
+        if (!isnan(change->slowdown))
             return;
     fail("cannot gate: %s and %s have no timed function in common", presentation->paths[SIDE_BASE],
          presentation->paths[SIDE_NEW]);
@@ -120,7 +121,7 @@ static int run(int argc, char **argv) {
     struct presentation presentation = presentation_for(&request);
     struct paths runs = {0};
     find_sides(&request.input, &runs, presentation.paths);
-    struct comparison comparison = {0};
+    struct comparison comparison = {.threshold = isnan(request.limit) ? 0 : fmax(request.limit, LEAST_CHANGE)};
     comparison_load(&comparison, presentation.paths[SIDE_BASE], presentation.paths[SIDE_NEW],
                     &request.input);
     presentation.comparison = &comparison;

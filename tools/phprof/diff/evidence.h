@@ -4,29 +4,27 @@
 #include "lib/base/map.h"
 #include "tools/phprof/diff/comparison.h"
 
-/* The two trimmed measures leave out the slower calls, where a busy machine's delays land. */
-enum measure {
-    MEASURE_MEAN,
-    MEASURE_BULK,    /* the mean of the fastest nine tenths of the calls */
-    MEASURE_FASTEST, /* the minimum */
-    MEASURE_TOTAL,
-    MEASURE_COUNT
-};
-
 struct observation {
     uint32_t run; /* on its side */
     double calls, compared[FIGURES_IN_DIFF];
-    double tail_ns;                 /* the self time that its slowest calls add */
-    double measures[MEASURE_COUNT]; /* nanoseconds, or NaN */
+    double parts[PART_COUNT];  /* nanoseconds, or NaN */
+    double delays[PART_COUNT]; /* the most that preemption can have added to each */
+    double typical_ns;         /* its median call, if that stands for its running time; or NaN */
+    double probe_ns;           /* of the run */
 };
 
-/* One function over the runs that called it. */
+/* One function over the runs that saw it. */
 struct series {
     const char *name, *module;
     const char *base_name; /* the name that a rebuild keeps; empty for a stripped function */
     const char *caller;    /* the base name of the function that calls it most, or empty */
     enum kind kind;
     bool estimated, has_namesake;
+    double sample_ns; /* what a sample stands for, if a running time is from samples */
+    /* A module's sampled functions without symbols also add up to a pool. Their offsets change with
+     * the build, so the pool is shown in their place unless they match. */
+    struct series *pool;
+    bool has_matched_member;
     ARRAY(struct observation) sides[SIDE_COUNT];
 };
 
@@ -34,14 +32,26 @@ struct evidence {
     ARRAY(struct series *) functions;
     struct map by_key; /* the same series, while runs are added */
     struct series whole;
-    double run_ns; /* the length of the shortest run */
+    bool is_whole_run;  /* `whole` has all CPU time, and not only that in timed calls */
+    bool lacks_samples; /* in some run */
+    double run_ns;      /* the length of the shortest run */
     enum clock clock;
     const char *host, *programs[SIDE_COUNT];
     struct profile strings; /* owns all strings of the comparison, and holds nothing else */
 };
 
-/* observation.c. One for each function, then the whole run as one call. The caller frees them. */
-struct observation *observe_run(const struct profile *run, uint32_t number);
+static inline bool is_on_both_sides(const struct series *series) {
+    return series->sides[SIDE_BASE].count && series->sides[SIDE_NEW].count;
+}
+
+/* The median of a member over the side's observations that have it, or NaN. */
+#define SERIES_MEDIAN(series, side, member)                                                        \
+    series_median(series, side, offsetof(struct observation, member))
+double series_median(const struct series *series, enum side side, size_t offset);
+
+/* observation.c. Adds the run to the series of its functions, and to the whole. */
+void observe_run(struct evidence *evidence, enum side side, uint32_t number, struct profile *run,
+                 const bool *chosen);
 
 /* matching.c. Finds or adds the series of each function in `run`. The caller frees the result. */
 struct series **match_functions(struct evidence *evidence, struct profile *run);
@@ -49,6 +59,5 @@ struct series **match_functions(struct evidence *evidence, struct profile *run);
  * the name of their module or caller. The new side's series is left without observations. */
 void match_leftovers(struct evidence *evidence);
 
-/* judgement.c. Sets the verdict, slowdown, noise and negligible of the whole and of each change.
- * The changes have their figures, and are in the order of evidence->functions. */
+/* judgement.c. Sets the verdict, and the members after it, of the whole and of each change. */
 void judge_changes(struct comparison *comparison);

@@ -1,183 +1,270 @@
-/* Gives each function its verdict: which measures are tested, and how strictly. */
-#include "tools/phprof/diff/noise.h"
+/* Gives each function its verdict. Changes and margins are logarithms of ratios. */
+#include "tools/phprof/diff/evidence.h"
 #include "tools/phprof/diff/statistics.h"
 
-/* The chance that one test finds the whole run slower in identical builds. The functions divide a
- * similar chance between them. test_diff_noise.c checks the rate that all tests add up to. */
-static const double FALSE_ALARMS = 0.003, FUNCTIONS_WEIGHT = 0.7;
-static const double TAIL_DOUBT = 20, DELAY_MARGIN = 2;
+/* The chance that one test finds the whole run slower in identical builds. The functions divide the
+ * same chance between them. test_diff_noise.c checks the rate that all tests add up to. */
+static const double FALSE_ALARMS = 0.005;
 static const double NEGLIGIBLE_SHARE = 0.001, NEGLIGIBLE_SHARE_OF_FEW_RUNS = 0.01;
-static const double LEAST_TOTAL_CHANGE_NS = 2000; /* a page fault */
-static const double SHORTEST_FASTEST_NS = 500; /* a shorter minimum moves in steps of the clock */
-enum { MANY_CALLS = 50 };
+static const double LARGE_SHARE = 0.15;
+static const double LEAST_CHANGE_NS = 2000; /* a page fault */
+/* Deviations from run to run: the least that is no luck, that of a histogram's buckets, what most
+ * programs stay within, and what interrupts and cold caches add to any running time. */
+static const double LEAST_NOISE = 0.004, BUCKET_NOISE = 0.008, USUAL_NOISE = 0.02,
+                    INTERRUPT_NS = 5000;
+enum { LEAST_PEERS = 8, PRIOR_FREEDOM = 16, SAMPLES_OF_PROOF = 12 };
 
 struct judge {
     const struct comparison *comparison;
-    struct noise *noise;
-    double *shares, sum_of_shares; /* of the run, for each function */
-    ARRAY(struct series *) major;  /* the functions that can fail a gate */
-    double delays_ns; /* what the machine adds to a run, in calls that it picks at random */
+    double *values[SIDE_COUNT]; /* room for one number a run */
+    double *paces[SIDE_COUNT];  /* how much slower than usual each run's median function was */
+    struct prior peers;         /* how functions vary around their runs' paces */
+    double drift;               /* how much slower the new side's processor ran */
 };
 
-/* Whether a trimmed measure is close enough to the mean to replace it. With few calls it must be
- * closer, since a fast call may do other work. With many, delays may make up most of the mean. */
-static bool stands_for_mean(const struct series *series, enum measure measure) {
-    ARRAY_EACH (seen, series->sides[SIDE_BASE]) {
-        double least_ns = (seen->calls < MANY_CALLS ? 0.75 : 0.25) * seen->measures[MEASURE_MEAN];
-        if (measure == MEASURE_FASTEST)
-            least_ns = fmax(least_ns, SHORTEST_FASTEST_NS);
-        if (seen->measures[measure] >= least_ns)
-            return true;
+/* One way to look at a function's time. */
+struct look {
+    bool held[PART_COUNT]; /* these parts stay at the base's median, and so add no noise */
+    bool typical;          /* as if each call took as long as the median one */
+    bool paced;            /* the look before this one, relative to the runs' paces */
+};
+
+/* The first decides, unless it is too noisy and a later one is clear without contradicting it. */
+static const struct look looks[] = {
+    {.typical = false},
+    {.held[PART_RUNNING] = true},
+    {.held[PART_BLOCKED] = true},
+    {.held[PART_BLOCKED] = true, .paced = true},
+    {.held[PART_BLOCKED] = true, .typical = true},
+    {.held[PART_BLOCKED] = true, .typical = true, .paced = true},
+};
+
+struct test {
+    const struct change *change;
+    double chance;
+    bool per_call; /* as if each run made as many calls as the base */
+    struct look look;
+};
+
+static bool is_clear(struct difference found) {
+    return fabs(found.change) > fmax(found.margin, LEAST_CHANGE);
+}
+
+static bool varies(const struct test *test, enum part part) {
+    return !test->look.held[part] && !isnan(test->change->parts[SIDE_BASE][part]);
+}
+
+static double moved_ns(const struct change *change, enum part part) {
+    return change->parts[SIDE_NEW][part] - change->parts[SIDE_BASE][part];
+}
+
+static double share_of(const struct judge *judge, const struct change *change) {
+    double ns = fmax(change_time(change, SIDE_BASE), change_time(change, SIDE_NEW));
+    return ns > 0 ? fmin(ns / judge->comparison->evidence->run_ns, 1) : 0;
+}
+
+/* `least_ns` is added, so that no time at all has a logarithm too. */
+static struct sample gather(const struct judge *judge, const struct test *test, enum side side,
+                            double least_ns) {
+    struct sample sample = {judge->values[side], 0};
+    double calls = change_figure(test->change, SIDE_BASE, FIGURE_CALLS);
+    ARRAY_EACH (seen, test->change->series->sides[side]) {
+        double ns = least_ns;
+        for (enum part part = 0; part < PART_COUNT; part++) {
+            double own_ns = test->look.typical ? seen->typical_ns * seen->calls : seen->parts[part];
+            ns += varies(test, part) ? own_ns * (test->per_call ? calls / seen->calls : 1)
+                                     : fmax(test->change->parts[SIDE_BASE][part], 0);
+        }
+        sample.values[sample.count] =
+            log(ns) - (test->look.paced ? judge->paces[side][seen->run] : 0);
+        sample.count += isfinite(sample.values[sample.count]);
     }
-    return false;
+    return sample;
 }
 
-/* Widens the margin to `ns` of the function's total time. */
-static struct finding at_least(struct finding finding, const struct change *change, double ns) {
-    double total_ns = fmin(change_figure(change, SIDE_BASE, FIGURE_TOTAL),
-                           change_figure(change, SIDE_NEW, FIGURE_TOTAL));
-    finding.margin = fmax(finding.margin, log1p(ns / total_ns));
-    return finding;
+/* Only a large function may count on the usual noise: among many small ones, some have more. */
+static struct prior prior_of(const struct judge *judge, const struct test *test, double ns,
+                             double sample_ns) {
+    double sampling = sample_ns / ns, usual = sampling + pow(USUAL_NOISE, 2);
+    double least = sampling + pow(LEAST_NOISE, 2) +
+                   pow(test->look.typical ? BUCKET_NOISE : INTERRUPT_NS / ns, 2);
+    if (test->look.paced && !sample_ns)
+        return (struct prior){least, judge->peers.usual, judge->peers.freedom};
+    double share = share_of(judge, test->change);
+    double trust = fmax(share < LARGE_SHARE || varies(test, PART_WALL) ? 0 : share, sampling / usual / 4);
+    return (struct prior){least, usual, PRIOR_FREEDOM * trust};
 }
 
-/* A change that comes from a few calls must be larger than the machine's random delays. */
-static struct finding beyond_delays(const struct judge *judge, const struct change *change,
-                                    struct finding finding) {
-    return at_least(finding, change, DELAY_MARGIN * judge->delays_ns);
+/* How much of a change in waiting may come from the machine's being busier on one side. */
+static double delayed_ns(const struct test *test) {
+    enum part part = varies(test, PART_WALL) ? PART_WALL : PART_BLOCKED;
+    double moved = varies(test, part) ? moved_ns(test->change, part) : 0;
+    double added = SERIES_MEDIAN(test->change->series, SIDE_NEW, delays[part]) -
+                   SERIES_MEDIAN(test->change->series, SIDE_BASE, delays[part]);
+    return added * moved > 0 ? fmin(fabs(added), fabs(moved)) : 0;
 }
 
-static bool explains(double cause, struct finding finding) {
-    return cause / finding.change > 0.5;
+static struct difference run_test(const struct judge *judge, const struct test *test) {
+    const struct change *change = test->change;
+    double sample_ns = varies(test, PART_RUNNING) ? change->series->sample_ns : 0;
+    struct sample base = gather(judge, test, SIDE_BASE, sample_ns + 1);
+    struct sample next = gather(judge, test, SIDE_NEW, sample_ns + 1);
+    if (!base.count || !next.count)
+        return (struct difference){.change = NAN, .margin = INFINITY};
+    double ns = fmin(change_time(change, SIDE_BASE), change_time(change, SIDE_NEW)) + sample_ns + 1;
+    struct difference found =
+        difference_of(base, next, prior_of(judge, test, ns, sample_ns), test->chance);
+    double least = log1p(LEAST_CHANGE_NS / ns), delayed = log1p(delayed_ns(test) / ns);
+    if (varies(test, PART_RUNNING) && !test->look.paced && judge->drift * found.change > 0 &&
+        fabs(judge->drift) > LEAST_CHANGE)
+        least =
+            fmax(least, LEAST_CHANGE + fabs(judge->drift) * change->parts[SIDE_BASE][PART_RUNNING] /
+                                           change_time(change, SIDE_BASE));
+    found.margin = delayed + fmax(found.margin, least);
+    found.certain = delayed + fmax(found.certain, least);
+    return found;
 }
 
-/* Where only the slowest calls changed, the mean needs more proof: a busy machine does the same.
- * Where the mean is too noisy, a trimmed measure decides, unless the mean contradicts it. */
-static struct finding test_time_per_call(const struct judge *judge, const struct series *series,
-                                         const struct change *change, double chance) {
-    struct finding mean = noise_test(judge->noise, series, MEASURE_MEAN, chance),
-                   trimmed[MEASURE_COUNT];
+/* A function that only kept its time while the others got faster is not slower. */
+static struct difference test_time(const struct judge *judge, struct test test) {
+    struct difference first = run_test(judge, &test), before = first;
+    for (size_t i = 1; i < COUNT_OF(looks) && !is_clear(first); i++) {
+        test.look = looks[i];
+        struct difference found = run_test(judge, &test);
+        if (test.look.paced && is_clear(found) && !(before.middle / found.change >= 1))
+            found =
+                (struct difference){.change = before.middle * found.change > 0 ? before.middle : 0};
+        if (is_clear(found) && fabs(found.change - first.change) < first.margin)
+            return found;
+        before = found;
+    }
+    return first;
+}
+
+/* More calls at the same speed are a slowdown, and fewer but longer calls may be a gain. How many
+ * calls a wait is divided into is only luck. */
+static struct difference test_function(const struct judge *judge, const struct change *change,
+                                       double chance) {
+    struct difference total = test_time(judge, (struct test){.change = change, .chance = chance});
+    if (!(fabs(change_ratio(change, FIGURE_CALLS)) >= 0) ||
+        change->parts[SIDE_BASE][PART_BLOCKED] > change->parts[SIDE_BASE][PART_RUNNING])
+        return total;
+    struct difference each =
+        test_time(judge, (struct test){.change = change, .chance = chance, .per_call = true});
+    bool is_more = is_clear(each) && (!is_clear(total) || each.change / total.change > 1);
+    return is_more ? each : total;
+}
+
+static const char *cause_of(const struct change *change) {
+    if (isnan(change->parts[SIDE_BASE][PART_RUNNING]))
+        return "wall";
+    double running = moved_ns(change, PART_RUNNING), blocked = moved_ns(change, PART_BLOCKED);
+    double share = blocked / (running + blocked);
+    return share > 0.8 ? "blocked" : share > 0.2 ? "both" : "running";
+}
+
+/* A function that only the sampler sees can escape it by luck. */
+static enum verdict verdict_of_one_side(const struct judge *judge, const struct series *series) {
+    enum side side = series->sides[SIDE_NEW].count ? SIDE_NEW : SIDE_BASE;
+    double ns = 0;
+    ARRAY_EACH (seen, series->sides[side])
+        ns += seen->parts[PART_RUNNING];
+    if (series->kind == KIND_SAMPLED && judge->comparison->evidence->lacks_samples)
+        return VERDICT_UNJUDGED;
+    if (series->kind == KIND_SAMPLED && ns < SAMPLES_OF_PROOF * series->sample_ns)
+        return VERDICT_INCONCLUSIVE;
+    return side == SIDE_NEW ? VERDICT_NEW : VERDICT_VANISHED;
+}
+
+static enum verdict verdict_of(const struct judge *judge, struct difference found) {
+    if (is_clear(found))
+        return found.change > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+    if (isnan(found.change) || !comparison_has_enough_runs(judge->comparison))
+        return VERDICT_UNJUDGED;
+    return expm1(fabs(found.change) + found.margin) <= judge->comparison->threshold
+               ? VERDICT_SAME
+               : VERDICT_INCONCLUSIVE;
+}
+
+static void judge_change(const struct judge *judge, struct change *change, double chance) {
+    struct difference found = {.change = NAN, .margin = INFINITY};
+    if (!isnan(change_time(change, SIDE_BASE) + change_time(change, SIDE_NEW)))
+        found = test_function(judge, change, chance);
+    change->verdict = is_on_both_sides(change->series) ? verdict_of(judge, found)
+                                                       : verdict_of_one_side(judge, change->series);
+    change->cause = is_clear(found) ? cause_of(change) : NULL;
+    change->slowdown = expm1(found.change);
+    change->noise = isfinite(found.margin) ? expm1(fmax(found.margin, LEAST_CHANGE)) : NAN;
+    bool unjudged = change->verdict == VERDICT_UNJUDGED;
+    change->counts = is_clear(found) || (unjudged && found.change > found.certain);
+    change->negligible =
+        share_of(judge, change) < (unjudged ? NEGLIGIBLE_SHARE_OF_FEW_RUNS : NEGLIGIBLE_SHARE);
+}
+
+/* A peer has a measured running time in every run. */
+static bool is_peer(const struct judge *judge, const struct change *change) {
+    const struct series *series = change->series;
+    return share_of(judge, change) >= NEGLIGIBLE_SHARE && !series->sample_ns &&
+           change->parts[SIDE_BASE][PART_RUNNING] > 0 &&
+           series->sides[SIDE_BASE].count + series->sides[SIDE_NEW].count ==
+               judge->comparison->runs[SIDE_BASE] + judge->comparison->runs[SIDE_NEW];
+}
+
+static double pace_of(const struct judge *judge, enum side side, size_t run, double *values) {
     size_t count = 0;
-    bool confirmed = false;
-    for (enum measure measure = MEASURE_BULK; measure <= MEASURE_FASTEST; measure++) {
-        if (stands_for_mean(series, measure)) {
-            trimmed[count] = noise_test(judge->noise, series, measure, chance);
-            confirmed |= explains(trimmed[count++].change, mean);
+    ARRAY_EACH (change, judge->comparison->changes) {
+        if (is_peer(judge, change)) {
+            values[count] = log(change->series->sides[side].items[run].parts[PART_RUNNING] /
+                                change->parts[SIDE_BASE][PART_RUNNING]);
+            count += isfinite(values[count]);
         }
     }
-    if (count && !confirmed)
-        mean = noise_test_absolute(judge->noise, series, MEASURE_MEAN, chance / TAIL_DOUBT);
-    if (!confirmed)
-        mean = beyond_delays(judge, change, mean);
-    struct finding best = mean;
-    for (size_t i = 0; i < count && !is_clear(best); i++)
-        if (fabs(trimmed[i].change - mean.change) < mean.margin &&
-            (is_clear(trimmed[i]) || trimmed[i].margin < best.margin))
-            best = trimmed[i];
-    return change_figure(change, SIDE_NEW, FIGURE_CALLS) > 1 ? best
-                                                             : beyond_delays(judge, change, best);
+    return count < LEAST_PEERS ? NAN : median_of(values, count);
 }
 
-/* More calls at the same speed are a slowdown, and fewer but longer calls may be a gain. */
-static struct finding test_function(const struct judge *judge, const struct series *series,
-                                    const struct change *change, double chance) {
-    struct finding per_call = test_time_per_call(judge, series, change, chance);
-    double more_calls = log1p(change_ratio(change, FIGURE_CALLS));
-    if (fabs(more_calls) < LEAST_CHANGE && !isnan(per_call.change))
-        return per_call;
-    struct finding total = noise_test(judge->noise, series, MEASURE_TOTAL, chance);
-    if (!explains(more_calls, total))
-        total = beyond_delays(judge, change, total);
-    if (is_clear(per_call) && (!is_clear(total) || per_call.change / total.change > 1))
-        return per_call;
-    return total;
-}
-
-static void judge_change(const struct judge *judge, const struct series *series,
-                         struct change *change, double weight) {
-    change->slowdown = change->noise = NAN;
-    if (!series->sides[SIDE_BASE].count || !series->sides[SIDE_NEW].count) {
-        change->verdict = series->sides[SIDE_NEW].count ? VERDICT_NEW : VERDICT_VANISHED;
-        return;
+static void survey_peers(struct judge *judge) {
+    double *values = mem_zeroed(judge->comparison->changes.count, sizeof *values);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (size_t run = 0; run < judge->comparison->runs[side]; run++)
+            judge->paces[side][run] = pace_of(judge, side, run, values);
+    struct test test = {.chance = FALSE_ALARMS,
+                        .look = {.held[PART_BLOCKED] = true, .paced = true}};
+    size_t count = 0;
+    ARRAY_EACH (change, judge->comparison->changes) {
+        test.change = change;
+        values[count] = is_peer(judge, change) ? run_test(judge, &test).variance : NAN;
+        count += isfinite(values[count]);
     }
-    struct finding finding = at_least(test_function(judge, series, change, FALSE_ALARMS * weight),
-                                      change, LEAST_TOTAL_CHANGE_NS);
-    change->slowdown = expm1(finding.change);
-    if (isfinite(finding.margin))
-        change->noise = expm1(finding.margin);
-    if (is_clear(finding))
-        change->verdict = finding.change > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
-    else if (isfinite(finding.margin) && comparison_has_enough_runs(judge->comparison))
-        change->verdict = VERDICT_SAME;
-    else
-        change->verdict = VERDICT_UNJUDGED;
+    if (median_of(values, count) > 0)
+        judge->peers = (struct prior){0, values[count * 9 / 10], fmin(count / 2.0, PRIOR_FREEDOM)};
+    mem_free(values);
 }
 
-static bool is_major(const struct judge *judge, size_t function) {
-    return judge->shares[function] >= NEGLIGIBLE_SHARE;
-}
-
-static void find_shares(struct judge *judge) {
-    const struct comparison *comparison = judge->comparison;
-    judge->shares = mem_zeroed(comparison->changes.count, sizeof *judge->shares);
-    for (size_t i = 0; i < comparison->changes.count; i++) {
-        const struct change *change = &comparison->changes.items[i];
-        double total = fmax(change_figure(change, SIDE_BASE, FIGURE_TOTAL),
-                            change_figure(change, SIDE_NEW, FIGURE_TOTAL));
-        judge->shares[i] = total > 0 ? fmin(total / comparison->evidence->run_ns, 1) : 0;
-        judge->sum_of_shares += judge->shares[i];
-        if (is_major(judge, i))
-            ARRAY_PUSH(judge->major, comparison->evidence->functions.items[i]);
-    }
-    /* A caller shares its callees' noise, and so adds little to the chance of a false alarm. */
-    if (comparison->whole.name)
-        judge->sum_of_shares = change_figure(&comparison->whole, SIDE_BASE, FIGURE_TOTAL) /
-                               comparison->evidence->run_ns;
-}
-
-/* A slow call that the program causes comes in every run. So only the time above a function's
- * smallest tail counts as the machine's delay. */
-static double delays_of(const struct judge *judge, enum side side) {
-    double *sums = mem_zeroed(judge->comparison->runs[side], sizeof *sums);
-    ARRAY_EACH (series, judge->comparison->evidence->functions) {
-        double least = INFINITY;
-        ARRAY_EACH (seen, (*series)->sides[side])
-            least = fmin(least, seen->tail_ns);
-        ARRAY_EACH (seen, (*series)->sides[side])
-            sums[seen->run] += seen->tail_ns - least;
-    }
-    double median = median_of(sums, judge->comparison->runs[side]);
-    mem_free(sums);
-    return median;
-}
-
-/* Bonferroni's correction with weights: half by time, and half evenly over the functions that can
- * fail a gate, or over all for those that cannot. */
-static double weight_of(const struct judge *judge, size_t function) {
-    bool major = is_major(judge, function);
-    double by_time = major ? judge->shares[function] / fmax(judge->sum_of_shares, 1) : 0;
-    double evenly = 1.0 / (major ? judge->major.count : judge->comparison->changes.count);
-    return FUNCTIONS_WEIGHT * (by_time + evenly) / 2;
-}
-
+/* The functions that can fail a gate share one chance of a false alarm, half of it evenly and half
+ * by their time. The others share another. */
 void judge_changes(struct comparison *comparison) {
-    struct judge judge = {.comparison = comparison};
-    find_shares(&judge);
-    judge.delays_ns = fmax(delays_of(&judge, SIDE_BASE), delays_of(&judge, SIDE_NEW));
-    judge.noise = noise_survey(judge.major.items, judge.major.count, comparison->runs);
-    for (size_t i = 0; i < comparison->changes.count; i++) {
-        struct change *change = &comparison->changes.items[i];
-        judge_change(&judge, comparison->evidence->functions.items[i], change,
-                     weight_of(&judge, i));
-        change->negligible =
-            judge.shares[i] <
-            (change->verdict == VERDICT_UNJUDGED ? NEGLIGIBLE_SHARE_OF_FEW_RUNS : NEGLIGIBLE_SHARE);
+    /* Timing a call is the same work in every run, so its cost shows the processor's speed. */
+    const struct series *whole = &comparison->evidence->whole;
+    struct judge judge = {.comparison = comparison,
+                          .drift = log(SERIES_MEDIAN(whole, SIDE_NEW, probe_ns) /
+                                       SERIES_MEDIAN(whole, SIDE_BASE, probe_ns))};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        judge.values[side] = mem_zeroed(comparison->runs[side], sizeof(double));
+        judge.paces[side] = mem_zeroed(comparison->runs[side], sizeof(double));
     }
-    noise_free(judge.noise);
-    /* The whole has no peers: a sum is steadier than its parts. */
-    judge.noise = noise_survey(NULL, 0, comparison->runs);
+    survey_peers(&judge);
+    double major = 0, all = comparison->changes.count;
+    ARRAY_EACH (change, comparison->changes)
+        major += share_of(&judge, change) >= NEGLIGIBLE_SHARE;
+    ARRAY_EACH (change, comparison->changes) {
+        double share = share_of(&judge, change);
+        judge_change(&judge, change,
+                     FALSE_ALARMS * (share < NEGLIGIBLE_SHARE ? 1 / all : (share + 1 / major) / 2));
+    }
     if (comparison->whole.name)
-        judge_change(&judge, &comparison->evidence->whole, &comparison->whole, 1);
-    noise_free(judge.noise);
-    mem_free(judge.major.items);
-    mem_free(judge.shares);
+        judge_change(&judge, &comparison->whole, FALSE_ALARMS);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        mem_free(judge.values[side]);
+        mem_free(judge.paces[side]);
+    }
 }

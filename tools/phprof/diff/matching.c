@@ -1,6 +1,7 @@
 /* Decides which functions of different builds are the same. Offsets and build ids do not survive a
  * rebuild, so a function is its name and its module's name. Namesakes in one module, such as static
  * functions of different files, are told apart by their callers, and then by their order. */
+#include "collector/analysis/call_tree.h"
 #include "lib/base/hash.h"
 #include "lib/text/demangle.h"
 #include "tools/phprof/diff/evidence.h"
@@ -39,20 +40,26 @@ static const char *base_name_of(struct profile *run, uint32_t function) {
     return kept;
 }
 
+/* By calls, or by time where the tree has none. */
 static void find_callers(struct candidate *candidates, const struct profile *run) {
-    uint64_t *most_calls = mem_zeroed(run->functions.count, sizeof *most_calls);
-    ARRAY_EACH (node, run->nodes) {
+    double *heaviest = mem_zeroed(run->functions.count, sizeof *heaviest);
+    double *totals = profile_node_totals(run);
+    for (size_t i = 0; i < run->nodes.count; i++) {
+        const struct node *node = &run->nodes.items[i];
         if (node->parent == NONE)
             continue;
         struct candidate *callee = &candidates[node->function];
         const char *caller = candidates[run->nodes.items[node->parent].function].base_name;
-        uint64_t *most = &most_calls[node->function];
-        if (node->calls > *most || (node->calls == *most && strcmp(caller, callee->caller) < 0)) {
-            *most = node->calls;
+        double weight =
+            function_is_timed(&run->functions.items[node->function]) ? node->calls : totals[i];
+        double *most = &heaviest[node->function];
+        if (weight > *most || (weight == *most && strcmp(caller, callee->caller) < 0)) {
+            *most = weight;
             callee->caller = caller;
         }
     }
-    mem_free(most_calls);
+    mem_free(totals);
+    mem_free(heaviest);
 }
 
 static struct candidate *list_candidates(struct profile *run) {
@@ -73,8 +80,13 @@ static struct candidate *list_candidates(struct profile *run) {
 /* How much must agree, besides the name, for two candidates to be alike. */
 enum { BY_MODULE = 1, BY_CALLER = 2 };
 
+/* What one run only sampled, another may have counted. */
+static int family_of(const struct candidate *candidate) {
+    return kind_is_mark(candidate->kind) ? (int)candidate->kind : KIND_HOOK;
+}
+
 static int compare_by(const struct candidate *a, const struct candidate *b, unsigned fields) {
-    int order = kind_family(a->kind) - kind_family(b->kind);
+    int order = family_of(a) - family_of(b);
     if (!order)
         order = strcmp(a->base_name, b->base_name);
     if (!order && (fields & BY_MODULE))
@@ -102,17 +114,18 @@ static struct series *add_series(struct evidence *evidence, const struct candida
     return added;
 }
 
-static void spell_key(struct buffer *key, const struct profile *run,
-                      const struct candidate *candidate, bool has_namesake, size_t ordinal) {
-    buffer_clear(key);
-    buffer_printf(key, "%d%s%c%s%c", kind_family(candidate->kind), candidate->base_name, 0,
-                  candidate->module, 0);
+static uint64_t key_with(uint64_t key, const char *text) {
+    return XXH3_64bits_withSeed(text, strlen(text), key);
+}
+
+/* A place in one build. It comes first, because the sampler sees other namesakes in each run. */
+static uint64_t place_key(const struct profile *run, const struct candidate *candidate,
+                          uint64_t name_key) {
     uint32_t module = run->functions.items[candidate->index].module;
-    if (!*candidate->base_name && module != NONE) /* an offset means nothing in another build */
-        buffer_printf(key, "%s+%zx", run->modules.items[module].build_id,
-                      (size_t)candidate->position);
-    else if (has_namesake)
-        buffer_printf(key, "%s%c%zu", candidate->caller, 0, ordinal);
+    const char *build = module == NONE ? "" : run->modules.items[module].build_id;
+    return *build || !*candidate->base_name
+               ? key_with(map_mix(name_key, candidate->position), build)
+               : 0;
 }
 
 struct series **match_functions(struct evidence *evidence, struct profile *run) {
@@ -121,23 +134,28 @@ struct series **match_functions(struct evidence *evidence, struct profile *run) 
     struct candidate *candidates = list_candidates(run);
     mem_sort(candidates, count, sizeof *candidates, compare_candidates, &fields);
     struct series **matches = mem_zeroed(count, sizeof(struct series *));
-    struct buffer key = {0};
     for (size_t i = 0; i < count; i++) {
         const struct candidate *candidate = &candidates[i];
         bool has_namesake = (i > 0 && !compare_by(candidate - 1, candidate, BY_MODULE)) ||
                             (i + 1 < count && !compare_by(candidate, candidate + 1, BY_MODULE));
         ordinal = i > 0 && !compare_by(candidate - 1, candidate, fields) ? ordinal + 1 : 0;
-        spell_key(&key, run, candidate, has_namesake, ordinal);
-        uint64_t hash = XXH3_64bits(key.bytes, key.size);
-        struct series *series = map_get_pointer(&evidence->by_key, hash);
+        uint64_t key =
+            key_with(key_with(family_of(candidate), candidate->base_name), candidate->module);
+        uint64_t place = place_key(run, candidate, key);
+        if (has_namesake)
+            key = key_with(map_mix(key, ordinal), candidate->caller);
+        key = *candidate->base_name ? key : place;
+        struct series *series = (place ? map_get_pointer(&evidence->by_key, place) : NULL)
+                                    ?: map_get_pointer(&evidence->by_key, key);
         if (!series) {
             series = add_series(evidence, candidate, profile_function_name(run, candidate->index));
-            map_put(&evidence->by_key, hash, (uintptr_t)series);
+            map_put(&evidence->by_key, key, (uintptr_t)series);
         }
+        if (place)
+            map_put(&evidence->by_key, place, (uintptr_t)series);
         series->has_namesake = has_namesake && *candidate->base_name;
         matches[candidate->index] = series;
     }
-    buffer_free(&key);
     mem_free(candidates);
     return matches;
 }
@@ -147,6 +165,8 @@ static void join(struct series *base, struct series *next) {
     memset(&next->sides[SIDE_NEW], 0, sizeof next->sides[SIDE_NEW]);
     base->name = next->name;
     base->module = next->module;
+    base->kind = base->kind == KIND_SAMPLED ? next->kind : base->kind;
+    base->sample_ns = fmax(base->sample_ns, next->sample_ns);
     base->estimated |= next->estimated;
     base->has_namesake |= next->has_namesake;
 }

@@ -6,6 +6,7 @@
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/diff/columns.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,27 +21,38 @@ static const struct column own_columns[] = {
     {"kind",             NULL,       COLUMN_TEXT,    0, false},
     {"verdict",          "Verdict",  COLUMN_TEXT,    0, false},
     {"slowdown_percent", "By",       COLUMN_CHANGE,  0, false},
-    {"noise_percent",    "Noise",    COLUMN_PERCENT, 6, true},
+    {"noise_percent",    "Noise",    COLUMN_PERCENT, 1, true},
+    {NULL,               "Cause",    COLUMN_TEXT,    0, true},
+    {NULL,               "Time",     COLUMN_TIME,    0, false},
     {"estimated",        NULL,       COLUMN_FLAG,    0, false},
     {"negligible",       NULL,       COLUMN_FLAG,    0, false},
     {"fails_gate",       NULL,       COLUMN_FLAG,    0, false},
 };
+
+/* These follow the figures. */
+static const struct column time_columns[] = {
+    {"cause",              NULL, COLUMN_TEXT, 0, false},
+    {"base_time",          NULL, COLUMN_TIME, 0, false},
+    {"new_time",           NULL, COLUMN_TIME, 0, false},
+    {"base_total_blocked", NULL, COLUMN_TIME, 0, false},
+    {"new_total_blocked",  NULL, COLUMN_TIME, 0, false},
+};
 /* clang-format on */
 
 static const enum tone verdict_tones[VERDICT_COUNT] = {
-    [VERDICT_SLOWER] = TONE_BAD,      [VERDICT_FASTER] = TONE_GOOD, [VERDICT_NEW] = TONE_ACCENT,
-    [VERDICT_VANISHED] = TONE_ACCENT, [VERDICT_SAME] = TONE_FAINT,
+    [VERDICT_SLOWER] = TONE_BAD,           [VERDICT_FASTER] = TONE_GOOD,
+    [VERDICT_NEW] = TONE_ACCENT,           [VERDICT_VANISHED] = TONE_ACCENT,
+    [VERDICT_INCONCLUSIVE] = TONE_WARNING, [VERDICT_SAME] = TONE_FAINT,
 };
-
-static bool fails(const struct presentation *presentation, const struct change *change) {
-    return change_fails_gate(presentation->comparison, change, presentation->limit);
-}
 
 static bool gate_failed(const struct presentation *presentation) {
     return comparison_fails_gate(presentation->comparison, presentation->limit);
 }
 
-enum { MOST_COLUMNS = COUNT_OF(own_columns) + (size_t)FIGURES_IN_DIFF * CHANGE_COLUMNS };
+enum {
+    MOST_COLUMNS =
+        COUNT_OF(own_columns) + COUNT_OF(time_columns) + (size_t)FIGURES_IN_DIFF * CHANGE_COLUMNS
+};
 
 static struct table begin_table(struct buffer *out, const struct presentation *presentation) {
     static struct column columns[MOST_COLUMNS];
@@ -49,7 +61,8 @@ static struct table begin_table(struct buffer *out, const struct presentation *p
     EACH_COMPARED (figure)
         for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
             columns[count++] = change_column(figure, which);
-    return table_begin(out, &presentation->style, columns, count);
+    memcpy(columns + count, time_columns, sizeof time_columns);
+    return table_begin(out, &presentation->style, columns, count + COUNT_OF(time_columns));
 }
 
 static void add_row(struct table *table, const struct presentation *presentation,
@@ -68,14 +81,21 @@ static void add_row(struct table *table, const struct presentation *presentation
         {.text = verdict_names[change->verdict], .tone = tone},
         {.number = change->slowdown, .estimated = change->estimated, .tone = tone},
         {.number = change->noise, .tone = TONE_FAINT},
+        {.text = change->cause},
+        {.number = change_time(change, change_shown_side(change)), .estimated = change->estimated},
         {.number = change->estimated},
         {.number = change->negligible},
-        {.number = fails(presentation, change)},
+        {.number = change_fails_gate(change, presentation->limit)},
     };
     struct cell *cell = cells + COUNT_OF(own_columns);
     EACH_COMPARED (figure)
         for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
             *cell++ = change_cell(change, figure, which);
+    cell++->text = change->cause;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        cell[side].number = change_time(change, side);
+        cell[SIDE_COUNT + side].number = change->parts[side][PART_BLOCKED];
+    }
     table_add_row(table, cells);
     buffer_free(&title);
 }
@@ -106,29 +126,38 @@ static void say(struct buffer *out, const struct style *style, enum tone tone,
     buffer_free(text);
 }
 
+static void add_whole(struct buffer *out, const struct style *style, const struct change *whole) {
+    static const char *const part_names[PART_COUNT] = {"running", "blocked", "wall time"};
+    struct buffer text = {0};
+    const char *mark = whole->estimated ? "~" : "", *before = " (";
+    buffer_printf(&text, "%c%s: ", toupper(*whole->name), whole->name + 1);
+    if (whole->cause)
+        buffer_printf(&text, "%s%s ", mark, show_share(fabs(whole->slowdown)).text);
+    buffer_add_text(&text, verdict_names[whole->verdict]);
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        double base = whole->parts[SIDE_BASE][part], next = whole->parts[SIDE_NEW][part];
+        if (base + next > 0) {
+            buffer_printf(&text, "%s%s %s%s, then %s%s", before, part_names[part], mark,
+                          show_time(style, base).text, mark, show_time(style, next).text);
+            before = "; ";
+        }
+    }
+    buffer_add_text(&text, *before == ';' ? ")" : "");
+    say(out, style, whole->verdict == VERDICT_SAME ? TONE_PLAIN : verdict_tones[whole->verdict],
+        &text);
+}
+
 static void add_heading(struct buffer *out, const struct presentation *presentation) {
     const struct comparison *comparison = presentation->comparison;
-    const struct style *style = &presentation->style;
     struct buffer text = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         buffer_printf(&text, "%s %s (%zu %s)",
                       side == SIDE_BASE ? "Base:" : "New: ", presentation->paths[side],
                       comparison->runs[side], plural(comparison->runs[side], "run", "runs"));
-        say(out, style, TONE_PLAIN, &text);
+        say(out, &presentation->style, TONE_PLAIN, &text);
     }
-    const struct change *whole = &comparison->whole;
-    if (!whole->name)
-        return;
-    const char *mark = whole->estimated ? "~" : "";
-    buffer_add_text(&text, "All timed functions: ");
-    if (whole->verdict == VERDICT_SLOWER || whole->verdict == VERDICT_FASTER)
-        buffer_printf(&text, "%s%s ", mark, show_share(fabs(whole->slowdown)).text);
-    buffer_printf(&text, "%s (%s%s, then %s%s)",
-                  whole->verdict == VERDICT_SAME ? "within noise" : verdict_names[whole->verdict],
-                  mark, show_time(style, change_figure(whole, SIDE_BASE, FIGURE_TOTAL)).text, mark,
-                  show_time(style, change_figure(whole, SIDE_NEW, FIGURE_TOTAL)).text);
-    say(out, style, whole->verdict == VERDICT_SAME ? TONE_PLAIN : verdict_tones[whole->verdict],
-        &text);
+    if (comparison->whole.name)
+        add_whole(out, &presentation->style, &comparison->whole);
 }
 
 static void add_verdict_counts(struct buffer *out, const struct presentation *presentation,
@@ -149,7 +178,7 @@ static void add_verdict_counts(struct buffer *out, const struct presentation *pr
     if (left_out)
         buffer_printf(&text, " --top 0 shows the other %s.", show_count(left_out).text);
     if (estimated)
-        buffer_add_text(&text, " ~ marks figures estimated from sampled calls.");
+        buffer_add_text(&text, " ~ marks figures that are estimated from samples.");
     say(out, &presentation->style, TONE_FAINT, &text);
 }
 
@@ -179,7 +208,7 @@ static void explain_failure(struct buffer *text, const struct presentation *pres
     for (size_t i = 0; i <= comparison->changes.count; i++) {
         const struct change *change =
             i < comparison->changes.count ? &comparison->changes.items[i] : &comparison->whole;
-        if (fails(presentation, change)) {
+        if (change_fails_gate(change, presentation->limit)) {
             name_slowdown(text, change, count++);
             proven |= change->verdict == VERDICT_SLOWER;
         }
@@ -189,13 +218,11 @@ static void explain_failure(struct buffer *text, const struct presentation *pres
     buffer_add_text(text, proven ? "." : ". This may be noise: there are too few runs to tell.");
 }
 
-static void explain_pass(struct buffer *text, const struct presentation *presentation) {
-    size_t doubtful = 0;
-    ARRAY_EACH (change, presentation->comparison->changes)
-        doubtful += !change->negligible && change->slowdown > presentation->limit;
-    buffer_add_text(text, "no slowdown past that.");
+static void explain_pass(struct buffer *text, const struct comparison *comparison) {
+    size_t doubtful = comparison_count_doubts(comparison);
+    buffer_add_text(text, "no slowdown past that was found.");
     if (doubtful)
-        buffer_printf(text, " Noise may hide one in %zu %s; more runs would tell.", doubtful,
+        buffer_printf(text, " Noise may hide one in %zu %s.", doubtful,
                       plural(doubtful, "function", "functions"));
 }
 
@@ -206,8 +233,10 @@ static void add_gate(struct buffer *out, const struct presentation *presentation
                   failed ? "failed" : "passed");
     if (presentation->comparison->has_partial_run)
         buffer_add_text(&text, "a run failed or is incomplete.");
+    else if (failed)
+        explain_failure(&text, presentation);
     else
-        (failed ? explain_failure : explain_pass)(&text, presentation);
+        explain_pass(&text, presentation->comparison);
     say(out, &presentation->style, failed ? TONE_BAD : TONE_GOOD, &text);
 }
 
@@ -218,9 +247,12 @@ static void add_json(struct buffer *out, const struct presentation *presentation
         escape_json(out, presentation->paths[side]);
         buffer_printf(out, ", \"runs\": %zu}, ", comparison->runs[side]);
     }
-    buffer_printf(out, "\"enough_runs\": %s, \"gate_failed\": %s,\n \"warnings\": [",
-                  comparison_has_enough_runs(comparison) ? "true" : "false",
-                  gate_failed(presentation) ? "true" : "false");
+    buffer_printf(
+        out,
+        "\"threshold_percent\": %s, \"enough_runs\": %s, \"gate_failed\": %s,\n \"warnings\": [",
+        show_decimal(100 * comparison->threshold, 3).text,
+        comparison_has_enough_runs(comparison) ? "true" : "false",
+        gate_failed(presentation) ? "true" : "false");
     for (size_t i = 0; i < comparison->warnings.count; i++) {
         buffer_add_text(out, i ? ", " : "");
         escape_json(out, comparison->warnings.items[i]);

@@ -8,6 +8,10 @@ static void add_change(struct sheet *sheet, const struct change *change) {
     sheet_text(sheet, "caller", change->caller ? change->caller : "");
     sheet_text(sheet, "verdict", verdict_names[change->verdict]);
     sheet_number(sheet, "estimated", change->estimated);
+    sheet_text(sheet, "cause", change->cause ? change->cause : "");
+    sheet_decimal(sheet, "base_time", change_time(change, SIDE_BASE));
+    sheet_decimal(sheet, "new_time", change_time(change, SIDE_NEW));
+    sheet_decimal(sheet, "percent_slower", 100 * change->slowdown);
     sheet_decimal(sheet, "percent_noise", 100 * change->noise);
     EACH_COMPARED (figure)
         for (unsigned which = 0; which < CHANGE_COLUMNS; which++)

@@ -1,6 +1,6 @@
 // What changed between the base runs and these, as `phprof diff` judges it.
 
-import {minor, numberColumn, timeColumn} from "./columns.js";
+import {minor, numberColumn, spare, textColumn, timeColumn} from "./columns.js";
 import {card, element, hint} from "./dom.js";
 import {readFigures} from "./figures.js";
 import {
@@ -9,6 +9,8 @@ import {
 import {Sheet, WHOLE_RUN} from "./sheet.js";
 import {noticeList} from "./summary.js";
 import {Table} from "./table.js";
+
+const MAIN_RATIOS = ["Δ calls", "Δ cpu"];
 
 /** Its rows are the base side and the new side; it has none without --base. */
 export function readSides() {
@@ -25,11 +27,11 @@ function verdictTag(verdict) {
  * @returns {import("./table.js").Column[]}
  */
 function changeColumns(changes) {
-    const [names, shortNames, callers, verdicts] =
-        ["name", "short_name", "caller", "verdict"].map(name => changes.texts(name));
+    const [names, shortNames, callers, verdicts, causes] =
+        ["name", "short_name", "caller", "verdict", "cause"].map(name => changes.texts(name));
     /** @param {number} row */
     const isEstimated = row => changes.numbers("estimated")[row] === 1;
-    const ratios = readFigures().filter(({compared}) => compared)
+    const ratios = readFigures().filter(({compared, heading}) => compared && heading)
         .sort((a, b) => a.compared - b.compared)
         .map(({key, exact, format}) => numberColumn(
             `Δ ${key}`, changes.numbers(`${key}_change_percent`), (percent, row) => {
@@ -42,12 +44,15 @@ function changeColumns(changes) {
             show: row => element("code", {title: names[row]}, shortNames[row] || names[row],
                 callers[row] && element("span", {class: "aside"}, ` from ${callers[row]}`))},
         {title: "Verdict", text: row => verdicts[row], show: row => verdictTag(verdicts[row])},
-        minor(timeColumn("Base total", changes.numbers("base_total"), isEstimated)),
-        minor(timeColumn("New total", changes.numbers("new_total"), isEstimated)),
-        ...ratios.filter(({title}) => title === "Δ total"),
+        numberColumn("By", changes.numbers("percent_slower"),
+            (percent, row) => marked(formatChange(percent / 100), isEstimated(row))),
         minor(numberColumn("Noise", changes.numbers("percent_noise"),
             percent => formatPercent(percent / 100))),
-        ...ratios.filter(({title}) => title !== "Δ total").map(minor),
+        minor(textColumn("Cause", row => causes[row])),
+        minor(timeColumn("Base time", changes.numbers("base_time"), isEstimated)),
+        minor(timeColumn("New time", changes.numbers("new_time"), isEstimated)),
+        ...ratios.filter(({title}) => MAIN_RATIOS.includes(title)).map(minor),
+        ...ratios.filter(({title}) => !MAIN_RATIOS.includes(title)).map(spare),
     ];
 }
 
@@ -61,15 +66,15 @@ function verdictCounts(verdicts) {
         element("span", {}, `${formatCount(count)} `, verdictTag(verdict))));
 }
 
-/** All timed functions together, where that is known. */
+/** All functions together, where that is known. */
 function wholeChange() {
     const whole = new Sheet(WHOLE_RUN, "whole");
     if (!whole.count)
         return "";
-    const [base, current] = ["base_total", "new_total"]
+    const [base, current] = ["base_time", "new_time"]
         .map(name => formatTime(whole.numbers(name)[0], whole.numbers("estimated")[0] === 1));
-    const change = formatChange(whole.numbers("total_change_percent")[0] / 100);
-    return element("p", {}, `In timed functions: ${base} → ${current} (${change}) `,
+    const change = formatChange(whole.numbers("percent_slower")[0] / 100);
+    return element("p", {}, `In ${whole.texts("name")[0]}: ${base} → ${current} (${change}) `,
         verdictTag(whole.texts("verdict")[0]));
 }
 
@@ -90,5 +95,6 @@ export function comparisonView(inspection) {
         `${formatCountOf(current, "new run")} against ${formatCountOf(base, "base run")}`);
     return [card("Comparison", [runs], wholeChange(), noticeList(new Sheet(WHOLE_RUN, "warnings")),
         verdictCounts(changes.texts("verdict")), table.element,
-        hint("Figures are medians over a side's runs. Noise is the least change that counts."))];
+        hint("Time is running and blocked time with callees, as the median of a side's runs. " +
+            "Noise is the least change that counts."))];
 }
