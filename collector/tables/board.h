@@ -1,5 +1,6 @@
 /* The board is where the library tells the sampler about its generated code: to which call site a
- * return stub leads, and how large a block of thunks is. It is memory of `phprof run` that all the
+ * return stub leads, how large a block of thunks is, and where a patch has moved a function's first
+ * instructions. It is memory of `phprof run` that all the
  * run's processes share, so it outlasts each of them. A new entry may overwrite an old one. */
 #pragma once
 
@@ -12,6 +13,12 @@ enum { BOARD_SLOTS = 1 << 18, BOARD_VALUE_BITS = 48, BOARD_CODE_ALIGNMENT = 16 }
 struct board {
     uint64_t slots[BOARD_SLOTS];
 };
+
+/* The value for moved instructions: the distance to their function, and above it their size with
+ * the jump back. */
+static inline uint64_t board_moved_code(uintptr_t start, uintptr_t end, uintptr_t function) {
+    return (uint32_t)(function - start) | (uint64_t)(uint8_t)(end - start) << 32;
+}
 
 /* Neighbouring stubs get neighbouring slots, so that a process touches few pages. */
 static inline size_t board_slot(uint32_t pid, uint64_t address) {

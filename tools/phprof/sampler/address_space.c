@@ -137,3 +137,14 @@ uint64_t space_call_site(struct address_space *space, uint64_t address) {
         map_put(&space->call_sites, stub, site);
     return site;
 }
+
+/* A sample shows the instruction after the one that took the time, so the first does not count. */
+uint64_t space_moved_function(const struct address_space *space, uint64_t address) {
+    enum { LONGEST_COPY = 64 };
+    for (uint64_t start = address - 1; address - start < LONGEST_COPY; start--) {
+        uint64_t moved = published(space, start);
+        if (moved >> 32 > address - start)
+            return start + (int32_t)moved;
+    }
+    return 0;
+}

@@ -37,6 +37,8 @@ void space_clear(struct address_space *space);
 const struct region *space_region_at(const struct address_space *space, uint64_t address);
 /* Where the return stub around this address leads, or 0 if that cannot be learnt. */
 uint64_t space_call_site(struct address_space *space, uint64_t address);
+/* The patched function whose first instructions were moved to this address, or 0. */
+uint64_t space_moved_function(const struct address_space *space, uint64_t address);
 
 static inline bool region_holds(const struct region *region, uint64_t address) {
     return address >= region->start && address < region->end;

@@ -174,6 +174,17 @@ static enum step step_in_file(struct walk *walk, const struct region *region, ui
     return step_by_frame_pointer(walk);
 }
 
+/* A function's first instructions often wait for memory, also where a patch has moved them. */
+static void add_thunk(struct walk *walk, uint64_t address) {
+    uint64_t entry = space_moved_function(walk->space, address);
+    const struct region *home = entry ? space_region_at(walk->space, entry) : NULL;
+    if (!home || !home->file || home->file->is_library)
+        return add_probe(walk);
+    const struct place *place = code_file_place(walk->space->files, home->file, entry - home->bias);
+    add_function(walk, place->function, place->role);
+    walk->inner = home->file;
+}
+
 static enum step step(struct walk *walk) {
     struct address_space *space = walk->space;
     bool was_interrupted = walk->was_interrupted;
@@ -185,7 +196,7 @@ static enum step step(struct walk *walk) {
     if (region->file)
         return step_in_file(walk, region, address, was_interrupted);
     if (region->is_thunks) {
-        add_probe(walk);
+        add_thunk(walk, address);
         return step_from_thunk(walk);
     }
     add_function(walk,
