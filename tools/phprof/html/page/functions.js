@@ -1,9 +1,9 @@
 // The flat view, with one row a function, and the longest waits.
 
 import {
-    barColumn, functionTable, numberColumn, shareColumn, spare, textColumn, withFigures,
+    barColumn, functionTable, minor, numberColumn, shareColumn, spare, textColumn, withFigures,
 } from "./columns.js";
-import {card, hint} from "./dom.js";
+import {card, element, hint} from "./dom.js";
 import {readFigures} from "./figures.js";
 
 /**
@@ -32,22 +32,25 @@ function flatColumns(profile) {
     const first = measure.isRunning ? [measure.self, measure.total] : [];
     const keys = [...first, ...[...figures.keys()].filter(key => !first.includes(key))]
         .filter(key => !measure.isRunning || key !== "self");
+    const lesser = measure.isRunning ? ["Total", "Max"] : [];
     return [
-        {...shares, help: `Its own time, as a share of all ${profile.summary.texts("basis")[0]}.`},
+        {...shares, help: "Its time without callees, as a share of the whole."},
         ...withFigures(keys.flatMap(key => figures.get(key) || []), functions.rows())
-            .map(column => measure.isRunning && column.title === "Total" ? spare(column) : column),
+            .map(column => lesser.includes(column.title) ? spare(column) : column),
     ];
 }
 
 /** @param {import("./inspection.js").Inspection} inspection */
 export function functionsCard(inspection) {
     const {profile} = inspection;
-    const modules = spare(textColumn("Module", fn => profile.module(fn)));
+    const modules = minor(textColumn("Module", fn => profile.module(fn)));
     const hasModules = [...profile.moduleOrder.keys()].filter(Boolean).length > 1;
     const columns = [...hasModules ? [modules] : [], ...flatColumns(profile)];
     const {table} = functionTable(inspection, {label: "Functions", columns, sortBy: "Share"},
         fn => fn, () => profile.functions.rows());
-    return card("Functions", [], table.element);
+    const basis =
+        element("span", {class: "aside"}, `Shares are of ${profile.summary.texts("basis")[0]}`);
+    return card("Functions", [basis], table.element);
 }
 
 /** @param {import("./inspection.js").Inspection} inspection */

@@ -37,7 +37,6 @@ export function summaryOf(profile) {
         [summary.texts("phase")[0] ? "Wall time of the run" : "Wall time",
             formatTime(figure("wall"))],
         ...profile.measure.isRunning ? runningTimes : [timed],
-        ["Shares are of", summary.texts("basis")[0]],
         ["Calls", formatCount(calls)],
         ["Functions", formatCount(figure("functions"))],
         ["Threads", formatCount(figure("threads"))],
