@@ -14,12 +14,15 @@
 struct scope {
     char *module; /* a glob, or NULL for any */
     bool program_only;
+    struct buffer latest; /* the module that the glob was last tried on */
+    bool holds_latest;
 };
 
 struct rule {
     size_t pattern, scope;
     char *name;
     size_t plain_length; /* of a glob: how much of it comes before any special character */
+    struct buffer clue;  /* see demangle.h */
     struct rule *same_name, *older;
     UT_hash_handle hh;
 };
@@ -41,7 +44,7 @@ struct candidate {
 
 /* fnmatch allocates only in a multibyte locale, and the library calls it in the C locale. */
 static bool glob_matches(const char *glob, const char *text) {
-    return !fnmatch(glob, text, 0);
+    return (glob[0] == '*' && !glob[1]) || !fnmatch(glob, text, 0);
 }
 
 /* libz.so.1.2 also goes by libz.so.1, libz.so and libz. */
@@ -61,10 +64,15 @@ static bool module_matches(const char *glob, const char *module) {
     return true;
 }
 
-static bool scope_holds(const struct scope *scope, const struct candidate *candidate) {
-    if (scope->module)
-        return module_matches(scope->module, candidate->module);
-    return candidate->is_program || !scope->program_only;
+static bool scope_holds(struct scope *scope, const struct candidate *candidate) {
+    if (!scope->module)
+        return candidate->is_program || !scope->program_only;
+    if (!scope->latest.size || strcmp(scope->latest.bytes, candidate->module) != 0) {
+        buffer_clear(&scope->latest);
+        scope->holds_latest = module_matches(scope->module, candidate->module);
+        buffer_add_text(&scope->latest, candidate->module);
+    }
+    return scope->holds_latest;
 }
 
 static size_t find_scope(struct pattern_index *index, const char *module, bool program_only) {
@@ -72,13 +80,15 @@ static size_t find_scope(struct pattern_index *index, const char *module, bool p
         if (module ? scope->module && !strcmp(scope->module, module)
                    : !scope->module && scope->program_only == program_only)
             return scope - index->scopes.items;
-    ARRAY_PUSH(index->scopes, (struct scope){module ? mem_string(module) : NULL, program_only});
+    ARRAY_PUSH(index->scopes, (struct scope){.module = module ? mem_string(module) : NULL,
+                                             .program_only = program_only});
     return index->scopes.count - 1;
 }
 
 static struct rule *new_rule(struct rule **list, struct rule like, const char *name) {
     struct rule *rule = mem_copy(&like, sizeof like);
     rule->name = mem_string(name);
+    demangle_find_clue(&rule->clue, name, strcspn(name, "["));
     rule->older = *list;
     return *list = rule;
 }
@@ -224,6 +234,19 @@ bool patterns_all_matched(const struct patterns *patterns) {
     return *known == patterns->list.count;
 }
 
+/* Whether the symbol's name could change the answer for a rule of the list. Past a few rules, it is
+ * quicker to demangle than to find out. */
+static bool name_may_matter(const struct patterns *patterns, const struct rule *rule,
+                            const char *symbol, const struct candidate *candidate, bool matched) {
+    enum { RULES_WORTH_ASKING = 32 };
+    for (size_t asked = 0; rule && asked < RULES_WORTH_ASKING; rule = rule->older, asked++)
+        if (!(matched && patterns->list.items[rule->pattern].matched) &&
+            scope_holds(&patterns->index->scopes.items[rule->scope], candidate) &&
+            demangle_may_have(symbol, buffer_text(&rule->clue)))
+            return true;
+    return rule && !(matched && patterns_all_matched(patterns));
+}
+
 static bool match_symbol(struct patterns *patterns, const char *symbol,
                          const struct candidate *candidate, struct elf_file *elf) {
     struct pattern_index *index = patterns->index;
@@ -232,8 +255,11 @@ static bool match_symbol(struct patterns *patterns, const char *symbol,
     bool matched = match_name(patterns, symbol, candidate, false);
     struct buffer *name = &index->demangled;
     buffer_clear(name);
-    if ((matched && patterns_all_matched(patterns)) ||
-        !source_name(name, symbol, patterns->needs_files ? elf : NULL, NAME_PLAIN) || !name->size)
+    bool needs_name = name_may_matter(patterns, index->exact, symbol, candidate, matched) ||
+                      (!candidate->skips_globs &&
+                       name_may_matter(patterns, index->globs, symbol, candidate, matched));
+    if (!needs_name || !source_name(name, symbol, patterns->needs_files ? elf : NULL, NAME_PLAIN) ||
+        !name->size)
         return matched;
     matched = match_name(patterns, name->bytes, candidate, matched);
     if (remove_abi_tags(name->bytes))
@@ -278,6 +304,7 @@ static void free_rules(struct rule *rule) {
     for (struct rule *older; rule; rule = older) {
         older = rule->older;
         mem_free(rule->name);
+        buffer_free(&rule->clue);
         mem_free(rule);
     }
 }
@@ -287,8 +314,10 @@ static void free_index(struct pattern_index *index) {
     free_rules(index->exact);
     free_rules(index->globs);
     free_rules(index->addresses);
-    ARRAY_EACH (scope, index->scopes)
+    ARRAY_EACH (scope, index->scopes) {
         mem_free(scope->module);
+        buffer_free(&scope->latest);
+    }
     mem_free(index->scopes.items);
     buffer_free(&index->demangled);
     mem_free(index);

@@ -7,6 +7,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Back-references let a short symbol stand for an exponentially long name. */
 enum { LONGEST_NAME = 64 << 10 };
@@ -140,6 +141,37 @@ static bool read_clone(struct buffer *out, const char *symbol, const char *suffi
         buffer_add_text(out, stem.bytes);
     buffer_free(&stem);
     return mangled || form == NAME_PLAIN;
+}
+
+/* All that libiberty may write for a symbol that starts with _Z, other than what it finds there. */
+static const char vocabulary[] =
+    "Class Complex Float Imaginary JArray String TLS VTT abi alias alignof allocator anonymous arg "
+    "auto await basic bfloat boolean byte cast char class clone construction constructors contract "
+    "covariant decimal decltype default delete destructors double dynamic false float for friend "
+    "function global guard half hidden initializer iostream istream java keyed lambda literal long "
+    "module namespace new noexcept non nullptr object operator ostream parameter parm reference "
+    "reinterpret requires resource restrict return safe short sizeof static std string template "
+    "temporary this throw thunk traits transaction true typeinfo typename ull unnamed unsigned "
+    "variable vector virtual void volatile vtable wchar wrapper";
+
+void demangle_find_clue(struct buffer *clue, const char *part, size_t size) {
+    struct buffer word = {0};
+    for (size_t at = 0; at <= size; at++) {
+        if (at < size && (unsigned)((part[at] | 0x20) - 'a') < 26) {
+            buffer_add(&word, part + at, 1);
+            continue;
+        }
+        if (word.size > MAX(clue->size, 2) && !strstr(vocabulary, word.bytes)) {
+            buffer_clear(clue);
+            buffer_add_text(clue, word.bytes);
+        }
+        buffer_clear(&word);
+    }
+    buffer_free(&word);
+}
+
+bool demangle_may_have(const char *symbol, const char *clue) {
+    return !starts_with(symbol, "_Z") || strstr(symbol, clue);
 }
 
 bool demangle(struct buffer *out, const char *symbol, enum name_form form) {

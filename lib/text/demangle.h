@@ -21,3 +21,8 @@ bool demangle(struct buffer *out, const char *symbol, enum name_form form);
 const char *clone_suffix(const char *symbol);
 /* Appends such an ending, if it is not empty, as the full form has it. */
 void add_clone_mark(struct buffer *out, const char *suffix);
+
+/* Demangling is slow, and a search can avoid most of it. The first picks a word, or none, from a
+ * part of a name. The second is false where the symbol's name cannot have that part. */
+void demangle_find_clue(struct buffer *clue, const char *part, size_t size);
+bool demangle_may_have(const char *symbol, const char *clue);
