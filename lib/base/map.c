@@ -12,9 +12,13 @@ static void replace_table(struct map *map, struct map_table *table) {
     mem_free(old);
 }
 
-static void grow(struct map *map) {
+void map_reserve(struct map *map, size_t more) {
     struct map_table *old = map->table;
-    size_t size = old ? 2 * (old->mask + 1) : 16;
+    size_t size = old ? old->mask + 1 : 16;
+    while (map_count(map) + more > size / 4 * 3)
+        size *= 2;
+    if (old && size == old->mask + 1)
+        return;
     struct map_table *table = mem_zeroed(1, sizeof *table + size * sizeof *table->entries);
     table->mask = size - 1;
     for (size_t i = 0; old && i <= old->mask; i++) {
@@ -27,8 +31,7 @@ static void grow(struct map *map) {
 }
 
 void map_put(struct map *map, uint64_t key, uint64_t value) {
-    if (!map->table || map->table->count > map->table->mask / 4 * 3)
-        grow(map);
+    map_reserve(map, 1);
     struct map_entry *entry = map_entry_for(map->table, key);
     map->table->count += !entry->value;
     entry->key = key;

@@ -32,6 +32,7 @@ static inline uint64_t map_get_inline(const struct map *map, uint64_t key) {
 
 uint64_t map_get(const struct map *map, uint64_t key); /* 0 when absent */
 void map_put(struct map *map, uint64_t key, uint64_t value);
+void map_reserve(struct map *map, size_t more); /* saves growing step by step */
 void map_free(struct map *map);
 
 static inline size_t map_count(const struct map *map) {

@@ -56,24 +56,86 @@ void mem_sort(void *items, size_t count, size_t size,
     mem_free(by.spare);
 }
 
-static uint64_t field_at(const void *item, size_t offset) {
-    return *(const uint64_t *)((const char *)item + offset);
-}
-
 size_t mem_count_up_to(const void *items, size_t count, size_t size, size_t offset,
                        uint64_t value) {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (field_at(items, middle * size + offset) <= value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t low = 0;
+    for (; count > 1; count -= count / 2) /* without a branch that could be mispredicted */
+        low += mem_field_at(items, (low + count / 2) * size + offset) <= value ? count / 2 : 0;
+    return low + (count && mem_field_at(items, low * size + offset) <= value);
 }
 
-int mem_compare_fields(const void *one, const void *other, void *offset) {
-    uint64_t a = field_at(one, *(size_t *)offset), b = field_at(other, *(size_t *)offset);
-    return COMPARE(a, b);
+struct keyed {
+    uint64_t key;
+    size_t index;
+};
+
+enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };
+
+static void sort_by_digit(struct keyed *to, const struct keyed *from, size_t count,
+                          unsigned shift) {
+    size_t *starts = mem_zeroed(DIGITS + 1, sizeof *starts);
+    for (size_t i = 0; i < count; i++)
+        starts[(from[i].key >> shift) % DIGITS + 1]++;
+    for (size_t digit = 1; digit < DIGITS; digit++)
+        starts[digit] += starts[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
+    mem_free(starts);
+}
+
+/* Moves each item once, by following the cycles of the order. */
+static void rearrange(char *items, size_t count, size_t size, struct keyed *order) {
+    void *held = mem_resize(NULL, size);
+    for (size_t first = 0; first < count; first++) {
+        if (order[first].index == first)
+            continue;
+        memcpy(held, items + first * size, size);
+        for (size_t to = first, from; (from = order[to].index) != to; to = from) {
+            memcpy(items + to * size, from == first ? held : items + from * size, size);
+            order[to].index = to;
+        }
+    }
+    mem_free(held);
+}
+
+static void radix_sort(void *items, size_t count, size_t size, size_t offset) {
+    struct keyed *both = mem_resize(NULL, 2 * count * sizeof *both), *order = both;
+    uint64_t differences = 0;
+    for (size_t i = 0; i < count; i++) {
+        order[i] = (struct keyed){mem_field_at(items, i * size + offset), i};
+        differences |= order[i].key ^ order[0].key;
+    }
+    for (unsigned shift = 0; shift < 64 && differences >> shift; shift += DIGIT_BITS) {
+        struct keyed *other = order == both ? both + count : both;
+        sort_by_digit(other, order, count, shift);
+        order = other;
+    }
+    rearrange(items, count, size, order);
+    mem_free(both);
+}
+
+static void merge_rest(char *items, size_t sorted, size_t count, size_t size, size_t offset) {
+    char *rest = mem_copy(items + sorted * size, (count - sorted) * size);
+    for (size_t left = count - sorted; left--;) {
+        size_t stay =
+            mem_count_up_to(items, sorted, size, offset, mem_field_at(rest, left * size + offset));
+        memmove(items + (stay + left + 1) * size, items + stay * size, (sorted - stay) * size);
+        memcpy(items + (stay + left) * size, rest + left * size, size);
+        sorted = stay;
+    }
+    mem_free(rest);
+}
+
+/* Often only a few items were added to sorted ones. */
+void mem_sort_by_field(void *items, size_t count, size_t size, size_t offset) {
+    size_t sorted = 1;
+    while (sorted < count && mem_field_at(items, (sorted - 1) * size + offset) <=
+                                 mem_field_at(items, sorted * size + offset))
+        sorted++;
+    if (sorted >= count)
+        return;
+    if (sorted < count / 2)
+        return radix_sort(items, count, size, offset);
+    radix_sort((char *)items + sorted * size, count - sorted, size, offset);
+    merge_rest(items, sorted, count, size, offset);
 }

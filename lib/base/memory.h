@@ -46,15 +46,19 @@ void *mem_grow(void *items, size_t *capacity, size_t item_size) __attribute__((r
 void mem_sort(void *items, size_t count, size_t size,
               int (*compare)(const void *, const void *, void *), void *context);
 
+static inline uint64_t mem_field_at(const void *items, size_t offset) {
+    return *(const uint64_t *)((const char *)items + offset);
+}
+
 /* In items sorted by their 64-bit `field`: how many have one of at most `value`. */
 #define COUNT_UP_TO(items, count, field, value)                                                    \
     mem_count_up_to(items, count, sizeof *(items), offsetof(__typeof__(*(items)), field), value)
 
 size_t mem_count_up_to(const void *items, size_t count, size_t size, size_t offset, uint64_t value);
 
-/* Sorts an ARRAY by a 64-bit field. */
+/* Sorts an ARRAY by a 64-bit field, stably. */
 #define SORT_BY(array, field)                                                                      \
-    mem_sort((array).items, (array).count, sizeof *(array).items, mem_compare_fields,              \
-             &(size_t){offsetof(__typeof__(*(array).items), field)})
+    mem_sort_by_field((array).items, (array).count, sizeof *(array).items,                         \
+                      offsetof(__typeof__(*(array).items), field))
 
-int mem_compare_fields(const void *one, const void *other, void *offset);
+void mem_sort_by_field(void *items, size_t count, size_t size, size_t offset);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static inline bool starts_with(const char *text, const char *start) {
-    return !strncmp(text, start, strlen(start));
+    return !*start || (*text == *start && !strncmp(text, start, strlen(start)));
 }
 
 static inline bool ends_with(const char *text, const char *end) {

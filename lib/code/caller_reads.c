@@ -9,22 +9,30 @@ bool caller_reads_are_routine(const struct elf_file *elf) {
            elf_file_import(elf, "__tsan_func_entry");
 }
 
+struct function_code {
+    const struct layout *layout;
+    uint64_t start;
+    struct elf_bytes code;
+};
+
 static bool is_read_in(const struct unwind_row *row, void *context) {
-    const struct layout *layout = context;
-    for (uint64_t at = row->start; at < row->end; at++) {
-        struct elf_bytes code = elf_file_bytes_at(layout->elf, at);
-        code.size = MIN(code.size, row->end - at);
-        size_t offset = machine_find_caller_read(code, row->base, row->offset);
+    enum { SHORTEST_READ = 4 }; /* most rows are of a single push or pop */
+    const struct function_code *function = context;
+    size_t end = MIN(row->end - function->start, function->code.size);
+    for (size_t at = row->start - function->start; at + SHORTEST_READ <= end; at++) {
+        at += machine_find_caller_read(
+            (struct elf_bytes){function->code.bytes + at, function->code.size - at}, end - at,
+            row->base, row->offset);
         struct instruction read;
-        if (offset == code.size)
-            return false;
-        at += offset;
-        if (!walk_decode_around(layout, at, &read) || read.address == at)
+        if (at < end && (!walk_decode_around(function->layout, function->start + at, &read) ||
+                         read.address == function->start + at))
             return true;
     }
     return false;
 }
 
 bool caller_is_read(const struct layout *layout, const struct block *block) {
-    return unwind_any_row(layout->elf, &block->extent, is_read_in, (void *)layout);
+    uint64_t start = block->extent.start;
+    struct function_code function = {layout, start, elf_file_bytes_at(layout->elf, start)};
+    return unwind_any_row(layout->elf, &block->extent, is_read_in, &function);
 }

@@ -26,7 +26,7 @@ static const struct method methods[] = {
 struct attempt {
     struct plan *plan;
     const struct patch *patch;
-    const struct reference_search *search;
+    struct reference_search *search;
     const struct layout *layout;
     struct block *block;
     const struct method *method;
@@ -217,8 +217,7 @@ static void accept(const struct attempt *attempt, struct patch *patch) {
     }
 }
 
-enum refusal entry_plan(struct plan *plan, struct patch *patch,
-                        const struct reference_search *search) {
+enum refusal entry_plan(struct plan *plan, struct patch *patch, struct reference_search *search) {
     struct block *block = layout_block(search->layout, patch->function.address);
     uint64_t site = layout_site(search->layout, block);
     enum refusal reason = REFUSAL_TOO_SHORT;

@@ -9,5 +9,4 @@ uint64_t entry_watch_end(const struct block *block);
 
 /* Fills in the patch, adds its redirects and uses up padding; or changes nothing. A patch can be
  * planned again. */
-enum refusal entry_plan(struct plan *plan, struct patch *patch,
-                        const struct reference_search *search);
+enum refusal entry_plan(struct plan *plan, struct patch *patch, struct reference_search *search);

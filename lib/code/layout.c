@@ -12,16 +12,17 @@ static void add_block(const struct extent *extent, void *context) {
 }
 
 static void add_undescribed_functions(struct layout *layout, struct elf_file *names) {
-    size_t described = layout->blocks.count, count;
+    struct finder described = FINDER_FOR(layout->blocks, extent.start);
+    size_t count;
     const struct elf_function *functions = elf_file_functions(names, &count);
     for (const struct elf_function *function = functions; count--; function++) {
-        size_t before =
-            COUNT_UP_TO(layout->blocks.items, described, extent.start, function->address);
+        size_t before = finder_count_up_to(&described, layout->blocks.items, function->address);
         if (before && function->address < layout->blocks.items[before - 1].extent.end)
             continue;
         uint64_t end = function->size ? function->address + function->size : END_UNKNOWN;
         add_block(&(struct extent){.start = function->address, .end = end}, layout);
     }
+    finder_free(&described);
 }
 
 /* Empty blocks, which keep a gap from spanning the start of a section. */
@@ -62,11 +63,12 @@ static uint64_t padding_limit(const struct layout *layout, uint64_t end, uint64_
 }
 
 static void measure_gaps(struct layout *layout) {
-    uint64_t covered = 0;
+    uint64_t covered = 0, code_end = 0;
     for (size_t i = 0; i < layout->blocks.count; i++) {
         struct block *block = &layout->blocks.items[i];
         struct extent *extent = &block->extent;
-        uint64_t code_end = layout_code_end(layout, extent->start);
+        if (extent->start >= code_end)
+            code_end = layout_code_end(layout, extent->start);
         bool is_last = i + 1 == layout->blocks.count || block[1].extent.start >= code_end;
         uint64_t next = is_last ? code_end : block[1].extent.start;
         if (extent->end > code_end || extent->end < extent->start)
@@ -80,6 +82,7 @@ static void measure_gaps(struct layout *layout) {
 
 struct layout layout_read(const struct elf_file *elf, struct elf_file *names) {
     struct layout layout = {.elf = elf,
+                            .walks = mem_zeroed(1, sizeof *layout.walks),
                             .reserves_no_ops = elf_file_section(elf, PATCHABLE_ENTRIES)};
     unwind_entries_visit(elf, add_block, &layout);
     add_undescribed_functions(&layout, names);
@@ -87,15 +90,19 @@ struct layout layout_read(const struct elf_file *elf, struct elf_file *names) {
     SORT_BY(layout.blocks, extent.start);
     keep_longest_of_each_start(&layout);
     measure_gaps(&layout);
+    layout.finder = FINDER_FOR(layout.blocks, extent.start);
     return layout;
 }
 
 void layout_free(struct layout *layout) {
     mem_free(layout->blocks.items);
+    finder_free(&layout->finder);
+    buffer_free(layout->walks);
+    mem_free(layout->walks);
 }
 
 struct block *layout_block(const struct layout *layout, uint64_t address) {
-    size_t before = COUNT_UP_TO(layout->blocks.items, layout->blocks.count, extent.start, address);
+    size_t before = finder_count_up_to(&layout->finder, layout->blocks.items, address);
     return before ? &layout->blocks.items[before - 1] : NULL;
 }
 

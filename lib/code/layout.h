@@ -1,6 +1,8 @@
 /* Where a file's functions lie, named or not, and the padding between them. */
 #pragma once
 
+#include "lib/base/buffer.h"
+#include "lib/base/finder.h"
 #include "lib/base/memory.h"
 #include "lib/code/machine.h"
 #include "lib/code/unwind_entries.h"
@@ -14,12 +16,15 @@ struct block {
     struct extent extent;
     uint64_t gap_end; /* the gap starts at the extent's end */
     bool gap_checked; /* the check empties a gap that is not padding */
+    size_t walk;      /* 1 more than its place in `walks`, or 0 */
 };
 
 struct layout {
     const struct elf_file *elf;
     ARRAY(struct block) blocks; /* by start */
-    bool reserves_no_ops;       /* for tools like this one: -fpatchable-function-entry */
+    struct finder finder;
+    struct buffer *walks; /* see walk.c */
+    bool reserves_no_ops; /* for tools like this one: -fpatchable-function-entry */
 };
 
 /* `names` has the symbols: `elf` itself, or its debug file. */

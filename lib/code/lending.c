@@ -22,7 +22,7 @@ void lending_add_neighbours(struct plan *plan, const struct layout *layout) {
 
 /* Changes both patches or neither. */
 static bool try_lender(struct plan *plan, struct patch *patch, struct patch *lender,
-                       const struct reference_search *search) {
+                       struct reference_search *search) {
     struct patch before = *lender;
     lender->lent++;
     if (!entry_plan(plan, lender, search)) {
@@ -35,8 +35,7 @@ static bool try_lender(struct plan *plan, struct patch *patch, struct patch *len
     return false;
 }
 
-enum refusal lending_plan(struct plan *plan, struct patch *patch,
-                          const struct reference_search *search) {
+enum refusal lending_plan(struct plan *plan, struct patch *patch, struct reference_search *search) {
     struct blocks near = layout_blocks_near(search->layout, patch->function.address);
     ARRAY_EACH (block, near) {
         struct patch *lender = plan_patch_before(plan, block->extent.start);

@@ -9,5 +9,4 @@
 void lending_add_neighbours(struct plan *plan, const struct layout *layout);
 
 /* Tries again to plan a patch that was too short, once all the others are planned. */
-enum refusal lending_plan(struct plan *plan, struct patch *patch,
-                          const struct reference_search *search);
+enum refusal lending_plan(struct plan *plan, struct patch *patch, struct reference_search *search);

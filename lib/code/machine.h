@@ -33,10 +33,11 @@ struct instruction {
     unsigned size;
     enum flow flow;
     bool movable;
-    uint64_t target;   /* of a direct call, branch or jump; else 0 */
-    uint64_t reach;    /* the farthest target that it could encode, either way */
-    uint64_t accesses; /* the fixed address in its memory operand; or 0 */
-    uint64_t mentions; /* what else in it may be an address; or 0 */
+    uint8_t distance_at; /* the offset of a 32-bit distance to its operand, or 0 */
+    uint64_t target;     /* of a direct call, branch or jump; else 0 */
+    uint64_t reach;      /* the farthest target that it could encode, either way */
+    uint64_t accesses;   /* the fixed address in its memory operand; or 0 */
+    uint64_t mentions;   /* what else in it may be an address; or 0 */
 };
 
 static inline bool instruction_stops(const struct instruction *instruction) {
@@ -56,11 +57,17 @@ static inline bool instruction_is_filler(const struct instruction *instruction) 
 bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction *instruction);
 
 /* Offers to `search` everything in `code` that could be a reference to an address, without knowing
- * where instructions start. */
+ * where instructions start. It leaves out hops, and branches as short. */
 struct reference_search;
 void machine_find_references(struct elf_bytes code, uint64_t address,
                              struct reference_search *search);
 
-/* The offset of the first bytes that could be an instruction that copies the return address, or the
- * code's size. The caller's frame starts `offset` above the register with DWARF number `base`. */
-size_t machine_find_caller_read(struct elf_bytes code, unsigned base, uint64_t offset);
+/* Adds those of them that could lead to the bytes from `start` up to `end`, which are in `code`. */
+struct references;
+void machine_find_hops(struct elf_bytes code, uint64_t address, uint64_t start, uint64_t end,
+                       struct references *found);
+
+/* Within the first `size` bytes of the code: the offset of the first that could be an instruction
+ * that copies the return address, or else `size`. The caller's frame starts `offset` above the
+ * register with DWARF number `base`. */
+size_t machine_find_caller_read(struct elf_bytes code, size_t size, unsigned base, uint64_t offset);

@@ -33,7 +33,7 @@ static bool stops_at_end(const struct layout *layout, const struct extent *exten
     return walk_decode_around(layout, extent->end - 1, &last) && instruction_ends_code(&last);
 }
 
-static bool is_padding(const struct reference_search *search, const struct block *block) {
+static bool is_padding(struct reference_search *search, const struct block *block) {
     const struct layout *layout = search->layout;
     uint64_t start = block->extent.end, end = block->gap_end;
     return (is_between_sections(layout, start) ||
@@ -42,7 +42,7 @@ static bool is_padding(const struct reference_search *search, const struct block
            stops_at_end(layout, &block->extent);
 }
 
-bool padding_is_free(const struct reference_search *search, struct block *block) {
+bool padding_is_free(struct reference_search *search, struct block *block) {
     if (!block->gap_checked && block->gap_end > block->extent.end && !is_padding(search, block))
         block->gap_end = block->extent.end;
     block->gap_checked = true;

@@ -4,4 +4,4 @@
 #include "lib/code/references.h"
 
 /* Whether the block's gap is filler that nothing runs, reads or points at. */
-bool padding_is_free(const struct reference_search *search, struct block *block);
+bool padding_is_free(struct reference_search *search, struct block *block);

@@ -9,7 +9,7 @@
 
 #include <sys/param.h>
 
-enum { CODE_SPAN_MOST = 1 << 30 }; /* the search takes two bits for each byte */
+enum { CODE_SPAN_MOST = 1 << 30, NAMES_AHEAD = 8 };
 
 const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_STARTUP] = "start-up code of the C runtime",
@@ -69,6 +69,8 @@ static enum refusal check_kind(const struct layout *layout, const struct elf_fun
 static bool check_kinds(struct plan *plan, const struct layout *layout, unsigned runtimes) {
     const struct patch *first = NULL;
     ARRAY_EACH (patch, plan->patches) {
+        if (patch + NAMES_AHEAD < plan->patches.items + plan->patches.count)
+            __builtin_prefetch(patch[NAMES_AHEAD].function.name);
         patch->refusal = check_kind(layout, &patch->function, runtimes);
         first = first || patch->refusal ? first : patch;
         if (!patch->refusal && patch->function.address - first->function.address > CODE_SPAN_MOST)
@@ -106,7 +108,7 @@ static bool is_nameless(const struct patch *patch) {
 
 /* Without a name, a cold part looks like a function that is reached by tail calls, but it shares
  * the flags and the red zone of the code that jumps there. Compilers do not align it. */
-static bool may_be_cold_part(const struct reference_search *search, uint64_t entry) {
+static bool may_be_cold_part(struct reference_search *search, uint64_t entry) {
     size_t count;
     const struct reference *references = references_to(search, entry, entry + 1, &count);
     bool may_be = false;
@@ -123,8 +125,7 @@ static bool may_be_cold_part(const struct reference_search *search, uint64_t ent
     return may_be;
 }
 
-static enum refusal check_is_code(const struct reference_search *search,
-                                  const struct patch *patch) {
+static enum refusal check_is_code(struct reference_search *search, const struct patch *patch) {
     const struct layout *layout = search->layout;
     uint64_t entry = patch->function.address;
     const struct block *block = layout_block(layout, entry);
@@ -160,9 +161,9 @@ static struct reference_search watch_entries(const struct plan *plan, const stru
         uint64_t entry = patch->function.address;
         if (patch->refusal)
             continue;
-        references_watch(&search, entry, entry_watch_end(layout_block(layout, entry)));
-        if (is_described(layout, entry) && !is_nameless(patch))
-            references_expect_calls(&search, entry);
+        bool expects_calls = is_described(layout, entry) && !is_nameless(patch);
+        references_watch(&search, entry + expects_calls,
+                         entry_watch_end(layout_block(layout, entry)));
     }
     return search;
 }

@@ -2,45 +2,59 @@
 
 #include "lib/code/walk.h"
 
-#include <string.h>
+#include <sys/param.h>
+
+enum { SIEVE_BITS_A_BLOCK = 256, SIEVE_BITS_ANYWAY = 1 << 24 };
+enum { ARRIVALS_ENOUGH = 32, TABLES_IN_A_BATCH = 64 };
 
 struct reference_search references_begin(const struct layout *layout, uint64_t low, uint64_t high) {
+    uint64_t wanted = MAX(layout->blocks.count * SIEVE_BITS_A_BLOCK, SIEVE_BITS_ANYWAY), bits = 8;
+    while (bits < MIN(wanted, high - low))
+        bits *= 2;
     return (struct reference_search){
         .layout = layout,
         .absolute = elf_file_header(layout->elf)->e_type == ET_EXEC,
         .low = low,
         .span = high - low,
-        .watched = mem_zeroed((high - low) / 8 + 1, 1),
-        .entries = mem_zeroed((high - low) / 8 + 1, 1),
+        .sieve = {mem_zeroed(bits / 8 + 1, 1), bits - 1},
     };
 }
 
 void references_free(struct reference_search *search) {
-    mem_free(search->watched);
-    mem_free(search->entries);
+    mem_free(search->sieve.bits);
     mem_free(search->found.items);
     mem_free(search->tables.items);
-}
-
-static void set_bit(const struct reference_search *search, uint8_t *bitmap, uint64_t address) {
-    uint64_t index = address - search->low;
-    if (index < search->span)
-        bitmap[index / 8] |= 1 << index % 8;
+    mem_free(search->answer.list.items);
+    finder_free(&search->finder);
+    map_free(&search->arrivals);
 }
 
 void references_watch(struct reference_search *search, uint64_t start, uint64_t end) {
-    for (uint64_t at = start; at < end; at++)
-        set_bit(search, search->watched, at);
+    struct sieve sieve = search->sieve;
+    for (uint64_t at = start; at < end && start - search->low < search->span; at = (at | 7) + 1)
+        sieve.bits[(at & sieve.mask) / 8] |= ((1 << MIN(end - at, 8)) - 1) << at % 8;
+    sieve.bits[sieve.mask / 8 + 1] = sieve.bits[0]; /* for sieve_bits to read on */
 }
 
-void references_expect_calls(struct reference_search *search, uint64_t entry) {
-    set_bit(search, search->entries, entry);
+static bool is_entry_for(const struct layout *layout, uint64_t entry, uint64_t address) {
+    const struct block *block = entry <= address ? layout_block(layout, address) : NULL;
+    return block && block->extent.start == entry;
+}
+
+/* Calls, tail calls and pointers only show that an entry is one, and there may be millions. */
+static bool has_enough_like(struct reference_search *search, struct reference reference) {
+    if (reference.kind == REFERENCE_ACCESS)
+        return false;
+    uint64_t key = reference.to * REFERENCE_ANY + reference.kind;
+    uint64_t kept = map_get(&search->arrivals, key);
+    if (kept < ARRIVALS_ENOUGH && is_entry_for(search->layout, reference.to, reference.to))
+        map_put(&search->arrivals, key, kept + 1);
+    return kept == ARRIVALS_ENOUGH;
 }
 
 void references_keep(struct reference_search *search, struct reference reference) {
-    bool may_be_loop = reference.kind == REFERENCE_JUMP || reference.kind == REFERENCE_TABLE;
-    if (may_be_loop || reference.kind == REFERENCE_ACCESS ||
-        !references_bit(search->entries, reference.to - search->low))
+    if (is_entry_for(search->layout, reference.to, reference.from) ||
+        (sieve_bits(search->sieve, reference.to) & 1 && !has_enough_like(search, reference)))
         ARRAY_PUSH(search->found, reference);
 }
 
@@ -54,13 +68,25 @@ static uint64_t table_target(const struct layout *layout, uint64_t table, uint64
     return offset && layout_code_end(layout, table + offset) ? table + offset : 0;
 }
 
+static void drop_false_tables(struct reference_search *search) {
+    struct reference *tables = search->tables.items;
+    for (size_t i = search->tables_checked; i < search->tables.count; i++)
+        if (table_target(search->layout, tables[i].to, tables[i].to))
+            tables[search->tables_checked++] = tables[i];
+    search->tables.count = search->tables_checked;
+}
+
+/* They are checked in batches, so that their first rows have time to reach the cache. */
 void references_offer_table(struct reference_search *search, uint64_t from, uint64_t table) {
-    if (table_target(search->layout, table, table))
-        ARRAY_PUSH(search->tables, (struct reference){from, table, REFERENCE_TABLE});
+    __builtin_prefetch(elf_file_bytes_at(search->layout->elf, table).bytes);
+    ARRAY_PUSH(search->tables, (struct reference){from, table, REFERENCE_TABLE});
+    if (search->tables.count - search->tables_checked == TABLES_IN_A_BATCH)
+        drop_false_tables(search);
 }
 
 /* A table's length is not stated: it ends at the next table, or at a row that is not code. */
 static void search_tables(struct reference_search *search) {
+    drop_false_tables(search);
     struct reference *tables = search->tables.items;
     size_t count = search->tables.count;
     SORT_BY(search->tables, to);
@@ -137,16 +163,24 @@ void references_find(struct reference_search *search, const struct elf_file *nam
     search_symbols(search, elf_file_symbols(names, SHT_SYMTAB));
     search_symbols(search, elf_file_symbols(search->layout->elf, SHT_DYNSYM));
     SORT_BY(search->found, to);
+    search->finder = FINDER_FOR(search->found, to);
 }
 
-const struct reference *references_to(const struct reference_search *search, uint64_t start,
-                                      uint64_t end, size_t *count) {
-    size_t first = COUNT_UP_TO(search->found.items, search->found.count, to, start - 1);
-    size_t last = first;
-    while (last < search->found.count && search->found.items[last].to < end)
-        last++;
-    *count = last - first;
-    return *count ? &search->found.items[first] : NULL;
+/* Hops are the commonest references, but only the code nearby can have them. */
+const struct reference *references_to(struct reference_search *search, uint64_t start, uint64_t end,
+                                      size_t *count) {
+    const struct elf_file *elf = search->layout->elf;
+    const Elf64_Phdr *segment = elf_file_segment_at(elf, start);
+    struct references *answer = &search->answer;
+    answer->list.count = 0;
+    if (segment)
+        machine_find_hops(elf_file_bytes_at(elf, segment->p_vaddr), segment->p_vaddr, start, end,
+                          answer);
+    for (size_t i = finder_count_up_to(&search->finder, search->found.items, start - 1);
+         i < search->found.count && search->found.items[i].to < end; i++)
+        ARRAY_PUSH(answer->list, search->found.items[i]);
+    *count = answer->list.count;
+    return answer->list.items;
 }
 
 bool reference_is_real(const struct reference_search *search, const struct reference *reference,
@@ -162,7 +196,7 @@ bool reference_is_real(const struct reference_search *search, const struct refer
            (source.mentions == reference->to && reference->kind != REFERENCE_ACCESS);
 }
 
-bool references_exist(const struct reference_search *search, uint64_t start, uint64_t end,
+bool references_exist(struct reference_search *search, uint64_t start, uint64_t end,
                       enum reference_kind kind) {
     size_t count;
     const struct reference *references = references_to(search, start, end, &count);

@@ -63,6 +63,7 @@ static unsigned runtimes_named_in(struct elf_symbols symbols, bool is_program) {
     unsigned found = 0;
     for (size_t i = 0; i < symbols.count; i++) {
         const Elf64_Sym *symbol = &symbols.items[i];
+        elf_prefetch_name(symbols, i);
         const char *name = elf_string(symbols.names, symbol->st_name);
         bool is_own_function = symbol->st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC);
         if (implies_haskell(name))

@@ -31,14 +31,16 @@ static const struct {
 
 /* The suffixes of gcc and clang. */
 static bool is_fragment(const char *name) {
-    return strstr(name, ".cold") || strstr(name, ".__part.");
+    const char *suffix = strchr(name, '.');
+    return suffix && (strstr(suffix, ".cold") || strstr(suffix, ".__part."));
 }
 
 enum refusal special_function(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(startup_code); i++)
+    bool is_mangled = starts_with(name, "_Z");
+    for (size_t i = 0; !is_mangled && i < COUNT_OF(startup_code); i++)
         if (strcmp(name, startup_code[i]) == 0)
             return REFUSAL_STARTUP;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+    for (size_t i = 0; !is_mangled && i < COUNT_OF(prefixes); i++)
         if (starts_with(name, prefixes[i].prefix))
             return prefixes[i].refusal;
     return is_fragment(name) ? REFUSAL_FRAGMENT : REFUSAL_NONE;

@@ -28,7 +28,7 @@ static struct reader reader_at(const struct elf_file *elf, uint64_t address) {
     return (struct reader){elf_file_bytes_at(elf, address), address};
 }
 
-static struct reader take(struct reader *reader, uint64_t size) {
+static inline struct reader take(struct reader *reader, uint64_t size) {
     if (size > reader->rest.size || !size) {
         reader->rest.size = size ? 0 : reader->rest.size;
         return (struct reader){0};
@@ -39,7 +39,7 @@ static struct reader take(struct reader *reader, uint64_t size) {
     return taken;
 }
 
-static uint64_t read_number(struct reader *reader, size_t size) {
+static inline uint64_t read_number(struct reader *reader, size_t size) {
     uint64_t number = 0;
     const uint8_t *bytes = take(reader, size).rest.bytes;
     if (bytes)
@@ -47,7 +47,7 @@ static uint64_t read_number(struct reader *reader, size_t size) {
     return number;
 }
 
-static uint64_t read_leb128(struct reader *reader) {
+static inline uint64_t read_leb128(struct reader *reader) {
     uint64_t number = 0;
     size_t size = 0;
     bool ends = varint_read((const char *)reader->rest.bytes, reader->rest.size, &size, &number);
@@ -55,7 +55,7 @@ static uint64_t read_leb128(struct reader *reader) {
     return number;
 }
 
-static uint64_t read_pointer(struct reader *reader, unsigned encoding) {
+static inline uint64_t read_pointer(struct reader *reader, unsigned encoding) {
     uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? reader->address : 0;
     switch (encoding & 0x0f) {
     case DW_EH_PE_sdata4:

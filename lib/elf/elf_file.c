@@ -114,6 +114,11 @@ void elf_file_close(struct elf_file *elf) {
     mem_free(elf);
 }
 
+void elf_file_rest(const struct elf_file *elf) {
+    if (!elf->outer)
+        madvise((void *)elf->whole.bytes, elf->whole.size, MADV_DONTNEED);
+}
+
 static void write_hexadecimal(char *text, struct elf_bytes bytes) {
     static const char digits[] = "0123456789abcdef";
     for (size_t i = 0; i < bytes.size; i++) {

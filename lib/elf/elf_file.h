@@ -16,6 +16,9 @@ struct elf_file *elf_file_open(const char *path);
 struct elf_file *elf_file_open_as(const char *way, const char *path);
 void elf_file_close(struct elf_file *elf); /* accepts NULL */
 
+/* Takes the file's pages out of the process's resident memory, until they are read again. */
+void elf_file_rest(const struct elf_file *elf);
+
 /* The matching separate debug file, found by build id or .gnu_debuglink, or NULL. */
 struct elf_file *elf_file_open_debug(const struct elf_file *elf);
 
@@ -43,6 +46,7 @@ struct elf_function {
     uint64_t address, size;
     unsigned char binding; /* STB_* */
     bool indirect;         /* an IFUNC: the address is its resolver's */
+    bool is_resolved;      /* it was one, and the address is now what that picked */
     bool versioned;        /* by .symver, which makes an alias */
     /* From elf_file_function_at onwards: the other symbols at that address. */
     const struct elf_function *next_here;
@@ -89,3 +93,10 @@ struct elf_relocations elf_file_relocations(const struct elf_file *elf, const El
 /* The index of the dynamic symbol by which the file asks for `name`, or 0. */
 size_t elf_file_import(const struct elf_file *elf, const char *name);
 const char *elf_string(struct elf_bytes strings, uint64_t offset);
+
+/* For a loop over symbols that has got to `index`. Their names lie in another order. */
+static inline void elf_prefetch_name(struct elf_symbols symbols, size_t index) {
+    enum { AHEAD = 16 };
+    if (index + AHEAD < symbols.count && symbols.items[index + AHEAD].st_name < symbols.names.size)
+        __builtin_prefetch(symbols.names.bytes + symbols.items[index + AHEAD].st_name);
+}

@@ -16,6 +16,7 @@ static const char *without_version(struct elf_file *elf, const char *name) {
 static void add_functions(struct elf_file *elf, struct elf_symbols symbols) {
     for (size_t i = 0; i < symbols.count; i++) {
         const Elf64_Sym *symbol = &symbols.items[i];
+        elf_prefetch_name(symbols, i);
         int type = ELF64_ST_TYPE(symbol->st_info);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF)
             continue;
@@ -64,6 +65,7 @@ bool elf_function_is_better_known(const struct elf_function *one,
 static void index_functions(struct elf_file *elf) {
     size_t count;
     elf_file_functions(elf, &count);
+    map_reserve(&elf->by_address, count);
     ARRAY_EACH (function, elf->functions) {
         struct elf_function *best = map_get_pointer(&elf->by_address, function->address);
         if (!best || elf_function_is_better_known(function, best)) {

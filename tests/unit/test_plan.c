@@ -41,6 +41,17 @@ FUNCTION(marked_loop,
          "lock cmpxchg %r8d, (%rdi); jne 1b; mov %r8d, %eax; ret",
          "");
 FUNCTION(far_loop, "1: " FIVE_INCREMENTS ".fill 200, 1, 0x90; jnz 1b; ret", "");
+FUNCTION(farthest_back, "cdq; 1: cdq; " FIVE_INCREMENTS ".fill 115, 1, 0x99; .byte 0x75, -128; ret",
+         "");
+FUNCTION(before_farthest, "jmp case_farthest_on + 1; .fill 125, 1, 0x99; ret",
+         ".type case_farthest_on, @function; case_farthest_on: " DESCRIBED("cdq; " FIVE_INCREMENTS
+                                                                           "ret"));
+FUNCTION(from_section_start, "cdq; 1: " FIVE_INCREMENTS "ret",
+         ELSEWHERE("own_code, \"ax\"", "jmp 1b"));
+FUNCTION(busy_loop, "1: " FIVE_INCREMENTS ".fill 200, 1, 0x90; .rept 40; jnz 1b; .endr; ret", "");
+FUNCTION(among_false_calls, "cdq; 1: " FIVE_INCREMENTS "ret",
+         ELSEWHERE(".text",
+                   DESCRIBED(".rept 40; .byte 0x48, 0xb8, 0, 0, 0; call 1b; .endr; call 1b")));
 FUNCTION(from_cold, "inc %eax; 1: " FIVE_INCREMENTS "ret", ELSEWHERE(".text", DESCRIBED("jmp 1b")));
 FUNCTION(into_instruction, "mov $0xc3, %eax; ret",
          ELSEWHERE(".text", "jmp case_into_instruction + 1"));
@@ -112,6 +123,11 @@ static const struct expectation {
     {"case_loop", .resume = 10, .redirects = 1, .relayed = true},
     {"case_marked_loop", .site = 4, .resume = 15, .redirects = 1, .relayed = true},
     {"case_far_loop", .resume = 6, .redirects = 1},
+    {"case_farthest_back", .resume = 10, .redirects = 1, .relayed = true},
+    {"case_farthest_on", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_from_section_start", .refusal = REFUSAL_JUMPED_INTO},
+    {"case_busy_loop", .resume = 6, .redirects = 40},
+    {"case_among_false_calls", .refusal = REFUSAL_JUMPED_INTO},
     {"case_from_cold", .resume = 6, .redirects = 1},
     {"case_into_instruction", .refusal = REFUSAL_JUMPED_INTO},
     {"case_false_jump", .resume = 6},

@@ -118,13 +118,19 @@ void machine_find_references(struct elf_bytes code, uint64_t address,
     }
 }
 
+void machine_find_hops(struct elf_bytes code, uint64_t address, uint64_t start, uint64_t end,
+                       struct references *found) {
+    (void)code, (void)address, (void)start, (void)end, (void)found;
+}
+
 /* Compilers strip the signature from the link register, or else just copy it. */
-size_t machine_find_caller_read(struct elf_bytes code, unsigned base, uint64_t offset) {
+size_t machine_find_caller_read(struct elf_bytes code, size_t size, unsigned base,
+                                uint64_t offset) {
     (void)base, (void)offset;
-    for (size_t at = 0; at + INSTRUCTION_SIZE <= code.size; at += INSTRUCTION_SIZE) {
+    for (size_t at = 0; at + INSTRUCTION_SIZE <= size; at += INSTRUCTION_SIZE) {
         uint32_t word = read_word(code.bytes + at);
         if (word == 0xd50320ff || (word & ~REGISTER_MASK) == 0xaa1e03e0) /* xpaclri; mov xN, x30 */
             return at;
     }
-    return code.size;
+    return size;
 }

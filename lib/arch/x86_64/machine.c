@@ -1,16 +1,14 @@
 #include "lib/code/machine.h"
-#include "lib/arch/x86_64/zydis.h"
+#include "lib/arch/x86_64/encoding.h"
 #include "lib/code/references.h"
 
 #include <dwarf.h>
 #include <emmintrin.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* Reaches count from an instruction's start, and the CPU counts from its end. */
-#define SHORT_REACH (INT8_MAX - 2)
-#define NEAR_REACH (INT32_MAX - ZYDIS_MAX_INSTRUCTION_LENGTH)
-
-enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16, MODRM_RSP = 4, MODRM_RBP = 5 };
+enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16 };
+enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, LEA = 0x8d };
 
 static const uint8_t entry_frame[] = {DW_CFA_def_cfa, DWARF_RSP, 8, DW_CFA_offset | DWARF_RIP, 1};
 
@@ -21,78 +19,6 @@ const struct machine machine = {
     .hop_reach = SHORT_REACH,
     .entry_frame = {entry_frame, sizeof entry_frame},
 };
-
-static enum flow flow_of(const ZydisDecodedInstruction *decoded) {
-    switch (decoded->mnemonic) {
-    case ZYDIS_MNEMONIC_NOP:
-        return FLOW_NOTHING;
-    case ZYDIS_MNEMONIC_ENDBR64:
-        return FLOW_MARKER;
-    case ZYDIS_MNEMONIC_CALL:
-        return FLOW_CALL;
-    case ZYDIS_MNEMONIC_JMP:
-        return FLOW_JUMP;
-    case ZYDIS_MNEMONIC_RET:
-    case ZYDIS_MNEMONIC_UD2:
-    case ZYDIS_MNEMONIC_HLT:
-        return FLOW_END;
-    case ZYDIS_MNEMONIC_INT3:
-        return FLOW_TRAP;
-    default:
-        return decoded->raw.imm[0].is_relative ? FLOW_BRANCH : FLOW_NEXT;
-    }
-}
-
-/* A moved call pushes its return address first, which would shift an operand on the stack. */
-static bool is_movable_call(const ZydisDecodedInstruction *decoded) {
-    if (decoded->raw.imm[0].is_relative)
-        return decoded->raw.imm[0].value.s != 0; /* else it only fetches its own address */
-    bool on_stack = decoded->attributes & ZYDIS_ATTRIB_HAS_SIB &&
-                    decoded->raw.sib.base == MODRM_RSP && !decoded->raw.rex.B;
-    return decoded->raw.modrm.reg == 2 && !on_stack;
-}
-
-static bool is_movable(const ZydisDecodedInstruction *decoded) {
-    switch (decoded->mnemonic) {
-    case ZYDIS_MNEMONIC_CALL:
-        return is_movable_call(decoded);
-    case ZYDIS_MNEMONIC_ENDBR64: /* something jumps here indirectly */
-    case ZYDIS_MNEMONIC_SYSCALL: /* a thread that waits in it must be unwindable */
-    case ZYDIS_MNEMONIC_INT:
-    case ZYDIS_MNEMONIC_XBEGIN:
-        return false;
-    default:
-        return !zydis_is_rip_relative(decoded) || decoded->address_width == 64;
-    }
-}
-
-static uint64_t displaced_address(const ZydisDecodedInstruction *decoded, uint64_t end) {
-    if (zydis_is_rip_relative(decoded))
-        return end + decoded->raw.disp.value;
-    return decoded->raw.disp.size >= 32 ? decoded->raw.disp.value : 0;
-}
-
-bool machine_decode(struct elf_bytes code, uint64_t address, struct instruction *instruction) {
-    ZydisDecodedInstruction decoded;
-    if (!zydis_decode(code, &decoded))
-        return false;
-    *instruction = (struct instruction){.address = address,
-                                        .bytes = code.bytes,
-                                        .size = decoded.length,
-                                        .flow = flow_of(&decoded),
-                                        .movable = is_movable(&decoded)};
-    uint64_t end = address + decoded.length;
-    if (decoded.raw.imm[0].is_relative) {
-        instruction->target = end + decoded.raw.imm[0].value.s;
-        instruction->reach = decoded.raw.imm[0].size == 32 ? NEAR_REACH : SHORT_REACH - 2;
-    } else if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA) {
-        instruction->mentions = displaced_address(&decoded, end);
-    } else {
-        instruction->accesses = displaced_address(&decoded, end);
-        instruction->mentions = decoded.raw.imm[0].value.u;
-    }
-    return true;
-}
 
 static int32_t read_32(const uint8_t *bytes) {
     int32_t number;
@@ -107,60 +33,164 @@ static bool may_have_long_immediate(uint8_t opcode) {
 
 /* A RIP-relative distance counts from the instruction's end, which an immediate of 1, 2 or 4 bytes
  * moves. */
-static void offer_operand(const uint8_t *opcode, uint64_t from, struct reference_search *search) {
-    enum { LEA = 0x8d };
-    uint64_t to = from + 6 + read_32(opcode + 2);
-    if (*opcode == LEA) {
+static void offer_operand(uint8_t opcode, uint64_t from, uint64_t to,
+                          struct reference_search *search) {
+    if (opcode == LEA) {
         references_offer(search, from, to, REFERENCE_ADDRESS);
         references_offer_table(search, from, to);
-    } else if (to - search->low < search->span) {
-        unsigned longest = may_have_long_immediate(*opcode) ? 4 : 1;
-        for (unsigned immediate = 0; immediate <= longest; immediate += immediate ? immediate : 1)
-            references_offer(search, from, to + immediate, REFERENCE_ACCESS);
+        return;
+    }
+    unsigned longest = may_have_long_immediate(opcode) ? 4 : 1;
+    for (unsigned immediate = 0; immediate <= longest; immediate += immediate ? immediate : 1)
+        references_offer(search, from, to + immediate, REFERENCE_ACCESS);
+}
+
+/* `bytes` are at `address`. The second is the last of an opcode, or a ModRM byte. */
+static uint64_t distance_target(const uint8_t *bytes, uint64_t address) {
+    return address + 6 + read_32(bytes + 2);
+}
+
+static void offer_distance(const uint8_t *bytes, uint64_t address,
+                           struct reference_search *search) {
+    uint64_t to = distance_target(bytes, address);
+    if (bytes[1] == CALL || bytes[1] == JUMP)
+        references_offer(search, address + 1, to,
+                         bytes[1] == CALL ? REFERENCE_CALL : REFERENCE_JUMP);
+    else if (bytes[1] >= 0x80)
+        references_offer(search, address, to, REFERENCE_JUMP);
+    else
+        offer_operand(bytes[0], address, to, search);
+}
+
+/* Code is searched in stretches, and those in windows, with a bit for each byte. */
+enum { VECTOR = 16, WINDOW = 64, STRETCH = 1024, MARGIN = 8 };
+
+static __m128i load(const uint8_t *bytes) {
+    return _mm_loadu_si128((const __m128i *)bytes);
+}
+
+/* The bytes that have `value` in the bits of `mask`. */
+static __m128i matches(const uint8_t *bytes, uint8_t mask, uint8_t value) {
+    return _mm_cmpeq_epi8(load(bytes) & _mm_set1_epi8((char)mask), _mm_set1_epi8((char)value));
+}
+
+/* The bytes that lie two before a 32-bit distance: of a call, a jump, a branch or an operand. */
+static uint64_t before_distances(const uint8_t *window) {
+    __builtin_prefetch((const void *)((uintptr_t)window + STRETCH));
+    uint64_t places = 0;
+#pragma GCC unroll 4
+    for (unsigned at = 0; at < WINDOW; at += VECTOR) {
+        const uint8_t *bytes = window + at;
+        __m128i branches = matches(bytes, 0xff, 0x0f) & matches(bytes + 1, 0xf0, 0x80);
+        __m128i all = matches(bytes + 1, 0xfe, CALL) | branches | matches(bytes + 1, 0xc7, 0x05);
+        places |= (uint64_t)_mm_movemask_epi8(all) << at;
+    }
+    return places;
+}
+
+/* The bytes that start a 32-bit number from `low` up to `low + span`. */
+static uint64_t numbers_within(const uint8_t *window, uint32_t low, uint32_t span) {
+    __m128i shift = _mm_set1_epi32((int)(low + INT32_MIN));
+    __m128i limit = _mm_set1_epi32((int)(span + INT32_MIN));
+    uint64_t places = 0;
+#pragma GCC unroll 4
+    for (unsigned at = 0; at < WINDOW; at += VECTOR) {
+        __m128i all = _mm_setzero_si128();
+#pragma GCC unroll 4
+        for (unsigned byte = 0; byte < 4; byte++)
+            all |= _mm_cmplt_epi32(_mm_sub_epi32(load(window + at + byte), shift), limit) &
+                   _mm_set1_epi32((int)(0x80U << 8 * byte));
+        places |= (uint64_t)_mm_movemask_epi8(all) << at;
+    }
+    return places;
+}
+
+/* A look at the sieve often misses the cache, so all of a stretch's are asked for first. */
+static void search_distances(const uint8_t *stretch, uint64_t address,
+                             struct reference_search *search) {
+    const struct sieve sieve = search->sieve;
+    uint64_t low = search->low, span = search->span;
+    uint16_t found[STRETCH];
+    size_t count = 0;
+    for (size_t window = 0; window < STRETCH; window += WINDOW)
+        for (uint64_t places = before_distances(stretch + window); places; places &= places - 1) {
+            size_t at = window + __builtin_ctzll(places);
+            uint64_t to = distance_target(stretch + at, address + at);
+            __builtin_prefetch(sieve_place(sieve, to - low < span ? to : 0));
+            found[count] = at;
+            count += (to - low < span) | (stretch[at] == LEA);
+        }
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *bytes = stretch + found[i];
+        unsigned watched = sieve_bits(sieve, distance_target(bytes, address + found[i]));
+        if ((watched & (bytes[1] == CALL ? 1 : 0x1f)) | (bytes[0] == LEA))
+            offer_distance(bytes, address + found[i], search);
     }
 }
 
-enum { WINDOW = 16, LONGEST_CANDIDATE = 6 };
-
-/* A bit for each of the window's bytes that has `value` in the bits of `mask`. */
-static unsigned matches(const uint8_t *bytes, uint8_t mask, uint8_t value) {
-    __m128i masked =
-        _mm_and_si128(_mm_loadu_si128((const __m128i *)bytes), _mm_set1_epi8((char)mask));
-    return _mm_movemask_epi8(_mm_cmpeq_epi8(masked, _mm_set1_epi8((char)value)));
+static void search_numbers(const uint8_t *stretch, uint64_t address,
+                           struct reference_search *search) {
+    uint16_t found[STRETCH];
+    size_t count = 0;
+    for (size_t window = 0; window < STRETCH; window += WINDOW)
+        for (uint64_t places = numbers_within(stretch + window, search->low, search->span); places;
+             places &= places - 1) {
+            found[count] = window + __builtin_ctzll(places);
+            __builtin_prefetch(sieve_place(search->sieve, read_32(stretch + found[count++])));
+        }
+    for (size_t i = 0; i < count; i++)
+        references_offer(search, address + found[i], (uint32_t)read_32(stretch + found[i]),
+                         REFERENCE_ADDRESS);
 }
 
-static inline void offer_branches(const uint8_t *bytes, uint64_t address, unsigned places,
-                                  unsigned size, enum reference_kind kind,
-                                  struct reference_search *search) {
-    for (; places; places &= places - 1) {
-        unsigned at = __builtin_ctz(places), end = at + size;
-        int32_t distance = size == 2 ? (int8_t)bytes[end - 1] : read_32(bytes + end - 4);
-        references_offer(search, address + at, address + end + distance, kind);
-    }
-}
-
-/* Takes each of the window's bytes for an opcode, and the one after it for a ModRM byte. */
-static void search_window(const uint8_t *bytes, uint64_t address, struct reference_search *search) {
-    unsigned short_jumps =
-        matches(bytes, 0xf0, 0x70) | matches(bytes, 0xfc, 0xe0) | matches(bytes, 0xff, 0xeb);
-    unsigned near_branches = matches(bytes, 0xff, 0x0f) & matches(bytes + 1, 0xf0, 0x80);
-    offer_branches(bytes, address, short_jumps, 2, REFERENCE_JUMP, search);
-    offer_branches(bytes, address, near_branches, 6, REFERENCE_JUMP, search);
-    offer_branches(bytes, address, matches(bytes, 0xff, 0xe9), 5, REFERENCE_JUMP, search);
-    offer_branches(bytes, address, matches(bytes, 0xff, 0xe8), 5, REFERENCE_CALL, search);
-    for (unsigned places = matches(bytes + 1, 0xc7, 0x05); places; places &= places - 1)
-        offer_operand(bytes + __builtin_ctz(places), address + __builtin_ctz(places), search);
-    for (size_t at = 0; search->absolute && at < WINDOW; at++)
-        references_offer(search, address + at, (uint32_t)read_32(bytes + at), REFERENCE_ADDRESS);
+/* The `size` bytes from `at` on, and a margin. Near the code's end they are copied to `spare`. */
+static inline const uint8_t *with_margin(struct elf_bytes code, size_t at, size_t size,
+                                         uint8_t *spare) {
+    if (code.size - at >= size + MARGIN)
+        return code.bytes + at;
+    return memcpy(memset(spare, 0, size + MARGIN), code.bytes + at, code.size - at);
 }
 
 void machine_find_references(struct elf_bytes code, uint64_t address,
                              struct reference_search *search) {
-    for (size_t at = 0; at < code.size; at += WINDOW) {
-        uint8_t last[WINDOW + LONGEST_CANDIDATE] = {0};
-        size_t rest = code.size - at;
-        search_window(rest < sizeof last ? memcpy(last, code.bytes + at, rest) : code.bytes + at,
-                      address + at, search);
+    uint8_t spare[STRETCH + MARGIN];
+    /* The very first byte, which has none before it, may start a call or a jump. */
+    if (code.size >= machine.jump_size && (*code.bytes == CALL || *code.bytes == JUMP))
+        offer_distance((uint8_t *)memcpy(spare + 1, code.bytes, machine.jump_size) - 1, address - 1,
+                       search);
+    for (size_t at = 0; at < code.size; at += STRETCH) {
+        const uint8_t *stretch = with_margin(code, at, STRETCH, spare);
+        search_distances(stretch, address + at, search);
+        if (search->absolute && search->low <= UINT32_MAX)
+            search_numbers(stretch, address + at, search);
+    }
+}
+
+/* The bytes that start a short jump which may land within `size` bytes from `distance` on. */
+static unsigned hops_within(const uint8_t *bytes, uint8_t distance, uint8_t size) {
+    __m128i hops =
+        matches(bytes, 0xf0, 0x70) | matches(bytes, 0xfc, 0xe0) | matches(bytes, 0xff, SHORT_JUMP);
+    __m128i ends = _mm_setr_epi8(2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17);
+    __m128i past = _mm_sub_epi8(_mm_add_epi8(load(bytes + 1), ends), _mm_set1_epi8((char)distance));
+    __m128i lands = _mm_cmpeq_epi8(_mm_min_epu8(past, _mm_set1_epi8((char)size)), past);
+    return _mm_movemask_epi8(hops & lands);
+}
+
+void machine_find_hops(struct elf_bytes code, uint64_t address, uint64_t start, uint64_t end,
+                       struct references *found) {
+    uint8_t spare[VECTOR + MARGIN];
+    size_t first = start - address > INT8_MAX + 2 ? start - address - (INT8_MAX + 2) : 0;
+    for (size_t at = first, last = MIN(end - address + INT8_MAX, code.size); at < last;
+         at += VECTOR) {
+        const uint8_t *bytes = with_margin(code, at, VECTOR, spare);
+        for (unsigned places =
+                 hops_within(bytes, start - address - at, MIN(end - start, UINT8_MAX));
+             places; places &= places - 1) {
+            uint64_t from = address + at + __builtin_ctz(places);
+            uint64_t to = from + 2 + (int8_t)bytes[__builtin_ctz(places) + 1];
+            if (to >= start && to < end)
+                ARRAY_PUSH(found->list, (struct reference){from, to, REFERENCE_JUMP});
+        }
     }
 }
 
@@ -175,11 +205,23 @@ static bool is_stack_operand(const uint8_t *bytes, size_t size, unsigned base, i
     return distance == (mode == 0 ? 0 : mode == 1 ? (int8_t)bytes[start] : read_32(bytes + start));
 }
 
-size_t machine_find_caller_read(struct elf_bytes code, unsigned base, uint64_t offset) {
+size_t machine_find_caller_read(struct elf_bytes code, size_t size, unsigned base,
+                                uint64_t offset) {
     enum { REX_WIDE = 0x48, REX_HIGH_TARGET = 0x04, MOV_LOAD = 0x8b };
-    for (size_t at = 0; at + 2 < code.size; at++)
-        if (code.bytes[at + 1] == MOV_LOAD && (code.bytes[at] & ~REX_HIGH_TARGET) == REX_WIDE &&
-            is_stack_operand(code.bytes + at + 2, code.size - at - 2, base, (int64_t)(offset - 8)))
-            return at;
-    return code.size;
+    uint8_t spare[VECTOR + MARGIN];
+    int64_t distance = (int64_t)(offset - sizeof(uint64_t));
+    size_t distance_at = base == DWARF_RSP ? 4 : 3;
+    for (size_t first = 0; first < size; first += VECTOR) {
+        const uint8_t *bytes = with_margin(code, first, VECTOR, spare);
+        __m128i loads = matches(bytes + 1, 0xff, MOV_LOAD) &
+                        matches(bytes + 2, 7, base == DWARF_RSP ? MODRM_RSP : MODRM_RBP) &
+                        matches(bytes + distance_at, distance ? 0xff : 0, (uint8_t)distance);
+        for (unsigned places = _mm_movemask_epi8(loads); places; places &= places - 1) {
+            size_t at = first + __builtin_ctz(places);
+            if (at + 2 < size && (code.bytes[at] & ~REX_HIGH_TARGET) == REX_WIDE &&
+                is_stack_operand(code.bytes + at + 2, size - at - 2, base, distance))
+                return at;
+        }
+    }
+    return size;
 }
