@@ -45,17 +45,23 @@ static struct module_writer pages_around(const struct loaded_module *module, uin
     return pages;
 }
 
+bool module_writer_open(struct module_writer *writer, uintptr_t address) {
+    if (address >= writer->start && address < writer->end)
+        return true;
+    struct module_writer pages = pages_around(writer->module, address);
+    if (!pages.end)
+        return true;
+    module_writer_close(writer);
+    if (!protect(&pages, pages.protection | PROT_WRITE))
+        return false;
+    *writer = pages;
+    return true;
+}
+
 bool module_write(struct module_writer *writer, const void *word, uintptr_t value) {
     uintptr_t address = (uintptr_t)word;
-    if (address < writer->start || address >= writer->end) {
-        struct module_writer pages = pages_around(writer->module, address);
-        if (pages.end) {
-            module_writer_close(writer);
-            if (!protect(&pages, pages.protection | PROT_WRITE))
-                return false;
-            *writer = pages;
-        }
-    }
+    if (!module_writer_open(writer, address))
+        return false;
     /* Not memcpy, which this may be patching. */
     __builtin_memcpy((void *)address, &value, sizeof value);
     return true;

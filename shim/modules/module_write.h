@@ -12,4 +12,6 @@ struct module_writer {
 };
 
 bool module_write(struct module_writer *writer, const void *word, uintptr_t value);
+/* Makes the pages around `address` writable, as module_write would. */
+bool module_writer_open(struct module_writer *writer, uintptr_t address);
 void module_writer_close(struct module_writer *writer);

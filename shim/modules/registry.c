@@ -4,6 +4,7 @@
 #include "lib/base/hash.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/names.h"
+#include "shim/runtime/heap.h"
 #include "shim/storage/notes.h"
 
 #include <string.h>
@@ -17,6 +18,10 @@ void registry_start(struct settings *chosen, bool overview) {
     map_free(&functions);
     settings = chosen;
     gives_overview = overview;
+}
+
+void registry_expect(size_t count) {
+    map_reserve(&functions, count);
 }
 
 static bool is_excluded(const struct loaded_module *module, uint64_t offset, const char *name) {
@@ -53,7 +58,7 @@ struct function_record *function_for(const struct loaded_module *module, uint64_
     if (function)
         return function;
     size_t length = strlen(name) + 1;
-    function = mem_zeroed(1, sizeof *function + length);
+    function = heap_take_for_good(sizeof *function + length);
     *function = (struct function_record){
         .file = file,
         .offset = offset,

@@ -21,6 +21,8 @@ struct function_record {
 /* Forgets the functions of an earlier recording. */
 void registry_start(struct settings *chosen, bool overview);
 
+void registry_expect(size_t count); /* of functions to come */
+
 /* Each function that the overview may stop timing has a counter. This is one past the last. */
 extern HIDDEN uint32_t counters_given;
 

@@ -9,6 +9,7 @@ static struct elf_function as_called(const struct loaded_module *module,
     if (function.indirect) {
         function.address = call_resolver(module->bias + function.address) - module->bias;
         function.indirect = false;
+        function.is_resolved = true;
     }
     return function;
 }

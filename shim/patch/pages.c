@@ -65,8 +65,9 @@ bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
     return mprotect(pages->start, used, PROT_READ | PROT_EXEC) == 0;
 }
 
-bool pages_can_edit(const struct loaded_module *module, uintptr_t address) {
-    return journal_edit_code(module, &(struct edit){address, 1, {*(const uint8_t *)address}}, 1);
+void pages_copy_now(uintptr_t start, uintptr_t end) {
+    if (start < end)
+        madvise((void *)start, end - start, MADV_POPULATE_WRITE);
 }
 
 /* A debugger's breakpoint, another tool's hook or a text relocation must not be lost. */

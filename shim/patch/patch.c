@@ -6,6 +6,8 @@
 #include "shim/patch/thunk.h"
 #include "shim/storage/notes.h"
 
+#include <unistd.h>
+
 static bool prepared;
 
 const char *patch_prepare(void) {
@@ -19,19 +21,39 @@ static void refuse_rest(struct plan *plan, enum refusal refusal) {
         patch->refusal = patch->refusal ? patch->refusal : refusal;
 }
 
-static bool install(struct plan *plan, const struct loaded_module *module,
-                    struct thunk_pages *pages) {
-    struct thunk_writer writer = {.module = module, .plan = plan, .out = pages->start};
+static bool install(struct plan *plan, const struct loaded_module *module, size_t size) {
+    struct thunk_pages pages = pages_map_near(module, size);
+    if (!pages.start)
+        return false;
+    patched_expect(plan->patches.count);
+    struct thunk_writer writer = {.module = module, .plan = plan, .out = pages.start};
     ARRAY_EACH (patch, plan->patches)
         if (!patch->refusal && !patch->borrowed)
             patch->refusal = thunk_write(&writer, patch);
     ARRAY_EACH (patch, plan->patches)
         if (!patch->refusal && patch->borrowed)
             patch->refusal = thunk_write(&writer, patch);
-    bool installed = pages_seal(pages, writer.out) &&
+    bool installed = pages_seal(&pages, writer.out) &&
                      journal_edit_code(module, writer.edits.items, writer.edits.count);
+    journal_keep_pages(module, pages.start, pages.size);
     mem_free(writer.edits.items);
     return installed;
+}
+
+/* The kernel copies a run of pages in half the time that a fault for each would take. */
+static void copy_code_pages(const struct plan *plan, const struct loaded_module *module) {
+    uintptr_t page = getpagesize(), start = 0, end = 0;
+    ARRAY_EACH (patch, plan->patches) {
+        uintptr_t at = (module->bias + patch->site) & -page;
+        if (patch->refusal)
+            continue;
+        if (at > end) {
+            pages_copy_now(start, end);
+            start = at;
+        }
+        end = at + page;
+    }
+    pages_copy_now(start, end);
 }
 
 /* Returns why none of the patches could be made, if so. */
@@ -47,17 +69,16 @@ static enum refusal carry_out(struct plan *plan, const struct loaded_module *mod
     if (pages_may_be_running(module))
         return REFUSAL_RUNNING;
     /* Asked first, since other sources leave a function alone once it has a detour. */
-    if (!pages_can_edit(module, code))
+    struct module_writer writer = {.module = module};
+    if (!module_writer_open(&writer, code))
         return REFUSAL_READ_ONLY;
-    struct thunk_pages pages = pages_map_near(module, size);
-    if (!pages.start)
-        return REFUSAL_NO_MEMORY;
-    bool installed = install(plan, module, &pages);
-    journal_keep_pages(module, pages.start, pages.size);
+    copy_code_pages(plan, module);
+    bool installed = install(plan, module, size);
+    module_writer_close(&writer);
     return installed ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
 }
 
-void patch_module(const struct loaded_module *module, struct settings *settings) {
+void patch_module(const struct loaded_module *module, struct settings *settings, bool was_asked) {
     if (!prepared ||
         !patterns_reach_module(&settings->patch, module->file->name, module->is_program))
         return;
@@ -69,8 +90,11 @@ void patch_module(const struct loaded_module *module, struct settings *settings)
     choose_functions(&plan, module, elf_file_names(elf), settings);
     plan_make(&plan, elf, elf_file_names(elf));
     refuse_rest(&plan, carry_out(&plan, module));
-    refusals_note(&plan, module, &settings->patch);
+    if (was_asked)
+        refusals_note(&plan, module, &settings->patch);
     if (plan.patches.count && !module->is_libc)
         elf_file_function_at(elf_file_names(elf), 0); /* indexes the twins, while that is safe */
+    elf_file_rest(elf_file_names(elf));
+    elf_file_rest(elf);
     plan_free(&plan);
 }

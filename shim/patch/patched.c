@@ -1,12 +1,18 @@
 /* The functions that have been patched. */
 #include "lib/base/hash.h"
 #include "shim/patch/patch.h"
+#include "shim/runtime/heap.h"
 
-static struct map patched; /* by file and offset, and by file and name */
+static struct map patched; /* by file and offset, and IFUNCs by file and name */
 
 void patched_forget(void) {
     map_free(&patched);
     libc_is_patched = false;
+}
+
+void patched_expect(size_t count) {
+    map_reserve(&patched, count);
+    registry_expect(count);
 }
 
 bool function_is_patched(struct definition definition, const char *name) {
@@ -16,22 +22,23 @@ bool function_is_patched(struct definition definition, const char *name) {
                                  : function_place_key(file, definition.symbol->st_value));
 }
 
-struct detour *detour_for_patch(const struct loaded_module *module, uintptr_t address,
-                                const char *name, bool reads_caller) {
+struct detour *detour_for_patch(const struct loaded_module *module, const struct patch *patch) {
+    const char *name = patch->function.name;
     struct function_record *function =
-        function_for(module, address - module->bias, name, KIND_PATCH);
+        function_for(module, patch->function.address, name, KIND_PATCH);
     if (!function->patch) {
-        struct detour *detour = mem_zeroed(1, sizeof *detour);
+        struct detour *detour = heap_take_for_good(sizeof *detour);
         detour->function = function;
         detour->counter = function->counter;
         detour->role = role_of(name, module);
-        if (reads_caller && !detour->role)
+        if (patch->reads_caller && !detour->role)
             detour->role = &role_reads_caller;
         function->patch = detour;
         function_mark_shared(function, module);
         libc_is_patched |= module->is_libc;
         map_put(&patched, function_place_key(module->file, function->offset), true);
-        map_put(&patched, hash_text(name, (uintptr_t)module->file), true);
+        if (patch->function.is_resolved)
+            map_put(&patched, hash_text(name, (uintptr_t)module->file), true);
     }
     return function->patch;
 }

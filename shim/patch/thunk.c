@@ -121,8 +121,7 @@ enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch)
         return REFUSAL_IMMOVABLE;
     uintptr_t entry = place_of(&copy, writer->module->bias + patch->site);
     if (!patch->is_bystander) {
-        struct detour *detour =
-            detour_for_patch(writer->module, copy.entry, patch->function.name, patch->reads_caller);
+        struct detour *detour = detour_for_patch(writer->module, patch);
         end = emit_linked_copy(&copy, emit_way_in(writer->out, detour, &copy, &entry));
         detour->target = copy.places[0];
     }

@@ -101,7 +101,7 @@ static void prepare_modules(void *argument) {
         if (module->has_hooks)
             index_names(module);
         if (sources_patch() && !module->is_loader)
-            patch_module(module, patching);
+            patch_module(module, patching, patching == settings);
     }
     for (struct loaded_module *module = loaded_modules; any && module; module = module->next) {
         if ((!module->prepared || module->calls_later_modules) && is_candidate(module, only_at)) {

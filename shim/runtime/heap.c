@@ -7,8 +7,9 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
-enum { SMALLEST_BITS = 5, LARGEST_BITS = 17, CHUNK_SIZE = 2 << LARGEST_BITS };
+enum { SMALLEST_BITS = 5, LARGEST_BITS = 17, CHUNK_SIZE = 2 << LARGEST_BITS, HUGE_PAGE = 2 << 20 };
 
 struct block {
     size_t size; /* with this header */
@@ -47,6 +48,13 @@ static bool is_large(size_t size) {
     return size > (size_t)1 << LARGEST_BITS && !stopped;
 }
 
+static void *take_fresh(size_t size) {
+    if (!chunk || size > chunk->size - chunk->used)
+        add_chunk(CHUNK_SIZE);
+    chunk->used += size;
+    return (char *)(chunk + 1) + chunk->used - size;
+}
+
 static struct block *take_small(size_t size) {
     int bits = size <= 1 << SMALLEST_BITS ? SMALLEST_BITS : 64 - __builtin_clzll(size - 1);
     struct block *block = free_blocks[bits];
@@ -55,12 +63,27 @@ static struct block *take_small(size_t size) {
         free_blocks[bits] = block->next_free;
         return block;
     }
-    if (!chunk || size > chunk->size - chunk->used)
-        add_chunk(CHUNK_SIZE);
-    block = (struct block *)((char *)(chunk + 1) + chunk->used);
-    chunk->used += size;
+    block = take_fresh(size);
     block->size = size;
     return block;
+}
+
+/* Planning the patches of a large program fills many megabytes for a moment. With small pages, the
+ * faults take a fifth of its time. */
+static size_t large_size(size_t size) {
+    return size < HUGE_PAGE / 4 ? size : roundup(size, HUGE_PAGE);
+}
+
+static struct block *large_block(struct block *block, size_t size) {
+    if (large_size(size) >= HUGE_PAGE)
+        madvise(block, large_size(size), MADV_HUGEPAGE);
+    block->size = large_size(size);
+    return block;
+}
+
+void *heap_take_for_good(size_t size) {
+    size = roundup(size, sizeof(struct block));
+    return size > CHUNK_SIZE / 4 ? mem_zeroed(size, 1) : take_fresh(size);
 }
 
 void *mem_resize(void *bytes, size_t size) {
@@ -69,14 +92,11 @@ void *mem_resize(void *bytes, size_t size) {
         guard_out_of_memory();
     if (old && size <= old->size)
         return bytes;
-    if (old && is_large(old->size)) {
-        block = checked(mremap(old, old->size, size, MREMAP_MAYMOVE));
-        block->size = size;
-        return block + 1;
-    }
-    block = is_large(size) ? map(size) : take_small(size);
-    if (is_large(size))
-        block->size = size;
+    if (old && is_large(old->size))
+        return large_block(checked(mremap(old, old->size, large_size(size), MREMAP_MAYMOVE)),
+                           size) +
+               1;
+    block = is_large(size) ? large_block(map(large_size(size)), size) : take_small(size);
     if (old)
         memcpy(block + 1, bytes, old->size - sizeof *old);
     mem_free(bytes);

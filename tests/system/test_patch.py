@@ -188,3 +188,13 @@ def test_a_system_that_forbids_writable_code_gets_a_note():
         pytest.skip("the kernel is older than 6.3")
     same_when_patched(command, "case_last")
     assert "case_last in patch_entries was not patched: the system forbids" in report_text()
+    preload(command, settings(output="default"))
+    assert "patched" not in str(report("default")["notes"])
+
+
+def test_what_nobody_asked_to_patch_gets_no_note():
+    command = [build("patch_caller.c")]
+    for output, chosen in (("asked", {"patch": "*"}), ("default", {})):
+        preload(command, settings(output=output, **chosen))
+        assert calls(output)["main"] == 1
+        assert ("in patch_caller was" in str(report(output)["notes"])) == bool(chosen)

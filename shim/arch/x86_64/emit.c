@@ -80,13 +80,14 @@ uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint
     return end;
 }
 
-static uint8_t *emit_copy(uint8_t *out, const struct instruction *instruction,
-                          const ZydisDecodedInstruction *decoded) {
+static uint8_t *emit_copy(uint8_t *out, const struct instruction *instruction) {
     uint8_t *end = mempcpy(out, instruction->bytes, instruction->size);
-    if (!zydis_is_rip_relative(decoded))
+    if (!instruction->distance_at)
         return end;
-    int64_t distance = decoded->raw.disp.value + (instruction->address - (uintptr_t)out);
-    memcpy(out + decoded->raw.disp.offset, &distance, sizeof(int32_t));
+    int32_t old;
+    memcpy(&old, out + instruction->distance_at, sizeof old);
+    int64_t distance = old + (instruction->address - (uintptr_t)out);
+    memcpy(out + instruction->distance_at, &distance, sizeof old);
     return distance == (int32_t)distance ? end : NULL;
 }
 
@@ -94,7 +95,7 @@ static uint8_t *emit_copy(uint8_t *out, const struct instruction *instruction,
 static uint8_t *emit_call(uint8_t *out, const struct instruction *call,
                           const ZydisDecodedInstruction *decoded) {
     uint8_t *jump = out + RIP_OPERATION_SIZE;
-    uint8_t *end = call->target ? emit_jump(jump, call->target) : emit_copy(jump, call, decoded);
+    uint8_t *end = call->target ? emit_jump(jump, call->target) : emit_copy(jump, call);
     if (!end)
         return NULL;
     if (!call->target) {
@@ -129,11 +130,10 @@ static uint8_t *emit_branch(uint8_t *out, const struct instruction *branch,
 }
 
 uint8_t *emit_moved(uint8_t *out, const struct instruction *instruction) {
+    if (instruction->flow != FLOW_CALL && !instruction->target)
+        return emit_copy(out, instruction);
     ZydisDecodedInstruction decoded;
     if (!zydis_decode((struct elf_bytes){instruction->bytes, instruction->size}, &decoded))
         return NULL;
-    if (instruction->flow == FLOW_CALL)
-        return emit_call(out, instruction, &decoded);
-    return instruction->target ? emit_branch(out, instruction, &decoded)
-                               : emit_copy(out, instruction, &decoded);
+    return (instruction->flow == FLOW_CALL ? emit_call : emit_branch)(out, instruction, &decoded);
 }
