@@ -159,9 +159,9 @@ struct edge {
     table_ref short_counters; /* the tally's, so that a usual call need not touch that */
     uint16_t short_limit;     /* below it, a duration has a counter and is not among the slowest */
     uint8_t epoch;            /* roughly when it was last used */
-    uint8_t is_shared;        /* it is no call, but a shared context; its parent is the root */
-    uint32_t nested : 1;      /* the function is open already, so this adds nothing to its total */
-    uint32_t stub : 23; /* the site's return stub; 0 for a hook, or a site that cannot have one */
+    uint8_t is_shared : 1;    /* it is no call, but a shared context; its parent is the root */
+    uint8_t nested : 1;       /* the function is open already, so this adds nothing to its total */
+    uint32_t stub; /* the site's return stub; 0 for a hook, or a site that cannot have one */
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 
