@@ -108,7 +108,6 @@ ALWAYS_INLINE bool fast_begin(struct tables_header *tables, struct lane *lane, s
 ALWAYS_INLINE void count_later(struct tables_header *tables, struct lane *lane, uint64_t counter) {
     uint64_t pending = lane->pending;
     lane->pending = counter;
-    __builtin_prefetch((uint64_t *)tables + counter);
     IN_ORDER();
     ((uint64_t *)tables)[pending]++;
 }
