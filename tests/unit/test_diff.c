@@ -25,6 +25,7 @@ typedef struct given build[MOST_FUNCTIONS];
 static struct comparison comparison;
 static struct {
     unsigned more_threads;
+    double unwatched_cpu_ns;
     double probe_ns[SIDE_COUNT];
 } machine;
 
@@ -62,7 +63,8 @@ static void compare_runs(const build base, const build next, unsigned runs) {
         const struct given *givens = side == SIDE_BASE ? base : next;
         struct profile run = {.sample_ns = 250e3, .probe_ns = machine.probe_ns[side]};
         ARRAY_PUSH(run.processes,
-                   (struct process){"app", "host", .ending = ENDING_EXITED, .wall_ns = 1e12});
+                   (struct process){"app", "host", .ending = ENDING_EXITED, .wall_ns = 1e12,
+                                    .cpu_ns = machine.unwatched_cpu_ns});
         ARRAY_PUSH(run.threads, (struct thread){.threads = 1 + machine.more_threads});
         for (size_t at = 0; at < MOST_FUNCTIONS && givens[at].symbol; at++)
             add_given(&run, &givens[at], side);
@@ -221,6 +223,14 @@ START_TEST(waiting_for_a_preempted_thread_is_not_slower) {
 }
 END_TEST
 
+START_TEST(a_wait_for_threads_without_calls_can_stretch) {
+    machine.unwatched_cpu_ns = 1e12;
+    expect((build){{"join", .ns = 1e3, .blocked_ns = 1e6}, {"nap", .ns = 1e3}},
+           (build){{"join", .ns = 1e3, .blocked_ns = 3e6}, {"nap", .ns = 1e3, .blocked_ns = 1e6}},
+           "nap slower, join inconclusive");
+}
+END_TEST
+
 START_TEST(a_slower_processor_is_inconclusive) {
     machine.probe_ns[SIDE_BASE] = 50;
     machine.probe_ns[SIDE_NEW] = 54;
@@ -300,6 +310,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, one_run_a_side_is_unjudged_and_fails_closed);
     tcase_add_test(tests, a_new_wait_is_slower_and_preemption_is_not);
     tcase_add_test(tests, waiting_for_a_preempted_thread_is_not_slower);
+    tcase_add_test(tests, a_wait_for_threads_without_calls_can_stretch);
     tcase_add_test(tests, a_slower_processor_is_inconclusive);
     tcase_add_test(tests, a_side_without_running_time_is_compared_by_wall_time);
     tcase_add_test(tests, a_function_without_a_time_is_unjudged);

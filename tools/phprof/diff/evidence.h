@@ -32,9 +32,9 @@ struct evidence {
     ARRAY(struct series *) functions;
     struct map by_key; /* the same series, while runs are added */
     struct series whole;
-    bool is_whole_run;  /* `whole` has all CPU time, and not only that in timed calls */
-    bool lacks_samples; /* in some run */
-    double run_ns;      /* the length of the shortest run */
+    bool is_whole_run; /* `whole` has all CPU time, and not only that in timed calls */
+    bool lacks_samples, has_unwatched_threads; /* in some run */
+    double run_ns;                             /* the length of the shortest run */
     enum clock clock;
     const char *host, *programs[SIDE_COUNT];
     struct profile strings; /* owns all strings of the comparison, and holds nothing else */

@@ -91,17 +91,23 @@ static struct prior prior_of(const struct judge *judge, const struct test *test,
     if (test->look.paced && !sample_ns)
         return (struct prior){least, judge->peers.usual, judge->peers.freedom};
     double share = share_of(judge, test->change);
-    double trust = fmax(share < LARGE_SHARE || varies(test, PART_WALL) ? 0 : share, sampling / usual / 4);
+    double trust =
+        fmax(share < LARGE_SHARE || varies(test, PART_WALL) ? 0 : share, sampling / usual / 4);
     return (struct prior){least, usual, PRIOR_FREEDOM * trust};
 }
 
 /* How much of a change in waiting may come from the machine's being busier on one side. */
-static double delayed_ns(const struct test *test) {
+static double delayed_ns(const struct judge *judge, const struct test *test) {
+    enum { MOST_STRETCH = 3 }; /* of a wait for threads whose preemption is unknown */
     enum part part = varies(test, PART_WALL) ? PART_WALL : PART_BLOCKED;
     double moved = varies(test, part) ? moved_ns(test->change, part) : 0;
     double added = SERIES_MEDIAN(test->change->series, SIDE_NEW, delays[part]) -
                    SERIES_MEDIAN(test->change->series, SIDE_BASE, delays[part]);
-    return added * moved > 0 ? fmin(fabs(added), fabs(moved)) : 0;
+    double most = added * moved > 0 ? fabs(added) : 0;
+    if (part == PART_BLOCKED && judge->comparison->evidence->has_unwatched_threads)
+        most += MOST_STRETCH *
+                fmin(test->change->parts[SIDE_BASE][part], test->change->parts[SIDE_NEW][part]);
+    return fmin(most, fabs(moved));
 }
 
 static struct difference run_test(const struct judge *judge, const struct test *test) {
@@ -114,7 +120,7 @@ static struct difference run_test(const struct judge *judge, const struct test *
     double ns = fmin(change_time(change, SIDE_BASE), change_time(change, SIDE_NEW)) + sample_ns + 1;
     struct difference found =
         difference_of(base, next, prior_of(judge, test, ns, sample_ns), test->chance);
-    double least = log1p(LEAST_CHANGE_NS / ns), delayed = log1p(delayed_ns(test) / ns);
+    double least = log1p(LEAST_CHANGE_NS / ns), delayed = log1p(delayed_ns(judge, test) / ns);
     if (varies(test, PART_RUNNING) && !test->look.paced && judge->drift * found.change > 0 &&
         fabs(judge->drift) > LEAST_CHANGE)
         least =

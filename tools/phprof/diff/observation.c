@@ -41,12 +41,31 @@ static struct waiting *find_waiting(const struct profile *run) {
     return all;
 }
 
-/* Calls that are long enough to be preempted, or that differ much, have no typical one. */
+/* Whether threads worked that made no timed call. Nobody knows how long those were preempted. */
+static bool has_unwatched_threads(const struct observer *observer) {
+    double watched = 0, busy_ns = observer->cpu_ns + observer->preempted_ns;
+    struct subtotal subtotal;
+    ARRAY_EACH (thread, observer->run->threads) {
+        uint64_t calls = 0;
+        for (size_t cursor = 0; thread_next_subtotal(thread, &cursor, &subtotal);) {
+            calls += subtotal.calls;
+            busy_ns += subtotal.parts.blocked_ns;
+        }
+        watched += calls ? thread->threads : 0;
+    }
+    return (observer->run->has_samples && watched < observer->threads) ||
+           busy_ns > (watched + 0.2) * profile_wall_ns(observer->run);
+}
+
+/* Calls have no typical one if they differ much, are long enough to be preempted, or are so short
+ * that the clock's steps show. */
 static double typical_ns_of(const struct function *function) {
-    enum { MANY_CALLS = 10 };
+    enum { MANY_CALLS = 10, SHORTEST_NS = 500 };
     double median_ns = function_figure(function, FIGURE_P50);
     double part = median_ns * function->calls / function_figure(function, FIGURE_CPU);
-    return function->calls >= MANY_CALLS && part > 0.75 && part < 1.05 ? median_ns : NAN;
+    return function->calls >= MANY_CALLS && median_ns >= SHORTEST_NS && part > 0.75 && part < 1.05
+               ? median_ns
+               : NAN;
 }
 
 static struct observation observe(const struct observer *observer, const struct function *function,
@@ -162,6 +181,7 @@ void observe_run(struct evidence *evidence, enum side side, uint32_t number, str
     if (longest_ns > 0)
         evidence->run_ns =
             fmin(evidence->run_ns, fmin(fmax(self_ns, longest_ns), profile_wall_ns(run)));
+    evidence->has_unwatched_threads |= has_unwatched_threads(&observer);
     evidence->lacks_samples |= !run->has_samples;
     mem_free(waiting);
     mem_free(matches);
