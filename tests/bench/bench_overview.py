@@ -140,11 +140,12 @@ def shipped_commands():
     Path("orders.json").write_text(json.dumps(
         [{"item": f"item-{i * 7919 % 500}", "cents": i * 104729 % 100000} for i in range(150_000)]))
     shutil.copytree(sysconfig.get_path("stdlib"), "tree")
-    run(["git", "-C", "tree", "init"])
+    git = ["git", "-C", "tree", "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
+    for words in (["init"], ["add", "*.py"], ["commit", "-m", "Add the library"]):
+        run([*git, *words])
     return {
         "gzip": ["gzip", "-9", "-k", "-f", "orders.json"],
-        "git": ["git", "-C", "tree", "diff", "--no-index", "--stat", "--minimal", "-M", "-C",
-                "asyncio", "email"],
+        "git": [*git, "repack", "-adF"],
         "jq": ["jq", "group_by(.item) | map(map(.cents) | add)", "orders.json"],
         "sqlite3": ["sqlite3", ":memory:", f".read {WORKLOADS / 'orders.sql'}"],
         "numpy": ["/usr/bin/python3", UNTUNED / "arrays.py"],
