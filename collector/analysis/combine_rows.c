@@ -138,7 +138,8 @@ void combine_rows(struct combination *combination) {
         if (!kind_is_in_tree(function->kind))
             continue;
         function->cpu_from_samples = true;
-        function->self_estimated |= !function_is_timed(function);
+        function->self_estimated |=
+            !function_is_timed(function) || combination->owners[i].untimed_ns > 0;
         if (function_is_timed(function))
             finish_timed(combination, function, &sums[i]);
         else if (combination->lacks_frame[i])

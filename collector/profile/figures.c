@@ -83,8 +83,12 @@ double function_own_figure(const struct function *function, enum figure figure) 
 }
 
 bool figure_is_estimated(const struct function *function, enum figure figure) {
-    return !figures[figure].exact &&
-           (figure == FIGURE_SELF ? function->self_estimated : function->estimated);
+    if (figure == FIGURE_SELF || figure == FIGURE_SELF_CPU)
+        return function->self_estimated;
+    /* Samples add to a timed function's total, but leave its durations as measured. */
+    bool is_measured =
+        function->cpu_from_samples && function_is_timed(function) && figure != FIGURE_TOTAL;
+    return function->estimated && !figures[figure].exact && !is_measured;
 }
 
 struct column figure_column(enum figure figure) {

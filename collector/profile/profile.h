@@ -152,7 +152,8 @@ struct process {
     double upkeep_ns;    /* of `cpu_ns`: the library's start and slow work, which is in no call */
 
     /* The sampler keeps a record of its own for each process. Its functions have KIND_SAMPLED, and
-     * their self time is running time. profile_combine joins these records with the library's. */
+     * their self time is running time. Its `unrecorded_ns` is the CPU time before sampling began.
+     * profile_combine joins these records with the library's. */
     double sample_ns;    /* the mean time that a sample stands for; 0 in the library's records */
     bool samples_kernel; /* else the kernel's time is in `cpu_ns`, but in no function */
 };

@@ -169,12 +169,12 @@ static double samples_used(const struct profile *profile) {
 
 static void add_estimates(struct remarks *remarks, const struct profile *profile) {
     double all_samples = profile->has_samples ? profile_cpu_ns(profile) / profile->sample_ns : 0;
-    if (profile->has_samples && all_samples < FEW_SAMPLES &&
-        samples_used(profile) > all_samples / 10)
+    double sampled = profile->has_samples ? samples_used(profile) : 0;
+    if (all_samples < FEW_SAMPLES && sampled > all_samples / 10)
         add(remarks, TOPIC_ESTIMATES, "Shares are rough: so short a run gives only about %s %s.",
             show_count((double)whole_ns(all_samples)).text,
             plural(whole_ns(all_samples), "sample", "samples"));
-    if (profile_is_estimated(profile))
+    if (profile_is_estimated(profile) || sampled > 0)
         add(remarks, TOPIC_ESTIMATES, "%s",
             profile->has_samples
                 ? "Times marked ~ are estimated from samples. Counts are exact."
@@ -191,6 +191,32 @@ static void add_hot_functions(struct remarks *remarks, const struct profile *pro
             "%s %s too hot to time, so %s. Name one with -p or -s to time every call.",
             show_count((double)count).text, plural(count, "function was", "functions were"),
             profile->has_samples ? "some figures are blank" : "the time is in the callers");
+}
+
+/* A library function that matters, but mostly through calls that were not counted. */
+static bool is_mostly_uncounted(const struct profile *profile, const struct function *function,
+                                double cpu_ns) {
+    return profile->has_samples && function->kind == KIND_SYMBOL &&
+           function->parts.cpu_ns > cpu_ns / 100 &&
+           !(function->counted_cpu_ns > function->cpu_ns / 2);
+}
+
+static void add_uncounted_callers(struct remarks *remarks, struct profile *profile) {
+    const struct function *largest = NULL;
+    double cpu_ns = profile_cpu_ns(profile);
+    size_t count = 0;
+    ARRAY_EACH (function, profile->functions) {
+        if (!is_mostly_uncounted(profile, function, cpu_ns))
+            continue;
+        count++;
+        if (!largest || function->parts.cpu_ns > largest->parts.cpu_ns)
+            largest = function;
+    }
+    if (largest)
+        add(remarks, TOPIC_ESTIMATES,
+            "Most of the time in %s%s is in calls from libraries, which Calls and Mean leave out. -p 'NAME@MODULE' counts them too.",
+            profile_function_name(profile, (uint32_t)(largest - profile->functions.items)),
+            count > 1 ? " and others" : "");
 }
 
 struct remarks remarks_of(struct profile *profile) {
@@ -213,6 +239,7 @@ struct remarks remarks_of(struct profile *profile) {
                 use->setting);
     add_estimates(&remarks, profile);
     add_hot_functions(&remarks, profile);
+    add_uncounted_callers(&remarks, profile);
     struct remark advice = {.topic = TOPIC_PROBE_COST};
     if (probe_advice(profile, &advice.text, &advice.command))
         ARRAY_PUSH(remarks.list, advice);

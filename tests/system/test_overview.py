@@ -30,7 +30,8 @@ def first_run(request, public_folder):
         truth, profile = Counter(), report()
         for name, ns in map(str.split, result.stdout.splitlines()):
             truth[name] += int(ns)
-        assert profile["sampler"] != ("sampler" in result.stderr), "one line says what is missing"
+        if scene != "brief":  # which may end before the sampler starts
+            assert profile["sampler"] != ("sampler" in result.stderr), "a line says what is missing"
         assert not profile["sampler"] or request.param in ("run", "user")
         check_sums(profile)
         return truth, profile
@@ -106,7 +107,7 @@ def test_library_rows_do_not_mislead(first_run):
     assert found["strlen"]["calls"] == SHORT_CALLS
     if profile["sampler"]:
         assert found["strlen"]["mean_ns"] == approx(truth["strlen"] / SHORT_CALLS, rel=0.4)
-        assert found["malloc"]["self_cpu_ns"] > 1e6
+        assert found["malloc"]["self_cpu_ns"] > 1e6 and "calls from libraries" in text()
 
 
 def test_a_merged_file_shows_what_its_run_does():
