@@ -25,6 +25,13 @@ def counter_is_distrusted():
     return not source.exists() or source.read_text().strip() not in ("tsc", "arch_sys_counter")
 
 
+def perf_events_are_refused(by_user=False):
+    level = Path("/proc/sys/kernel/perf_event_paranoid")
+    return bool(machine.CROSS_BUILD or not level.exists()
+                or "Seccomp:\t2" in Path("/proc/self/status").read_text()
+                or (int(level.read_text()) > 2 and (by_user or NOT_ROOT)))
+
+
 # A glob for "TEST: REASON", and whether this machine gives cause for that.
 ALLOWED = [
     # The processor.
@@ -45,6 +52,8 @@ ALLOWED = [
     ("*: the kernel is older than 6.3", kernel_is_before(6, 3)),
     ("*: this kernel cannot forbid new code", kernel_is_before(6, 3) or machine.CROSS_BUILD),
     ("*: the library does not trust this machine's counter", counter_is_distrusted()),
+    ("*: needs perf events", perf_events_are_refused()),
+    ("*: needs perf events as an ordinary user", perf_events_are_refused(by_user=True)),
     # The user.
     ("*: needs root", NOT_ROOT),
     ("*: needs a mount namespace", NOT_ROOT),

@@ -189,7 +189,7 @@ bool sampling_finish(struct sampling *sampling, const struct program_end *end) {
     while (hearing == HEARD && news.stage < STAYING)
         hearing = listen_to(sampling->socket, &news);
     if (news.refusal || (news.stage == OPENING && hearing == GONE)) {
-        buffer_add_text(&sampling->trouble, "no samples, so shares are coarser: ");
+        buffer_add_text(&sampling->trouble, "the sampler could not run: ");
         refusal_explain(&sampling->trouble, news.refusal ? news.refusal : REFUSAL_FATAL);
     } else if (news.stage == SAMPLING) {
         buffer_add_text(&sampling->trouble, "the sampler failed, so its last samples are missing");

@@ -17,6 +17,9 @@ static const char *fixed_text(int reason) {
         return "no more memory may be locked; raise `ulimit -l` or kernel.perf_event_mlock_kb";
     case EMFILE:
         return "too few files may be open; raise `ulimit -Hn`";
+    case EACCES:
+    case EPERM:
+        return "the program is setuid or not dumpable, or a security module refuses; try as root";
     case ENOSYS:
     case ENOENT:
         return "this system has no perf events";
@@ -29,8 +32,7 @@ void refusal_explain(struct buffer *out, int reason) {
     long level = proc_setting("kernel/perf_event_paranoid", 0);
     bool is_denied = reason == EACCES || reason == EPERM;
     bool is_filtered = prctl(PR_GET_SECCOMP) > 0 &&
-                       (reason == EPERM || reason == ENOSYS || reason == REFUSAL_FATAL ||
-                        (is_denied && level <= MOST_PARANOID));
+                       (reason == EPERM || reason == ENOSYS || reason == REFUSAL_FATAL);
     if (is_filtered)
         buffer_add_text(out, "a seccomp filter forbids perf_event_open; in Docker, use "
                              "--cap-add PERFMON");

@@ -80,6 +80,7 @@ static struct live_process *discover_process(struct tasks *tasks, pid_t pid) {
     const struct live_process *parent = tasks_process(tasks, status.parent);
     if (parent && record_of(parent)->program == record_of(process)->program)
         space_descend(&process->space, &parent->space);
+    tasks->missed_ns += proc_cpu_ns(pid);
     space_read_maps(&process->space);
     check_for_hooks(tasks, &process->space);
     return process;

@@ -34,6 +34,7 @@ struct tasks {
     struct live_process *processes;
     struct ledger ledger;
     struct tally tally;
+    uint64_t missed_ns;      /* the CPU time that processes had used when they were found */
     bool met_hooks_or_marks; /* in a process that has the library */
 };
 
