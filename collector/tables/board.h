@@ -9,6 +9,9 @@
 #define BOARD_NAME "phprof-board"
 enum { BOARD_SLOTS = 1 << 18, BOARD_VALUE_BITS = 48, BOARD_CODE_ALIGNMENT = 16 };
 
+/* Ends the thunks of patches, for a process that cannot reach the board. */
+#define THUNKS_SIGNATURE "\0phprof"
+
 /* Each slot has a value, and above it a check of whose value that is. */
 struct board {
     uint64_t slots[BOARD_SLOTS];

@@ -153,6 +153,22 @@ void unwind_entries_visit(const struct elf_file *elf, void (*visit)(const struct
     }
 }
 
+void unwind_entries_scan(const struct elf_file *elf, void (*visit)(const struct extent *, void *),
+                         void *context) {
+    const Elf64_Shdr *section = elf_file_section(elf, ".eh_frame");
+    struct reader table = {elf_file_contents(elf, section), section ? section->sh_addr : 0};
+    struct common_entry common = {0};
+    while (table.rest.size) {
+        uint64_t address = table.address;
+        struct reader entry = take(&table, read_number(&table, 4));
+        if (!read_number(&entry, 4)) /* a common entry */
+            continue;
+        struct extent extent = read_extent(elf, address, &common, &entry);
+        if (extent.start < extent.end)
+            visit(&extent, context);
+    }
+}
+
 struct interpreter {
     struct reader instructions;
     struct unwind_row row, remembered[REMEMBERED_MOST];

@@ -21,6 +21,10 @@ struct extent {
 void unwind_entries_visit(const struct elf_file *elf, void (*visit)(const struct extent *, void *),
                           void *context);
 
+/* The same in no order, for a table that has no index, as in a static program. */
+void unwind_entries_scan(const struct elf_file *elf, void (*visit)(const struct extent *, void *),
+                         void *context);
+
 /* Instructions during which the caller's frame starts `offset` above one register. */
 struct unwind_row {
     uint64_t start, end;

@@ -1,5 +1,6 @@
 #include "shim/patch/pages.h"
 
+#include "collector/tables/board.h"
 #include "shim/storage/board.h"
 
 #include <limits.h>
@@ -36,7 +37,7 @@ static uint8_t *try_mapping(uintptr_t hint, size_t size, uintptr_t lowest, uintp
 /* Below the module if possible. The heap grows upwards from a program's end, so above it the
  * farthest place is the best. */
 struct thunk_pages pages_map_near(const struct loaded_module *module, size_t size) {
-    size = page_end(size);
+    size = page_end(size + sizeof THUNKS_SIGNATURE);
     uintptr_t reach = machine.jump_reach;
     uintptr_t lowest = module->end > reach + LOWEST_ADDRESS ? module->end - reach : LOWEST_ADDRESS;
     uintptr_t highest = page_start(module->start + reach - size);
@@ -57,7 +58,9 @@ static void pages_unmap(struct thunk_pages pages) {
 }
 
 bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
-    size_t used = page_end(end - pages->start);
+    size_t used = page_end(end - pages->start + sizeof THUNKS_SIGNATURE);
+    memcpy(pages->start + used - sizeof THUNKS_SIGNATURE, THUNKS_SIGNATURE,
+           sizeof THUNKS_SIGNATURE);
     pages_unmap((struct thunk_pages){pages->start + used, pages->size - used});
     pages->size = used;
     board_publish(pages->start, used);

@@ -121,7 +121,9 @@ OWN_FRAME static void split(int goes_wrong) {
 }
 
 OWN_FRAME static uint64_t tiny(uint64_t number) {
-    return number + 1;
+    for (int i = 0; i < 8; i++)
+        number = number * number + 1;
+    return number;
 }
 
 OWN_FRAME static void chatty(void) {

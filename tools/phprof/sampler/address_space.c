@@ -50,10 +50,24 @@ static uint64_t published(const struct address_space *space, uint64_t address) {
     return value;
 }
 
+static bool read_memory(const struct address_space *space, uint64_t address, void *bytes,
+                        size_t size) {
+    return process_vm_readv(space->pids[0], &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+static bool ends_as_thunks(const struct address_space *space, uint64_t end) {
+    char last[sizeof THUNKS_SIGNATURE];
+    return read_memory(space, end - sizeof last, last, sizeof last) &&
+           !memcmp(last, THUNKS_SIGNATURE, sizeof last);
+}
+
 /* The kernel joins neighbouring blocks into one mapping. */
 static void mark_thunks(struct address_space *space, uint64_t start, uint64_t end) {
     for (uint64_t size; (size = published(space, start)) && size <= end - start; start += size)
         put_region(space, (struct region){start, start + size, .is_thunks = true});
+    if (start < end && ends_as_thunks(space, end))
+        put_region(space, (struct region){start, end, .is_thunks = true});
 }
 
 void space_map(struct address_space *space, const struct mapped_code *code) {
@@ -109,12 +123,6 @@ void space_clear(struct address_space *space) {
     generated_free(&space->generated);
     *space =
         (struct address_space){space->files, space->board, {space->pids[0]}, .since = space->since};
-}
-
-static bool read_memory(const struct address_space *space, uint64_t address, void *bytes,
-                        size_t size) {
-    return process_vm_readv(space->pids[0], &(struct iovec){bytes, size}, 1,
-                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
 /* For a process that could not reach the board, or whose entry there was overwritten. */

@@ -13,7 +13,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define VDSO "[vdso]"
 #define DELETED " (deleted)"
 enum { IDLE_FILES_KEPT = 256 };
 
@@ -59,7 +58,7 @@ static struct elf_file *open_vdso(void) {
     void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (!own || copy == MAP_FAILED)
         return NULL;
-    return elf_file_of((struct elf_bytes){memcpy(copy, own, size), size}, VDSO);
+    return elf_file_of((struct elf_bytes){memcpy(copy, own, size), size}, VDSO_PATH);
 }
 
 static const char *soname_of(const struct elf_file *elf) {
@@ -75,7 +74,7 @@ static const char *soname_of(const struct elf_file *elf) {
 
 /* The kernel names a library's file, but the loader and the profile name the link to it. */
 static char *path_as_loaded(const char *path, const char *soname) {
-    if (!strcmp(path, VDSO))
+    if (!strcmp(path, VDSO_PATH))
         return mem_string(soname);
     struct path link = path_printf("%.*s%s", (int)(path_name(path) - path), path, soname);
     uint64_t identity = *soname ? file_identity(link.text) : 0;
@@ -84,7 +83,7 @@ static char *path_as_loaded(const char *path, const char *soname) {
 
 static struct code_file *open_file(const char *way, const char *path) {
     struct code_file *file = mem_zeroed(1, sizeof *file);
-    file->elf = !strcmp(path, VDSO) ? open_vdso() : elf_file_open_as(way, path);
+    file->elf = !strcmp(path, VDSO_PATH) ? open_vdso() : elf_file_open_as(way, path);
     const char *soname = file->elf ? soname_of(file->elf) : "";
     file->path = path_as_loaded(path, soname);
     file->is_library = !strcmp(soname, "libphprof.so");
@@ -142,7 +141,7 @@ static struct code_file *find_or_open(struct code_files *files, pid_t pid,
 
 struct code_file *code_file_for(struct code_files *files, pid_t pid, const struct mapped_code *code,
                                 uint64_t *bias) {
-    if (!code->inode && strcmp(code->path, VDSO) != 0)
+    if (!code->inode && strcmp(code->path, VDSO_PATH) != 0)
         return NULL;
     struct code_file *file = find_or_open(files, pid, code);
     *bias = bias_of(file->elf, code);

@@ -181,14 +181,14 @@ static void tell_events(const struct events *events, enum rate rate, unsigned lo
 }
 
 /* A thread that is just being made can miss an order, and then gets the repetition. */
-void events_set_rate(struct events *events, enum rate rate, enum rate fastest) {
+void events_set_rate(struct events *events, enum rate rate, bool for_good) {
     for (int time = 0; time < 2 && rate != events->rate; time++) {
         tell_events(events, events->rate, PERF_EVENT_IOC_DISABLE);
         tell_events(events, rate, PERF_EVENT_IOC_ENABLE);
     }
     events->rate = rate;
     ARRAY_EACH (event, events->all)
-        if (event->rate < fastest)
+        if (for_good && event->rate < rate)
             close_event(event);
 }
 

@@ -69,8 +69,8 @@ uint32_t events_follow(struct events *events, pid_t tid);
 void events_drop(struct events *events, uint32_t following);
 void events_close(struct events *events); /* the records that are there can still be read */
 
-/* Events that are faster than `fastest` are closed for good, which makes forks cheaper. */
-void events_set_rate(struct events *events, enum rate rate, enum rate fastest);
+/* With `for_good` the faster events are closed, which makes forks cheaper. */
+void events_set_rate(struct events *events, enum rate rate, bool for_good);
 /* How full the fullest ring is, from 0 to 1. */
 double events_backlog(const struct events *events);
 /* The next record up to that time. What it points to lasts until the next call. */

@@ -24,6 +24,8 @@ static void add_extent(const struct extent *extent, void *list) {
 
 static void list_unnamed(struct bounds_list *list, struct elf_file *elf) {
     unwind_entries_visit(elf, add_extent, list);
+    if (!list->sorted.count)
+        unwind_entries_scan(elf, add_extent, list);
 }
 
 /* The last function that starts no later than the address, or an empty one. */
@@ -62,6 +64,9 @@ static struct bounds with_best_name(struct elf_file *elf, struct bounds bounds) 
         best = elf_file_function_at(names, whole->address);
         bounds = (struct bounds){whole->address, whole->address + whole->size, ""};
     }
+    /* The vDSO's best names are those of libc's functions, which call it. */
+    if (best && best->next_here && !strcmp(elf_file_path(elf), VDSO_PATH))
+        best = best->next_here;
     bounds.symbol = best ? best->name : bounds.symbol;
     return bounds;
 }

@@ -4,6 +4,8 @@
 #include "lib/base/memory.h"
 #include "lib/elf/elf_file.h"
 
+#define VDSO_PATH "[vdso]"
+
 struct bounds {
     uint64_t start, end;
     const char *symbol; /* or empty */

@@ -62,19 +62,23 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
 /* Short runs need a high rate, and so do programs whose time is spread over many functions. With
  * 100 samples for each of those, chance misplaces about 4% of the time. */
 static enum rate rate_needed(const struct tally *tally) {
-    enum { FIRST_SAMPLES = 200, MEDIUM_SAMPLES = 8000, FEW_FUNCTIONS = 30, SAMPLES_FOR_EACH = 100 };
-    double spread = tally->samples < FIRST_SAMPLES ? INFINITY : tally_spread(tally);
-    if (spread > FEW_FUNCTIONS && (double)tally->samples < SAMPLES_FOR_EACH * spread)
+    enum { FIRST_SAMPLES = 200, MEDIUM_SAMPLES = 8000, FAST_SAMPLES = 40000 };
+    enum { FEW_FUNCTIONS = 30, SAMPLES_FOR_EACH = 100 };
+    uint64_t samples = tally->samples - tally->probe_samples;
+    if (samples >= FAST_SAMPLES)
+        return RATE_SLOW;
+    double spread = samples < FIRST_SAMPLES ? INFINITY : tally_spread(tally);
+    if (spread > FEW_FUNCTIONS && (double)samples < SAMPLES_FOR_EACH * spread)
         return RATE_FAST;
-    return tally->samples < MEDIUM_SAMPLES ? RATE_MEDIUM : RATE_SLOW;
+    return samples < MEDIUM_SAMPLES ? RATE_MEDIUM : RATE_SLOW;
 }
 
-/* A ring that fills up lowers the rate for a while. */
+/* A ring that fills up lowers the rate for a while. The slowest rate is needed for good. */
 static void choose_rate(struct sampler *sampler) {
     uint64_t now = system_ns(CLOCK_MONOTONIC);
     enum rate rate = sampler->events.rate;
-    enum rate fastest = sampler->fastest =
-        MAX(sampler->fastest, rate_needed(&sampler->tasks.tally));
+    enum rate fastest = sampler->needs_few ? RATE_SLOW : rate_needed(&sampler->tasks.tally);
+    sampler->needs_few = fastest == RATE_SLOW;
     if (events_backlog(&sampler->events) > CROWDED) {
         rate = MIN(rate + 1, RATE_SLOW);
         sampler->calm_since = now;
@@ -82,8 +86,7 @@ static void choose_rate(struct sampler *sampler) {
         rate--;
         sampler->calm_since = now;
     }
-    if (MAX(rate, fastest) != sampler->events.rate)
-        events_set_rate(&sampler->events, MAX(rate, fastest), fastest);
+    events_set_rate(&sampler->events, MAX(rate, fastest), sampler->needs_few);
 }
 
 static void take_records(struct sampler *sampler) {
@@ -137,6 +140,8 @@ bool sampler_wait(struct sampler *sampler, int fd) {
 static void add_notes(const struct sampler *sampler, struct profile *notes) {
     struct buffer text = {0};
     profile_note(notes, "the sampler fell behind, and lost a sample", sampler->lost);
+    profile_note(notes, "the run is short, and its first milliseconds have no samples",
+                 sampler->tasks.missed_ns > sampler->tasks.tally.sampled_ns / 4);
     if (!sampler->census.failure)
         return;
     buffer_add_text(&text, "a thread was not sampled: ");

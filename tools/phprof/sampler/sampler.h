@@ -23,11 +23,10 @@ struct sampler {
     struct tasks tasks;
     struct profile profile;
     struct buffer stem;
-    enum rate fastest; /* that is still needed */
     unsigned censuses_left;
     uint64_t looks, lost, samples_saved;
     uint64_t saves_at, calm_since; /* on CLOCK_MONOTONIC */
-    bool is_idle;
+    bool is_idle, needs_few;
 };
 
 /* Returns 0, or a reason for refusal.h. It can be slow or fatal, as events_begin. */

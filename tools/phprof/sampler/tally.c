@@ -82,6 +82,8 @@ void tally_add(struct tally *tally, struct thread_tally *thread, const struct st
     double weight = (double)sample->weight_ns;
     tally->samples++;
     tally->sampled_ns += sample->weight_ns;
+    tally->probe_samples += stack->in_probe;
+    tally->probe_ns += stack->in_probe ? sample->weight_ns : 0;
     make_path(tally, &path, stack, sample);
     uint32_t place = node_of(profile, &path);
     struct node *node = &profile->nodes.items[place];
@@ -101,8 +103,9 @@ void tally_add(struct tally *tally, struct thread_tally *thread, const struct st
 double tally_spread(const struct tally *tally) {
     double roots = 0;
     ARRAY_EACH (function, tally->profile->functions)
-        roots += __builtin_sqrt(function->self_ns / (double)tally->sampled_ns);
-    return roots * roots;
+        roots += __builtin_sqrt(function->self_ns);
+    roots -= __builtin_sqrt((double)tally->probe_ns);
+    return roots * roots / (double)(tally->sampled_ns - tally->probe_ns);
 }
 
 void thread_tally_merge(struct thread_tally *into, const struct thread_tally *from) {

@@ -12,7 +12,8 @@ struct thread_tally {
 struct tally {
     struct profile *profile;
     uint64_t samples, sampled_ns;
-    ARRAY(uint64_t) last_sample; /* in which each function was */
+    uint64_t probe_samples, probe_ns; /* of those */
+    ARRAY(uint64_t) last_sample;      /* in which each function was */
 };
 
 void tally_add(struct tally *tally, struct thread_tally *thread, const struct stack *stack,
