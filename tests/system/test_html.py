@@ -8,9 +8,11 @@ from selenium.webdriver.common.keys import Keys
 
 from browser import chromium
 from harness import HOOKS, PROGRAMS, WORKLOADS, build, phprof, preload, report, rows, workload
+from reports import ESTIMATED
 
 UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
 ROW_HEIGHT = 20
+OUTSIDE = "(outside timed calls)"
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +40,7 @@ def show(browser, *arguments, **window):
 def page(browser):
     record("--timeline", 1000)
     show(browser)
+    browser.click("button", "Wall time")
     return browser
 
 
@@ -67,12 +70,14 @@ def test_figures_agree_with_report(browser):
     assert summary["Functions"] == str(len(functions)) and summary["Clock"] == whole["clock"]
     assert whole["wall_ns"] == ns(summary["Wall time"])
     assert whole["probe_ns"] == ns(summary["Probe cost"].removesuffix(" a call"))
-    assert browser.column("Functions", "Function") == list(functions)[:20]
-    for shown in browser.table("Functions"):
+    assert whole["cpu_ns"] == ns(summary["CPU time"])
+    listed = [row for row in browser.table("Functions") if row["Function"] != OUTSIDE]
+    assert [row["Function"] for row in listed[:19]] == list(functions)[:19]
+    for shown in listed:
         row = functions[shown["Function"]]
         assert shown["Calls"] == f"{row['calls']:,}"
-        for title in ("Self", "Total", "Mean", "p50", "p99", "Max"):
-            assert row[f"{title.lower()}_ns"] == ns(shown[title])
+        for title in ("Self CPU", "Total", "Mean", "p50", "p99", "Max", "Blocked"):
+            assert row[f"{title.lower().replace(' ', '_')}_ns"] == ns(shown[title])
     choose(browser, "sqlite3_step")
     details = browser.figures(".details")
     for title, key in {"Std dev": "stddev", "Geomean": "geomean", "Min": "min", "p90": "p90",
@@ -298,16 +303,44 @@ def test_comparison(browser):
 
 
 def test_estimates_are_marked(browser):
-    phprof("run", "-q", "--sample", "--", *workload("calls", HOOKS), "leaf", 10_000_000)
-    show(browser)
-    functions = rows()
-    assert functions["leaf"]["estimated"] and not functions["main"]["estimated"]
-    for shown in browser.table("Functions"):
-        row = functions[shown["Function"]]
+    show(browser, ESTIMATED)
+    functions = report(ESTIMATED)["functions"]
+    in_tree = {row["name"]: row for row in functions if row["kind"] not in ("timer", "phase")}
+    assert {row["estimated"] for row in in_tree.values()} == {True, False}
+    table = {shown["Function"]: shown for shown in browser.table("Functions")}
+    for name, row in in_tree.items():
+        shown = table[f"region{name}" if row["kind"] == "region" else name]
         assert shown["Total"].startswith("~") == row["estimated"]
         assert shown["Self"].startswith("~") == row["self_estimated"]
         assert shown["Calls"] == f"{row['calls']:,}"
-    assert browser.texts("#summary .notice")[0] == report()["notes"][0]
+    assert any("marked ~" in notice for notice in browser.texts("#summary .notice"))
+    assert "Wall time" not in browser.texts("button")
+
+
+def test_running_time_comes_first_and_waits_have_a_tab(browser):
+    preload([build("serving.c", HOOKS)])
+    show(browser)
+    functions = rows()
+    assert browser.column("Functions", "Function")[0] == "burn"
+    for widest, key in [("main", "cpu_ns"), ("idle", "total_ns")]:
+        browser.one(".chart").send_keys(Keys.ESCAPE, Keys.DOWN)
+        shown = re.match(rf"{widest} (\S+ \S+) total", caption(browser))[1]
+        assert functions[widest][key] == ns(shown)
+        browser.click("button", "Wall time")
+    browser.click("[role=tab]", "Waits")
+    first = browser.table("Waits")[0]
+    assert first["Function"] == "doze" and functions["doze"]["blocked_ns"] == ns(first["Blocked"])
+    browser.click("[role=tab]", "Modules")
+    assert browser.table("Modules")[0].items() >= {"Module": "serving",
+                                                   "Busiest function": "burn"}.items()
+
+
+def test_a_counted_function_has_only_its_count(browser):
+    preload([*workload("calls", HOOKS), "leaf", 3_000_000], {"PHPROF_SAMPLE": 1})
+    show(browser)
+    browser.click("td", "leaf")
+    assert browser.figures(".details") == {"Calls": "3,000,000"}
+    assert browser.texts(".details h3") == ["Callers", "Callees"]
 
 
 def test_an_incomplete_profile_says_so(browser):
@@ -334,6 +367,7 @@ def test_themes(page):
     dark = look()
     assert dark[0] != light[0] and dark[1] != light[1]
     page.open("page.html", scheme="dark")
+    page.click("button", "Wall time")
     assert look() == dark
 
 

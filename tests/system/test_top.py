@@ -123,6 +123,12 @@ def test_rates_are_over_the_time_that_was_recorded(terminal, app, order, undo):
     assert count / longest_ns <= shown / 1e9 <= count / figures["main"]["total_ns"] * 1.001
 
 
+def test_shares_are_of_running_time(terminal):
+    phprof("run", "-q", "-s", "usleep", "--", build("serving.c"))
+    terminal.start()
+    terminal.expect(r"of CPU time.*Blocked[^\n]*\n *(99|100)\.\d%[^\n]*outside timed calls.*usleep")
+
+
 def test_a_killed_program(terminal, app):
     terminal.start("phprof.out")
     terminal.expect("Last .*sleepy")
