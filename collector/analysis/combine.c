@@ -141,6 +141,8 @@ static void use_samples(struct combination *combination) {
 void profile_combine(struct profile *profile) {
     ARRAY_EACH (process, profile->processes)
         profile->probe_cpu_ns += process->upkeep_ns;
+    ARRAY_EACH (function, profile->functions)
+        function->measured_cpu_ns = function->cpu_ns;
     combine_counted(profile);
     struct combination combination = survey_sampling(profile);
     if (combination.sample_ns <= 0)

@@ -82,6 +82,7 @@ struct function {
     bool paths_uncounted;   /* `calls` means nothing in its nodes */
     double kernel_ns;       /* of `parts.cpu_ns`, as far as the sampler tells */
     double counted_cpu_ns;  /* of `cpu_ns`, what the calls in `calls` took */
+    double measured_cpu_ns; /* `cpu_ns` as the library had it, with probes and without samples */
 
     struct memory_use memory;
     struct durations durations;

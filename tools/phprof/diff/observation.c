@@ -57,12 +57,23 @@ static bool has_unwatched_threads(const struct observer *observer) {
            busy_ns > (watched + 0.2) * profile_wall_ns(observer->run);
 }
 
+static bool is_measured(const struct function *function) {
+    return function_is_timed(function) && !function->estimated;
+}
+
+/* Views leave out what the sampler saw phprof take. That would only add its noise to a comparison.
+ */
+static double running_ns_of(const struct function *function) {
+    double ns = function_figure(function, FIGURE_CPU);
+    return !isnan(ns) && is_measured(function) ? function->measured_cpu_ns ?: ns : ns;
+}
+
 /* Calls have no typical one if they differ much, are long enough to be preempted, or are so short
  * that the clock's steps show. */
 static double typical_ns_of(const struct function *function) {
     enum { MANY_CALLS = 10, SHORTEST_NS = 500 };
     double median_ns = function_figure(function, FIGURE_P50);
-    double part = median_ns * function->calls / function_figure(function, FIGURE_CPU);
+    double part = median_ns * function->calls / running_ns_of(function);
     return function->calls >= MANY_CALLS && median_ns >= SHORTEST_NS && part > 0.75 && part < 1.05
                ? median_ns
                : NAN;
@@ -84,7 +95,7 @@ static struct observation observe(const struct observer *observer, const struct 
                     : function_own_figure(function, figure);
     if (!kind_is_in_tree(function->kind))
         return seen;
-    seen.parts[PART_RUNNING] = function_figure(function, FIGURE_CPU);
+    seen.parts[PART_RUNNING] = running_ns_of(function);
     if (function_is_timed(function) && !isnan(function_figure(function, FIGURE_BLOCKED)))
         seen.parts[PART_BLOCKED] = waiting.parts.blocked_ns;
     /* A thread that is preempted holds up all that wait for it. */
@@ -105,6 +116,8 @@ static struct observation observe_whole(const struct observer *observer, bool is
                            .durations = {.count = 1, .sum_ns = ns, .min_ns = ns, .max_ns = ns}};
     ARRAY_EACH (function, observer->run->functions)
         parts_add(&all.parts, function->parts);
+    ARRAY_EACH (process, observer->run->processes)
+        all.measured_cpu_ns += is_whole_run ? fmax(process->cpu_ns - process->upkeep_ns, 0) : 0;
     all.cpu_ns = is_whole_run ? observer->cpu_ns : all.parts.cpu_ns;
     /* Idle threads can add up to far more than the run lasts, and would drown any change. */
     struct self_parts parts = {0, fmin(all.parts.blocked_ns, profile_wall_ns(observer->run)),
@@ -139,7 +152,7 @@ static void add_observation(struct series *series, enum side side, struct observ
         ARRAY_PUSH(series->sides[side], seen);
     if (series->kind == KIND_SAMPLED)
         series->kind = function->kind;
-    if (!function_is_timed(function) || function->estimated)
+    if (!is_measured(function))
         series->sample_ns = fmax(series->sample_ns, sample_ns);
     series->estimated |= function->estimated;
 }
