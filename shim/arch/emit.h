@@ -32,10 +32,10 @@ uint8_t *emit_thunk(uint8_t *out, const struct detour *detour, const struct inst
  * then runs on into what follows. Other calls go to `thunk`, which must lie just before it. Sets
  * `entry`, unless this CPU leaves all counting to the recorder. */
 struct counting {
-    uint64_t counter;
-    const void *wiped, *thread; /* see runtime/thread.h */
+    uint64_t counter;   /* its offset */
+    const void *thread; /* the caller's own struct thread_state */
 };
-enum { COUNTING_MOST = 96 }; /* bytes */
+enum { COUNTING_MOST = 56 }; /* bytes */
 uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint8_t *thunk,
                        uintptr_t *entry);
 

@@ -7,10 +7,10 @@
 #include "shim/record/recorder.h"
 
 #if COUNTING_THUNK_COUNT
-_Static_assert(offsetof(struct tables_header, control.ticket) == HEADER_TICKET &&
+_Static_assert(offsetof(struct thread_state, ticket) == THREAD_TICKET &&
                    offsetof(struct thread_state, counters) == THREAD_COUNTERS &&
-                   offsetof(struct detour, counter) == DETOUR_COUNTER && MODE_COUNTING == 0 &&
-                   MODE_PAUSED == PAUSED_STATE,
+                   offsetof(struct thread_state, counting) == THREAD_COUNTING &&
+                   offsetof(struct detour, counter) == DETOUR_COUNTER,
                "the assembly knows these");
 #endif
 
@@ -159,8 +159,8 @@ DEFINE_MODES(uintptr_t, enter, enter_selectively, (const struct detour *detour, 
 static uintptr_t enter_selectively(const struct detour *detour, uintptr_t *slot,
                                    struct tables_header *tables) {
     struct lane *lane = self.turns[0].lane;
-    if (detour->role ||
-        !(is_left_out(detour, *slot) || counter_take_by_index(lane, detour->counter)))
+    if (detour->role || !(is_left_out(detour, *slot) ||
+                          counter_take_by_index(lane, detour->counter / sizeof(counter_word))))
         return enter_by_clock(detour, slot, tables);
     fast_release(lane);
     return 0;

@@ -7,10 +7,10 @@
 /* Never freed, and never given to another function: threads know it by its address. */
 struct detour {
     /* The assembly expects these two first. */
-    uintptr_t target;                 /* where the call goes on */
-    uint64_t counter;                 /* its function's, or 0 if each call is to be timed */
-    struct function_record *function; /* NULL if it is only watched, for its role */
-    const struct role *role;          /* or NULL */
+    uintptr_t target; /* where the call goes on */
+    uint64_t counter; /* the offset of its function's, or 0 if each call is to be timed */
+    struct function_record *function;              /* NULL if it is only watched, for its role */
+    const struct role *role;                       /* or NULL */
     const struct loaded_module *only_from_program; /* the program, or NULL if all calls count */
     uintptr_t thunk;                               /* of a symbol */
     uint64_t offset;                               /* of that symbol's slot, or of its function */

@@ -12,7 +12,7 @@
 static struct map functions;
 static struct settings *settings;
 static bool gives_overview;
-uint32_t counters_given = 1; /* over all recordings, since thunks outlast them */
+uint32_t counters_needed;
 
 void registry_start(struct settings *chosen, bool overview) {
     map_free(&functions);
@@ -44,10 +44,14 @@ static bool may_go_untimed(const struct function_record *function,
 
 /* Threads must look at their counters before one runs a thunk that uses the new one. */
 static uint32_t new_counter(void) {
-    uint32_t counter = counters_given++;
-    if (wiped.tables && wiped.has_counters)
+    enum { SPARE = 64 };
+    static uint32_t last; /* over all recordings, since thunks outlast them */
+    if (++last < counters_needed)
+        return last;
+    counters_needed = last + last / 8 + SPARE;
+    if (wiped.tables)
         control_alert(wiped.tables);
-    return counter;
+    return last;
 }
 
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,

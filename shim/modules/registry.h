@@ -23,8 +23,9 @@ void registry_start(struct settings *chosen, bool overview);
 
 void registry_expect(size_t count); /* of functions to come */
 
-/* Each function that the overview may stop timing has a counter. This is one past the last. */
-extern HIDDEN uint32_t counters_given;
+/* Each function that the overview may stop timing has a counter. A lane must have room for this
+ * many. */
+extern HIDDEN uint32_t counters_needed;
 
 /* The first source to reach a function decides its kind. `module` may be NULL. */
 struct function_record *function_for(const struct loaded_module *module, uint64_t offset,

@@ -29,7 +29,7 @@ struct detour *detour_for_patch(const struct loaded_module *module, const struct
     if (!function->patch) {
         struct detour *detour = heap_take_for_good(sizeof *detour);
         detour->function = function;
-        detour->counter = function->counter;
+        detour->counter = function->counter * sizeof(counter_word);
         detour->role = role_of(name, module);
         if (patch->reads_caller && !detour->role)
             detour->role = &role_reads_caller;

@@ -104,8 +104,7 @@ static uint8_t *emit_way_in(uint8_t *out, const struct detour *detour, const str
     *entry = (uintptr_t)thunk;
     out = emit_thunk(thunk, detour, &copy->instructions[0]);
     return detour_wants_counting_thunk(detour)
-               ? emit_counting(out, &(struct counting){detour->counter, &wiped, &self}, thunk,
-                               entry)
+               ? emit_counting(out, &(struct counting){detour->counter, &self}, thunk, entry)
                : out;
 }
 

@@ -26,6 +26,7 @@ static void wipe(void) {
 /* After a fork in a signal handler, the child would finish the interrupted event in the parent's
  * tables. It gets a copy of them as they are now. */
 static void before_fork(void) {
+    thread_stop_counting();
     if (event_is_under_way())
         guarded(storage_make_copy, NULL);
 }
@@ -53,7 +54,7 @@ void forks_prepare(void) {
 void forks_watch_fork(struct saved_registers *call, int unused) {
     (void)unused;
     if (kernel_wipes && !event_is_under_way())
-        return;
+        return thread_stop_counting();
     before_fork();
     uintptr_t child = call_target(call, call->arguments[0], call->arguments[1]);
     ((pid_t)child ? after_fork : in_child)();
@@ -73,6 +74,7 @@ static int run_child(void *argument) {
 void forks_watch_clone(struct saved_registers *call, int unused) {
     (void)unused;
     uintptr_t *function = &call->arguments[0], flags = call->arguments[2];
+    thread_stop_counting();
     if (*function && *function != (uintptr_t)run_child && !(flags & (CLONE_VM | CLONE_SETTLS))) {
         child_function = (int (*)(void *))(*function);
         *function = (uintptr_t)run_child;
@@ -85,6 +87,8 @@ void forks_watch_syscall(struct saved_registers *call) {
     uintptr_t flags = call->arguments[1], stack = call->arguments[2];
     if (number == SYSCALL_FORK || (number == SYS_clone && !(flags & CLONE_VM) && !stack))
         forks_watch_fork(call, 0);
+    else if (number == SYS_clone || number == SYS_clone3)
+        thread_stop_counting();
     else if (number == SYS_execve || number == SYS_execveat)
         launches_watch_syscall(call, number == SYS_execve ? LIKE_EXECVE : LIKE_EXECVEAT);
     else if (number == SYS_exit_group)

@@ -56,6 +56,8 @@ void process_begin_tables(const struct settings *settings) {
 
 void process_leave_tables(void) {
     is_recording = false;
+    if (wiped.tables)
+        control_alert(wiped.tables);
     wiped.has_no_tables = true;
     wiped.tables = NULL;
     storage_leave(true);

@@ -19,7 +19,6 @@ enum {
     DEBT_WEIGHT = 32,
     CALLS_GIVEN = 16384,
     REVOKE_EVERY_MS = 250,
-    SPARE_COUNTERS = 64, /* for functions that are still to come */
 };
 
 #define EACH_HOT_TALLY(lane, tally)                                                                \
@@ -31,9 +30,13 @@ static counter_word *counter_of(const struct lane *lane, const struct tally *tal
     return table_at(lane->tables, tally->counter);
 }
 
+/* A signal handler may count in the middle of this. */
 static void give(counter_word *counter, uint64_t calls) {
-    uint64_t whole = (counter_calls(*counter) + calls) << COUNTER_LEFT_BITS | calls;
-    __atomic_store_n(&counter->whole, whole, __ATOMIC_RELAXED);
+    counter_word old = *counter;
+    while (!__atomic_compare_exchange_n(&counter->whole, &old.whole,
+                                        (counter_calls(old) + calls) << COUNTER_LEFT_BITS | calls,
+                                        true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
 }
 
 void counters_age(struct lane *lane, uint64_t now) {
@@ -50,6 +53,7 @@ void counters_settle(struct lane *lane) {
         return;
     EACH_HOT_TALLY(lane, tally) {
         counter_word *counter = counter_of(lane, tally);
+        give(counter, 0);
         uint64_t counted = tally->counted + counter_calls(*counter);
         tally->counter = 0;
         IN_ORDER();
@@ -96,7 +100,7 @@ bool hook_slot_renew(struct lane *lane, uintptr_t function) {
 }
 
 void counters_fit(struct lane *lane) {
-    if (!lane->counters || lane->counter_count >= counters_given)
+    if (!lane->counters || lane->counter_count >= counters_needed)
         return;
     counters_settle(lane);
     empty_hook_slots(lane);
@@ -128,10 +132,8 @@ static void prepare_counter(void *argument) {
     struct lane *lane = request->lane;
     counters_fit(lane);
     if (!lane->counters) {
-        size_t room = counters_given + counters_given / 4 + SPARE_COUNTERS;
-        wiped.has_counters = true;
-        lane->counters = lane_take(lane, room * sizeof *lane->counters, FOR_TIMES);
-        lane->counter_count = lane->counters ? room : 0;
+        lane->counters = lane_take(lane, counters_needed * sizeof *lane->counters, FOR_TIMES);
+        lane->counter_count = lane->counters ? counters_needed : 0;
     }
     if (request->hooked)
         add_hook(lane, request->hooked, request->index);

@@ -3,19 +3,25 @@
 
 #include "shim/record/recorder.h"
 
-/* Counts a call, if the counter has any left. */
+/* Counts a call, if the counter has any left. No thunk may use it. */
 ALWAYS_INLINE bool counter_take(counter_word *counter) {
     int16_t left = counter->left;
-    /* A thunk counts past zero, and must not wrap around. */
     if (UNLIKELY(left <= 0))
-        return (counter->left = 0);
+        return false;
     counter->left = (int16_t)(left - 1);
     return true;
 }
 
-/* Counter 0 never has any. */
+/* The same for a detour, whose thunk a signal handler may run meanwhile. A thunk counts past zero,
+ * and must not wrap around. Counter 0 never has any calls left. */
 ALWAYS_INLINE bool counter_take_by_index(struct lane *lane, uint64_t index) {
-    return index < lane->counter_count && counter_take(&lane->counters[index]);
+    if (index >= lane->counter_count)
+        return false;
+    int16_t *left = &lane->counters[index].left;
+    if (*left > 0 && cpu_count_down(left))
+        return true;
+    *left = 0;
+    return false;
 }
 
 /* A hook knows only its function's address. Each address has one slot, which leads to its counter

@@ -164,7 +164,7 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame, uint6
 
 /* Defines `step`_in_any_mode, which runs step(mode, tables, arguments) with the thread's mode as a
  * constant, or else step_generally(arguments). Only the default mode is inlined. In the selective
- * modes it runs `selectively`(arguments, tables). That either finishes the event without a clock,
+ * mode it runs `selectively`(arguments, tables). That either finishes the event without a clock,
  * or passes it on to `step`_by_clock. */
 #define UNPACK(...) __VA_ARGS__
 #define DEFINE_MODE(result, step, mode, parameters, arguments)                                     \
@@ -187,7 +187,7 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame, uint6
         struct tables_header *tables = wiped.tables;                                               \
         uint64_t mode = fast_mode(tables, state);                                                  \
         return LIKELY(mode == MODE_FENCED)      ? step(MODE_FENCED, tables, UNPACK arguments)      \
-               : LIKELY(mode <= MODE_SELECTIVE) ? selectively(UNPACK arguments, tables)            \
+               : LIKELY(mode == MODE_SELECTIVE) ? selectively(UNPACK arguments, tables)            \
                : mode <= MODE_KERNEL            ? step##_by_clock(UNPACK arguments, tables)        \
                                      : (fast_give_back(state), step##_generally arguments);        \
     }

@@ -7,6 +7,15 @@
 #include "shim/record/clocks.h"
 #include "shim/storage/records.h"
 
+/* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
+ * the thread may go ahead, and how. */
+enum {
+    MODE_FENCED,
+    MODE_SELECTIVE, /* some calls are excluded, or may become too hot to time */
+    MODE_UNORDERED,
+    MODE_KERNEL, /* the monotonic or the CPU clock */
+    MODE_GENERAL,
+};
 _Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no other ticket");
 
 /* Every ticket has this bit set, and no stack pointer does. */
@@ -69,6 +78,8 @@ struct turn *turn_take(uintptr_t stack_pointer);
 void turn_release(struct turn *turn);
 /* On the CPU clock nobody else can tell how long this thread's open calls have run. */
 void thread_note_time(void);
+/* Before a fork that runs no handler: thunks must not count the child's calls as the parent's. */
+void thread_stop_counting(void);
 /* The tables now say that exec replaced the process. If the thread has another event, exec failed.
  */
 void thread_expect_exec(void);

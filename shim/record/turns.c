@@ -90,21 +90,34 @@ struct turn *turn_take(uintptr_t stack_pointer) {
     return turn;
 }
 
-static uint64_t mode_of(const struct lane *lane) {
-    if (lane->state->directives.paused)
-        return MODE_PAUSED;
-    if (lane->state->repair.unstacked)
-        return MODE_GENERAL;
-    return lane->counters && recorder.mode == MODE_SELECTIVE ? MODE_COUNTING : recorder.mode;
+static void let_thunks_count(const struct lane *lane) {
+    bool paused = lane->state->directives.paused;
+    self.counting = NOT_COUNTING;
+    IN_ORDER();
+    if (lane->tables != wiped.tables || !(paused || lane->counters))
+        return;
+    self.ticket = &lane->tables->control.ticket;
+    self.counters = paused ? self.counters : lane->counters;
+    IN_ORDER();
+    self.counting = lane->state->directives.ticket + paused;
 }
 
 void turn_release(struct turn *turn) {
     struct lane *lane = turn->lane;
-    lane->ready = lane->state->directives.ticket + mode_of(lane);
-    if (lane->counters)
-        self.counters = lane->counters;
+    const struct lane_state *state = lane->state;
+    lane->ready =
+        state->directives.ticket +
+        (state->directives.paused || state->repair.unstacked ? MODE_GENERAL : recorder.mode);
+    if (turn == self.turns)
+        let_thunks_count(lane);
     IN_ORDER();
     turn->state = lane->ready;
+}
+
+void thread_stop_counting(void) {
+    self.counting = NOT_COUNTING;
+    if (!turn_is_busy(self.turns))
+        self.turns[0].state = 0;
 }
 
 void thread_note_time(void) {

@@ -12,20 +12,7 @@ extern HIDDEN struct wiped {
     _Alignas(WIPED_SIZE) struct tables_header *tables;
     uint32_t guard_lock;
     bool has_no_tables; /* and is not to get any */
-    bool has_counters;  /* in any lane */
 } wiped;
-
-/* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
- * the thread may go ahead, and how. */
-enum {
-    MODE_COUNTING,  /* selective, and `self.counters` has a counter for each function */
-    MODE_SELECTIVE, /* some calls are excluded, or may become too hot to time */
-    MODE_FENCED,
-    MODE_UNORDERED,
-    MODE_KERNEL, /* the monotonic or the CPU clock */
-    MODE_PAUSED,
-    MODE_GENERAL,
-};
 
 /* A thread's hold on a lane. A signal handler that finds the first one busy uses the next. */
 struct turn {
@@ -39,10 +26,14 @@ static inline bool turn_is_busy(const struct turn *turn) {
 }
 
 enum { TURNS = 4 };
+enum { NOT_COUNTING = 2 }; /* it fits no ticket, nor the zero that stands in for one */
 extern HIDDEN __thread struct thread_state {
     struct turn turns[TURNS];
-    /* Once set it always points to memory, since a thunk may be interrupted before it reads this.
-     */
+    /* For thunks, which hold no turn. They count a call if the ticket equals `counting`, and let it
+     * pass if `counting` is one more, as in a pause. A signal may come between any two of their
+     * steps, so neither pointer is ever taken back. */
+    const uint64_t *ticket;
+    uint64_t counting;
     void *counters;
     bool suspended, in_guard;
 } self __attribute__((tls_model("initial-exec")));
@@ -59,14 +50,15 @@ extern HIDDEN bool libc_is_patched;
 
 /* While suspended, the thread's events are the library's own, and are not recorded. */
 struct suspension {
-    uint64_t state;
+    uint64_t state, counting;
     bool suspended;
 };
 
 static inline struct suspension recording_suspend(void) {
-    struct suspension before = {self.turns[0].state, self.suspended};
+    struct suspension before = {self.turns[0].state, self.counting, self.suspended};
     self.suspended = true;
     IN_ORDER();
+    self.counting = NOT_COUNTING;
     self.turns[0].state = turn_is_busy(self.turns) ? before.state : 0;
     IN_ORDER();
     return before;
@@ -75,12 +67,14 @@ static inline struct suspension recording_suspend(void) {
 /* Around calls to libc that lead to no other function. Unless a patch would count them there is no
  * need to suspend, which outside the guard also hides a signal handler's calls. */
 static inline struct suspension recording_suspend_for_libc(void) {
-    return libc_is_patched ? recording_suspend()
-                           : (struct suspension){self.turns[0].state, self.suspended};
+    return libc_is_patched
+               ? recording_suspend()
+               : (struct suspension){self.turns[0].state, self.counting, self.suspended};
 }
 
 static inline void recording_restore(struct suspension before) {
     IN_ORDER();
     self.turns[0].state = before.state;
+    self.counting = before.counting;
     self.suspended = before.suspended;
 }

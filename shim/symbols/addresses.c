@@ -16,7 +16,7 @@ struct detour *symbol_detour(struct choice choice, struct module_file *file, uin
     detour->function = choice.function;
     detour->role = choice.role;
     detour->offset = offset;
-    detour->counter = choice.function ? choice.function->counter : 0;
+    detour->counter = choice.function ? choice.function->counter * sizeof(counter_word) : 0;
     detour->only_from_program = choice.only_from_program ? loaded_modules : NULL;
     if (thunk_assign(detour)) {
         map_put(&file->detours, offset, (uintptr_t)detour);

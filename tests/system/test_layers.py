@@ -53,7 +53,7 @@ def test_the_library_calls_upwards_only_where_the_manual_says():
     upwards = {name if defined[name] == "shim/runtime" or user == "shim/marks"
                else (user, defined[name])
                for user, name in used if name in defined and defined[name] not in allowed[user]}
-    assert upwards == {"mem_resize", "mem_free", "start_early", "self", "wiped",
+    assert upwards == {"mem_resize", "mem_free", "start_early", "self",
                        ("lib/code", "lib/arch"), ("shim/arch", "shim/detours")}
 
 

@@ -43,6 +43,11 @@ static inline uintptr_t cpu_stack_segment_limit(void) {
     return 0;
 }
 
+/* Returns whether the count is still at least zero. No thunk counts here, so no signal matters. */
+static inline bool cpu_count_down(int16_t *count) {
+    return --*count >= 0;
+}
+
 #define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 29,

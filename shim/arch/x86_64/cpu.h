@@ -34,6 +34,13 @@ static inline long raw_syscall(long number, long first, long second, long third,
     return number;
 }
 
+/* One step, which no signal comes into. Returns whether the count is still at least zero. */
+static inline bool cpu_count_down(int16_t *count) {
+    bool is_negative;
+    __asm__("decw %0" : "+m"(*count), "=@ccs"(is_negative));
+    return !is_negative;
+}
+
 /* Return addresses are not signed here. */
 static inline uintptr_t unsigned_address(uintptr_t address) {
     return address;

@@ -128,35 +128,29 @@ function thunks
 end thunks
 
 /* Counting thunk i lets a call pass if its function has a count left, or in a pause. Other calls go
- * on to thunk i. Each has its own jump to the target, which is then well predicted. */
-function counting_thunks, COUNTING_THUNK_SIZE
+ * on to thunk i. Each has its own jump to the target, which is then well predicted. A call through
+ * a slot keeps nothing in r11. */
+function counting_thunks, 32
     .set i, 0
     .rept COUNTING_THUNK_COUNT
     endbr64
     mov %rax, -8(%rsp)
-    mov %r11, -16(%rsp)
-    mov wiped(%rip), %rax
-    test %rax, %rax
-    jz 3f
     mov self@gottpoff(%rip), %r11
-    mov HEADER_TICKET(%rax), %rax
-    sub %fs:(%r11), %rax
-    jnz 2f
-    mov %fs:THREAD_COUNTERS(%r11), %r11
-    mov thunk_detours + 8 * i(%rip), %rax
-    mov DETOUR_COUNTER(%rax), %rax
-    decw (%r11, %rax, 8)
-    js 3f
-1:  mov thunk_detours + 8 * i(%rip), %rax
+    mov %fs:THREAD_TICKET(%r11), %rax
     mov (%rax), %rax
-    mov -16(%rsp), %r11
-    mov %rax, -16(%rsp)
-    mov -8(%rsp), %rax
-    notrack jmp *-16(%rsp)
-2:  cmp $-PAUSED_STATE, %rax
-    je 1b
-3:  mov -16(%rsp), %r11
-    mov -8(%rsp), %rax
+    sub %fs:THREAD_COUNTING(%r11), %rax
+    jnz 2f
+    mov %fs:THREAD_COUNTERS(%r11), %rax
+    mov thunk_detours + 8 * i(%rip), %r11
+    add DETOUR_COUNTER(%r11), %rax
+    decw (%rax)
+    js 3f
+1:  mov -8(%rsp), %rax
+    notrack jmp *(%r11)
+2:  mov thunk_detours + 8 * i(%rip), %r11
+    inc %rax
+    jz 1b
+3:  mov -8(%rsp), %rax
     jmp thunks + THUNK_SIZE * i
     .org counting_thunks + COUNTING_THUNK_SIZE * (i + 1), 0xcc
     .set i, i + 1
@@ -173,27 +167,25 @@ end counting_thunks
  * mark follows a value that is filled in. */
 #define SOME_OFFSET 0x7fffff00
 function counting_model
-2:  cmp $-PAUSED_STATE, %rax
-    je 1f
-3:  mov -8(%rsp), %rax
+2:  inc %rax
+    jz 1f
+3:  pop %rax
     jmp 2b
     mark after_thunk_distance
     mark counting_model_entry
-    mov %rax, -8(%rsp)
-    movabs 0, %rax
-    mark after_wiped
-    test %rax, %rax
-    jz 3b
-    mov HEADER_TICKET(%rax), %rax
+    push %rax
+    mov %fs:SOME_OFFSET, %rax
+    mark after_ticket
+    mov (%rax), %rax
     sub %fs:SOME_OFFSET, %rax
-    mark after_state
+    mark after_counting
     jnz 2b
     mov %fs:SOME_OFFSET, %rax
     mark after_counters
     decw SOME_OFFSET(%rax)
     mark after_counter
     js 3b
-1:  mov -8(%rsp), %rax
+1:  pop %rax
     mark counting_model_end
 end counting_model
 

@@ -56,7 +56,7 @@ uint8_t *emit_thunk(uint8_t *out, const struct detour *detour, const struct inst
 
 #pragma GCC visibility push(hidden)
 extern const uint8_t counting_model[], counting_model_entry[], counting_model_end[];
-extern const uint8_t after_thunk_distance[], after_wiped[], after_state[], after_counters[],
+extern const uint8_t after_thunk_distance[], after_ticket[], after_counters[], after_counting[],
     after_counter[];
 #pragma GCC visibility pop
 
@@ -68,14 +68,13 @@ static void fill_in(uint8_t *out, const uint8_t *label, size_t size, uint64_t va
 uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint8_t *thunk,
                        uintptr_t *entry) {
     size_t cold = counting_model_entry - counting_model;
-    out += -(uintptr_t)(out + cold) % 16;
     uint8_t *end = mempcpy(out, counting_model, counting_model_end - counting_model);
     uintptr_t state = (uintptr_t)counting->thread - (uintptr_t)__builtin_thread_pointer();
     fill_in(out, after_thunk_distance, 1, thunk - (out + (after_thunk_distance - counting_model)));
-    fill_in(out, after_wiped, 8, (uintptr_t)counting->wiped);
-    fill_in(out, after_state, 4, state);
+    fill_in(out, after_ticket, 4, state + THREAD_TICKET);
     fill_in(out, after_counters, 4, state + THREAD_COUNTERS);
-    fill_in(out, after_counter, 4, counting->counter * sizeof(uint64_t));
+    fill_in(out, after_counting, 4, state + THREAD_COUNTING);
+    fill_in(out, after_counter, 4, counting->counter);
     *entry = (uintptr_t)out + cold;
     return end;
 }
