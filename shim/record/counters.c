@@ -10,7 +10,7 @@
 
 enum {
     BUDGET = 12,            /* timing may cost one part in this, */
-    BUDGET_WHEN_HOT = 40,   /* and less once counting has its cost too */
+    BUDGET_WHEN_HOT = 64,   /* and less once counting has its cost too */
     PROBES_A_CALL = 2,      /* in a real program, which a clock read also holds up */
     FIRST_CREDIT = 1 << 16, /* probes, so that a short run is timed throughout */
     MOST_CREDIT = 1 << 19,
