@@ -89,6 +89,15 @@ static void finish_timed(const struct combination *combination, struct function 
     function->total_ns = MAX(function->total_ns + unseen_ns, function->self_ns);
 }
 
+/* Where the kernel is not sampled, the calls that were timed tell whether much of a call is
+ * missing. */
+static bool lacks_kernel_time(const struct combination *combination,
+                              const struct function *function, double mean_ns) {
+    return !combination->samples_kernel &&
+           durations_percentile(&function->durations, 0.5) - combination->profile->probe_ns >
+               1.5 * mean_ns;
+}
+
 /* Samples show no waits, so it has a total only if it cannot have waited for long. The calls that
  * were timed give one more check. */
 static void finish_untimed(const struct combination *combination, struct function *function,
@@ -100,7 +109,11 @@ static void finish_untimed(const struct combination *combination, struct functio
     double missing_ns = timed_ns - (1 + TRIFLE) * (sums->all.cpu_ns + sums->all.probe_ns);
     bool misses_calls = missing_ns > 0 && !is_sampling_noise(combination, missing_ns, timed_ns);
     function->cpu_ns = sums->all.cpu_ns;
-    function->counted_cpu_ns = counted_ns > 0 ? counted_ns : NAN;
+    function->counted_cpu_ns =
+        counted_ns > 0 && !lacks_kernel_time(combination, function,
+                                             ratio(counted_ns, (double)function->calls))
+            ? counted_ns
+            : NAN;
     function->wall_from_samples =
         function->cpu_ns > 0 && sums->hidden_ns <= TRIFLE * sums->all.wall_ns && !misses_calls;
     if (!function->wall_from_samples)

@@ -25,7 +25,7 @@ struct sampled_node {
 struct owner {
     double own_ns, untimed_ns, probe_ns; /* its samples */
     double measured_ns;
-    double hidden_ns; /* how long it was blocked, in callees too */
+    double hidden_ns; /* what no sample shows, in callees too: waits, and any unsampled kernel */
 
     /* The verdict. */
     double scale;      /* for its samples */

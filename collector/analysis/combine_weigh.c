@@ -48,18 +48,21 @@ static void add_measurement(struct owner *owner, const struct node *node) {
         owner->untold_ns += node->self_ns - parts_sum(node->parts);
 }
 
-static void add_hidden_waits(struct combination *combination) {
+static void add_hidden_time(struct combination *combination) {
     const struct profile *profile = combination->profile;
     double *below = mem_zeroed(profile->nodes.count, sizeof *below);
     bool *first = profile_first_nodes(profile);
     for (size_t i = profile->nodes.count; i--;) {
         const struct node *node = &profile->nodes.items[i];
         below[i] += MAX(node->self_ns - node->parts.cpu_ns - node->parts.preempted_ns, 0);
+        const struct owner *owner = &combination->owners[node->function];
+        below[i] += owner->kernel_ns * ratio(node->parts.cpu_ns, owner->measured_ns);
         if (first[i])
             combination->owners[node->function].hidden_ns += below[i];
         if (node->parent != NONE)
             below[node->parent] += below[i];
     }
+    combination->owners[combination->outside].hidden_ns += combination->stray_kernel_ns;
     mem_free(below);
     mem_free(first);
 }
@@ -78,6 +81,7 @@ static void describe_outside(struct combination *combination) {
     ARRAY_EACH (function, profile->functions)
         outside->preempted_ns -= function->parts.preempted_ns;
     outside->preempted_ns = MAX(outside->preempted_ns, 0);
+    outside->hidden_ns = MAX(outside->hidden_ns, 0);
 }
 
 /* The samples of a region, or of an inlined function, are in the frame of a caller. It gets from
@@ -202,7 +206,6 @@ void combine_weigh(struct combination *combination) {
         else
             add_measurement(&combination->owners[node->function], node);
     }
-    add_hidden_waits(combination);
     describe_outside(combination);
     borrow_samples(combination);
     double sampled_probes_ns = SUM_OVER_OWNERS(combination, probe_ns);
@@ -210,4 +213,5 @@ void combine_weigh(struct combination *combination) {
         judge(combination, &combination->owners[i]);
     explain_the_rest(combination,
                      combination->missed_ns - settle_probe_cost(combination, sampled_probes_ns));
+    add_hidden_time(combination);
 }

@@ -197,8 +197,7 @@ static void add_hot_functions(struct remarks *remarks, const struct profile *pro
 static bool is_mostly_uncounted(const struct profile *profile, const struct function *function,
                                 double cpu_ns) {
     return profile->has_samples && function->kind == KIND_SYMBOL &&
-           function->parts.cpu_ns > cpu_ns / 100 &&
-           !(function->counted_cpu_ns > function->cpu_ns / 2);
+           function->parts.cpu_ns > cpu_ns / 50 && function->counted_cpu_ns < function->cpu_ns / 2;
 }
 
 static void add_uncounted_callers(struct remarks *remarks, struct profile *profile) {
@@ -217,6 +216,15 @@ static void add_uncounted_callers(struct remarks *remarks, struct profile *profi
             "Most of the time in %s%s is in calls from libraries, which Calls and Mean leave out. -p 'NAME@MODULE' counts them too.",
             profile_function_name(profile, (uint32_t)(largest - profile->functions.items)),
             count > 1 ? " and others" : "");
+}
+
+static void add_kernel(struct remarks *remarks, const struct profile *profile) {
+    ARRAY_EACH (function, profile->functions)
+        if (function->kind == KIND_SAMPLED && !strcmp(function->symbol, SAMPLED_KERNEL) &&
+            function->parts.cpu_ns > profile_cpu_ns(profile) / 10)
+            add(remarks, TOPIC_ESTIMATES,
+                SAMPLED_KERNEL
+                " is the kernel's time that is in no function's share. To sample the kernel too, run as root or set kernel.perf_event_paranoid to 1.");
 }
 
 struct remarks remarks_of(struct profile *profile) {
@@ -238,6 +246,7 @@ struct remarks remarks_of(struct profile *profile) {
             add(&remarks, TOPIC_PATTERN, "Note: '%s' in %s matched nothing", use->pattern,
                 use->setting);
     add_estimates(&remarks, profile);
+    add_kernel(&remarks, profile);
     add_hot_functions(&remarks, profile);
     add_uncounted_callers(&remarks, profile);
     struct remark advice = {.topic = TOPIC_PROBE_COST};

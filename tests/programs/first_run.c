@@ -1,4 +1,6 @@
-/* first_run SCENE: does work whose shares are known, and prints "NAME NANOSECONDS" for its parts. */
+/* first_run SCENE: does work whose shares are known, and prints "NAME NANOSECONDS" for its parts.
+ */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -61,6 +63,13 @@ OWN void in_kernel(void) {
     for (int i = 0; i < 3000 && read(fileno(zeros), block, sizeof block) > 0;)
         i++;
     fclose(zeros);
+}
+
+static void short_reads(void) {
+    char block[1 << 14];
+    int zeros = open("/dev/zero", O_RDONLY);
+    RUNNING("read",
+            for (int i = 0; i < SHORT_CALLS / 8 && read(zeros, block, sizeof block) > 0;) i++);
 }
 
 static void shares(void) {
@@ -146,6 +155,8 @@ int main(int argc, char **argv) {
         family();
     else if (!strcmp(scene, "sleepers"))
         beside_sleepers();
+    else if (!strcmp(scene, "reads"))
+        short_reads();
     else if (!strcmp(scene, "library"))
         in_library();
     else

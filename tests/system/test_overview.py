@@ -110,6 +110,13 @@ def test_library_rows_do_not_mislead(first_run):
         assert found["malloc"]["self_cpu_ns"] > 1e6 and "calls from libraries" in text()
 
 
+def test_a_hot_system_call_has_the_kernel_s_time_or_no_total(first_run):
+    truth, _ = first_run("reads")
+    read = rows()["read"]
+    assert read["total_ns"] is None or read["total_ns"] > 0.7 * truth["read"]
+    assert read["mean_ns"] is None or read["mean_ns"] * read["calls"] > 0.5 * truth["read"]
+
+
 def test_a_merged_file_shows_what_its_run_does():
     phprof("run", build("first_run.c"), "shares")
     phprof("merge", "-o", "all.phprof")
