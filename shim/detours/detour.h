@@ -14,7 +14,6 @@ struct detour {
     const struct loaded_module *only_from_program; /* the program, or NULL if all calls count */
     uintptr_t thunk;                               /* of a symbol */
     uint64_t offset;                               /* of that symbol's slot, or of its function */
-    uint64_t moved;                                /* of a patch: board_moved_code for `target` */
 };
 
 /* Whether its thunk should count calls, and let them pass in a pause, before it saves registers. */

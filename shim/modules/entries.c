@@ -3,6 +3,7 @@
 #include "collector/tables/control.h"
 #include "lib/base/hash.h"
 #include "lib/text/aliases.h"
+#include "shim/storage/board.h"
 
 #include <string.h>
 
@@ -43,6 +44,8 @@ table_ref function_ref(struct function_record *function) {
     bool whole = entry.symbol && (entry.module || !function->file);
     remember(&function->recorded, whole ? record_ref(&entry, sizeof entry) : 0);
     entries_record_twins(function);
+    if (function->moved_to)
+        board_publish((const void *)function->moved_to, function->moved);
     return recorded_place(function->recorded);
 }
 

@@ -124,7 +124,8 @@ enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch)
         struct detour *detour = detour_for_patch(writer->module, patch);
         end = emit_linked_copy(&copy, emit_way_in(writer->out, detour, &copy, &entry));
         detour->target = copy.places[0];
-        detour->moved = board_moved_code(detour->target, (uintptr_t)end, copy.entry);
+        detour->function->moved_to = detour->target;
+        detour->function->moved = board_moved_code(detour->target, (uintptr_t)end, copy.entry);
     }
     if (!end)
         return REFUSAL_IMMOVABLE;

@@ -145,6 +145,27 @@ static void in_library(void) {
     (void)length;
 }
 
+struct link {
+    struct link *next;
+    long padding;
+};
+
+/* All its time is spent waiting in its first instruction, which a patch moves. */
+OWN struct link *follow(const struct link *link) {
+    struct link *next = link->next;
+    __asm__ volatile(".rept 8\n nop\n .endr" : "+r"(next));
+    return next;
+}
+
+static void chase(void) {
+    enum { LINKS = 1 << 22 };
+    struct link *links = malloc(LINKS * sizeof *links), *link = links;
+    for (uint64_t i = 0; i < LINKS; i++)
+        links[i].next = &links[(i * 1664525 + 1013904223) % LINKS];
+    RUNNING("follow", for (int i = 0; i < SHORT_CALLS; i++) link = follow(link));
+    free(links);
+}
+
 int main(int argc, char **argv) {
     const char *scene = argc > 1 ? argv[1] : "";
     if (!strcmp(scene, "shares"))
@@ -157,6 +178,8 @@ int main(int argc, char **argv) {
         beside_sleepers();
     else if (!strcmp(scene, "reads"))
         short_reads();
+    else if (!strcmp(scene, "chase"))
+        chase();
     else if (!strcmp(scene, "library"))
         in_library();
     else

@@ -117,6 +117,11 @@ def test_a_hot_system_call_has_the_kernel_s_time_or_no_total(first_run):
     assert read["mean_ns"] is None or read["mean_ns"] * read["calls"] > 0.5 * truth["read"]
 
 
+def test_moved_instructions_are_their_function_s(first_run):
+    truth, profile = first_run("chase")
+    assert not profile["sampler"] or rows()["follow"]["self_cpu_ns"] > truth["follow"] / 3
+
+
 def test_a_merged_file_shows_what_its_run_does():
     phprof("run", build("first_run.c"), "shares")
     phprof("merge", "-o", "all.phprof")
