@@ -59,13 +59,11 @@ def compiler(name, patterns):
 
 @benchmark("large-node")
 def node():
-    symbols = ["-s", "*"]
-    bare, default, without, stacks = in_turns(*map(plain, (
-        NODE, under(NODE), under(NODE, *symbols), under(NODE, *symbols, "--stacks"))))
+    bare, default, stacks = in_turns(*map(plain, (NODE, under(NODE), under(NODE, "--stacks"))))
     yield Row("`node -e 0`, time added with nothing chosen", (default - bare) * 1000, "ms",
               detail=milliseconds(unprofiled=bare, phprof=default))
-    yield Row("`-s '*'` with `--stacks` / without", stacks / without, at_most=1.5,
-              detail=milliseconds(without=without, phprof=stacks))
+    yield Row("with `--stacks` / without", stacks / default, at_most=1.5,
+              detail=milliseconds(without=default, phprof=stacks))
 
 
 @benchmark("large-chromium")

@@ -26,6 +26,13 @@ def test_a_stack_is_kept_and_nothing_changes(place, flags, chosen):
     assert ("main" in stack) == place.startswith("in_")
 
 
+def test_frame_pointers_stand_in_for_unwind_information():
+    flags = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-omit-frame-pointer"]
+    preload([build("stacks_hard.c", "-fno-optimize-sibling-calls", HOOKS, *flags), "in_loader"],
+            settings(stacks=1, exclude="untimed"))
+    assert {"in_loader", "untimed"} <= set(slowest_stack("timed"))
+
+
 def test_stacks_pass_through_timed_callers():
     preload([build("stacks_hard.c", "-fno-optimize-sibling-calls"), "in_loader"],
             settings(stacks=1, patch="*", symbols="*"))
