@@ -50,6 +50,7 @@ struct search {
     const struct profile *profile;
     const struct site *sites;
     struct call_pairs pairs;
+    struct call_pair *wholes; /* for each function, the sum of the pairs that call it */
     ARRAY(struct call) lines; /* of one function */
     struct callers callers;
 };
@@ -64,8 +65,9 @@ static double line_cpu_ns(const struct call_pair *pair, const struct call *line,
     return pair->total_ns > 0 && is_known ? share * pair->parts.cpu_ns : NAN;
 }
 
-/* `lines_ns` is the total of all the caller's lines. */
-static void add_line(struct search *search, const struct call *line, double lines_ns) {
+/* `lines_ns` is the total of all the lines that `pair` covers. */
+static void add_line(struct search *search, const struct call *line, const struct call_pair *pair,
+                     double lines_ns) {
     const struct function *function = &search->profile->functions.items[line->callee];
     struct portion portion = portion_unknown(line->callee);
     bool only_sampled = search->profile->has_samples && line->site == NONE && !line->calls;
@@ -77,9 +79,17 @@ static void add_line(struct search *search, const struct call *line, double line
     if (!only_recursive && function_has_wall_time(function))
         portion.total_ns = line->total_ns;
     if (!only_recursive && !isnan(function_figure(function, FIGURE_CPU)))
-        portion.cpu_ns =
-            line_cpu_ns(call_pair(&search->pairs, line->caller, line->callee), line, lines_ns);
+        portion.cpu_ns = line_cpu_ns(pair, line, lines_ns);
     ARRAY_PUSH(search->callers.list, (struct caller){line->caller, line->site, portion});
+}
+
+/* The tree does not have a counted function above the calls that it made while it was timed. */
+static bool lines_match_tree(const struct search *search) {
+    ARRAY_EACH (line, search->lines)
+        if (line->calls && line->caller != NONE &&
+            !function_is_timed(&search->profile->functions.items[line->caller]))
+            return false;
+    return true;
 }
 
 static void add_recorded(struct search *search, const struct groups *calls, uint32_t function) {
@@ -88,25 +98,27 @@ static void add_recorded(struct search *search, const struct groups *calls, uint
         ARRAY_PUSH(search->lines, search->profile->calls.items[call->id]);
     search->lines.count = add_up_lines(search->lines.items, search->lines.count, search->sites);
     const struct call *lines = search->lines.items;
+    bool by_caller = lines_match_tree(search);
     for (size_t next = 0, end = 0; next < search->lines.count;) {
+        uint32_t caller = lines[next].caller;
         double lines_ns = 0;
-        while (end < search->lines.count && lines[end].caller == lines[next].caller)
+        while (end < search->lines.count && (!by_caller || lines[end].caller == caller))
             lines_ns += lines[end++].total_ns;
+        const struct call_pair *pair = by_caller && search->pairs.list.count
+                                           ? call_pair(&search->pairs, caller, function)
+                                           : &search->wholes[function];
         while (next < end)
-            add_line(search, &lines[next++], lines_ns);
+            add_line(search, &lines[next++], pair, lines_ns);
     }
 }
 
-/* For each function, whether it ran for longer than it slept, with its callees. */
-static bool *mostly_running(const struct call_pairs *pairs, size_t functions) {
-    double *leads = mem_zeroed(functions, sizeof *leads);
-    bool *running = mem_zeroed(functions, sizeof *running);
+static struct call_pair *sum_by_callee(const struct call_pairs *pairs, size_t functions) {
+    struct call_pair *wholes = mem_zeroed(functions, sizeof *wholes);
     ARRAY_EACH (pair, pairs->list) {
-        leads[pair->callee] += pair->parts.cpu_ns - pair->parts.blocked_ns;
-        running[pair->callee] = leads[pair->callee] > 0;
+        wholes[pair->callee].total_ns += pair->total_ns;
+        parts_add(&wholes[pair->callee].parts, pair->parts);
     }
-    mem_free(leads);
-    return running;
+    return wholes;
 }
 
 static void sort_callers(struct callers *callers, uint32_t function, enum figure sort) {
@@ -140,17 +152,19 @@ struct callers callers_by_line(const struct profile *profile, const struct site 
     struct search search = {profile, sites, .callers.starts = starts};
     if (measure_of(profile).is_running)
         search.pairs = call_pairs_of(profile, wanted, true);
-    search.callers.by_cpu = mostly_running(&search.pairs, count);
+    search.wholes = sum_by_callee(&search.pairs, count);
+    search.callers.by_cpu = mem_zeroed(count, sizeof(bool));
     struct groups calls = calls_by_callee(profile, wanted);
     for (uint32_t i = 0; i < count; i++) {
         add_recorded(&search, &calls, i);
         starts[i + 1] = (uint32_t)search.callers.list.count;
-        search.callers.by_cpu[i] |=
-            profile->has_samples && !function_has_wall_time(&profile->functions.items[i]);
+        search.callers.by_cpu[i] =
+            search.wholes[i].parts.cpu_ns > search.wholes[i].parts.blocked_ns;
         sort_callers(&search.callers, i, sort);
     }
     groups_free(&calls);
     call_pairs_free(&search.pairs);
+    mem_free(search.wholes);
     mem_free(search.lines.items);
     return search.callers;
 }

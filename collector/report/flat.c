@@ -109,8 +109,8 @@ static void fill_shares(const struct flat *flat, struct cell *cells,
                               .estimated = function->self_estimated};
     cells[SHOWN_SELF_CPU] = cells[column_of(FIGURE_SELF_CPU)];
     cells[SHOWN_CPU] = cells[column_of(FIGURE_CPU)];
-    *of_cpu =
-        (struct cell){.number = measure_cpu_share(&flat->measure, cells[SHOWN_SELF_CPU].number)};
+    *of_cpu = cells[SHOWN_SELF_CPU];
+    of_cpu->number = measure_cpu_share(&flat->measure, of_cpu->number);
     cells[SHOWN_SHARE] = cells[BAR] =
         flat->measure.is_running && kind_is_in_tree(function->kind) ? *of_cpu : *of_clock;
 }
@@ -264,7 +264,7 @@ static void add_text(struct flat *flat, const struct rows *rows,
 
 void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,
                     const struct selection *selection) {
-    if (style->format == FORMAT_TEXT && !selection->chosen && profile->functions.count)
+    if (style->format == FORMAT_TEXT && !selection->chosen)
         outside_add(profile, OUTSIDE_IN_TEXT);
     struct flat flat = flat_begin(out, profile, style);
     enum figure sort = measure_sort(&flat.measure, selection->sort);

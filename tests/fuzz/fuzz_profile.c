@@ -1,4 +1,5 @@
 /* Whatever the reader accepts must merge, show in every view, and survive being written again. */
+#include "collector/analysis/combine.h"
 #include "collector/profile/profile_file.h"
 #include "collector/report/envelope.h"
 #include "collector/report/flat.h"
@@ -10,9 +11,9 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void show(struct profile *profile, size_t choice) {
-    static void (*const views[])(struct view *) = {view_tree,      view_callers, view_slowest,
-                                                   view_histogram, view_threads, view_processes,
-                                                   view_phases};
+    static void (*const views[])(struct view *) = {view_modules,   view_tree,      view_callers,
+                                                   view_slowest,   view_histogram, view_threads,
+                                                   view_processes, view_phases};
     struct view view = {
         .profile = profile,
         .style = {.format = choice % 3,
@@ -20,13 +21,16 @@ static void show(struct profile *profile, size_t choice) {
                   .width = choice % 4 * 30,
                   .unicode = true},
         .selection = {.sort = choice % (BY_NAME + 1), .top = choice % 7},
+        .measure = measure_of(profile),
         .output = output_open("/dev/null"),
     };
     report_begin(&view.out, profile, &view.style, "functions");
     flat_functions(&view.out, profile, &view.style, &view.selection);
     report_end(&view.out, profile, &view.style, false);
-    for (size_t i = 0; i < COUNT_OF(views); i++)
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
         views[i](&view);
+        outside_remove(profile);
+    }
     output_close(&view.output, &view.out);
 }
 
@@ -41,6 +45,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         for (int i = 0; i < 2; i++)
             profile_merge(&merged, &read, &(struct merge_options){0}, &error);
         show(&merged, size);
+        /* A single file is shown without being merged. */
+        profile_combine(&read);
+        show(&read, size);
         buffer_clear(&bytes);
         profile_free(&read);
         profile_encode(&merged, &bytes);

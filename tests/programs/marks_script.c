@@ -59,9 +59,10 @@ UNTIMED static void get(const char *name) {
     struct phprof_stats stats;
     int found = phprof_get(name, &stats);
     printf("{\"found\": %d, \"calls\": %lu, \"timed_calls\": %lu, \"total_ns\": %.0f, "
-           "\"self_ns\": %.0f, \"mean_ns\": %.0f, \"min_ns\": %.0f, \"max_ns\": %.0f}\n",
+           "\"self_ns\": %.0f, \"mean_ns\": %.0f, \"min_ns\": %.0f, \"max_ns\": %.0f, "
+           "\"self_cpu_ns\": %.0f, \"blocked_ns\": %.0f}\n",
            found, stats.calls, stats.timed_calls, stats.total_ns, stats.self_ns, stats.mean_ns,
-           stats.min_ns, stats.max_ns);
+           stats.min_ns, stats.max_ns, stats.self_cpu_ns, stats.blocked_ns);
 }
 
 UNTIMED static void list_events(void) {

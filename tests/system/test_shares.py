@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+import skips
 from harness import HOOKS, build, phprof, preload, report, rows, settings, workload
 from reports import ESTIMATED, text, view
 
@@ -74,6 +75,20 @@ def test_a_counted_function_has_no_figure_of_only_some_calls():
         (None, None)}
     for name in ("histogram", "slowest"):
         assert view(name, "-f", "leaf") == [] and "Left out: 1 function" in text("-v", name)
+
+
+@pytest.mark.skipif(skips.perf_events_are_refused(), reason="needs perf events")
+def test_samples_give_paths_and_callers_without_counts():
+    phprof("run", "-q", "--sample", "-s", "usleep", "--", build("serving.c"))
+    whole = report()
+    first = whole["functions"][0]
+    assert whole["sampler"] and (first["name"], first["kind"]) == ("burn", "sampled")
+    assert [(row["caller"], row["calls"]) for row in view("callers", "-f", "burn")] == [
+        ("handle", None), ("tidy", None)]
+    assert {node["calls"] for node in view("tree") if node["name"] == "burn"} == {None}
+    own = view("modules")[0]
+    assert own["name"] == "serving" and own["kernel_ns"] is not None
+    assert "main;handle;burn " in phprof("export", "--format", "folded").stdout
 
 
 def test_an_old_profile_has_wall_time_only():

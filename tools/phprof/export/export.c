@@ -77,7 +77,11 @@ static void gather_caveats(struct export *export, enum content content) {
             ARRAY_PUSH(export->caveats,
                        profile_string(export->profile, buffer_text(&remark->text)));
     remarks_free(&remarks);
-    if (profile_is_estimated(export->profile))
+    if (export->profile->has_samples)
+        ARRAY_PUSH(export->caveats, content == CONTENT_TIMELINE
+                                        ? "Only the calls that were timed are shown."
+                                        : "Running times are estimated from samples.");
+    else if (profile_is_estimated(export->profile))
         ARRAY_PUSH(export->caveats,
                    content == CONTENT_TIMELINE
                        ? "Functions marked sampled show only the calls that were timed, "

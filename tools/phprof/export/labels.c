@@ -36,7 +36,9 @@ static void spell(struct label *label, struct profile *profile, uint32_t index,
     label->name_size = label->text.size;
     if (label->detail)
         add_detail(&label->text, profile, index, label->detail);
-    if (rules.mark_estimates && profile->functions.items[index].self_estimated)
+    /* With the sampler nearly every frame would be marked, so a caveat says it once. */
+    if (rules.mark_estimates && !profile->has_samples &&
+        profile->functions.items[index].self_estimated)
         buffer_add_text(&label->text, " [estimated]");
     if (rules.respell)
         rules.respell(&label->text);

@@ -97,7 +97,8 @@ static void draw_status(const struct screen *screen, const struct watch *watch,
         buffer_printf(&text, "Last %s", show_time(style, watch->interval_s * 1e9).text);
     buffer_printf(&text, ", by %s", sort_name(measure_sort(measure, screen->sort)));
     if (measure->is_running)
-        buffer_printf(&text, ", shares of %s of CPU time", show_time(style, measure->whole_ns).text);
+        buffer_printf(&text, ", shares of %s of CPU time",
+                      show_time(style, measure->whole_ns).text);
     else
         buffer_printf(&text, ", shares of %s", report_basis(&watch->snapshot));
     if (screen->filter.size)
@@ -109,7 +110,8 @@ static void draw_status(const struct screen *screen, const struct watch *watch,
     show_line(STATUS_LINE, A_NORMAL, &text);
 }
 
-static struct rows choose_rows(const struct screen *screen, struct profile *profile, enum figure sort) {
+static struct rows choose_rows(const struct screen *screen, struct profile *profile,
+                               enum figure sort) {
     const char *filter = buffer_text(&screen->filter);
     bool *chosen = mem_zeroed(profile->functions.count, sizeof *chosen);
     for (uint32_t i = 0; i < profile->functions.count; i++) {
@@ -152,6 +154,7 @@ static void choose_columns(struct column *columns, enum figure sort, const struc
         if (spare && (cumulative || figure != FIGURE_CALLS)) {
             columns[FIGURES + figure] = figure_column(figure);
             columns[FIGURES + figure].spare = spare == ALWAYS ? 0 : spare;
+            columns[FIGURES + figure].optional = figure != sort;
         }
     }
 }
@@ -171,7 +174,7 @@ static void draw_rows(struct screen *screen, struct watch *watch, const struct s
     double seconds =
         cumulative ? recorded_ns_between(&(struct profile){0}, profile) / 1e9 : watch->recorded_s;
     enum figure sort = measure_sort(measure, screen->sort);
-    if (measure->is_running && !screen->filter.size && profile->functions.count)
+    if (measure->is_running && !screen->filter.size)
         outside_add(profile, OUTSIDE_IN_GRAPHS);
     struct rows rows = choose_rows(screen, profile, sort);
     long count = (long)rows.list.count;

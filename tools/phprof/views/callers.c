@@ -149,9 +149,9 @@ void view_callers(struct view *view) {
     hide_columns(columns, SUBTOTAL_SELF, SUBTOTAL_SELF);
     hide_columns(columns, SUBTOTAL_SELF_ESTIMATED, SUBTOTAL_SELF_ESTIMATED);
     hide_columns(columns, RUNNING + RUNNING_SELF_CPU, RUNNING + RUNNING_PREEMPTED);
-    columns[SUBTOTAL_SHOWN_CPU].spare = 3;
+    columns[SUBTOTAL_SHOWN_CPU].spare = 1;
     columns[SUBTOTAL_SHOWN_BLOCKED].spare = 6;
-    columns[SUBTOTAL_TOTAL].spare = 0;
+    columns[SUBTOTAL_TOTAL].spare = view->measure.is_running ? 3 : 0;
     columns[SUBTOTAL_MEAN].title = "Per call";
     columns[SUBTOTAL_SHOWN_SHARE].spare = 2;
     columns[SUBTOTAL_CALLS].spare = 0;

@@ -61,7 +61,10 @@ static void fill_function(struct cell *cells, struct profile *profile,
     cells[SUBTOTAL_KIND].text = kind_names[function->kind];
     cells[SUBTOTAL_SHOWN_SHARE].estimated = cells[SUBTOTAL_TOTAL].estimated =
         cells[SUBTOTAL_MEAN].estimated = function->estimated;
-    cells[SUBTOTAL_SELF].estimated = function->self_estimated;
+    cells[SUBTOTAL_SELF].estimated = cells[SUBTOTAL_SHOWN_SELF_CPU].estimated =
+        function->self_estimated;
+    cells[SUBTOTAL_SHOWN_SHARE].estimated |=
+        function->self_estimated && !function_is_timed(function);
     cells[SUBTOTAL_ESTIMATED].number = function->estimated;
     cells[SUBTOTAL_SELF_ESTIMATED].number = function->self_estimated;
     cells[SUBTOTAL_ERROR].number = part_error_ns(function, portion->total_ns);
@@ -83,5 +86,4 @@ void subtotal_cells(struct cell *cells, size_t running, struct profile *profile,
             portion_figure(profile, portion, running_times[i].figure);
     if (portion->function != NONE)
         fill_function(cells, profile, portion);
-    cells[SUBTOTAL_SHOWN_SHARE].estimated &= !shares.by_cpu;
 }

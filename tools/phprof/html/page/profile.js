@@ -95,9 +95,8 @@ export class Profile {
      * @param {string} column
      */
     isEstimated(fn, column = "total") {
-        if (["cpu", "self_cpu", "blocked"].includes(column))
-            return false;
-        return this.figure(fn, column === "self" ? "self_estimated" : "estimated") === 1;
+        const isOwn = column === "self" || column === "self_cpu";
+        return column !== "cpu" && this.figure(fn, isOwn ? "self_estimated" : "estimated") === 1;
     }
 
     /**
