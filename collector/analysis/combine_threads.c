@@ -8,6 +8,7 @@
 struct guide {
     struct subtotal recorded;
     double sampled_self_ns, sampled_total_ns;
+    double likely_preempted_ns; /* at the rate of each thread */
     bool is_listed;
 };
 
@@ -23,8 +24,21 @@ static struct guide *guide_for(struct guides *guides, uint32_t row) {
     return &guides->of_row[row];
 }
 
+/* Preempted time for each unit of running time: in the thread's timed calls if they cover most of
+ * it, and else in its process. */
+static double preemption_rate(const struct profile *profile, const struct thread *thread) {
+    const struct process *process = &profile->processes.items[thread->process];
+    struct self_parts timed = {0}, sampled = {0};
+    struct subtotal subtotal;
+    for (size_t cursor = 0; thread_next_subtotal(thread, &cursor, &subtotal);)
+        parts_add(is_sampled(profile, subtotal.function) ? &sampled : &timed, subtotal.parts);
+    return timed.cpu_ns > sampled.cpu_ns / 2 ? timed.preempted_ns / timed.cpu_ns
+                                             : ratio(process->preempted_ns, process->cpu_ns);
+}
+
 static void add_thread(const struct combination *combination, struct guides *guides,
                        const struct thread *thread) {
+    double rate = preemption_rate(combination->profile, thread);
     struct subtotal subtotal;
     for (size_t cursor = 0; thread_next_subtotal(thread, &cursor, &subtotal);) {
         struct guide *guide = guide_for(guides, combination->rows[subtotal.function]);
@@ -34,6 +48,7 @@ static void add_thread(const struct combination *combination, struct guides *gui
         }
         guide->sampled_self_ns += subtotal.parts.cpu_ns;
         guide->sampled_total_ns += MAX(subtotal.total_ns, subtotal.parts.cpu_ns);
+        guide->likely_preempted_ns += rate * subtotal.total_ns;
         if (!combination->samples_kernel)
             guide_for(guides, combination->kernel)->sampled_total_ns += subtotal.parts.cpu_ns;
     }
@@ -42,6 +57,14 @@ static void add_thread(const struct combination *combination, struct guides *gui
 static double share_by_measurement(const struct guide *one, const struct guide *all) {
     return all->recorded.parts.cpu_ns > 0 ? one->recorded.parts.cpu_ns / all->recorded.parts.cpu_ns
                                           : ratio(one->sampled_total_ns, all->sampled_total_ns);
+}
+
+static double share_of_preemption(const struct guide *one, const struct guide *all,
+                                  double otherwise) {
+    if (all->recorded.parts.preempted_ns > 0)
+        return one->recorded.parts.preempted_ns / all->recorded.parts.preempted_ns;
+    return all->likely_preempted_ns > 0 ? one->likely_preempted_ns / all->likely_preempted_ns
+                                        : otherwise;
 }
 
 static struct subtotal part_of_row(const struct function *function, const struct guide *one,
@@ -53,11 +76,7 @@ static struct subtotal part_of_row(const struct function *function, const struct
     double fine = all->sampled_self_ns > 0 ? one->sampled_self_ns / all->sampled_self_ns : rough;
     part.parts.cpu_ns =
         fine * (function->parts.cpu_ns - function->kernel_ns) + rough * function->kernel_ns;
-    part.parts.preempted_ns =
-        function->parts.preempted_ns *
-        (all->recorded.parts.preempted_ns > 0 && function->parts.cpu_ns <= 0
-             ? one->recorded.parts.preempted_ns / all->recorded.parts.preempted_ns
-             : ratio(part.parts.cpu_ns, function->parts.cpu_ns));
+    part.parts.preempted_ns = function->parts.preempted_ns * share_of_preemption(one, all, rough);
     double untold_ns = MAX(function->self_ns - parts_sum(function->parts), 0);
     part.self_ns =
         parts_sum(part.parts) + untold_ns * ratio(one->recorded.self_ns, all->recorded.self_ns);

@@ -11,6 +11,7 @@
 
 #define LARGE_SHARE 0.1
 #define LARGE_SHARE_OF_OVERVIEW 0.33 /* counting every call is meant to cost something */
+#define LARGE_SHARE_WITH_SAMPLES 0.5 /* and shares then leave it out */
 #define LARGE_PROBES_NS 1e6
 #define LARGE_UPKEEP_NS 20e6
 #define HOT_SPOT_SHARE 0.05
@@ -157,7 +158,10 @@ static bool advise_on_probes(const struct profile *profile, double cost_ns, stru
     if (causes.named_ns > causes.others_ns)
         buffer_add_text(sentence, " A function that is named is timed on every call.");
     if (remedy->samples) {
-        buffer_add_text(sentence, " Trust the counts of short functions more than their times.");
+        buffer_add_text(sentence,
+                        profile->has_samples
+                            ? " The shares leave it out."
+                            : " Trust the counts of short functions more than their times.");
         return false;
     }
     buffer_add_text(sentence, causes.named_ns > causes.others_ns
@@ -171,7 +175,9 @@ bool probe_advice(struct profile *profile, struct buffer *sentence, struct buffe
     struct own_cost cost = own_cost_of(profile);
     double probes_ns = MAX(cost.timed_ns + cost.counted_ns, profile->probe_cpu_ns - cost.upkeep_ns);
     double cost_ns = probes_ns + cost.upkeep_ns, share = MIN(cost_ns / all_running_ns(profile), 1);
-    double large = is_overview(profile) ? LARGE_SHARE_OF_OVERVIEW : LARGE_SHARE;
+    double large = profile->has_samples   ? LARGE_SHARE_WITH_SAMPLES
+                   : is_overview(profile) ? LARGE_SHARE_OF_OVERVIEW
+                                          : LARGE_SHARE;
     bool probes_matter = probes_ns >= LARGE_PROBES_NS &&
                          probes_ns >= large * (all_running_ns(profile) - cost.upkeep_ns);
     bool upkeep_matters = cost.upkeep_ns >= LARGE_UPKEEP_NS && share >= large &&

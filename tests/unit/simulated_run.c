@@ -91,9 +91,10 @@ static double call(struct run *run, struct place place, unsigned index, unsigned
     double user_ns = unit_ns * erand48(run->random);
     double kernel_ns = index % 5 == 4 ? unit_ns * erand48(run->random) : 0;
     double blocked_ns = index % 11 == 10 ? 10 * unit_ns : 0;
-    double total_ns = 1.25 * (user_ns + kernel_ns) + blocked_ns;
+    double preempted_ns = (user_ns + kernel_ns) * (run->thread + 1) / 4;
+    double total_ns = user_ns + kernel_ns + blocked_ns + preempted_ns;
     add_self(run, place.timed, run->thread,
-             (struct self_parts){user_ns + kernel_ns, blocked_ns, (user_ns + kernel_ns) / 4});
+             (struct self_parts){user_ns + kernel_ns, blocked_ns, preempted_ns});
     sample(run, place.sampled, NULL, user_ns);
     if (simulation->samples_kernel)
         sample(run, place.sampled, SAMPLED_KERNEL, kernel_ns);
@@ -108,6 +109,7 @@ static double call(struct run *run, struct place place, unsigned index, unsigned
     simulation->truth[index].total_ns += total_ns;
     simulation->program_cpu_ns += user_ns + kernel_ns;
     simulation->blocked_ns += blocked_ns;
+    simulation->preempted_ns[run->thread] += preempted_ns;
     return total_ns;
 }
 
@@ -147,7 +149,8 @@ void simulate_run(struct simulation *simulation, struct profile *profile) {
     }
     ARRAY_EACH (process, profile->processes) {
         process->cpu_ns = simulation->program_cpu_ns + UPKEEP_NS;
-        process->preempted_ns = simulation->program_cpu_ns / 4;
+        for (size_t i = 0; i < SIMULATED_THREADS; i++)
+            process->preempted_ns += simulation->preempted_ns[i];
         process->wall_ns = wall_ns;
     }
 }

@@ -16,7 +16,7 @@ struct simulation {
         double user_ns, kernel_ns, blocked_ns, total_ns;
         uint64_t calls;
     } truth[SIMULATED_FUNCTIONS];
-    double program_cpu_ns, blocked_ns;
+    double program_cpu_ns, blocked_ns, preempted_ns[SIMULATED_THREADS];
 };
 
 /* Fills in the empty profile, and the truth. */

@@ -107,6 +107,20 @@ START_TEST(a_figure_is_true_or_absent) {
     profile_free(&profile);
 }
 
+/* Only roughly, as threads have no trees. Their rates here differ threefold. */
+START_TEST(each_thread_keeps_its_preemption) {
+    struct profile profile = {0};
+    struct simulation simulation = simulate(&profile, _i, 1e9);
+    ARRAY_EACH (thread, profile.threads) {
+        struct subtotal subtotal, sum = {0};
+        for (size_t cursor = 0; thread_next_subtotal(thread, &cursor, &subtotal);)
+            subtotal_add(&sum, &subtotal);
+        double true_ns = simulation.preempted_ns[thread->tid - SIMULATED_PID];
+        ck_assert_double_eq_tol(sum.parts.preempted_ns, true_ns, 0.4 * true_ns + ROUNDING_NS);
+    }
+    profile_free(&profile);
+}
+
 START_TEST(any_profile_keeps_its_links_in_range) {
     struct profile profile = {0}, part = {0};
     struct buffer error = {0};
@@ -177,6 +191,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_tree_and_the_threads_add_up_to_the_rows, 0, SEEDS * MODES);
     tcase_add_loop_test(tests, nothing_is_lost_or_counted_twice, 0, SEEDS * MODES);
     tcase_add_loop_test(tests, a_figure_is_true_or_absent, 0, SEEDS * MODES);
+    tcase_add_loop_test(tests, each_thread_keeps_its_preemption, 0, SEEDS * MODES);
     tcase_add_loop_test(tests, any_profile_keeps_its_links_in_range, 0, SEEDS);
     tcase_add_loop_test(tests, samples_of_another_stretch_are_left_out, 0, OBJECTIONS);
     tcase_add_loop_test(tests, processes_are_joined, 0, CASES);
