@@ -14,7 +14,11 @@
 #include <unistd.h>
 
 #pragma GCC optimize("no-optimize-sibling-calls")
+#ifdef __clang__
+#define OWN_FRAME __attribute__((noinline))
+#else
 #define OWN_FRAME __attribute__((noipa))
+#endif
 #define INLINE static inline __attribute__((always_inline))
 
 static volatile uint64_t sink;
@@ -77,8 +81,8 @@ OWN_FRAME static void children(void) {
 
 OWN_FRAME static void descend(int depth) {
     volatile char room[256];
-    room[0] = 0;
-    depth ? descend(depth - 1) : leaf(100);
+    room[0] = 1;
+    depth ? descend(depth - room[0]) : leaf(100);
 }
 
 static void pong(int depth);

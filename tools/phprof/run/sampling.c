@@ -23,7 +23,7 @@
 #define SAMPLER_NAME "phprof-sampler"
 
 enum { HEAD_START_MS = 4 }; /* a program that ends sooner is not worth a sampler */
-enum { QUICK_OPENING_MS = 1, PATIENCE_MS = 20000 };
+enum { QUICK_OPENING_MS = 1, PATIENCE_MS = 10000 };
 
 enum stage { UNHEARD_OF, OPENING, SAMPLING, STAYING, LEAVING };
 

@@ -148,6 +148,7 @@ static void end_image(struct tasks *tasks, struct live_process *process, enum en
 
 static void end_process(struct tasks *tasks, struct live_process *process, uint64_t time) {
     end_image(tasks, process, ENDING_EXITED, time);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds this process. */
     HASH_DEL(tasks->processes, process);
     mem_free(process);
 }
