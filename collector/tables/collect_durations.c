@@ -98,3 +98,11 @@ uint64_t collect_durations(struct tables_view *view, const struct tally *recorde
     durations_free(&durations);
     return calls;
 }
+
+void collect_duration(struct tables_view *view, uint64_t ticks, uint32_t function) {
+    double ns = (double)ticks * view->ns_per_tick;
+    struct durations one = {.timed = 1, .count = 1, .sum_ns = ns, .min_ns = ns, .max_ns = ns};
+    durations_add_bucket(&one, ns, 1);
+    durations_merge(&view->profile->functions.items[function].durations, &one);
+    durations_free(&one);
+}

@@ -72,9 +72,10 @@ struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums 
 
 static void read_totals(struct lane_sums *sums) {
     EACH_LISTED (sums->view, struct tally, tally, sums->lane->tallies) {
-        uint32_t index = tally->total ? subtotal_for(sums, tally->function, tally->phase) : NONE;
+        const uint64_t *total = VIEW_AT(sums->view, uint64_t, tally->total);
+        uint32_t index = total && *total ? subtotal_for(sums, tally->function, tally->phase) : NONE;
         if (index != NONE)
-            sums->subtotals.items[index].total_ticks = (double)tally->total;
+            sums->subtotals.items[index].total_ticks = (double)*total;
     }
 }
 
@@ -182,6 +183,23 @@ static void add_tallies(struct lane_sums *sums) {
     }
 }
 
+static void add_log(struct lane_sums *sums) {
+    struct tables_view *view = sums->view;
+    const struct log_entry *log =
+        view_at(view, sums->lane->log, LOG_SIZE * sizeof *log, CACHE_LINE);
+    uint32_t start = __atomic_load_n(&sums->lane->log_start, __ATOMIC_ACQUIRE);
+    uint32_t end = MIN(__atomic_load_n(&sums->lane->logged, __ATOMIC_ACQUIRE), LOG_SIZE);
+    for (uint32_t i = start; log && i < end && view_spend(view, sizeof *log); i++) {
+        struct log_entry entry = log[i];
+        const struct tally *tally = VIEW_AT(view, struct tally, entry.tally);
+        uint32_t index = tally ? subtotal_for(sums, tally->function, tally->phase) : NONE;
+        if (index == NONE)
+            continue;
+        collect_duration(view, entry.ticks, sums->subtotals.items[index].function);
+        sums->subtotals.items[index].accounted_calls++;
+    }
+}
+
 /* A mark may have read the CPU clock itself. */
 static void add_running_time(const struct lane_sums *sums, const struct lane_subtotal *subtotal,
                              struct function *function) {
@@ -239,6 +257,7 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
             "a thread took so many call paths that the tree keeps only the longer ones, and may miss their first calls; each function's own figures are exact",
             1);
     add_tallies(&sums);
+    add_log(&sums);
     ARRAY_EACH (subtotal, sums.subtotals)
         add_subtotal(&sums, subtotal);
     mem_free(sums.edges.items);

@@ -24,12 +24,7 @@ static void add_slow_run(struct tables_view *view, uint32_t function, uint32_t t
 
 static void add_last_run(struct tables_view *view, uint32_t function, uint32_t thread, uint32_t tid,
                          uint64_t ticks) {
-    struct function *row = &view->profile->functions.items[function];
-    double ns = (double)ticks * view->ns_per_tick;
-    struct durations run = {.timed = 1, .count = 1, .sum_ns = ns, .min_ns = ns, .max_ns = ns};
-    durations_add_bucket(&run, ns, 1);
-    durations_merge(&row->durations, &run);
-    durations_free(&run);
+    collect_duration(view, ticks, function);
     add_slow_run(view, function, thread,
                  &(struct slow_entry){ticks, view->ended_at - ticks, .tid = tid});
 }

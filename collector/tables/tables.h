@@ -99,7 +99,6 @@ static inline uint64_t counter_calls(counter_word counter) {
 struct tally {
     unsigned __int128 squares;
     uint64_t sum;
-    uint64_t total;     /* with callees; it holds only in a lane that rations contexts */
     uint64_t min, span; /* a call from `min` to below `min + span` changes no extreme */
     table_ref short_counters;
     uint16_t short_count;
@@ -110,6 +109,7 @@ struct tally {
     uint64_t unbinned;        /* calls whose row had no room */
     uint32_t has_rows;        /* until then, `slowest` has every call */
     table_ref shared_context; /* or 0: see struct edge */
+    table_ref total;          /* a word with its total, once the lane rations contexts */
     uint32_t has_callees;
 
     /* For the overview. */
@@ -155,15 +155,30 @@ struct edge {
     uint64_t ticks; /* may wrap below zero while calls are open */
     table_ref parent, context;
     table_ref call, next;
-    table_ref tally;          /* 0 for a root and an excluded function */
-    table_ref short_counters; /* the tally's, so that a usual call need not touch that */
-    uint16_t short_limit;     /* below it, a duration has a counter and is not among the slowest */
-    uint8_t epoch;            /* roughly when it was last used */
-    uint8_t is_shared : 1;    /* it is no call, but a shared context; its parent is the root */
-    uint8_t nested : 1;       /* the function is open already, so this adds nothing to its total */
+    table_ref tally; /* 0 for a root and an excluded function */
+    union {
+        table_ref short_counters; /* the tally's, so that a usual call need not touch that */
+        table_ref total;          /* the same, once the lane rations contexts */
+    };
+    uint16_t short_limit;  /* below it, a duration has a counter and is not among the slowest */
+    uint8_t epoch;         /* roughly when it was last used */
+    uint8_t is_shared : 1; /* it is no call, but a shared context; its parent is the root */
+    uint8_t nested : 1;    /* the function is open already, so this adds nothing to its total */
+    uint8_t log_bits : 6;  /* the same as `short_limit`, for the lane's log: see log_limit */
     uint32_t stub; /* the site's return stub; 0 for a hook, or a site that cannot have one */
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
+
+static inline uint64_t log_limit(const struct edge *edge) {
+    return (1ULL << edge->log_bits) - 1;
+}
+
+/* A finished call that is not in its tally yet. */
+struct log_entry {
+    table_ref tally;
+    uint32_t ticks;
+};
+enum { LOG_SIZE = 2048 };
 
 /* A frame's key is the hooked function's address, if it has one, and these flags. */
 #define FRAME_UNTIMED (1ULL << 63)
@@ -179,7 +194,7 @@ struct frame {
     uintptr_t key, stack_pointer;
     uint64_t start; /* the time from here on is not yet in its edge and tally */
     table_ref edge, context;
-    /* Its tally's `total` at `start`. Its end sets that anew, so recursive calls count once. */
+    /* Its function's total at `start`. Its end sets that anew, so recursive calls count once. */
     uint64_t total_before;
 
     /* Only with FRAME_DETAILED: for calls that outlast a pause, phase or caller. */
@@ -228,6 +243,9 @@ struct lane {
     counter_word *counters; /* or NULL, until a function is too hot to time */
     uint64_t counter_count;
     struct hook_slot *hook_slots;
+    table_ref log;
+    uint32_t logged, log_start; /* the entries from `log_start` to `logged` still wait */
+    uint32_t rations_contexts;
     uint64_t nowhere; /* `pending` refers to this when there is no such call */
     struct tables_header *tables;
     struct frame *bottom; /* stands for the root; the calls are above it */
@@ -235,7 +253,6 @@ struct lane {
     void *extension;                /* what marks keep for the thread */
     table_ref next, edges, tallies; /* edges are listed oldest first */
     table_ref waits;
-    uint32_t rations_contexts;
     table_ref owner; /* for a signal handler's lane, the lane that it found in use */
 
     uint32_t resets;       /* its figures count only if this equals the header's */

@@ -40,6 +40,9 @@ double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks);
 uint64_t collect_durations(struct tables_view *view, const struct tally *tally, uint64_t pending,
                            uint32_t function);
 
+void collect_duration(struct tables_view *view, uint64_t ticks,
+                      uint32_t function); /* of one call */
+
 /* Adds the lane's figures to the profile, for the thread with that index. */
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);
 /* When the lane's last recorded event happened. */

@@ -8,11 +8,12 @@
 /* Open calls keep their time from `now` on, but were counted before, and so get no duration. */
 void lane_clear(struct lane *lane, uint64_t now) {
     lane->timeline_count = lane->timeline_next = lane->timeline_lag = lane->upkeep_cpu_ticks = 0;
+    lane->logged = lane->log_start = 0;
     counters_settle(lane);
     waits_clear(lane);
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
         struct edge *edge = edge_at(lane, ref);
-        edge->calls = edge->ticks = edge->short_limit = 0;
+        edge->calls = edge->ticks = edge->short_limit = edge->log_bits = 0;
     }
     for (table_ref ref = lane->tallies; ref;) {
         struct tally *tally = table_at(lane->tables, ref);

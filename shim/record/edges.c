@@ -53,12 +53,15 @@ static void look_for_recursion(const struct lane *lane, struct edge *edge) {
  * and a shared context where they are rationed. So this needs no guard. */
 static table_ref add(struct lane *lane, struct edge edge) {
     table_ref *slot = NULL;
-    if (edge.tally)
+    const struct tally *tally = table_at(lane->tables, edge.tally);
+    if (edge.tally) {
+        edge.total = lane->rations_contexts ? tally->total : 0;
         look_for_recursion(lane, &edge);
-    else
+    } else {
         edge.context = edge.parent;
+    }
     if (!edge.context && lane->rations_contexts)
-        edge.context = ((const struct tally *)table_at(lane->tables, edge.tally))->shared_context;
+        edge.context = tally->shared_context;
     else if (!edge.context)
         edge.context = *(slot = cache_context_slot(lane, edge.parent, edge.tally));
     table_ref ref = append(lane, &edge);

@@ -84,7 +84,7 @@ ALWAYS_INLINE void frame_publish(struct lane *lane, struct frame *frame) {
 ALWAYS_INLINE bool frame_note_total(struct tables_header *tables, struct frame *frame,
                                     const struct edge *edge) {
     if (LIKELY(edge->tally))
-        frame->total_before = ((const struct tally *)table_at(tables, edge->tally))->total;
+        frame->total_before = ((const uint64_t *)tables)[edge->total];
     else
         frame->key |= FRAME_UNTIMED;
     return edge->tally;
@@ -136,29 +136,59 @@ ALWAYS_INLINE void timeline_add(struct lane *lane, uint64_t start, uint64_t tick
     __atomic_store_n(&lane->timeline_count, lane->timeline_count + 1, __ATOMIC_RELEASE);
 }
 
+ALWAYS_INLINE void fast_pop(struct lane *lane, struct frame *frame, struct edge *edge,
+                            uint64_t ticks) {
+    if (lane->rations_contexts)
+        ((uint64_t *)lane->tables)[edge->total] = frame->total_before + ticks;
+    edge->ticks += ticks;
+    lane->last_event = frame->start + ticks;
+    lane->top = frame - 1;
+}
+
+/* False if the log is full. */
+ALWAYS_INLINE bool fast_log(struct lane *lane, struct frame *frame, struct edge *edge,
+                            uint64_t ticks) {
+    struct log_entry *log = table_at(lane->tables, lane->log);
+    if (UNLIKELY(lane->logged == LOG_SIZE))
+        return false;
+    log[lane->logged] = (struct log_entry){edge->tally, (uint32_t)ticks};
+    __atomic_store_n(&lane->logged, lane->logged + 1, __ATOMIC_RELEASE);
+    fast_pop(lane, frame, edge, ticks);
+    return true;
+}
+
+/* From now on, the edge's calls that are not among the slowest need not touch their tally. */
+ALWAYS_INLINE void fast_take_short_cut(const struct lane *lane, struct edge *edge,
+                                       const struct tally *tally, uint64_t ticks) {
+    uint64_t slow = tally->min + tally->span;
+    if (tally->short_count && !lane->rations_contexts) {
+        edge->short_counters = tally->short_counters;
+        if (ticks < tally->short_count)
+            edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);
+    } else if (lane->log && !tally->calls_until_review) {
+        edge->log_bits = (63 ^ __builtin_clzll(slow < UINT32_MAX ? slow | 1 : UINT32_MAX)) & 63;
+    }
+}
+
 /* For a call that fast_end left: closes its frame, unless it is a new extreme or needs memory.
  * Ask fast_must_ask_kernel first. */
 ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame, uint64_t now) {
     struct edge *edge = edge_at(lane, frame->edge);
     struct tally *tally = table_at(lane->tables, edge->tally);
-    uint64_t ticks = now - frame->start, row = row_of(ticks);
+    uint64_t ticks = now - frame->start;
+    if (ticks < log_limit(edge))
+        return fast_log(lane, frame, edge, ticks);
+    uint64_t row = row_of(ticks);
     if (UNLIKELY(ticks - tally->min >= tally->span) || UNLIKELY(!tally->rows[row]) ||
         UNLIKELY(tally->calls_until_review == 1))
         return false;
-    lane->last_event = now;
     count_later(lane->tables, lane, tally->rows[row] + column_of(ticks, row));
     tally_sum(tally, ticks, 1);
-    tally->total = frame->total_before + ticks;
-    edge->ticks += ticks;
-    lane->top = frame - 1;
+    fast_pop(lane, frame, edge, ticks);
     if (UNLIKELY(lane->timeline))
         timeline_add(lane, frame->start - lane->timeline_lag, ticks, frame->edge);
     tally->calls_until_review -= tally->calls_until_review != 0;
-    if (UNLIKELY(!lane->rations_contexts && ticks < tally->short_count)) {
-        uint64_t slow = tally->min + tally->span;
-        edge->short_counters = tally->short_counters;
-        edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);
-    }
+    fast_take_short_cut(lane, edge, tally, ticks);
     return true;
 }
 

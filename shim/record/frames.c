@@ -36,7 +36,7 @@ static struct frame *push(struct lane *lane, uintptr_t key, uintptr_t stack_poin
                       key & FRAME_REGION ? top->stack_pointer : stack_pointer, edge,
                       has_tally ? edge_at(lane, edge)->context : top->context);
     frame->start = start;
-    frame->total_before = has_tally ? tally_of(lane, edge)->total : 0;
+    frame->total_before = has_tally ? *total_of(lane, edge) : 0;
     frame_publish(lane, frame);
     return frame;
 }
@@ -60,7 +60,8 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
             frame_add_details(lane, top);
             top->earlier += ticks;
             edge_at(lane, top->edge)->ticks += ticks;
-            tally_of(lane, top->edge)->total = top->total_before + ticks;
+            if (lane->rations_contexts)
+                *total_of(lane, top->edge) = top->total_before + ticks;
             if (now > lane->last_event)
                 lane->last_event = now;
         }

@@ -56,7 +56,12 @@ struct lane_state {
         pthread_mutex_t mutex; /* robust */
         struct lane *inner;    /* for signal handlers that interrupt this one */
     } lanes;
-    struct map tallies; /* by phase and function */
+    struct {
+        struct map refs; /* by phase and function */
+        size_t with_short_counters;
+        uint64_t *spare_totals;
+        size_t spare_total_count;
+    } tallies;
     struct {
         struct map entries;       /* by context */
         long sleeps, preemptions; /* the kernel's counts, when it was last asked for them */
@@ -96,6 +101,10 @@ table_ref edge_like(struct lane *lane, table_ref model, table_ref parent);
 table_ref root_for(struct lane *lane, table_ref phase);
 void edges_forget_unloaded(struct lane *lane);
 
+static inline uint64_t *total_of(const struct lane *lane, table_ref edge) {
+    return table_at(lane->tables, tally_of(lane, edge)->total);
+}
+
 /* rationing.c. The first is for inside the guard. */
 enum { FREE_EDGES = 1 << 17 };
 void rationing_begin(struct lane *lane);
@@ -114,6 +123,9 @@ static inline void lane_catch_up(struct lane *lane) {
 
 /* upkeep.c. Takes the time since `began` out of the open calls. */
 void lane_discount(struct lane *lane, uint64_t began);
+
+/* tallies.c, inside the guard: from now on the lane may log calls, if there is room. */
+void tallies_begin_log(struct lane *lane);
 
 /* waits.c */
 void waits_begin(struct lane *lane);

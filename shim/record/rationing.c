@@ -4,25 +4,23 @@
 #include "shim/record/cache.h"
 #include "shim/record/internal.h"
 
-/* A shared context does not tell whether a function is open already. So from now on, totals are
- * kept in the tallies, and each call goes there instead of to a short counter. */
+/* A shared context does not tell whether a function is open already. So from now on each call sets
+ * its function's total, and none can end in a short counter. */
 void rationing_begin(struct lane *lane) {
-    for (table_ref ref = lane->tallies; ref;) {
-        struct tally *tally = table_at(lane->tables, ref);
-        tally->total = 0;
-        ref = tally->next;
-    }
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
         struct edge *edge = edge_at(lane, ref);
+        if (!edge->tally)
+            continue;
         edge->short_limit = 0;
-        if (edge->tally && !edge->nested)
-            tally_of(lane, ref)->total += edge->ticks;
+        edge->total = tally_of(lane, ref)->total;
+        *total_of(lane, ref) += edge->nested ? 0 : edge->ticks;
     }
     for (struct frame *frame = lane->top; frame > lane->bottom; frame--)
         if (!(frame->key & FRAME_UNTIMED))
-            frame->total_before = tally_of(lane, frame->edge)->total;
+            frame->total_before = *total_of(lane, frame->edge);
     __atomic_store_n(&lane->rations_contexts, true, __ATOMIC_RELEASE);
     cache_forget_contexts(lane);
+    tallies_begin_log(lane);
 }
 
 /* The call takes its count along, and its time follows when it ends. */

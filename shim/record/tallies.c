@@ -10,7 +10,9 @@ enum {
     CALLS_BEFORE_COUNTERS = 128,
     COUNTERS_PER_MEAN = 3,
     FEWEST_COUNTERS = 256,
-    MOST_COUNTERS = 2048
+    MOST_COUNTERS = 2048,
+    MOST_WITH_COUNTERS = 384, /* functions; more would not stay in the CPU's caches */
+    TOTALS_AT_ONCE = 256,
 };
 
 struct request {
@@ -46,6 +48,38 @@ struct counters_request {
     struct tally *tally;
 };
 
+/* With many busy functions, each call would miss the caches in its tally, and wait for that at the
+ * next clock read. Calls that are added together wait for those misses together. */
+void tallies_begin_log(struct lane *lane) {
+    if (!lane->log && !lane->timeline)
+        lane->log =
+            ref_of(lane->tables, lane_take(lane, LOG_SIZE * sizeof(struct log_entry), FOR_SPEED));
+}
+
+static void empty_log(void *argument) {
+    enum { AHEAD = 16 };
+    struct lane *lane = argument;
+    const struct log_entry *log = table_at(lane->tables, lane->log);
+    for (uint32_t i = lane->log_start; i < LOG_SIZE; i++) {
+        const struct log_entry *soon = &log[(i + AHEAD / 2) % LOG_SIZE],
+                               *later = &log[(i + AHEAD) % LOG_SIZE];
+        const struct tally *next = table_at(lane->tables, soon->tally);
+        uint64_t row = row_of(soon->ticks);
+        __builtin_prefetch(table_at(lane->tables, later->tally), 0, 0);
+        __builtin_prefetch(
+            table_at(lane->tables, next->rows[row] + (table_ref)column_of(soon->ticks, row)), 0, 0);
+        struct tally *tally = table_at(lane->tables, log[i].tally);
+        uint64_t quicker_by = ticks_between(log[i].ticks, tally->min);
+        __atomic_store_n(&lane->log_start, i + 1, __ATOMIC_RELEASE);
+        tally->min -= quicker_by;
+        tally->span += quicker_by;
+        add_to_row(lane, tally, log[i].ticks);
+        tally_sum(tally, log[i].ticks, 1);
+    }
+    lane->logged = 0;
+    __atomic_store_n(&lane->log_start, 0, __ATOMIC_RELEASE);
+}
+
 /* They only make recording faster, so they get no room that figures might need. */
 static void make_short_counters(void *argument) {
     const struct counters_request *request = argument;
@@ -58,6 +92,8 @@ static void make_short_counters(void *argument) {
         count *= 2;
     if (tally->min >= count || request->lane->rations_contexts)
         return;
+    if (request->lane->state->tallies.with_short_counters++ >= MOST_WITH_COUNTERS)
+        return tallies_begin_log(request->lane);
     tally->short_counters =
         ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));
     __atomic_store_n(&tally->short_count, tally->short_counters ? count : 0, __ATOMIC_RELEASE);
@@ -128,6 +164,8 @@ static bool may_become_hot(const struct lane *lane, const struct tally *tally) {
 
 void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
                uint64_t began) {
+    if (lane->logged == LOG_SIZE)
+        lane_upkeep(lane, empty_log, lane);
     if (!tally->has_rows && tally->slowest[SLOWEST_KEPT - 1].tid)
         begin_rows(lane, tally);
     if (ticks - tally->min >= tally->span)
@@ -160,31 +198,48 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
                                 : wants_short_counters      ? CALLS_BEFORE_COUNTERS
                                                             : 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
-    tally->squares = tally->sum = tally->total = tally->span = tally->unbinned = 0;
+    tally->squares = tally->sum = tally->span = tally->unbinned = 0;
     tally->counted = tally->reviewed_timed = tally->reviewed_counted = 0;
     tally->reviewed_at = lane->last_event;
     tally->min = UINT64_MAX;
     tally->has_rows = false;
+    clear_counters(lane, tally->total, 1);
     for (size_t i = 0; i < SLOWEST_KEPT; i++)
         tally->slowest[i].ticks = tally->slowest[i].tid = 0;
+}
+
+/* Totals lie side by side, so that few pages hold them. */
+static bool has_spare_total(struct lane *lane, enum need need) {
+    struct lane_state *state = lane->state;
+    if (!state->tallies.spare_total_count) {
+        size_t count = map_count(&state->tallies.refs) < TOTALS_AT_ONCE
+                           ? CACHE_LINE / sizeof(uint64_t)
+                           : TOTALS_AT_ONCE;
+        state->tallies.spare_totals = lane_take(lane, count * sizeof(uint64_t), need);
+        state->tallies.spare_total_count = state->tallies.spare_totals ? count : 0;
+    }
+    return state->tallies.spare_total_count;
 }
 
 table_ref tally_for(struct lane *lane, table_ref function) {
     struct lane_state *state = lane->state;
     uint64_t key = (uint64_t)state->directives.phase << 32 | function;
-    table_ref ref = (table_ref)map_get(&state->tallies, key);
+    table_ref ref = (table_ref)map_get(&state->tallies.refs, key);
     struct function_entry *entry = table_at(lane->tables, function);
+    enum need need = entry->has_tally ? FOR_TIMES : FOR_FIRST_TIMES;
     struct tally *tally =
-        ref ? NULL : lane_take(lane, sizeof *tally, entry->has_tally ? FOR_TIMES : FOR_FIRST_TIMES);
+        ref || !has_spare_total(lane, need) ? NULL : lane_take(lane, sizeof *tally, need);
     if (!tally)
         return ref;
     entry->has_tally = true;
     tally->function = function;
+    state->tallies.spare_total_count--;
+    tally->total = ref_of(lane->tables, state->tallies.spare_totals++);
     tally_clear(lane, tally);
     tally->phase = state->directives.phase;
     tally->next = lane->tallies;
     ref = ref_of(lane->tables, tally);
     __atomic_store_n(&lane->tallies, ref, __ATOMIC_RELEASE);
-    map_put(&state->tallies, key, ref);
+    map_put(&state->tallies.refs, key, ref);
     return ref;
 }
