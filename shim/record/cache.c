@@ -7,6 +7,8 @@ enum {
     SLOTS_PER_EDGE = 4,
     LEAST_SLOTS_PER_EDGE = 2, /* once it is too large for the CPU's caches anyway */
     LEAST_SLOTS = 64,
+    /* A larger table gets one of this size in front of it, with the edges that were used last. */
+    MOST_IN_FRONT = 1 << 16,
     SWAPS_PER_SLOT = 4, /* a rebuild then costs little beside the swaps that cause it */
     LEAST_SWAPS = 4096,
 };
@@ -18,32 +20,39 @@ static void count_swap(struct lane *lane) {
         lane_upkeep(lane, cache_rebuild, lane);
 }
 
+static table_ref *slot_at(const struct lane *lane, uint64_t index) {
+    return &lane->state->cache.all[index & lane->state->cache.mask];
+}
+
 table_ref cache_find(struct lane *lane, table_ref context, uintptr_t key, uintptr_t site_key) {
     uint64_t start = cache_start(lane, context, key, site_key);
+    table_ref *first = &lane->cache[start & lane->cache_mask];
     for (uint64_t next = start;; next++) {
-        table_ref *slot = &lane->cache[next & lane->cache_mask], ref = *slot;
-        if (!ref || (next == start && edge_matches(edge_at(lane, ref), context, key, site_key)))
-            return ref;
-        if (!edge_matches(edge_at(lane, ref), context, key, site_key))
+        table_ref *slot = slot_at(lane, next), ref = *slot;
+        if (ref && !edge_matches(edge_at(lane, ref), context, key, site_key))
             continue;
-        *slot = lane->cache[start & lane->cache_mask];
-        lane->cache[start & lane->cache_mask] = ref;
-        count_swap(lane);
+        if (!ref || slot == first)
+            return ref;
+        bool swaps = lane->cache == lane->state->cache.all;
+        *slot = swaps ? *first : ref;
+        *first = ref;
+        if (swaps)
+            count_swap(lane);
         return ref;
     }
 }
 
 void cache_add(struct lane *lane, table_ref ref) {
     const struct edge *edge = edge_at(lane, ref);
-    uint64_t slot = cache_start(lane, edge->parent, edge->key, edge->site_key);
-    while (lane->cache[slot & lane->cache_mask])
-        slot++;
-    lane->cache[slot & lane->cache_mask] = ref;
+    uint64_t index = cache_start(lane, edge->parent, edge->key, edge->site_key);
+    while (*slot_at(lane, index))
+        index++;
+    *slot_at(lane, index) = ref;
 }
 
 table_ref *cache_context_slot(const struct lane *lane, table_ref parent, table_ref tally) {
     for (uint64_t next = cache_start(lane, parent, tally, 0);; next++) {
-        table_ref *slot = &lane->state->cache.contexts[next & lane->cache_mask];
+        table_ref *slot = &lane->state->cache.contexts[next & lane->state->cache.mask];
         if (!*slot ||
             (edge_at(lane, *slot)->parent == parent && edge_at(lane, *slot)->tally == tally))
             return slot;
@@ -56,13 +65,16 @@ void cache_forget_contexts(struct lane *lane) {
 }
 
 static void rebuild(struct lane *lane, uint64_t slots) {
-    table_ref *cache = mem_zeroed(slots, sizeof *cache);
+    uint64_t in_front = slots > MOST_IN_FRONT ? MOST_IN_FRONT : 0;
+    table_ref *cache = mem_zeroed(in_front + slots, sizeof *cache);
     table_ref *contexts = lane->rations_contexts ? NULL : mem_zeroed(slots, sizeof *contexts);
     cache_forget_contexts(lane);
     mem_free(lane->cache);
     lane->state->cache.contexts = contexts;
     lane->cache = cache;
-    lane->cache_mask = slots - 1;
+    lane->cache_mask = (in_front ? in_front : slots) - 1;
+    lane->state->cache.all = cache + in_front;
+    lane->state->cache.mask = slots - 1;
     lane->cache_seed = map_mix(lane->cache_seed, 0) | 1;
     lane->state->cache.swaps_left = LEAST_SWAPS + SWAPS_PER_SLOT * slots;
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
@@ -76,16 +88,16 @@ static void rebuild(struct lane *lane, uint64_t slots) {
 
 void cache_rebuild(void *argument) {
     struct lane *lane = argument;
-    rebuild(lane, lane->cache ? lane->cache_mask + 1 : LEAST_SLOTS);
+    rebuild(lane, lane->cache ? lane->state->cache.mask + 1 : LEAST_SLOTS);
 }
 
 bool cache_has_room(const struct lane *lane) {
     size_t edges = lane->state->edges.count + 1;
     return (edges < FREE_EDGES / 2 ? SLOTS_PER_EDGE : LEAST_SLOTS_PER_EDGE) * edges <=
-           lane->cache_mask;
+           lane->state->cache.mask;
 }
 
 void cache_make_room(struct lane *lane) {
     if (!cache_has_room(lane))
-        rebuild(lane, 2 * (lane->cache_mask + 1));
+        rebuild(lane, 2 * (lane->state->cache.mask + 1));
 }

@@ -43,7 +43,8 @@ struct lane_state {
         struct map parked; /* edges whose addresses were unloaded, by what they stand for */
     } edges;
     struct {
-        size_t swaps_left;
+        table_ref *all; /* often the lane's `cache` itself */
+        size_t mask, swaps_left;
         table_ref *contexts; /* by parent and tally; as many slots as the cache has */
     } cache;
     struct {
