@@ -135,7 +135,7 @@ static void use_samples(struct combination *combination) {
     mem_free(combination->lacks_frame);
     mem_free(combination->sampled);
     mem_free(combination->owners);
-    mem_free(combination->details);
+    mem_free(combination->details.items);
 }
 
 void profile_combine(struct profile *profile) {

@@ -9,6 +9,8 @@ struct matching {
     struct combination *combination;
     struct map callers;     /* the pairs of a function and a module that was seen to call it */
     struct map timed_nodes; /* by parent and function */
+    struct map
+        deeper_nodes; /* the same past parents without a frame; NONE where there are several */
 };
 
 static uint64_t pair(uint32_t one, uint32_t other) {
@@ -95,14 +97,33 @@ static struct sampled_node match_node(const struct matching *matching, const str
     if (node->parent != NONE && is_sampled(profile, profile->nodes.items[node->parent].function))
         match = combination->sampled[node->parent];
     uint32_t row = combination->rows[node->function];
+    match.skips_frames = false;
     match.is_counted = was_counted(matching, node, row);
     match.is_owner = match.is_counted && function_is_timed(&profile->functions.items[row]);
     if (!match.is_owner)
         return match;
-    if (match.twin != NONE || match.owner == combination->outside)
+    if (match.twin != NONE || match.owner == combination->outside) {
+        uint32_t deeper = (uint32_t)map_get(&matching->deeper_nodes, pair(match.twin, row)) - 1;
         match.twin = timed_child(matching, match.twin, row);
+        match.skips_frames = match.twin == NONE && deeper != NONE;
+        match.twin = match.skips_frames ? deeper : match.twin;
+    }
     match.owner = row;
     return match;
+}
+
+static void index_timed_node(struct matching *matching, uint32_t index) {
+    enum { MOST_SKIPPED = 16 };
+    const struct node *nodes = matching->combination->profile->nodes.items;
+    uint32_t above = nodes[index].parent, function = nodes[index].function;
+    map_put(&matching->timed_nodes, pair(above, function), index + 1ULL);
+    for (int i = 0; i < MOST_SKIPPED && above != NONE &&
+                    matching->combination->lacks_frame[nodes[above].function];
+         i++) {
+        above = nodes[above].parent;
+        bool is_taken = map_get(&matching->deeper_nodes, pair(above, function));
+        map_put(&matching->deeper_nodes, pair(above, function), (is_taken ? NONE : index) + 1ULL);
+    }
 }
 
 void combine_match(struct combination *combination) {
@@ -116,10 +137,11 @@ void combine_match(struct combination *combination) {
     study_call_sites(&matching);
     for (uint32_t i = 0; i < profile->nodes.count; i++)
         if (!is_sampled(profile, nodes[i].function))
-            map_put(&matching.timed_nodes, pair(nodes[i].parent, nodes[i].function), i + 1ULL);
+            index_timed_node(&matching, i);
     for (uint32_t i = 0; i < profile->nodes.count; i++)
         if (is_sampled(profile, nodes[i].function))
             combination->sampled[i] = match_node(&matching, &nodes[i]);
     map_free(&matching.callers);
     map_free(&matching.timed_nodes);
+    map_free(&matching.deeper_nodes);
 }

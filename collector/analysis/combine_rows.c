@@ -36,7 +36,7 @@ static void add_node(const struct combination *combination, uint32_t index, stru
                      bool is_first, struct sums *sums) {
     struct profile *profile = combination->profile;
     const struct node *node = &profile->nodes.items[index];
-    const struct node_detail *detail = &combination->details[index];
+    const struct node_detail *detail = &combination->details.items[index];
     struct function *function = &profile->functions.items[node->function];
     function->self_ns += node->self_ns;
     parts_add(&function->parts, node->parts);
@@ -57,7 +57,7 @@ static void add_nodes(const struct combination *combination, struct sums *sums) 
     for (uint32_t i = (uint32_t)profile->nodes.count; i--;) {
         const struct node *node = &profile->nodes.items[i];
         totals_add(&totals[i], (struct totals){node->self_ns, node->parts.cpu_ns,
-                                               combination->details[i].probe_ns});
+                                               combination->details.items[i].probe_ns});
         add_node(combination, i, totals[i], first[i], &sums[node->function]);
         if (node->parent != NONE)
             totals_add(&totals[node->parent], totals[i]);

@@ -18,6 +18,7 @@ struct sampled_node {
     uint32_t twin;   /* the owner's timed node on this path, or NONE */
     bool is_counted; /* the library saw these calls */
     bool is_owner;
+    bool skips_frames; /* its twin lies below regions or inlined functions */
 };
 
 /* The library measured a fully timed function's self running time. The samples say how that time
@@ -56,7 +57,7 @@ struct combination {
     struct owner *owners;         /* for each function, and last for what is outside all calls */
     uint32_t outside;             /* that last index */
     double stray_kernel_ns;       /* that no function is known to have caused */
-    struct node_detail *details;  /* for each node of the final tree */
+    ARRAY(struct node_detail) details; /* for each node of the final tree */
 };
 
 /* Sets `rows` and `sampled`. */

@@ -16,10 +16,18 @@ struct growth {
     double *cpu_ns;      /* for each function, in its old nodes */
 };
 
+static uint32_t grow(const struct growth *growth, uint32_t parent, uint32_t function) {
+    struct combination *combination = growth->combination;
+    uint32_t place = profile_node(combination->profile, parent, function);
+    if (place == combination->details.count)
+        ARRAY_PUSH(combination->details, (struct node_detail){0});
+    return place;
+}
+
 static void add_running_time(const struct growth *growth, uint32_t place, const struct owner *owner,
                              double cpu_ns) {
     struct node *node = &growth->combination->profile->nodes.items[place];
-    struct node_detail *detail = &growth->combination->details[place];
+    struct node_detail *detail = &growth->combination->details.items[place];
     double preempted_ns = owner->preempted_ns * ratio(cpu_ns, owner->running_ns);
     parts_add(&node->parts, (struct self_parts){.cpu_ns = cpu_ns, .preempted_ns = preempted_ns});
     node->self_ns += cpu_ns + preempted_ns;
@@ -29,7 +37,21 @@ static void add_running_time(const struct growth *growth, uint32_t place, const 
 static void add_kernel_time(const struct growth *growth, uint32_t place, const struct owner *owner,
                             double cpu_ns) {
     add_running_time(growth, place, owner, cpu_ns);
-    growth->combination->details[place].kernel_ns += cpu_ns;
+    growth->combination->details.items[place].kernel_ns += cpu_ns;
+}
+
+/* Adds the frames that the timed path has between `top` and `node`, but the machine's stack lacks.
+ */
+static uint32_t add_missing_frames(const struct growth *growth, uint32_t place, uint32_t top,
+                                   uint32_t node) {
+    ARRAY(uint32_t) missing = {0};
+    for (node = growth->old[node].parent; node != top && node != NONE;
+         node = growth->old[node].parent)
+        ARRAY_PUSH(missing, growth->old[node].function);
+    while (missing.count)
+        place = grow(growth, place, missing.items[--missing.count]);
+    mem_free(missing.items);
+    return place;
 }
 
 /* A probe or the kernel gets no node of its own: its place is its parent's. */
@@ -40,8 +62,13 @@ static uint32_t place_sampled(const struct growth *growth, uint32_t index) {
              row = combination->rows[node->function];
     if (row == combination->probe || (row == combination->kernel && parent != NONE))
         return parent;
-    uint32_t place = profile_node(combination->profile, parent, row);
-    combination->details[place].is_uncounted = !combination->sampled[index].is_counted;
+    const struct sampled_node *sampled = &combination->sampled[index];
+    if (sampled->skips_frames)
+        parent = add_missing_frames(
+            growth, parent, node->parent == NONE ? NONE : combination->sampled[node->parent].twin,
+            sampled->twin);
+    uint32_t place = grow(growth, parent, row);
+    combination->details.items[place].is_uncounted = !sampled->is_counted;
     return place;
 }
 
@@ -53,7 +80,7 @@ static void add_sampled(const struct growth *growth, uint32_t index) {
     double cpu_ns = owner->scale * node->parts.cpu_ns;
     if (node->function == combination->probe) {
         if (place != NONE && owner->probe_ns > 0)
-            combination->details[place].probe_ns += cpu_ns;
+            combination->details.items[place].probe_ns += cpu_ns;
         return;
     }
     bool in_kernel = node->function == combination->kernel;
@@ -74,12 +101,11 @@ static void note_twin(const struct growth *growth, uint32_t index) {
 /* Untimed frames may lie between two timed ones, and few paths get a sample. So the calls took the
  * sampled path for certain only if there is no such frame, or only one call. */
 static uint32_t place_timed(const struct growth *growth, uint32_t index) {
-    struct profile *profile = growth->combination->profile;
     const struct node *node = &growth->old[index];
     const struct twins *twins = &growth->twins[index];
     if (twins->count == 1 && node->calls == 1)
         return renumbered(growth->places, twins->last);
-    return profile_node(profile, renumbered(growth->places, node->parent), node->function);
+    return grow(growth, renumbered(growth->places, node->parent), node->function);
 }
 
 /* Time that was not told apart is running time as far as there are samples. */
@@ -94,21 +120,26 @@ static void add_timed(const struct growth *growth, uint32_t index) {
     const struct node *node = &growth->old[index];
     const struct owner *owner = &combination->owners[node->function];
     uint32_t place = growth->places[index] = place_timed(growth, index);
-    struct self_parts waits = {.blocked_ns = node->parts.blocked_ns,
-                               .preempted_ns =
-                                   owner->running_ns > 0 ? 0 : node->parts.preempted_ns};
+    struct self_parts waits = {
+        .blocked_ns = node->parts.blocked_ns,
+        .preempted_ns =
+            owner->running_ns > 0
+                ? 0
+                : owner->preempted_ns *
+                      ratio(node->parts.preempted_ns,
+                            profile->functions.items[node->function].parts.preempted_ns)};
     struct node *into = &profile->nodes.items[place];
     into->calls += node->calls;
     parts_add(&into->parts, waits);
     into->self_ns += parts_sum(waits);
     if (!parts_are_known(node->parts, node->self_ns))
         into->self_ns += (node->self_ns - parts_sum(node->parts)) * untold_share(owner);
-    combination->details[place].is_uncounted = false;
+    combination->details.items[place].is_uncounted = false;
 
     double share = ratio(node->parts.cpu_ns, growth->cpu_ns[node->function]);
     add_running_time(growth, place, owner, share * owner->extra_ns);
     if (share * owner->kernel_ns > 0 && owner->own_ns < owner->untimed_ns)
-        place = profile_node(profile, place, combination->kernel);
+        place = grow(growth, place, combination->kernel);
     add_kernel_time(growth, place, owner, share * owner->kernel_ns);
 }
 
@@ -128,8 +159,8 @@ static void add_stray_kernel_time(const struct growth *growth) {
     struct combination *combination = growth->combination;
     struct owner nobody = {.hidden_ns = combination->owners[combination->outside].hidden_ns};
     if (combination->stray_kernel_ns > 0)
-        add_kernel_time(growth, profile_node(combination->profile, NONE, combination->kernel),
-                        &nobody, combination->stray_kernel_ns);
+        add_kernel_time(growth, grow(growth, NONE, combination->kernel), &nobody,
+                        combination->stray_kernel_ns);
 }
 
 void combine_trees(struct combination *combination) {
@@ -138,8 +169,6 @@ void combine_trees(struct combination *combination) {
     struct growth growth = {combination, old.items, mem_zeroed(old.count, sizeof *growth.places),
                             mem_zeroed(old.count, sizeof *growth.twins),
                             mem_zeroed(profile->functions.count, sizeof *growth.cpu_ns)};
-    /* Each old node makes at most itself and one for the kernel. */
-    combination->details = mem_zeroed(2 * old.count + 1, sizeof *combination->details);
     for (uint32_t i = 0; i < old.count; i++) {
         growth.places[i] = NONE;
         growth.cpu_ns[old.items[i].function] += old.items[i].parts.cpu_ns;

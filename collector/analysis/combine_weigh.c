@@ -84,6 +84,18 @@ static void describe_outside(struct combination *combination) {
     outside->hidden_ns = MAX(outside->hidden_ns, 0);
 }
 
+/* The rest of the surplus stays with the host, and takes its preempted time along. */
+static void lend(struct owner *host, struct owner *guest, const struct node *node, double surplus) {
+    double loan_ns =
+        MIN(MAX(surplus - host->untimed_ns - host->probe_ns, 0), host->own_ns - host->lent_ns);
+    double preempted_ns = MIN(node->parts.preempted_ns * (surplus - loan_ns) / node->parts.cpu_ns,
+                              guest->preempted_ns);
+    host->lent_ns += loan_ns;
+    guest->extra_ns += loan_ns;
+    host->preempted_ns += preempted_ns;
+    guest->preempted_ns -= preempted_ns;
+}
+
 /* The samples of a region, or of an inlined function, are in the frame of a caller. It gets from
  * that caller what cannot have been in any other function. */
 static void borrow_samples(struct combination *combination) {
@@ -101,11 +113,7 @@ static void borrow_samples(struct combination *combination) {
         hosts[i] = surplus > 0 ? above : nodes[i].function;
         if (surplus <= 0)
             continue;
-        struct owner *host = &combination->owners[above];
-        double loan_ns =
-            MIN(MAX(surplus - host->untimed_ns - host->probe_ns, 0), host->own_ns - host->lent_ns);
-        host->lent_ns += loan_ns;
-        guest->extra_ns += loan_ns;
+        lend(&combination->owners[above], guest, &nodes[i], surplus);
         moved[above] += surplus;
         moved[nodes[i].function] -= surplus;
     }

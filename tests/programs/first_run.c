@@ -72,7 +72,7 @@ static void short_reads(void) {
             for (int i = 0; i < SHORT_CALLS / 8 && read(zeros, block, sizeof block) > 0;) i++);
 }
 
-static void shares(void) {
+static inline __attribute__((always_inline)) void shares(void) {
     RUNNING("many", many());
     RUNNING("once", once());
     RUNNING("brief", brief());

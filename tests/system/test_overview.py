@@ -135,6 +135,12 @@ def test_an_inlined_function_with_hooks_keeps_its_time():
     assert rows()["once"]["cpu_ns"] == approx(int(truth["once"]), rel=0.1)
 
 
+def test_a_function_stays_below_its_inlined_caller():
+    phprof("run", "--sample", build("first_run.c", HOOKS), "shares")
+    found = {row["name"]: row for row in view("tree")}
+    assert found["shares"]["cpu_ns"] > found["once"]["cpu_ns"] > 0 and found["once"]["calls"] == 1
+
+
 def advice(stderr):
     assert stderr.count("Probe cost can be") == 1
     lines = stderr[stderr.index("Probe cost can be"):].replace("\\\n", "").splitlines()
