@@ -9,7 +9,7 @@
 
 #include <sys/param.h>
 
-enum { CODE_SPAN_MOST = 1 << 30, NAMES_AHEAD = 8 };
+enum { CODE_SPAN_MOST = 1 << 30 };
 
 const char *const refusal_reasons[REFUSAL_COUNT] = {
     [REFUSAL_STARTUP] = "start-up code of the C runtime",
@@ -69,8 +69,8 @@ static enum refusal check_kind(const struct layout *layout, const struct elf_fun
 static bool check_kinds(struct plan *plan, const struct layout *layout, unsigned runtimes) {
     const struct patch *first = NULL;
     ARRAY_EACH (patch, plan->patches) {
-        if (patch + NAMES_AHEAD < plan->patches.items + plan->patches.count)
-            __builtin_prefetch(patch[NAMES_AHEAD].function.name);
+        plan_prefetch_name(plan, patch);
+        patch->is_nameless = !*patch->function.name;
         patch->refusal = check_kind(layout, &patch->function, runtimes);
         first = first || patch->refusal ? first : patch;
         if (!patch->refusal && patch->function.address - first->function.address > CODE_SPAN_MOST)
@@ -102,10 +102,6 @@ static bool looks_like_code(const struct layout *layout, const struct block *blo
             walk_finds_only_code(layout, block));
 }
 
-static bool is_nameless(const struct patch *patch) {
-    return !patch->is_bystander && !*patch->function.name;
-}
-
 /* Without a name, a cold part looks like a function that is reached by tail calls, but it shares
  * the flags and the red zone of the code that jumps there. Compilers do not align it. */
 static bool may_be_cold_part(struct reference_search *search, uint64_t entry) {
@@ -129,7 +125,7 @@ static enum refusal check_is_code(struct reference_search *search, const struct 
     const struct layout *layout = search->layout;
     uint64_t entry = patch->function.address;
     const struct block *block = layout_block(layout, entry);
-    if (is_nameless(patch) && may_be_cold_part(search, entry))
+    if (patch->is_nameless && may_be_cold_part(search, entry))
         return REFUSAL_ONLY_JUMPED_TO;
     if (is_described(layout, entry))
         return REFUSAL_NONE;
@@ -161,7 +157,7 @@ static struct reference_search watch_entries(const struct plan *plan, const stru
         uint64_t entry = patch->function.address;
         if (patch->refusal)
             continue;
-        bool expects_calls = is_described(layout, entry) && !is_nameless(patch);
+        bool expects_calls = is_described(layout, entry) && !patch->is_nameless;
         references_watch(&search, entry + expects_calls,
                          entry_watch_end(layout_block(layout, entry)));
     }

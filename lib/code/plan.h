@@ -47,6 +47,7 @@ struct patch {
     struct elf_function function;
     enum refusal refusal;
     bool is_bystander;     /* not chosen, and nameless: it is moved only to lend room */
+    bool is_nameless;      /* chosen by its offset, and without a symbol */
     bool reads_caller;     /* it can be counted, but not timed */
     uint64_t site, resume; /* the start and end of the moved instructions */
     size_t moved_count;
@@ -73,3 +74,10 @@ void plan_make(struct plan *plan, const struct elf_file *elf, struct elf_file *n
 struct patch *plan_patch_before(const struct plan *plan, uint64_t address);
 
 void plan_free(struct plan *plan);
+
+/* For a loop over the patches that has got to `patch`. Their names lie in another order. */
+static inline void plan_prefetch_name(const struct plan *plan, const struct patch *patch) {
+    enum { AHEAD = 4 };
+    if (plan->patches.items + plan->patches.count - patch > AHEAD)
+        __builtin_prefetch(patch[AHEAD].function.name);
+}

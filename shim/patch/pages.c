@@ -68,8 +68,8 @@ bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
     return mprotect(pages->start, used, PROT_READ | PROT_EXEC) == 0;
 }
 
-void pages_copy_now(uintptr_t start, uintptr_t end) {
-    if (start < end)
+void pages_copy_now(struct module_writer *writer, uintptr_t start, uintptr_t end) {
+    if (start < end && module_writer_open(writer, start))
         madvise((void *)start, end - start, MADV_POPULATE_WRITE);
 }
 

@@ -14,8 +14,8 @@ struct thunk_pages pages_map_near(const struct loaded_module *module, size_t siz
 /* Gives back the pages past `end`, and makes the others executable instead of writable. */
 bool pages_seal(struct thunk_pages *pages, const uint8_t *end);
 
-/* Makes a module's writable pages the process's own, if the kernel can do so before a write. */
-void pages_copy_now(uintptr_t start, uintptr_t end);
+/* Makes a module's pages the process's own, if the kernel can do so before a write. */
+void pages_copy_now(struct module_writer *writer, uintptr_t start, uintptr_t end);
 
 /* These two need the module's file. The addresses are the file's. */
 bool pages_are_unchanged(const struct loaded_module *module, uint64_t start, uint64_t end);

@@ -27,9 +27,11 @@ static bool install(struct plan *plan, const struct loaded_module *module, size_
         return false;
     patched_expect(plan->patches.count);
     struct thunk_writer writer = {.module = module, .plan = plan, .out = pages.start};
-    ARRAY_EACH (patch, plan->patches)
+    ARRAY_EACH (patch, plan->patches) {
+        plan_prefetch_name(plan, patch);
         if (!patch->refusal && !patch->borrowed)
             patch->refusal = thunk_write(&writer, patch);
+    }
     ARRAY_EACH (patch, plan->patches)
         if (!patch->refusal && patch->borrowed)
             patch->refusal = thunk_write(&writer, patch);
@@ -41,19 +43,19 @@ static bool install(struct plan *plan, const struct loaded_module *module, size_
 }
 
 /* The kernel copies a run of pages in half the time that a fault for each would take. */
-static void copy_code_pages(const struct plan *plan, const struct loaded_module *module) {
+static void copy_code_pages(const struct plan *plan, struct module_writer *writer) {
     uintptr_t page = getpagesize(), start = 0, end = 0;
     ARRAY_EACH (patch, plan->patches) {
-        uintptr_t at = (module->bias + patch->site) & -page;
+        uintptr_t at = (writer->module->bias + patch->site) & -page;
         if (patch->refusal)
             continue;
         if (at > end) {
-            pages_copy_now(start, end);
+            pages_copy_now(writer, start, end);
             start = at;
         }
         end = at + page;
     }
-    pages_copy_now(start, end);
+    pages_copy_now(writer, start, end);
 }
 
 /* Returns why none of the patches could be made, if so. */
@@ -72,7 +74,7 @@ static enum refusal carry_out(struct plan *plan, const struct loaded_module *mod
     struct module_writer writer = {.module = module};
     if (!module_writer_open(&writer, code))
         return REFUSAL_READ_ONLY;
-    copy_code_pages(plan, module);
+    copy_code_pages(plan, &writer);
     bool installed = install(plan, module, size);
     module_writer_close(&writer);
     return installed ? REFUSAL_NONE : REFUSAL_NO_MEMORY;

@@ -3,6 +3,7 @@
 #include "lib/base/strings.h"
 
 #include <cpuid.h>
+#include <emmintrin.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -81,10 +82,21 @@ bool cpu_counter_is_trusted(void) {
 /* An opcode, a ModRM byte and a displacement from the next instruction. */
 enum { RELATIVE_LENGTH = 6 };
 
-static const uint8_t *next_with_opcode(int opcode, const uint8_t *at, const uint8_t *end) {
-    return end - at < RELATIVE_LENGTH
-               ? NULL
-               : memchr(at, opcode, (size_t)(end - at) - RELATIVE_LENGTH + 1);
+static const uint8_t *next_relative(uint8_t opcode, const uint8_t *at, const uint8_t *end) {
+    enum { MODE_AND_BASE = 0xc7, RIP_RELATIVE = 0x05, VECTOR = 16 };
+    for (; end - at >= VECTOR + RELATIVE_LENGTH; at += VECTOR) {
+        __m128i first = _mm_loadu_si128((const __m128i *)at);
+        __m128i second =
+            _mm_loadu_si128((const __m128i *)(at + 1)) & _mm_set1_epi8((char)MODE_AND_BASE);
+        unsigned places = _mm_movemask_epi8(_mm_cmpeq_epi8(first, _mm_set1_epi8((char)opcode)) &
+                                            _mm_cmpeq_epi8(second, _mm_set1_epi8(RIP_RELATIVE)));
+        if (places)
+            return at + __builtin_ctz(places);
+    }
+    for (; end - at >= RELATIVE_LENGTH; at++)
+        if (at[0] == opcode && (at[1] & MODE_AND_BASE) == RIP_RELATIVE)
+            return at;
+    return NULL;
 }
 
 static uintptr_t relative_operand(const uint8_t *at) {
@@ -97,15 +109,14 @@ void cpu_find_slot_calls(const uint8_t *code, size_t size,
                          void (*found)(const uint8_t *displacement, uintptr_t slot, void *context),
                          void *context) {
     enum { INDIRECT = 0xff, CALL = 0x15, JUMP = 0x25 };
-    for (const uint8_t *at = code; (at = next_with_opcode(INDIRECT, at, code + size)); at++)
+    for (const uint8_t *at = code; (at = next_relative(INDIRECT, at, code + size)); at++)
         if (at[1] == CALL || at[1] == JUMP)
             found(at + 2, relative_operand(at), context);
 }
 
 void cpu_find_taken_addresses(const uint8_t *code, size_t size,
                               void (*found)(uintptr_t address, void *context), void *context) {
-    enum { LEA = 0x8d, MODE_AND_BASE = 0xc7, RIP_RELATIVE = 0x05 };
-    for (const uint8_t *at = code; (at = next_with_opcode(LEA, at, code + size)); at++)
-        if ((at[1] & MODE_AND_BASE) == RIP_RELATIVE)
-            found(relative_operand(at), context);
+    enum { LEA = 0x8d };
+    for (const uint8_t *at = code; (at = next_relative(LEA, at, code + size)); at++)
+        found(relative_operand(at), context);
 }
