@@ -250,6 +250,12 @@ def test_it_runs_only_for_the_overview(options, flags, is_sampled):
     assert bool(sample_files()) == report()["sampler"] == is_sampled
 
 
+@sampling
+def test_a_shortage_of_descriptors_is_told():
+    result = run(["prlimit", "--nofile=12", PHPROF, "run", program(), "rest"])
+    assert report()["sampler"] != ("ulimit -Hn" in result.stderr)
+
+
 def refused(action, *command):
     result = run([build("forbid_call.c"), "perf_event_open", action, PHPROF, "run", *command])
     return result, [line for line in result.stderr.splitlines() if "sampler" in line]

@@ -161,17 +161,23 @@ void events_close(struct events *events) {
 }
 
 /* The fastest come last, so a thread that is sampled at the start has inherited the others too. */
+static bool add_events(struct events *events, pid_t tid) {
+    for (int rate = RATE_NONE; rate >= RATE_FAST; rate--)
+        ARRAY_EACH (ring, events->rings)
+            if (!add_event(events, tid, ring, rate))
+                return false;
+    int spare = dup(events->poller); /* one must be left for reading and saving files */
+    return spare >= 0 && !close(spare);
+}
+
 uint32_t events_follow(struct events *events, pid_t tid) {
     if (!events->rings.count && !make_rings(events))
         return 0;
     events->followings++;
-    for (int rate = RATE_NONE; rate >= RATE_FAST; rate--)
-        ARRAY_EACH (ring, events->rings)
-            if (!add_event(events, tid, ring, rate)) {
-                events_drop(events, events->followings);
-                return 0;
-            }
-    return events->followings;
+    if (add_events(events, tid))
+        return events->followings;
+    events_drop(events, events->followings);
+    return 0;
 }
 
 static void tell_events(const struct events *events, enum rate rate, unsigned long request) {

@@ -176,5 +176,5 @@ void sampler_save(struct sampler *sampler, bool is_last) {
 }
 
 int sampler_refusal(const struct sampler *sampler) {
-    return sampler->tasks.tally.samples ? 0 : sampler->census.failure;
+    return sampler->tasks.tally.samples >= FEWEST_SAMPLES ? 0 : sampler->census.failure;
 }
