@@ -152,8 +152,8 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
     return stub_address(stub);
 }
 
-DEFINE_MODES(uintptr_t, enter, enter_selectively, (const struct detour *detour, uintptr_t *slot),
-             (detour, slot), (uintptr_t)slot)
+DEFINE_MODES(uintptr_t, enter, enter_selectively, !detour->role,
+             (const struct detour *detour, uintptr_t *slot), (detour, slot), (uintptr_t)slot)
 
 /* A counted call has no frame and no stub. */
 static uintptr_t enter_selectively(const struct detour *detour, uintptr_t *slot,
@@ -237,7 +237,7 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
     end_others(slot, lane, now);
 }
 
-DEFINE_MODES(void, leave, leave_by_clock, (uintptr_t slot), (slot), (uintptr_t)slot)
+DEFINE_MODES(void, leave, leave_by_clock, false, (uintptr_t slot), (slot), (uintptr_t)slot)
 
 void detour_return(uintptr_t slot) {
     leave_in_any_mode(slot);

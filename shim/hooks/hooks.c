@@ -81,7 +81,7 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, uintptr_t 
         enter_generally(function, site_key, stack_pointer, hook_return);
 }
 
-DEFINE_MODES(void, enter, enter_selectively,
+DEFINE_MODES(void, enter, enter_selectively, true,
              (uintptr_t function, uintptr_t site_key, uintptr_t stack_pointer,
               uintptr_t hook_return),
              (function, site_key, stack_pointer, hook_return), stack_pointer)
@@ -190,8 +190,9 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
     fast_release(lane);
 }
 
-DEFINE_MODES(void, leave, leave_selectively, (uintptr_t function, uintptr_t stack_pointer),
-             (function, stack_pointer), stack_pointer)
+DEFINE_MODES(void, leave, leave_selectively, began_in_pause(self.turns[0].lane->top, stack_pointer),
+             (uintptr_t function, uintptr_t stack_pointer), (function, stack_pointer),
+             stack_pointer)
 
 static void leave_selectively(uintptr_t function, uintptr_t stack_pointer,
                               struct tables_header *tables) {

@@ -268,7 +268,7 @@ ALWAYS_INLINE void enter(uint64_t mode, struct tables_header *tables, const char
                                         uintptr_t stack_pointer) {                                 \
         enter_generally(name, site, stack_pointer, replaces);                                      \
     }                                                                                              \
-    DEFINE_MODES(void, step, step##_by_clock,                                                      \
+    DEFINE_MODES(void, step, step##_by_clock, false,                                               \
                  (const char *name, uintptr_t site, uintptr_t stack_pointer),                      \
                  (name, site, stack_pointer), stack_pointer)
 
@@ -289,7 +289,8 @@ ALWAYS_INLINE void end(uint64_t mode, struct tables_header *tables, uintptr_t st
     fast_release(lane);
 }
 
-DEFINE_MODES(void, end, end_by_clock, (uintptr_t stack_pointer), (stack_pointer), stack_pointer)
+DEFINE_MODES(void, end, end_by_clock, false, (uintptr_t stack_pointer), (stack_pointer),
+             stack_pointer)
 
 void regions_reconsider(void) {
     regions.quick_limit = 0;

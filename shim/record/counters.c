@@ -108,13 +108,19 @@ void counters_fit(struct lane *lane) {
     lane->counter_count = 0;
 }
 
+/* Less for each further thread, or a program of many short ones would spend it many times over. */
+static uint64_t first_credit(void) {
+    static uint64_t threads;
+    return FIRST_CREDIT / __atomic_add_fetch(&threads, 1, __ATOMIC_RELAXED);
+}
+
 /* Returns by how much the thread is over its budget. */
 static uint64_t charge(struct lane *lane, uint64_t timed_calls) {
     __typeof__(lane->state->counters) *account = &lane->state->counters;
     uint64_t now = lane->last_event - lane->state->waits.total, probe = clocks.probe_ticks;
     uint64_t earned = account->credited_at ? ticks_between(account->credited_at, now) /
                                                  (lane->counters ? BUDGET_WHEN_HOT : BUDGET)
-                                           : FIRST_CREDIT * probe;
+                                           : first_credit() * probe;
     account->credit = MIN(account->credit + (int64_t)earned, (int64_t)(MOST_CREDIT * probe)) -
                       (int64_t)(timed_calls * PROBES_A_CALL * probe);
     account->credited_at = now;

@@ -195,13 +195,14 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame, uint6
 /* Defines `step`_in_any_mode, which runs step(mode, tables, arguments) with the thread's mode as a
  * constant, or else step_generally(arguments). Only the default mode is inlined. In the selective
  * mode it runs `selectively`(arguments, tables). That either finishes the event without a clock,
- * or passes it on to `step`_by_clock. */
+ * or passes it on to `step`_by_clock. In a pause it does nothing if `passes_in_pause`. */
 #define UNPACK(...) __VA_ARGS__
 #define DEFINE_MODE(result, step, mode, parameters, arguments)                                     \
     NEVER_INLINE result step##_##mode(UNPACK parameters, struct tables_header *tables) {           \
         return step(mode, tables, UNPACK arguments);                                               \
     }
-#define DEFINE_MODES(result, step, selectively, parameters, arguments, stack_pointer)              \
+#define DEFINE_MODES(result, step, selectively, passes_in_pause, parameters, arguments,            \
+                     stack_pointer)                                                                \
     DEFINE_MODE(result, step, MODE_FENCED, parameters, arguments)                                  \
     DEFINE_MODE(result, step, MODE_UNORDERED, parameters, arguments)                               \
     DEFINE_MODE(result, step, MODE_KERNEL, parameters, arguments)                                  \
@@ -219,5 +220,7 @@ ALWAYS_INLINE bool fast_end_longer(struct lane *lane, struct frame *frame, uint6
         return LIKELY(mode == MODE_FENCED)      ? step(MODE_FENCED, tables, UNPACK arguments)      \
                : LIKELY(mode == MODE_SELECTIVE) ? selectively(UNPACK arguments, tables)            \
                : mode <= MODE_KERNEL            ? step##_by_clock(UNPACK arguments, tables)        \
-                                     : (fast_give_back(state), step##_generally arguments);        \
+               : mode == MODE_PAUSED && (passes_in_pause)                                          \
+                   ? (fast_give_back(state), (result)0)                                            \
+                   : (fast_give_back(state), step##_generally arguments);                          \
     }

@@ -14,6 +14,7 @@ enum {
     MODE_SELECTIVE, /* some calls are excluded, or may become too hot to time */
     MODE_UNORDERED,
     MODE_KERNEL, /* the monotonic or the CPU clock */
+    MODE_PAUSED,
     MODE_GENERAL,
 };
 _Static_assert((int)MODE_GENERAL < TICKET_STEP, "a ticket plus a mode is no other ticket");
@@ -145,6 +146,10 @@ void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
 /* For hooks, whose exits are matched by function. A call without a frame is only counted. */
 void call_enter_hooked(struct lane *lane, struct arrival *arrival);
 struct frame *frame_of_hooked(struct lane *lane, uintptr_t function, uintptr_t stack_pointer);
+/* For an exit in a pause: whether its call lies above `frame`, and so has none. */
+ALWAYS_INLINE bool began_in_pause(const struct frame *frame, uintptr_t stack_pointer) {
+    return stack_pointer < frame->stack_pointer && !(frame->key & FRAME_REGION);
+}
 /* The thread is about to leave its calls in one of these ways. They need no turn. */
 void thread_switches_stack(uintptr_t stack_pointer);
 void thread_throws(uintptr_t stack_pointer);

@@ -150,8 +150,7 @@ struct frame *frame_of_hooked(struct lane *lane, uintptr_t function, uintptr_t s
     }
     state->repair.unstacked = 0;
     for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
-        if (state->directives.paused && stack_pointer < frame->stack_pointer &&
-            !(frame->key & FRAME_REGION))
+        if (state->directives.paused && began_in_pause(frame, stack_pointer))
             return NULL;
         if ((frame->key & FRAME_ADDRESS) == function)
             return frame;

@@ -105,9 +105,8 @@ static void let_thunks_count(const struct lane *lane) {
 void turn_release(struct turn *turn) {
     struct lane *lane = turn->lane;
     const struct lane_state *state = lane->state;
-    lane->ready =
-        state->directives.ticket +
-        (state->directives.paused || state->repair.unstacked ? MODE_GENERAL : recorder.mode);
+    uint64_t mode = state->directives.paused ? MODE_PAUSED : recorder.mode;
+    lane->ready = state->directives.ticket + (state->repair.unstacked ? MODE_GENERAL : mode);
     if (turn == self.turns)
         let_thunks_count(lane);
     IN_ORDER();
