@@ -64,6 +64,8 @@ struct portion call_tree_portion(const struct call_tree *tree, uint32_t node) {
     if (!isnan(portion.self_cpu_ns) && (totals->parts.cpu_ns > 0 || function->cpu_from_samples ||
                                         parts_are_known(totals->parts, totals->total_ns)))
         portion.cpu_ns = totals->parts.cpu_ns;
+    if (function->paths_untimed)
+        portion.cpu_ns = portion.total_ns = portion.mean_ns = NAN;
     return portion;
 }
 

@@ -80,6 +80,9 @@ static void finish_timed(const struct combination *combination, struct function 
     double unseen_ns = sums->uncounted.wall_ns, excess_ns = sums->all.cpu_ns - measured_ns;
     if (!is_sampling_noise(combination, excess_ns, sums->all.cpu_ns))
         unseen_ns = MAX(unseen_ns, excess_ns);
+    function->paths_untimed =
+        combination->lacks_frame[function - combination->profile->functions.items] &&
+        sums->all.cpu_ns + sums->all.probe_ns < measured_ns / 2;
     double least_ns = function->has_cpu_time ? measured_ns - sums->all.probe_ns : 0;
     function->cpu_ns = MAX(sums->all.cpu_ns, least_ns + sums->uncounted.cpu_ns);
     function->cpu_ns = MAX(MIN(function->cpu_ns, measured_ns + unseen_ns), function->parts.cpu_ns);

@@ -80,7 +80,8 @@ struct function {
     bool cpu_from_samples;  /* the sampler gave `parts.cpu_ns` and `cpu_ns` */
     bool wall_from_samples; /* it is not timed, but its total, self time and waits are known */
     bool paths_uncounted;   /* `calls` means nothing in its nodes */
-    double kernel_ns;       /* of `parts.cpu_ns`, as far as the sampler tells */
+    bool paths_untimed; /* nor do their times: it has no frame, so its samples are in other nodes */
+    double kernel_ns;   /* of `parts.cpu_ns`, as far as the sampler tells */
     double counted_cpu_ns;  /* of `cpu_ns`, what the calls in `calls` took */
     double measured_cpu_ns; /* `cpu_ns` as the library had it, with probes and without samples */
 
