@@ -10,6 +10,9 @@
 
 enum { GAP = 2, BAR_COLUMNS = 10, NARROW_BAR_COLUMNS = 6, NARROW_TERMINAL = 100, LEAST_TEXT = 6 };
 
+/* Without a terminal nothing is shortened, so a longer name sticks out instead. */
+enum { WIDEST_PADDED = 200 };
+
 /* `held` is a sequence of these, each followed by its zero-terminated text. A row is one for each
  * titled column. A detail is three. */
 enum piece { PIECE_CELL, PIECE_INDENT, PIECE_DETAIL };
@@ -270,6 +273,8 @@ static void write_cell(struct writer *writer, const struct column *column, size_
     struct text piece = next_piece(writer);
     if (!room)
         return;
+    if (!writer->table->style->width)
+        room = MAX(MIN(room, WIDEST_PADDED), indent.columns + piece.columns);
     if (indent.text) {
         size_t least = MIN(piece.columns, room / 3);
         room = least + write_fitted(writer, indent, COLUMN_PATH, room - least);

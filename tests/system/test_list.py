@@ -77,3 +77,11 @@ def test_other_files_are_refused(name):
     Path("script").write_text("#!/bin/sh\n" + "echo\n" * 40)
     result = phprof("list", name, check=False)
     assert result.status == 2 and name in result.stderr
+
+
+def test_one_long_name_does_not_widen_every_line():
+    name = "f" * 3000
+    Path("long.c").write_text(f"void {name}(void) {{}}\nint main(void) {{}}\n")
+    run(["gcc", "long.c", "-o", "long"])
+    long_lines = [line for line in phprof("list", "./long").stdout.splitlines() if len(line) > 400]
+    assert [line.split()[0] for line in long_lines] == [name]
