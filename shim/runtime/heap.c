@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-enum { SMALLEST_BITS = 5, LARGEST_BITS = 17, CHUNK_SIZE = 2 << LARGEST_BITS, HUGE_PAGE = 2 << 20 };
+enum { SMALLEST_BITS = 5, LARGEST_BITS = 17, CHUNK_SIZE = 2 << LARGEST_BITS };
 
 struct block {
     size_t size; /* with this header */
@@ -68,19 +68,6 @@ static struct block *take_small(size_t size) {
     return block;
 }
 
-/* Planning the patches of a large program fills many megabytes for a moment. With small pages, the
- * faults take a fifth of its time. */
-static size_t large_size(size_t size) {
-    return size < HUGE_PAGE / 4 ? size : roundup(size, HUGE_PAGE);
-}
-
-static struct block *large_block(struct block *block, size_t size) {
-    if (large_size(size) >= HUGE_PAGE)
-        madvise(block, large_size(size), MADV_HUGEPAGE);
-    block->size = large_size(size);
-    return block;
-}
-
 void *heap_take_for_good(size_t size) {
     size = roundup(size, sizeof(struct block));
     return size > CHUNK_SIZE / 4 ? mem_zeroed(size, 1) : take_fresh(size);
@@ -92,11 +79,14 @@ void *mem_resize(void *bytes, size_t size) {
         guard_out_of_memory();
     if (old && size <= old->size)
         return bytes;
-    if (old && is_large(old->size))
-        return large_block(checked(mremap(old, old->size, large_size(size), MREMAP_MAYMOVE)),
-                           size) +
-               1;
-    block = is_large(size) ? large_block(map(large_size(size)), size) : take_small(size);
+    if (old && is_large(old->size)) {
+        block = checked(mremap(old, old->size, size, MREMAP_MAYMOVE));
+        block->size = size;
+        return block + 1;
+    }
+    block = is_large(size) ? map(size) : take_small(size);
+    if (is_large(size))
+        block->size = size;
     if (old)
         memcpy(block + 1, bytes, old->size - sizeof *old);
     mem_free(bytes);
