@@ -121,14 +121,15 @@ def against_perf(name):
     def key_of(symbol, module):
         return aliases.get(symbol, "") if module == name else module
 
-    theirs, again = (in_percent(Counter(key_of(*leaf) for leaf in perf_leaves(command)))
-                     for _ in range(2))
+    first, again = (in_percent(Counter(key_of(*leaf) for leaf in perf_leaves(command)))
+                    for _ in range(2))
+    theirs = in_percent(first + again)
     ours = shares(first_run(command), key_of)
     error, detail = worst(ours, theirs, ours | theirs)
     yield Row("worst error of a function's share", error, "points", at_most=4,
-              detail=f"{detail}; perf run again {worst(again, theirs, theirs)[0]:.1f}")
+              detail=f"{detail}; perf run again {worst(again, first, first)[0]:.1f}")
     yield Row("time misplaced in all", misplaced(ours, theirs), "%", at_most=12,
-              detail=f"perf run again {misplaced(again, theirs):.1f}%")
+              detail=f"perf run again {misplaced(again, first):.1f}%")
     yield totals_without_sampler(command)
 
 
@@ -159,7 +160,8 @@ def hot_modules():
         return re.sub(r"\.so.*|(?<=^python3).*", "", module)
 
     for name, command in shipped_commands().items():
-        theirs = in_percent(Counter(key_of(*leaf) for leaf in perf_leaves(command)))
+        theirs = in_percent(Counter(key_of(*leaf) for _ in range(2)
+                                    for leaf in perf_leaves(command)))
         ours = shares(first_run(command), key_of)
         hot = [module for module, share in (ours | theirs).most_common() if share >= 10]
         yield Row(f"{name}: worst error of a hot module's share", worst(ours, theirs, hot)[0],
