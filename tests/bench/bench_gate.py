@@ -1,4 +1,4 @@
-"""Beside four busy loops: how true running time is, and how often `diff --fail-over 5%` is right."""
+"""Beside four busy loops: the error of running time, and how often `diff --fail-over 5%` errs."""
 import contextlib
 import os
 import shutil

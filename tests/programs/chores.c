@@ -61,10 +61,12 @@ int main(int argc, char **argv) {
     pthread_barrier_t started;
     pthread_t holder;
     pthread_barrier_init(&started, NULL, 2);
-    if (!strcmp(waiting, "lock") && !pthread_create(&holder, NULL, hold_lock, &started))
+    int is_held = !strcmp(waiting, "lock") && !pthread_create(&holder, NULL, hold_lock, &started);
+    if (is_held)
         pthread_barrier_wait(&started);
     start_ns = cpu_ns();
     hash_numbers(numbers, count, ROUNDS * atol(argv[2]) / 100, !strcmp(waiting, "sleep"));
     printf("hash_numbers %lld\n", cpu_ns() - start_ns);
-    return !strcmp(waiting, "lock") && pthread_join(holder, NULL);
+    free(numbers);
+    return is_held && pthread_join(holder, NULL);
 }

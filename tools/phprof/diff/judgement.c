@@ -137,9 +137,8 @@ static struct difference test_time(const struct judge *judge, struct test test) 
     for (size_t i = 1; i < COUNT_OF(looks) && !is_clear(first); i++) {
         test.look = looks[i];
         struct difference found = run_test(judge, &test);
-        if (test.look.paced && is_clear(found) && !(before.middle / found.change >= 1))
-            found =
-                (struct difference){.change = before.middle * found.change > 0 ? before.middle : 0};
+        if (test.look.paced && !(before.middle / found.change >= 1))
+            found.change = before.middle * found.change > 0 ? before.middle : 0;
         if (is_clear(found) && fabs(found.change - first.change) < first.margin)
             return found;
         before = found;
