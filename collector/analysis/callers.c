@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#define TRIFLE 0.02
+
 static int by_line(const void *first, const void *second, void *context) {
     static const struct site unknown;
     const struct call *one = first, *other = second;
@@ -50,7 +52,8 @@ struct search {
     const struct profile *profile;
     const struct site *sites;
     struct call_pairs pairs;
-    struct call_pair *wholes; /* for each function, the sum of the pairs that call it */
+    struct call_pair *wholes; /* for each function, the sum over its callers */
+    bool *needs_pairs;
     ARRAY(struct call) lines; /* of one function */
     struct callers callers;
 };
@@ -58,7 +61,6 @@ struct search {
 /* Running time is recorded by path, not by line. So a line's is known if it is its caller's only
  * one, or if all of that caller's calls did nothing but run. */
 static double line_cpu_ns(const struct call_pair *pair, const struct call *line, double lines_ns) {
-    static const double TRIFLE = 0.02;
     double share = line->total_ns / lines_ns;
     double waited_ns = pair->parts.blocked_ns + pair->parts.preempted_ns;
     bool is_known = share >= 1 - TRIFLE || waited_ns <= TRIFLE * pair->total_ns;
@@ -98,32 +100,44 @@ static void add_recorded(struct search *search, const struct groups *calls, uint
         ARRAY_PUSH(search->lines, search->profile->calls.items[call->id]);
     search->lines.count = add_up_lines(search->lines.items, search->lines.count, search->sites);
     const struct call *lines = search->lines.items;
-    bool by_caller = lines_match_tree(search);
+    bool by_caller = search->needs_pairs[function] && lines_match_tree(search);
     for (size_t next = 0, end = 0; next < search->lines.count;) {
         uint32_t caller = lines[next].caller;
         double lines_ns = 0;
         while (end < search->lines.count && (!by_caller || lines[end].caller == caller))
             lines_ns += lines[end++].total_ns;
-        const struct call_pair *pair = by_caller && search->pairs.list.count
-                                           ? call_pair(&search->pairs, caller, function)
-                                           : &search->wholes[function];
+        const struct call_pair *pair =
+            by_caller ? call_pair(&search->pairs, caller, function) : &search->wholes[function];
         while (next < end)
             add_line(search, &lines[next++], pair, lines_ns);
     }
 }
 
-static struct call_pair *sum_by_callee(const struct call_pairs *pairs, size_t functions) {
-    struct call_pair *wholes = mem_zeroed(functions, sizeof *wholes);
-    ARRAY_EACH (pair, pairs->list) {
-        wholes[pair->callee].total_ns += pair->total_ns;
-        parts_add(&wholes[pair->callee].parts, pair->parts);
+/* Most functions only ran, so that each line's running time follows from its wall time. */
+static void find_running_times(struct search *search, const bool *wanted) {
+    const struct profile *profile = search->profile;
+    bool any = false;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        bool only_ran =
+            !profile->has_samples && function->cpu_ns >= (1 - TRIFLE) * function->total_ns;
+        any |= search->needs_pairs[i] = !only_ran && (!wanted || wanted[i]);
+        if (only_ran)
+            search->wholes[i] = (struct call_pair){.total_ns = function->total_ns,
+                                                   .parts.cpu_ns = function->cpu_ns};
     }
-    return wholes;
+    if (any)
+        search->pairs = call_pairs_of(profile, search->needs_pairs, true);
+    ARRAY_EACH (pair, search->pairs.list) {
+        search->wholes[pair->callee].total_ns += pair->total_ns;
+        parts_add(&search->wholes[pair->callee].parts, pair->parts);
+    }
 }
 
+/* Of the function that was added last. */
 static void sort_callers(struct callers *callers, uint32_t function, enum figure sort) {
-    size_t count = callers->starts[function + 1] - callers->starts[function];
-    if (!count)
+    size_t count = callers->list.count - callers->starts[function];
+    if (!callers->list.items)
         return;
     struct caller *own = callers->list.items + callers->starts[function];
     for (size_t i = 0; i < count; i++)
@@ -150,9 +164,10 @@ struct callers callers_by_line(const struct profile *profile, const struct site 
     size_t count = profile->functions.count;
     uint32_t *starts = mem_zeroed(count + 1, sizeof *starts);
     struct search search = {profile, sites, .callers.starts = starts};
+    search.wholes = mem_zeroed(count, sizeof *search.wholes);
+    search.needs_pairs = mem_zeroed(count, sizeof(bool));
     if (measure_of(profile).is_running)
-        search.pairs = call_pairs_of(profile, wanted, true);
-    search.wholes = sum_by_callee(&search.pairs, count);
+        find_running_times(&search, wanted);
     search.callers.by_cpu = mem_zeroed(count, sizeof(bool));
     struct groups calls = calls_by_callee(profile, wanted);
     for (uint32_t i = 0; i < count; i++) {
@@ -165,6 +180,7 @@ struct callers callers_by_line(const struct profile *profile, const struct site 
     groups_free(&calls);
     call_pairs_free(&search.pairs);
     mem_free(search.wholes);
+    mem_free(search.needs_pairs);
     mem_free(search.lines.items);
     return search.callers;
 }
