@@ -22,7 +22,7 @@ static const char help_start[] =
     "Usage: phprof run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
     "\n"
     "Profiles a program and its children, prints a summary, and ends as the program did.\n"
-    "With no -s or -p it times the program's hooks and marks, or else its library calls.\n"
+    "With no -s or -p it times the program's hooks and marks, or else gives an overview.\n"
     "\n"
     "Options, and the variables that do the same with LD_PRELOAD=libphprof.so:\n";
 
