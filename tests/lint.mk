@@ -1,7 +1,8 @@
 # The formatter and the linters, over every source in the project.
 sources = $(sort $(shell find .ci collector include lib shim tests tools -type f $(1)))
 C_FILES = $(call sources,\( -name '*.[ch]' -o -name '*.cpp' \))
-TIDY_FILES = $(filter %.c,$(C_FILES))
+# The benchmark's drivers need headers that only `make bench` installs.
+TIDY_FILES = $(filter-out tests/bench/untuned/%,$(filter %.c,$(C_FILES)))
 AARCH64_FILES = $(call sources,-path '*aarch64*')
 SCRIPTS = $(shell awk '/^.(!.*sh$$| shellcheck)/ { print FILENAME } { nextfile }' $(call sources))
 LINTERS += lint-format lint-shell lint-python lint-tidy
