@@ -39,6 +39,10 @@ enum { COUNTING_MOST = 56 }; /* bytes */
 uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint8_t *thunk,
                        uintptr_t *entry);
 
+/* Whether a word lies pushed when the instruction so far into a thunk, or into the counting code
+ * after it, is about to run. */
+bool emit_has_pushed(size_t offset);
+
 /* Code that does what the instruction does, in a size that does not depend on its target. A call
  * returns to the end of the original. NULL if what it refers to is out of reach. */
 uint8_t *emit_moved(uint8_t *out, const struct instruction *instruction);

@@ -4,6 +4,7 @@
  * in the exception's private_2. A stub has the same one as its caller, so they may take it for that
  * frame, and abort when it does not catch. So the value is hidden until the stub has been passed.
  */
+#include "shim/detours/libgcc.h"
 #include "shim/detours/stubs.h"
 #include "shim/modules/definitions.h"
 #include "shim/modules/unwind_index.h"
@@ -65,12 +66,6 @@ static const struct unwind_index *index_around(uintptr_t address) {
     return guarded(replace_by_index, &address) ? (const struct unwind_index *)address : NULL;
 }
 #endif
-
-/* How libgcc's context starts. Its copies in different modules share contexts, so this is fixed. */
-struct libgcc_context {
-    uintptr_t registers[LIBGCC_CONTEXT_REGISTERS];
-    uintptr_t cfa, return_address, language_data, text_base, data_base, function;
-};
 
 static bool is_libgcc_at(const struct _Unwind_Context *context, uintptr_t stack_pointer) {
     const struct libgcc_context *frame = (const struct libgcc_context *)context;

@@ -126,6 +126,7 @@ static void drop(struct loaded_module **link) {
     elf_file_close(elf);
     mem_free(module->scope.modules.items);
     map_free(&module->private_addresses);
+    mem_free(module->origins.items);
     forget_findings(module);
     mem_free(module);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/map.h"
+#include "lib/base/memory.h"
 #include "lib/elf/elf_file.h"
 #include "shim/modules/dynamic.h"
 #include "shim/modules/scope.h"
@@ -19,6 +20,11 @@ struct module_file {
     unsigned runtimes; /* see runtimes.c */
     recorded_ref recorded;
     struct map detours; /* by the offset of a slot, or of a function whose address is taken */
+};
+
+struct origin {
+    uint32_t place : 31, is_way_in : 1; /* from the start of the thunks */
+    uint32_t original;                  /* from the start of the module */
 };
 
 struct loaded_module {
@@ -43,6 +49,10 @@ struct loaded_module {
     bool sought_mcount, calls_mcount; /* see runtimes.c */
 
     struct journal *journal;
+
+    /* For each piece of its patches' thunks, in order: what it stands for. See patch/origins.h. */
+    uintptr_t thunks, thunks_end;
+    ARRAY(struct origin) origins;
 
     /* What the sources have found out about it. */
     struct map hooked;            /* function records, by the address that hooks are given */

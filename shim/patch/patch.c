@@ -21,10 +21,12 @@ static void refuse_rest(struct plan *plan, enum refusal refusal) {
         patch->refusal = patch->refusal ? patch->refusal : refusal;
 }
 
-static bool install(struct plan *plan, const struct loaded_module *module, size_t size) {
+static bool install(struct plan *plan, struct loaded_module *module, size_t size) {
     struct thunk_pages pages = pages_map_near(module, size);
     if (!pages.start)
         return false;
+    module->thunks = module->thunks_end = (uintptr_t)pages.start;
+    module->origins.count = 0;
     patched_expect(plan->patches.count);
     struct thunk_writer writer = {.module = module, .plan = plan, .out = pages.start};
     ARRAY_EACH (patch, plan->patches) {
@@ -37,6 +39,7 @@ static bool install(struct plan *plan, const struct loaded_module *module, size_
             patch->refusal = thunk_write(&writer, patch);
     bool installed = pages_seal(&pages, writer.out) &&
                      journal_edit_code(module, writer.edits.items, writer.edits.count);
+    module->thunks_end = (uintptr_t)writer.out;
     journal_keep_pages(module, pages.start, pages.size);
     mem_free(writer.edits.items);
     return installed;
@@ -59,7 +62,7 @@ static void copy_code_pages(const struct plan *plan, struct module_writer *write
 }
 
 /* Returns why none of the patches could be made, if so. */
-static enum refusal carry_out(struct plan *plan, const struct loaded_module *module) {
+static enum refusal carry_out(struct plan *plan, struct loaded_module *module) {
     size_t size = 0;
     uintptr_t code = 0;
     ARRAY_EACH (patch, plan->patches) {
@@ -80,7 +83,7 @@ static enum refusal carry_out(struct plan *plan, const struct loaded_module *mod
     return installed ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
 }
 
-void patch_module(const struct loaded_module *module, struct settings *settings, bool was_asked) {
+void patch_module(struct loaded_module *module, struct settings *settings, bool was_asked) {
     if (!prepared ||
         !patterns_reach_module(&settings->patch, module->file->name, module->is_program))
         return;

@@ -10,7 +10,7 @@ const char *patch_prepare(void);
 
 /* Once for each load of a module, before its constructors. What is left alone gets a note only if
  * the user asked for it. */
-void patch_module(const struct loaded_module *module, struct settings *settings, bool was_asked);
+void patch_module(struct loaded_module *module, struct settings *settings, bool was_asked);
 
 /* patched.c. A detour for a function whose entry is about to be patched. The caller sets its
  * target. */

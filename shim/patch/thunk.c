@@ -97,10 +97,30 @@ static void add_edits(struct thunk_writer *writer, const struct patch *patch,
     }
 }
 
+static void add_origin(struct loaded_module *module, uintptr_t place, bool is_way_in,
+                       uintptr_t original) {
+    ARRAY_PUSH(module->origins, (struct origin){(uint32_t)(place - module->thunks), is_way_in,
+                                                (uint32_t)(original - module->start)});
+}
+
+/* A way in stands for the function's entry, and the jump back for where it leads. */
+static void add_origins(struct loaded_module *module, const struct copy *copy, uintptr_t way_in,
+                        uintptr_t end) {
+    if (way_in < copy->places[0])
+        add_origin(module, way_in, true, copy->entry);
+    for (size_t i = 0; i < copy->count; i++)
+        add_origin(module, copy->places[i], false, copy->instructions[i].address);
+    add_origin(module, end - machine.jump_size, false, copy->resume);
+}
+
+static uint8_t *aligned(uint8_t *out) {
+    return out + -(uintptr_t)out % THUNK_ALIGNMENT;
+}
+
 /* What comes before the copy. A counted call runs on into that. */
 static uint8_t *emit_way_in(uint8_t *out, const struct detour *detour, const struct copy *copy,
                             uintptr_t *entry) {
-    uint8_t *thunk = out + -(uintptr_t)out % THUNK_ALIGNMENT;
+    uint8_t *thunk = aligned(out);
     *entry = (uintptr_t)thunk;
     out = emit_thunk(thunk, detour, &copy->instructions[0]);
     return detour_wants_counting_thunk(detour)
@@ -129,6 +149,7 @@ enum refusal thunk_write(struct thunk_writer *writer, const struct patch *patch)
     }
     if (!end)
         return REFUSAL_IMMOVABLE;
+    add_origins(writer->module, &copy, (uintptr_t)aligned(writer->out), (uintptr_t)end);
     writer->out = end;
     add_edits(writer, patch, &copy, entry);
     return REFUSAL_NONE;

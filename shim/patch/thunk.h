@@ -6,7 +6,7 @@
 #include "shim/modules/module.h"
 
 struct thunk_writer {
-    const struct loaded_module *module;
+    struct loaded_module *module;
     const struct plan *plan;
     uint8_t *out;
     ARRAY(struct edit) edits;

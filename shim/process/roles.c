@@ -1,6 +1,7 @@
 #include "shim/process/roles.h"
 
 #include "shim/detours/role.h"
+#include "shim/patch/origins.h"
 #include "shim/process/disguise.h"
 #include "shim/process/forks.h"
 #include "shim/process/launches.h"
@@ -30,6 +31,7 @@ static const struct role roles[] = {
     {"_Exit", .act = exits, .flags = ROLE_UNTIMED},
     {"_Fork", .act = forks_watch_fork, .namesake = NAMESAKE_IS_UNRELATED},
     {"_Unwind_Backtrace", .act = disguise_unwind_backtrace, .flags = ROLE_READS_CALLER},
+    {"_Unwind_Find_FDE", .act = origins_tell_unwinder, .namesake = NAMESAKE_IS_THE_SAME},
     {"_Unwind_RaiseException", .act = throws, .namesake = NAMESAKE_IS_THE_SAME},
     {"_Unwind_Resume", .act = throws, .namesake = NAMESAKE_IS_THE_SAME},
     {"_Unwind_Resume_or_Rethrow", .act = throws, .namesake = NAMESAKE_IS_THE_SAME},

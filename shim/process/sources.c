@@ -12,6 +12,7 @@
 #include "shim/symbols/slots.h"
 
 #include <errno.h>
+#include <string.h>
 
 static struct settings *settings;
 static bool uses_default_source, gives_overview;
@@ -28,11 +29,23 @@ static void hide_programs_gmon_start(void) {
     module_writer_close(&writer);
 }
 
+/* A FIPS module checks its code at start, and aborts if it differs. */
+static bool may_check_its_code(const struct elf_file *elf) {
+    enum { LONGEST_MARKER = 16 };
+    static const char *const names[] = {"BORINGSSL_bcm_text_start", "FIPS_text_start"};
+    struct elf_symbols symbols = elf_file_symbols(elf, SHT_SYMTAB);
+    for (const Elf64_Sym *symbol = symbols.items; symbol < symbols.items + symbols.count; symbol++)
+        for (size_t i = 0; symbol->st_size <= LONGEST_MARKER && i < COUNT_OF(names); i++)
+            if (!strcmp(elf_string(symbols.names, symbol->st_name), names[i]))
+                return true;
+    return false;
+}
+
 static void choose_own_functions(void) {
     static struct settings with_own;
     struct elf_file *elf = module_elf(loaded_modules);
     struct buffer error = {0};
-    if (!elf || elf_file_is_stripped(elf))
+    if (!elf || elf_file_is_stripped(elf) || may_check_its_code(elf))
         return;
     with_own = *settings;
     patterns_add(&with_own.patch, "*", &error);

@@ -132,8 +132,8 @@ void tallies_begin_log(struct lane *lane);
 void waits_begin(struct lane *lane);
 /* Accounts for the gap since the last event, and catches up with directives that came in it. */
 void waits_end_gap(struct lane *lane);
-/* After long upkeep, of `ticks`. Leaves its waits to no call, and returns how long they were. */
-uint64_t waits_leave_out(struct lane *lane, uint64_t ticks);
+/* After long upkeep. Leaves its waits to no call, and returns how long they were. */
+uint64_t waits_leave_out(struct lane *lane, uint64_t began);
 void waits_clear(struct lane *lane);
 
 /* counters.c */

@@ -15,11 +15,11 @@ void lane_discount(struct lane *lane, uint64_t began) {
     }
     uint64_t spent = ticks_between(began, lane_now(lane)), waited = 0;
     if (spent >= lane->long_gap) {
-        waited = waits_leave_out(lane, spent);
+        waited = waits_leave_out(lane, began);
         spent = ticks_between(began, lane_now(lane));
     }
     lane->upkeep_ticks += spent;
-    lane->upkeep_cpu_ticks += spent - waited;
+    lane->upkeep_cpu_ticks += ticks_between(waited, spent);
     if (lane->timeline)
         lane->timeline_lag += spent;
 }

@@ -210,10 +210,12 @@ void waits_end_gap(struct lane *lane) {
     charge_around_directives(lane, &gap);
 }
 
-uint64_t waits_leave_out(struct lane *lane, uint64_t ticks) {
+uint64_t waits_leave_out(struct lane *lane, uint64_t began) {
     if (!is_watched())
         return 0;
-    uint64_t off = ask_for_time_off(lane), waited = off == UINT64_MAX ? 0 : MIN(off, ticks);
+    uint64_t off = ask_for_time_off(lane),
+             waited =
+                 off == UINT64_MAX ? 0 : MIN(off, ticks_between(began, lane->schedule.asked_at));
     lane->schedule.delay_ns += ns_of(waited);
     lane->state->waits.total += waited;
     return waited;

@@ -399,12 +399,13 @@ bool storage_is_own(void) {
     return wiped.tables && (pid < 0 ? !storage.is_shared : wiped.tables->pid == pid);
 }
 
-/* A thunk that a signal interrupted holds no turn, but may be about to read the ticket or to count.
- * In zeros it finds neither, and takes the way through the recorder. */
+/* Thunks hold no turn, and go on reading the old ticket until the thread's next event. One that a
+ * signal interrupted may also count. In zeros they find neither, and go to the recorder. */
 static void replace_with_zeros(void) {
-    munmap(storage.tables, storage.mapped);
-    (void)mmap(storage.tables, storage.reserved, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    (void)mmap(storage.tables, storage.reserved, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (storage.mapped > storage.reserved)
+        munmap((char *)storage.tables + storage.reserved, storage.mapped - storage.reserved);
 }
 
 void storage_leave(bool in_use) {

@@ -27,7 +27,7 @@ import machine
 HERE = Path(__file__).resolve().parent
 SKIPPED = 77
 MODES = {"hooks": {"hooks"}, "clang": {"hooks"}, "symbols": {"symbols"}, "patch": {"patch"},
-         "all": {"hooks", "symbols", "patch"}}
+         "all": {"hooks", "symbols", "patch"}, "overview": {"patch"}}
 
 
 def load(name):
@@ -82,6 +82,9 @@ def test_host(case, mode):
 
     names = ",".join([*case["calls"], *case.get("untallied", [])])
     patterns = {source: names for source in MODES[mode] - {"hooks"}}
+    if mode == "overview":  # a wildcard lets a function go untimed
+        patterns = {"sample": 1, "patch": ",".join(
+            ["*", *(f"{name[:-1]}[{name[-1]}]@*" for name in names.split(","))])}
     preloads = {"LD_PRELOAD": f"{harness.LIBRARY} {env.get('LD_PRELOAD', '')}".strip()}
     profiled = harness.run([program], env | preloads | harness.settings(quiet=1, **patterns),
                            check=False)

@@ -1,7 +1,7 @@
 """Functions that are too hot to time keep exact counts, under every source."""
 import pytest
 
-from harness import HOOKS, build, calls, preload, rows, settings
+from harness import HOOKS, build, calls, preload, rows, run, settings
 from reports import trace_events
 
 SOURCES = ["hooks", "symbols", "patch"]
@@ -70,3 +70,17 @@ def test_a_function_with_hooks_and_a_patch_is_counted_once():
 def test_with_nothing_chosen_own_functions_and_library_calls_are_counted(source):
     assert play("plain", source, sample="", **{source: ""}) == calls()["hot"]
     assert rows()["hot"]["total_ns"] is None
+
+
+@pytest.mark.parametrize("chosen", [{}, {"patch": "load"}, {"paused": 1}])
+def test_a_signal_handler_can_unwind_from_a_thunk(chosen):
+    result = preload([build("interrupted.cpp", "-fnon-call-exceptions")], settings(**chosen))
+    assert result.stdout == "10 caught, 0 stacks cut short\n"
+    assert calls()["load"] > 1_000_000 or "paused" in chosen
+
+
+def test_by_default_a_program_that_checks_its_code_is_not_patched():
+    program = build("checks_itself.c")
+    unprofiled = run([program]).stdout
+    assert preload([program]).stdout == unprofiled
+    assert preload([program], settings(patch="*")).stdout != unprofiled

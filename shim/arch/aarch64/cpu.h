@@ -51,6 +51,7 @@ static inline bool cpu_count_down(int16_t *count) {
 #define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 29,
+    DWARF_STACK_POINTER = 31,
     DWARF_RETURN_SLOT = 0, /* calls have none */
     KEEPS_FRAME_RECORDS = true,
     JUMP_BUFFER_SP = 13,

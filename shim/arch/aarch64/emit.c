@@ -68,6 +68,11 @@ uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint
     return out;
 }
 
+bool emit_has_pushed(size_t offset) {
+    (void)offset;
+    return false;
+}
+
 /* adr and adrp become a load, since the copy may be too far from what they point at. */
 static uint8_t *emit_address(uint8_t *out, uint32_t word, uintptr_t address) {
     uint8_t *place = out + INSTRUCTION_SIZE + INSTRUCTION_SIZE, *end = place + VALUE_SIZE;

@@ -62,6 +62,7 @@ static inline uintptr_t cpu_stack_segment_limit(void) {
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 enum {
     DWARF_FRAME_POINTER = 6,
+    DWARF_STACK_POINTER = 7,
     DWARF_RETURN_SLOT = 10, /* in which a stub gives unwinders the address of its return slot */
     KEEPS_FRAME_RECORDS = false,
     JUMP_BUFFER_SP = 6,

@@ -6,7 +6,7 @@
 
 enum { JUMP_NEAR = 0xe9, JUMP_SHORT = 0xeb, BREAKPOINT = 0xcc, GROUP_5 = 0xff };
 enum operation { GROUP_5_JUMP = 4, GROUP_5_PUSH = 6 }; /* in the ModRM byte's middle field */
-enum { MODRM_OPERATION = 7 << 3, MODRM_RIP = 5, RIP_OPERATION_SIZE = 6 };
+enum { MODRM_OPERATION = 7 << 3, MODRM_RIP = 5, RIP_OPERATION_SIZE = 6, THUNK_BYTES = 32 };
 
 /* Sets the distance that ends a branch. */
 static struct edit aimed(struct edit edit, size_t distance_size, uintptr_t target) {
@@ -47,11 +47,11 @@ static uint8_t *emit_with_value(uint8_t *out, enum operation operation, uint8_t 
 
 uint8_t *emit_thunk(uint8_t *out, const struct detour *detour, const struct instruction *first) {
     (void)first;
-    uint8_t *values = out + 16;
+    uint8_t *values = out + THUNK_BYTES / 2;
     out = emit_with_value(out, GROUP_5_PUSH, values, (uintptr_t)detour);
     out = emit_with_value(out, GROUP_5_JUMP, values + 8, (uintptr_t)timed_entry);
     memset(out, BREAKPOINT, values - out);
-    return values + 16;
+    return values + THUNK_BYTES / 2;
 }
 
 #pragma GCC visibility push(hidden)
@@ -77,6 +77,13 @@ uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint
     fill_in(out, after_counter, 4, counting->counter);
     *entry = (uintptr_t)out + cold;
     return end;
+}
+
+bool emit_has_pushed(size_t offset) {
+    if (offset < THUNK_BYTES)
+        return offset;
+    const uint8_t *place = counting_model + (offset - THUNK_BYTES);
+    return place != counting_model_entry && place + machine.hop_size != counting_model_entry;
 }
 
 static uint8_t *emit_copy(uint8_t *out, const struct instruction *instruction) {
