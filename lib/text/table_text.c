@@ -85,23 +85,40 @@ static size_t begin_piece(struct table *table, enum piece piece, enum tone tone)
     return table->held.size;
 }
 
-/* Returns the piece's width. */
-static size_t end_piece(struct table *table, size_t start) {
+static size_t end_piece_of(struct table *table, size_t start, size_t columns) {
     buffer_add(&table->held, "", 1);
-    size_t columns = text_columns(table->held.bytes + start);
     ((struct held *)(table->held.bytes + start))[-1].columns = MIN(columns, UCHAR_MAX);
     return columns;
 }
 
+/* Returns the piece's width. */
+static size_t end_piece(struct table *table, size_t start) {
+    return end_piece_of(table, start, text_columns(table->held.bytes + start));
+}
+
 static size_t hold_text(struct table *table, enum piece piece, enum tone tone, const char *text) {
     size_t start = begin_piece(table, piece, tone);
-    (piece == PIECE_INDENT ? buffer_add_text : escape_terminal)(&table->held, text ? text : "");
+    escape_terminal(&table->held, text ? text : "");
     return end_piece(table, start);
+}
+
+/* Figures and the lines of a tree need no escaping, and each of their characters is one column. */
+static size_t end_own_piece(struct table *table, size_t start) {
+    size_t columns = 0;
+    for (const char *at = table->held.bytes + start; *at; at++)
+        columns += (*at & 0xc0) != 0x80;
+    return end_piece_of(table, start, columns);
+}
+
+static size_t hold_indent(struct table *table, const char *indent) {
+    size_t start = begin_piece(table, PIECE_INDENT, TONE_FAINT);
+    buffer_add_text(&table->held, indent);
+    return end_own_piece(table, start);
 }
 
 static size_t hold_cell(struct table *table, const struct column *column, const struct cell *cell) {
     if (column_holds_text(column)) {
-        size_t indent = cell->indent ? hold_text(table, PIECE_INDENT, TONE_FAINT, cell->indent) : 0;
+        size_t indent = cell->indent ? hold_indent(table, cell->indent) : 0;
         return indent + hold_text(table, PIECE_CELL, cell->tone, cell->text);
     }
     struct buffer *held = &table->held;
@@ -112,9 +129,9 @@ static size_t hold_cell(struct table *table, const struct column *column, const 
     else
         table_spell_figure(held, table->style, column, cell);
     /* Seconds line up with the two-letter units. */
-    if (column->type == COLUMN_TIME && !strcmp(held->bytes + held->size - 2, " s"))
+    if (column->type == COLUMN_TIME && !memcmp(held->bytes + held->size - 2, " s", 2))
         buffer_add_text(held, " ");
-    return end_piece(table, start);
+    return end_own_piece(table, start);
 }
 
 static void hold_titles(struct table *table) {
