@@ -30,6 +30,10 @@ double measure_cpu_share(const struct measure *measure, double cpu_ns) {
     return measure->is_running ? cpu_ns / measure->whole_ns : NAN;
 }
 
+double run_cpu_ns(const struct profile *profile) {
+    return measure_of(profile).is_running ? profile_cpu_ns(profile) : NAN;
+}
+
 double *processes_cpu_ns(const struct profile *profile) {
     double *times = mem_zeroed(profile->processes.count, sizeof *times), sum = 0;
     for (size_t i = 0; i < profile->processes.count; i++) {
@@ -37,7 +41,7 @@ double *processes_cpu_ns(const struct profile *profile) {
         times[i] = process->cpu_ns > 0 ? MAX(process->cpu_ns - process->upkeep_ns, 0) : NAN;
         sum += isnan(times[i]) ? 0 : times[i];
     }
-    double scale = sum > 0 ? MIN(profile_cpu_ns(profile) / sum, 1) : 1;
+    double whole_ns = run_cpu_ns(profile), scale = whole_ns >= sum ? 1 : whole_ns / sum;
     for (size_t i = 0; i < profile->processes.count; i++)
         times[i] *= scale;
     return times;
@@ -45,13 +49,10 @@ double *processes_cpu_ns(const struct profile *profile) {
 
 double profile_preempted_ns(const struct profile *profile) {
     double sum = 0;
-    bool known = false;
-    ARRAY_EACH (process, profile->processes) {
+    ARRAY_EACH (process, profile->processes)
         sum += profile->is_one_phase ? 0 : process->preempted_ns;
-        known |= process->cpu_ns > 0;
-    }
     if (profile->is_one_phase)
         ARRAY_EACH (function, profile->functions)
             sum += function->parts.preempted_ns;
-    return known ? sum : NAN;
+    return isnan(run_cpu_ns(profile)) ? NAN : sum;
 }

@@ -22,7 +22,10 @@ static inline enum figure measure_sort(const struct measure *measure, enum figur
 /* A part of the run's CPU time. NaN where that is not the measure. */
 double measure_cpu_share(const struct measure *measure, double cpu_ns);
 
-/* Each process's part of profile_cpu_ns, which leaves phprof's own time out; NaN where it is
+/* profile_cpu_ns, but NaN where running is not told from waiting. A sandbox that prevents that has
+ * also kept the CPU clock from being read, so the figure would be only that of the start. */
+double run_cpu_ns(const struct profile *profile);
+/* Each process's part of run_cpu_ns, which leaves phprof's own time out; NaN where it is
  * unknown. The caller frees the result. */
 double *processes_cpu_ns(const struct profile *profile);
 /* Over all processes; NaN where their CPU time is unknown. */

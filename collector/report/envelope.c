@@ -22,15 +22,13 @@ static void add_own_time(struct buffer *line, const struct profile *profile,
 
 static void add_times(struct buffer *out, const struct profile *profile,
                       const struct style *style) {
-    if (isnan(profile_cpu_ns(profile)))
+    if (isnan(run_cpu_ns(profile)))
         return;
     struct buffer line = {0};
     buffer_printf(&line, "Wall %s, CPU %s", show_time(style, profile_wall_ns(profile)).text,
                   show_time(style, profile_cpu_ns(profile)).text);
     add_own_time(&line, profile, style);
-    if (!isnan(profile_preempted_ns(profile)))
-        buffer_printf(&line, ", preempted %s",
-                      show_time(style, profile_preempted_ns(profile)).text);
+    buffer_printf(&line, ", preempted %s", show_time(style, profile_preempted_ns(profile)).text);
     style_paragraph(out, style, TONE_PLAIN, "%s", buffer_text(&line));
     buffer_free(&line);
 }
@@ -83,7 +81,7 @@ static void add_json_time(struct buffer *out, const char *key, double ns) {
 }
 
 static void add_json_running_time(struct buffer *out, const struct profile *profile) {
-    add_json_time(out, "cpu_ns", profile_cpu_ns(profile));
+    add_json_time(out, "cpu_ns", run_cpu_ns(profile));
     add_json_time(out, "outside_cpu_ns",
                   measure_of(profile).is_running ? profile_outside_cpu_ns(profile) : NAN);
     add_json_time(out, "preempted_ns", profile_preempted_ns(profile));

@@ -69,8 +69,8 @@ START_TEST(without_parts_shares_are_of_wall_time) {
     EXPECT_IN_ORDER("Shares are of wall time", "75.7%", "idle\n24.3%", "work\n");
     ck_assert(!strstr(out.bytes, "outside") && !strstr(out.bytes, "waits"));
     show(FORMAT_JSON, BY_SHARE);
-    EXPECT_IN_ORDER("\"outside_cpu_ns\": null", "\"self_cpu_ns\": null, \"blocked_ns\": null",
-                    "\"cpu_percent\": null");
+    EXPECT_IN_ORDER("\"cpu_ns\": null, \"outside_cpu_ns\": null",
+                    "\"self_cpu_ns\": null, \"blocked_ns\": null", "\"cpu_percent\": null");
 }
 END_TEST
 

@@ -197,7 +197,7 @@ void export_openmetrics(struct export *export) {
         if (figures[figure].metric)
             add_gauge(&writer, figure);
     add_run_time(export, program.bytes, "phprof_run_cpu_seconds", "CPU time of all processes.",
-                 profile_cpu_ns(profile));
+                 run_cpu_ns(profile));
     add_run_time(export, program.bytes, "phprof_outside_cpu_seconds",
                  "The part of it that is in no function.",
                  export->measure.is_running ? profile_outside_cpu_ns(profile) : NAN);
