@@ -12,11 +12,11 @@ enum {
     BUDGET = 12,            /* timing may cost one part in this, */
     BUDGET_WHEN_HOT = 64,   /* and less once counting has its cost too */
     PROBES_A_CALL = 2,      /* in a real program, which a clock read also holds up */
-    FIRST_CREDIT = 1 << 16, /* probes, so that a short run is timed throughout */
+    FIRST_CREDIT = 1 << 15, /* probes, so that a short run is timed throughout */
     MOST_CREDIT = 1 << 19,
     LONG_CALL = 100,   /* probes; a function with such a mean is always timed */
     RARE_CALLS = 1000, /* probes from one call to the next, at which a function has cooled */
-    DEBT_WEIGHT = 32,
+    DEBT_WEIGHT = 64,
     CALLS_GIVEN = 16384,
     REVOKE_EVERY_MS = 250,
 };

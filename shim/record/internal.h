@@ -12,6 +12,8 @@ extern HIDDEN struct recorder {
     bool keeps_threads_apart; /* the program resets single threads */
 } recorder;
 
+enum { BRIEF_CONTEXTS = 8 };
+
 struct address_range {
     uintptr_t start, size;
 };
@@ -60,16 +62,22 @@ struct lane_state {
     struct {
         struct map refs; /* by phase and function */
         size_t with_short_counters;
-        uint64_t *spare_totals;
-        size_t spare_total_count;
+        uint64_t *spare_totals, *spare_rows;
+        size_t spare_total_count, spare_row_count, rows;
     } tallies;
     struct {
         struct map entries;       /* by context */
         long sleeps, preemptions; /* the kernel's counts, when it was last asked for them */
         uint64_t undivided;       /* sleeps since `delay_ns` was last read */
-        unsigned patience;        /* short gaps without a wait, until only long ones count again */
         uint64_t total;           /* ticks in which the thread did not run */
     } waits;
+    struct brief_waits {
+        unsigned gaps_left; /* short ones that are still to be asked about */
+        struct brief_context {
+            struct wait_entry *entry;
+            uint64_t blocked, preempted;
+        } contexts[BRIEF_CONTEXTS];
+    } brief_waits;
     struct {
         int64_t credit;       /* the ticks that timing may still cost */
         uint64_t credited_at; /* on a clock that stands still while the thread waits */
@@ -137,7 +145,7 @@ uint64_t waits_leave_out(struct lane *lane, uint64_t began);
 void waits_clear(struct lane *lane);
 
 /* counters.c */
-enum { CALLS_BETWEEN_REVIEWS = 32 };
+enum { CALLS_BETWEEN_REVIEWS = 16 };
 /* Decides whether the tally's function is too hot to time. `edge` has just been timed. */
 void counters_review(struct lane *lane, const struct edge *edge, struct tally *tally);
 /* Now and then, takes back the calls that were given, so that cooled functions are timed again. */

@@ -12,6 +12,7 @@ enum {
     FEWEST_COUNTERS = 256,
     MOST_COUNTERS = 2048,
     MOST_WITH_COUNTERS = 384, /* functions; more would not stay in the CPU's caches */
+    MOST_SPARE_ROWS = 64,
     TOTALS_AT_ONCE = 256,
 };
 
@@ -20,16 +21,32 @@ struct request {
     table_ref *ref;
 };
 
-static void make_row(void *argument) {
-    struct request *request = argument;
-    void *row = lane_take(request->lane, ROW_BUCKETS * sizeof(uint64_t), FOR_TIMES);
-    *request->ref = ref_of(request->lane->tables, row);
+static void take_rows(void *argument) {
+    struct lane *lane = argument;
+    struct lane_state *state = lane->state;
+    size_t count = lane_may_take(lane, FOR_SPEED) && !lane->tables->shortages
+                       ? MIN(1 + state->tallies.rows / 8, MOST_SPARE_ROWS)
+                       : 1;
+    state->tallies.spare_rows = lane_take(lane, count * ROW_BUCKETS * sizeof(uint64_t), FOR_TIMES);
+    state->tallies.spare_row_count = state->tallies.spare_rows ? count : 0;
+}
+
+/* Or 0, if there is no room. */
+static table_ref new_row(struct lane *lane) {
+    struct lane_state *state = lane->state;
+    if (!state->tallies.spare_row_count && lane_may_take(lane, FOR_TIMES))
+        lane_upkeep(lane, take_rows, lane);
+    if (!state->tallies.spare_row_count)
+        return 0;
+    state->tallies.rows++;
+    return ref_of(lane->tables,
+                  state->tallies.spare_rows + --state->tallies.spare_row_count * ROW_BUCKETS);
 }
 
 static void add_to_row(struct lane *lane, struct tally *tally, uint64_t ticks) {
     uint64_t binned = MIN(ticks, LONGEST_TICKS), row = row_of(binned);
-    if (!tally->rows[row] && lane_may_take(lane, FOR_TIMES))
-        lane_upkeep(lane, make_row, &(struct request){lane, &tally->rows[row]});
+    if (!tally->rows[row])
+        tally->rows[row] = new_row(lane);
     if (tally->rows[row])
         ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)]++;
     else

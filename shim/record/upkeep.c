@@ -2,7 +2,7 @@
  * A shifted frame stores its start minus that sum, so its start moves later whenever the sum grows.
  */
 #include "collector/tables/clock.h"
-#include "shim/record/internal.h"
+#include "shim/record/waits.h"
 #include "shim/runtime/guard.h"
 
 /* All the frames below a shifted one are shifted, so each is visited once. */
@@ -14,7 +14,7 @@ void lane_discount(struct lane *lane, uint64_t began) {
         frame->key |= FRAME_SHIFTED;
     }
     uint64_t spent = ticks_between(began, lane_now(lane)), waited = 0;
-    if (spent >= lane->long_gap) {
+    if (spent >= ticks_of(LONG_GAP_NS)) {
         waited = waits_leave_out(lane, began);
         spent = ticks_between(began, lane_now(lane));
     }

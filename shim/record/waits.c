@@ -1,9 +1,9 @@
 /* Tells running time from blocked and preempted time. A thread can be off its CPU only between two
  * events, so only a long gap needs the kernel. */
+#include "shim/record/waits.h"
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "collector/tables/cpu_usage.h"
-#include "shim/record/internal.h"
 #include "shim/runtime/gate.h"
 #include "shim/runtime/guard.h"
 
@@ -13,26 +13,10 @@
 #include <sys/syscall.h>
 
 enum {
-    LONG_GAP_NS = 20000,
-    SHORT_GAP_NS = 1500, /* for a thread that is found to wait briefly and often */
-    SHORT_GAPS_TRIED = 32,
-    NOTABLE_PART = 10, /* of the time, for waits that were in no long gap */
     ASK_EVERY_NS = 1000000,
     SHORTEST_WAIT_NS = 700, /* less is noise between the two clocks */
     SHORTEST_DIVIDED_NS = 1000000,
-    NS_PER_MS = 1000000,
 };
-
-static uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
-    uint64_t product;
-    return __builtin_mul_overflow(value, times, &product)
-               ? (uint64_t)((unsigned __int128)value * times / over)
-               : product / over;
-}
-
-static uint64_t ticks_of(uint64_t ns) {
-    return scaled(ns, clocks.ticks_per_ms, NS_PER_MS);
-}
 
 static uint64_t ns_of(uint64_t ticks) {
     return scaled(ticks, NS_PER_MS, clocks.ticks_per_ms);
@@ -56,11 +40,7 @@ static uint64_t ask_for_time_off(struct lane *lane) {
     return off;
 }
 
-struct switches {
-    long sleeps, preemptions;
-};
-
-static struct switches ask_for_switches(struct lane_state *state) {
+struct switches waits_ask_for_switches(struct lane_state *state) {
     struct rusage usage;
     if (gate_syscall(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0))
         return (struct switches){0};
@@ -77,9 +57,10 @@ void waits_begin(struct lane *lane) {
     if (!is_watched())
         return;
     lane->long_gap = ticks_of(LONG_GAP_NS);
+    lane->state->brief_waits = (struct brief_waits){0};
     ask_for_time_off(lane);
     lane->state->waits.sleeps = lane->state->waits.preemptions = 0;
-    struct switches before = ask_for_switches(lane->state);
+    struct switches before = waits_ask_for_switches(lane->state);
     lane->state->waits.undivided = (uint64_t)(before.sleeps + before.preemptions);
 }
 
@@ -110,7 +91,7 @@ static uint64_t delay_around_sleep(struct lane *lane, struct switches switches, 
 
 /* Time that is missing without any switch went to interrupts or to the hypervisor. */
 static struct waits divide(struct lane *lane, uint64_t waited) {
-    struct switches switches = ask_for_switches(lane->state);
+    struct switches switches = waits_ask_for_switches(lane->state);
     if (switches.sleeps > 0) {
         uint64_t delay = delay_around_sleep(lane, switches, waited);
         return (struct waits){.blocked = waited - delay, .preempted = delay};
@@ -120,21 +101,14 @@ static struct waits divide(struct lane *lane, uint64_t waited) {
     return (struct waits){.preempted = waited};
 }
 
-/* Threads that hand work back and forth can wait for a few microseconds each time. */
-static void choose_long_gap(struct lane *lane, uint64_t elapsed, uint64_t off, uint64_t waited) {
-    unsigned *patience = &lane->state->waits.patience;
-    if (off - waited > elapsed / NOTABLE_PART + ticks_of(LONG_GAP_NS) ||
-        (*patience && waited && waited < ticks_of(LONG_GAP_NS)))
-        *patience = SHORT_GAPS_TRIED;
-    else if (*patience)
-        --*patience;
-    lane->long_gap = ticks_of(*patience ? SHORT_GAP_NS : LONG_GAP_NS);
-}
-
 struct gap {
     uint64_t start, end;
     struct waits waits;
 };
+
+static bool has_waits(const struct gap *gap) {
+    return gap->waits.blocked || gap->waits.preempted || gap->waits.unknown;
+}
 
 /* Reading the CPU clock is often where the thread is preempted. That then belongs to the gap. */
 static void ask_about(struct lane *lane, struct gap *gap) {
@@ -147,11 +121,11 @@ static void ask_about(struct lane *lane, struct gap *gap) {
         return;
     }
     uint64_t waited =
-        off > ticks_of(SHORTEST_WAIT_NS) && length >= lane->long_gap ? MIN(off, length) : 0;
+        off > ticks_of(SHORTEST_WAIT_NS) && length >= ticks_of(LONG_GAP_NS) ? MIN(off, length) : 0;
     if (waited)
         gap->waits = divide(lane, waited);
     lane->state->waits.total += off;
-    choose_long_gap(lane, gap->end - asked_before, off, waited);
+    brief_waits_explain(lane, gap->end - asked_before, off - waited);
 }
 
 static void make_entry(void *argument) {
@@ -164,19 +138,21 @@ static void make_entry(void *argument) {
     __atomic_store_n(&lane->waits, ref_of(lane->tables, entry), __ATOMIC_RELEASE);
 }
 
-/* Gives the innermost open call the waits of so many `ticks` of the gap. */
-static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
+struct wait_entry *waits_open_entry(struct lane *lane) {
     const struct map *entries = &lane->state->waits.entries;
-    uint64_t length = gap->end - gap->start;
-    if (!ticks || !(gap->waits.blocked | gap->waits.preempted | gap->waits.unknown))
-        return;
     if (!map_get(entries, lane->top->context) && lane_may_take(lane, FOR_LANES))
         lane_upkeep(lane, make_entry, lane);
     struct wait_entry *entry = map_get_pointer(entries, lane->top->context);
-    if (!entry) {
-        lane->schedule.loses_waits = true;
+    lane->schedule.loses_waits |= !entry;
+    return entry;
+}
+
+/* Gives the innermost open call the waits of so many `ticks` of the gap. */
+static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
+    uint64_t length = gap->end - gap->start;
+    struct wait_entry *entry = ticks && has_waits(gap) ? waits_open_entry(lane) : NULL;
+    if (!entry)
         return;
-    }
     entry->ticks.blocked += scaled(gap->waits.blocked, MIN(ticks, length), length);
     entry->ticks.preempted += scaled(gap->waits.preempted, MIN(ticks, length), length);
     entry->ticks.unknown += scaled(gap->waits.unknown, MIN(ticks, length), length);
@@ -201,12 +177,16 @@ void waits_end_gap(struct lane *lane) {
                       .end = wall_clock_read()};
     if (gap.end <= gap.start || (gap.end - gap.start < lane->long_gap && gap.end < lane->ask_by))
         return lane_catch_up(lane);
-    ask_about(lane, &gap);
-    counters_age(lane, gap.end);
+    if (gap.end - gap.start < ticks_of(LONG_GAP_NS) && gap.end < lane->ask_by) {
+        brief_waits_learn(lane, gap.end - gap.start);
+    } else {
+        ask_about(lane, &gap);
+        counters_age(lane, gap.end);
+    }
     /* On a timeline, taking this out of the calls would make the threads drift apart. */
     if (!lane->timeline)
         lane_discount(lane, gap.end);
-    rationing_promote(lane, gap.end, gap.waits.blocked | gap.waits.preempted | gap.waits.unknown);
+    rationing_promote(lane, gap.end, has_waits(&gap));
     charge_around_directives(lane, &gap);
 }
 
