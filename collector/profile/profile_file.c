@@ -69,11 +69,24 @@ static inline void index_into(struct codec *codec, uint32_t *field, size_t count
     require(codec, *field < count);
 }
 
+enum { DOUBLE_FOLLOWS = 1 };
+
 /* Rounding can leave a figure just under 0, which must not make the file unreadable. */
+static inline void write_real(struct buffer *out, double value) {
+    value = value > LARGEST_REAL ? LARGEST_REAL : value > 0 ? value : 0;
+    bool is_whole = value < 0x1p53 && value == (double)(int64_t)value;
+    varint_add(out, is_whole ? 2 * (uint64_t)value : DOUBLE_FOLLOWS);
+    if (!is_whole)
+        buffer_add(out, &value, sizeof value);
+}
+
+/* Before format 3 each was a double. */
 static inline void real(struct codec *codec, double *field) {
-    if (codec->out) {
-        double value = *field > LARGEST_REAL ? LARGEST_REAL : *field > 0 ? *field : 0;
-        buffer_add(codec->out, &value, sizeof value);
+    if (codec->out)
+        return write_real(codec->out, *field);
+    uint64_t first = codec->version < 3 ? DOUBLE_FOLLOWS : number(codec, 0, UINT64_MAX);
+    if (first != DOUBLE_FOLLOWS) {
+        *field = (double)(first >> 1);
     } else if (codec->size - codec->cursor >= sizeof *field) {
         memcpy(field, codec->bytes + codec->cursor, sizeof *field);
         codec->cursor += sizeof *field;

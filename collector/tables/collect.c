@@ -156,6 +156,17 @@ static void add_counts(struct tables_view *view) {
     }
 }
 
+/* These can be very many, and whole numbers take less room in the file. */
+static void round_details(struct profile *profile) {
+    ARRAY_EACH (call, profile->calls) {
+        call->total_ns = (double)whole_ns(call->total_ns);
+        call->nested_ns = (double)whole_ns(call->nested_ns);
+    }
+    ARRAY_EACH (function, profile->functions)
+        ARRAY_EACH (call, function->slowest)
+            call->start_ns = (double)whole_ns(call->start_ns);
+}
+
 static void add_notes(struct tables_view *view) {
     const struct tables_header *tables = view->header;
     struct profile *profile = view->profile;
@@ -208,6 +219,7 @@ bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
         add_counts(&view);
         collect_phases(&view);
         add_notes(&view);
+        round_details(profile);
         map_free(&view.modules);
         if (!view.damaged)
             return true;
