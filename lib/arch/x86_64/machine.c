@@ -74,8 +74,26 @@ static __m128i matches(const uint8_t *bytes, uint8_t mask, uint8_t value) {
     return _mm_cmpeq_epi8(load(bytes) & _mm_set1_epi8((char)mask), _mm_set1_epi8((char)value));
 }
 
+/* The values that the highest byte of a distance has if it leads to what can be watched. */
+struct top_bytes {
+    uint8_t lowest, further;
+};
+
+static struct top_bytes top_bytes_from(uint64_t address, const struct reference_search *search) {
+    enum { SHIFT = 24, SLACK = STRETCH + 2 * LONGEST_INSTRUCTION };
+    uint64_t lowest = search->low - address - SLACK;
+    return (struct top_bytes){
+        lowest >> SHIFT, MIN((lowest % (1 << SHIFT) + search->span + SLACK) >> SHIFT, UINT8_MAX)};
+}
+
+/* The bytes that are from `lowest` to `further` more, counting round from 255 to 0. */
+static __m128i in_range(__m128i bytes, uint8_t lowest, uint8_t further) {
+    __m128i past = _mm_sub_epi8(bytes, _mm_set1_epi8((char)lowest));
+    return _mm_cmpeq_epi8(_mm_min_epu8(past, _mm_set1_epi8((char)further)), past);
+}
+
 /* The bytes that lie two before a 32-bit distance: of a call, a jump, a branch or an operand. */
-static uint64_t before_distances(const uint8_t *window) {
+static uint64_t before_distances(const uint8_t *window, struct top_bytes useful) {
     __builtin_prefetch((const void *)((uintptr_t)window + STRETCH));
     uint64_t places = 0;
 #pragma GCC unroll 4
@@ -83,6 +101,7 @@ static uint64_t before_distances(const uint8_t *window) {
         const uint8_t *bytes = window + at;
         __m128i branches = matches(bytes, 0xff, 0x0f) & matches(bytes + 1, 0xf0, 0x80);
         __m128i all = matches(bytes + 1, 0xfe, CALL) | branches | matches(bytes + 1, 0xc7, 0x05);
+        all &= in_range(load(bytes + 5), useful.lowest, useful.further) | matches(bytes, 0xff, LEA);
         places |= (uint64_t)_mm_movemask_epi8(all) << at;
     }
     return places;
@@ -109,16 +128,15 @@ static uint64_t numbers_within(const uint8_t *window, uint32_t low, uint32_t spa
 static void search_distances(const uint8_t *stretch, uint64_t address,
                              struct reference_search *search) {
     const struct sieve sieve = search->sieve;
-    uint64_t low = search->low, span = search->span;
+    struct top_bytes useful = top_bytes_from(address, search);
     uint16_t found[STRETCH];
     size_t count = 0;
     for (size_t window = 0; window < STRETCH; window += WINDOW)
-        for (uint64_t places = before_distances(stretch + window); places; places &= places - 1) {
+        for (uint64_t places = before_distances(stretch + window, useful); places;
+             places &= places - 1) {
             size_t at = window + __builtin_ctzll(places);
-            uint64_t to = distance_target(stretch + at, address + at);
-            __builtin_prefetch(sieve_place(sieve, to - low < span ? to : 0));
-            found[count] = at;
-            count += (to - low < span) | (stretch[at] == LEA);
+            __builtin_prefetch(sieve_place(sieve, distance_target(stretch + at, address + at)));
+            found[count++] = at;
         }
     for (size_t i = 0; i < count; i++) {
         const uint8_t *bytes = stretch + found[i];
@@ -171,9 +189,7 @@ static unsigned hops_within(const uint8_t *bytes, uint8_t distance, uint8_t size
     __m128i hops =
         matches(bytes, 0xf0, 0x70) | matches(bytes, 0xfc, 0xe0) | matches(bytes, 0xff, SHORT_JUMP);
     __m128i ends = _mm_setr_epi8(2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17);
-    __m128i past = _mm_sub_epi8(_mm_add_epi8(load(bytes + 1), ends), _mm_set1_epi8((char)distance));
-    __m128i lands = _mm_cmpeq_epi8(_mm_min_epu8(past, _mm_set1_epi8((char)size)), past);
-    return _mm_movemask_epi8(hops & lands);
+    return _mm_movemask_epi8(hops & in_range(_mm_add_epi8(load(bytes + 1), ends), distance, size));
 }
 
 void machine_find_hops(struct elf_bytes code, uint64_t address, uint64_t start, uint64_t end,
