@@ -53,11 +53,12 @@ static uint64_t end_of_recording(struct tables_view *view, enum ending ending) {
     return end;
 }
 
-/* A killed process used at least what its threads last knew of. */
+/* A killed process used at least what its threads last knew of. One that ended in a sandbox could
+ * not ask. */
 static uint64_t cpu_at_end(struct tables_view *view, enum ending ending) {
-    uint64_t cpu_ns = ending == ENDING_RUNNING  ? usage_process_cpu_ns(view->header)
-                      : ending == ENDING_KILLED ? 0
-                                                : view->header->cpu_ended_at;
+    if (ending == ENDING_EXITED || ending == ENDING_REPLACED)
+        return view->header->cpu_ended_at;
+    uint64_t cpu_ns = ending == ENDING_RUNNING ? usage_process_cpu_ns(view->header) : 0;
     if (!cpu_ns) {
         EACH_LISTED (view, struct lane, lane, view->header->lanes)
             cpu_ns += lane->owner ? 0 : lane->schedule.cpu_ns;

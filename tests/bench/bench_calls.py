@@ -15,7 +15,7 @@ def command(name, *flags):
 
 @benchmark("json", "json", 1.15)
 @benchmark("js", "js", 1.15)
-@benchmark("wide", "wide", 1.6)
+@benchmark("wide", "wide", 1.5)
 @benchmark("threads", "threads", 1.15)
 @benchmark("fib", "fib", 1.15)
 @benchmark("leaf", "leaf", 1.15)
@@ -116,16 +116,25 @@ def sampling(name):
     hooked = command(name, HOOKS)
     empty, least, ours = in_turns(plain(hooked), floor(hooked, "-DUNORDERED"),
                                   profiled(hooked, sample=1))
-    yield Row("sampled hooks / unordered floor", ours / least, at_most=0.5,
+    yield Row("hooks under `--sample` / unordered floor", ours / least, at_most=0.5,
               detail=milliseconds(**{"empty hooks": empty}, floor=least, phprof=ours))
 
 
-@benchmark("sample-patch")
-def sampled_patching():
-    program = command("js")
-    bare, ours = in_turns(plain(program), profiled(program, patch="*", sample=1))
-    yield Row("js, `-p '*' --sample` / unprofiled", ours / bare, at_most=2.5,
-              detail=milliseconds(unprofiled=bare, phprof=ours))
+@benchmark("first-run-long", "long", 1.15)
+@benchmark("first-run-json", "json", 1.5)
+@benchmark("first-run-js", "js", 1.5)
+def first_run(name, target):
+    program = [build("stages.c"), 50, 2000, 3000, 100] if name == "long" else command(name)
+    bare, *ours = in_turns(plain(program), profiled(program), plain(phprof_run(program)), repeat=2)
+    for way, time in zip(("preloaded", "with the sampler"), ours):
+        yield Row(f"nothing chosen, {way} / unprofiled", time / bare, at_most=target,
+                  detail=milliseconds(unprofiled=bare, phprof=time))
+
+
+@benchmark("first-run-true")
+def first_run_of_nothing():
+    time, = in_turns(plain(phprof_run(["true"])), repeat=8)
+    yield Row("`phprof run -- true`", time * 1000, "ms", at_most=5)
 
 
 @benchmark("options")

@@ -1,7 +1,7 @@
 """Functions that are too hot to time keep exact counts, under every source."""
 import pytest
 
-from harness import HOOKS, build, calls, preload, rows, run, settings
+from harness import HOOKS, build, calls, preload, report, rows, run, settings, workload
 from reports import trace_events
 
 SOURCES = ["hooks", "symbols", "patch"]
@@ -84,3 +84,12 @@ def test_by_default_a_program_that_checks_its_code_is_not_patched():
     unprofiled = run([program]).stdout
     assert preload([program]).stdout == unprofiled
     assert preload([program], settings(patch="*")).stdout != unprofiled
+
+
+def test_the_overview_counts_what_timing_every_call_does():
+    def own_calls(**chosen):
+        preload(workload("json"), settings(quiet=1, **chosen))
+        return {row["symbol"]: row["calls"] for row in report()["functions"]
+                if row["kind"] == "patch"}
+
+    assert own_calls() == own_calls(patch="*") != {}

@@ -138,6 +138,7 @@ static struct sampling begin_run(struct plan *plan, size_t repeat, struct member
     membership->first_reports |= membership->rank < 0;
     membership->faults_told = plan->faults;
     struct sampling sampling = sampling_prepare(&plan->settings, membership);
+    sampling.setup.is_steady = repeat;
     if (membership->rank <= 0 && repeat <= 1) {
         print_and_clear(&plan->complaints);
         print_and_clear(&text);

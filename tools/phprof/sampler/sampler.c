@@ -46,6 +46,7 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
                                 .census = {setup->first, setup->mark, 0},
                                 .profile.clock = setup->clock,
                                 .censuses_left = 1,
+                                .needs_few = setup->is_steady,
                                 .saves_at = system_ns(CLOCK_MONOTONIC) + SAVE_EVERY_MS * MS};
     if (!events_begin(&sampler->events))
         return errno;

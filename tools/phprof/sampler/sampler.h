@@ -14,6 +14,7 @@ struct sampler_setup {
     int32_t rank;
     enum clock clock;
     bool is_chosen; /* else it gives way to a process with hooks or marks */
+    bool is_steady; /* keeps to the slowest rate, whose cost differs least from run to run */
 };
 
 struct sampler {
