@@ -11,8 +11,6 @@
 
 enum { STUBS_AT_ONCE = 8192 }; /* whole pages of stubs, and of sites, at every page size */
 
-struct stub_site stub_sites[STUB_COUNT];
-
 /* Stubs by call site, in open addressing. The recorder reads it without a lock, so an old table is
  * never freed. A reader that races with a change finds nothing, and then takes the lock. */
 static struct lookup {

@@ -13,6 +13,18 @@ static const struct origin *origin_before(const struct loaded_module *module, ui
     return low;
 }
 
+/* A copy is always followed by another piece. So a piece that is followed by a way in is the jump
+ * back, which only stands for where it leads. */
+struct elf_bytes origins_copy_of(const struct loaded_module *module, uintptr_t address) {
+    for (size_t i = 1; i < module->origins.count; i++) {
+        const struct origin *next = &module->origins.items[i], *origin = next - 1;
+        if (module->start + origin->original == address && !origin->is_way_in && !next->is_way_in)
+            return (struct elf_bytes){(const uint8_t *)module->thunks + origin->place,
+                                      (size_t)(next->place - origin->place)};
+    }
+    return (struct elf_bytes){0};
+}
+
 static void move_to_origin(void *argument) {
     struct libgcc_context *context = argument;
     uintptr_t address = context->return_address;

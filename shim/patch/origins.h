@@ -3,6 +3,10 @@
 #pragma once
 
 #include "cpu.h"
+#include "shim/modules/module.h"
+
+/* Inside the guard: the copy of the instruction at `address`; empty if no patch has moved it. */
+struct elf_bytes origins_copy_of(const struct loaded_module *module, uintptr_t address);
 
 /* At the entry of _Unwind_Find_FDE. */
 void origins_tell_unwinder(struct saved_registers *call, int unused);

@@ -3,6 +3,7 @@
 #include "cpu.h"
 #include "lib/code/plan.h"
 #include "lib/code/walk.h"
+#include "shim/patch/origins.h"
 #include "shim/patch/pages.h"
 #include "shim/storage/notes.h"
 
@@ -21,6 +22,7 @@ struct search {
     struct thunk_pages slots;
     struct map new_slots; /* by the old ones */
     ARRAY(struct edit) edits;
+    size_t diverted;
 };
 
 static void add_candidate(const uint8_t *displacement, uintptr_t slot, void *context) {
@@ -53,14 +55,6 @@ static void search_end(struct search *search) {
     map_free(&search->new_slots);
 }
 
-static bool is_call(const struct search *search, const struct layout *layout,
-                    const struct candidate *candidate) {
-    struct instruction call;
-    return walk_decode_around(layout, candidate->displacement, &call) &&
-           (call.flow == FLOW_CALL || call.flow == FLOW_JUMP) && call.accesses == candidate->slot &&
-           pages_are_unchanged(search->module, call.address, call.address + call.size);
-}
-
 static uintptr_t new_slot(struct search *search, uintptr_t slot) {
     uintptr_t *moved = map_get_pointer(&search->new_slots, slot);
     if (!moved) {
@@ -71,12 +65,40 @@ static uintptr_t new_slot(struct search *search, uintptr_t slot) {
     return (uintptr_t)moved;
 }
 
-static void add_edit(struct search *search, const struct candidate *call) {
-    uintptr_t bias = search->module->bias;
-    struct edit edit = {.address = bias + call->displacement, .size = sizeof(int32_t)};
-    int32_t distance = (int32_t)(new_slot(search, bias + call->slot) - edit.address - edit.size);
-    memcpy(edit.bytes, &distance, sizeof distance);
-    ARRAY_PUSH(search->edits, edit);
+static void aim_at_new_slot(struct search *search, uintptr_t displacement, uintptr_t slot,
+                            void *bytes) {
+    int32_t distance = (int32_t)(new_slot(search, slot) - displacement - sizeof distance);
+    memcpy(bytes, &distance, sizeof distance);
+    search->diverted++;
+}
+
+static void edit_copy(const uint8_t *displacement, uintptr_t slot, void *context) {
+    struct search *search = context;
+    const struct loaded_module *module = search->module;
+    size_t size = module->thunks_end - module->thunks;
+    if (!map_get(&module->kept_slots, slot) ||
+        mprotect((void *)module->thunks, size, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return;
+    aim_at_new_slot(search, (uintptr_t)displacement, slot, (void *)displacement);
+    mprotect((void *)module->thunks, size, PROT_READ | PROT_EXEC);
+}
+
+static void divert_call(struct search *search, const struct layout *layout,
+                        const struct candidate *candidate) {
+    const struct loaded_module *module = search->module;
+    struct instruction call;
+    if (!walk_decode_around(layout, candidate->displacement, &call) ||
+        (call.flow != FLOW_CALL && call.flow != FLOW_JUMP) || call.accesses != candidate->slot)
+        return;
+    if (pages_are_unchanged(module, call.address, call.address + call.size)) {
+        struct edit edit = {.address = module->bias + candidate->displacement,
+                            .size = sizeof(int32_t)};
+        aim_at_new_slot(search, edit.address, module->bias + candidate->slot, edit.bytes);
+        ARRAY_PUSH(search->edits, edit);
+    } else {
+        struct elf_bytes copy = origins_copy_of(module, module->bias + call.address);
+        cpu_find_slot_calls(copy.bytes, copy.size, edit_copy, search);
+    }
 }
 
 /* Returns why some calls stay as they are, or NULL. */
@@ -88,14 +110,12 @@ static const char *divert_calls(struct search *search) {
     journal_keep_pages(module, search->slots.start, search->slots.size);
     struct layout layout = layout_read(module_elf(module), module_elf(module));
     ARRAY_EACH (candidate, search->candidates)
-        if (is_call(search, &layout, candidate))
-            add_edit(search, candidate);
+        divert_call(search, &layout, candidate);
     layout_free(&layout);
     if (mprotect(search->slots.start, search->slots.size, PROT_READ) != 0 ||
         !journal_edit_code(module, search->edits.items, search->edits.count))
         return refusal_reasons[REFUSAL_READ_ONLY];
-    return search->edits.count < search->candidates.count ? "they may be data, or were moved"
-                                                          : NULL;
+    return search->diverted < search->candidates.count ? "they may be data" : NULL;
 }
 
 static const char *obstacle_of(const struct loaded_module *module) {

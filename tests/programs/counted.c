@@ -70,7 +70,7 @@ __attribute__((noinline)) void slow(void) {
 }
 
 UNTIMED static void cool(void) {
-    for (int i = 0; i < 400; i++) {
+    for (int i = 0; i < 800; i++) {
         heat(1);
         slow();
     }

@@ -27,10 +27,15 @@ extern const unsigned char between[] __attribute__((visibility("hidden")));
 void own_init(void) {
 }
 
+/* Its first instruction is the jump through the slot. */
+__attribute__((noipa)) static int pass_on(int number) {
+    return kept(number);
+}
+
 void use_slot(void) {
     int sum = 0;
     for (int i = 0; i < 10; i++)
-        sum += kept(i);
+        sum += i % 2 ? kept(i) : pass_on(i);
     printf("%d %d\n", sum, address_of_kept() == (void *)kept);
 #ifdef WITH_DATA
     for (int i = 0; i < 6; i++)

@@ -97,9 +97,13 @@ def test_a_stack_has_a_frame_for_each_inlined_call(clang):
 
 
 def test_library_calls_alone_come_with_the_way_to_more():
-    assert "-p '*'" in phprof("run", build("containers.cpp")).stderr
-    assert "-p '*'" not in phprof("run", build("containers.cpp", "-s")).stderr
-    assert "-p '*'" not in phprof("run", "-s", "malloc", build("containers.cpp")).stderr
+    def hint(*arguments):
+        return "-p '*'" in phprof("run", *arguments, env={"PHPROF_SAMPLE": "0"}).stderr
+
+    assert hint(build("containers.cpp"))
+    assert not hint(build("containers.cpp", "-s"))
+    assert not hint("-s", "malloc", build("containers.cpp"))
+    assert "-p '*'" not in phprof("run", build("containers.cpp")).stderr
 
 
 def test_an_overview_of_callers_is_short():

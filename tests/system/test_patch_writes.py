@@ -74,6 +74,12 @@ def test_calls_through_a_kept_slot_are_counted(flags):
 
 
 @x86_only
+def test_a_call_through_a_kept_slot_is_counted_where_a_patch_has_moved_it():
+    call_slot_user(slot_user(), patch="pass_on")
+    assert calls() == {"kept": 10, "pass_on": 5}
+
+
+@x86_only
 def test_data_that_reads_as_a_call_through_a_slot_stays():
     call_slot_user(slot_user("-DWITH_DATA"))
     assert calls() == {"kept": 10}
