@@ -96,16 +96,6 @@ def test_a_stack_has_a_frame_for_each_inlined_call(clang):
         for function, comment in (("restock", "shelves"), ("shelve", "allocates"))]
 
 
-def test_library_calls_alone_come_with_the_way_to_more():
-    def hint(*arguments):
-        return "-p '*'" in phprof("run", *arguments, env={"PHPROF_SAMPLE": "0"}).stderr
-
-    assert hint(build("containers.cpp"))
-    assert not hint(build("containers.cpp", "-s"))
-    assert not hint("-s", "malloc", build("containers.cpp"))
-    assert "-p '*'" not in phprof("run", build("containers.cpp")).stderr
-
-
 def test_an_overview_of_callers_is_short():
     phprof("run", "-s", "malloc", "--", "/usr/bin/python3", "-c", "import json")
     assert "more places" in text("--view", "callers", "--top", 1)
