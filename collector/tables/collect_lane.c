@@ -174,7 +174,6 @@ static void add_tallies(struct lane_sums *sums) {
         const counter_word *counter = VIEW_AT(sums->view, counter_word, tally.counter);
         sums->subtotals.items[index].counted_calls +=
             tally.counted + (counter ? counter_calls((counter_word){counter->whole}) : 0);
-        sums->subtotals.items[index].read_cpu_clock |= tally.cpu_ns > 0;
         sums->subtotals.items[index].accounted_calls +=
             collect_durations(sums->view, &tally, sums->lane->pending, function);
         for (unsigned i = 0; i < SLOWEST_KEPT; i++)
@@ -200,10 +199,9 @@ static void add_log(struct lane_sums *sums) {
     }
 }
 
-/* A mark may have read the CPU clock itself. */
 static void add_running_time(const struct lane_sums *sums, const struct lane_subtotal *subtotal,
                              struct function *function) {
-    if (subtotal->read_cpu_clock || !kind_is_in_tree(function->kind))
+    if (!kind_is_in_tree(function->kind))
         return;
     double ns = (subtotal->total_ticks - subtotal->all_waits) * sums->view->ns_per_tick;
     function->cpu_ns += MAX(ns, subtotal->parts.cpu_ns);

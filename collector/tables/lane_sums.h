@@ -35,7 +35,6 @@ struct lane_subtotal {
     double shared_ticks;    /* of those from shared contexts, which may be */
     struct self_parts parts;
     double all_waits, all_unknown; /* in `total_ticks` */
-    bool read_cpu_clock;
 };
 
 struct lane_sums {

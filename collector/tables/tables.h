@@ -201,8 +201,8 @@ struct frame {
     uint64_t began;   /* its first start, less the timeline's lag at that time */
     uint64_t earlier; /* its duration before `start` */
     table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
-    uint64_t cpu_start;
 };
+_Static_assert(sizeof(struct frame) == CACHE_LINE, "a frame is one cache line");
 
 struct event_entry {
     uint64_t start, ticks;

@@ -63,7 +63,7 @@ void events_keep(size_t regions) {
     turn_release(turn);
 }
 
-void events_add_start(struct lane *lane, size_t level, const struct frame *frame) {
+void events_add_start(struct lane *lane, size_t level, const struct frame *frame, uint64_t cpu_ns) {
     struct event_list *list = list_of(lane);
     if (!list)
         return;
@@ -79,7 +79,7 @@ void events_add_start(struct lane *lane, size_t level, const struct frame *frame
         .start_event = list->events++,
         .end_event = NO_EVENT,
         .depth = list->innermost ? list->innermost->depth + 1 : 0,
-        .start = {frame->start - lane_skipped_ticks(lane), frame->cpu_start, 0},
+        .start = {frame->start - lane_skipped_ticks(lane), cpu_ns, 0},
     };
     list->innermost = &list->splits[list->count++];
 }

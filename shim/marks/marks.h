@@ -67,7 +67,7 @@ extern HIDDEN __thread bool events_are_kept;
 void events_keep(size_t regions);
 size_t events_copy(phprof_event *events, size_t capacity, size_t event_size);
 /* `level` counts the thread's open regions, this one included. */
-void events_add_start(struct lane *lane, size_t level, const struct frame *frame);
+void events_add_start(struct lane *lane, size_t level, const struct frame *frame, uint64_t cpu_ns);
 void events_add_end(struct lane *lane, size_t level, struct moment now);
 
 /* query.c */

@@ -34,15 +34,10 @@ static void close_frames(struct lane *lane, size_t count, struct moment now, boo
         return;
     const struct frame *highest = frames_set_aside(lane, lowest, now.ticks);
     for (const struct frame *frame = lowest; frame <= highest; frame++) {
-        if (!(frame->key & FRAME_REGION)) {
+        if (frame->key & FRAME_REGION)
+            frame_finish(lane, frame, timed);
+        else
             frame_resume(lane, frame, now.ticks);
-            continue;
-        }
-        frame_finish(lane, frame, timed);
-        if (now.cpu_ns && !(frame->key & FRAME_UNTIMED) && frame->origin &&
-            !edge_at(lane, frame->edge)->nested)
-            tally_of(lane, frame->origin)->cpu_ns +=
-                mark_cpu_between(lane, frame->cpu_start, now.cpu_ns, frame->earlier);
     }
 }
 
@@ -93,6 +88,11 @@ static table_ref count_region(struct lane *lane, const char *name, struct arriva
     return known || lane_upkeep(lane, look_up_name, &naming) ? call_count(lane, arrival) : 0;
 }
 
+/* Only an event list needs it. A region's row has its running time anyway. */
+static uint64_t event_cpu_ns(void) {
+    return events_are_kept ? mark_cpu_ns() : 0;
+}
+
 /* With no `start`, the region's clock starts at the end of this function. */
 static void open_region(struct lane *lane, const char *name, uintptr_t site,
                         uintptr_t stack_pointer, struct moment start) {
@@ -110,7 +110,7 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
     }
     regions.quick_limit = events_are_kept ? 0 : MOST_FRAMES;
     table_ref edge = count_region(lane, name, &arrival);
-    uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : mark_cpu_ns();
+    uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : event_cpu_ns();
     if (!call_open(lane, &arrival, edge)) {
         drop_frames(lane, regions.open);
         regions.frameless++;
@@ -121,10 +121,9 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
     struct frame *frame = lane->top;
     if (start.ticks)
         frame->start = start.ticks + lane->upkeep_ticks - start.upkeep_ticks;
-    if ((cpu_ns || events_are_kept) && !(frame->key & FRAME_UNTIMED)) {
+    if (events_are_kept && !(frame->key & FRAME_UNTIMED)) {
         frame_add_details(lane, frame);
-        frame->cpu_start = cpu_ns;
-        events_add_start(lane, regions.open, frame);
+        events_add_start(lane, regions.open, frame, cpu_ns);
     }
 }
 
@@ -139,7 +138,7 @@ static struct moment end_down_to(struct lane *lane, size_t depth, uintptr_t stac
         }
         if (!now.ticks) {
             now.ticks = lane_now(lane);
-            now.cpu_ns = mark_cpu_ns();
+            now.cpu_ns = event_cpu_ns();
             now.upkeep_ticks = lane->upkeep_ticks;
             frames_repair(lane, &(struct arrival){.stack_pointer = stack_pointer});
         }
@@ -200,7 +199,7 @@ NEVER_INLINE void finish_after_fast_end(const char *name, uintptr_t site, uint64
 
 ALWAYS_INLINE bool may_open_quickly(const struct lane *lane, const struct frame *parent) {
     return LIKELY(self.turns[0].state <= parent->stack_pointer) && LIKELY(parent != lane->last) &&
-           LIKELY(regions.open < regions.quick_limit) && LIKELY(!marks_read_cpu_time);
+           LIKELY(regions.open < regions.quick_limit);
 }
 
 /* Gives up the turn, which holds the mark's stack pointer. */

@@ -20,7 +20,7 @@ void frame_add_details(const struct lane *lane, struct frame *frame) {
     if (frame->key & (FRAME_DETAILED | FRAME_UNTIMED))
         return;
     frame->began = frame->start - lane->timeline_lag;
-    frame->earlier = frame->cpu_start = 0;
+    frame->earlier = 0;
     frame->origin = frame->edge;
     IN_ORDER();
     frame->key |= FRAME_DETAILED;
@@ -90,7 +90,6 @@ void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
     next->began = frame->began;
     next->earlier = frame->earlier;
     next->origin = frame->origin;
-    next->cpu_start = frame->cpu_start;
     push(lane, key, frame->stack_pointer, edge, now);
 }
 
