@@ -38,7 +38,8 @@ bool interval_between(struct profile *before, const struct profile *after,
     }
     /* The record stands for all the processes. It has at least a nanosecond, since 0 is unknown. */
     double cpu_ns = profile_cpu_ns(after) - profile_cpu_ns(before);
-    ARRAY_PUSH(interval->processes, (struct process){"", "", .cpu_ns = isnan(cpu_ns) ? 0 : MAX(cpu_ns, 1)});
+    ARRAY_PUSH(interval->processes,
+               (struct process){"", "", .cpu_ns = isnan(cpu_ns) ? 0 : MAX(cpu_ns, 1)});
     interval->has_samples = after->has_samples;
     return true;
 }

@@ -42,7 +42,7 @@ static void add_function(struct module_sums *sums, const struct profile *profile
     add_if_known(&sums->preempted_ns, function_figure(function, FIGURE_PREEMPTED));
     add_if_known(&sums->kernel_ns, profile->has_samples ? function->kernel_ns : NAN);
     if (sums->busiest != NONE && larger_first(function_figure(function, self),
-                     function_figure(&functions[sums->busiest], self)) < 0)
+                                              function_figure(&functions[sums->busiest], self)) < 0)
         sums->busiest = index;
 }
 

@@ -5,7 +5,7 @@
 
 /* Sums of the functions' figures, each NaN unless some function has it. */
 struct module_sums {
-    const char *name, *path; /* code that has no module, and marks, have no path */
+    const char *name, *path;     /* code that has no module, and marks, have no path */
     uint32_t functions, busiest; /* NONE for the time outside all functions */
     double calls, self_ns, self_cpu_ns, kernel_ns, blocked_ns, preempted_ns;
 };

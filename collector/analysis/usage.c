@@ -5,9 +5,9 @@
 
 /* A part of the calls has that part of the variance. */
 double part_error_ns(const struct function *function, double total_ns) {
-    return function->estimated ? function_error_ns(function) *
-                                     __builtin_sqrt(MIN(total_ns / function->total_ns, 1))
-                               : NAN;
+    return function->estimated
+               ? function_error_ns(function) * __builtin_sqrt(MIN(total_ns / function->total_ns, 1))
+               : NAN;
 }
 
 static void add_portion(struct portion *sum, const struct portion *portion, bool with_callees) {

@@ -179,10 +179,10 @@ struct pattern_use {
 };
 
 struct profile {
-    enum clock clock;
     double probe_ns;
-    bool is_one_phase;         /* the rest of the run was left out when it was merged */
     char *const *command_line; /* or NULL; not owned, and never saved, since it can hold secrets */
+    enum clock clock;
+    bool is_one_phase; /* the rest of the run was left out when it was merged */
     /* Set by profile_combine, and never saved. */
     bool has_samples;
     double sample_ns;    /* the mean time that a sample stands for */

@@ -11,12 +11,12 @@
 int main(int argc, char **argv) {
     if (argc < 4)
         return 2;
-    unsigned call = !strcmp(argv[1], "shmget")   ? SYS_shmget
-                    : !strcmp(argv[1], "shmat")  ? SYS_shmat
-                    : !strcmp(argv[1], "shmdt")  ? SYS_shmdt
-                    : !strcmp(argv[1], "shmctl") ? SYS_shmctl
+    unsigned call = !strcmp(argv[1], "shmget")            ? SYS_shmget
+                    : !strcmp(argv[1], "shmat")           ? SYS_shmat
+                    : !strcmp(argv[1], "shmdt")           ? SYS_shmdt
+                    : !strcmp(argv[1], "shmctl")          ? SYS_shmctl
                     : !strcmp(argv[1], "perf_event_open") ? SYS_perf_event_open
-                                                 : SYS_reboot;
+                                                          : SYS_reboot;
     unsigned action = !strcmp(argv[2], "kill")   ? SECCOMP_RET_KILL_PROCESS
                       : !strcmp(argv[2], "trap") ? SECCOMP_RET_TRAP
                                                  : SECCOMP_RET_ERRNO | EPERM;

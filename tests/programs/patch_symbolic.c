@@ -28,6 +28,7 @@ void own_init(void) {
 }
 
 /* Its first instruction is the jump through the slot. */
+// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): only gcc builds this
 __attribute__((noipa)) static int pass_on(int number) {
     return kept(number);
 }

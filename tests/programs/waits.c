@@ -12,7 +12,11 @@
 #include <unistd.h>
 
 #define UNTIMED __attribute__((no_instrument_function))
+#ifdef __clang__
+#define TIMED __attribute__((noinline))
+#else
 #define TIMED __attribute__((noinline, noclone))
+#endif
 #define INLINE UNTIMED __attribute__((always_inline)) static inline
 enum { MS = 1000000 };
 

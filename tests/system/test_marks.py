@@ -33,7 +33,9 @@ def test_regions_and_functions_form_one_tree(values):
         "a": ("region", 2000), "b": ("region", 2000), "c": ("region", 2000),
         "call": ("hook", 2000), "work": ("hook", 2000)}
     assert [found[name]["timed_calls"] for name in "abc"] == [2000] * 3
-    assert paths() - {"a"} >= {"a;call;b;work", "a;call;c"} and len(paths()) <= 5
+    with_self_time = {"a;call;b;work", "a;call;c"}
+    assert with_self_time <= paths() <= with_self_time | {
+        "a", "a;call", "a;call;b", "(outside timed calls)"}
     if "sample" not in values:
         assert sum(row["self_ns"] for row in found.values()) == pytest.approx(
             found["a"]["total_ns"], abs=5)

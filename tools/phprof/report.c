@@ -47,14 +47,10 @@ static const struct view_kind {
     enum figure sort;
     size_t top_on_terminal;
 } view_kinds[] = {
-    {"flat", view_flat, BY_SHARE, 30},
-    {"modules", view_modules, BY_SHARE, 30},
-{"tree", view_tree, FIGURE_CPU, 50},
-    {"callers", view_callers, BY_SHARE, 10},
-    {"slowest", view_slowest, FIGURE_MAX, 5},
-    {"histogram", view_histogram, BY_SHARE, 3},
-    {"threads", view_threads, BY_SHARE, 5},
-    {"processes", view_processes, BY_SHARE, 50},
+    {"flat", view_flat, BY_SHARE, 30},         {"modules", view_modules, BY_SHARE, 30},
+    {"tree", view_tree, FIGURE_CPU, 50},       {"callers", view_callers, BY_SHARE, 10},
+    {"slowest", view_slowest, FIGURE_MAX, 5},  {"histogram", view_histogram, BY_SHARE, 3},
+    {"threads", view_threads, BY_SHARE, 5},    {"processes", view_processes, BY_SHARE, 50},
     {"phases", view_phases, FIGURE_TOTAL, 50},
 };
 

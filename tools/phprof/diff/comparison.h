@@ -24,7 +24,7 @@ enum part { PART_RUNNING, PART_BLOCKED, PART_WALL, PART_COUNT };
 
 extern const char *const verdict_names[VERDICT_COUNT];
 
-enum { ENOUGH_RUNS = 3 }; /* on each side */
+enum { ENOUGH_RUNS = 3 };                /* on each side */
 static const double LEAST_CHANGE = 0.02; /* that counts: a machine drifts by as much */
 
 /* One function on both sides. */
@@ -83,7 +83,9 @@ double change_time(const struct change *change, enum side side);
 
 /* The side whose figures stand for the function. */
 static inline enum side change_shown_side(const struct change *change) {
-    return isnan(change_time(change, SIDE_NEW)) && !isnan(change_time(change, SIDE_BASE)) ? SIDE_BASE : SIDE_NEW;
+    return isnan(change_time(change, SIDE_NEW)) && !isnan(change_time(change, SIDE_BASE))
+               ? SIDE_BASE
+               : SIDE_NEW;
 }
 
 static inline bool change_fails_gate(const struct change *change, double limit) {

@@ -121,7 +121,8 @@ static int run(int argc, char **argv) {
     struct presentation presentation = presentation_for(&request);
     struct paths runs = {0};
     find_sides(&request.input, &runs, presentation.paths);
-    struct comparison comparison = {.threshold = isnan(request.limit) ? 0 : fmax(request.limit, LEAST_CHANGE)};
+    struct comparison comparison = {
+        .threshold = isnan(request.limit) ? 0 : fmax(request.limit, LEAST_CHANGE)};
     comparison_load(&comparison, presentation.paths[SIDE_BASE], presentation.paths[SIDE_NEW],
                     &request.input);
     presentation.comparison = &comparison;

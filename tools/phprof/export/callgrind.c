@@ -40,7 +40,8 @@ static void count_calls(struct writer *writer) {
 
 /* Appends a value for each event, and ends the line. */
 static void add_cost(struct export *export, const char *prefix, struct cost cost) {
-    export_add_number(export, prefix, whole_ns(export->measure.is_running ? cost.parts.cpu_ns : cost.ns));
+    export_add_number(export, prefix,
+                      whole_ns(export->measure.is_running ? cost.parts.cpu_ns : cost.ns));
     if (export->measure.is_running) {
         export_add_number(export, " ", whole_ns(cost.ns));
         export_add_number(export, " ", whole_ns(cost.parts.blocked_ns));
@@ -103,7 +104,8 @@ static struct groups group_by_caller(const struct writer *writer) {
     uint32_t *callers = mem_zeroed(writer->pairs.list.count, sizeof *callers);
     for (size_t i = 0; i < writer->pairs.list.count; i++) {
         const struct call_pair *call = &writer->pairs.list.items[i];
-        bool needless = call->caller == NONE && !profile->has_samples && profile->functions.items[call->callee].calls <= 1;
+        bool needless = call->caller == NONE && !profile->has_samples &&
+                        profile->functions.items[call->callee].calls <= 1;
         callers[i] = needless ? NONE : call->caller + 1;
     }
     struct groups groups =

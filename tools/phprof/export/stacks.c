@@ -23,8 +23,8 @@ static void visit_node(void *context, uint32_t node, size_t depth, bool is_last)
     walk->visit(&walk->stack, walk->context);
 }
 
-void walk_stacks(const struct profile *profile, const bool *shown, void (*visit)(const struct stack *, void *),
-                 void *context) {
+void walk_stacks(const struct profile *profile, const bool *shown,
+                 void (*visit)(const struct stack *, void *), void *context) {
     struct call_tree tree = call_tree_of(profile, shown);
     struct walk walk = {.nodes = profile->nodes.items, .visit = visit, .context = context};
     call_tree_walk(&tree, visit_node, &walk);

@@ -14,8 +14,8 @@ struct stack {
 };
 
 /* Visits each context that is `shown`, or all if that is NULL, and warns if any was too deep. */
-void walk_stacks(const struct profile *profile, const bool *shown, void (*visit)(const struct stack *, void *),
-                 void *context);
+void walk_stacks(const struct profile *profile, const bool *shown,
+                 void (*visit)(const struct stack *, void *), void *context);
 
 /* Keeps only the contexts on paths through a chosen function, and only the time within one. */
 void focus_stacks(struct profile *profile, const bool *chosen);

@@ -97,7 +97,8 @@ static void add_waits(struct page *page, struct profile *profile) {
 static void add_modules(struct page *page, const struct profile *profile, const bool *listed) {
     struct sheet sheet = {0};
     struct measure measure = measure_of(profile);
-    struct modules modules = modules_of(profile, &measure, &(struct selection){listed, BY_SHARE, 0});
+    struct modules modules =
+        modules_of(profile, &measure, &(struct selection){listed, BY_SHARE, 0});
     ARRAY_EACH (module, modules.list) {
         sheet_text(&sheet, "name", module->name);
         sheet_index(&sheet, "busiest", module->busiest);

@@ -7,7 +7,8 @@
 enum { MOST_SUBTOTALS = 200000, FEWEST_SUBTOTALS_A_THREAD = 3 };
 
 static void add_thread(struct sheet *sheet, const struct profile *profile,
-                       const struct measure *measure, const struct thread *thread, const struct subtotal_sums *sums) {
+                       const struct measure *measure, const struct thread *thread,
+                       const struct subtotal_sums *sums) {
     struct usage usage = usage_of(profile, measure, NULL, sums);
     sheet_index(sheet, "process", thread->process);
     sheet_index(sheet, "tid", thread->tid);
@@ -22,8 +23,8 @@ static void add_thread(struct sheet *sheet, const struct profile *profile,
     sheet_end_row(sheet);
 }
 
-static void add_busiest(struct sheet *sheet, struct profile *profile, const struct measure *measure, uint32_t thread,
-                        const struct subtotal_sums *sums) {
+static void add_busiest(struct sheet *sheet, struct profile *profile, const struct measure *measure,
+                        uint32_t thread, const struct subtotal_sums *sums) {
     size_t kept = FEWEST_SUBTOTALS_A_THREAD + MOST_SUBTOTALS / profile->threads.count;
     struct rows rows = {0};
     for (uint32_t i = 0; i < sums->subtotals.count; i++) {

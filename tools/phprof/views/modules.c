@@ -46,7 +46,8 @@ static void add_module(struct view *view, struct table *table, const struct modu
         [CALLS].number = module->calls,
         [FUNCTIONS].number = module->functions,
         [SHOWN_NAME].text = module->name,
-        [BUSIEST].text = module->busiest == NONE ? NULL : profile_function_name(view->profile, module->busiest),
+        [BUSIEST].text =
+            module->busiest == NONE ? NULL : profile_function_name(view->profile, module->busiest),
     };
     cells[SHARE] = cells[BAR] = cells[view->measure.is_running ? CPU_PERCENT : PERCENT];
     table_add_row(table, cells);

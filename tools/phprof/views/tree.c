@@ -32,8 +32,10 @@ static size_t cut_to_top(const struct view *view, bool *shown) {
         return 0;
     enum figure sort = view->selection.sort;
     bool is_part = sort == FIGURE_SELF || sort == FIGURE_BLOCKED || sort == FIGURE_PREEMPTED;
-    double *weights = profile_node_weights(
-        view->profile, is_part ? sort : sort == FIGURE_TOTAL ? FIGURE_SELF : view->measure.self);
+    double *weights =
+        profile_node_weights(view->profile, is_part                ? sort
+                                            : sort == FIGURE_TOTAL ? FIGURE_SELF
+                                                                   : view->measure.self);
     size_t cut = keep_heaviest(view->profile, weights, NULL, view->selection.top, shown);
     mem_free(weights);
     return cut;

@@ -1,8 +1,8 @@
 /* The views of `phprof report`, and what they share. Each writes one table, in any format. */
 #pragma once
 
-#include "collector/analysis/selection.h"
 #include "collector/analysis/outside.h"
+#include "collector/analysis/selection.h"
 #include "lib/text/table.h"
 #include "tools/phprof/common/output.h"
 
