@@ -28,6 +28,6 @@ def test_every_figure_is_still_there(profile):
     expected = recorded(profile)
     phprof("merge", profile, "-o", "again.phprof")
     for path in (profile, "again.phprof"):
-        found = {view: report(path, "--view", view) for view in expected if view != "trace"}
-        found["trace"] = {"traceEvents": trace_events(path)}
+        found = {view: {"traceEvents": trace_events(path)} if view == "trace"
+                 else report(path, "--view", view) for view in expected}
         assert within(expected, found) == expected
