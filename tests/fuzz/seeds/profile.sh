@@ -8,5 +8,6 @@ for rank in 0 1; do
     OMPI_COMM_WORLD_RANK=$rank phprof run -q -o "$runs" --name job -s malloc --sample --stacks \
         --timeline 4 -- ls >/dev/null
 done
+rm -f "$1/plain" "$1/job"
 phprof merge "$runs/plain" -o "$1/plain"
 phprof merge "$runs/job" -o "$1/job"
