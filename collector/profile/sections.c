@@ -1,0 +1,457 @@
+/* One description of each record serves both writing and reading, so the two cannot disagree. */
+#include "collector/profile/sections.h"
+
+#include "collector/profile/figures.h"
+#include "lib/base/varint.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* Far past any real figure, and small enough that sums and squares of figures stay finite. */
+#define LARGEST_REAL 1e60
+
+struct codec {
+    struct profile *profile; /* not changed while writing */
+    struct buffer *out;      /* NULL while reading */
+    const char *bytes;
+    size_t size, cursor;
+    uint32_t version; /* while reading */
+    bool damaged;
+};
+
+static void require(struct codec *codec, bool condition) {
+    codec->damaged |= !condition;
+}
+
+static inline uint64_t number(struct codec *codec, uint64_t value, uint64_t limit) {
+    if (codec->out) {
+        varint_add(codec->out, value);
+        return value;
+    }
+    if (varint_read(codec->bytes, codec->size, &codec->cursor, &value) && value <= limit)
+        return value;
+    codec->damaged = true;
+    return 0;
+}
+
+/* A field of any integer type that is stored `bias` higher, and is then at most `limit`. */
+#define BIASED(field, bias, limit)                                                                 \
+    do {                                                                                           \
+        uint64_t stored = number(codec, (uint32_t)((uint32_t)(field) + (bias)), limit);            \
+        if (!codec->out)                                                                           \
+            (field) = (__typeof__(field))((uint32_t)stored - (bias));                              \
+    } while (0)
+#define SMALL(field, limit) BIASED(field, 0U, limit)
+
+static inline void large(struct codec *codec, uint64_t *field) {
+    uint64_t stored = number(codec, *field, UINT64_MAX);
+    if (!codec->out)
+        *field = stored;
+}
+
+static inline void index_or_none(struct codec *codec, uint32_t *field, size_t count) {
+    BIASED(*field, 1U, count);
+}
+
+static inline void index_into(struct codec *codec, uint32_t *field, size_t count) {
+    SMALL(*field, UINT32_MAX);
+    require(codec, *field < count);
+}
+
+enum { DOUBLE_FOLLOWS = 1 };
+
+/* Rounding can leave a figure just under 0, which must not make the file unreadable. */
+static inline void write_real(struct buffer *out, double value) {
+    value = value > LARGEST_REAL ? LARGEST_REAL : value > 0 ? value : 0;
+    bool is_whole = value < 0x1p53 && value == (double)(int64_t)value;
+    varint_add(out, is_whole ? 2 * (uint64_t)value : DOUBLE_FOLLOWS);
+    if (!is_whole)
+        buffer_add(out, &value, sizeof value);
+}
+
+/* Before format 3 each was a double. */
+static inline void real(struct codec *codec, double *field) {
+    if (codec->out)
+        return write_real(codec->out, *field);
+    uint64_t first = codec->version < 3 ? DOUBLE_FOLLOWS : number(codec, 0, UINT64_MAX);
+    if (first != DOUBLE_FOLLOWS) {
+        *field = (double)(first >> 1);
+    } else if (codec->size - codec->cursor >= sizeof *field) {
+        memcpy(field, codec->bytes + codec->cursor, sizeof *field);
+        codec->cursor += sizeof *field;
+        require(codec, *field >= 0 && *field <= LARGEST_REAL);
+    } else {
+        codec->damaged = true;
+    }
+}
+
+/* The result points into the file's bytes. */
+static const char *read_text(struct codec *codec) {
+    const char *start = codec->bytes + codec->cursor;
+    const char *end = memchr(start, 0, codec->size - codec->cursor);
+    require(codec, end);
+    codec->cursor += end ? (size_t)(end - start) + 1 : 0;
+    return end ? start : "";
+}
+
+static void text(struct codec *codec, const char **field) {
+    if (codec->out)
+        buffer_add(codec->out, *field, strlen(*field) + 1);
+    else
+        *field = profile_string(codec->profile, read_text(codec));
+}
+
+/* A count, then each item. Reading grows the array item by item, so a false count costs nothing. */
+#define LIST(array, limit, item_codec)                                                             \
+    do {                                                                                           \
+        size_t count = number(codec, (array).count, limit);                                        \
+        for (size_t i = 0; i < count && (codec->out || !codec->damaged); i++) {                    \
+            if (!codec->out)                                                                       \
+                ARRAY_PUSH(array, (__typeof__(*(array).items)){0});                                \
+            item_codec(codec, &(array).items[i]);                                                  \
+        }                                                                                          \
+    } while (0)
+
+static void process_codec(struct codec *codec, struct process *process) {
+    text(codec, &process->program);
+    text(codec, &process->host);
+    SMALL(process->pid, UINT32_MAX);
+    SMALL(process->parent_pid, UINT32_MAX);
+    BIASED(process->rank, 1U, 1U + INT32_MAX);
+    SMALL(process->ending, ENDING_REPLACED);
+    SMALL(process->default_source, true);
+    large(codec, (uint64_t *)&process->started_unix_ns);
+    real(codec, &process->wall_ns);
+    real(codec, &process->ticks_per_ns);
+    large(codec, &process->table_bytes);
+    if (!codec->out)
+        process->exit_status = -1;
+}
+
+static void outcome_codec(struct codec *codec, struct process *process) {
+    SMALL(process->is_first, true);
+    BIASED(process->exit_status, 1U, 1U + UINT8_MAX);
+    SMALL(process->signal, INT8_MAX);
+    large(codec, &process->folded);
+    SMALL(process->lost_detail, true);
+    large(codec, &process->lost_calls);
+}
+
+static void reset_codec(struct codec *codec, struct process *process) {
+    SMALL(process->resets, UINT32_MAX);
+    real(codec, &process->unrecorded_ns);
+}
+
+static void usage_codec(struct codec *codec, struct process *process) {
+    SMALL(process->is_overview, true);
+    real(codec, &process->cpu_ns);
+    real(codec, &process->preempted_ns);
+    real(codec, &process->upkeep_ns);
+    real(codec, &process->sample_ns);
+    SMALL(process->samples_kernel, true);
+}
+
+static void module_codec(struct codec *codec, struct module *module) {
+    text(codec, &module->path);
+    text(codec, &module->build_id);
+}
+
+static void site_codec(struct codec *codec, struct site *site) {
+    index_or_none(codec, &site->module, codec->profile->modules.count);
+    large(codec, &site->offset);
+    SMALL(site->inlined, true);
+    if (!codec->out)
+        site->function = site->file = "";
+}
+
+/* Each key is stored as the number of keys skipped before it. */
+static void buckets_codec(struct codec *codec, struct durations *durations) {
+    size_t count = number(codec, durations->buckets.count, BUCKET_KEYS);
+    if (!codec->out && count && !codec->damaged) {
+        durations->buckets.items = mem_zeroed(count, sizeof(struct bucket));
+        durations->buckets.count = durations->buckets.capacity = count;
+    }
+    uint32_t lowest = 0;
+    ARRAY_EACH (bucket, durations->buckets) {
+        BIASED(bucket->key, -lowest, BUCKET_KEYS);
+        large(codec, &bucket->count);
+        lowest = bucket->key + 1;
+    }
+    require(codec, lowest <= BUCKET_KEYS);
+}
+
+static void durations_codec(struct codec *codec, struct durations *durations) {
+    large(codec, &durations->timed);
+    large(codec, &durations->count);
+    if (!durations->count)
+        return;
+    real(codec, &durations->sum_ns);
+    real(codec, &durations->squared_deviations);
+    real(codec, &durations->min_ns);
+    real(codec, &durations->max_ns);
+    buckets_codec(codec, durations);
+}
+
+static void function_codec(struct codec *codec, struct function *function) {
+    text(codec, &function->symbol);
+    index_or_none(codec, &function->module, codec->profile->modules.count);
+    large(codec, &function->offset);
+    SMALL(function->kind, KIND_COUNT - 1);
+    text(codec, &function->phase);
+    large(codec, &function->calls);
+    real(codec, &function->total_ns);
+    real(codec, &function->self_ns);
+    real(codec, &function->upkeep_ns);
+    SMALL(function->estimated, true);
+    if (function->estimated)
+        real(codec, &function->total_variance);
+    SMALL(function->has_cpu_time, true);
+    if (function->has_cpu_time)
+        real(codec, &function->cpu_ns);
+    if (function->kind == KIND_PHASE) {
+        large(codec, &function->memory.rss_kb);
+        large(codec, &function->memory.pss_kb);
+        large(codec, &function->memory.peak_rss_kb);
+        large(codec, &function->memory.peak_growth_kb);
+    }
+    durations_codec(codec, &function->durations);
+}
+
+static inline void node_codec(struct codec *codec, struct node *node) {
+    index_or_none(codec, &node->parent, (size_t)(node - codec->profile->nodes.items));
+    index_into(codec, &node->function, codec->profile->functions.count);
+    large(codec, &node->calls);
+    real(codec, &node->self_ns);
+}
+
+/* Most nodes never waited, and take one byte. */
+static inline void node_parts_codec(struct codec *codec, struct node *node) {
+    struct self_parts *parts = &node->parts;
+    bool only_ran = parts->cpu_ns == node->self_ns && !parts->blocked_ns && !parts->preempted_ns;
+    if (!number(codec, only_ran, true)) {
+        real(codec, &parts->cpu_ns);
+        real(codec, &parts->blocked_ns);
+        real(codec, &parts->preempted_ns);
+    } else if (!codec->out) {
+        parts->cpu_ns = node->self_ns;
+    }
+}
+
+static void call_codec(struct codec *codec, struct call *call) {
+    index_or_none(codec, &call->caller, codec->profile->functions.count);
+    index_into(codec, &call->callee, codec->profile->functions.count);
+    index_or_none(codec, &call->site, codec->profile->sites.count);
+    large(codec, &call->calls);
+    real(codec, &call->total_ns);
+}
+
+/* Before format 3, a subtotal ended with its self time. */
+static void add_missing_parts(struct codec *codec, struct thread *thread) {
+    struct buffer old = thread->subtotals;
+    thread->subtotals = (struct buffer){0};
+    for (size_t at = 0, fields = 1; at < old.size && !codec->damaged; fields++) {
+        uint64_t field = 0;
+        require(codec, varint_read(old.bytes, old.size, &at, &field));
+        varint_add(&thread->subtotals, field);
+        if (fields % 4 == 0)
+            buffer_add(&thread->subtotals, "\0\0\0", 3);
+    }
+    buffer_free(&old);
+}
+
+static void subtotals_codec(struct codec *codec, struct thread *thread) {
+    size_t size = number(codec, thread->subtotals.size, codec->size);
+    if (codec->out) {
+        buffer_add(codec->out, thread->subtotals.bytes, size);
+        return;
+    }
+    require(codec, size <= codec->size - codec->cursor);
+    if (codec->damaged)
+        return;
+    buffer_add(&thread->subtotals, codec->bytes + codec->cursor, size);
+    codec->cursor += size;
+    if (codec->version < 3)
+        add_missing_parts(codec, thread);
+    size_t cursor = 0;
+    for (struct subtotal subtotal; thread_next_subtotal(thread, &cursor, &subtotal);)
+        require(codec, subtotal.function < codec->profile->functions.count);
+    require(codec, cursor == thread->subtotals.size);
+}
+
+static void thread_codec(struct codec *codec, struct thread *thread) {
+    index_into(codec, &thread->process, codec->profile->processes.count);
+    SMALL(thread->tid, UINT32_MAX);
+    text(codec, &thread->name);
+    large(codec, &thread->threads);
+    subtotals_codec(codec, thread);
+}
+
+static void stack_site_codec(struct codec *codec, uint32_t *site) {
+    index_into(codec, site, codec->profile->sites.count);
+}
+
+static void slow_call_codec(struct codec *codec, struct slow_call *call) {
+    real(codec, &call->duration_ns);
+    real(codec, &call->start_ns);
+    index_or_none(codec, &call->thread, codec->profile->threads.count);
+    SMALL(call->tid, UINT32_MAX);
+    index_or_none(codec, &call->node, codec->profile->nodes.count);
+    index_or_none(codec, &call->site, codec->profile->sites.count);
+    LIST(call->stack, NONE, stack_site_codec);
+}
+
+static void event_codec(struct codec *codec, struct event *event) {
+    index_into(codec, &event->thread, codec->profile->threads.count);
+    SMALL(event->tid, UINT32_MAX);
+    index_into(codec, &event->function, codec->profile->functions.count);
+    real(codec, &event->start_ns);
+    real(codec, &event->duration_ns);
+}
+
+static void note_codec(struct codec *codec, struct note *note) {
+    text(codec, &note->text);
+    large(codec, &note->count);
+}
+
+static void pattern_codec(struct codec *codec, struct pattern_use *use) {
+    text(codec, &use->setting);
+    text(codec, &use->pattern);
+    SMALL(use->matched, true);
+}
+
+static void optional_text(struct codec *codec, const char **field) {
+    const char *value = *field ? *field : "";
+    text(codec, &value);
+    *field = *value ? value : NULL;
+}
+
+static void clock_codec(struct codec *codec) {
+    SMALL(codec->profile->clock, CLOCK_COUNT - 1);
+    real(codec, &codec->profile->probe_ns);
+}
+
+/* A list section holds records. A column section adds fields to each record of an earlier list. */
+#define LIST_SECTION(list, item_codec)                                                             \
+    static void list##_codec(struct codec *codec) {                                                \
+        LIST(codec->profile->list, NONE, item_codec);                                              \
+    }
+#define COLUMN_SECTION(name, list, statement)                                                      \
+    static void name##_codec(struct codec *codec) {                                                \
+        ARRAY_EACH (item, codec->profile->list)                                                    \
+            statement;                                                                             \
+    }
+
+LIST_SECTION(processes, process_codec)
+LIST_SECTION(modules, module_codec)
+LIST_SECTION(sites, site_codec)
+LIST_SECTION(functions, function_codec)
+LIST_SECTION(nodes, node_codec)
+LIST_SECTION(calls, call_codec)
+LIST_SECTION(threads, thread_codec)
+COLUMN_SECTION(slowest, functions, LIST(item->slowest, SLOWEST_KEPT, slow_call_codec))
+LIST_SECTION(events, event_codec)
+LIST_SECTION(notes, note_codec)
+LIST_SECTION(patterns, pattern_codec)
+COLUMN_SECTION(outcomes, processes, outcome_codec(codec, item))
+LIST_SECTION(absorbed, large)
+COLUMN_SECTION(nested, calls, real(codec, &item->nested_ns))
+COLUMN_SECTION(resets, processes, reset_codec(codec, item))
+COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
+COLUMN_SECTION(code_offset, functions, large(codec, &item->code_offset))
+COLUMN_SECTION(running, processes, usage_codec(codec, item))
+COLUMN_SECTION(parts, nodes, node_parts_codec(codec, item))
+
+/* A section refers only to earlier ones. Once released it never changes: add a new one instead. */
+static const struct section {
+    const char *tag;
+    void (*codec)(struct codec *);
+} sections[] = {
+    {"clock", clock_codec},         {"processes", processes_codec},
+    {"modules", modules_codec},     {"sites", sites_codec},
+    {"functions", functions_codec}, {"nodes", nodes_codec},
+    {"calls", calls_codec},         {"threads", threads_codec},
+    {"slowest", slowest_codec},     {"events", events_codec},
+    {"notes", notes_codec},         {"patterns", patterns_codec},
+    {"outcomes", outcomes_codec},   {"absorbed", absorbed_codec},
+    {"nested", nested_codec},       {"resets", resets_codec},
+    {"twins", twins_codec},         {"running", running_codec},
+    {"parts", parts_codec},         {"code_offset", code_offset_codec},
+};
+enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
+
+enum { SECTION_COUNT = COUNT_OF(sections) + FIGURE_COUNT };
+
+/* The figures follow those sections. A figure without a section of its own has the tag NULL. */
+static const char *section_tag(size_t section) {
+    return section < COUNT_OF(sections) ? sections[section].tag
+                                        : figures[section - COUNT_OF(sections)].section;
+}
+
+static void section_codec(struct codec *codec, size_t section) {
+    if (section < COUNT_OF(sections))
+        return sections[section].codec(codec);
+    enum figure figure = section - COUNT_OF(sections);
+    ARRAY_EACH (function, codec->profile->functions) {
+        if (figures[figure].unit == COLUMN_TIME)
+            real(codec, figure_field(function, figure));
+        else
+            large(codec, figure_field(function, figure));
+    }
+}
+
+void sections_write(const struct profile *profile, struct buffer *out) {
+    struct buffer body = {0};
+    for (size_t section = 0; section < SECTION_COUNT; section++) {
+        const char *tag = section_tag(section);
+        if (!tag)
+            continue;
+        buffer_clear(&body);
+        section_codec(&(struct codec){.profile = (struct profile *)profile, .out = &body}, section);
+        buffer_add(out, tag, strlen(tag) + 1);
+        varint_add(out, body.size);
+        buffer_add(out, body.bytes, body.size);
+    }
+    buffer_free(&body);
+}
+
+/* SECTION_COUNT for an unknown tag. The search starts at the section that usually comes next. */
+static size_t find_section(const char *tag, size_t likely) {
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        size_t section = (likely + i) % SECTION_COUNT;
+        if (section_tag(section) && !strcmp(section_tag(section), tag))
+            return section;
+    }
+    return SECTION_COUNT;
+}
+
+/* The required sections come first, in order. No known section comes twice. */
+static bool read_sections(struct codec file) {
+    bool seen[SECTION_COUNT] = {0};
+    for (size_t found = SECTION_COUNT - 1; file.cursor < file.size && !file.damaged;) {
+        found = find_section(read_text(&file), found + 1);
+        size_t size = number(&file, 0, file.size);
+        if (file.damaged || size > file.size - file.cursor)
+            return false;
+        struct codec section = file;
+        section.size = file.cursor += size;
+        if (found == SECTION_COUNT)
+            continue;
+        if (seen[found] || (found && !seen[MIN(found, REQUIRED_SECTIONS) - 1]))
+            return false;
+        seen[found] = true;
+        section_codec(&section, found);
+        require(&file, !section.damaged && section.cursor == section.size);
+    }
+    return !file.damaged && seen[REQUIRED_SECTIONS - 1];
+}
+
+static bool read_untagged(struct codec file) {
+    for (size_t i = 0; i < REQUIRED_SECTIONS; i++)
+        sections[i].codec(&file);
+    return !file.damaged && file.cursor == file.size;
+}
+
+bool sections_read(const char *bytes, size_t size, uint32_t version, struct profile *profile) {
+    struct codec codec = {.profile = profile, .bytes = bytes, .size = size, .version = version};
+    return version == 1 ? read_untagged(codec) : read_sections(codec);
+}
