@@ -19,6 +19,7 @@ struct function_entry {
     uint32_t has_tally;   /* in any lane */
     uint32_t counter;     /* its index among each lane's counters; 0 if it is always timed */
     uint32_t code_offset; /* see struct function */
+    table_ref watch;      /* or 0: see value_tables.h */
 };
 
 /* A function's calls in a phase that had no room in their lanes. All threads add to it. */
@@ -111,6 +112,7 @@ struct tally {
     table_ref shared_context; /* or 0: see struct edge */
     table_ref total;          /* a word with its total, once the lane rations contexts */
     uint32_t has_callees;
+    table_ref outcomes; /* or 0: see value_tables.h */
 
     /* For the overview. */
     table_ref counter;    /* its counter_word, once it has been hot in this phase */
@@ -186,6 +188,8 @@ enum { LOG_SIZE = 2048 };
 #define FRAME_TAIL (1ULL << 61) /* it returns together with the frame below */
 #define FRAME_REGION (1ULL << 60)
 #define FRAME_DETAILED (1ULL << 59)
+#define FRAME_VALUED (1ULL << 58)  /* it has `values` */
+#define FRAME_CHECKED (1ULL << 57) /* its result says whether it failed */
 #define FRAME_SHIFTED (1ULL << 56) /* the lane's upkeep is subtracted: use frame_start */
 #define FRAME_ADDRESS ((1ULL << 56) - 1)
 
@@ -201,6 +205,8 @@ struct frame {
     uint64_t began;   /* its first start, less the timeline's lag at that time */
     uint64_t earlier; /* its duration before `start` */
     table_ref origin; /* the edge that counted it, whose tally gets the duration; 0 after a reset */
+
+    table_ref values; /* only with FRAME_VALUED: its struct call_values */
 };
 _Static_assert(sizeof(struct frame) == CACHE_LINE, "a frame is one cache line");
 
