@@ -25,6 +25,8 @@ enum {
     CHOICE,
     STALE_DIRECTIVE,
     BOARD,
+    GRID_START,
+    GRID_STEP,
     NUMBER_COUNT
 };
 
@@ -143,6 +145,7 @@ static bool parse(struct membership *membership, const char *text) {
         .choice = numbers[CHOICE],
         .stale_directive = numbers[STALE_DIRECTIVE],
         .board = (int)numbers[BOARD],
+        .grid = {numbers[GRID_START], numbers[GRID_STEP]},
     };
     return *text;
 }
@@ -199,6 +202,8 @@ static void spell_numbers(const struct membership *membership, struct buffer *va
         [CHOICE] = membership->choice,
         [STALE_DIRECTIVE] = membership->stale_directive,
         [BOARD] = membership->board,
+        [GRID_START] = membership->grid.start_unix_ns,
+        [GRID_STEP] = membership->grid.step_ns,
     };
     for (size_t i = 0; i < NUMBER_COUNT; i++)
         buffer_printf(value, "%" PRIx64 ":", numbers[i]);
@@ -216,6 +221,7 @@ void membership_describe(const struct membership *membership, struct tables_head
     buffer_free(&numbers);
     snprintf(tables->run, sizeof tables->run, "%s", membership->run.folder);
     tables->rank = membership->rank;
+    tables->grid = membership->grid;
     tables->run_identity = membership->run.identity;
     tables->root_identity = file_identity("/");
     tables->first_pid = membership->first_pid;

@@ -16,6 +16,7 @@ struct membership {
     uint64_t choice;          /* a digest of the output folder and run name that were asked for */
     uint64_t stale_directive; /* a named run's directive from before the first process */
     int board;                /* the first process's descriptor of the sampler's board, or 0 */
+    struct grid grid;         /* set by the command that keeps the run's intervals */
 };
 
 /* Makes this process the first of a new run, or of its part in a named one. `repeat`, unless 0, is

@@ -11,7 +11,7 @@
 #define PREFIX "PHPROF_"
 #define DIGITS "0123456789"
 
-enum { MAX_TIMELINE = 100000000, MAX_RUN_NAME = 200 };
+enum { MAX_TIMELINE = 100000000, MAX_RUN_NAME = 200, SHORTEST_INTERVAL_NS = 1000000 };
 
 static bool refuse(struct buffer *error, const char *value, const char *wanted) {
     buffer_printf(error, "'%s' is not %s", value, wanted);
@@ -84,6 +84,33 @@ static bool parse_size(void *field, const char *value, struct buffer *error) {
     return true;
 }
 
+bool time_parse(const char *text, uint64_t *ns, struct buffer *error) {
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"ns", 1},  {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},   {"", 1e9},
+                 {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
+    size_t length = strspn(text, DIGITS ".");
+    char *end;
+    double number = strtod(text, &end);
+    for (size_t i = 0; length && end == text + length && i < COUNT_OF(units); i++)
+        if (!strcmp(end + (*end == ' '), units[i].name) && number * units[i].ns < 0x1p60) {
+            *ns = (uint64_t)(number * units[i].ns + 0.5);
+            return true;
+        }
+    return refuse(error, text, "a time such as 200ms, 1.5s, 3m, 2h or 1d");
+}
+
+static bool parse_interval(void *field, const char *value, struct buffer *error) {
+    uint64_t ns;
+    if (!time_parse(value, &ns, error))
+        return false;
+    if (ns && ns < SHORTEST_INTERVAL_NS)
+        return refuse(error, value, "0 or at least 1ms");
+    *(uint64_t *)field = ns;
+    return true;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 const struct setting setting_table[SETTING_COUNT] = {
@@ -107,6 +134,9 @@ const struct setting setting_table[SETTING_COUNT] = {
      FIELD(stacks)},
     {PREFIX "TIMELINE", "timeline", 0, "N", "keep each thread's last N calls and regions in order",
      parse_timeline, FIELD(timeline)},
+    {PREFIX "INTERVAL", "interval", 0, "TIME",
+     "keep figures for each stretch of this length (1s; 0 for none); needs the command",
+     parse_interval, FIELD(interval_ns)},
     {PREFIX "PAUSED", "paused", 0, NULL, "record nothing until resumed", parse_switch,
      FIELD(paused)},
     {PREFIX "CPU_TIME", "cpu-time", 0, NULL, "marks also read the thread's CPU time", parse_switch,
@@ -121,6 +151,7 @@ void settings_init(struct settings *settings) {
         .output = DEFAULT_OUTPUT,
         .clock = CLOCK_TSC,
         .max_memory = 256 << 20,
+        .interval_ns = 1000000000,
     };
 }
 

@@ -18,6 +18,7 @@ struct settings {
     bool cpu_time;       /* marks also read the thread's CPU time */
     uint64_t timeline;   /* events kept for each thread */
     uint64_t max_memory; /* bytes */
+    uint64_t interval_ns;
 };
 
 struct setting {
@@ -29,7 +30,7 @@ struct setting {
     size_t offset;
 };
 
-enum { SETTING_COUNT = 13 };
+enum { SETTING_COUNT = 14 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 void settings_init(struct settings *settings);
@@ -45,6 +46,9 @@ uint32_t settings_read(struct settings *settings, char *const *environment,
 
 /* Whether a process is to give the overview: by --sample, or because nothing at all is chosen. */
 bool settings_want_overview(const struct settings *settings, bool has_hooks_or_marks);
+
+/* A time such as 200ms or 1.5s; a bare number is seconds. On failure `error` says so. */
+bool time_parse(const char *text, uint64_t *ns, struct buffer *error);
 
 /* getenv for any environment. An empty value counts as none. */
 const char *environment_value(char *const *environment, const char *variable);

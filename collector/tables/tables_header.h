@@ -1,6 +1,8 @@
 /* The start of a process's tables: whose they are, and how others steer and read them. */
 #pragma once
 
+#include "collector/profile/grid.h"
+
 #include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -80,10 +82,12 @@ struct tables_header {
     uint32_t first_pid;          /* the process that concludes the run */
     uint32_t is_first;           /* this is the program that the run started */
     uint64_t last_directive;     /* the run's directive that it obeyed last */
-    char membership[128];        /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
+    char membership[160];        /* MEMBERSHIP_VARIABLE up to its folder, which is `run` */
     int32_t exit_status, signal; /* with ENDING_EXITED; of a killed process, if its parent saw it */
     uint32_t forked;             /* these tables began at a fork, not at an exec */
     uint32_t is_announced;       /* an empty file in the run's folder waits for the profile */
+
+    struct grid grid;
 
     uint64_t room; /* the most that `used` can come to */
     uint64_t file_identity;
