@@ -31,6 +31,11 @@ static void renumber_subtotals(struct thread *thread, const uint32_t *functions)
         if ((subtotal.function = functions[subtotal.function]) != NONE)
             thread_add_subtotal(thread, &subtotal);
     buffer_free(&old.subtotals);
+    size_t kept = 0;
+    ARRAY_EACH (holdup, thread->holdups)
+        if ((holdup->function = functions[holdup->function]) != NONE)
+            thread->holdups.items[kept++] = *holdup;
+    thread->holdups.count = kept;
 }
 
 static void renumber_calls_and_events(struct profile *profile, const uint32_t *functions) {

@@ -153,7 +153,7 @@ static void drop_joined_threads(struct profile *profile, uint32_t *homes) {
         if (homes[i] == i)
             profile->threads.items[kept] = profile->threads.items[i];
         else
-            buffer_free(&profile->threads.items[i].subtotals);
+            thread_free(&profile->threads.items[i]);
         homes[i] = homes[i] == i ? kept++ : NONE;
     }
     profile->threads.count = kept;

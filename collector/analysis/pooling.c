@@ -36,6 +36,7 @@ static void add_process(struct process *pool, const struct process *process) {
     pool->cpu_ns += process->cpu_ns;
     pool->preempted_ns += process->preempted_ns;
     pool->upkeep_ns += process->upkeep_ns;
+    pool->spin_ns += process->spin_ns;
 }
 
 static void begin_pool(struct profile *pools, const struct process *process) {
@@ -85,6 +86,8 @@ static void move_to_pool(const struct pooling *pooling, uint32_t *thread, double
 
 /* The notes' index is not updated, so no note may be added to the profile afterwards. */
 static void limit_details(struct profile *profile) {
+    ARRAY_EACH (counter, profile->counters)
+        counter->steps.count = MIN(counter->steps.count, EVENTS_KEPT / profile->counters.count);
     if (profile->events.count > EVENTS_KEPT) {
         profile_note(profile, "the timeline leaves out a call of a folded process",
                      profile->events.count - EVENTS_KEPT);

@@ -50,7 +50,7 @@ GETTER(self_estimated, function->self_estimated)
 
 #define ALL_KINDS (~0U)
 #define ONLY_PHASES (1U << KIND_PHASE)
-#define KINDS_IN_TREE (~(1U << KIND_TIMER | ONLY_PHASES))
+#define KINDS_IN_TREE (~(1U << KIND_TIMER | 1U << KIND_SPAN | ONLY_PHASES))
 #define PERCENTILE(fraction) .percentile = (fraction)
 #define UNSAVED(member, how) .field = offsetof(struct function, member), .merging = (how)
 #define IN_FORMAT_1(member, how) UNSAVED(member, how)

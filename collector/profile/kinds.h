@@ -11,6 +11,8 @@ enum kind {
     KIND_TIMER,
     KIND_PHASE,
     KIND_SAMPLED, /* only the sampler saw it */
+    KIND_SPAN,
+    KIND_COUNTER, /* only in tables: a profile has records of its own for counters */
     KIND_COUNT
 };
 enum clock { CLOCK_TSC, CLOCK_TSC_UNORDERED, CLOCK_WALL, CLOCK_CPU, CLOCK_COUNT };
@@ -20,12 +22,13 @@ extern const char *const clock_names[CLOCK_COUNT];
 
 /* The program gave it its name, through phprof.h. The other kinds are code. */
 static inline bool kind_is_mark(enum kind kind) {
-    return kind == KIND_REGION || kind == KIND_TIMER || kind == KIND_PHASE;
+    return kind == KIND_REGION || kind == KIND_TIMER || kind == KIND_PHASE || kind == KIND_SPAN ||
+           kind == KIND_COUNTER;
 }
 
 /* Its calls nest, and so it has callers and a self time. */
 static inline bool kind_is_in_tree(enum kind kind) {
-    return kind != KIND_TIMER && kind != KIND_PHASE;
+    return kind != KIND_TIMER && kind != KIND_PHASE && kind != KIND_SPAN && kind != KIND_COUNTER;
 }
 
 /* Rows can merge only within a family. The sources of calls are one family, and each other kind

@@ -138,6 +138,10 @@ static void merge_thread(struct merge *merge, const struct thread *thread, uint3
         if (subtotal.function != NONE)
             thread_add_subtotal(&copy, &subtotal);
     }
+    ARRAY_EACH (holdup, thread->holdups)
+        if (merge->functions[holdup->function] != NONE)
+            ARRAY_PUSH(copy.holdups,
+                       (struct holdup){merge->functions[holdup->function], holdup->ns});
     /* Subtotals are what grows with a job's size, so they keep no room to spare. */
     if (copy.subtotals.size) {
         copy.subtotals.capacity = copy.subtotals.size + 1;
@@ -172,6 +176,7 @@ static void merge_processes(struct merge *merge) {
         copy.cpu_ns *= share;
         copy.preempted_ns *= share;
         copy.upkeep_ns *= share;
+        copy.spin_ns *= share;
         copy.program = profile_string(into, process->program);
         copy.host = profile_string(into, process->host);
         ARRAY_PUSH(into->processes, copy);
@@ -185,6 +190,17 @@ static void merge_processes(struct merge *merge) {
         if (copy.function != NONE)
             ARRAY_PUSH(into->events, copy);
     }
+}
+
+static void merge_counter(struct merge *merge, const struct counter *counter) {
+    const struct merge_options *options = merge->options;
+    if (options->only_phase && strcmp(counter->phase, options->only_phase) != 0)
+        return;
+    struct counter *into =
+        profile_counter(merge->into, counter->name, options->keep_phases ? counter->phase : "");
+    counter_add(into, counter->sum);
+    ARRAY_EACH (step, counter->steps)
+        ARRAY_PUSH(into->steps, *step);
 }
 
 /* Whether `count` indexes, each below `limit`, are all different, and none is NONE. */
@@ -213,6 +229,8 @@ static void merge_records(struct merge *merge) {
     ARRAY_EACH (call, from->calls)
         merge_call(merge, call);
     merge_processes(merge);
+    ARRAY_EACH (counter, from->counters)
+        merge_counter(merge, counter);
     ARRAY_EACH (note, from->notes)
         profile_note(merge->into, note->text, note->count);
     ARRAY_EACH (use, from->patterns)
@@ -222,6 +240,9 @@ static void merge_records(struct merge *merge) {
 bool profile_is_as_merged(const struct profile *profile, const struct merge_options *options) {
     ARRAY_EACH (function, profile->functions)
         if (function->estimated || (*function->phase && !options->keep_phases))
+            return false;
+    ARRAY_EACH (counter, profile->counters)
+        if (*counter->phase && !options->keep_phases)
             return false;
     return !options->only_phase;
 }

@@ -57,9 +57,19 @@ bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct su
     return true;
 }
 
+void thread_free(struct thread *thread) {
+    buffer_free(&thread->subtotals);
+    mem_free(thread->holdups.items);
+    mem_free(thread->paths.items);
+}
+
 void profile_free(struct profile *profile) {
     ARRAY_EACH (thread, profile->threads)
-        buffer_free(&thread->subtotals);
+        thread_free(thread);
+    ARRAY_EACH (counter, profile->counters)
+        mem_free(counter->steps.items);
+    ARRAY_EACH (piece, profile->pieces)
+        buffer_free(piece);
     ARRAY_EACH (function, profile->functions) {
         ARRAY_EACH (call, function->slowest)
             mem_free(call->stack.items);
@@ -69,7 +79,8 @@ void profile_free(struct profile *profile) {
     void *arrays[] = {profile->processes.items, profile->threads.items,   profile->modules.items,
                       profile->sites.items,     profile->functions.items, profile->nodes.items,
                       profile->calls.items,     profile->events.items,    profile->notes.items,
-                      profile->patterns.items,  profile->absorbed.items};
+                      profile->patterns.items,  profile->absorbed.items,  profile->counters.items,
+                      profile->pieces.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         mem_free(arrays[i]);
     profile_index_free(profile->index);

@@ -119,12 +119,25 @@ struct subtotal {
     struct self_parts parts;
 };
 
+/* The part of a thread's total in an OpenMP region that it spent at barriers, or preempted. */
+struct holdup {
+    uint32_t function;
+    double ns;
+};
+
 struct thread {
     uint32_t process;
     uint32_t tid;
     const char *name;
     uint64_t threads;        /* more than 1 where ended threads were pooled */
     struct buffer subtotals; /* packed: use thread_add_subtotal and thread_next_subtotal */
+    ARRAY(struct holdup) holdups;
+    /* In the sampler's records, until they are merged or pooled: where its samples are. */
+    ARRAY(struct sampled_path {
+        uint32_t node;
+        double ns;
+    })
+    paths;
 };
 
 enum ending { ENDING_RUNNING, ENDING_KILLED, ENDING_EXITED, ENDING_REPLACED };
@@ -152,6 +165,7 @@ struct process {
     double cpu_ns;       /* of all its threads while it was recorded; 0 when unknown */
     double preempted_ns; /* of the threads that made calls, inside those calls or not */
     double upkeep_ns;    /* of `cpu_ns`: the library's start and slow work, which is in no call */
+    double spin_ns;      /* not in `cpu_ns`: spinning at OpenMP's barriers, which is waiting */
 
     /* The sampler keeps a record of its own for each process. Its functions have KIND_SAMPLED, and
      * their self time is running time. Its `unrecorded_ns` is the CPU time before sampling began.
@@ -165,6 +179,18 @@ struct event {
     uint32_t thread, tid, function;
     double start_ns; /* since its process started */
     double duration_ns;
+};
+
+/* One call of phprof_count, on the timeline. */
+struct counter_step {
+    int64_t unix_ns, amount;
+};
+
+/* What phprof_count added up. Identified by name and phase. */
+struct counter {
+    const char *name, *phase;
+    int64_t sum;
+    ARRAY(struct counter_step) steps;
 };
 
 /* Something that the reader should know: what was lost or left alone, or a misused mark. */
@@ -198,6 +224,10 @@ struct profile {
     ARRAY(struct event) events;
     ARRAY(struct note) notes;
     ARRAY(struct pattern_use) patterns;
+    ARRAY(struct counter) counters;
+    /* Encoded profiles of some of its threads or processes alone, for --thread and --pid.
+     * profile_merge leaves them behind. */
+    ARRAY(struct buffer) pieces;
     struct profile_index *index;
 };
 
@@ -209,6 +239,7 @@ uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t offset,
 uint32_t profile_function(struct profile *profile, const struct function *key);
 uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t function);
 uint32_t profile_call(struct profile *profile, uint32_t caller, uint32_t callee, uint32_t site);
+struct counter *profile_counter(struct profile *profile, const char *name, const char *phase);
 void profile_note(struct profile *profile, const char *text, uint64_t count);
 void profile_pattern(struct profile *profile, const char *setting, const char *pattern,
                      bool matched);
@@ -217,6 +248,7 @@ void function_add_slow_call(struct function *function, struct slow_call *call);
 void thread_add_subtotal(struct thread *thread, const struct subtotal *subtotal);
 /* Call it after moving or removing functions, nodes or calls. */
 void profile_reindex(struct profile *profile);
+void thread_free(struct thread *thread);
 void profile_free(struct profile *profile);
 void profile_index_free(struct profile_index *index);
 
@@ -253,6 +285,11 @@ double function_error_ns(const struct function *function);
 /* Whether the library timed it throughout, and did not only count some of its calls. */
 static inline bool function_is_timed(const struct function *function) {
     return function->kind != KIND_SAMPLED && !function->counted_calls;
+}
+
+/* It wraps around, since a program may count anything. */
+static inline void counter_add(struct counter *counter, int64_t amount) {
+    counter->sum = (int64_t)((uint64_t)counter->sum + (uint64_t)amount);
 }
 
 static inline void parts_add(struct self_parts *into, struct self_parts from) {

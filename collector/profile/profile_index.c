@@ -23,7 +23,7 @@ struct lookup {
     size_t size, entered;
 };
 
-enum { MODULES, SITES, FUNCTIONS, NODES, CALLS, NOTES, PATTERNS, LOOKUP_COUNT };
+enum { MODULES, SITES, FUNCTIONS, NODES, CALLS, NOTES, PATTERNS, COUNTERS, LOOKUP_COUNT };
 
 struct profile_index {
     struct map strings; /* by hash; of two with one hash, the later is under the next free key */
@@ -194,6 +194,18 @@ void profile_note(struct profile *profile, const char *text, uint64_t count) {
     struct note note = {.text = profile_string(profile, text)};
     uint32_t index = FIND_OR_ADD(NOTES, profile->notes, note_key, note);
     profile->notes.items[index].count += count;
+}
+
+static struct key counter_key(const void *record) {
+    const struct counter *counter = record;
+    return (struct key){{(uintptr_t)counter->name, (uintptr_t)counter->phase}};
+}
+
+struct counter *profile_counter(struct profile *profile, const char *name, const char *phase) {
+    struct counter counter = {.name = profile_string(profile, name),
+                              .phase = profile_string(profile, phase)};
+    uint32_t index = FIND_OR_ADD(COUNTERS, profile->counters, counter_key, counter);
+    return &profile->counters.items[index];
 }
 
 static struct key pattern_key(const void *record) {

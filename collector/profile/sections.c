@@ -259,17 +259,21 @@ static void add_missing_parts(struct codec *codec, struct thread *thread) {
     buffer_free(&old);
 }
 
-static void subtotals_codec(struct codec *codec, struct thread *thread) {
-    size_t size = number(codec, thread->subtotals.size, codec->size);
-    if (codec->out) {
-        buffer_add(codec->out, thread->subtotals.bytes, size);
-        return;
-    }
+static void bytes_codec(struct codec *codec, struct buffer *field) {
+    size_t size = number(codec, field->size, codec->size);
+    if (codec->out)
+        return buffer_add(codec->out, field->bytes, size);
     require(codec, size <= codec->size - codec->cursor);
     if (codec->damaged)
         return;
-    buffer_add(&thread->subtotals, codec->bytes + codec->cursor, size);
+    buffer_add(field, codec->bytes + codec->cursor, size);
     codec->cursor += size;
+}
+
+static void subtotals_codec(struct codec *codec, struct thread *thread) {
+    bytes_codec(codec, &thread->subtotals);
+    if (codec->out || codec->damaged)
+        return;
     if (codec->version < 3)
         add_missing_parts(codec, thread);
     size_t cursor = 0;
@@ -284,6 +288,28 @@ static void thread_codec(struct codec *codec, struct thread *thread) {
     text(codec, &thread->name);
     large(codec, &thread->threads);
     subtotals_codec(codec, thread);
+}
+
+static void holdup_codec(struct codec *codec, struct holdup *holdup) {
+    index_into(codec, &holdup->function, codec->profile->functions.count);
+    real(codec, &holdup->ns);
+}
+
+static void path_codec(struct codec *codec, struct sampled_path *path) {
+    index_into(codec, &path->node, codec->profile->nodes.count);
+    real(codec, &path->ns);
+}
+
+static void step_codec(struct codec *codec, struct counter_step *step) {
+    large(codec, (uint64_t *)&step->unix_ns);
+    large(codec, (uint64_t *)&step->amount);
+}
+
+static void counter_codec(struct codec *codec, struct counter *counter) {
+    text(codec, &counter->name);
+    text(codec, &counter->phase);
+    large(codec, (uint64_t *)&counter->sum);
+    LIST(counter->steps, NONE, step_codec);
 }
 
 static void stack_site_codec(struct codec *codec, uint32_t *site) {
@@ -360,6 +386,11 @@ COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
 COLUMN_SECTION(code_offset, functions, large(codec, &item->code_offset))
 COLUMN_SECTION(running, processes, usage_codec(codec, item))
 COLUMN_SECTION(parts, nodes, node_parts_codec(codec, item))
+COLUMN_SECTION(paths, threads, LIST(item->paths, NONE, path_codec))
+COLUMN_SECTION(holdups, threads, LIST(item->holdups, NONE, holdup_codec))
+COLUMN_SECTION(spin, processes, real(codec, &item->spin_ns))
+LIST_SECTION(counters, counter_codec)
+LIST_SECTION(pieces, bytes_codec)
 
 /* A section refers only to earlier ones. Once released it never changes: add a new one instead. */
 static const struct section {
@@ -376,6 +407,9 @@ static const struct section {
     {"nested", nested_codec},       {"resets", resets_codec},
     {"twins", twins_codec},         {"running", running_codec},
     {"parts", parts_codec},         {"code_offset", code_offset_codec},
+    {"paths", paths_codec},         {"holdups", holdups_codec},
+    {"spin", spin_codec},           {"counters", counters_codec},
+    {"pieces", pieces_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

@@ -46,8 +46,9 @@ static const struct column own_columns[COLUMNS] = {
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
-/* Timers and phases are outside the call tree, so each is a share of its own kind's total. */
-enum section { SECTION_FUNCTIONS, SECTION_TIMERS, SECTION_PHASES, SECTION_COUNT };
+/* Timers, spans and phases are outside the call tree, so each is a share of its own kind's total.
+ */
+enum section { SECTION_FUNCTIONS, SECTION_TIMERS, SECTION_SPANS, SECTION_PHASES, SECTION_COUNT };
 
 struct flat {
     struct buffer *out;
@@ -68,6 +69,7 @@ static size_t column_of(enum figure figure) {
 static enum section section_of(const struct function *function) {
     return function->kind == KIND_PHASE   ? SECTION_PHASES
            : function->kind == KIND_TIMER ? SECTION_TIMERS
+           : function->kind == KIND_SPAN  ? SECTION_SPANS
                                           : SECTION_FUNCTIONS;
 }
 
@@ -220,9 +222,9 @@ static void choose_function_columns(struct flat *flat, enum figure sort) {
 
 static void add_section(struct flat *flat, enum section section, const struct rows *all,
                         const struct selection *selection) {
-    static const char *const titles[] = {"Function", "Timer", "Phase"};
-    static const char *const one[] = {"function", "timer", "phase"};
-    static const char *const many[] = {"functions", "timers", "phases"};
+    static const char *const titles[] = {"Function", "Timer", "Span", "Phase"};
+    static const char *const one[] = {"function", "timer", "span", "phase"};
+    static const char *const many[] = {"functions", "timers", "spans", "phases"};
     struct rows rows = {0};
     ARRAY_EACH (row, all->list)
         if (section_of(&flat->profile->functions.items[row->function]) == section)

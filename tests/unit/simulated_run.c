@@ -116,9 +116,8 @@ static double call(struct run *run, struct place place, unsigned index, unsigned
 static void add_process(struct run *run, double sample_ns) {
     struct profile *profile = run->profile;
     for (uint32_t i = 0; i < SIMULATED_THREADS; i++)
-        ARRAY_PUSH(
-            profile->threads,
-            (struct thread){(uint32_t)profile->processes.count, SIMULATED_PID + i, "", 1, {0}});
+        ARRAY_PUSH(profile->threads, (struct thread){(uint32_t)profile->processes.count,
+                                                     SIMULATED_PID + i, "", .threads = 1});
     ARRAY_PUSH(profile->processes, (struct process){
                                        .program = "/bin/app",
                                        .host = "host",

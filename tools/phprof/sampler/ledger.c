@@ -9,18 +9,21 @@ enum { PROCESSES_KEPT = 1024, POOLED_AT_ONCE = 256, MOST_POOLS = 1024 };
 
 void records_add_thread(struct profile *records, pid_t tid, const char *name, uint64_t threads,
                         const struct thread_tally *tally) {
-    struct thread thread = {(uint32_t)records->processes.count - 1, tid, name, threads, {0}};
+    struct thread thread = {(uint32_t)records->processes.count - 1, tid, name, .threads = threads};
     ARRAY_EACH (subtotal, tally->subtotals)
         thread_add_subtotal(&thread, subtotal);
+    ARRAY_EACH (path, tally->paths)
+        ARRAY_PUSH(thread.paths, *path);
     if (tally->subtotals.count)
         ARRAY_PUSH(records->threads, thread);
 }
 
 void records_append(struct profile *records, const struct profile *more) {
     ARRAY_EACH (thread, more->threads) {
-        struct thread copy = *thread;
-        copy.process += (uint32_t)records->processes.count;
-        copy.subtotals = (struct buffer){0};
+        struct thread copy = {thread->process + (uint32_t)records->processes.count, thread->tid,
+                              thread->name, .threads = thread->threads};
+        ARRAY_EACH (path, thread->paths)
+            ARRAY_PUSH(copy.paths, *path);
         buffer_add(&copy.subtotals, buffer_text(&thread->subtotals), thread->subtotals.size);
         ARRAY_PUSH(records->threads, copy);
     }

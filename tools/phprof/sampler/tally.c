@@ -75,6 +75,15 @@ static void add_subtotal(struct thread_tally *thread, uint32_t function, double 
     subtotal->parts.cpu_ns = subtotal->self_ns += self_ns;
 }
 
+static void add_path(struct thread_tally *thread, uint32_t node, double ns) {
+    uint64_t place = map_get(&thread->path_places, node);
+    if (!place) {
+        ARRAY_PUSH(thread->paths, (struct sampled_path){.node = node});
+        map_put(&thread->path_places, node, place = thread->paths.count);
+    }
+    thread->paths.items[place - 1].ns += ns;
+}
+
 void tally_add(struct tally *tally, struct thread_tally *thread, const struct stack *stack,
                const struct sample *sample) {
     struct profile *profile = tally->profile;
@@ -88,6 +97,7 @@ void tally_add(struct tally *tally, struct thread_tally *thread, const struct st
     uint32_t place = node_of(profile, &path);
     struct node *node = &profile->nodes.items[place];
     node->parts.cpu_ns = node->self_ns += weight;
+    add_path(thread, place, weight);
     for (size_t i = 0; i < path.count; i++) {
         if (path.steps[i].is_repeat)
             continue;
@@ -111,10 +121,14 @@ double tally_spread(const struct tally *tally) {
 void thread_tally_merge(struct thread_tally *into, const struct thread_tally *from) {
     ARRAY_EACH (subtotal, from->subtotals)
         add_subtotal(into, subtotal->function, subtotal->total_ns, subtotal->self_ns);
+    ARRAY_EACH (path, from->paths)
+        add_path(into, path->node, path->ns);
 }
 
 void thread_tally_free(struct thread_tally *thread) {
     map_free(&thread->places);
     mem_free(thread->subtotals.items);
+    map_free(&thread->path_places);
+    mem_free(thread->paths.items);
     *thread = (struct thread_tally){0};
 }

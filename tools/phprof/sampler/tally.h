@@ -7,6 +7,8 @@
 struct thread_tally {
     struct map places; /* by function, plus one */
     ARRAY(struct subtotal) subtotals;
+    struct map path_places; /* by node, plus one */
+    ARRAY(struct sampled_path) paths;
 };
 
 struct tally {

@@ -106,7 +106,8 @@ static void end_task(struct tasks *tasks, struct live_process *process, struct t
         add_thread_record(tasks, &process->image, task);
     } else if (task->tally.subtotals.count) {
         thread_tally_merge(&process->pool, &task->tally);
-        process->pooled++;
+        const char *name = profile_string(tasks->files.profile, task->name);
+        process->pool_name = !process->pooled++ || process->pool_name == name ? name : "";
     }
     HASH_DEL(process->tasks, task);
     thread_tally_free(&task->tally);
@@ -123,7 +124,7 @@ static void add_image_record(const struct tasks *tasks, struct profile *records,
     record->cpu_ns = (double)ticks_between(process->earlier_images_ns, process->cpu_ns);
     for (const struct task *task = process->tasks; task; task = task->hh.next)
         add_thread_record(tasks, records, task);
-    records_add_thread(records, 0, "", process->pooled, &process->pool);
+    records_add_thread(records, 0, process->pool_name, process->pooled, &process->pool);
 }
 
 /* A fork that was never sampled gets no record. Its time goes to its next image, if it has one. */

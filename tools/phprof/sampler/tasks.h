@@ -21,6 +21,7 @@ struct live_process {
     struct task *tasks;
     struct thread_tally pool; /* of ended threads, past the first few */
     uint64_t pooled;
+    const char *pool_name; /* that they all had, or empty */
     /* Its CPU time is the last reading of its clock, plus the samples since. */
     uint64_t cpu_ns, read_at, earlier_images_ns;
     UT_hash_handle hh;
