@@ -2,7 +2,7 @@
 
 #include "lib/base/memory.h"
 #include "tools/phprof/common/command.h"
-#include "tools/phprof/run/descriptors.h"
+#include "tools/phprof/record/descriptors.h"
 #include "tools/phprof/run/inheritance.h"
 #include "tools/phprof/run/notify.h"
 #include "tools/phprof/run/signals.h"

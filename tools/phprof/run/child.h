@@ -1,7 +1,7 @@
 /* Running the program as if this command were not there. */
 #pragma once
 
-#include "tools/phprof/run/sampling.h"
+#include "tools/phprof/record/sampling.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

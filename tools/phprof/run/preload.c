@@ -3,34 +3,13 @@
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
 #include "tools/phprof/common/command.h"
+#include "tools/phprof/record/library.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <paths.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define LIBRARY_NAME "libphprof.so"
-/* Where the library is installed, from the command's folder. */
-#ifndef LIBRARY_FOLDER
-#define LIBRARY_FOLDER "../lib"
-#endif
-
-static char *find_library(void) {
-    static const char *const places[] = {".", LIBRARY_FOLDER};
-    char *folder = realpath("/proc/self/exe", NULL), *library = NULL;
-    if (!folder)
-        fail("cannot find this command's own folder: /proc/self/exe: %s", strerror(errno));
-    *strrchr(folder, '/') = 0;
-    for (size_t i = 0; i < COUNT_OF(places) && !library; i++) {
-        struct path path = path_printf("%s/%s/" LIBRARY_NAME, folder, places[i]);
-        library = realpath(path.text, NULL);
-    }
-    if (!library)
-        fail("cannot find " LIBRARY_NAME " in %s or %s/" LIBRARY_FOLDER, folder, folder);
-    free(folder);
-    return library;
-}
 
 /* LD_PRELOAD splits at spaces and colons, expands $, and has no escape. The link stays, because a
  * daemon may start programs long after this command has ended. */
@@ -51,7 +30,7 @@ static char *link_from_plain_path(const char *library) {
 
 /* Ours goes last, since some runtimes insist on being first. Another copy would count twice. */
 void preload_library(void) {
-    char *library = find_library();
+    char *library = library_find();
     char *link = strpbrk(library, " :$") ? link_from_plain_path(library) : NULL;
     const char *inherited = getenv("LD_PRELOAD");
     char *others = mem_string(inherited ? inherited : "");

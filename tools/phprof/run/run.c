@@ -1,22 +1,18 @@
 /* phprof run: sets the variables, starts the program, and concludes its run. */
 #include "collector/runs/recovery.h"
-#include "collector/runs/summary.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
-#include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/program.h"
+#include "tools/phprof/record/conclusion.h"
+#include "tools/phprof/record/options.h"
 #include "tools/phprof/run/child.h"
 #include "tools/phprof/run/outcome.h"
 #include "tools/phprof/run/preload.h"
-#include "tools/phprof/views/view.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { OPTION_REPEAT = 256, OPTION_FIRST_SETTING };
 
 static const char help_start[] =
     "Usage: phprof run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
@@ -38,42 +34,10 @@ static const char help_end[] =
     "  phprof run -p '*@libz' -o before --repeat 5 -- ./app\n"
     "  mpirun -np 8 phprof run -s 'MPI_*' -- ./solver\n";
 
-static char help[4096];
+static char help[HELP_SIZE];
 
 __attribute__((constructor)) static void write_help(void) {
-    struct buffer text = {0};
-    for (const struct setting *one = setting_table; one < setting_table + SETTING_COUNT; one++) {
-        size_t start = text.size;
-        buffer_printf(&text, one->letter ? "  -%c, " : "      ", one->letter);
-        buffer_printf(&text, "--%s %s", one->flag, one->argument ? one->argument : "");
-        buffer_printf(&text, "%*s%s\n        %s\n", 30 - (int)(text.size - start), "",
-                      one->variable, one->help);
-    }
-    snprintf(help, sizeof help, "%s%s%s", help_start, buffer_text(&text), help_end);
-    buffer_free(&text);
-}
-
-static int option_of(size_t setting) {
-    char letter = setting_table[setting].letter;
-    return letter ? letter : OPTION_FIRST_SETTING + (int)setting;
-}
-
-/* Patterns add up when their flag is given again. For the others the last value counts. */
-static void take_setting(const struct setting *setting, struct buffer *chosen) {
-    const char *value = setting->argument ? optarg : "1";
-    struct settings trial;
-    struct buffer error = {0};
-    settings_init(&trial);
-    if (!settings_set(&trial, setting, value, &error))
-        fail("--%s: %s", setting->flag, error.bytes);
-    const struct patterns *patterns = settings_patterns(&trial, setting);
-    if (patterns && !patterns->list.count)
-        fail("--%s: '%s' holds no pattern", setting->flag, value);
-    if (!patterns)
-        buffer_clear(chosen);
-    buffer_printf(chosen, "%s%s", chosen->size ? "," : "", value);
-    setenv(setting->variable, chosen->bytes, true);
-    settings_free(&trial);
+    options_write_help(help, help_start, help_end);
 }
 
 static bool is_flag_of(const struct setting *setting, char *const *word) {
@@ -94,22 +58,12 @@ static void warn_of_late_flag(char *const *program) {
 
 /* Puts the settings into the environment. Returns the number of repeats, or 0 for a single run. */
 static size_t take_options(int argc, char **argv) {
-    struct option options[SETTING_COUNT + 2] = {{"repeat", required_argument, NULL, OPTION_REPEAT}};
-    struct buffer chosen[SETTING_COUNT] = {0};
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        options[i + 1] = (struct option){
-            setting_table[i].flag, setting_table[i].argument ? required_argument : no_argument,
-            NULL, option_of(i)};
+    enum { OPTION_REPEAT = 256 };
+    static const struct option own[] = {{"repeat", required_argument, NULL, OPTION_REPEAT}, {0}};
     size_t repeats = 0;
-    for (int option; (option = next_option(argc, argv, options, true)) != -1;) {
-        if (option == OPTION_REPEAT && !(repeats = option_number("--repeat", optarg)))
+    while (options_next(argc, argv, own, true) != -1)
+        if (!(repeats = option_number("--repeat", optarg)))
             fail("--repeat: '%s' is not at least 1", optarg);
-        for (size_t i = 0; i < SETTING_COUNT; i++)
-            if (option == option_of(i))
-                take_setting(&setting_table[i], &chosen[i]);
-    }
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        buffer_free(&chosen[i]);
     if (optind == argc)
         fail("no program given; see `phprof run --help`");
     if (optind == 1)
@@ -152,40 +106,20 @@ static struct sampling begin_run(struct plan *plan, size_t repeat, struct member
     return sampling;
 }
 
-/* A run in which nothing could be profiled must not hide the one before. An empty folder stays if
- * the run still has tables on tmpfs. */
-static void remove_if_empty(const struct run *run) {
-    struct paths found = {0};
-    if (run->identity && folder_list(run->folder, &found) && !found.list.count)
-        recovery_finish_run(run, 0, &found);
-    if (run->identity && !found.list.count)
-        rmdir(run->folder);
-    paths_free(&found);
-}
-
 static struct child_end run_once(struct plan *plan, size_t repeat) {
     struct membership membership;
     struct sampling sampling = begin_run(plan, repeat, &membership);
     struct child_end end =
         child_run(plan->path, plan->arguments, !repeat || repeat == plan->repeats, &sampling);
     if (end.start_error) {
-        remove_if_empty(&membership.run);
+        remove_run_if_empty(&membership.run);
         child_tidy(&end);
         fail("cannot run %s: %s", plan->path, strerror(end.start_error));
     }
     outcome_record(&membership, plan->path, end.pid, end.status);
     struct buffer text = {0};
     sampling_conclude(&sampling, plan->settings.quiet ? NULL : &text);
-    summary_conclude(&(struct conclusion){.membership = &membership,
-                                          .settings = &plan->settings,
-                                          .style = style_for(STDERR_FILENO),
-                                          .command_line = plan->arguments,
-                                          .name_functions = debug_info_name_functions,
-                                          .add_stack = slowest_add_stack},
-                     &text);
-    print_and_clear(&text);
-    if (!plan->settings.run && membership.rank < 0)
-        remove_if_empty(&membership.run);
+    conclude_run(&membership, &plan->settings, plan->arguments, &text);
     buffer_free(&text);
     membership_free(&membership);
     child_tidy(&end);

@@ -2,7 +2,7 @@
 
 #include "collector/tables/clock.h"
 #include "lib/base/files.h"
-#include "tools/phprof/run/descriptors.h"
+#include "tools/phprof/record/descriptors.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -3,7 +3,7 @@
  * stopped or once it is killed. */
 #pragma once
 
-#include "tools/phprof/run/sampling.h"
+#include "tools/phprof/record/sampling.h"
 
 #include <signal.h>
 #include <stdbool.h>

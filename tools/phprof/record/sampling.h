@@ -1,4 +1,4 @@
-/* The sampler of `phprof run`. It has a process of its own, so that no fault or delay there can
+/* The run's sampler. It has a process of its own, so that no fault or delay there can
  * reach the program, and it goes on for as long as any of the run's processes does. */
 #pragma once
 

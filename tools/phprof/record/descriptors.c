@@ -1,4 +1,4 @@
-#include "tools/phprof/run/descriptors.h"
+#include "tools/phprof/record/descriptors.h"
 
 #include "lib/base/files.h"
 

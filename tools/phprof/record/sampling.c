@@ -1,8 +1,8 @@
-#include "tools/phprof/run/sampling.h"
+#include "tools/phprof/record/sampling.h"
 
 #include "collector/tables/clock.h"
 #include "lib/text/message.h"
-#include "tools/phprof/run/descriptors.h"
+#include "tools/phprof/record/descriptors.h"
 #include "tools/phprof/sampler/proc.h"
 #include "tools/phprof/sampler/refusal.h"
 #include "tools/phprof/sampler/samples_file.h"

@@ -1,0 +1,31 @@
+#include "tools/phprof/record/conclusion.h"
+
+#include "collector/runs/recovery.h"
+#include "collector/runs/summary.h"
+#include "tools/phprof/common/debug_info.h"
+#include "tools/phprof/views/view.h"
+
+#include <unistd.h>
+
+void remove_run_if_empty(const struct run *run) {
+    struct paths found = {0};
+    if (run->identity && folder_list(run->folder, &found) && !found.list.count)
+        recovery_finish_run(run, 0, &found);
+    if (run->identity && !found.list.count)
+        rmdir(run->folder);
+    paths_free(&found);
+}
+
+void conclude_run(const struct membership *membership, const struct settings *settings,
+                  char *const *command_line, struct buffer *text) {
+    summary_conclude(&(struct conclusion){.membership = membership,
+                                          .settings = settings,
+                                          .style = style_for(STDERR_FILENO),
+                                          .command_line = command_line,
+                                          .name_functions = debug_info_name_functions,
+                                          .add_stack = slowest_add_stack},
+                     text);
+    file_write(STDERR_FILENO, text->bytes, text->size);
+    if (!settings->run && membership->rank < 0)
+        remove_run_if_empty(&membership->run);
+}
