@@ -4,7 +4,9 @@
 
 #ifdef __x86_64__
 #include "lib/arch/x86_64/zydis.h"
+#endif
 
+#ifdef HAS_ZYDIS
 #include <stdlib.h>
 
 enum { ADDRESS = 0x400000 };
@@ -55,7 +57,7 @@ START_TEST(random_bytes_decode_as_with_zydis) {
 
 void add_tests(TCase *tests) {
     (void)tests;
-#ifdef __x86_64__
+#ifdef HAS_ZYDIS
     tcase_add_test(tests, compiled_code_decodes_as_with_zydis);
     tcase_add_test(tests, random_bytes_decode_as_with_zydis);
 #endif

@@ -2,85 +2,16 @@
  * before an instruction's operands decide its form, and few of them are in use. So each answer is
  * kept in a tree, with a level for each of those bytes. */
 #include "lib/arch/x86_64/encoding.h"
-#include "lib/arch/x86_64/zydis.h"
-#include "lib/code/machine.h"
+#include "lib/arch/x86_64/form.h"
 
 #include <string.h>
 
 enum { NODES_MOST = 2048, FORMS_MOST = 512 };
 
-struct form {
-    uint8_t size, flow;
-    uint8_t operands;                          /* where the displacement and the immediate start */
-    uint8_t displacement_size, immediate_size; /* in bytes */
-    bool movable, is_rip_relative, is_lea, is_branch, is_signed;
-};
-
 /* For each value of the next byte: 0 if it is new, a node, or NODES_MOST more than a form. */
 static uint16_t nodes[NODES_MOST][256];
 static struct form forms[FORMS_MOST];
 static unsigned node_count = 1, form_count;
-
-static enum flow flow_of(const ZydisDecodedInstruction *decoded) {
-    switch (decoded->mnemonic) {
-    case ZYDIS_MNEMONIC_NOP:
-        return FLOW_NOTHING;
-    case ZYDIS_MNEMONIC_ENDBR64:
-        return FLOW_MARKER;
-    case ZYDIS_MNEMONIC_CALL:
-        return FLOW_CALL;
-    case ZYDIS_MNEMONIC_JMP:
-        return FLOW_JUMP;
-    case ZYDIS_MNEMONIC_RET:
-    case ZYDIS_MNEMONIC_UD2:
-    case ZYDIS_MNEMONIC_HLT:
-        return FLOW_END;
-    case ZYDIS_MNEMONIC_INT3:
-        return FLOW_TRAP;
-    default:
-        return decoded->raw.imm[0].is_relative ? FLOW_BRANCH : FLOW_NEXT;
-    }
-}
-
-/* A moved call pushes its return address first, which would shift an operand on the stack. */
-static bool is_movable_call(const ZydisDecodedInstruction *decoded) {
-    if (decoded->raw.imm[0].is_relative)
-        return true;
-    bool on_stack = decoded->attributes & ZYDIS_ATTRIB_HAS_SIB &&
-                    decoded->raw.sib.base == MODRM_RSP && !decoded->raw.rex.B;
-    return decoded->raw.modrm.reg == 2 && !on_stack;
-}
-
-static bool is_movable(const ZydisDecodedInstruction *decoded) {
-    switch (decoded->mnemonic) {
-    case ZYDIS_MNEMONIC_CALL:
-        return is_movable_call(decoded);
-    case ZYDIS_MNEMONIC_ENDBR64: /* something jumps here indirectly */
-    case ZYDIS_MNEMONIC_SYSCALL: /* a thread that waits in it must be unwindable */
-    case ZYDIS_MNEMONIC_INT:
-    case ZYDIS_MNEMONIC_XBEGIN:
-        return false;
-    default:
-        return !zydis_is_rip_relative(decoded) || decoded->address_width == 64;
-    }
-}
-
-static struct form form_of(const ZydisDecodedInstruction *decoded) {
-    return (struct form){
-        .size = decoded->length,
-        .flow = flow_of(decoded),
-        .operands = decoded->raw.disp.size     ? decoded->raw.disp.offset
-                    : decoded->raw.imm[0].size ? decoded->raw.imm[0].offset
-                                               : decoded->length,
-        .displacement_size = decoded->raw.disp.size / 8,
-        .immediate_size = decoded->raw.imm[0].size / 8,
-        .movable = is_movable(decoded),
-        .is_rip_relative = zydis_is_rip_relative(decoded),
-        .is_lea = decoded->mnemonic == ZYDIS_MNEMONIC_LEA,
-        .is_branch = decoded->raw.imm[0].is_relative,
-        .is_signed = decoded->raw.imm[0].is_signed,
-    };
-}
 
 /* Links come last, since another thread may fork at any instruction. */
 static void remember(const uint8_t *bytes, const struct form *form) {
@@ -107,13 +38,10 @@ static const struct form *known_form(struct elf_bytes code) {
     return NULL;
 }
 
-/* In other encodings than the usual one, a byte after the operands can matter. */
 static const struct form *learn_form(struct elf_bytes code, struct form *form) {
-    ZydisDecodedInstruction decoded;
-    if (!zydis_decode(code, &decoded))
+    if (!form_read(code, form))
         return NULL;
-    *form = form_of(&decoded);
-    if (decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+    if (form->follows_from_start)
         remember(code.bytes, form);
     return form;
 }

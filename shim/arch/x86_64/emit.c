@@ -1,12 +1,24 @@
 #include "shim/arch/emit.h"
-#include "lib/arch/x86_64/zydis.h"
+#include "lib/arch/x86_64/form.h"
 #include "stub_layout.h"
 
 #include <string.h>
 
-enum { JUMP_NEAR = 0xe9, JUMP_SHORT = 0xeb, BREAKPOINT = 0xcc, GROUP_5 = 0xff };
+enum {
+    JUMP_NEAR = 0xe9,
+    JUMP_SHORT = 0xeb,
+    TWO_BYTE_OPCODE = 0x0f,
+    BREAKPOINT = 0xcc,
+    GROUP_5 = 0xff
+};
 enum operation { GROUP_5_JUMP = 4, GROUP_5_PUSH = 6 }; /* in the ModRM byte's middle field */
-enum { MODRM_OPERATION = 7 << 3, MODRM_RIP = 5, RIP_OPERATION_SIZE = 6, THUNK_BYTES = 32 };
+enum {
+    MODRM_OPERATION = 7 << 3,
+    MODRM_RIP = 5,
+    RIP_OPERATION_SIZE = 6,
+    LONG_BRANCH_SIZE = 6,
+    THUNK_BYTES = 32
+};
 
 /* Sets the distance that ends a branch. */
 static struct edit aimed(struct edit edit, size_t distance_size, uintptr_t target) {
@@ -98,14 +110,13 @@ static uint8_t *emit_copy(uint8_t *out, const struct instruction *instruction) {
 }
 
 /* A push and a jump: the callee sees its caller's own return address, and unwinders can use it. */
-static uint8_t *emit_call(uint8_t *out, const struct instruction *call,
-                          const ZydisDecodedInstruction *decoded) {
+static uint8_t *emit_call(uint8_t *out, const struct instruction *call, const struct form *form) {
     uint8_t *jump = out + RIP_OPERATION_SIZE;
     uint8_t *end = call->target ? emit_jump(jump, call->target) : emit_copy(jump, call);
     if (!end)
         return NULL;
     if (!call->target) {
-        uint8_t *modrm = jump + decoded->raw.modrm.offset;
+        uint8_t *modrm = jump + form->call_modrm_at;
         *modrm = (*modrm & ~MODRM_OPERATION) | GROUP_5_JUMP << 3;
     }
     emit_with_value(out, GROUP_5_PUSH, end, call->address + call->size);
@@ -113,18 +124,12 @@ static uint8_t *emit_call(uint8_t *out, const struct instruction *call,
 }
 
 static uint8_t *emit_branch(uint8_t *out, const struct instruction *branch,
-                            const ZydisDecodedInstruction *decoded) {
-    ZydisEncoderRequest request = {
-        .machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
-        .mnemonic = decoded->mnemonic,
-        .branch_type = ZYDIS_BRANCH_TYPE_NEAR,
-        .branch_width = ZYDIS_BRANCH_WIDTH_32,
-        .operand_count = 1,
-        .operands = {{.type = ZYDIS_OPERAND_TYPE_IMMEDIATE, .imm.u = branch->target}},
-    };
-    size_t size = zydis_encode(&request, out, (uintptr_t)out);
-    if (size)
-        return out + size;
+                            const struct form *form) {
+    if (branch->flow == FLOW_JUMP)
+        return emit_jump(out, branch->target);
+    struct edit edit = {(uintptr_t)out, LONG_BRANCH_SIZE, {TWO_BYTE_OPCODE, form->long_branch}};
+    if (form->long_branch)
+        return emit_edit(out, aimed(edit, 4, branch->target));
 
     /* jrcxz and loop have no long form: they branch to a jump, which the other way hops over. */
     struct instruction copy = *branch;
@@ -138,8 +143,8 @@ static uint8_t *emit_branch(uint8_t *out, const struct instruction *branch,
 uint8_t *emit_moved(uint8_t *out, const struct instruction *instruction) {
     if (instruction->flow != FLOW_CALL && !instruction->target)
         return emit_copy(out, instruction);
-    ZydisDecodedInstruction decoded;
-    if (!zydis_decode((struct elf_bytes){instruction->bytes, instruction->size}, &decoded))
+    struct form form;
+    if (!form_read((struct elf_bytes){instruction->bytes, instruction->size}, &form))
         return NULL;
-    return (instruction->flow == FLOW_CALL ? emit_call : emit_branch)(out, instruction, &decoded);
+    return (instruction->flow == FLOW_CALL ? emit_call : emit_branch)(out, instruction, &form);
 }
