@@ -24,12 +24,16 @@ SHIM := $(wildcard shim/*/*.c shim/arch/$(ARCH)/*.c shim/arch/$(ARCH)/*.S)
 TOOLS := $(wildcard tools/phprof/*.c tools/phprof/*/*.c)
 LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/library/%.o,$(SHIM) $(SHARED))
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/command/%.o,$(TOOLS) $(SHARED))
+LIBC_PARTS := -ldl -lpthread # apart from libc before glibc 2.34
 # Each shared library delays every `phprof run`, so small ones are linked in where the system allows.
 archived = $(filter /%,$(foreach name,$(1),$(shell $(CC) -print-file-name=lib$(name).a)))
 COMMAND_LIBRARIES := $(call archived,protobuf-c ncursesw tinfo) \
-                     -liberty -ldw -lelf -lprotobuf-c -lz -lncursesw -lm
+                     -liberty -ldw -lelf -lprotobuf-c -lz -lncursesw -lm -lrt $(LIBC_PARTS)
+
+WITHOUT_PATCHING := $(call missing,patching)
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
+	$(if $(WITHOUT_PATCHING),@echo 'Built without patching (-p), which needs $(WITHOUT_PATCHING).')
 
 include library.mk tools/phprof/export/export.mk
 
@@ -41,7 +45,7 @@ $(BUILD)/command/%.o: %
 
 # Rewritten only when the compiler or its flags change, which then rebuilds everything.
 $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS): $(BUILD)/flags
-$(BUILD)/flags: export FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
+$(BUILD)/flags: export FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WITHOUT_PATCHING)
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@
 

@@ -10,12 +10,12 @@ LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-s
 RECORDER_FLAGS := -O2 -mgeneral-regs-only -fno-builtin -fno-stack-protector -include shim/runtime/plain_bytes.h \
                   $(if $(findstring clang,$(shell $(CC) --version)),,-fno-tree-loop-distribute-patterns)
 RECORDER := $(filter-out %/calibration.c,$(wildcard $(patsubst %,shim/%/*.c,record detours hooks))) \
-            $(patsubst %,shim/%.c,runtime/gate runtime/guard runtime/plain_bytes marks/regions process/roles)
+            $(patsubst %,shim/%.c,runtime/alone runtime/gate runtime/guard runtime/plain_bytes marks/regions process/roles)
 $(RECORDER:%=$(BUILD)/library/%.o): LIBRARY_FLAGS += $(RECORDER_FLAGS)
 $(BUILD)/library/lib/base/map.c.o $(BUILD)/library/shim/modules/module.c.o: LIBRARY_FLAGS += -mgeneral-regs-only
 
 WRAPPED := malloc realloc free $(shell grep -oP '\bGATED(_WITH)?\x28\K(?!name)\w+' shim/runtime/gate.c)
-LIBRARY_LINK_FLAGS := $(WRAPPED:%=-Wl,--wrap=%) -liberty \
+LIBRARY_LINK_FLAGS := $(WRAPPED:%=-Wl,--wrap=%) -liberty $(LIBC_PARTS) \
     -Wl,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-T,shim/arch/stub_room.ld
 
 $(BUILD)/libphprof.so: $(LIBRARY_OBJECTS) shim/arch/stub_room.ld

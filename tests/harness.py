@@ -23,6 +23,9 @@ import machine
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("TEST_BUILD", "build")
 LIBRARY, PHPROF = (machine.CROSS_BUILD or BUILD) / "libphprof.so", BUILD / "phprof"
+if machine.DIST:
+    [_TREE] = machine.DIST.glob("phprof-*")
+    LIBRARY, PHPROF = _TREE / "lib/libphprof.so", _TREE / "bin/phprof"
 PROGRAMS, WORKLOADS = ROOT / "tests/programs", ROOT / "tests/workloads"
 DUKTAPE = Path("/usr/share/duktape")
 HOOKS = "-finstrument-functions"

@@ -1,6 +1,7 @@
 """The machine that test programs are built for: this one, or aarch64 under qemu-user.
 
 TEST_AARCH64 names the folder of a cross-build, and TEST_CPU one of CPUS.
+TEST_DIST names the folder in which `make dist` worked; programs then use its old glibc.
 """
 import os
 import platform
@@ -13,14 +14,25 @@ CPUS = {"plain": ("neoverse-n1", []),
 EM_AARCH64 = 183
 
 CROSS_BUILD = Path(os.environ["TEST_AARCH64"]) if "TEST_AARCH64" in os.environ else None
+DIST = Path(os.environ["TEST_DIST"]) if "TEST_DIST" in os.environ else None
 NAME = "aarch64" if CROSS_BUILD else platform.machine()
+GLIBC = (2, 28) if DIST else tuple(map(int, platform.libc_ver()[1].split(".")[:2]))
 _CPU, _FLAGS = CPUS[os.environ.get("TEST_CPU", "protected")]
+
+
+def _old_glibc():
+    """The C++ runtime, too, must be one that was built for it."""
+    glibc, others = DIST / "sysroot/lib64", DIST / "packages/lib"
+    return [f"--sysroot={glibc.parent}", f"-B{glibc.parent}/usr/lib64", f"-L{glibc}",
+            f"-L{glibc.parent}/usr/lib64", f"-L{others}", "-idirafter/usr/include",
+            f"-Wl,--dynamic-linker={glibc}/ld-2.28.so,-rpath={glibc}:{others},--disable-new-dtags",
+            f"-Wl,-rpath-link={others},--push-state,--no-as-needed,-ldl,-lrt,-lpthread,--pop-state"]
 
 
 def compiler(name):
     """The first words of a command that compiles as gcc, g++, clang or clang++ does."""
     if not CROSS_BUILD:
-        return [name]
+        return [name, *(_old_glibc() if DIST else [])]
     start = ([name, "--target=aarch64-linux-gnu", "--gcc-toolchain=/usr"] if "clang" in name else
              [f"aarch64-linux-gnu-{name}", f"-B{CROSS_BUILD}/linkers"])
     return [*start, f"--sysroot={CROSS_BUILD}/root", *_FLAGS]

@@ -54,6 +54,8 @@ ALLOWED = [
     ("*: the library does not trust this machine's counter", counter_is_distrusted()),
     ("*: needs perf events", perf_events_are_refused()),
     ("*: needs perf events as an ordinary user", perf_events_are_refused(by_user=True)),
+    # The distribution.
+    ("*: needs a newer glibc", machine.GLIBC < (2, 34)),
     # The user.
     ("*: needs root", NOT_ROOT),
     ("*: needs a mount namespace", NOT_ROOT),

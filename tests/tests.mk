@@ -40,6 +40,12 @@ test: unit all scripted $(BUILD)/recordings.so
 unit: $(UNIT_TESTS)
 	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
 
+# The archive, with programs that use its old glibc. Those left out need libraries of this system.
+test-dist: all dist
+	TEST_DIST=$(abspath $(BUILD))/dist $(PYTEST) tests/hosts -k 'not ($(BUILT_FOR_THIS_SYSTEM))'
+BUILT_FOR_THIS_SYSTEM := clang or asan or tsan or llvm or libcxx or jemalloc or rust or static_libgcc \
+                         or static_runtime
+
 # The collector and the command under ASan and UBSan. The library is never sanitized.
 sanitize:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' sanitized-tests
@@ -64,5 +70,5 @@ bench: all $(BUILD)/tested.a
 	@$(call warn_if_missing,bench)
 	@set -f; TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: scripted bench test unit sanitize sanitized-tests fuzz
+.PHONY: scripted bench test test-dist unit sanitize sanitized-tests fuzz
 -include $(wildcard $(BUILD)/*/tests/*/*.d)

@@ -4,6 +4,7 @@
 #include "collector/profile/twins.h"
 #include "collector/report/advice.h"
 #include "lib/base/files.h"
+#include "lib/base/glibc.h"
 #include "lib/base/strings.h"
 #include "lib/text/style.h"
 

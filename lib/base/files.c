@@ -1,5 +1,6 @@
 #include "lib/base/files.h"
 
+#include "lib/base/glibc.h"
 #include "lib/base/hash.h"
 #include "lib/base/strings.h"
 

@@ -19,11 +19,21 @@
 struct loaded_module *loaded_modules;
 static struct loaded_module *last_found;
 
+/* The kernel maps the loader, and leaves the gaps between its segments to other modules. */
+static bool has_address(const struct loaded_module *module, uintptr_t address) {
+    if (!module->is_loader)
+        return module_holds(module, address);
+    for (const Elf64_Phdr *load = module->segments; load < module->segments + module->segment_count; load++)
+        if (load->p_type == PT_LOAD && address - module->bias - load->p_vaddr < load->p_memsz)
+            return true;
+    return false;
+}
+
 struct loaded_module *module_at(uintptr_t address) {
-    if (last_found && module_holds(last_found, address))
+    if (last_found && has_address(last_found, address))
         return last_found;
     for (struct loaded_module *module = loaded_modules; module; module = module->next)
-        if (module_holds(module, address))
+        if (has_address(module, address))
             return last_found = module;
     return NULL;
 }
@@ -65,7 +75,9 @@ void module_measure(struct loaded_module *module, const struct dl_phdr_info *inf
             module->end = start + load->p_memsz;
     }
     dynamic_read(&module->dynamic, info);
-    module->is_libc = !strcmp(path_name(info->dlpi_name), LIBC_SO);
+    const char *name = path_name(info->dlpi_name);
+    module->is_libc =
+        !strcmp(name, LIBC_SO) || !strcmp(name, LIBDL_SO) || !strcmp(name, LIBPTHREAD_SO);
 }
 
 static void read_build_id(const struct dl_phdr_info *info, char text[BUILD_ID_TEXT_SIZE]) {
@@ -191,7 +203,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
 /* A module that was loaded again at the same place shows only by initialising twice. */
 static bool drop_if_reloaded(uintptr_t initialising) {
     for (struct loaded_module **link = &loaded_modules; *link; link = &(*link)->next) {
-        if (module_holds(*link, initialising) && (*link)->initialised) {
+        if (has_address(*link, initialising) && (*link)->initialised) {
             drop(link);
             return true;
         }

@@ -38,7 +38,8 @@ struct loaded_module {
     struct dynamic dynamic;
     struct scope scope; /* of a plugin, as it was loaded */
     uint64_t fingerprint;
-    bool is_libc, is_loader, is_vdso;
+    bool is_libc; /* or libdl or libpthread, which were apart from it before glibc 2.34 */
+    bool is_loader, is_vdso;
     bool is_ours;     /* this library, or one that it loaded for itself */
     bool at_start;    /* loaded with the program, and so in every module's scope */
     bool prepared;    /* patched and diverted */

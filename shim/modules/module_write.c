@@ -1,6 +1,7 @@
 #include "shim/modules/module_write.h"
 
 #include "cpu.h"
+#include "lib/base/glibc.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>

@@ -43,22 +43,6 @@ __attribute__((used, no_stack_protector)) static void (*hide_from_asan(void))(vo
 
 static void stop_hiding(void) __attribute__((ifunc("hide_from_asan")));
 
-struct pair {
-    struct loaded_module own, libc;
-};
-
-static int find_pair(struct dl_phdr_info *info, size_t size, void *argument) {
-    (void)size;
-    struct pair *pair = argument;
-    struct loaded_module module = {0};
-    module_measure(&module, info);
-    if (module.is_libc)
-        pair->libc = module;
-    else if (module_holds(&module, (uintptr_t)find_pair))
-        pair->own = module;
-    return pair->own.end && pair->libc.end;
-}
-
 static void bind_to_libc(const struct loaded_module *module, const struct loaded_module *libc) {
     const struct dynamic *dynamic = &module->dynamic;
     struct module_writer writer = {.module = module};
@@ -79,19 +63,33 @@ static void bind_to_libc(const struct loaded_module *module, const struct loaded
     module_writer_close(&writer);
 }
 
+static int find_own(struct dl_phdr_info *info, size_t size, void *own) {
+    (void)size;
+    *(struct loaded_module *)own = (struct loaded_module){0};
+    module_measure(own, info);
+    return module_holds(own, (uintptr_t)find_own);
+}
+
+static int bind_if_libc(struct dl_phdr_info *info, size_t size, void *own) {
+    (void)size;
+    struct loaded_module module = {0};
+    module_measure(&module, info);
+    if (module.is_libc)
+        bind_to_libc(own, &module);
+    return 0;
+}
+
 void preload_settle(void) {
     stop_hiding();
-    struct pair pair = {0};
-    if (dl_iterate_phdr(find_pair, &pair))
-        bind_to_libc(&pair.own, &pair.libc);
+    struct loaded_module own;
+    if (dl_iterate_phdr(find_own, &own))
+        dl_iterate_phdr(bind_if_libc, &own);
 }
 
 void preload_settle_dependencies(void) {
-    const struct loaded_module *libc = NULL;
-    for (const struct loaded_module *module = loaded_modules; module; module = module->next) {
-        if (module->is_libc)
-            libc = module;
-        else if (libc && module->is_ours && !module->at_start)
-            bind_to_libc(module, libc);
-    }
+    for (const struct loaded_module *module = loaded_modules; module; module = module->next)
+        for (const struct loaded_module *libc = loaded_modules;
+             libc && module->is_ours && !module->at_start; libc = libc->next)
+            if (libc->is_libc)
+                bind_to_libc(module, libc);
 }

@@ -1,12 +1,13 @@
 #include "shim/patch/pages.h"
 
 #include "collector/tables/board.h"
+#include "lib/base/glibc.h"
+#include "shim/runtime/alone.h"
 #include "shim/storage/board.h"
 
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 enum {
@@ -87,6 +88,6 @@ static bool announces_itself(const struct loaded_module *module) {
 }
 
 bool pages_may_be_running(const struct loaded_module *module) {
-    return !__libc_single_threaded &&
+    return !thread_is_alone() &&
            (module->at_start || module->found_late || !announces_itself(module));
 }

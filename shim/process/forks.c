@@ -1,5 +1,6 @@
 #include "shim/process/forks.h"
 
+#include "lib/base/glibc.h"
 #include "shim/detours/role.h"
 #include "shim/process/launches.h"
 #include "shim/process/libc_internals.h"

@@ -1,6 +1,7 @@
 #include "shim/process/run_stderr.h"
 
 #include "lib/base/files.h"
+#include "lib/base/glibc.h"
 #include "lib/text/message.h"
 #include "shim/process/libc_internals.h"
 #include "shim/process/run.h"

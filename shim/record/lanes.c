@@ -1,6 +1,7 @@
 /* Gives each thread a lane. Memory must not follow the number of threads that have ended. */
 #include "cpu.h"
 #include "lib/base/files.h"
+#include "lib/base/glibc.h"
 #include "shim/modules/entries.h"
 #include "shim/record/cache.h"
 #include "shim/record/counters.h"

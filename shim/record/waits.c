@@ -4,12 +4,12 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "collector/tables/cpu_usage.h"
+#include "shim/runtime/alone.h"
 #include "shim/runtime/gate.h"
 #include "shim/runtime/guard.h"
 
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
 enum {
@@ -74,7 +74,7 @@ static void read_usage(void *usage) {
 static uint64_t delay_around_sleep(struct lane *lane, struct switches switches, uint64_t waited) {
     struct lane_state *state = lane->state;
     struct thread_usage usage = {0};
-    if (waited >= ticks_of(SHORTEST_DIVIDED_NS) && (switches.preemptions || __libc_single_threaded))
+    if (waited >= ticks_of(SHORTEST_DIVIDED_NS) && (switches.preemptions || thread_is_alone()))
         guarded(read_usage, &usage);
     if (!usage.cpu_ns) {
         state->waits.undivided += (uint64_t)switches.sleeps;

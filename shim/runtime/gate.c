@@ -47,6 +47,8 @@ GATED(sigprocmask) GATED(sigtimedwait) GATED(stat) GATED(statfs) GATED(statvfs) 
 GATED(symlink) GATED(syscall) GATED(truncate) GATED(uname) GATED(unlink) GATED(waitpid)
 GATED(write)
 GATED_WITH(getcwd, 0)
+/* The same before glibc 2.33. */
+GATED(__fxstat) GATED(__lxstat) GATED(__xstat)
 /* The same under _FORTIFY_SOURCE. */
 GATED(__open_2) GATED(__poll_chk) GATED(__pread_chk) GATED(__read_chk) GATED(__readlink_chk)
 GATED_WITH(__getcwd_chk, 0)

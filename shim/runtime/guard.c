@@ -1,6 +1,7 @@
 #include "shim/runtime/guard.h"
 
 #include "cpu.h"
+#include "lib/base/glibc.h"
 #include "lib/text/demangle.h"
 #include "shim/runtime/gate.h"
 #include "shim/runtime/thread.h"

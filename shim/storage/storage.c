@@ -7,6 +7,7 @@
 #include "collector/runs/tables_file.h"
 #include "collector/tables/control.h"
 #include "lib/base/files.h"
+#include "lib/base/glibc.h"
 #include "shim/runtime/descriptors.h"
 #include "shim/runtime/gate.h"
 #include "shim/storage/records.h"

@@ -14,6 +14,7 @@ and, where needed:
     clang       true for clang alone, false for gcc alone
     env         variables for both runs; an LD_PRELOAD there follows phprof's
     machine     the only architecture that can build it
+    glibc       the oldest version that can build it
     no_qemu     why it cannot be tested under qemu-user
 """
 import json
@@ -74,6 +75,8 @@ def build(case, mode):
 def test_host(case, mode):
     if machine.CROSS_BUILD and "no_qemu" in case:
         pytest.skip(f"under qemu-user: {case['no_qemu']}")
+    if machine.GLIBC < tuple(map(int, case.get("glibc", "2").split("."))):
+        pytest.skip("needs a newer glibc")
     program, env = build(case, mode), case.get("env", {})
     plain = harness.run([program], env, check=False)
     if plain.status == SKIPPED:

@@ -53,4 +53,7 @@ deb: $(INSTALL_SOURCES)
 	@$(MAKE) install DESTDIR=$(BUILD)/deb/debian/phprof PREFIX=/usr > /dev/null
 	@tools/install/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
-.PHONY: install uninstall deb
+dist:
+	@+CC='$(CC)' tools/install/make-dist $(BUILD)/dist $(BUILD)/phprof-$(VERSION)-$(ARCH).tar.gz
+
+.PHONY: install uninstall deb dist
