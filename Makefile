@@ -33,7 +33,7 @@ COMMAND_LIBRARIES := $(call archived,protobuf-c ncursesw tinfo) \
 WITHOUT_PATCHING := $(call missing,patching)
 
 all: $(BUILD)/libphprof.so $(BUILD)/phprof
-	$(if $(WITHOUT_PATCHING),@echo 'Built without patching (-p), which needs $(WITHOUT_PATCHING).')
+	$(if $(WITHOUT_PATCHING),@echo 'Built without patching. For -p install $(WITHOUT_PATCHING).')
 
 include library.mk tools/phprof/export/export.mk
 
