@@ -17,6 +17,14 @@ static bool has_process_lock(int fd) {
     return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK && lock.l_pid == getpid();
 }
 
+int descriptor_past_standard(int fd) {
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
 void descriptors_close_others(const int *kept, size_t count) {
     struct paths names = {0};
     folder_list("/proc/self/fd", &names);

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Moves it, if need be: where stderr is closed, no message must go to what takes its place. */
+int descriptor_past_standard(int fd);
 void descriptors_close_others(const int *kept, size_t count);
 
 /* The command's stderr, which it keeps for the summary while the program has it too. */

@@ -2,19 +2,17 @@
 
 #include "collector/tables/clock.h"
 #include "lib/text/message.h"
+#include "tools/phprof/record/aside.h"
 #include "tools/phprof/record/descriptors.h"
 #include "tools/phprof/sampler/proc.h"
 #include "tools/phprof/sampler/refusal.h"
 #include "tools/phprof/sampler/samples_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -38,15 +36,6 @@ bool sampling_is_wanted(const struct settings *settings) {
     return settings_want_overview(settings, false) && !settings->paused;
 }
 
-/* If stderr is closed, no message must go to what takes its place. */
-static int descriptor_past_standard(int fd) {
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    return moved;
-}
-
 static int make_board(void) {
     struct rlimit size;
     if (getrlimit(RLIMIT_FSIZE, &size) || size.rlim_cur < sizeof(struct board))
@@ -60,11 +49,10 @@ static int make_board(void) {
 
 struct sampling sampling_prepare(const struct settings *settings, struct membership *membership) {
     int ends[2];
-    if (!sampling_is_wanted(settings) ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+    if (!sampling_is_wanted(settings) || !socket_pair_open(ends))
         return (struct sampling){.socket = -1, .far_end = -1, .board = -1};
     struct sampling sampling = {
-        descriptor_past_standard(ends[0]), descriptor_past_standard(ends[1]), make_board(),
+        ends[0], ends[1], make_board(),
         .setup = {.run = membership->run,
                   .started_unix_ns = system_ns(CLOCK_REALTIME),
                   .rank = membership->rank,
@@ -80,19 +68,6 @@ static bool is_readable(int fd, int patience_ms) {
 
 static void tell(int socket, enum stage stage, int refusal) {
     send(socket, &(struct news){stage, refusal, getpid()}, sizeof(struct news), MSG_NOSIGNAL);
-}
-
-/* No signal to the job, and no search for the program's name, is meant for the sampler. */
-static void step_aside(int socket, char *const *arguments) {
-    descriptors_close_others(&socket, 1);
-    setsid();
-    (void)!chdir("/");
-    while (arguments[1])
-        arguments++;
-    size_t room = (size_t)(*arguments + strlen(*arguments) - program_invocation_name);
-    memset(program_invocation_name, 0, room);
-    snprintf(program_invocation_name, room, SAMPLER_NAME);
-    prctl(PR_SET_NAME, SAMPLER_NAME);
 }
 
 /* Returns whether the sampler has more to do. */
@@ -120,8 +95,7 @@ static void sample_to_the_end(struct sampler *sampler, int socket) {
     sampler_save(sampler, true);
 }
 
-static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program,
-                                 char *const *arguments) {
+static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program) {
     static struct sampler sampler;
     struct sampler_setup setup = sampling->setup;
     struct buffer mark = {0};
@@ -130,7 +104,7 @@ static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program,
     setup.board = board == MAP_FAILED ? NULL : board;
     setup.first = program;
     setup.mark = mark.bytes;
-    step_aside(sampling->far_end, arguments);
+    step_aside(SAMPLER_NAME, sampling->far_end);
     tell(sampling->far_end, OPENING, 0);
     int refusal = sampler_begin(&sampler, &setup);
     tell(sampling->far_end, refusal ? LEAVING : SAMPLING, refusal);
@@ -157,12 +131,12 @@ static bool is_worth_sampling(const struct sampling *sampling) {
     return !has_ended || proc_latest_pid(0) != warmer;
 }
 
-pid_t sampling_start(const struct sampling *sampling, pid_t program, char *const *arguments) {
+pid_t sampling_start(const struct sampling *sampling, pid_t program) {
     long pid = sampling->far_end >= 0 && is_worth_sampling(sampling)
                    ? syscall(SYS_clone, 0, 0, 0, 0, 0)
                    : -1;
     if (!pid)
-        be_sampler(sampling, program, arguments);
+        be_sampler(sampling, program);
     close(sampling->far_end);
     close(sampling->board);
     return pid > 0 ? (pid_t)pid : 0;

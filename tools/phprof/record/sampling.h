@@ -16,7 +16,7 @@ bool sampling_is_wanted(const struct settings *settings);
 struct sampling sampling_prepare(const struct settings *settings, struct membership *membership);
 /* In the sentinel, which it holds up for a few milliseconds. Returns the sampler's pid, or 0. The
  * children that it makes raise no signal when they end. */
-pid_t sampling_start(const struct sampling *sampling, pid_t program, char *const *arguments);
+pid_t sampling_start(const struct sampling *sampling, pid_t program);
 /* Has the file saved. Returns whether the sampler's process is ending. */
 bool sampling_finish(struct sampling *sampling, const struct program_end *end);
 /* Leaves any trouble as a note in the run. A run without a profile gets it in `lines` instead. */

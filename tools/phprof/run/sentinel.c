@@ -167,8 +167,7 @@ static void take_own_name(char *const *arguments) {
 
 /* Kills the program once the command is gone. PR_SET_PDEATHSIG is not enough: a change of user
  * cancels it. */
-static _Noreturn void keep_watch(const struct sentinel *sentinel, char *const *arguments,
-                                 const struct sampling *sampling) {
+static _Noreturn void keep_watch(const struct sentinel *sentinel, const struct sampling *sampling) {
     struct watch_state watch = {.sentinel = sentinel, .wakes_at = UINT64_MAX};
     struct sigevent wake = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
     timer_create(CLOCK_MONOTONIC, &wake, &watch.waker);
@@ -176,7 +175,7 @@ static _Noreturn void keep_watch(const struct sentinel *sentinel, char *const *a
     reply(sentinel, true);
     const int kept[] = {sentinel->far_end, sampling->far_end, sampling->board};
     descriptors_close_others(kept, COUNT_OF(kept));
-    watch.sampler = sampling_start(sampling, sentinel->program.pid, arguments);
+    watch.sampler = sampling_start(sampling, sentinel->program.pid);
     for (;;) {
         bool asked = has_question(sentinel, LOOK_EVERY_MS);
         postpone_waker(&watch);
@@ -211,7 +210,7 @@ void sentinel_start(struct sentinel *sentinel, char *const *arguments,
     long pid = sentinel->socket < 0 ? -1 : syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (!pid) {
         take_own_name(arguments);
-        keep_watch(sentinel, arguments, sampling);
+        keep_watch(sentinel, sampling);
     }
     sentinel->pid = pid > 0 ? (pid_t)pid : 0;
     bool is_ready;
