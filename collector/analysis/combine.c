@@ -23,6 +23,16 @@ static void renumber_nodes(struct profile *profile, const uint32_t *functions) {
     mem_free(old.items);
 }
 
+/* Gives each record its function's new number, and drops those whose function has none. */
+#define KEEP_RENUMBERED(records, functions)                                                        \
+    do {                                                                                           \
+        size_t kept = 0;                                                                           \
+        ARRAY_EACH (record, records)                                                               \
+            if ((record->function = (functions)[record->function]) != NONE)                        \
+                (records).items[kept++] = *record;                                                 \
+        (records).count = kept;                                                                    \
+    } while (0)
+
 static void renumber_subtotals(struct thread *thread, const uint32_t *functions) {
     struct thread old = *thread;
     struct subtotal subtotal;
@@ -31,25 +41,26 @@ static void renumber_subtotals(struct thread *thread, const uint32_t *functions)
         if ((subtotal.function = functions[subtotal.function]) != NONE)
             thread_add_subtotal(thread, &subtotal);
     buffer_free(&old.subtotals);
-    size_t kept = 0;
-    ARRAY_EACH (holdup, thread->holdups)
-        if ((holdup->function = functions[holdup->function]) != NONE)
-            thread->holdups.items[kept++] = *holdup;
-    thread->holdups.count = kept;
+    KEEP_RENUMBERED(thread->holdups, functions);
+}
+
+static void renumber_single_calls(struct profile *profile, const uint32_t *functions) {
+    ARRAY_EACH (function, profile->functions)
+        ARRAY_EACH (call, function->slowest)
+            KEEP_RENUMBERED(call->inside, functions);
+    ARRAY_EACH (thread, profile->threads)
+        KEEP_RENUMBERED(thread->open_calls, functions);
 }
 
 static void renumber_calls_and_events(struct profile *profile, const uint32_t *functions) {
-    size_t calls = 0, events = 0;
+    size_t calls = 0;
     ARRAY_EACH (call, profile->calls) {
         call->caller = renumbered(functions, call->caller);
         if ((call->callee = functions[call->callee]) != NONE)
             profile->calls.items[calls++] = *call;
     }
-    ARRAY_EACH (event, profile->events)
-        if ((event->function = functions[event->function]) != NONE)
-            profile->events.items[events++] = *event;
     profile->calls.count = calls;
-    profile->events.count = events;
+    KEEP_RENUMBERED(profile->events, functions);
 }
 
 static bool *functions_in_tree(const struct profile *profile) {
@@ -73,6 +84,7 @@ static void drop_spent_functions(struct profile *profile) {
     }
     renumber_nodes(profile, places);
     renumber_calls_and_events(profile, places);
+    renumber_single_calls(profile, places);
     ARRAY_EACH (thread, profile->threads)
         renumber_subtotals(thread, places);
     profile_free(&dropped);

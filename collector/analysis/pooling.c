@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { EVENTS_KEPT = 10000, NOTES_KEPT = 200 };
+enum { EVENTS_KEPT = 10000, NOTES_KEPT = 200, OPEN_CALLS_KEPT = 1000 };
 
 struct pooling {
     const struct profile *from;
@@ -84,6 +84,16 @@ static void move_to_pool(const struct pooling *pooling, uint32_t *thread, double
                                   &pooling->pools.processes.items[*thread]);
 }
 
+static void pool_open_calls(struct pooling *pooling, uint32_t thread) {
+    ARRAY_EACH (call, pooling->from->threads.items[thread].open_calls) {
+        struct open_call moved = *call;
+        uint32_t pool = thread;
+        move_to_pool(pooling, &pool, &moved.start_ns);
+        if (pooling->pools.threads.items[pool].open_calls.count < OPEN_CALLS_KEPT)
+            ARRAY_PUSH(pooling->pools.threads.items[pool].open_calls, moved);
+    }
+}
+
 /* The notes' index is not updated, so no note may be added to the profile afterwards. */
 static void limit_details(struct profile *profile) {
     ARRAY_EACH (counter, profile->counters)
@@ -115,6 +125,8 @@ void profile_pool(struct profile *profile) {
     ARRAY_EACH (function, profile->functions)
         ARRAY_EACH (call, function->slowest)
             move_to_pool(&pooling, &call->thread, &call->start_ns);
+    for (uint32_t i = 0; i < profile->threads.count; i++)
+        pool_open_calls(&pooling, i);
     struct profile old = {.processes = profile->processes, .threads = profile->threads};
     profile->processes = pooling.pools.processes;
     profile->threads = pooling.pools.threads;

@@ -36,10 +36,18 @@ struct timeline timeline_of(const struct profile *profile, const struct selectio
     return timeline;
 }
 
+static struct process origin_of(const struct profile *profile, const struct process *first,
+                                const struct slow_call *call) {
+    if (call->thread != NONE)
+        return profile->processes.items[profile->threads.items[call->thread].process];
+    return call->origin_unix_ns ? (struct process){.started_unix_ns = call->origin_unix_ns}
+                                : *first;
+}
+
 double slow_call_start_ns(const struct profile *profile, const struct process *first,
                           const struct slow_call *call) {
-    if (call->thread == NONE)
+    if (!first)
         return call->start_ns;
-    uint32_t process = profile->threads.items[call->thread].process;
-    return process_start_ns(&profile->processes.items[process], first) + call->start_ns;
+    struct process origin = origin_of(profile, first, call);
+    return process_start_ns(&origin, first) + call->start_ns;
 }

@@ -109,21 +109,30 @@ static void merge_call(struct merge *merge, const struct call *call) {
     merge->into->calls.items[index].nested_ns += call->nested_ns;
 }
 
+static void merge_callee(struct merge *merge, struct callee callee, struct slow_call *into) {
+    if ((callee.function = merge->functions[callee.function]) != NONE)
+        ARRAY_PUSH(into->inside, callee);
+}
+
+/* Only as many are truly the slowest as each side has kept. */
 static void merge_slow_calls(struct merge *merge, const struct function *from, uint32_t index) {
-    if (index == NONE)
+    if (index == NONE || !from->slowest.count)
         return;
+    struct function *into = &merge->into->functions.items[index];
+    into->slowest_kept = MIN(function_slowest_kept(from),
+                             into->slowest.count ? function_slowest_kept(into) : MOST_SLOWEST);
     ARRAY_EACH (call, from->slowest) {
-        struct slow_call copy = {
-            .duration_ns = call->duration_ns,
-            .start_ns = call->start_ns,
-            .thread = call->thread == NONE ? NONE : merge->first_thread + call->thread,
-            .tid = call->tid,
-            .node = mapped(merge->nodes, call->node),
-            .site = mapped(merge->sites, call->site),
-        };
+        struct slow_call copy = *call;
+        copy.thread = call->thread == NONE ? NONE : merge->first_thread + call->thread;
+        copy.node = mapped(merge->nodes, call->node);
+        copy.site = mapped(merge->sites, call->site);
+        memset(&copy.stack, 0, sizeof copy.stack);
+        memset(&copy.inside, 0, sizeof copy.inside);
         ARRAY_EACH (site, call->stack)
             ARRAY_PUSH(copy.stack, merge->sites[*site]);
-        function_add_slow_call(&merge->into->functions.items[index], &copy);
+        ARRAY_EACH (callee, call->inside)
+            merge_callee(merge, *callee, &copy);
+        function_add_slow_call(into, &copy);
     }
 }
 
@@ -142,6 +151,11 @@ static void merge_thread(struct merge *merge, const struct thread *thread, uint3
         if (merge->functions[holdup->function] != NONE)
             ARRAY_PUSH(copy.holdups,
                        (struct holdup){merge->functions[holdup->function], holdup->ns});
+    ARRAY_EACH (call, thread->open_calls) {
+        struct open_call open = *call;
+        if ((open.function = merge->functions[call->function]) != NONE)
+            ARRAY_PUSH(copy.open_calls, open);
+    }
     /* Subtotals are what grows with a job's size, so they keep no room to spare. */
     if (copy.subtotals.size) {
         copy.subtotals.capacity = copy.subtotals.size + 1;

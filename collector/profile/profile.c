@@ -17,6 +17,11 @@ static bool is_slower(const struct slow_call *call, const struct slow_call *than
     return call->start_ns < than->start_ns;
 }
 
+void slow_call_free(struct slow_call *call) {
+    mem_free(call->stack.items);
+    mem_free(call->inside.items);
+}
+
 void function_add_slow_call(struct function *function, struct slow_call *call) {
     ARRAY_PUSH(function->slowest, *call);
     struct slow_call *kept = function->slowest.items;
@@ -24,8 +29,8 @@ void function_add_slow_call(struct function *function, struct slow_call *call) {
     for (; at && is_slower(call, &kept[at - 1]); at--)
         kept[at] = kept[at - 1];
     kept[at] = *call;
-    if (function->slowest.count > SLOWEST_KEPT)
-        mem_free(kept[--function->slowest.count].stack.items);
+    while (function->slowest.count > function_slowest_kept(function))
+        slow_call_free(&kept[--function->slowest.count]);
 }
 
 uint64_t whole_ns(double ns) {
@@ -59,6 +64,7 @@ bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct su
 
 void thread_free(struct thread *thread) {
     buffer_free(&thread->subtotals);
+    mem_free(thread->open_calls.items);
     mem_free(thread->holdups.items);
     mem_free(thread->paths.items);
 }
@@ -72,7 +78,7 @@ void profile_free(struct profile *profile) {
         buffer_free(piece);
     ARRAY_EACH (function, profile->functions) {
         ARRAY_EACH (call, function->slowest)
-            mem_free(call->stack.items);
+            slow_call_free(call);
         mem_free(function->slowest.items);
         durations_free(&function->durations);
     }

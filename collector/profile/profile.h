@@ -10,7 +10,8 @@
 #include <stdbool.h>
 
 #define NONE UINT32_MAX
-enum { SLOWEST_KEPT = 5 };
+enum { SLOWEST_KEPT = 5, MOST_SLOWEST = 10000 }; /* for each function: by default, and at most */
+enum { CALLEES_KEPT = 30 };                      /* for each slow call */
 
 struct module {
     const char *path;
@@ -29,13 +30,35 @@ struct site {
     uint32_t inlined_into; /* in a stack: the site that `function` was inlined at, or 0 */
 };
 
+/* One function's calls inside one slow call, at any depth. */
+struct callee {
+    uint32_t function;
+    uint64_t calls;
+    double total_ns, self_ns;
+};
+
 struct slow_call {
     double duration_ns;
-    double start_ns;       /* since its process started */
-    uint32_t thread, tid;  /* `thread` may be NONE */
-    uint32_t node;         /* its call path; NONE for timers and phases */
-    uint32_t site;         /* or NONE */
-    ARRAY(uint32_t) stack; /* sites, innermost first; only with PHPROF_STACKS */
+    double start_ns;        /* since its process started */
+    uint32_t thread, tid;   /* `thread` may be NONE */
+    uint32_t node;          /* its call path; NONE for timers and phases */
+    uint32_t site;          /* or NONE */
+    ARRAY(uint32_t) stack;  /* sites, innermost first; only with PHPROF_STACKS */
+    int64_t origin_unix_ns; /* only without a thread: when its process started, or 0 */
+
+    bool has_waits, has_inside; /* whether the following are known */
+    double blocked_ns, preempted_ns;
+    ARRAY(struct callee) inside;
+    double missing_ns; /* `inside` may lack calls that ended this early in the call */
+};
+
+/* A timed call that had not returned when its process was read, or was killed. */
+struct open_call {
+    uint32_t function, tid;
+    uint32_t depth;    /* its caller is the last one before it that is less deep */
+    bool is_suspended; /* with its fiber */
+    double start_ns;   /* since its process started */
+    double duration_ns;
 };
 
 struct memory_use {
@@ -87,7 +110,8 @@ struct function {
 
     struct memory_use memory;
     struct durations durations;
-    ARRAY(struct slow_call) slowest; /* slowest first, at most SLOWEST_KEPT */
+    ARRAY(struct slow_call) slowest; /* slowest first */
+    uint32_t slowest_kept;           /* at most; 0 stands for SLOWEST_KEPT */
 };
 
 /* A calling context. Parents come before their children. A recursive call counts in the function's
@@ -131,6 +155,7 @@ struct thread {
     const char *name;
     uint64_t threads;        /* more than 1 where ended threads were pooled */
     struct buffer subtotals; /* packed: use thread_add_subtotal and thread_next_subtotal */
+    ARRAY(struct open_call) open_calls;
     ARRAY(struct holdup) holdups;
     /* In the sampler's records, until they are merged or pooled: where its samples are. */
     ARRAY(struct sampled_path {
@@ -243,8 +268,9 @@ struct counter *profile_counter(struct profile *profile, const char *name, const
 void profile_note(struct profile *profile, const char *text, uint64_t count);
 void profile_pattern(struct profile *profile, const char *setting, const char *pattern,
                      bool matched);
-/* Keeps the call if it is among the slowest. Takes over its stack either way. */
+/* Keeps the call if it is among the slowest. Takes over its lists either way. */
 void function_add_slow_call(struct function *function, struct slow_call *call);
+void slow_call_free(struct slow_call *call);
 void thread_add_subtotal(struct thread *thread, const struct subtotal *subtotal);
 /* Call it after moving or removing functions, nodes or calls. */
 void profile_reindex(struct profile *profile);
@@ -281,6 +307,10 @@ uint64_t whole_ns(double ns);
 
 /* Half the width of an estimated total's 95% confidence interval; NaN for an exact one. */
 double function_error_ns(const struct function *function);
+
+static inline uint32_t function_slowest_kept(const struct function *function) {
+    return function->slowest_kept ? function->slowest_kept : SLOWEST_KEPT;
+}
 
 /* Whether the library timed it throughout, and did not only count some of its calls. */
 static inline bool function_is_timed(const struct function *function) {

@@ -326,6 +326,47 @@ static void slow_call_codec(struct codec *codec, struct slow_call *call) {
     LIST(call->stack, NONE, stack_site_codec);
 }
 
+static void callee_codec(struct codec *codec, struct callee *callee) {
+    index_into(codec, &callee->function, codec->profile->functions.count);
+    large(codec, &callee->calls);
+    real(codec, &callee->total_ns);
+    real(codec, &callee->self_ns);
+}
+
+/* Most calls neither waited nor have callees, and take one byte. */
+static void slow_inside_codec(struct codec *codec, struct slow_call *call) {
+    enum { HAS_WAITS = 1, HAS_INSIDE = 2, HAS_FIGURES = 4 };
+    bool any = call->blocked_ns || call->preempted_ns || call->missing_ns || call->inside.count;
+    uint64_t flags = number(
+        codec, call->has_waits * HAS_WAITS | call->has_inside * HAS_INSIDE | any * HAS_FIGURES,
+        2 * HAS_FIGURES - 1);
+    call->has_waits = flags & HAS_WAITS;
+    call->has_inside = flags & HAS_INSIDE;
+    if (call->thread == NONE)
+        large(codec, (uint64_t *)&call->origin_unix_ns);
+    if (!(flags & HAS_FIGURES))
+        return;
+    real(codec, &call->blocked_ns);
+    real(codec, &call->preempted_ns);
+    real(codec, &call->missing_ns);
+    LIST(call->inside, CALLEES_KEPT, callee_codec);
+}
+
+static void slowest_inside_codec(struct codec *codec, struct function *function) {
+    SMALL(function->slowest_kept, MOST_SLOWEST);
+    ARRAY_EACH (call, function->slowest)
+        slow_inside_codec(codec, call);
+}
+
+static void open_call_codec(struct codec *codec, struct open_call *call) {
+    index_into(codec, &call->function, codec->profile->functions.count);
+    SMALL(call->tid, UINT32_MAX);
+    SMALL(call->depth, UINT32_MAX);
+    SMALL(call->is_suspended, true);
+    real(codec, &call->start_ns);
+    real(codec, &call->duration_ns);
+}
+
 static void event_codec(struct codec *codec, struct event *event) {
     index_into(codec, &event->thread, codec->profile->threads.count);
     SMALL(event->tid, UINT32_MAX);
@@ -374,7 +415,7 @@ LIST_SECTION(functions, function_codec)
 LIST_SECTION(nodes, node_codec)
 LIST_SECTION(calls, call_codec)
 LIST_SECTION(threads, thread_codec)
-COLUMN_SECTION(slowest, functions, LIST(item->slowest, SLOWEST_KEPT, slow_call_codec))
+COLUMN_SECTION(slowest, functions, LIST(item->slowest, MOST_SLOWEST, slow_call_codec))
 LIST_SECTION(events, event_codec)
 LIST_SECTION(notes, note_codec)
 LIST_SECTION(patterns, pattern_codec)
@@ -386,6 +427,8 @@ COLUMN_SECTION(twins, functions, optional_text(codec, &item->twins))
 COLUMN_SECTION(code_offset, functions, large(codec, &item->code_offset))
 COLUMN_SECTION(running, processes, usage_codec(codec, item))
 COLUMN_SECTION(parts, nodes, node_parts_codec(codec, item))
+COLUMN_SECTION(inside, functions, slowest_inside_codec(codec, item))
+COLUMN_SECTION(open, threads, LIST(item->open_calls, NONE, open_call_codec))
 COLUMN_SECTION(paths, threads, LIST(item->paths, NONE, path_codec))
 COLUMN_SECTION(holdups, threads, LIST(item->holdups, NONE, holdup_codec))
 COLUMN_SECTION(spin, processes, real(codec, &item->spin_ns))
@@ -409,7 +452,8 @@ static const struct section {
     {"parts", parts_codec},         {"code_offset", code_offset_codec},
     {"paths", paths_codec},         {"holdups", holdups_codec},
     {"spin", spin_codec},           {"counters", counters_codec},
-    {"pieces", pieces_codec},
+    {"pieces", pieces_codec},       {"inside", inside_codec},
+    {"open", open_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

@@ -1,5 +1,6 @@
 #include "collector/settings/settings.h"
 
+#include "collector/profile/profile.h"
 #include "lib/base/strings.h"
 #include "lib/text/message.h"
 
@@ -60,6 +61,14 @@ static bool parse_timeline(void *field, const char *value, struct buffer *error)
     if (!*value || value[strspn(value, DIGITS)] || count > MAX_TIMELINE)
         return refuse(error, value, "a number of events from 0 to 100000000");
     *(uint64_t *)field = count;
+    return true;
+}
+
+static bool parse_slowest(void *field, const char *value, struct buffer *error) {
+    uint64_t count = strtoull(value, NULL, 10);
+    if (value[strspn(value, DIGITS)] || count > MOST_SLOWEST || !count)
+        return refuse(error, value, "a number of calls from 1 to 10000");
+    *(uint32_t *)field = (uint32_t)count;
     return true;
 }
 
@@ -130,6 +139,8 @@ const struct setting setting_table[SETTING_COUNT] = {
     {PREFIX "SAMPLE", "sample", 0, NULL,
      "the overview: only count hot, short calls, and sample for shares of time", parse_switch,
      FIELD(sample)},
+    {PREFIX "SLOWEST", "slowest", 0, "N", "keep each function's N slowest calls (5; at most 10000)",
+     parse_slowest, FIELD(slowest)},
     {PREFIX "STACKS", "stacks", 0, NULL, "keep the full stack of the slowest calls", parse_switch,
      FIELD(stacks)},
     {PREFIX "TIMELINE", "timeline", 0, "N", "keep each thread's last N calls and regions in order",
@@ -150,6 +161,7 @@ void settings_init(struct settings *settings) {
         .patch.wildcards_mean_program = true,
         .output = DEFAULT_OUTPUT,
         .clock = CLOCK_TSC,
+        .slowest = SLOWEST_KEPT,
         .max_memory = 256 << 20,
         .interval_ns = 1000000000,
     };

@@ -16,6 +16,7 @@ struct settings {
     bool clock_chosen, sample_chosen;
     bool quiet, sample, stacks, paused;
     bool cpu_time;       /* marks also read the thread's CPU time */
+    uint32_t slowest;    /* calls kept for each function */
     uint64_t timeline;   /* events kept for each thread */
     uint64_t max_memory; /* bytes */
     uint64_t interval_ns;
@@ -30,7 +31,7 @@ struct setting {
     size_t offset;
 };
 
-enum { SETTING_COUNT = 14 };
+enum { SETTING_COUNT = 15 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 void settings_init(struct settings *settings);

@@ -1,4 +1,4 @@
-#include "collector/tables/tables_view.h"
+#include "collector/tables/collect_slowest.h"
 
 #include <sys/param.h>
 
@@ -76,9 +76,9 @@ uint64_t collect_durations(struct tables_view *view, const struct tally *recorde
         return 0;
     }
     uint64_t max = tally->min;
-    for (unsigned i = 0; i < SLOWEST_KEPT; i++)
-        if (tally->slowest[i].ticks > max)
-            max = tally->slowest[i].ticks;
+    const struct slow_entry *slow;
+    for (size_t i = 0; (slow = slow_entry_at(view, tally, i)); i++)
+        max = MAX(slow->ticks, max);
     double count = (double)durations.count;
     durations.timed = durations.count;
     durations.min_ns = (double)tally->min * scale;

@@ -1,5 +1,6 @@
 /* A lane's edges hold inclusive times. Self times follow by subtraction, with open calls added. */
 #include "collector/tables/clock.h"
+#include "collector/tables/collect_slowest.h"
 #include "collector/tables/lane_sums.h"
 
 #include <sys/param.h>
@@ -136,22 +137,17 @@ static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
     parts_add(&subtotal->parts, parts_of_context(sums, context));
 }
 
-static void add_slow_call(struct lane_sums *sums, const struct slow_entry *entry,
+static void add_slow_call(struct lane_sums *sums, const struct slow_entry *shared,
                           uint32_t function) {
-    struct tables_view *view = sums->view;
-    uint32_t index = edge_index(sums, entry->edge);
-    struct slow_call call = {
-        .duration_ns = (double)entry->ticks * view->ns_per_tick,
-        .start_ns = view_since_start_ns(view, entry->wall_start),
-        .thread = sums->thread,
-        .tid = entry->tid,
-        .node = index == NONE ? NONE : node_of_context(sums, sums->edges.items[index].context),
-        .site = index == NONE ? NONE : site_of(sums, &sums->edges.items[index]),
-    };
-    const struct stack_entry *stack = VIEW_AT(view, struct stack_entry, entry->stack);
-    for (uint32_t i = 0; stack && i < stack->depth && i < STACK_KEPT && view_spend(view, 1); i++)
-        ARRAY_PUSH(call.stack, view_site(view, stack->places[i], false));
-    function_add_slow_call(&view->profile->functions.items[function], &call);
+    struct slow_entry entry;
+    struct slow_call call = view_slow_call(sums->view, shared, &entry);
+    uint32_t index = edge_index(sums, entry.edge);
+    call.thread = sums->thread;
+    if (index != NONE) {
+        call.node = node_of_context(sums, sums->edges.items[index].context);
+        call.site = site_of(sums, &sums->edges.items[index]);
+    }
+    function_add_slow_call(&sums->view->profile->functions.items[function], &call);
 }
 
 static void add_tallies(struct lane_sums *sums) {
@@ -176,9 +172,10 @@ static void add_tallies(struct lane_sums *sums) {
             tally.counted + (counter ? counter_calls((counter_word){counter->whole}) : 0);
         sums->subtotals.items[index].accounted_calls +=
             collect_durations(sums->view, &tally, sums->lane->pending, function);
-        for (unsigned i = 0; i < SLOWEST_KEPT; i++)
-            if (tally.slowest[i].tid)
-                add_slow_call(sums, &tally.slowest[i], function);
+        const struct slow_entry *slow;
+        for (size_t i = 0; (slow = slow_entry_at(sums->view, shared, i)); i++)
+            if (slow->tid)
+                add_slow_call(sums, slow, function);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Timers and phases, which have tallies but no edges. One that runs to the exit ends there. */
 #include "collector/tables/clock.h"
+#include "collector/tables/collect_slowest.h"
 #include "collector/tables/control.h"
 #include "collector/tables/tables_view.h"
 
@@ -19,6 +20,7 @@ static void add_slow_run(struct tables_view *view, uint32_t function, uint32_t t
                                .tid = run->tid,
                                .node = NONE,
                                .site = NONE,
+                               .origin_unix_ns = thread == NONE ? view->header->started_unix_ns : 0,
                            });
 }
 
@@ -26,7 +28,7 @@ static void add_last_run(struct tables_view *view, uint32_t function, uint32_t t
                          uint64_t ticks) {
     collect_duration(view, ticks, function);
     add_slow_run(view, function, thread,
-                 &(struct slow_entry){ticks, view->ended_at - ticks, .tid = tid});
+                 &(struct slow_entry){ticks, view->ended_at - ticks, .tid = tid & LARGEST_TID});
 }
 
 static void note_unstopped(struct profile *profile, uint32_t function) {
@@ -57,8 +59,8 @@ static void add_ended_runs(struct tables_view *view, const struct phase_entry *e
     row->total_ns += (double)entry->tally.ran * view->ns_per_tick;
     memory_use_merge(&row->memory, &entry->memory);
     collect_durations(view, &entry->tally, 0, function);
-    for (const struct slow_entry *run = entry->tally.slowest;
-         run < entry->tally.slowest + SLOWEST_KEPT && run->tid; run++)
+    const struct slow_entry *run;
+    for (size_t i = 0; (run = slow_entry_at(view, &entry->tally, i)) && run->tid; i++)
         add_slow_run(view, function, NONE, run);
 }
 

@@ -74,11 +74,47 @@ void add_timeline(struct lane_sums *sums) {
     }
 }
 
+/* At an exit or an exec, the calls that lead there are not stuck. */
+static bool keeps_open_calls(const struct tables_view *view) {
+    return view->header->ending != ENDING_EXITED && view->header->ending != ENDING_REPLACED;
+}
+
+/* A deep stack keeps its two ends. */
+static void list_open_calls(struct lane_sums *sums, const struct frame *frames, size_t count) {
+    enum { KEPT_AT_EACH_END = 128 };
+    struct tables_view *view = sums->view;
+    uint64_t end = end_of_open_calls(view, sums->lane);
+    uint32_t depth = 0;
+    for (size_t i = 0; i < count && keeps_open_calls(view); i++) {
+        struct frame frame = frames[i];
+        bool is_kept = i < KEPT_AT_EACH_END || count - i <= KEPT_AT_EACH_END;
+        uint32_t index =
+            is_kept && !(frame.key & FRAME_UNTIMED) ? edge_index(sums, frame.edge) : NONE;
+        const struct lane_subtotal *subtotal =
+            index == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[index]);
+        if (!subtotal)
+            continue;
+        bool is_detailed = frame.key & FRAME_DETAILED;
+        uint64_t ticks =
+            ticks_between(frame_start(sums->lane, &frame), end) + (is_detailed ? frame.earlier : 0);
+        uint64_t began = view->header->clock == CLOCK_CPU ? view->ended_at - ticks
+                         : is_detailed                    ? frame.began
+                                                          : frame.start;
+        ARRAY_PUSH(view->profile->threads.items[sums->thread].open_calls,
+                   (struct open_call){.function = subtotal->function,
+                                      .tid = sums->lane->tid,
+                                      .depth = depth++,
+                                      .start_ns = view_since_start_ns(view, began),
+                                      .duration_ns = (double)ticks * view->ns_per_tick});
+    }
+}
+
 void add_open_calls(struct lane_sums *sums) {
     size_t count;
     const struct frame *frames = open_frames(sums->view, sums->lane, &count);
     uint64_t end = end_of_open_calls(sums->view, sums->lane);
     uint64_t lag = sums->lane->timeline_lag;
+    list_open_calls(sums, frames, count);
     /* Outwards, so that a function's outermost call is the last to set its total. */
     for (size_t i = count; i--;) {
         struct frame frame = frames[i];

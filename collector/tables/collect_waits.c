@@ -7,16 +7,6 @@
 
 enum { SHORTEST_GAP_NS = 20000, KNOWN_PER_GUESSED = 4 };
 
-static uint64_t waits_sum(struct waits waits) {
-    return waits.blocked + waits.preempted + waits.unknown;
-}
-
-static void waits_add(struct waits *into, struct waits from) {
-    into->blocked += from.blocked;
-    into->preempted += from.preempted;
-    into->unknown += from.unknown;
-}
-
 /* `part` is at most 1. */
 static struct waits part_of(struct waits waits, double part) {
     return (struct waits){whole_ns((double)waits.blocked * part),

@@ -76,10 +76,51 @@ struct stack_entry {
     struct place places[STACK_KEPT];
 };
 
+/* Time in which a thread did not run. */
+struct waits {
+    uint64_t blocked, preempted;
+    uint64_t unknown; /* long gaps about which the kernel could not be asked */
+};
+
+static inline uint64_t waits_sum(struct waits waits) {
+    return waits.blocked + waits.preempted + waits.unknown;
+}
+
+static inline void waits_add(struct waits *into, struct waits from) {
+    into->blocked += from.blocked;
+    into->preempted += from.preempted;
+    into->unknown += from.unknown;
+}
+
+/* One function's calls inside one slow call. */
+struct callee_entry {
+    uint64_t calls, ticks, self_ticks;
+    table_ref tally;
+};
+
+/* It belongs to one slow_entry, and serves each call that comes there. Callee entries follow it. */
+struct slow_details {
+    struct waits waits;
+    uint64_t missing; /* the callees lack calls that ended in at most so many of the first ticks */
+    table_ref stack;
+    uint16_t callee_room, callee_count;
+};
+
+enum { LARGEST_TID = (1 << 24) - 1 }; /* the kernel's have 22 bits */
+
 struct slow_entry {
     uint64_t ticks, wall_start;
-    table_ref edge, stack;
-    uint32_t tid; /* 0 while the entry is empty */
+    table_ref edge, details;
+    uint32_t tid : 24;                         /* 0 while the entry is empty */
+    bool has_stack : 1, has_inside : 1;        /* in `details`; the second covers waits too */
+    bool never_waited : 1, is_all_its_own : 1; /* what is known without them */
+};
+
+/* The entries that a tally has no room for. */
+struct more_slowest {
+    uint32_t room;
+    uint32_t quickest; /* the index of an empty entry, or else of the quickest */
+    struct slow_entry entries[];
 };
 
 /* A function that is too hot to time is given a number of calls that are only counted. The low half
@@ -107,11 +148,14 @@ struct tally {
     table_ref rows[ROWS];
 
     table_ref function, phase, next;
+    uint32_t callee_sum;      /* see shim/record/callees.c */
     uint64_t unbinned;        /* calls whose row had no room */
-    uint32_t has_rows;        /* until then, `slowest` has every call */
+    table_ref more_slowest;   /* or 0 */
     table_ref shared_context; /* or 0: see struct edge */
     table_ref total;          /* a word with its total, once the lane rations contexts */
-    uint32_t has_callees;
+    bool has_rows;            /* until then, `slowest` has every call */
+    bool has_callees;
+    uint8_t patience;   /* how many more of its calls are audited, however short */
     table_ref outcomes; /* or 0: see value_tables.h */
 
     /* For the overview. */
@@ -218,10 +262,7 @@ struct event_entry {
 
 /* What a context's self time was, where it was not running time. */
 struct wait_entry {
-    struct waits {
-        uint64_t blocked, preempted;
-        uint64_t unknown; /* long gaps about which the kernel could not be asked */
-    } ticks;
+    struct waits ticks;
     table_ref next, context;
 };
 

@@ -72,6 +72,7 @@ struct tables_header {
     uint64_t sharing_children; /* children that record here, since they could reach no file */
     table_ref lanes, counts, notes, patterns, phases; /* heads of lists */
     uint32_t default_source, is_overview;
+    uint32_t slowest_kept; /* for each function; a tally has room for SLOWEST_KEPT in any case */
 
     uint32_t pid, parent_pid;
     int32_t rank;

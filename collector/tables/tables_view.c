@@ -4,6 +4,7 @@
 #include "collector/tables/clock.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 const void *view_at(struct tables_view *view, table_ref ref, size_t size, size_t alignment) {
     size_t offset = (size_t)ref * REF_UNIT;
@@ -69,6 +70,8 @@ uint32_t view_function(struct tables_view *view, table_ref function, table_ref p
     }
     uint32_t index = profile_function(view->profile, &key);
     view->profile->functions.items[index].code_offset = entry->code_offset;
+    view->profile->functions.items[index].slowest_kept =
+        MIN(view->header->slowest_kept, MOST_SLOWEST);
     if (entry->twins)
         twins_set(view->profile, index, view_string(view, entry->twins));
     return index;

@@ -11,6 +11,7 @@ void lane_clear(struct lane *lane, uint64_t now) {
     lane->logged = lane->log_start = 0;
     counters_settle(lane);
     waits_clear(lane);
+    inside_forget(lane);
     for (table_ref ref = lane->edges; ref; ref = edge_at(lane, ref)->next) {
         struct edge *edge = edge_at(lane, ref);
         edge->calls = edge->ticks = edge->short_limit = edge->log_bits = 0;

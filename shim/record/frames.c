@@ -9,6 +9,8 @@ table_ref call_count(struct lane *lane, struct arrival *arrival) {
         return 0;
     frames_repair(lane, arrival);
     table_ref edge = edge_for(lane, arrival);
+    if (edge && !edge_at(lane, edge)->calls)
+        inside_before_new_path(lane);
     if (edge)
         edge_at(lane, edge)->calls++;
     else
@@ -54,6 +56,7 @@ bool call_open(struct lane *lane, const struct arrival *arrival, table_ref edge)
 
 struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t now) {
     struct frame *highest = lane->top;
+    inside_leave(lane, frame, now);
     for (struct frame *top = highest; top >= frame; top--) {
         if (!(top->key & FRAME_UNTIMED)) {
             uint64_t ticks = ticks_between(frame_start(lane, top), now);
@@ -69,6 +72,7 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
         lane->top = top - 1;
     }
     lane->state->frames.set_aside_at = lane->last_event - lane->timeline_lag;
+    inside_settle(lane);
     return highest;
 }
 

@@ -1,6 +1,7 @@
 /* What only the recorder's own files see. */
 #pragma once
 
+#include "shim/record/inside.h"
 #include "shim/record/recorder.h"
 
 #include <pthread.h>
@@ -52,6 +53,7 @@ struct lane_state {
     struct {
         uint64_t set_aside_at; /* on the timeline, when the frames being finished ended */
     } frames;
+    struct inside inside;
     struct {
         enum need refused; /* there is no more room for this, or for a lesser need */
         bool frames_full;

@@ -1,7 +1,5 @@
-/* The rare parts of a function's figures: new extremes, new histogram rows, the slowest calls. */
+/* The rare parts of a function's figures: new extremes and new histogram rows. */
 #include "collector/tables/clock.h"
-#include "shim/modules/entries.h"
-#include "shim/modules/stacks.h"
 #include "shim/record/internal.h"
 
 #include <sys/param.h>
@@ -14,11 +12,6 @@ enum {
     MOST_WITH_COUNTERS = 384, /* functions; more would not stay in the CPU's caches */
     MOST_SPARE_ROWS = 64,
     TOTALS_AT_ONCE = 256,
-};
-
-struct request {
-    struct lane *lane;
-    table_ref *ref;
 };
 
 static void take_rows(void *argument) {
@@ -116,63 +109,22 @@ static void make_short_counters(void *argument) {
     __atomic_store_n(&tally->short_count, tally->short_counters ? count : 0, __ATOMIC_RELEASE);
 }
 
-static void keep_stack(void *argument) {
-    struct request *request = argument;
-    struct lane *lane = request->lane;
-    if (!*request->ref)
-        *request->ref =
-            ref_of(lane->tables, lane_take(lane, sizeof(struct stack_entry), FOR_PATHS));
-    if (!*request->ref || lane->tables != wiped.tables)
-        return;
-    struct stack_entry *stack = table_at(lane->tables, *request->ref);
-    uintptr_t addresses[STACK_KEPT];
-    size_t depth = stacks_capture(addresses, STACK_KEPT);
-    for (size_t i = 0; i < depth; i++)
-        stack->places[i] = place_of(addresses[i]);
-    stack->depth = (uint32_t)depth;
-}
-
-/* An empty entry, or else the quickest. */
-static size_t entry_to_replace(const struct tally *tally) {
-    size_t chosen = 0;
-    for (size_t i = 0; i < SLOWEST_KEPT && tally->slowest[chosen].tid; i++)
-        if (!tally->slowest[i].tid || tally->slowest[i].ticks < tally->slowest[chosen].ticks)
-            chosen = i;
-    return chosen;
-}
-
-/* The outer calls of this recursion are slower and will fill the slowest list, so this stack is not
- * worth unwinding. */
-static bool is_deep_in_recursion(const struct lane *lane, table_ref edge) {
-    size_t around = 0;
-    if (!edge || !edge_at(lane, edge)->nested)
-        return false;
-    for (const struct frame *frame = lane->top; frame > lane->bottom && around < SLOWEST_KEPT;
-         frame--)
-        around += !(frame->key & FRAME_UNTIMED) &&
-                  edge_at(lane, frame->edge)->tally == edge_at(lane, edge)->tally;
-    return around == SLOWEST_KEPT;
+/* Calls from the limit up end on the general path. */
+static void set_fast_limit(struct lane *lane, table_ref ref, struct tally *tally, uint64_t ticks) {
+    uint64_t threshold = MIN(slowest_threshold(lane, tally), LONGEST_TICKS - ROW_BUCKETS - 1);
+    uint64_t audited = inside_limit(lane, ref, tally, ticks), limit = MIN(threshold + 1, audited);
+    tally->span = tally->has_rows ? ticks_between(tally->min, limit) : 0;
+    struct edge *edge = edge_at(lane, ref);
+    if (ref && MAX(edge->short_limit, log_limit(edge)) > audited)
+        edge->short_limit = edge->log_bits = 0;
 }
 
 static void add_extreme(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
                         uint64_t began) {
     if (ticks < tally->min)
         tally->min = ticks;
-    struct slow_entry *entry = &tally->slowest[entry_to_replace(tally)];
-    if (!entry->tid || ticks > entry->ticks) {
-        entry->ticks = ticks;
-        entry->wall_start = clocks.kind == CLOCK_CPU ? wall_clock_read() - ticks : began;
-        entry->edge = edge;
-        entry->tid = lane->tid;
-
-        if (recorder.stacks && !is_deep_in_recursion(lane, edge))
-            lane_upkeep(lane, keep_stack, &(struct request){lane, &entry->stack});
-        else if (entry->stack)
-            ((struct stack_entry *)table_at(lane->tables, entry->stack))->depth = 0;
-    }
-    entry = &tally->slowest[entry_to_replace(tally)];
-    uint64_t threshold = MIN(entry->ticks, LONGEST_TICKS - ROW_BUCKETS - 1);
-    tally->span = tally->has_rows ? ticks_between(tally->min, threshold + 1) : 0;
+    slowest_offer(lane, edge, tally, ticks, began);
+    set_fast_limit(lane, edge, tally, ticks);
 }
 
 static bool may_become_hot(const struct lane *lane, const struct tally *tally) {
@@ -221,8 +173,7 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
     tally->min = UINT64_MAX;
     tally->has_rows = false;
     clear_counters(lane, tally->total, 1);
-    for (size_t i = 0; i < SLOWEST_KEPT; i++)
-        tally->slowest[i].ticks = tally->slowest[i].tid = 0;
+    slowest_clear(lane, tally);
 }
 
 /* Totals lie side by side, so that few pages hold them. */

@@ -150,12 +150,15 @@ struct wait_entry *waits_open_entry(struct lane *lane) {
 /* Gives the innermost open call the waits of so many `ticks` of the gap. */
 static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
     uint64_t length = gap->end - gap->start;
-    struct wait_entry *entry = ticks && has_waits(gap) ? waits_open_entry(lane) : NULL;
-    if (!entry)
+    if (!ticks || !has_waits(gap))
         return;
-    entry->ticks.blocked += scaled(gap->waits.blocked, MIN(ticks, length), length);
-    entry->ticks.preempted += scaled(gap->waits.preempted, MIN(ticks, length), length);
-    entry->ticks.unknown += scaled(gap->waits.unknown, MIN(ticks, length), length);
+    struct waits part = {scaled(gap->waits.blocked, MIN(ticks, length), length),
+                         scaled(gap->waits.preempted, MIN(ticks, length), length),
+                         scaled(gap->waits.unknown, MIN(ticks, length), length)};
+    inside_add_waits(lane, part, gap->end);
+    struct wait_entry *entry = waits_open_entry(lane);
+    if (entry)
+        waits_add(&entry->ticks, part);
 }
 
 /* A pause, a reset or a change of phase can come in the middle of a gap. Each part of the gap gets
@@ -183,6 +186,7 @@ void waits_end_gap(struct lane *lane) {
         ask_about(lane, &gap);
         counters_age(lane, gap.end);
     }
+    inside_after_gap(lane, gap.end, has_waits(&gap));
     /* On a timeline, taking this out of the calls would make the threads drift apart. */
     if (!lane->timeline)
         lane_discount(lane, gap.end);

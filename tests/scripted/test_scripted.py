@@ -30,6 +30,7 @@ class Story:
         self.durations = defaultdict(list)
         self.calls, self.total, self.own, self.callers = Counter(), Counter(), Counter(), Counter()
         self.calls_until_kill = math.inf
+        self.ended = []  # name, callers, start and end of each call, in the order of their ends
 
     def wait(self):
         ns = int(self.random.lognormvariate(4, 3)) % 10**11
@@ -59,7 +60,9 @@ class Story:
         self.leave(start)
 
     def leave(self, start):
-        self.durations[self.stack.pop()].append(self.now - start)
+        name = self.stack.pop()
+        self.durations[name].append(self.now - start)
+        self.ended.append((name, tuple(self.stack), start, self.now))
         self.words.append(")")
 
     def body(self, depth, may_jump=False):

@@ -53,7 +53,18 @@ static void add_call(struct profile *profile, struct thread *thread) {
         node = profile_node(profile, node, index);
     }
     double ns = 1 + below(1U << below(30));
-    struct slow_call slow = {ns, below(1U << 30), 0, thread->tid, node, some_site(profile), {0}};
+    struct slow_call slow = {ns,   below(1U << 30),    0,           thread->tid,
+                             node, some_site(profile), .stack = {0}};
+    slow.has_waits = below(2);
+    slow.has_inside = below(2);
+    slow.blocked_ns = below(2) * below(1000);
+    slow.preempted_ns = below(2) * below(1000);
+    slow.missing_ns = below(2) * below(1000);
+    if (caller != NONE)
+        ARRAY_PUSH(slow.inside, (struct callee){caller, below(9), below(999), below(99)});
+    if (!below(8))
+        ARRAY_PUSH(thread->open_calls,
+                   (struct open_call){index, thread->tid, below(3), below(2), below(999), ns});
     ARRAY_PUSH(slow.stack, some_site(profile));
     uint32_t call = profile_call(profile, caller, index, slow.site);
     struct function *function = &profile->functions.items[index];
@@ -224,6 +235,12 @@ static void describe_function(struct description *description, uint32_t index) {
         say_site(description, call->site);
         ARRAY_EACH (site, call->stack)
             say_site(description, *site);
+        SAY(" %d %d %f %f %f", call->has_waits, call->has_inside, call->blocked_ns,
+            call->preempted_ns, call->missing_ns);
+        ARRAY_EACH (callee, call->inside) {
+            say_function(description, callee->function);
+            SAY(" %lu %f %f", callee->calls, callee->total_ns, callee->self_ns);
+        }
     }
     end_line(description);
 }
@@ -255,6 +272,11 @@ static void describe_threads(struct description *description) {
             SAY(" subtotal %lu %f %f", subtotal.calls, subtotal.total_ns, subtotal.self_ns);
             say_parts(description, subtotal.parts);
             say_function(description, subtotal.function);
+        }
+        ARRAY_EACH (call, profile->threads.items[i].open_calls) {
+            SAY(" open %u %u %d %f %f", call->tid, call->depth, call->is_suspended, call->start_ns,
+                call->duration_ns);
+            say_function(description, call->function);
         }
         end_line(description);
     }

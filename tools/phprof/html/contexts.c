@@ -1,5 +1,6 @@
 /* Who called whom: the call tree, the calls from each site, and the slowest calls. */
 #include "collector/analysis/call_tree.h"
+#include "collector/analysis/callees.h"
 #include "collector/analysis/callers.h"
 #include "collector/analysis/heaviest.h"
 #include "collector/analysis/timeline.h"
@@ -119,18 +120,35 @@ static void add_stack(struct sheet *frames, const struct slow_call *call, uint32
     }
 }
 
+static void add_inside(struct sheet *inside, const struct profile *profile,
+                       const struct slow_call *call, uint32_t row) {
+    struct callees callees = callees_of(profile, call, CALLEES_KEPT);
+    ARRAY_EACH (callee, callees) {
+        sheet_index(inside, "call", row);
+        sheet_index(inside, "function", callee->function);
+        sheet_number(inside, "calls", (double)callee->calls);
+        sheet_number(inside, "total", callee->total_ns);
+        sheet_number(inside, "self", callee->self_ns);
+        sheet_end_row(inside);
+    }
+}
+
 static void add_slowest(struct page *page, const struct profile *profile,
                         const uint32_t *node_rows) {
     const struct process *first = profile_first_process(profile);
-    struct sheet sheet = {0}, frames = {0};
+    struct sheet sheet = {0}, frames = {0}, inside = {0};
     for (uint32_t function = 0; function < profile->functions.count; function++)
         ARRAY_EACH (call, profile->functions.items[function].slowest) {
             if (!function_is_timed(&profile->functions.items[function]))
                 break;
             add_stack(&frames, call, (uint32_t)sheet.row_count);
+            add_inside(&inside, profile, call, (uint32_t)sheet.row_count);
             sheet_index(&sheet, "function", function);
             sheet_decimal(&sheet, "duration", call->duration_ns);
             sheet_number(&sheet, "start", slow_call_start_ns(profile, first, call));
+            sheet_number(&sheet, "blocked", call->has_waits ? call->blocked_ns : NAN);
+            sheet_number(&sheet, "preempted", call->has_waits ? call->preempted_ns : NAN);
+            sheet_number(&sheet, "missing", call->has_inside ? call->missing_ns : NAN);
             sheet_index(&sheet, "thread", call->thread);
             sheet_index(&sheet, "tid", call->tid);
             sheet_index(&sheet, "node", call->node == NONE ? NONE : node_rows[call->node]);
@@ -139,6 +157,7 @@ static void add_slowest(struct page *page, const struct profile *profile,
         }
     sheet_finish(&sheet, page, "slowest");
     sheet_finish(&frames, page, "frames");
+    sheet_finish(&inside, page, "inside");
 }
 
 void page_add_contexts(struct page *page, const struct profile *profile) {

@@ -1,16 +1,17 @@
+#include "collector/analysis/callees.h"
 #include "collector/analysis/timeline.h"
 #include "collector/report/envelope.h"
-#include "lib/text/escape.h"
 #include "tools/phprof/common/debug_info.h"
-#include "tools/phprof/views/view.h"
+#include "tools/phprof/views/single_calls.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 /* clang-format off */
 enum {
-    NAME, MODULE, DURATION, START, RANK, PID, TID, THREAD, ESTIMATED, CALLED_AT, PATH, STACK,
-    SHOWN_NAME, COLUMNS
+    NAME, MODULE, DURATION, START, RANK, PID, ESTIMATED = RANK + THREAD_CELLS, CALLED_AT, PATH,
+    STACK, MOMENT, BLOCKED, PREEMPTED, INSIDE, MISSING, SHOWN_NAME, COLUMNS
 };
 /* clang-format on */
 
@@ -18,30 +19,32 @@ static const struct column all_columns[COLUMNS] = {
     [NAME] = {.key = "name", .type = COLUMN_TEXT},
     [MODULE] = {.key = "module", .type = COLUMN_TEXT},
     [DURATION] = {.key = "duration", .title = "Duration", .type = COLUMN_TIME},
-    [START] = {.key = "start", .title = "Began at", .type = COLUMN_TIME},
-    [RANK] = {.key = "rank", .title = "Rank", .type = COLUMN_ID, .optional = true},
-    [PID] = {.key = "pid", .title = "PID", .type = COLUMN_ID, .spare = 3},
-    [TID] = {.key = "tid", .title = "TID", .type = COLUMN_ID, .spare = 1},
-    [THREAD] = {.key = "thread", .title = "Thread", .type = COLUMN_TEXT, .spare = 2},
+    [START] = {.key = "start", .title = "Began at", .type = COLUMN_TIME, .spare = 3},
+    [RANK] = THREAD_COLUMNS,
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG},
     [CALLED_AT] = {.key = "called_at", .type = COLUMN_TEXT},
     [PATH] = {.key = "path", .type = COLUMN_TEXT},
     [STACK] = {.key = "stack", .type = COLUMN_TEXT},
+    [MOMENT] = {.key = "start_unix_ns", .title = "Time of day", .type = COLUMN_TEXT},
+    [BLOCKED] =
+        {.key = "blocked", .title = "Blocked", .type = COLUMN_TIME, .spare = 1, .optional = true},
+    [PREEMPTED] = {.key = "preempted",
+                   .title = "Preempted",
+                   .type = COLUMN_TIME,
+                   .spare = 1,
+                   .optional = true},
+    [INSIDE] = {.key = "inside", .type = COLUMN_TEXT},
+    [MISSING] = {.key = "inside_missing", .type = COLUMN_TIME},
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
-
-/* Without a limit, a chain of N functions would take N * N lines. */
-enum { LONGEST_PATH = 256 };
 
 struct slowest {
     struct view *view;
     const struct process *first;
     struct table table;
     ARRAY(uint32_t) callers; /* the functions on the current path, innermost first */
-    struct buffer place, path, stack, frame;
-    /* Paths name the same functions again and again, so each is spelled once. */
-    struct buffer spellings;
-    size_t *spelled_at; /* for each function: its place there plus one, or 0 */
+    struct buffer place, path, stack, frame, inside;
+    struct spellings spellings;
 };
 
 static void trace_path(struct slowest *slowest, uint32_t node) {
@@ -60,33 +63,32 @@ static const char *place_of(struct slowest *slowest, uint32_t site) {
     return buffer_text(&slowest->place);
 }
 
-/* A list is an array in JSON, and one field in CSV. */
-static void begin_item(const struct view *view, struct buffer *list) {
-    if (view->style.format == FORMAT_JSON)
-        buffer_add_text(list, list->size ? ", " : "[");
-    else if (list->size)
-        buffer_add_text(list, " > ");
-}
-
-static void spell_item(const struct view *view, struct buffer *out, const char *item) {
-    (view->style.format == FORMAT_JSON ? escape_json : buffer_add_text)(out, item);
-}
-
 static void add_to_path(struct slowest *slowest, uint32_t function) {
-    struct view *view = slowest->view;
-    if (!slowest->spelled_at[function]) {
-        slowest->spelled_at[function] = slowest->spellings.size + 1;
-        spell_item(view, &slowest->spellings, profile_function_name(view->profile, function));
-        buffer_add(&slowest->spellings, "", 1);
-    }
-    begin_item(view, &slowest->path);
-    buffer_add_text(&slowest->path, slowest->spellings.bytes + slowest->spelled_at[function] - 1);
+    list_begin_item(slowest->view, &slowest->path);
+    buffer_add_text(&slowest->path, spelling_of(&slowest->spellings, slowest->view, function));
 }
 
-static const char *end_list(const struct view *view, struct buffer *list) {
-    if (view->style.format == FORMAT_JSON)
-        buffer_add_text(list, list->size ? "]" : "[]");
-    return buffer_text(list);
+static const char *spell_inside(struct slowest *slowest, const struct slow_call *call) {
+    struct view *view = slowest->view;
+    struct buffer *list = &slowest->inside;
+    struct callees callees = callees_of(view->profile, call, CALLEES_KEPT);
+    buffer_clear(list);
+    ARRAY_EACH (callee, callees) {
+        const char *name = spelling_of(&slowest->spellings, view, callee->function);
+        if (view->style.format == FORMAT_JSON) {
+            list_begin_item(view, list);
+            buffer_printf(list,
+                          "{\"name\": %s, \"calls\": %" PRIu64 ", \"total_ns\": %" PRIu64
+                          ", \"self_ns\": %" PRIu64 "}",
+                          name, callee->calls, whole_ns(callee->total_ns),
+                          whole_ns(callee->self_ns));
+        } else {
+            buffer_printf(list, "%s%s: %" PRIu64 " in %s %s", list->size ? "; " : "", name,
+                          callee->calls, show_in_unit(&view->style, callee->total_ns).text,
+                          style_unit(&view->style));
+        }
+    }
+    return list_end(view, list);
 }
 
 /* Both run from the outermost call inwards. */
@@ -102,11 +104,12 @@ static void fill_lists(struct slowest *slowest, struct cell *cells, const struct
         buffer_clear(&slowest->frame);
         buffer_printf(&slowest->frame, "%s%s%s", function, *function ? " at " : "",
                       place_of(slowest, call->stack.items[i]));
-        begin_item(view, &slowest->stack);
-        spell_item(view, &slowest->stack, buffer_text(&slowest->frame));
+        list_begin_item(view, &slowest->stack);
+        list_spell(view, &slowest->stack, buffer_text(&slowest->frame));
     }
-    cells[PATH].text = end_list(view, &slowest->path);
-    cells[STACK].text = end_list(view, &slowest->stack);
+    cells[PATH].text = list_end(view, &slowest->path);
+    cells[STACK].text = list_end(view, &slowest->stack);
+    cells[INSIDE].text = spell_inside(slowest, call);
     cells[CALLED_AT].text = call->site == NONE ? NULL : place_of(slowest, call->site);
 }
 
@@ -143,18 +146,38 @@ static bool same_origin(const struct slow_call *one, const struct slow_call *oth
            (!size || !memcmp(one->stack.items, other->stack.items, size));
 }
 
-static void fill_thread(struct slowest *slowest, struct cell *cells, const struct slow_call *call) {
-    const struct profile *profile = slowest->view->profile;
-    cells[START].number = slow_call_start_ns(profile, slowest->first, call);
-    cells[TID].number = call->tid;
-    cells[RANK].number = cells[PID].number = NAN;
-    if (call->thread == NONE)
+static void add_callee(struct slowest *slowest, const struct callee *callee) {
+    struct view *view = slowest->view;
+    buffer_clear(&slowest->inside);
+    buffer_clear(&slowest->frame);
+    buffer_printf(&slowest->inside, "  inside %s in ",
+                  show_time(&view->style, callee->total_ns).text);
+    buffer_printf(&slowest->frame, "%s %s, self %s", show_count((double)callee->calls).text,
+                  plural(callee->calls, "call", "calls"),
+                  show_time(&view->style, callee->self_ns).text);
+    table_add_detail(&slowest->table, buffer_text(&slowest->inside),
+                     profile_function_name(view->profile, callee->function),
+                     buffer_text(&slowest->frame));
+}
+
+static void add_inside(struct slowest *slowest, const struct slow_call *call) {
+    enum { IN_OVERVIEW = 4, WHEN_CHOSEN = 12, NOTABLE_PART = 100 };
+    struct view *view = slowest->view;
+    struct callees callees =
+        callees_of(view->profile, call, view->selection.chosen ? WHEN_CHOSEN : IN_OVERVIEW);
+    ARRAY_EACH (callee, callees)
+        add_callee(slowest, callee);
+    if (!call->has_inside || call->missing_ns <= call->duration_ns / NOTABLE_PART)
         return;
-    const struct thread *thread = &profile->threads.items[call->thread];
-    const struct process *process = &profile->processes.items[thread->process];
-    cells[RANK].number = rank_figure(process);
-    cells[PID].number = pid_figure(process);
-    cells[THREAD].text = thread->name;
+    buffer_clear(&slowest->inside);
+    buffer_printf(&slowest->inside, "  inside: calls that ended in its first %s may be missing",
+                  show_time(&view->style, call->missing_ns).text);
+    table_add_detail(&slowest->table, buffer_text(&slowest->inside), "", "");
+}
+
+/* In text, a column of zeros would only take room. */
+static double wait_figure(const struct view *view, const struct slow_call *call, double ns) {
+    return call->has_waits && (ns > 0 || !view_is_text(view)) ? ns : NAN;
 }
 
 static void add_function(struct slowest *slowest, uint32_t index) {
@@ -163,14 +186,21 @@ static void add_function(struct slowest *slowest, uint32_t index) {
     ARRAY_EACH (call, function->slowest) {
         bool first = call == function->slowest.items;
         const char *name = profile_function_name(view->profile, index);
+        double start_ns = slow_call_start_ns(view->profile, slowest->first, call);
+        struct shown moment = show_moment(view, slowest->first, start_ns);
         struct cell cells[COLUMNS] = {
             [NAME].text = name,
             [MODULE].text = profile_module_name(view->profile, function->module),
             [DURATION] = {.number = call->duration_ns, .estimated = function->estimated},
+            [START].number = start_ns,
+            [MOMENT].text = moment.text,
+            [BLOCKED].number = wait_figure(view, call, call->blocked_ns),
+            [PREEMPTED].number = wait_figure(view, call, call->preempted_ns),
+            [MISSING].number = slow_call_missing_ns(call),
             [ESTIMATED].number = function->estimated,
             [SHOWN_NAME] = {.text = name, .tone = first ? TONE_STRONG : TONE_PLAIN},
         };
-        fill_thread(slowest, cells, call);
+        fill_thread_cells(&cells[RANK], view->profile, call->thread, call->tid);
         if (first)
             table_add_detail(&slowest->table, "", "", "");
         if (!view_is_text(view))
@@ -179,6 +209,7 @@ static void add_function(struct slowest *slowest, uint32_t index) {
         /* Without --function, text is an overview, with one path a function. */
         if (!view_is_text(view) || !(first || view->selection.chosen))
             continue;
+        add_inside(slowest, call);
         if (first || !same_origin(call, call - 1))
             add_details(slowest, call);
         else if (call->node != NONE)
@@ -205,7 +236,8 @@ void view_slowest(struct view *view) {
     struct column columns[COLUMNS];
     memcpy(columns, all_columns, sizeof columns);
     if (view->style.format == FORMAT_JSON)
-        columns[PATH].type = columns[STACK].type = COLUMN_JSON;
+        columns[PATH].type = columns[STACK].type = columns[INSIDE].type = columns[MOMENT].type =
+            COLUMN_JSON;
     if (view->profile->processes.count == 1)
         columns[PID].title = NULL;
     struct rows functions;
@@ -213,8 +245,6 @@ void view_slowest(struct view *view) {
     locate_sites(view->profile, &functions);
     struct slowest slowest = {.view = view,
                               .first = profile_first_process(view->profile),
-                              .spelled_at =
-                                  mem_zeroed(view->profile->functions.count, sizeof(size_t)),
                               .table = table_begin(&view->out, &view->style, columns, COLUMNS)};
     ARRAY_EACH (row, functions.list)
         add_function(&slowest, row->function);
@@ -228,8 +258,8 @@ void view_slowest(struct view *view) {
     buffer_free(&slowest.path);
     buffer_free(&slowest.stack);
     buffer_free(&slowest.frame);
-    buffer_free(&slowest.spellings);
-    mem_free(slowest.spelled_at);
+    buffer_free(&slowest.inside);
+    spellings_free(&slowest.spellings);
 }
 
 static void add_stack_of(struct view *view, struct buffer *out, uint32_t function) {
