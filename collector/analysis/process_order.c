@@ -1,5 +1,7 @@
 #include "collector/analysis/process_order.h"
 
+#include "lib/base/files.h"
+
 struct groups threads_by_process(const struct profile *profile) {
     uint32_t *owners = mem_zeroed(profile->threads.count, sizeof *owners);
     for (size_t i = 0; i < profile->threads.count; i++)
@@ -48,4 +50,18 @@ uint32_t *processes_in_order(const struct profile *profile) {
     mem_sort(order, profile->processes.count, sizeof *order, by_rank_and_start,
              profile->processes.items);
     return order;
+}
+
+const char **processes_names(const struct profile *profile) {
+    const char **names = mem_zeroed(profile->processes.count, sizeof *names);
+    ARRAY_EACH (thread, profile->threads) {
+        const struct process *process = &profile->processes.items[thread->process];
+        bool is_own = *thread->name &&
+                      strncmp(thread->name, path_name(process->program), THREAD_NAME_LENGTH) != 0;
+        if (thread->tid == process->pid || !names[thread->process])
+            names[thread->process] = is_own ? thread->name : "";
+    }
+    for (size_t i = 0; i < profile->processes.count; i++)
+        names[i] = names[i] && *names[i] ? names[i] : NULL;
+    return names;
 }

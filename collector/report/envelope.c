@@ -1,5 +1,6 @@
 #include "collector/report/envelope.h"
 #include "collector/analysis/measure.h"
+#include "collector/analysis/wrappers.h"
 #include "collector/report/remarks.h"
 #include "lib/base/files.h"
 #include "lib/text/escape.h"
@@ -39,20 +40,27 @@ const char *report_basis(const struct profile *profile) {
     return profile->clock == CLOCK_CPU || measure_of(profile).is_running ? "CPU time" : "wall time";
 }
 
+const char *report_state(const struct profile *profile) {
+    ARRAY_EACH (process, profile->processes)
+        if (process->ending == ENDING_KILLED || process->lost_detail || process->lost_calls)
+            return "incomplete";
+    return profile_count_ending(profile, ENDING_RUNNING) ? "running" : "";
+}
+
 void report_heading(struct buffer *out, const struct profile *profile, const struct style *style,
                     const char *prefix) {
-    const struct process *first = profile_first_process(profile);
+    const struct process *named = profile_main_process(profile);
     size_t processes = profile_process_count(profile), threads = profile_thread_count(profile);
     size_t calls = 0;
     ARRAY_EACH (function, profile->functions)
         calls += function->calls;
-    style_paragraph(out, style, TONE_STRONG, "%s%s: %s %s in %s, %s %s, %s %s%s", prefix,
-                    first ? path_name(first->program) : "no program",
+    style_paragraph(out, style, TONE_STRONG, "%s%s: %s %s in %s, %s %s, %s %s%s%s", prefix,
+                    named ? path_name(named->program) : "no program",
                     show_count((double)calls).text, plural(calls, "call", "calls"),
                     show_time(style, profile_wall_ns(profile)).text,
                     show_count((double)processes).text, plural(processes, "process", "processes"),
                     show_count((double)threads).text, plural(threads, "thread", "threads"),
-                    profile_complete(profile) ? "" : ", incomplete");
+                    *report_state(profile) ? ", " : "", report_state(profile));
     add_times(out, profile, style);
     if (profile->probe_ns > 0)
         style_paragraph(
@@ -90,10 +98,12 @@ static void add_json_running_time(struct buffer *out, const struct profile *prof
 }
 
 static void add_json_heading(struct buffer *out, const struct profile *profile, const char *key) {
-    const struct process *first = profile_first_process(profile);
+    const struct process *named = profile_main_process(profile);
     buffer_printf(out,
                   "{\"complete\": %s, \"failure\": ", profile_complete(profile) ? "true" : "false");
     add_json_failure(out, profile_failure(profile));
+    buffer_printf(out, ", \"running\": %s",
+                  profile_count_ending(profile, ENDING_RUNNING) ? "true" : "false");
     /* In the views of these names the rows stand in place of the count. */
     if (strcmp(key, "processes") != 0)
         buffer_printf(out, ", \"processes\": %zu", (size_t)profile_process_count(profile));
@@ -102,7 +112,7 @@ static void add_json_heading(struct buffer *out, const struct profile *profile, 
     buffer_printf(out, ", \"clock\": \"%s\", \"wall_ns\": %s, \"probe_ns\": %s, \"program\": ",
                   clock_names[profile->clock], show_decimal(profile_wall_ns(profile), 0).text,
                   show_decimal(profile->probe_ns, 3).text);
-    escape_json(out, first ? first->program : "");
+    escape_json(out, named ? named->program : "");
     add_json_running_time(out, profile);
     buffer_printf(out, ",\n\"%s\": ", key);
 }

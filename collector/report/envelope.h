@@ -20,3 +20,6 @@ void report_omitted(struct buffer *out, const struct style *style, size_t count,
                     const char *many);
 /* A shell command on lines of its own, which can be pasted as they are. */
 void report_shell_line(struct buffer *out, const struct style *style, const char *command);
+
+/* "incomplete" if something was lost, else "running" or nothing. */
+const char *report_state(const struct profile *profile);

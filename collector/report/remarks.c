@@ -53,7 +53,7 @@ static void add_endings(struct remarks *remarks, const struct profile *profile) 
             "Incomplete: %s %s killed or crashed. Every call up to then is counted.",
             show_count((double)killed).text, plural(killed, "process was", "processes were"));
     if (running)
-        add(remarks, TOPIC_INCOMPLETE, "Incomplete: %s %s still running.",
+        add(remarks, TOPIC_INCOMPLETE, "So far: %s %s still running.",
             show_count((double)running).text, plural(running, "process is", "processes are"));
 }
 

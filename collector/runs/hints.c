@@ -1,5 +1,6 @@
 #include "collector/runs/hints.h"
 
+#include "collector/analysis/wrappers.h"
 #include "collector/settings/patterns.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
@@ -88,9 +89,9 @@ static void explain_no_calls(struct buffer *out, const struct settings *settings
 
 void hint_for_run(struct buffer *out, const struct settings *settings,
                   const struct profile *profile, bool is_preloaded) {
-    const struct process *first = profile_first_process(profile);
+    const struct process *named = profile_main_process(profile);
     if (!profile->functions.count)
-        explain_no_calls(out, settings, first->program);
-    else if (is_preloaded && first->is_overview)
+        explain_no_calls(out, settings, named->program);
+    else if (is_preloaded && named->is_overview)
         buffer_add_text(out, "`phprof run` adds a sampler, for the shares of all functions.");
 }

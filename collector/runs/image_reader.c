@@ -66,6 +66,7 @@ enum outcome attempt_tables(struct attempt *attempt, const char *path) {
     }
     if (file.header.default_source && !attempt->wrappers_wanted)
         return WRAPPER;
+    file.wants_pieces = attempt->pieces_wanted;
     if (tables_file_collect(&file, &attempt->profile, &attempt->reason))
         return LOADED;
     if (access(path, F_OK))

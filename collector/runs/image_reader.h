@@ -14,7 +14,7 @@ enum outcome {
 };
 
 struct attempt {
-    bool wrappers_wanted;
+    bool wrappers_wanted, pieces_wanted;
     struct profile profile; /* for LOADED */
     struct buffer path;     /* the file that the outcome is about */
     struct buffer reason;   /* for the last three */

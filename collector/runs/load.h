@@ -2,12 +2,14 @@
  * folder, or an output folder. Every error names the file. */
 #pragma once
 
-#include "collector/profile/profile.h"
+#include "collector/analysis/choice.h"
 #include "lib/base/files.h"
 
 struct load_options {
     struct merge_options merge;
     bool all_processes; /* keep default-source processes beside those with hooks or marks */
+    struct choice choice;
+    bool keep_pieces; /* for a result that is saved, so that a choice can be made later */
 };
 
 /* Merges all `paths` into the empty `profile`, one file at a time. An output folder stands for its

@@ -20,14 +20,34 @@ struct pass {
     struct duplicates duplicates;
     bool was_disturbed;
     bool holds_folds; /* locks out folds; that costs descriptors, so only once one has interfered */
+    struct chooser chooser;
+    size_t piece_bytes;
 };
+
+static bool needs_pieces(const struct load_options *options) {
+    return options->choice.thread || options->keep_pieces;
+}
+
+static bool merge_chosen(struct pass *pass, const struct profile *profile, struct buffer *reason) {
+    const struct load_options *options = pass->reading->options;
+    struct profile *into = pass->reading->into, chosen = {0};
+    if (options->keep_pieces)
+        pieces_keep(into, profile, &pass->piece_bytes);
+    if (!choice_is_made(options->choice))
+        return profile_merge(into, profile, &options->merge, reason);
+    bool merged = chooser_take(&pass->chooser, profile, &chosen, reason);
+    chosen.clock = profile->clock;
+    merged = merged && profile_merge(into, &chosen, &options->merge, reason);
+    profile_free(&chosen);
+    return merged;
+}
 
 static bool merge(struct pass *pass, uint64_t origin, const char *name, const char *path,
                   const struct profile *profile) {
     const struct reading *reading = pass->reading;
     struct buffer reason = {0};
     bool merged = !duplicates_admit(&pass->duplicates, origin, name, path, profile) ||
-                  profile_merge(reading->into, profile, &reading->options->merge, &reason);
+                  merge_chosen(pass, profile, &reason);
     if (!merged)
         buffer_printf(reading->error, "%s: %s", path, buffer_text(&reason));
     buffer_free(&reason);
@@ -41,8 +61,9 @@ static void explain(const struct attempt *attempt, struct buffer *out) {
 /* Copying a large profile would take as long as decoding it, so the first file is taken over. */
 static bool merge_file(struct pass *pass, const char *path, struct profile *profile) {
     struct profile *into = pass->reading->into;
-    if (into->index || into->processes.count ||
-        !profile_is_as_merged(profile, &pass->reading->options->merge))
+    const struct load_options *options = pass->reading->options;
+    if (into->index || into->processes.count || choice_is_made(options->choice) ||
+        options->keep_pieces || !profile_is_as_merged(profile, &options->merge))
         return merge(pass, file_identity(path), "", path, profile);
     if (duplicates_admit(&pass->duplicates, file_identity(path), "", path, profile)) {
         *into = *profile;
@@ -52,7 +73,8 @@ static bool merge_file(struct pass *pass, const char *path, struct profile *prof
 }
 
 static bool read_file(struct pass *pass, const char *path) {
-    struct attempt attempt = {.wrappers_wanted = true};
+    struct attempt attempt = {.wrappers_wanted = true,
+                              .pieces_wanted = needs_pieces(pass->reading->options)};
     enum outcome outcome = attempt_file(&attempt, path);
     if (outcome > SKIPPED)
         explain(&attempt, pass->reading->error);
@@ -126,7 +148,11 @@ static enum outcome load_image(struct run_reading *state, const char *stem, stru
 
 static bool read_image(struct run_reading *state, const char *stem, bool wrappers_wanted) {
     const struct reading *reading = state->pass->reading;
-    struct attempt attempt = {.wrappers_wanted = wrappers_wanted || !stem_pid(stem)};
+    uint32_t chosen_pid = reading->options->choice.pid;
+    if (chosen_pid && stem_pid(stem) && (uint32_t)stem_pid(stem) != chosen_pid)
+        return true;
+    struct attempt attempt = {.wrappers_wanted = wrappers_wanted || !stem_pid(stem),
+                              .pieces_wanted = needs_pieces(reading->options)};
     const struct profile *profile;
     enum outcome outcome = load_image(state, stem, &attempt, &profile);
     bool done = outcome != FAILED;
@@ -277,9 +303,9 @@ static bool conclude(struct run_reading *state) {
         return false;
     if (!state->loaded && state->gaps.count)
         buffer_add_text(reading->error, state->gaps.items->explanation.bytes);
-    else if (!state->loaded)
+    bool done = state->loaded || (reading->options->choice.pid && !state->gaps.count);
+    if (!done && !state->gaps.count)
         buffer_printf(reading->error, "%s holds no profile", state->run->folder);
-    bool done = state->loaded;
     ARRAY_EACH (gap, state->gaps)
         done = done && record_gap(state, gap);
     return done;
@@ -332,11 +358,13 @@ static bool read_each_path(struct pass *pass, const struct paths *paths) {
 /* Reads `own_run` if it is given, and else `paths`. */
 static bool read_until_settled(const struct reading *reading, const struct run *own_run,
                                const struct paths *paths) {
-    struct pass pass = {.reading = reading};
+    struct pass pass = {.reading = reading, .chooser.choice = reading->options->choice};
     enum duplicates_verdict verdict = DUPLICATES_READ_AGAIN;
     for (int count = 0; verdict == DUPLICATES_READ_AGAIN && count < MAX_PASSES; count++) {
         profile_free(reading->into);
         duplicates_begin_pass(&pass.duplicates);
+        chooser_free(&pass.chooser);
+        pass.piece_bytes = 0;
         pass.holds_folds |= pass.was_disturbed;
         pass.was_disturbed = false;
         if (!(own_run ? read_folder(&pass, own_run, false) : read_each_path(&pass, paths)))
@@ -346,8 +374,12 @@ static bool read_until_settled(const struct reading *reading, const struct run *
     }
     if (verdict == DUPLICATES_READ_AGAIN && !reading->error->size)
         buffer_add_text(reading->error, "the run changes faster than it can be read; try again");
+    bool done = verdict == DUPLICATES_SETTLED &&
+                (!choice_is_made(pass.chooser.choice) ||
+                 chooser_conclude(&pass.chooser, reading->into, reading->error));
     duplicates_free(&pass.duplicates);
-    return verdict == DUPLICATES_SETTLED;
+    chooser_free(&pass.chooser);
+    return done;
 }
 
 bool read_paths(const struct reading *reading, const struct paths *paths) {

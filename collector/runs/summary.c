@@ -1,6 +1,7 @@
 #include "collector/runs/summary.h"
 
 #include "collector/analysis/combine.h"
+#include "collector/analysis/wrappers.h"
 #include "collector/report/envelope.h"
 #include "collector/report/flat.h"
 #include "collector/runs/hints.h"
@@ -23,7 +24,7 @@ static void add_unmatched(const struct profile *profile, struct buffer *out) {
             continue;
         struct buffer hint = {0};
         if (hints++ < MOST_HINTS)
-            hint_for_pattern(&hint, use, profile_first_process(profile)->program);
+            hint_for_pattern(&hint, use, profile_main_process(profile)->program);
         message_add(out, "%s: '%s' matched nothing%s%s%s", use->setting, use->pattern,
                     still_runs ? " so far" : "", hint.size ? "; " : "", buffer_text(&hint));
         buffer_free(&hint);

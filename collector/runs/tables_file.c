@@ -169,7 +169,8 @@ bool tables_file_collect(const struct tables_file *file, struct profile *profile
         buffer_add_text(error, "the rest of the tables is in a System V segment that was removed, "
                                "or is another container's");
     else
-        collected = collect_tables(tables.bytes, size, file->alive, profile, error);
+        collected = (file->wants_pieces ? collect_tables_with_pieces : collect_tables)(
+            tables.bytes, size, file->alive, profile, error);
     file_unmap(tables);
     return collected;
 }

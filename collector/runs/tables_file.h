@@ -9,6 +9,7 @@ struct tables_file {
     const char *path;
     struct stat status;
     bool alive;                  /* their process may still write to them */
+    bool wants_pieces;           /* for tables_file_collect: see collect_tables_with_pieces */
     struct tables_header header; /* a copy, with its strings ended */
 };
 

@@ -105,41 +105,6 @@ static void add_process(struct tables_view *view) {
                });
 }
 
-/* A lane that a signal handler used is listed before its owner, and is part of the same thread. */
-static void add_threads(struct tables_view *view) {
-    struct profile *profile = view->profile;
-    ARRAY(const struct lane *) lanes = {0};
-    struct map threads = {0};
-    EACH_LISTED (view, struct lane, lane, view->header->lanes)
-        ARRAY_PUSH(lanes, lane);
-    while (lanes.count) {
-        const struct lane *lane = lanes.items[--lanes.count];
-        const struct lane *owner = lane->owner ? VIEW_AT(view, struct lane, lane->owner) : lane;
-        if (!owner || lane->resets != view->control.resets)
-            continue;
-        profile->processes.items->upkeep_ns += (double)lane->upkeep_cpu_ticks * view->ns_per_tick;
-        uint64_t known = map_get(&threads, (uintptr_t)owner);
-        if (known) {
-            collect_lane(view, lane, (uint32_t)known - 1);
-            continue;
-        }
-        ARRAY_PUSH(profile->threads,
-                   (struct thread){
-                       .tid = owner->tid,
-                       .name = copy_text(profile, owner->name, sizeof owner->name),
-                       .threads = owner->threads ? owner->threads : 1,
-                   });
-        uint32_t thread = (uint32_t)profile->threads.count - 1;
-        collect_lane(view, lane, thread);
-        if (profile->threads.items[thread].subtotals.size)
-            map_put(&threads, (uintptr_t)owner, thread + 1ULL);
-        else
-            profile->threads.count--;
-    }
-    mem_free(lanes.items);
-    map_free(&threads);
-}
-
 /* Calls that were only counted become roots of the tree, and belong to no thread. */
 static void add_counts(struct tables_view *view) {
     struct profile *profile = view->profile;
@@ -155,17 +120,6 @@ static void add_counts(struct tables_view *view) {
         profile->nodes.items[node].calls += calls;
         profile->calls.items[call].calls += calls;
     }
-}
-
-/* These can be very many, and whole numbers take less room in the file. */
-static void round_details(struct profile *profile) {
-    ARRAY_EACH (call, profile->calls) {
-        call->total_ns = (double)whole_ns(call->total_ns);
-        call->nested_ns = (double)whole_ns(call->nested_ns);
-    }
-    ARRAY_EACH (function, profile->functions)
-        ARRAY_EACH (call, function->slowest)
-            call->start_ns = (double)whole_ns(call->start_ns);
 }
 
 static void add_notes(struct tables_view *view) {
@@ -198,7 +152,7 @@ static void add_notes(struct tables_view *view) {
                         use->matched);
 }
 
-bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
+static bool collect(const struct tables_header *tables, size_t size, bool alive, bool with_pieces,
                     struct profile *profile, struct buffer *error) {
     const char *fault = header_fault(tables, size);
     uint64_t used = fault ? 0 : tables->used;
@@ -216,11 +170,12 @@ bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
         };
         view.bytes_left = MOST_READINGS * view.size;
         add_process(&view);
-        add_threads(&view);
+        collect_threads(&view);
         add_counts(&view);
         collect_phases(&view);
         add_notes(&view);
-        round_details(profile);
+        if (with_pieces)
+            collect_thread_pieces(&view);
         map_free(&view.modules);
         if (!view.damaged)
             return true;
@@ -229,4 +184,14 @@ bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
     }
     buffer_add_text(error, fault);
     return false;
+}
+
+bool collect_tables(const struct tables_header *tables, size_t size, bool alive,
+                    struct profile *profile, struct buffer *error) {
+    return collect(tables, size, alive, !alive, profile, error);
+}
+
+bool collect_tables_with_pieces(const struct tables_header *tables, size_t size, bool alive,
+                                struct profile *profile, struct buffer *error) {
+    return collect(tables, size, alive, true, profile, error);
 }

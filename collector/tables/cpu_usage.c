@@ -52,3 +52,11 @@ bool usage_of_thread(const struct tables_header *tables, uint32_t tid, struct th
 bool usage_of_this_thread(struct thread_usage *usage) {
     return read_schedstat("/proc/thread-self/schedstat", usage);
 }
+
+void usage_command_line(const struct tables_header *tables, struct buffer *text) {
+    enum { ENOUGH_BYTES = 128 };
+    if (is_own(tables))
+        file_read("/proc/self/cmdline", ENOUGH_BYTES, text);
+    else if (is_in_reach(tables))
+        file_read(path_printf("/proc/%u/cmdline", tables->pid).text, ENOUGH_BYTES, text);
+}

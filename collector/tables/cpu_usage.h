@@ -4,6 +4,8 @@
 
 #include "collector/tables/tables_header.h"
 
+#include "lib/base/buffer.h"
+
 #include <stdbool.h>
 
 uint64_t usage_pid_namespace(void); /* the caller's */
@@ -18,3 +20,6 @@ struct thread_usage {
 
 bool usage_of_thread(const struct tables_header *tables, uint32_t tid, struct thread_usage *usage);
 bool usage_of_this_thread(struct thread_usage *usage);
+
+/* Appends the start of the process's command line, if the caller can tell. */
+void usage_command_line(const struct tables_header *tables, struct buffer *text);

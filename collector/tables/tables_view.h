@@ -16,6 +16,7 @@ struct tables_view {
     uint64_t cpu_ended_at; /* on the process's CPU clock */
     struct profile *profile;
     struct map modules; /* by ref: the index in the profile, plus one */
+    size_t counters_read;
 };
 
 /* NULL for ref 0, and for what lies outside the tables. */
@@ -42,6 +43,10 @@ uint64_t collect_durations(struct tables_view *view, const struct tally *tally, 
 
 void collect_duration(struct tables_view *view, uint64_t ticks,
                       uint32_t function); /* of one call */
+
+/* collect_threads.c. The second comes last, when the profile is whole. */
+void collect_threads(struct tables_view *view);
+void collect_thread_pieces(struct tables_view *view);
 
 /* Adds the lane's figures to the profile, for the thread with that index. */
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);

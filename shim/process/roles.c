@@ -6,6 +6,7 @@
 #include "shim/process/forks.h"
 #include "shim/process/launches.h"
 #include "shim/process/process.h"
+#include "shim/process/renaming.h"
 #include "shim/process/sandbox.h"
 #include "shim/record/recorder.h"
 
@@ -23,7 +24,7 @@ ACTION(jumps, thread_jumps(return_slot_of(call),
                            jump_buffer_stack_pointer((const uintptr_t *)call->arguments[0])))
 ACTION(switches, thread_switches_stack(return_slot_of(call)))
 ACTION(opens, modules_expect_dlopen((int)call->arguments[1]))
-ACTION(sets_option, sandbox_watch_prctl(call->arguments))
+ACTION(sets_option, sandbox_watch_prctl(call->arguments), renaming_watch_prctl(call->arguments))
 ACTION(makes_syscall, sandbox_watch_syscall(call->arguments), forks_watch_syscall(call))
 
 /* In strcmp's order. */
@@ -74,6 +75,7 @@ static const struct role roles[] = {
     {"posix_spawn", .act = launches_watch, .variant = LIKE_POSIX_SPAWN},
     {"posix_spawnp", .act = launches_watch, .variant = LIKE_POSIX_SPAWNP},
     {"prctl", .act = sets_option},
+    {"pthread_setname_np", .act = renaming_watch_setname},
     {"setcontext", .act = switches},
     {"siglongjmp", .act = jumps, .flags = ROLE_UNTIMED},
     {"swapcontext", .act = switches},

@@ -7,6 +7,7 @@
 #include "shim/record/counters.h"
 #include "shim/record/internal.h"
 #include "shim/runtime/gate.h"
+#include "shim/runtime/guard.h"
 #include "shim/storage/storage.h"
 
 #include <errno.h>
@@ -125,10 +126,10 @@ static void hold_mutex(struct lane_state *state) {
 }
 
 /* Needs no system call: the kernel's ABI builds a thread's CPU clock id from its thread id. */
-static uint32_t thread_id_from_libc(void) {
+static uint32_t thread_id_from_libc(pthread_t thread) {
     enum { CLOCK_KIND_BITS = 3 };
     clockid_t clock = 0;
-    pthread_getcpuclockid(pthread_self(), &clock);
+    pthread_getcpuclockid(thread, &clock);
     return ~(uint32_t)clock >> CLOCK_KIND_BITS;
 }
 
@@ -161,14 +162,33 @@ static void take_over(struct lane *lane, uint32_t tid) {
         tid == lane->tables->pid ? getauxval(AT_RANDOM) : (uintptr_t)&self;
 }
 
-static void record_own_name(struct lane *lane) {
-    gate_syscall(SYS_prctl, PR_GET_NAME, (long)lane->name, 0, 0);
+/* A pool keeps a name only if all its threads had it. */
+static void set_name(struct lane *lane, const char *name) {
+    if (lane->threads <= 1)
+        memcpy(lane->name, name, sizeof lane->name);
+    else if (strncmp(lane->name, name, sizeof lane->name) != 0)
+        *lane->name = 0;
+}
+
+static void record_name(void *argument) {
+    struct lane *lane = argument;
+    char name[sizeof lane->name] = "";
+    struct buffer line = {0};
+    if (lane->tid == (uint32_t)gettid()) {
+        if (!gate_syscall(SYS_prctl, PR_GET_NAME, (long)name, 0, 0))
+            set_name(lane, name);
+    } else if (file_read(path_printf("/proc/self/task/%u/comm", lane->tid).text, sizeof name,
+                         &line) &&
+               line.size) {
+        set_name(lane, memcpy(name, line.bytes, line.size - 1));
+    }
+    buffer_free(&line);
 }
 
 static struct lane *thread_lane(void) {
     pid_t answer = gettid();
     bool in_sandbox = answer < 0;
-    uint32_t tid = in_sandbox ? thread_id_from_libc() : (uint32_t)answer;
+    uint32_t tid = in_sandbox ? thread_id_from_libc(pthread_self()) : (uint32_t)answer;
     if (pool.generation != tables_generation)
         pool = (struct pool){.generation = tables_generation};
     /* A child of vfork borrows its parent's thread, which will outlast it. */
@@ -184,7 +204,8 @@ static struct lane *thread_lane(void) {
     take_over(lane, tid);
     if (in_sandbox)
         hold_mutex(lane->state);
-    record_own_name(lane);
+    if (lane->threads == 1) /* else its name is judged once it has had time to choose one */
+        record_name(lane);
     if (has_ending_key)
         pthread_setspecific(ending_key, &self);
     return lane;
@@ -211,7 +232,7 @@ static void end_thread(void *unused) {
     if (lane->top > lane->bottom)
         frames_close_all(lane, lane_now(lane));
     recorder.options.thread_ended(lane, lane_now(lane));
-    record_own_name(lane);
+    guarded(record_name, lane);
     turn_release(turn);
 }
 
@@ -221,24 +242,19 @@ void lanes_start(void) {
                                         ending_key < KEYS_WITHOUT_MALLOC);
 }
 
-static void record_other_name(struct lane *lane) {
-    struct buffer path = {0}, line = {0};
-    buffer_printf(&path, "/proc/self/task/%u/comm", lane->tid);
-    if (file_read(path.bytes, sizeof lane->name, &line) && line.size) {
-        line.bytes[line.size - 1] = 0;
-        memcpy(lane->name, line.bytes, line.size);
-    }
-    buffer_free(&path);
-    buffer_free(&line);
+static bool has_lanes(void) {
+    return wiped.tables && pool.generation == tables_generation;
 }
 
 void lanes_record_names(void) {
-    if (!wiped.tables || pool.generation != tables_generation)
-        return;
-    ARRAY_EACH (lane, pool.lanes) {
-        if ((*lane)->tid == (uint32_t)gettid())
-            record_own_name(*lane);
-        else
-            record_other_name(*lane);
-    }
+    for (size_t i = 0; has_lanes() && i < pool.lanes.count; i++)
+        record_name(pool.lanes.items[i]);
+}
+
+/* Backwards, since threads are usually named when they are new. */
+void lanes_record_name_of(pthread_t thread) {
+    uint32_t tid = thread_id_from_libc(thread);
+    for (size_t i = has_lanes() ? pool.lanes.count : 0; i--;)
+        if (pool.lanes.items[i]->tid == tid)
+            return record_name(pool.lanes.items[i]);
 }

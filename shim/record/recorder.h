@@ -7,6 +7,8 @@
 #include "shim/record/clocks.h"
 #include "shim/storage/records.h"
 
+#include <pthread.h>
+
 /* Which inlined path serves an event. It is added to the ticket, so one subtraction says both that
  * the thread may go ahead, and how. */
 enum {
@@ -96,9 +98,10 @@ enum need {
     FOR_LANES = 14,
 };
 
-/* These two are for inside the guard. */
+/* These three are for inside the guard. */
 void *lane_take(struct lane *lane, size_t size, enum need need);
 void lanes_record_names(void);
+void lanes_record_name_of(pthread_t thread);
 
 /* directives.c */
 void lane_obey(struct lane *lane);

@@ -42,7 +42,7 @@ static int run_merge(int argc, char **argv) {
         {0},
     };
     /* A function must keep its identity, or the result would not merge with further profiles. */
-    struct input input = {.keep_phases = true, .keep_stripped = true};
+    struct input input = {.keep_phases = true, .keep_stripped = true, .keep_pieces = true};
     input_next_option(&input, argc, argv, options); /* it has none of its own */
     input_operands(&input, argc, argv);
     if (!input.output)

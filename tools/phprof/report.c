@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const char help[] =
-    "Usage: phprof report [OPTION...] [PATH...]\n"
+    "Usage: phprof report [OPTION...] [PID|PATH...]\n"
     "\n"
     "Shows the newest run in phprof.out, or merges the runs and files that are named.\n"
     "\n"
@@ -135,6 +135,7 @@ static int run_report(int argc, char **argv) {
         fail("--unit cycles: the profile does not have the cycle counter's rate");
     bool *chosen = input.function ? input_chosen(&input, &profile) : NULL;
     view.selection.chosen = chosen;
+    view.shows_wrappers = input.all_processes || input.choice.pid || input.choice.thread || chosen;
     view.measure = measure_of(&profile);
     view.selection.sort = measure_sort(&view.measure, view.selection.sort);
     if (!view.sort_given && view.selection.sort == FIGURE_CPU)

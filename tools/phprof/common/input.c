@@ -15,6 +15,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+static uint32_t option_pid(const char *value) {
+    size_t pid = option_number("--pid", value);
+    if (!pid || pid > INT_MAX)
+        fail("--pid: '%s' is not a process id", value);
+    return (uint32_t)pid;
+}
+
 int input_next_option(struct input *input, int argc, char **argv, const struct option *options) {
     for (;;) {
         int option = next_option(argc, argv, options, false);
@@ -26,6 +33,12 @@ int input_next_option(struct input *input, int argc, char **argv, const struct o
             input->phase = optarg;
         else if (option == OPTION_ALL_PROCESSES)
             input->all_processes = true;
+        else if (option == OPTION_PID)
+            input->choice.pid = option_pid(optarg);
+        else if (option == OPTION_THREAD)
+            input->choice.thread = optarg;
+        else if (option == OPTION_ONLY)
+            input->only = true;
         else
             return option;
     }
@@ -37,9 +50,13 @@ static bool is_process_id(const char *operand) {
 }
 
 /* The folder of the process's run, or its own tables if the run has no folder. */
-static char *path_of_process(const char *pid) {
+static char *path_of_process(struct input *input, const char *pid) {
     struct live_process process;
-    live_process_find(pid, true, &process);
+    live_process_find(pid, !input->only, &process);
+    if (input->only && input->choice.pid)
+        fail("--only takes one process, and no --pid");
+    if (input->only)
+        input->choice.pid = process.file.header.pid;
     char *path = mem_string(process.folder.size ? process.folder.bytes : process.tables.bytes);
     live_process_free(&process);
     return path;
@@ -48,7 +65,7 @@ static char *path_of_process(const char *pid) {
 void input_operands(struct input *input, int argc, char **argv) {
     for (int i = optind; i < argc; i++)
         if (is_process_id(argv[i]))
-            argv[i] = path_of_process(argv[i]);
+            argv[i] = path_of_process(input, argv[i]);
     input->paths = argv + optind;
     input->path_count = (size_t)(argc - optind);
 }
@@ -68,11 +85,19 @@ char *input_newest_run(const char *path) {
     return newest;
 }
 
-void input_load(const struct input *input, struct profile *profile) {
-    struct load_options options = {
+struct load_options input_load_options(const struct input *input) {
+    if (input->only && !input->choice.pid)
+        fail("--only needs the id of a running process; for a recorded one, use --pid");
+    return (struct load_options){
         .merge = {.keep_phases = input->keep_phases, .only_phase = input->phase},
-        .all_processes = input->all_processes,
+        .all_processes = input->all_processes || input->choice.pid,
+        .choice = input->choice,
+        .keep_pieces = input->keep_pieces,
     };
+}
+
+void input_load(const struct input *input, struct profile *profile) {
+    struct load_options options = input_load_options(input);
     struct buffer error = {0};
     if (!load_profile((const char *const *)input->paths, input->path_count, &options, profile,
                       &error))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/analysis/selection.h"
-#include "collector/profile/profile.h"
+#include "collector/runs/load.h"
 #include "lib/base/files.h"
 
 #include <getopt.h>
@@ -14,36 +14,55 @@ struct input {
     const char *function; /* patterns */
     const char *output;   /* where the result goes; NULL without -o */
     bool all_processes;
+    struct choice choice;
+    bool only; /* a process among the operands stands for itself, not for its run */
     /* These are set by the command, not by an option. */
-    bool keep_phases, keep_stripped;
+    bool keep_phases, keep_stripped, keep_pieces;
 };
 
 /* A command's own long-only options start at OPTION_OWN. */
-enum { OPTION_PHASE = 256, OPTION_ALL_PROCESSES, OPTION_OWN };
+enum {
+    OPTION_PHASE = 256,
+    OPTION_ALL_PROCESSES,
+    OPTION_PID,
+    OPTION_THREAD,
+    OPTION_ONLY,
+    OPTION_OWN
+};
 
 /* clang-format off */
+#define PROCESS_OPTIONS                                                                            \
+    {"pid", required_argument, NULL, OPTION_PID},                                                  \
+    {"thread", required_argument, NULL, OPTION_THREAD},                                            \
+    {"only", no_argument, NULL, OPTION_ONLY},                                                      \
+    {"all-processes", no_argument, NULL, OPTION_ALL_PROCESSES}
 #define INPUT_OPTIONS                                                                              \
     {"output", required_argument, NULL, 'o'},                                                      \
     {"function", required_argument, NULL, 'f'},                                                    \
     {"phase", required_argument, NULL, OPTION_PHASE},                                              \
-    {"all-processes", no_argument, NULL, OPTION_ALL_PROCESSES}
+    PROCESS_OPTIONS
 /* clang-format on */
 
+#define PROCESS_HELP                                                                               \
+    "      --pid N             only this process\n"                                                \
+    "      --thread NAME|TID   only this thread, or those with this name or glob\n"                \
+    "      --only              a PID stands for that process, not for its whole run\n"             \
+    "      --all-processes     also the shells and make around the program\n"
 #define INPUT_HELP                                                                                 \
     "  -f, --function PATTERN  only these: globs, NAME or NAME@MODULE, with commas\n"              \
-    "      --phase NAME        only what was recorded in this phase\n"                             \
-    "      --all-processes     also the shells and make around a program with hooks\n"
+    "      --phase NAME        only what was recorded in this phase\n" PROCESS_HELP
 
 /* As next_option, but it takes INPUT_OPTIONS itself and returns only the command's own. */
 int input_next_option(struct input *input, int argc, char **argv, const struct option *options);
 /* Takes the operands that are left after the options. A number that names no file is a running
- * process, and stands for its run. */
+ * process, and stands for its run, or with --only for itself. */
 void input_operands(struct input *input, int argc, char **argv);
 
 /* load_list_runs, or fails. */
 struct paths input_runs(const char *path);
 char *input_newest_run(const char *path); /* the caller frees it */
 
+struct load_options input_load_options(const struct input *input);
 /* Loads and merges into an empty profile, or fails. Names stripped functions from debug files. With
  * `keep_phases` the profile stays raw, and needs profile_combine before it is shown. */
 void input_load(const struct input *input, struct profile *profile);

@@ -2,6 +2,7 @@
  * count and inclusive time of its calls to each other function. */
 #include "collector/analysis/call_pairs.h"
 #include "collector/analysis/groups.h"
+#include "collector/analysis/wrappers.h"
 #include "lib/text/escape.h"
 #include "tools/phprof/export/export.h"
 #include "tools/phprof/export/labels.h"
@@ -137,11 +138,11 @@ static void add_functions(struct writer *writer) {
 
 static void add_header(struct export *export) {
     struct buffer *text = &export->text;
-    const struct process *first = profile_first_process(export->profile);
+    const struct process *named = profile_main_process(export->profile);
     buffer_add_text(text, "# callgrind format\nversion: 1\ncreator: phprof " PHPROF_VERSION "\n");
-    if (first) {
+    if (named) {
         buffer_add_text(text, "cmd: ");
-        escape_terminal(text, first->program);
+        escape_terminal(text, named->program);
         buffer_add_text(text, "\n");
     }
     ARRAY_EACH (caveat, export->caveats) {

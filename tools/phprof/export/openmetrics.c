@@ -1,6 +1,7 @@
 /* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
  * differently, and a reset lowers the figures anyway, so running totals are gauges. */
 #include "collector/analysis/selection.h"
+#include "collector/analysis/wrappers.h"
 #include "lib/base/files.h"
 #include "lib/text/escape.h"
 #include "lib/text/style.h"
@@ -42,13 +43,8 @@ static void add_name_label(struct buffer *set, const char *key, const char *name
     buffer_free(&safe);
 }
 
-/* The first process's last image: the program, and not an `env` or `taskset` that became it. */
 static const char *program_name(const struct profile *profile) {
-    const struct process *image = profile_first_process(profile);
-    ARRAY_EACH (process, profile->processes)
-        if (process->pid == image->pid && !strcmp(process->host, image->host) &&
-            process->started_unix_ns > image->started_unix_ns)
-            image = process;
+    const struct process *image = profile_main_process(profile);
     return image ? path_name(image->program) : "";
 }
 

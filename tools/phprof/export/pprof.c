@@ -1,5 +1,6 @@
 /* pprof's gzipped protocol buffer. Messages that follow each other merge into one, so the profile
  * is written as a run of small ones, and is never whole in memory. */
+#include "collector/analysis/wrappers.h"
 #include "lib/text/escape.h"
 #include "tools/phprof/export/export.h"
 #include "tools/phprof/export/labels.h"
@@ -105,9 +106,9 @@ static void add_mapping(struct writer *writer, uint32_t index) {
 /* Readers take the first mapping for the program. */
 static void add_mappings(struct writer *writer) {
     const struct profile *profile = writer->export->profile;
-    const struct process *first = profile_first_process(profile);
+    const struct process *named = profile_main_process(profile);
     char resolved[PATH_MAX];
-    const char *program = first ? realpath(first->program, resolved) ?: first->program : "";
+    const char *program = named ? realpath(named->program, resolved) ?: named->program : "";
     for (int wanted = true; wanted >= false; wanted--)
         for (uint32_t i = 0; i < profile->modules.count; i++)
             if ((strcmp(profile->modules.items[i].path, program) == 0) == wanted)

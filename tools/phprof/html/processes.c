@@ -1,4 +1,6 @@
 /* Processes and, for a parallel job, its ranks and each function's spread over them. */
+#include "collector/analysis/process_order.h"
+#include "collector/analysis/wrappers.h"
 #include "collector/report/ranks.h"
 #include "tools/phprof/html/sections.h"
 #include "tools/phprof/views/view.h"
@@ -41,7 +43,11 @@ static void add_verdict(struct page *page, const struct ranks *ranks, struct pro
 void page_add_processes(struct page *page, struct profile *profile) {
     struct sheet sheet = {0};
     double *cpu_ns = processes_cpu_ns(profile);
+    const char **names = processes_names(profile);
+    bool *idle = idle_wrappers(profile);
     ARRAY_EACH (process, profile->processes) {
+        sheet_text(&sheet, "name", names[process - profile->processes.items] ?: "");
+        sheet_number(&sheet, "idle", idle[process - profile->processes.items]);
         sheet_text(&sheet, "program", process->program);
         sheet_text(&sheet, "host", process->host);
         sheet_number(&sheet, "rank", rank_figure(process));
@@ -54,6 +60,8 @@ void page_add_processes(struct page *page, struct profile *profile) {
         sheet_end_row(&sheet);
     }
     mem_free(cpu_ns);
+    mem_free(names);
+    mem_free(idle);
     sheet_finish(&sheet, page, "processes");
 
     struct ranks ranks = ranks_of(profile);

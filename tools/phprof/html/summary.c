@@ -1,5 +1,6 @@
 /* The run at a glance, and the remarks that go with its figures. */
 #include "collector/analysis/measure.h"
+#include "collector/analysis/wrappers.h"
 #include "collector/report/envelope.h"
 #include "collector/report/remarks.h"
 #include "lib/base/files.h"
@@ -36,11 +37,11 @@ void sheet_notice(struct sheet *sheet, bool warning, const char *text, const cha
 
 void page_add_summary(struct page *page, struct profile *profile, const char *phase) {
     struct sheet sheet = {0};
-    const struct process *first = profile_first_process(profile);
-    sheet_text(&sheet, "program", first ? path_name(first->program) : "no program");
+    const struct process *named = profile_main_process(profile);
+    sheet_text(&sheet, "program", named ? path_name(named->program) : "no program");
     sheet_text(&sheet, "phase", phase ? phase : "");
-    add_start_time(&sheet, first);
-    sheet_number(&sheet, "complete", profile_complete(profile));
+    add_start_time(&sheet, profile_first_process(profile));
+    sheet_text(&sheet, "state", report_state(profile));
     sheet_number(&sheet, "wall", profile_wall_ns(profile));
     sheet_number(&sheet, "timed", profile_timed_ns(profile));
     struct measure measure = measure_of(profile);

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/interval.h"
 #include "collector/analysis/outside.h"
+#include "collector/analysis/wrappers.h"
 #include "collector/report/envelope.h"
 #include "lib/text/escape.h"
 #include "lib/text/table.h"
@@ -64,12 +65,12 @@ static void show_line(int line, attr_t look, struct buffer *text) {
 static void draw_title(const struct screen *screen, const struct watch *watch,
                        const struct style *style) {
     const struct profile *profile = &watch->snapshot;
-    const struct process *first = profile_first_process(profile);
+    const struct process *named = profile_main_process(profile);
     size_t running = profile_count_ending(profile, ENDING_RUNNING);
     struct buffer text = {0};
     buffer_add_text(&text, screen->paused ? "phprof top: [paused] " : "phprof top: ");
-    if (first)
-        buffer_printf(&text, "%s (pid %u), ", path_name(first->program), first->pid);
+    if (named)
+        buffer_printf(&text, "%s (pid %u), ", path_name(named->program), named->pid);
     if (running)
         buffer_printf(&text, "%zu %s running for ", running,
                       plural(running, "process", "processes"));

@@ -13,8 +13,7 @@ static const char help[] =
     "\n"
     "  -d, --delay SECONDS     between updates (default 1)\n"
     "  -s, --sort KEY          as for report; the default is the share\n"
-    "      --filter TEXT       only names that contain this, or match it as a glob\n"
-    "      --all-processes     also the wrappers (shells, make) around an instrumented program\n"
+    "      --filter TEXT       only names that contain this, or match it as a glob\n" PROCESS_HELP
     "\n"
     "Keys: q quits, s sorts by the next column, / filters, Esc clears the filter, p pauses the\n"
     "display, c shows the figures since the start, and the arrows scroll.\n"
@@ -39,12 +38,11 @@ static double parse_delay(const char *value) {
 /* Returns the delay. */
 static double parse(int argc, char **argv, struct input *input, struct screen *screen) {
     enum { OPTION_FILTER = OPTION_OWN };
-    static const struct option options[] = {
-        {"delay", required_argument, NULL, 'd'},
-        {"sort", required_argument, NULL, 's'},
-        {"filter", required_argument, NULL, OPTION_FILTER},
-        {"all-processes", no_argument, NULL, OPTION_ALL_PROCESSES},
-        {0}};
+    static const struct option options[] = {{"delay", required_argument, NULL, 'd'},
+                                            {"sort", required_argument, NULL, 's'},
+                                            {"filter", required_argument, NULL, OPTION_FILTER},
+                                            PROCESS_OPTIONS,
+                                            {0}};
     double delay_s = 1;
     for (int option; (option = input_next_option(input, argc, argv, options)) != -1;) {
         if (option == 'd')
@@ -78,7 +76,7 @@ static int run(int argc, char **argv) {
     struct screen screen = {.sort = BY_SHARE};
     double delay_s = parse(argc, argv, &input, &screen);
     char *path = input_newest_run(input.paths[0]);
-    struct watch watch = {.path = path, .options.all_processes = input.all_processes};
+    struct watch watch = {.path = path, .options = input_load_options(&input)};
     terminal_require();
     if (!watch_refresh(&watch))
         fail("%s", buffer_text(&watch.problem));

@@ -2,6 +2,7 @@
 #include "collector/report/envelope.h"
 #include "collector/report/ranks.h"
 #include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "tools/phprof/views/subtotals.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ enum {
     RANK, PID, SHOWN_FOLDED, PARENT, HOST, SHOWN_PROGRAM, PROGRAM, STATE, STATUS, SIGNAL, THREADS,
     START, WALL, CALLS, TIME, SHOWN_ERROR, SHOWN_BLOCKED, SHOWN_PREEMPTED, SHOWN_CPU, SHARE,
     SHOWN_SHARE, BAR, ESTIMATED, ERROR, TABLE_BYTES, BUSIEST, FOLDED, CPU, BLOCKED, PREEMPTED,
-    CPU_SHARE, COLUMNS
+    CPU_SHARE, NAME, COLUMNS
 };
 /* clang-format on */
 
@@ -51,6 +52,7 @@ static const struct column all_columns[COLUMNS] = {
     [BLOCKED] = {.key = "blocked", .type = COLUMN_TIME},
     [PREEMPTED] = {.key = "preempted", .type = COLUMN_TIME},
     [CPU_SHARE] = {.key = "cpu_percent", .type = COLUMN_PERCENT},
+    [NAME] = {.key = "name", .type = COLUMN_TEXT},
 };
 
 const char *const ending_names[] = {[ENDING_RUNNING] = "running",
@@ -60,6 +62,8 @@ const char *const ending_names[] = {[ENDING_RUNNING] = "running",
 
 struct line {
     const struct process *process;
+    const char *name; /* or NULL */
+    bool is_hidden;
     uint64_t threads;
     struct usage usage;
 };
@@ -73,15 +77,18 @@ static void take_own_times(struct portion *sum, const struct process *process, d
     sum->preempted_ns = process->preempted_ns;
 }
 
-static struct line *sum_processes(const struct view *view) {
+static struct line *sum_processes(const struct view *view, const bool *hidden) {
     const struct profile *profile = view->profile;
     struct line *lines = mem_zeroed(profile->processes.count, sizeof *lines);
     uint32_t *order = processes_in_order(profile);
     double *cpu_ns = processes_cpu_ns(profile);
+    const char **names = processes_names(profile);
     struct groups groups = threads_by_process(profile);
     struct subtotal_sums sums = subtotal_sums_for(profile);
     for (size_t p = 0; p < profile->processes.count; p++) {
         lines[p].process = &profile->processes.items[order[p]];
+        lines[p].name = names[order[p]];
+        lines[p].is_hidden = hidden[order[p]];
         EACH_IN_GROUP (thread, groups, order[p]) {
             subtotal_sums_add(&sums, &profile->threads.items[thread->id]);
             lines[p].threads += profile->threads.items[thread->id].threads;
@@ -93,6 +100,7 @@ static struct line *sum_processes(const struct view *view) {
     }
     mem_free(order);
     mem_free(cpu_ns);
+    mem_free(names);
     groups_free(&groups);
     subtotal_sums_free(&sums);
     return lines;
@@ -114,11 +122,20 @@ static int compare_lines(const void *first, const void *second, void *context) {
     return larger_first(line_key(&one->usage.sum, sort), line_key(&other->usage.sum, sort));
 }
 
+/* A title such as "nginx: worker process" has the program's name already. */
+static struct path shown_program(const struct line *line) {
+    const char *program = path_name(line->process->program);
+    if (line->name && starts_with(line->name, program))
+        return path_printf("%s", line->name);
+    return path_printf("%s%s%s", program, line->name ? ": " : "", line->name ?: "");
+}
+
 /* `all` is the sum over the processes. */
 static void add_line(struct view *view, struct table *table, const struct line *line,
                      const struct process *first, const struct portion *all) {
     const struct process *process = line->process;
     const struct usage *usage = &line->usage;
+    struct path program = shown_program(line);
     struct cell cells[COLUMNS] = {
         [RANK].number = rank_figure(process),
         [PID].number = pid_figure(process),
@@ -126,7 +143,8 @@ static void add_line(struct view *view, struct table *table, const struct line *
         [FOLDED].number = (double)process->folded,
         [PARENT].number = process->parent_pid,
         [HOST].text = process->host,
-        [SHOWN_PROGRAM].text = path_name(process->program),
+        [SHOWN_PROGRAM].text = program.text,
+        [NAME].text = line->name,
         [PROGRAM].text = process->program,
         [STATE] = {.text = ending_names[process->ending],
                    .tone = process->ending < ENDING_EXITED ? TONE_WARNING : TONE_PLAIN},
@@ -171,15 +189,19 @@ void view_processes(struct view *view) {
         columns[HOST].title = NULL;
     if (view->measure.is_running && !view->selection.chosen && view->selection.sort != FIGURE_TOTAL)
         columns[TIME].spare = columns[SHOWN_ERROR].spare = columns[PARENT].spare;
-    size_t count = profile->processes.count, shown = top_count(&view->selection, count);
-    struct line *lines = sum_processes(view);
-    if (view->sort_given || shown < count)
-        mem_sort(lines, count, sizeof *lines, compare_lines, &view->selection.sort);
+    bool *hidden = view_hidden_processes(view);
+    struct line *lines = sum_processes(view, hidden);
     struct portion all = portion_unknown(NONE);
-    for (size_t i = 0; i < count; i++) {
+    size_t count = 0;
+    for (size_t i = 0; i < profile->processes.count; i++) {
         add_if_known(&all.total_ns, lines[i].usage.sum.total_ns);
         add_if_known(&all.self_cpu_ns, lines[i].usage.sum.self_cpu_ns);
+        if (!lines[i].is_hidden)
+            lines[count++] = lines[i];
     }
+    size_t shown = top_count(&view->selection, count);
+    if (view->sort_given || shown < count)
+        mem_sort(lines, count, sizeof *lines, compare_lines, &view->selection.sort);
 
     size_t omitted = 0;
     for (size_t i = shown; i < count; i++)
@@ -191,6 +213,8 @@ void view_processes(struct view *view) {
         add_line(view, &table, &lines[i], first, &all);
     table_end(&table);
     report_omitted(&view->out, &view->style, omitted, "process", "processes");
+    view_remark_on_hidden(view, hidden);
+    mem_free(hidden);
     struct ranks ranks = ranks_of(profile);
     ranks_remark(&view->out, &ranks, profile, &view->style);
     ranks_free(&ranks);

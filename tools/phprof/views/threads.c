@@ -179,12 +179,16 @@ void view_threads(struct view *view) {
     struct groups groups = threads_by_process(profile);
     if (view->measure.is_running)
         sort_threads_by_cpu(&groups, profile);
+    bool *hidden = view_hidden_processes(view);
     for (size_t p = 0; p < profile->processes.count; p++)
         EACH_IN_GROUP (thread, groups, processes[p])
-            add_thread(&threads, &profile->threads.items[thread->id]);
+            if (!hidden[processes[p]])
+                add_thread(&threads, &profile->threads.items[thread->id]);
     view_end_table(view, &threads.table, "There are no calls to show.");
     report_omitted(&view->out, &view->style, threads.omitted, "row", "rows");
+    view_remark_on_hidden(view, hidden);
 
+    mem_free(hidden);
     mem_free(processes);
     mem_free(threads.rows.list.items);
     groups_free(&groups);

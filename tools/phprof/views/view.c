@@ -1,5 +1,6 @@
 #include "tools/phprof/views/view.h"
 
+#include "collector/analysis/wrappers.h"
 #include "lib/base/files.h"
 
 #include <math.h>
@@ -38,6 +39,21 @@ void view_remark_on_untimed(struct view *view) {
                         "Left out: %s %s not timed on every call (run with -p NAME or -s NAME)",
                         show_count((double)count).text,
                         plural(count, "function that was", "functions that were"));
+}
+
+bool *view_hidden_processes(const struct view *view) {
+    return view->shows_wrappers ? mem_zeroed(view->profile->processes.count, sizeof(bool))
+                                : idle_wrappers(view->profile);
+}
+
+void view_remark_on_hidden(struct view *view, const bool *hidden) {
+    size_t count = 0;
+    for (size_t i = 0; i < view->profile->processes.count; i++)
+        count += hidden[i] ? process_count(&view->profile->processes.items[i]) : 0;
+    if (count && view_is_text(view))
+        style_paragraph(&view->out, &view->style, TONE_FAINT,
+                        "and %s idle %s (--all-processes shows all)",
+                        show_count((double)count).text, plural(count, "wrapper", "wrappers"));
 }
 
 const char *branch_line(const struct style *style, bool last) {

@@ -11,7 +11,7 @@ struct view {
     struct style style;
     struct selection selection;
     struct measure measure;
-    bool sort_given;
+    bool sort_given, shows_wrappers;
     struct output output;
     struct buffer out;
 };
@@ -47,6 +47,11 @@ enum wanted { WANT_IN_TREE = 1, WANT_TIMED = 2 };
 size_t view_functions(struct view *view, enum wanted wanted, struct rows *rows);
 /* In text, says how many chosen functions WANT_TIMED left out, if any. */
 void view_remark_on_untimed(struct view *view);
+
+/* For each process, whether it is an idle wrapper that gets no row. The caller frees it. */
+bool *view_hidden_processes(const struct view *view);
+/* In text, says how many those are, if any. */
+void view_remark_on_hidden(struct view *view, const bool *hidden);
 
 /* What to draw before a row of a tree. */
 const char *branch_line(const struct style *style, bool last);

@@ -57,6 +57,8 @@ function processesCard({processes, ranks, measure}) {
         label: "Processes",
         columns: [
             nameColumn("Program", row => processes.texts("program")[row]),
+            ...processes.texts("name").some(name => name) ?
+                [textColumn("Name", row => processes.texts("name")[row])] : [],
             minor(textColumn("Host", row => processes.texts("host")[row])),
             ...ranks.count ? [idColumn("Rank", processes.numbers("rank"))] : [],
             idColumn("PID", processes.numbers("pid")),
@@ -70,7 +72,7 @@ function processesCard({processes, ranks, measure}) {
             ] : [barColumn("Wall time", processes.numbers("wall"), () => false)],
         ],
         sortBy: measure.isRunning ? "CPU" : "Wall time",
-    }, processes.rows());
+    }, processes.rows().filter(row => !processes.numbers("idle")[row]));
     return card("Processes", [], table.element);
 }
 

@@ -52,11 +52,12 @@ export function summaryOf(profile) {
 export function titleOf({summary}) {
     const program = summary.texts("program")[0];
     const [phase] = summary.texts("phase");
+    const [state] = summary.texts("state");
     return [
         element("h1", {}, program),
         ...phase ? [element("span", {class: "tag"}, `phase ${phase}`)] : [],
-        ...summary.numbers("complete")[0] ? [] :
-            [element("span", {class: "tag warning"}, "incomplete")],
+        ...state ? [element("span", {class: state === "running" ? "tag" : "tag warning"}, state)] :
+            [],
         element("span", {class: "aside"}, summary.texts("started")[0]),
     ];
 }
