@@ -160,9 +160,18 @@ static void add_slowest(struct page *page, const struct profile *profile,
     sheet_finish(&inside, page, "inside");
 }
 
+/* What the slowest calls' starts are counted from. */
+static void add_origin(struct page *page, const struct process *first) {
+    struct sheet sheet = {0};
+    sheet_number(&sheet, "unix_us", first ? (double)first->started_unix_ns / 1e3 : 0);
+    sheet_end_row(&sheet);
+    sheet_finish(&sheet, page, "origin");
+}
+
 void page_add_contexts(struct page *page, const struct profile *profile) {
     uint32_t *node_rows = add_nodes(page, profile);
     add_calls(page, profile);
     add_slowest(page, profile, node_rows);
+    add_origin(page, profile_first_process(profile));
     mem_free(node_rows);
 }

@@ -40,6 +40,15 @@ export function formatTime(ns, estimated = false) {
     return marked(formatWithUnit(ns, TIME_UNITS), estimated);
 }
 
+/**
+ * To the millisecond, in the reader's time zone.
+ * @param {number} unixMs
+ */
+export function formatTimeOfDay(unixMs) {
+    const local = unixMs - new Date(unixMs).getTimezoneOffset() * 60000;
+    return new Date(local).toISOString().replace("T", " ").replace("Z", "");
+}
+
 /** @param {number} kib */
 export function formatMemory(kib) {
     return formatWithUnit(kib, MEMORY_UNITS);

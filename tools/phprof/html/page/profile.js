@@ -30,6 +30,8 @@ export class Profile {
         this.sites = new Sheet(WHOLE_RUN, "sites");
         this.slowest = sheet("slowest");
         this.frames = sheet("frames");
+        this.inside = sheet("inside");
+        this.origin = sheet("origin");
         this.threads = sheet("threads");
         this.subtotals = sheet("subtotals");
         this.processes = sheet("processes");

@@ -1,11 +1,13 @@
-// A function's slowest calls, each with the path or the full stack that led to it.
+// A function's slowest calls, each with what took its time, and the path or stack that led to it.
 
-import {functionLabel} from "./columns.js";
-import {button, element, hint} from "./dom.js";
-import {formatCount, formatTime} from "./format.js";
+import {countColumn, functionColumn, functionLabel, timeColumn} from "./columns.js";
+import {button, element, figureList, hint} from "./dom.js";
+import {formatCount, formatTime, formatTimeOfDay} from "./format.js";
 import {NONE} from "./sheet.js";
+import {Table} from "./table.js";
 
 const MOST_FRAMES = 200;
+const NOTABLE_PART = 0.01;
 
 /**
  * @param {import("./profile.js").Profile} profile
@@ -40,6 +42,49 @@ function framesOf(inspection, call) {
  * @param {import("./inspection.js").Inspection} inspection
  * @param {number} call
  */
+function insideOf(inspection, call) {
+    const {profile} = inspection;
+    const [duration, missing] =
+        ["duration", "missing"].map(name => profile.slowest.numbers(name)[call]);
+    const [callees, calls, totals, selves] =
+        ["function", "calls", "total", "self"].map(name => profile.inside.numbers(name));
+    const table = new Table({
+        label: "inside",
+        columns: [functionColumn(profile, row => callees[row]), countColumn("Calls", calls),
+            timeColumn("Total", totals), timeColumn("Self", selves)],
+        sortBy: "Total",
+        pageSize: 10,
+        whenEmpty: missing === 0 ? "No timed callee." : "Its callees were not recorded.",
+        choose: row => inspection.open(callees[row]),
+    }, profile.inside.rowsWhere("call", call)).element;
+    return missing > NOTABLE_PART * duration ?
+        [table, hint(`Calls that ended in its first ${formatTime(missing)} may be missing.`)] :
+        [table];
+}
+
+/**
+ * @param {import("./inspection.js").Inspection} inspection
+ * @param {number} call
+ */
+function contentsOf(inspection, call) {
+    const {profile} = inspection;
+    const [start, blocked, preempted] =
+        ["start", "blocked", "preempted"].map(name => profile.slowest.numbers(name)[call]);
+    const unixMs = profile.origin.numbers("unix_us")[0] / 1e3 + start / 1e6;
+    const frames = framesOf(inspection, call);
+    return [
+        hint(`Began on ${formatTimeOfDay(unixMs)}, local time.`),
+        figureList([["Blocked", formatTime(blocked)], ["Preempted", formatTime(preempted)]]),
+        ...insideOf(inspection, call),
+        frames.length ? element("ol", {class: "stack"}, ...frames) : hint("No timed caller."),
+    ];
+}
+
+/**
+ * There may be thousands, so each is filled when it is first opened.
+ * @param {import("./inspection.js").Inspection} inspection
+ * @param {number} call
+ */
 function slowCall(inspection, call) {
     const {profile} = inspection;
     const [duration, start, thread, tid] =
@@ -48,11 +93,11 @@ function slowCall(inspection, call) {
     const place = [profile.threadName(thread, tid)];
     if (profile.processes.count > 1 && thread !== NONE)
         place.push(profile.processName(process));
-    const frames = framesOf(inspection, call);
-    return element("details", {},
-        element("summary", {}, element("strong", {}, formatTime(duration)),
-            ` at ${formatTime(start)} in ${place.join(", ")}`),
-        frames.length ? element("ol", {class: "stack"}, ...frames) : hint("No timed caller."));
+    const summary = element("summary", {}, element("strong", {}, formatTime(duration)),
+        ` at ${formatTime(start)} in ${place.join(", ")}`);
+    summary.addEventListener("click", () => summary.after(...contentsOf(inspection, call)),
+        {once: true});
+    return element("details", {}, summary);
 }
 
 /**
