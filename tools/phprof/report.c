@@ -27,7 +27,8 @@ static const char help[] =
     "  modules    the shares of the program and of each library\n"
     "  tree       the call tree\n"
     "  callers    who calls each function, by file and line\n"
-    "  slowest    the slowest calls, with their paths\n"
+    "  slowest    the slowest calls: when, from where, and what took their time\n"
+    "  open       the calls that have not returned, now or at a kill\n"
     "  histogram  where the calls are, and the time\n"
     "  threads, processes, phases\n"
     "\n"
@@ -51,7 +52,7 @@ static const struct view_kind {
     {"tree", view_tree, FIGURE_CPU, 50},       {"callers", view_callers, BY_SHARE, 10},
     {"slowest", view_slowest, FIGURE_MAX, 5},  {"histogram", view_histogram, BY_SHARE, 3},
     {"threads", view_threads, BY_SHARE, 5},    {"processes", view_processes, BY_SHARE, 50},
-    {"phases", view_phases, FIGURE_TOTAL, 50},
+    {"phases", view_phases, FIGURE_TOTAL, 50}, {"open", view_open, FIGURE_TOTAL, 50},
 };
 
 static const struct view_kind *choose_view(const char *name) {

@@ -20,6 +20,7 @@ void view_tree(struct view *view);
 void view_modules(struct view *view);
 void view_callers(struct view *view);
 void view_slowest(struct view *view);
+void view_open(struct view *view);
 void view_histogram(struct view *view);
 void view_threads(struct view *view);
 void view_processes(struct view *view);
