@@ -165,7 +165,7 @@ struct thread {
     paths;
 };
 
-enum ending { ENDING_RUNNING, ENDING_KILLED, ENDING_EXITED, ENDING_REPLACED };
+enum ending { ENDING_RUNNING, ENDING_KILLED, ENDING_EXITED, ENDING_REPLACED, ENDING_DETACHED };
 
 struct process {
     const char *program, *host;

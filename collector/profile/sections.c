@@ -118,7 +118,7 @@ static void process_codec(struct codec *codec, struct process *process) {
     SMALL(process->pid, UINT32_MAX);
     SMALL(process->parent_pid, UINT32_MAX);
     BIASED(process->rank, 1U, 1U + INT32_MAX);
-    SMALL(process->ending, ENDING_REPLACED);
+    SMALL(process->ending, ENDING_DETACHED);
     SMALL(process->default_source, true);
     large(codec, (uint64_t *)&process->started_unix_ns);
     real(codec, &process->wall_ns);

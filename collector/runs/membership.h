@@ -10,6 +10,7 @@ struct membership {
     pid_t first_pid;
     bool first_is_command;    /* it is `phprof run`, so the program is its child */
     bool first_reports;       /* false for all but one rank, and for late comers to a named run */
+    bool is_alone;            /* under `phprof attach --only`: its children record nothing */
     uint64_t stderr_identity; /* of the first process's stderr, as it started */
     int32_t rank;             /* this process's own; -1 without a launcher */
     uint32_t faults_told;     /* what settings_read returned, where the user has been told */

@@ -104,7 +104,7 @@ struct path profile_path(const char *folder, const char *stem) {
 
 struct path tables_path_on_tmpfs(const char *stem) {
     const char *host = stem_pid(stem) ? strchr(stem + STAMP_LENGTH + 1, '-') : NULL;
-    return path_printf(TMPFS_FOLDER "/" TMPFS_PREFIX "%.*s" TABLES_ENDING,
+    return path_printf("%s/" TMPFS_PREFIX "%.*s" TABLES_ENDING, tmpfs_folder,
                        (int)(host ? (size_t)(host - stem) : strlen(stem)), stem);
 }
 

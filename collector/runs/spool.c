@@ -16,7 +16,7 @@
 enum { FOLDER_MODE = 0755, FILE_MODE = 0600 };
 
 static struct path spool_of(uint64_t key, uid_t user, bool awaited) {
-    return path_printf(TMPFS_FOLDER "/" TMPFS_PREFIX KEY_FORMAT "%u%s", key, (unsigned)user,
+    return path_printf("%s/" TMPFS_PREFIX KEY_FORMAT "%u%s", tmpfs_folder, key, (unsigned)user,
                        awaited ? AWAITED : "");
 }
 

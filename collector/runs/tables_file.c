@@ -115,7 +115,7 @@ static void visit_on_tmpfs(const char *stem_start, tables_visitor *visit, void *
 
 void tables_file_scan(pid_t pid, tables_visitor *visit, void *context) {
     struct paths names = {0};
-    folder_list(TMPFS_FOLDER, &names);
+    folder_list(tmpfs_folder, &names);
     ARRAY_EACH (name, names.list) {
         char *start = stem_in(*name, TMPFS_PREFIX, TABLES_ENDING);
         if (start && stem_pid(start) && (!pid || stem_pid(start) == pid))

@@ -7,9 +7,11 @@
 
 enum { PARTS = 32 };
 
+const char *tmpfs_folder = TMPFS_FOLDER;
+
 struct tmpfs_use tmpfs_measure(void) {
     struct statfs system;
-    if (statfs(TMPFS_FOLDER, &system))
+    if (statfs(tmpfs_folder, &system))
         return (struct tmpfs_use){0};
     return (struct tmpfs_use){system.f_blocks * system.f_bsize,
                               (system.f_blocks - system.f_bavail) * system.f_bsize};
@@ -33,7 +35,7 @@ static void add_paths_in(const char *folder, const char *prefix, struct paths *p
 }
 
 void tmpfs_list(const char *start, struct paths *paths) {
-    add_paths_in(TMPFS_FOLDER, path_printf(TMPFS_PREFIX "%s", start).text, paths);
+    add_paths_in(tmpfs_folder, path_printf(TMPFS_PREFIX "%s", start).text, paths);
 }
 
 /* Those of all users, spools included. */

@@ -6,6 +6,9 @@
 #define TMPFS_FOLDER "/dev/shm"
 #define TMPFS_PREFIX "phprof-"
 
+/* Where tables and spools are looked for: TMPFS_FOLDER, or for a while a container's. */
+extern const char *tmpfs_folder;
+
 /* In 32nds of the file system's size. The budget is one less than a quarter, since processes that
  * grow at the same moment can overstep it. */
 enum tmpfs_limit {

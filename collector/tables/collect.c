@@ -32,7 +32,7 @@ static const char *header_fault(const struct tables_header *tables, size_t size)
         return "the tables are cut short";
     if (tables->version != TABLES_VERSION)
         return "the tables are from another version of phprof, which must read them";
-    if (tables->clock >= CLOCK_COUNT || tables->ending > ENDING_REPLACED ||
+    if (tables->clock >= CLOCK_COUNT || tables->ending > ENDING_DETACHED ||
         !within(tables->ticks_per_ns, 1e-6, 1e3) || !within(tables->cycles_per_ns, 0, 1e3) ||
         !within(tables->probe_ticks, 0, 1e12) || tables->used < sizeof *tables)
         return "the tables are damaged";
@@ -56,7 +56,7 @@ static uint64_t end_of_recording(struct tables_view *view, enum ending ending) {
 /* A killed process used at least what its threads last knew of. One that ended in a sandbox could
  * not ask. */
 static uint64_t cpu_at_end(struct tables_view *view, enum ending ending) {
-    if (ending == ENDING_EXITED || ending == ENDING_REPLACED)
+    if (ending >= ENDING_EXITED)
         return view->header->cpu_ended_at;
     uint64_t cpu_ns = ending == ENDING_RUNNING ? usage_process_cpu_ns(view->header) : 0;
     if (!cpu_ns) {

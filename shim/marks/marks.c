@@ -4,6 +4,7 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "shim/marks/names.h"
+#include "shim/runtime/attached.h"
 #include "shim/runtime/guard.h"
 #include "shim/storage/notes.h"
 
@@ -57,6 +58,8 @@ static void note_misuse(void *argument) {
 }
 
 void mark_misuse(struct lane *lane, const char *what, const char *name) {
+    if (is_attached) /* the other half of a pair may have come before the recording */
+        return;
     struct misuse misuse = {&marks_of(lane)->misuses, what, name};
     uint64_t *count = map_get_pointer(misuse.notes, misuse_key(&misuse));
     if (count)

@@ -1,4 +1,5 @@
 #include "shim/modules/journal.h"
+#include "shim/runtime/attached.h"
 
 #include <limits.h>
 #include <sys/mman.h>
@@ -50,7 +51,7 @@ static bool write_edit(struct module_writer *writer, const struct edit *edit) {
             value &= ~((uintptr_t)UINT8_MAX << shift);
             value |= (uintptr_t)edit->bytes[at - edit->address] << shift;
         }
-        if (!journal_write(writer, word, value))
+        if (!(is_attached ? module_write : journal_write)(writer, word, value))
             return false;
     }
     __builtin___clear_cache((char *)edit->address, (char *)edit->address + edit->size);
@@ -58,7 +59,13 @@ static bool write_edit(struct module_writer *writer, const struct edit *edit) {
 }
 
 /* The room is made first, since the code may be libc's, which must not run half patched. */
-bool journal_edit_code(const struct loaded_module *module, const struct edit *edits, size_t count) {
+bool journal_edit_code(const struct loaded_module *module, const struct code_change *change) {
+    if (is_attached)
+        rewrites_add(module, change);
+    if (rewrites_are_postponed)
+        return true;
+    const struct edit *edits = change->edits.items;
+    size_t count = change->edits.count;
     make_room(module->journal, count * (sizeof edits->bytes / sizeof(uintptr_t) + 1));
     struct module_writer writer = {.module = module};
     size_t written = 0;
@@ -84,6 +91,7 @@ void journal_undo(const struct loaded_module *module) {
 }
 
 void journal_free(struct journal *journal) {
+    rewrites_note_unload(journal);
     ARRAY_EACH (pages, journal->pages)
         munmap(pages->start, pages->size);
     mem_free(journal->changes.items);

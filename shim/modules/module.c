@@ -23,7 +23,8 @@ static struct loaded_module *last_found;
 static bool has_address(const struct loaded_module *module, uintptr_t address) {
     if (!module->is_loader)
         return module_holds(module, address);
-    for (const Elf64_Phdr *load = module->segments; load < module->segments + module->segment_count; load++)
+    for (const Elf64_Phdr *load = module->segments; load < module->segments + module->segment_count;
+         load++)
         if (load->p_type == PT_LOAD && address - module->bias - load->p_vaddr < load->p_memsz)
             return true;
     return false;
@@ -120,7 +121,7 @@ void modules_undo(void) {
     for (struct loaded_module *module = loaded_modules; module; module = module->next) {
         journal_undo(module);
         forget_findings(module);
-        map_free(&module->file->detours);
+        module->origins.count = 0;
         module->prepared = false;
     }
 }
@@ -167,9 +168,9 @@ static struct loaded_module *find_again(struct loaded_module **link, uint64_t fi
 }
 
 /* What these bring along, such as liblzma, the program may well come to use itself. */
-static bool serves_us(const struct dl_phdr_info *info) {
-    const char *name = path_name(info->dlpi_name);
-    return starts_with(name, "libunwind") || starts_with(name, "libZy");
+static bool serves_us(const struct loaded_module *module) {
+    const char *name = module->dynamic.soname;
+    return name && (starts_with(name, "libunwind") || starts_with(name, "libZy"));
 }
 
 static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
@@ -189,7 +190,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
         module->is_vdso = module_holds(module, getauxval(AT_SYSINFO_EHDR));
         module->is_loader = module_holds(module, _r_debug.r_ldbase) && !module->is_program;
         module->is_ours =
-            (refresh->ours && serves_us(info)) || module_holds(module, (uintptr_t)visit);
+            (refresh->ours && serves_us(module)) || module_holds(module, (uintptr_t)visit);
         module->at_start = refresh->at_start;
         module->journal = journal_new();
         module->file = file_of(info, module, build_id);

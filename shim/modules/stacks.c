@@ -10,6 +10,8 @@
 #include "lib/base/on_demand.h"
 #include "shim/arch/return_stubs.h"
 #include "shim/modules/module.h"
+#include "shim/runtime/attached.h"
+#include "shim/runtime/descriptors.h"
 
 #include <errno.h>
 #include <libunwind.h>
@@ -163,7 +165,8 @@ static const char *load(void) {
 }
 
 /* libunwind opens its pipe on first use, and does without when it cannot. */
-static void create_space(void) {
+static bool create_space(const void *unused) {
+    (void)unused;
     unw_accessors_t accessors = {.find_proc_info = find_function,
                                  .get_dyn_info_list_addr = find_generated_code,
                                  .access_mem = read_memory,
@@ -177,12 +180,15 @@ static void create_space(void) {
         libunwind.set_cache_size(space, RULES_CACHED, 0);
     }
     setrlimit(RLIMIT_NOFILE, &limit);
+    return space;
 }
 
 const char *stacks_prepare(void) {
     const char *failure = space ? NULL : load();
-    if (!failure && !space)
-        create_space();
+    if (!failure && !space && is_attached) /* other threads must not meet that limit */
+        with_spare_descriptor(create_space, NULL);
+    else if (!failure && !space)
+        create_space(NULL);
     return failure;
 }
 

@@ -15,10 +15,20 @@ static const struct origin *origin_before(const struct loaded_module *module, ui
 
 /* A copy is always followed by another piece. So a piece that is followed by a way in is the jump
  * back, which only stands for where it leads. */
+static bool is_copy(const struct origin *origin) {
+    return !origin[0].is_way_in && !origin[1].is_way_in;
+}
+
+void origins_list_moved(const struct loaded_module *module, struct map *addresses) {
+    for (size_t i = 0; i + 1 < module->origins.count; i++)
+        if (is_copy(&module->origins.items[i]))
+            map_put(addresses, module->start + module->origins.items[i].original, true);
+}
+
 struct elf_bytes origins_copy_of(const struct loaded_module *module, uintptr_t address) {
     for (size_t i = 1; i < module->origins.count; i++) {
         const struct origin *next = &module->origins.items[i], *origin = next - 1;
-        if (module->start + origin->original == address && !origin->is_way_in && !next->is_way_in)
+        if (module->start + origin->original == address && is_copy(origin))
             return (struct elf_bytes){(const uint8_t *)module->thunks + origin->place,
                                       (size_t)(next->place - origin->place)};
     }

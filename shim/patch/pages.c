@@ -45,6 +45,8 @@ struct thunk_pages pages_map_near(const struct loaded_module *module, size_t siz
     uint8_t *start = NULL;
     if (module->end - module->start + size > reach)
         return (struct thunk_pages){0};
+    if (module->thunks > lowest + size) /* those of an earlier recording stay */
+        start = try_mapping(module->thunks - size, size, lowest, highest);
     for (uintptr_t end = page_start(module->start); !start && end >= lowest + size;
          end -= SEARCH_STEP)
         start = try_mapping(end - size, size, lowest, highest);
@@ -58,7 +60,19 @@ static void pages_unmap(struct thunk_pages pages) {
         munmap(pages.start, pages.size);
 }
 
-bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
+/* Under MemoryDenyWriteExecute, memory that was writable cannot become code. But a tracer can fill
+ * memory that never was. */
+static bool have_filled(const struct loaded_module *module, struct thunk_pages pages) {
+    uint8_t *bytes = mem_copy(pages.start, pages.size);
+    bool mapped = mmap(pages.start, pages.size, PROT_READ | PROT_EXEC,
+                       MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+    if (mapped)
+        rewrites_add_filling(module, (uintptr_t)pages.start, bytes, pages.size);
+    mem_free(bytes);
+    return mapped;
+}
+
+bool pages_seal(const struct loaded_module *module, struct thunk_pages *pages, const uint8_t *end) {
     size_t used = page_end(end - pages->start + sizeof THUNKS_SIGNATURE);
     memcpy(pages->start + used - sizeof THUNKS_SIGNATURE, THUNKS_SIGNATURE,
            sizeof THUNKS_SIGNATURE);
@@ -66,7 +80,8 @@ bool pages_seal(struct thunk_pages *pages, const uint8_t *end) {
     pages->size = used;
     board_publish(pages->start, used);
     __builtin___clear_cache((char *)pages->start, (char *)pages->start + used);
-    return mprotect(pages->start, used, PROT_READ | PROT_EXEC) == 0;
+    return mprotect(pages->start, used, PROT_READ | PROT_EXEC) == 0 ||
+           (rewrites_are_postponed && have_filled(module, *pages));
 }
 
 void pages_copy_now(struct module_writer *writer, uintptr_t start, uintptr_t end) {
@@ -88,6 +103,6 @@ static bool announces_itself(const struct loaded_module *module) {
 }
 
 bool pages_may_be_running(const struct loaded_module *module) {
-    return !thread_is_alone() &&
+    return !rewrites_are_postponed && !thread_is_alone() &&
            (module->at_start || module->found_late || !announces_itself(module));
 }

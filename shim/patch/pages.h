@@ -12,7 +12,7 @@ struct thunk_pages {
 struct thunk_pages pages_map_near(const struct loaded_module *module, size_t size);
 
 /* Gives back the pages past `end`, and makes the others executable instead of writable. */
-bool pages_seal(struct thunk_pages *pages, const uint8_t *end);
+bool pages_seal(const struct loaded_module *module, struct thunk_pages *pages, const uint8_t *end);
 
 /* Makes a module's pages the process's own, if the kernel can do so before a write. */
 void pages_copy_now(struct module_writer *writer, uintptr_t start, uintptr_t end);

@@ -37,11 +37,11 @@ static bool install(struct plan *plan, struct loaded_module *module, size_t size
     ARRAY_EACH (patch, plan->patches)
         if (!patch->refusal && patch->borrowed)
             patch->refusal = thunk_write(&writer, patch);
-    bool installed = pages_seal(&pages, writer.out) &&
-                     journal_edit_code(module, writer.edits.items, writer.edits.count);
+    bool installed =
+        pages_seal(module, &pages, writer.out) && journal_edit_code(module, &writer.change);
     module->thunks_end = (uintptr_t)writer.out;
     journal_keep_pages(module, pages.start, pages.size);
-    mem_free(writer.edits.items);
+    code_change_free(&writer.change);
     return installed;
 }
 
@@ -75,9 +75,10 @@ static enum refusal carry_out(struct plan *plan, struct loaded_module *module) {
         return REFUSAL_RUNNING;
     /* Asked first, since other sources leave a function alone once it has a detour. */
     struct module_writer writer = {.module = module};
-    if (!module_writer_open(&writer, code))
+    if (module_writer_open(&writer, code))
+        copy_code_pages(plan, &writer);
+    else if (!rewrites_are_postponed)
         return REFUSAL_READ_ONLY;
-    copy_code_pages(plan, &writer);
     bool installed = install(plan, module, size);
     module_writer_close(&writer);
     return installed ? REFUSAL_NONE : REFUSAL_NO_MEMORY;

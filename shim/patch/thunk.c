@@ -3,6 +3,7 @@
 #include "collector/tables/board.h"
 #include "shim/patch/pages.h"
 #include "shim/patch/patch.h"
+#include "shim/runtime/attached.h"
 
 enum {
     THUNK_ALIGNMENT = 16,
@@ -80,19 +81,25 @@ static uint8_t *emit_linked_copy(struct copy *copy, uint8_t *out) {
     return branches_inside && !emit_copy(copy, out) ? NULL : emit_copy(copy, out);
 }
 
+static void add_jump(struct code_change *change, uintptr_t address, uintptr_t target) {
+    ARRAY_PUSH(change->edits, edit_jump(address, target));
+    if (is_attached)
+        ARRAY_PUSH(change->ways_out, (struct rewrite_move){address, target});
+}
+
 static void add_edits(struct thunk_writer *writer, const struct patch *patch,
                       const struct copy *copy, uintptr_t thunk) {
     uintptr_t bias = writer->module->bias;
-    ARRAY_PUSH(writer->edits, edit_jump(bias + patch->jump, thunk));
+    add_jump(&writer->change, bias + patch->jump, thunk);
     if (patch->jump != patch->site)
-        ARRAY_PUSH(writer->edits, edit_hop(bias + patch->site, bias + patch->jump));
+        ARRAY_PUSH(writer->change.edits, edit_hop(bias + patch->site, bias + patch->jump));
     for (size_t i = 0; i < patch->redirect_count; i++) {
         const struct redirect *redirect = &writer->plan->redirects.items[patch->first_redirect + i];
         struct instruction branch = in_memory(redirect->branch, bias);
         uintptr_t place = place_of(copy, branch.target);
         if (redirect->relay)
-            ARRAY_PUSH(writer->edits, edit_jump(bias + redirect->relay, place));
-        ARRAY_PUSH(writer->edits,
+            add_jump(&writer->change, bias + redirect->relay, place);
+        ARRAY_PUSH(writer->change.edits,
                    edit_branch(&branch, redirect->relay ? bias + redirect->relay : place));
     }
 }

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "lib/code/plan.h"
-#include "shim/arch/emit.h"
-#include "shim/modules/module.h"
+#include "shim/modules/rewrites.h"
 
 struct thunk_writer {
     struct loaded_module *module;
     const struct plan *plan;
     uint8_t *out;
-    ARRAY(struct edit) edits;
+    struct code_change change;
 };
 
 /* The most that thunk_write writes. */

@@ -7,6 +7,7 @@
 #include "shim/detours/role.h"
 #include "shim/process/process.h"
 #include "shim/record/recorder.h"
+#include "shim/runtime/attached.h"
 #include "shim/runtime/gate.h"
 #include "shim/runtime/guard.h"
 #include "shim/storage/notes.h"
@@ -81,6 +82,8 @@ static const char *preloads_in(char *const *environment) {
 }
 
 static const char *environment_obstacle(char *const *environment) {
+    if (is_attached)
+        return "is a new program, which attaching reaches only after its first half second";
     const char *obstacle = "has no " LIBRARY_NAME " in its LD_PRELOAD";
     char *list = mem_string(preloads_in(environment));
     for (char *rest = list, *entry; obstacle && (entry = strsep(&rest, " :"));) {

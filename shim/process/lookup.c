@@ -3,6 +3,7 @@
 #include "shim/detours/stubs.h"
 #include "shim/process/disguise.h"
 #include "shim/process/sources.h"
+#include "shim/runtime/attached.h"
 #include "shim/runtime/guard.h"
 #include "shim/storage/notes.h"
 #include "shim/symbols/addresses.h"
@@ -100,7 +101,7 @@ static void look_up_in_scope(struct saved_registers *call, struct lookup lookup)
 }
 
 void disguise_lookup(struct saved_registers *call, int versioned) {
-    if (self.suspended)
+    if (self.suspended || is_attached)
         return;
     struct lookup lookup = {
         .handle = (void *)call->arguments[0],

@@ -54,13 +54,14 @@ void process_begin_tables(const struct settings *settings) {
     open_tables(false, false);
 }
 
-void process_leave_tables(void) {
+/* `phprof attach` clears the pointer if it finds a moment at which no thread uses the tables. */
+void process_leave_tables(void *unused) {
+    (void)unused;
+    bool may_be_in_use = wiped.tables;
     is_recording = false;
-    if (wiped.tables)
-        control_alert(wiped.tables);
     wiped.has_no_tables = true;
     wiped.tables = NULL;
-    storage_leave(true);
+    storage_leave(may_be_in_use);
 }
 
 void process_catch_up(void *known_directive) {
@@ -74,7 +75,7 @@ static bool can_reach_files(void) {
 
 void process_open_child(void *unused) {
     (void)unused;
-    wiped.has_no_tables |= !is_recording;
+    wiped.has_no_tables |= !is_recording || run_membership()->is_alone;
     if (wiped.tables || wiped.has_no_tables)
         return;
     struct tables_header *inherited = storage_tables();
@@ -111,6 +112,7 @@ void process_expect_replacement(void) {
 struct end {
     uint64_t at;
     int status;
+    enum ending ending;
 };
 
 static void finish(void *argument) {
@@ -123,7 +125,7 @@ static void finish(void *argument) {
         tables->ended_at = end->at;
         tables->cpu_ended_at = process_cpu_clock_read();
         tables->exit_status = end->status;
-        tables->ending = ENDING_EXITED;
+        tables->ending = end->ending;
         calibration_publish(tables);
         phase_measure(NULL);
         notes_record_patterns();
@@ -135,11 +137,21 @@ static void finish(void *argument) {
     run_finish(tables);
 }
 
-void process_finish(int exit_status) {
+static void end_recording(enum ending ending, int exit_status) {
     if (!storage_is_own() && !wiped.has_no_tables)
         return;
     thread_note_time();
-    guarded(finish, &(struct end){wiped.tables ? wall_clock_read() : 0, exit_status});
+    guarded(finish, &(struct end){wiped.tables ? wall_clock_read() : 0, exit_status, ending});
+}
+
+void process_finish(int exit_status) {
+    end_recording(ENDING_EXITED, exit_status);
+}
+
+void process_detach(void) {
+    if (storage_is_own())
+        control_alert(wiped.tables);
+    end_recording(ENDING_DETACHED, 0);
 }
 
 /* fcloseall is glibc's next step anyway. The program's last output then precedes the summary, and

@@ -18,5 +18,7 @@ void process_open_child(void *unused);
 void process_expect_replacement(void);
 /* Writes the profile. */
 void process_finish(int exit_status);
-/* Inside the guard, after that: lets go of the tables, and gives no child any. */
-void process_leave_tables(void);
+/* The same for a process that goes on unrecorded. */
+void process_detach(void);
+/* A job for the guard, after that: lets go of the tables, and gives no child any. */
+void process_leave_tables(void *unused);

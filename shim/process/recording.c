@@ -26,7 +26,6 @@ bool recording_prepare(void) {
     modules_refresh(0, false);
     forks_prepare();
     roles_watch();
-    process_watch();
     recording_restore(recording);
     errno = error;
     return loaded_modules;
@@ -77,6 +76,7 @@ static void load_optional_libraries(const struct settings *settings) {
 void recording_start(struct settings settings) {
     static struct settings current;
     current = settings;
+    wiped.has_no_tables = recorder_is_ready = true;
     uint64_t began_ns = cpu_clock_read();
     struct suspension recording = recording_suspend();
     bool is_set_up = guarded(set_up, &current);
@@ -100,14 +100,15 @@ void recording_start(struct settings settings) {
         wiped.tables->start_up_ns = cpu_clock_read() - began_ns;
 }
 
-static void take_down(void *unused) {
+static void undo(void *unused) {
     (void)unused;
-    process_leave_tables();
     modules_undo();
 }
 
-void recording_stop(void) {
+bool recording_stop(void) {
+    thread_note_time();
+    recorder_is_ready = false;
+    process_detach();
     modules_refresh(0, false);
-    process_finish(0);
-    guarded(take_down, NULL);
+    return guarded(undo, NULL);
 }

@@ -10,6 +10,6 @@ bool recording_prepare(void);
 /* After run_join. */
 void recording_start(struct settings settings);
 
-/* Writes the profile, and puts the program's code and slots back as they were. No other thread may
- * be within a patched entry. At exit there is no need for this. */
-void recording_stop(void);
+/* Writes the profile, and undoes the journals. Other threads may still finish an event, so the
+ * tables stay mapped until process_leave_tables. At exit there is no need for this. */
+bool recording_stop(void);

@@ -12,6 +12,7 @@
 #include "shim/modules/names.h"
 #include "shim/process/environment.h"
 #include "shim/process/run_stderr.h"
+#include "shim/runtime/attached.h"
 #include "shim/runtime/guard.h"
 #include "shim/storage/board.h"
 #include "shim/storage/storage.h"
@@ -102,6 +103,8 @@ static void tidy_job(void *unused) {
 void run_tidy_now_and_then(void) {
     enum { ONE_IN = 128, ONE_IN_WHEN_CROWDED = 8 };
     uint64_t lot = map_mix(system_ns(CLOCK_MONOTONIC), 0) >> 32;
+    if (is_attached) /* the command does it */
+        return;
     if (lot % ONE_IN == 0 ||
         (lot % ONE_IN_WHEN_CROWDED == 0 && tmpfs_is_crowded(tmpfs_measure(), 0)))
         guarded(tidy_job, NULL);
@@ -134,11 +137,23 @@ struct settings run_join(char **environment) {
     membership.faults_told |= faults;
     buffer_free(&complaints);
     buffer_free(&warning);
-    board_join(&membership);
+    board_join(membership.first_pid, membership.board);
     guarded(inherited ? finish_predecessor : sweep_job, NULL);
     if (!inherited)
         earlier_cpu_ns = system_ns(CLOCK_PROCESS_CPUTIME_ID);
     return settings;
+}
+
+void run_join_attached(const struct attach_request *request, const struct settings *chosen) {
+    settings = *chosen;
+    find_program();
+    membership_free(&membership);
+    membership = (struct membership){.run = {mem_string(request->text), request->run_identity},
+                                     .first_pid = request->is_first ? getpid() : 0,
+                                     .is_alone = request->is_alone,
+                                     .rank = -1};
+    board_join(request->owner.pid, request->board);
+    earlier_cpu_ns = system_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 const struct membership *run_membership(void) {
@@ -201,9 +216,9 @@ static void conclude(struct profile *own, bool is_kept) {
     buffer_free(&text);
 }
 
-/* The process is about to end, so the profile is not worth freeing. */
+/* A process that is about to end does not take the time to free the profile. */
 void run_finish(struct tables_header *tables) {
-    bool is_first = getpid() == membership.first_pid;
+    bool is_first = getpid() == membership.first_pid && !is_attached;
     struct profile own = {0};
     struct buffer error = {0};
     bool collected = tables && collect_tables(tables, tables->used, false, &own, &error);
@@ -212,5 +227,7 @@ void run_finish(struct tables_header *tables) {
     bool is_kept = collected && save(tables, &own, is_first);
     if (is_first)
         conclude(collected ? &own : NULL, is_kept);
+    if (is_attached)
+        profile_free(&own);
     buffer_free(&error);
 }

@@ -3,6 +3,7 @@
 
 #include "collector/runs/membership.h"
 #include "collector/settings/settings.h"
+#include "collector/tables/attachment.h"
 #include "collector/tables/tables_header.h"
 
 /* Reads the settings in `environment`, reports bad ones, finds or makes the run's folder, and
@@ -10,6 +11,9 @@
 struct settings run_join(char **environment);
 /* Then this makes the program's children join the run too. */
 void run_pass_on(char **environment);
+
+/* In run_join's place: joins the run of a `phprof attach`. */
+void run_join_attached(const struct attach_request *request, const struct settings *chosen);
 
 /* These two need no guard. */
 const struct membership *run_membership(void);
@@ -29,5 +33,5 @@ void run_tidy_now_and_then(void);
  * stays mapped. The run's first process then prints the summary. `tables` may be NULL. */
 void run_finish(struct tables_header *tables);
 
-/* One line, "phprof: ...", on the stderr that the run started with. */
+/* One line, "phprof: ...", on the stderr that the run started with; under attach, a note. */
 void run_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -5,8 +5,10 @@
 #include "lib/text/message.h"
 #include "shim/process/libc_internals.h"
 #include "shim/process/run.h"
+#include "shim/runtime/attached.h"
 #include "shim/runtime/guard.h"
 #include "shim/runtime/thread.h"
+#include "shim/storage/notes.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -43,9 +45,12 @@ void run_warn(const char *format, ...) {
     struct buffer line = {0};
     va_list arguments;
     va_start(arguments, format);
-    message_vadd(&line, format, arguments);
+    (is_attached ? buffer_vprintf : message_vadd)(&line, format, arguments);
     va_end(arguments);
-    run_stderr_write(&line);
+    if (is_attached)
+        note_text(line.bytes);
+    else
+        run_stderr_write(&line);
     buffer_free(&line);
 }
 

@@ -5,6 +5,7 @@
 #include "shim/modules/names.h"
 #include "shim/modules/preload.h"
 #include "shim/patch/patch.h"
+#include "shim/runtime/attached.h"
 #include "shim/runtime/guard.h"
 #include "shim/storage/notes.h"
 #include "shim/symbols/choice.h"
@@ -52,12 +53,18 @@ static void choose_own_functions(void) {
     patching = &with_own;
 }
 
+/* The hooks of an attached program are bound to libc's, and its marks only add to what is chosen.
+ */
+static unsigned own_sources_of(const struct loaded_module *module) {
+    return is_attached ? 0 : slots_imports(module);
+}
+
 void sources_start(struct settings *chosen) {
     settings = patching = chosen;
     uses_default_source = !settings->symbols.list.count && !settings->patch.list.count;
     for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
          module = module->next)
-        uses_default_source = !slots_imports(module);
+        uses_default_source = !own_sources_of(module);
     gives_overview = settings_want_overview(settings, !uses_default_source);
     if (gives_overview && uses_default_source)
         choose_own_functions();
@@ -108,7 +115,7 @@ static void prepare_modules(void *argument) {
             continue;
         any = true;
         module->found_late = only_at;
-        unsigned imports = slots_imports(module);
+        unsigned imports = own_sources_of(module);
         uses_default_source &= !imports;
         module->has_hooks = imports & IMPORTS_HOOKS;
         if (module->has_hooks)

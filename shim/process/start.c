@@ -1,5 +1,7 @@
 /* Under LD_PRELOAD: starts a recording with the settings of the environment, as early as it can. */
 #include "shim/marks/marks.h"
+#include "shim/process/attach.h"
+#include "shim/process/process.h"
 #include "shim/process/recording.h"
 #include "shim/process/run.h"
 #include "shim/process/sources.h"
@@ -15,8 +17,10 @@ static void join(void *settings) {
 /* A constructor too, for a program built with -pg, which has a __gmon_start__ of its own. */
 __attribute__((constructor)) static void start(void) {
     struct settings settings;
-    if (recorder_is_ready || !recording_prepare() || !guarded(join, &settings))
+    if (recorder_is_ready || attach_is_awaited() || !recording_prepare() ||
+        !guarded(join, &settings))
         return;
+    process_watch();
     recording_start(settings);
     struct suspension recording = recording_suspend();
     run_keep_stderr();

@@ -33,6 +33,8 @@ void recorder_count_only(void) {
 }
 
 bool recorder_has_tables(void) {
+    if (!recorder_is_ready)
+        return false;
     if (!wiped.tables && !wiped.has_no_tables && recorder.options.open_child)
         guarded(recorder.options.open_child, NULL);
     return wiped.tables;

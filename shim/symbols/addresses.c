@@ -4,6 +4,7 @@
 #include "lib/base/hash.h"
 #include "shim/detours/stubs.h"
 #include "shim/modules/registry.h"
+#include "shim/runtime/attached.h"
 #include "shim/storage/notes.h"
 
 #include <string.h>
@@ -98,6 +99,12 @@ static bool is_function_at(struct definition definition, uintptr_t address) {
 static uintptr_t public_address(struct definition definition, struct choice choice,
                                 uintptr_t address) {
     struct module_file *file = definition.module->file;
+    if (is_attached) { /* the program may have kept the address, and compare it */
+        if (choice.function && !symbols_by_default)
+            note("under attach, calls to library functions through pointers are not counted; "
+                 "PHPROF_PATCH counts them");
+        return address;
+    }
     if (is_private(definition.module, address)) {
         if (choice.function)
             note("%s takes the addresses of some of its functions for itself, so calls to those "
@@ -136,7 +143,7 @@ uintptr_t address_for_reference(struct definition definition, const char *name, 
     if (!chosen) {
         chosen = public_address(definition, choice, address);
         map_put(given, key, chosen);
-    } else if (choice.function && !is_private(definition.module, address)) {
+    } else if (choice.function && !is_attached && !is_private(definition.module, address)) {
         note(
             "%s was first looked up by another name, so calls to it through pointers are not counted; "
             "choose that name too",

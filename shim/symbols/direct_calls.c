@@ -20,8 +20,9 @@ struct search {
     uintptr_t bias; /* of the bytes that are being scanned */
     ARRAY(struct candidate) candidates;
     struct thunk_pages slots;
-    struct map new_slots; /* by the old ones */
-    ARRAY(struct edit) edits;
+    struct map new_slots;   /* by the old ones */
+    struct map to_be_moved; /* instructions whose patch is not written yet */
+    struct code_change change;
     size_t diverted;
 };
 
@@ -51,8 +52,9 @@ static struct search search_begin(struct loaded_module *module) {
 
 static void search_end(struct search *search) {
     mem_free(search->candidates.items);
-    mem_free(search->edits.items);
+    code_change_free(&search->change);
     map_free(&search->new_slots);
+    map_free(&search->to_be_moved);
 }
 
 static uintptr_t new_slot(struct search *search, uintptr_t slot) {
@@ -90,11 +92,12 @@ static void divert_call(struct search *search, const struct layout *layout,
     if (!walk_decode_around(layout, candidate->displacement, &call) ||
         (call.flow != FLOW_CALL && call.flow != FLOW_JUMP) || call.accesses != candidate->slot)
         return;
-    if (pages_are_unchanged(module, call.address, call.address + call.size)) {
+    if (!map_get(&search->to_be_moved, module->bias + call.address) &&
+        pages_are_unchanged(module, call.address, call.address + call.size)) {
         struct edit edit = {.address = module->bias + candidate->displacement,
                             .size = sizeof(int32_t)};
         aim_at_new_slot(search, edit.address, module->bias + candidate->slot, edit.bytes);
-        ARRAY_PUSH(search->edits, edit);
+        ARRAY_PUSH(search->change.edits, edit);
     } else {
         struct elf_bytes copy = origins_copy_of(module, module->bias + call.address);
         cpu_find_slot_calls(copy.bytes, copy.size, edit_copy, search);
@@ -108,12 +111,14 @@ static const char *divert_calls(struct search *search) {
     if (!search->slots.start)
         return "no memory could be had near it";
     journal_keep_pages(module, search->slots.start, search->slots.size);
+    if (rewrites_are_postponed)
+        origins_list_moved(module, &search->to_be_moved);
     struct layout layout = layout_read(module_elf(module), module_elf(module));
     ARRAY_EACH (candidate, search->candidates)
         divert_call(search, &layout, candidate);
     layout_free(&layout);
     if (mprotect(search->slots.start, search->slots.size, PROT_READ) != 0 ||
-        !journal_edit_code(module, search->edits.items, search->edits.count))
+        !journal_edit_code(module, &search->change))
         return refusal_reasons[REFUSAL_READ_ONLY];
     return search->diverted < search->candidates.count ? "they may be data" : NULL;
 }

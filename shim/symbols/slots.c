@@ -4,6 +4,7 @@
 #include "lib/base/strings.h"
 #include "shim/detours/stubs.h"
 #include "shim/modules/journal.h"
+#include "shim/runtime/attached.h"
 #include "shim/storage/notes.h"
 #include "shim/symbols/addresses.h"
 #include "shim/symbols/mpi.h"
@@ -105,11 +106,17 @@ static void divert_address(const struct slot *slot, struct writers *writers) {
         map_put(&slot->module->kept_slots, (uintptr_t)slot->word, detour->thunk);
 }
 
-/* RTLD_DEEPBIND finds libc's empty hooks before ours. */
-static void claim_hook(const struct slot *slot, struct writers *writers) {
-    struct definition hook = definition_of(slot->name, NULL, NULL, 0);
-    if (hook.module && hook.module->is_ours)
-        write_or_note(&writers->slots, slot->word, hook.module->bias + hook.symbol->st_value);
+/* RTLD_DEEPBIND finds libc's empty hooks before ours, and the marks of a program that was attached
+ * to found no library. */
+static bool has_missed_us(const struct slot *slot) {
+    return is_attached ? !slot->value && starts_with(slot->name, "phprof_library_")
+                       : slot->value && !slot->module->at_start && is_hook(slot->name);
+}
+
+static void claim(const struct slot *slot, struct writers *writers) {
+    struct definition own = definition_of(slot->name, NULL, NULL, 0);
+    if (own.module && own.module->is_ours)
+        write_or_note(&writers->slots, slot->word, own.module->bias + own.symbol->st_value);
 }
 
 /* Returns whether there is still a choice to make. A relocation that points out of its module was
@@ -137,11 +144,12 @@ static void divert_slot(struct slot *slot, struct writers *writers) {
     if ((type != RELOCATION_CALL && !is_address) ||
         ELF64_ST_TYPE(slot->symbol->st_info) == STT_OBJECT)
         return;
-    if (!read_slot(slot) || !slot->value || thunk_detour(slot->value) ||
-        mpi_passes_on(slot->module, slot->name))
+    if (!read_slot(slot) || thunk_detour(slot->value) || mpi_passes_on(slot->module, slot->name))
         return;
-    if (!slot->module->at_start && is_hook(slot->name))
-        claim_hook(slot, writers);
+    if (has_missed_us(slot))
+        claim(slot, writers);
+    else if (!slot->value)
+        return;
     else if (is_address && symbol_may_be_chosen(slot->name, loaded_modules))
         divert_address(slot, writers);
     else if (!is_address && symbol_may_be_chosen(slot->name, slot->module))

@@ -1,5 +1,6 @@
 // Takes the place of shim/process/start.c, so that a program can start and stop its recordings.
 #include "shim/marks/marks.h"
+#include "shim/process/process.h"
 #include "shim/process/recording.h"
 #include "shim/process/run.h"
 #include "shim/runtime/guard.h"
@@ -19,12 +20,15 @@ static void join(void *argument) {
 
 void start_with(char **variables) {
     struct joining joining = {.variables = variables};
-    if ((recorder_is_ready || recording_prepare()) && guarded(join, &joining))
+    static bool is_prepared;
+    is_prepared = is_prepared || recording_prepare();
+    if (is_prepared && guarded(join, &joining))
         recording_start(joining.settings);
 }
 
 void stop(void) {
     recording_stop();
+    guarded(process_leave_tables, NULL);
 }
 
 void start_early(void) {

@@ -95,11 +95,20 @@ static void sample_to_the_end(struct sampler *sampler, int socket) {
     sampler_save(sampler, true);
 }
 
+static void sample_until_detached(struct sampler *sampler, int socket) {
+    bool is_told = false;
+    while (sampler_look(sampler) && !is_told)
+        is_told = sampler_wait(sampler, socket);
+    sampler_save(sampler, true);
+    tell(socket, LEAVING, sampler_refusal(sampler));
+}
+
 static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program) {
     static struct sampler sampler;
     struct sampler_setup setup = sampling->setup;
     struct buffer mark = {0};
-    buffer_printf(&mark, MEMBERSHIP_VARIABLE "=%s", getenv(MEMBERSHIP_VARIABLE));
+    if (!setup.is_attached)
+        buffer_printf(&mark, MEMBERSHIP_VARIABLE "=%s", getenv(MEMBERSHIP_VARIABLE));
     void *board = mmap(NULL, sizeof(struct board), PROT_READ, MAP_SHARED, sampling->board, 0);
     setup.board = board == MAP_FAILED ? NULL : board;
     setup.first = program;
@@ -109,7 +118,8 @@ static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program)
     int refusal = sampler_begin(&sampler, &setup);
     tell(sampling->far_end, refusal ? LEAVING : SAMPLING, refusal);
     if (!refusal)
-        sample_to_the_end(&sampler, sampling->far_end);
+        (setup.is_attached ? sample_until_detached : sample_to_the_end)(&sampler,
+                                                                        sampling->far_end);
     _exit(0);
 }
 

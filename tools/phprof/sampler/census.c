@@ -37,15 +37,18 @@ static size_t follow_process(struct census *census, struct tasks *tasks, pid_t p
 
 static bool is_member(const struct census *census, const struct tasks *tasks, pid_t pid) {
     return tasks_process(tasks, pid) || tasks_process(tasks, proc_status(pid).parent) ||
-           proc_has_variable(pid, census->mark);
+           (census->mark && proc_has_variable(pid, census->mark));
 }
 
-/* Ids are handed out in a circle, so only those from the first to the latest need a look. */
+/* Ids are handed out in a circle, so only those from the first to the latest need a look, unless
+ * the first is so old that they may have gone round. */
 size_t census_take(struct census *census, struct tasks *tasks) {
-    uint32_t latest = proc_latest_pid(census->first - 1), first = census->first;
+    uint32_t first = census->first;
+    uint32_t latest = tasks->is_attached ? first - 1 : (uint32_t)proc_latest_pid(census->first - 1);
     struct paths names = {0};
     size_t count = follow_process(census, tasks, census->first);
-    folder_list("/proc", &names);
+    if (!census->is_alone)
+        folder_list("/proc", &names);
     ARRAY_EACH (name, names.list) {
         pid_t pid = (pid_t)strtol(*name, NULL, 10);
         if (pid && pid - first - 1 < latest - first && is_member(census, tasks, pid))

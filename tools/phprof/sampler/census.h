@@ -5,8 +5,9 @@
 
 struct census {
     pid_t first;
-    const char *mark; /* an entry of the environment, by which an orphan is known */
-    int failure;      /* the errno of a thread that could not be followed, or 0 */
+    const char *mark; /* an entry of the environment, by which an orphan is known; or NULL */
+    bool is_alone;
+    int failure; /* the errno of a thread that could not be followed, or 0 */
 };
 
 /* Returns how many threads were new. They may have had children meanwhile, so call it again. */

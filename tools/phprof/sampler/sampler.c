@@ -43,7 +43,7 @@ static struct process model_record(struct sampler *sampler) {
 
 int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
     *sampler = (struct sampler){.setup = *setup,
-                                .census = {setup->first, setup->mark, 0},
+                                .census = {setup->first, setup->mark, .is_alone = setup->is_alone},
                                 .profile.clock = setup->clock,
                                 .censuses_left = 1,
                                 .needs_few = setup->is_steady,
@@ -53,6 +53,7 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
     sampler->tasks = (struct tasks){.events = &sampler->events,
                                     .files.profile = &sampler->profile,
                                     .board = setup->board,
+                                    .is_attached = setup->is_attached,
                                     .model = model_record(sampler),
                                     .tally.profile = &sampler->profile};
     samples_stem_add(&sampler->stem);
@@ -90,6 +91,11 @@ static void choose_rate(struct sampler *sampler) {
     events_set_rate(&sampler->events, MAX(rate, fastest), sampler->needs_few);
 }
 
+static bool is_covered(const struct sampler_setup *setup, const struct record *record) {
+    return !setup->is_alone || (record->pid == setup->first && (record->type != PERF_RECORD_FORK ||
+                                                                record->child.pid == setup->first));
+}
+
 static void take_records(struct sampler *sampler) {
     uint64_t until = system_ns(CLOCK_REALTIME), lost = sampler->lost;
     sampler->is_idle = true;
@@ -97,7 +103,7 @@ static void take_records(struct sampler *sampler) {
         sampler->is_idle = false;
         if (record.type == PERF_RECORD_LOST)
             sampler->lost += record.lost;
-        else
+        else if (is_covered(&sampler->setup, &record))
             tasks_take(&sampler->tasks, &record);
     }
     /* Some of what was lost may have been mappings. */
@@ -113,7 +119,8 @@ static void find_threads(struct sampler *sampler) {
 }
 
 static bool gives_way(const struct sampler *sampler) {
-    return sampler->tasks.met_hooks_or_marks && !sampler->setup.is_chosen;
+    return sampler->tasks.met_hooks_or_marks && !sampler->setup.is_chosen &&
+           !sampler->setup.is_attached;
 }
 
 bool sampler_look(struct sampler *sampler) {
@@ -156,8 +163,11 @@ static void write_file(struct sampler *sampler, bool is_last) {
     struct profile records = {0}, whole = sampler->profile;
     tasks_list(&sampler->tasks, &records);
     add_notes(sampler, &records);
-    ARRAY_EACH (process, records.processes)
+    ARRAY_EACH (process, records.processes) {
         process->sample_ns = (double)tally->sampled_ns / (double)tally->samples;
+        if (is_last && sampler->setup.is_attached && process->ending == ENDING_RUNNING)
+            process->ending = ENDING_DETACHED;
+    }
     whole.processes = records.processes;
     whole.threads = records.threads;
     whole.notes = records.notes;

@@ -13,8 +13,10 @@ struct sampler_setup {
     const char *mark; /* see struct census */
     int32_t rank;
     enum clock clock;
-    bool is_chosen; /* else it gives way to a process with hooks or marks */
-    bool is_steady; /* keeps to the slowest rate, whose cost differs least from run to run */
+    bool is_chosen;   /* else it gives way to a process with hooks or marks */
+    bool is_steady;   /* keeps to the slowest rate, whose cost differs least from run to run */
+    bool is_attached; /* what the processes did before does not count, and they go on afterwards */
+    bool is_alone;    /* leaves out the first process's descendants */
 };
 
 struct sampler {

@@ -76,11 +76,13 @@ static struct live_process *discover_process(struct tasks *tasks, pid_t pid) {
     struct live_process *process = add_process(
         tasks, pid, status.parent, program_name(tasks, proc_program(pid).text, status.name),
         tasks->model.started_unix_ns);
-    record_of(process)->unrecorded_ns = (double)proc_cpu_ns(pid);
+    uint64_t used_ns = proc_cpu_ns(pid), missed_ns = tasks->is_attached ? 0 : used_ns;
+    record_of(process)->unrecorded_ns = (double)missed_ns;
+    process->cpu_ns = process->earlier_images_ns = used_ns - missed_ns;
     const struct live_process *parent = tasks_process(tasks, status.parent);
     if (parent && record_of(parent)->program == record_of(process)->program)
         space_descend(&process->space, &parent->space);
-    tasks->missed_ns += proc_cpu_ns(pid);
+    tasks->missed_ns += missed_ns;
     space_read_maps(&process->space);
     check_for_hooks(tasks, &process->space);
     return process;

@@ -36,6 +36,7 @@ struct tasks {
     struct ledger ledger;
     struct tally tally;
     uint64_t missed_ns;      /* the CPU time that processes had used when they were found */
+    bool is_attached;        /* that time is then no part of the run */
     bool met_hooks_or_marks; /* in a process that has the library */
 };
 

@@ -58,7 +58,8 @@ static const struct column all_columns[COLUMNS] = {
 const char *const ending_names[] = {[ENDING_RUNNING] = "running",
                                     [ENDING_KILLED] = "killed",
                                     [ENDING_EXITED] = "exited",
-                                    [ENDING_REPLACED] = "replaced"};
+                                    [ENDING_REPLACED] = "replaced",
+                                    [ENDING_DETACHED] = "detached"};
 
 struct line {
     const struct process *process;

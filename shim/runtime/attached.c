@@ -1,0 +1,3 @@
+#include "shim/runtime/attached.h"
+
+bool is_attached;
