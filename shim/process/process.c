@@ -24,9 +24,10 @@
 
 static bool is_recording, finished;
 static uint64_t cap;
+static uint32_t slowest_kept;
 
 static void open_tables(bool forked, bool paused) {
-    struct tables_header header = {.forked = forked};
+    struct tables_header header = {.forked = forked, .slowest_kept = slowest_kept};
     run_describe(&header);
     run_tidy_now_and_then();
     struct tables_header *tables = storage_open(&header, run_membership()->run, cap);
@@ -51,6 +52,7 @@ static void open_tables(bool forked, bool paused) {
 void process_begin_tables(const struct settings *settings) {
     is_recording = true;
     cap = settings->max_memory;
+    slowest_kept = settings->slowest;
     open_tables(false, false);
 }
 
