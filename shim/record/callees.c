@@ -6,22 +6,10 @@
 #include <sys/param.h>
 
 enum {
-    STEPS_BEFORE_UPKEEP = 64,
     ALWAYS_KEPT = 8,     /* so many callees; the others need a notable part of the call */
     NOTABLE_PART = 100,  /* one in this */
     WEIGHT_OF_SELF = 16, /* beside a total, so that the end of a long chain is kept */
 };
-
-static void begin_upkeep(struct lane *lane) {
-    struct inside *inside = &lane->state->inside;
-    if (!inside->upkeep_began && !self.in_guard)
-        inside->upkeep_began = lane_now(lane);
-}
-
-static void step(struct lane *lane) {
-    if (++lane->state->inside.steps == STEPS_BEFORE_UPKEEP)
-        begin_upkeep(lane);
-}
 
 static void grow(void *argument) {
     const struct growth *growth = argument;
@@ -33,7 +21,6 @@ static void grow(void *argument) {
 
 bool inside_grow(struct lane *lane, struct growth growth) {
     struct inside *inside = &lane->state->inside;
-    begin_upkeep(lane);
     inside->is_out_of_memory = inside->is_out_of_memory || !guarded(grow, &growth);
     return !inside->is_out_of_memory;
 }
@@ -80,7 +67,6 @@ bool callees_prepare(struct lane *lane) {
         count ? edge_at(lane, inside->shadows.items[count - 1].edge)->next : lane->edges;
     for (; ref && INSIDE_HAS_ROOM(lane, inside->shadows); ref = edge_at(lane, ref)->next) {
         add_shadow(lane, ref);
-        step(lane);
     }
     return !ref;
 }
@@ -146,7 +132,6 @@ static void visit(struct lane *lane, struct walk *walk, struct edge_shadow *cont
         const struct edge *edge = edge_at(lane, shadow->edge);
         uint64_t calls = ticks_between(shadow->calls, edge->calls);
         uint64_t ticks = ticks_between(shadow->ticks, edge->ticks);
-        step(lane);
         if (!calls && !ticks)
             continue;
         shadow->calls = edge->calls;
@@ -155,7 +140,6 @@ static void visit(struct lane *lane, struct walk *walk, struct edge_shadow *cont
         below += ticks;
         add(lane, (struct callee_entry){calls, edge->nested ? 0 : ticks, ticks, edge->tally});
         plan_visit(inside, walk, shadow->context);
-        step(lane);
     }
     if (below)
         add(lane, (struct callee_entry){0, 0, -below, edge_at(lane, context->edge)->tally});
@@ -186,7 +170,6 @@ void callees_pass_up(struct lane *lane, const struct frame *frame, uint64_t call
         struct callee_sum sum = inside->callees.items[i];
         ((struct tally *)table_at(lane->tables, sum.entry.tally))->callee_sum = sum.outer;
         add(lane, sum.entry);
-        step(lane);
     }
     add(lane, (struct callee_entry){calls, ticks, ticks, own});
     add(lane, (struct callee_entry){0, 0, -ticks, edge_at(lane, frame[-1].context)->tally});
@@ -217,7 +200,6 @@ void callees_choose(struct lane *lane, const struct frame *frame, uint64_t ticks
         callee.self_ticks = (int64_t)callee.self_ticks < 0 ? 0 : callee.self_ticks;
         while (at && weight_of(&kept[at - 1]) < weight_of(&callee))
             at--;
-        step(lane);
         if (at >= room || is_on_path(lane, frame, callee.tally))
             continue;
         count += count < CALLEES_KEPT;

@@ -72,11 +72,10 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
         lane->top = top - 1;
     }
     lane->state->frames.set_aside_at = lane->last_event - lane->timeline_lag;
-    inside_settle(lane);
     return highest;
 }
 
-void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
+static void record(struct lane *lane, const struct frame *frame, bool timed) {
     if (frame->key & FRAME_UNTIMED)
         return;
     if (lane->timeline)
@@ -87,7 +86,13 @@ void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
     tally_add(lane, frame->origin, tally_of(lane, frame->origin), frame->earlier, frame->began);
 }
 
+void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
+    record(lane, frame, timed);
+    inside_settle(lane);
+}
+
 void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
+    inside_settle(lane);
     uintptr_t key = frame->key & ~FRAME_SHIFTED;
     table_ref edge = frame->edge ? edge_like(lane, frame->edge, lane->top->context) : 0;
     struct frame *next = lane->top + 1;

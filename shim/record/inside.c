@@ -5,12 +5,11 @@
 #include <sys/param.h>
 
 enum {
-    BUDGET = 128,           /* auditing may cost one part in this of the thread's running time */
+    BUDGET = 400,           /* auditing may cost one part in this of the thread's running time */
     FIRST_CREDIT = 1 << 16, /* probes */
     SHORTEST_AUDITED = 5,   /* probes */
-    PROBES_AN_AUDIT = 2,
-    STEPS_A_PROBE = 8,
-    PATIENCE = 8, /* short calls of a function that are audited after a long one */
+    MOST_CHARGED = 1 << 12, /* probes at a time; the thread was preempted if it took longer */
+    PATIENCE = 8,           /* short calls of a function that are audited after a long one */
     MOST_ENDED = 8,
     EDGES_A_PROBE = 4, /* a large program has too many functions to keep short calls' callees */
 };
@@ -48,7 +47,6 @@ static void add_audit(struct lane *lane, struct frame *frame, bool is_forced) {
                        .is_forced = is_forced};
     IN_ORDER();
     inside->audits.count++;
-    inside->spent += is_forced ? 0 : PROBES_AN_AUDIT * clocks.probe_ticks;
 }
 
 /* Where an earlier call had the same context, nothing tells its callees from the new call's. They
@@ -86,9 +84,28 @@ static void audit_all(struct lane *lane, bool is_forced) {
     note_missing(lane, first_new);
 }
 
-static void pay_for_steps(struct inside *inside, bool is_forced) {
-    inside->spent += is_forced ? 0 : inside->steps * clocks.probe_ticks / STEPS_A_PROBE;
-    inside->steps = 0;
+static void begin_work(struct lane *lane, bool is_free) {
+    lane->state->inside.busy_since = self.in_guard ? 0 : lane_now(lane) - lane->upkeep_ticks;
+    lane->state->inside.is_free = is_free;
+}
+
+/* The way here and back costs about a probe more. */
+static void pay(struct lane *lane, uint64_t cost) {
+    lane->state->inside.spent += MIN(cost + clocks.probe_ticks, MOST_CHARGED * clocks.probe_ticks);
+}
+
+/* On a timeline, taking the work out of the calls would make the threads drift apart. */
+void inside_settle(struct lane *lane) {
+    struct inside *inside = &lane->state->inside;
+    uint64_t upkeep = lane->upkeep_ticks, began = inside->busy_since + upkeep;
+    if (!inside->busy_since)
+        return;
+    inside->busy_since = 0;
+    if (!lane->timeline)
+        lane_discount(lane, began);
+    if (!inside->is_free)
+        pay(lane,
+            lane->timeline ? ticks_between(began, lane_now(lane)) : lane->upkeep_ticks - upkeep);
 }
 
 /* A signal handler that jumps away can leave an event half done, and so an audit without its call.
@@ -111,24 +128,28 @@ static bool is_long(struct lane *lane, const struct frame *frame, uint64_t now) 
     return ticks_between(frame_start(lane, frame), now) >= shortest_audited(lane, now);
 }
 
-static void consider(struct lane *lane, uint64_t now, bool is_forced) {
-    const struct frame *frame = can_audit(lane) ? first_timed(lane, last_audited(lane) + 1) : NULL;
-    if (!frame || !(is_forced || is_long(lane, frame, now)))
-        return;
-    audit_all(lane, is_forced);
-    pay_for_steps(&lane->state->inside, is_forced);
+/* The lowest timed frame without an audit, or NULL. */
+static const struct frame *first_unaudited(struct lane *lane) {
+    return can_audit(lane) ? first_timed(lane, last_audited(lane) + 1) : NULL;
 }
 
 /* All the work after a gap is upkeep already. */
 void inside_after_gap(struct lane *lane, uint64_t now, bool waited) {
-    consider(lane, now, waited);
-    lane->state->inside.upkeep_began = 0;
+    const struct frame *frame = first_unaudited(lane);
+    if (!frame || !(waited || is_long(lane, frame, now)))
+        return;
+    uint64_t began = waited ? 0 : lane_now(lane);
+    audit_all(lane, waited);
+    if (!waited)
+        pay(lane, ticks_between(began, lane_now(lane)));
 }
 
 void inside_before_new_path(struct lane *lane) {
-    if (lane->rations_contexts)
+    const struct frame *frame = lane->rations_contexts ? NULL : first_unaudited(lane);
+    if (!frame || !is_long(lane, frame, lane_now(lane)))
         return;
-    consider(lane, lane_now(lane), false);
+    begin_work(lane, false);
+    audit_all(lane, false);
     inside_settle(lane);
 }
 
@@ -165,7 +186,6 @@ static void describe(struct lane *lane, const struct frame *frame, uint64_t tick
 }
 
 static void end_audits(struct lane *lane, const struct frame *lowest, uint64_t now) {
-    struct inside *inside = &lane->state->inside;
     size_t described = 0;
     for (const struct frame *frame; (frame = last_audited(lane)) >= lowest;) {
         uint64_t ticks = ticks_between(frame_start(lane, frame), now);
@@ -175,9 +195,7 @@ static void end_audits(struct lane *lane, const struct frame *lowest, uint64_t n
                 : NULL;
         if (call)
             describe(lane, frame, ticks, call);
-        bool is_forced = innermost(inside)->is_forced;
         callees_pass_up(lane, frame, !is_resumed(frame), ticks);
-        pay_for_steps(inside, is_forced);
     }
 }
 
@@ -190,19 +208,13 @@ static bool is_worth_auditing(struct lane *lane, const struct frame *frame, uint
 }
 
 void inside_leave(struct lane *lane, const struct frame *lowest, uint64_t now) {
-    lane->state->inside.ended.count = 0;
+    lane->state->inside.ended.count = lane->state->inside.busy_since = 0;
     if (!can_audit(lane) ||
         (last_audited(lane) < lowest && !is_worth_auditing(lane, first_timed(lane, lowest), now)))
         return;
+    begin_work(lane, last_audited(lane) >= lowest && innermost(&lane->state->inside)->is_forced);
     audit_all(lane, false);
     end_audits(lane, lowest, now);
-}
-
-void inside_settle(struct lane *lane) {
-    uint64_t began = lane->state->inside.upkeep_began;
-    lane->state->inside.upkeep_began = 0;
-    if (began)
-        lane_discount(lane, began);
 }
 
 uint64_t inside_limit(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks) {

@@ -43,9 +43,10 @@ struct inside {
     ARRAY(struct ended_call) ended;
     struct waits waited; /* in all */
     uint64_t waited_until;
-    uint64_t walks, steps;
+    uint64_t walks;
     uint64_t spent, paid_at; /* the budget */
-    uint64_t upkeep_began;   /* or 0 */
+    uint64_t busy_since;     /* less the lane's upkeep at that time; 0 once it is settled */
+    bool is_free;            /* that work is not on the budget */
     bool is_out_of_memory;
 };
 
@@ -57,7 +58,7 @@ void inside_before_new_path(struct lane *lane);
 void inside_add_waits(struct lane *lane, struct waits waits, uint64_t until);
 /* Before `lowest` and the frames above it are set aside. */
 void inside_leave(struct lane *lane, const struct frame *lowest, uint64_t now);
-/* After that: takes its slow work out of the calls that are still open. */
+/* Once the first of them is finished or resumed: takes that work out of the calls still open. */
 void inside_settle(struct lane *lane);
 /* The function's calls of at least so many ticks should end on the general path. */
 uint64_t inside_limit(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks);
