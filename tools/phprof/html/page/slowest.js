@@ -18,6 +18,16 @@ export function siteLabel({sites}, site) {
 }
 
 /**
+ * @param {import("./profile.js").Profile} profile
+ * @param {number} site
+ */
+function siteFrame(profile, site) {
+    return element("li", {},
+        element("code", {}, profile.sites.texts("function")[site]), " ", siteLabel(profile, site));
+}
+
+/**
+ * The call's site may be in an untimed function, below its nearest timed caller.
  * @param {import("./inspection.js").Inspection} inspection
  * @param {number} call
  */
@@ -25,17 +35,21 @@ function framesOf(inspection, call) {
     const {profile} = inspection;
     const {frames, sites, slowest} = profile;
     const stack = frames.rowsWhere("call", call).map(row => frames.numbers("site")[row]);
-    if (stack.length) {
-        return stack.map(site => element("li", {},
-            element("code", {}, sites.texts("function")[site]), " ", siteLabel(profile, site)));
-    }
+    if (stack.length)
+        return stack.map(site => siteFrame(profile, site));
     const callers = profile.path(slowest.numbers("node")[call]).slice(1);
     const items = callers.slice(0, MOST_FRAMES).map(fn => element("li", {},
         button(functionLabel(profile, fn), () => inspection.open(fn), {class: "link"})));
     if (callers.length > MOST_FRAMES)
         items.push(element("li", {}, `and ${formatCount(callers.length - MOST_FRAMES)} more`));
     const site = slowest.numbers("site")[call];
-    return site === NONE ? items : [element("li", {}, siteLabel(profile, site)), ...items];
+    if (site === NONE)
+        return items;
+    if (callers.length && profile.name(callers[0]) === sites.texts("function")[site])
+        items[0].append(" ", siteLabel(profile, site));
+    else
+        items.unshift(siteFrame(profile, site));
+    return items;
 }
 
 /**
