@@ -14,7 +14,7 @@ RECORDER := $(filter-out %/calibration.c,$(wildcard $(patsubst %,shim/%/*.c,reco
 $(RECORDER:%=$(BUILD)/library/%.o): LIBRARY_FLAGS += $(RECORDER_FLAGS)
 $(BUILD)/library/lib/base/map.c.o $(BUILD)/library/shim/modules/module.c.o: LIBRARY_FLAGS += -mgeneral-regs-only
 
-WRAPPED := malloc realloc free $(shell grep -oP '\bGATED(_WITH)?\x28\K(?!name)\w+' shim/runtime/gate.c)
+WRAPPED := malloc realloc free $(shell grep -oP '\bGATED(_WITH|_RAW)?\x28\K(?!name)\w+' shim/runtime/gate.c)
 LIBRARY_LINK_FLAGS := $(WRAPPED:%=-Wl,--wrap=%) -liberty $(LIBC_PARTS) \
     -Wl,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-T,shim/arch/stub_room.ld
 

@@ -49,13 +49,18 @@ WITHOUT_SYSTEM_CALLS = re.compile(
     r"_*(environ|progname_full|program_invocation_name|(new|use)locale|fnmatch|bcmp|bsearch)|"
     r"sig(add|del|empty|fill)set|sigismember|sigabbrev_np|get(auxval|env|pagesize)|"
     r"clock_gettime|time|fputs|fileno|fcloseall")
+CANCELLATION_POINTS = set(
+    "accept close connect creat fallocate fdatasync fsync msync nanosleep clock_nanosleep open "
+    "openat pause poll ppoll pread pwrite read readv recv recvmsg select send sendmsg sigsuspend "
+    "sigtimedwait sigwaitinfo sleep usleep wait wait4 waitid waitpid write writev".split())
 
 
 def test_every_system_call_through_libc_passes_the_gate():
     objects = list((BUILD / "library").rglob("*.o"))
     gated = re.findall(r"__real_(\w+)", run(["nm", *objects]).stdout)
     imported = re.findall(r"\w (\w+)", run(["nm", "-Du", LIBRARY]).stdout)
-    assert "open" in gated and "memcpy" in imported
+    assert "mmap" in gated and "memcpy" in imported
+    assert not CANCELLATION_POINTS & set(imported)
     assert [name for name in imported
             if name not in gated and not WITHOUT_SYSTEM_CALLS.fullmatch(name)] == []
 
