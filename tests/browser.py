@@ -3,6 +3,7 @@ import contextlib
 import os
 import shutil
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -31,13 +32,23 @@ class Browser:
     def __init__(self, driver):
         self.driver = driver
 
-    def open(self, path, width=1440, scheme="light"):
+    def open(self, path, width=1440, scheme="light", place=""):
         """Returns once the page has been drawn."""
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": 1000, "deviceScaleFactor": 1, "mobile": False})
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
-        self.driver.get(Path(path).resolve().as_uri())
+        self.driver.get("about:blank")
+        self.driver.get(Path(path).resolve().as_uri() + place)
+        self.settle()
+
+    def place(self):
+        """What follows the # of the address."""
+        return dict(parse_qsl(urlsplit(self.driver.current_url).fragment))
+
+    def go(self, where):
+        """`where` is back, forward or refresh."""
+        getattr(self.driver, where)()
         self.settle()
 
     def settle(self):

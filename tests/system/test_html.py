@@ -93,9 +93,9 @@ def test_sorting_and_paging(page):
     page.press("/", "filler")
     page.click("[role=tabpanel] th button", "Function")
     names = page.column("Functions", "Function")
-    page.click(".pager button", "Next")
+    page.click("[role=tabpanel] .pager button", "Next")
     assert names + page.column("Functions", "Function") == [f"regionfiller {i}" for i in range(30)]
-    assert page.texts(".pager span") == ["21–30 of 30"]
+    assert page.texts("[role=tabpanel] .pager span") == ["21–30 of 30"]
 
 
 def test_search_filters_the_table_and_marks_the_flame_graph(page):

@@ -1,7 +1,8 @@
 // Everything about the chosen function: a panel beside the views, or over them when narrow.
 
 import {callsTable} from "./calls.js";
-import {button, element, figureList, hint, onKeys} from "./dom.js";
+import {element, figureList, hint} from "./dom.js";
+import {Drawer} from "./drawer.js";
 import {readFigures} from "./figures.js";
 import {formatCount, formatCountOf, formatPercent, formatTime} from "./format.js";
 import {histogram} from "./histogram.js";
@@ -89,35 +90,14 @@ export function detailsPanel(inspection) {
     const {profile} = inspection;
     const panel = element("aside", {class: "card details", tabindex: "-1", "aria-label": "Details"},
         hint("Choose a function to see its details."));
-    /** @type {Element | null} */
-    let opener = null;
-
-    function close() {
-        panel.classList.remove("open");
-        if (opener instanceof HTMLElement)
-            opener.focus();
-    }
-
+    const drawer = new Drawer(panel);
     inspection.afterChoice.push(() => {
         const fn = inspection.chosen;
-        const hadFocus = panel.contains(document.activeElement);
         const origin = [profile.kind(fn), profile.module(fn)].filter(Boolean).join(" in ");
-        panel.replaceChildren(
-            element("header", {}, element("h2", {}, element("code", {}, profile.shortName(fn))),
-                button("Close", close, {class: "close"})),
-            hint(origin), fullName(profile, fn), twinsOf(profile, fn),
-            figuresOf(profile, fn),
+        drawer.fill(element("code", {}, profile.shortName(fn)),
+            hint(origin), fullName(profile, fn), twinsOf(profile, fn), figuresOf(profile, fn),
             caveatsOf(profile, fn), ...sectionsOf(inspection, fn));
-        panel.scrollTop = 0;
-        if (hadFocus)
-            panel.focus({preventScroll: true});
     });
-    inspection.afterOpening.push(() => {
-        if (!panel.contains(document.activeElement))
-            opener = document.activeElement;
-        panel.classList.add("open");
-        panel.focus({preventScroll: true});
-    });
-    onKeys(panel, {Escape: close});
-    return panel;
+    inspection.afterOpening.push(() => drawer.open());
+    return drawer;
 }

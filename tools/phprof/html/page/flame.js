@@ -1,5 +1,6 @@
 // The flame graph: callers above their callees, each as wide as its running or wall time.
 
+import {addressedRow, follow, remember} from "./address.js";
 import {Chart} from "./chart.js";
 import {button, card, element, enable, onKeys} from "./dom.js";
 import {formatCountOf, formatPercent, formatTime} from "./format.js";
@@ -22,21 +23,25 @@ class FlameGraph {
         this.matched = element("span", {class: "aside", role: "status"});
         this.zoomOut = button("Zoom out", () => this.zoomTo(this.tree.parent(this.zoomed)));
         this.reset = button("Reset", () => this.zoomTo(this.tree.root));
-        this.toggle = button("Wall time", () => this.switchMeasure(), {"aria-pressed": "false"});
+        this.toggle = button("Wall time", () => this.setMeasure(this.tree.measure.isRunning));
         this.chart = new Chart("Flame graph: arrows move, Enter zooms, Escape resets", this);
         this.listenToKeys();
         inspection.afterSearch.push(() => this.showMatches());
         inspection.afterChoice.push(() => this.chart.redraw());
-        this.showMatches();
-        this.zoomTo(this.tree.root);
+        follow("widths", widths => this.setMeasure(widths === "wall"));
+        follow("zoom", node => this.showOnly(addressedRow(node, this.tree.root, this.tree.root)));
     }
 
-    switchMeasure() {
+    /** @param {boolean} isWall */
+    setMeasure(isWall) {
         const {nodes, measure, clockMeasure} = this.profile;
-        this.tree = new CallTree(nodes, this.tree.measure === measure ? clockMeasure : measure);
-        this.toggle.setAttribute("aria-pressed", String(this.tree.measure !== measure));
+        const wanted = isWall ? clockMeasure : measure;
+        remember("widths", isWall ? "wall" : "");
+        if (wanted !== this.tree.measure)
+            this.tree = new CallTree(nodes, wanted);
+        this.toggle.setAttribute("aria-pressed", String(isWall));
         this.showMatches();
-        this.zoomTo(this.tree.total(this.zoomed) > 0 ? this.zoomed : this.tree.root);
+        this.showOnly(this.zoomed);
     }
 
     listenToKeys() {
@@ -70,20 +75,33 @@ class FlameGraph {
      * @param {number} node
      */
     moveTo(node) {
-        const {tree, chart} = this;
-        if (tree.depths[node] <= tree.depths[this.zoomed])
+        if (this.tree.depths[node] <= this.tree.depths[this.zoomed])
             this.layOut(node);
-        this.cursor = node;
         this.inspection.choose(this.functionOf(node));
-        chart.announce(node);
-        chart.scrollToRow(tree.depths[node]);
-        chart.redraw();
+        this.setCursor(node);
+    }
+
+    /** @param {number} node */
+    setCursor(node) {
+        this.cursor = node;
+        this.chart.announce(node);
+        this.chart.scrollToRow(this.tree.depths[node]);
+        this.chart.redraw();
     }
 
     /** @param {number} node */
     zoomTo(node) {
-        this.zoomed = node;
-        this.moveTo(node);
+        this.inspection.choose(this.functionOf(node));
+        this.showOnly(node);
+    }
+
+    /**
+     * A node without time has no width, so all is shown instead.
+     * @param {number} node
+     */
+    showOnly(node) {
+        this.layOut(this.tree.total(node) > 0 ? node : this.tree.root);
+        this.setCursor(this.zoomed);
     }
 
     /**
@@ -93,6 +111,7 @@ class FlameGraph {
     layOut(zoomed) {
         const {tree} = this;
         this.zoomed = zoomed;
+        remember("zoom", zoomed === tree.root ? "" : String(zoomed));
         this.spans = tree.layOut(zoomed, NARROWEST_SHARE);
         const deepest = this.spans[this.spans.length - 1].node;
         for (let node = zoomed; node !== tree.root; node = tree.parent(node))

@@ -1,13 +1,11 @@
 // What the reader is looking at, shared by all views: a profile, a search and a chosen function.
 
+import {remember} from "./address.js";
 import {NONE} from "./sheet.js";
 
 export class Inspection {
-    /**
-     * @param {import("./profile.js").Profile} profile
-     * @param {string} query
-     */
-    constructor(profile, query) {
+    /** @param {import("./profile.js").Profile} profile */
+    constructor(profile) {
         this.profile = profile;
         this.query = "";
         /** @type {string[]} */
@@ -21,7 +19,6 @@ export class Inspection {
         this.afterChoice = [];
         /** @type {(() => void)[]} */
         this.afterOpening = [];
-        this.search(query);
     }
 
     /** @param {string} query */
@@ -51,18 +48,24 @@ export class Inspection {
         return this.found[fn] === 1;
     }
 
-    /** Of those found, the one with the largest share. */
-    chooseBusiest() {
-        const selves = this.profile.functions.numbers(this.profile.measure.self);
-        const first = this.found.indexOf(1);
-        this.choose(selves.reduce(
-            (most, ns, fn) => this.isFound(fn) && ns > (selves[most] || 0) ? fn : most, first));
+    /** Of those that --function takes, the one with the largest share. */
+    busiest() {
+        const {functions, measure} = this.profile;
+        const [selves, listed] = [measure.self, "listed"].map(name => functions.numbers(name));
+        return selves.reduce((most, ns, fn) => listed[fn] && ns > (selves[most] || 0) ? fn : most,
+            listed.indexOf(1));
+    }
+
+    /** @param {number} fn */
+    chooseOrBusiest(fn) {
+        this.choose(fn === NONE ? this.busiest() : fn);
     }
 
     /** @param {number} fn */
     choose(fn) {
         if (fn === NONE || fn === this.chosen)
             return;
+        remember("function", this.profile.keyOf(fn), "gradual");
         this.chosen = fn;
         this.afterChoice.forEach(listener => listener());
     }
@@ -74,6 +77,7 @@ export class Inspection {
     open(fn) {
         if (fn === NONE)
             return;
+        remember("function", this.profile.keyOf(fn));
         this.choose(fn);
         this.afterOpening.forEach(listener => listener());
     }

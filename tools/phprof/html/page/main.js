@@ -1,5 +1,6 @@
 // Puts the page together, for the whole run or for one phase.
 
+import {addressed, follow, forgetFollowers, listenToAddress, remember} from "./address.js";
 import {comparisonView, readSides} from "./comparison.js";
 import {detailsPanel} from "./details.js";
 import {byId, element, onKeys} from "./dom.js";
@@ -7,7 +8,7 @@ import {flameCard} from "./flame.js";
 import {functionsCard, waitsView} from "./functions.js";
 import {Inspection} from "./inspection.js";
 import {modulesView} from "./modules.js";
-import {phasesView, readPhases} from "./phases.js";
+import {phaseOfScope, phasesView, readPhases, scopeOfPhase} from "./phases.js";
 import {processesView} from "./processes.js";
 import {Profile} from "./profile.js";
 import {NONE, WHOLE_RUN} from "./sheet.js";
@@ -24,9 +25,8 @@ const keysDialog = /** @type {HTMLDialogElement} */ (byId("keys"));
 /**
  * The views that have something to show.
  * @param {Inspection} inspection
- * @param {(scope: number) => void} restrictTo
  */
-function viewsOf(inspection, restrictTo) {
+function viewsOf(inspection) {
     const {profile} = inspection;
     const flame = () => profile.nodes.count ? [flameCard(inspection)] : [];
     return [
@@ -36,34 +36,59 @@ function viewsOf(inspection, restrictTo) {
             build: () => processesView(inspection)},
         {title: "Modules", rows: profile.modules.count, build: () => modulesView(inspection)},
         {title: "Waits", rows: profile.waits.count, build: () => waitsView(inspection)},
-        {title: "Phases", rows: readPhases().count, build: () => phasesView(restrictTo)},
+        {title: "Phases", rows: readPhases().count, build: () => phasesView(showFunctionsOfPhase)},
         {title: "Timeline", rows: profile.events.count, build: () => timelineView(inspection)},
         {title: "Comparison", rows: profile.scope === WHOLE_RUN ? readSides().count : 0,
             build: () => comparisonView(inspection)},
     ].filter(view => view.rows > 0);
 }
 
-/**
- * @param {number} scope
- * @param {string} viewTitle
- * @returns {Tabs}
- */
-function showScope(scope, viewTitle) {
+/** @param {number} scope */
+function showScope(scope) {
+    forgetFollowers();
+    followPhase(scope);
     const profile = new Profile(scope);
-    const inspection = new Inspection(profile, searchBox.value);
-    const tabs = new Tabs(viewsOf(inspection, phase => showScope(phase, "Functions").focusOn(0)));
+    const inspection = new Inspection(profile);
+    const tabs = new Tabs(viewsOf(inspection), readSides().count ? "Comparison" : "Functions");
+    const details = detailsPanel(inspection);
     document.title = `${profile.summary.texts("program")[0]} – phprof`;
+    phaseMenu.value = String(scope);
     byId("title").replaceChildren(...titleOf(profile));
     byId("summary").replaceChildren(...summaryOf(profile));
     byId("tabs").replaceChildren(tabs.list);
-    byId("views").replaceChildren(element("div", {}, ...tabs.panels), detailsPanel(inspection));
-    inspection.chooseBusiest();
-    tabs.showTitled(viewTitle);
+    byId("views").replaceChildren(element("div", {}, ...tabs.panels), details.panel);
 
-    searchBox.oninput = () => inspection.search(searchBox.value);
-    phaseMenu.value = String(scope);
-    phaseMenu.onchange = () => showScope(Number(phaseMenu.value), tabs.currentTitle());
-    return tabs;
+    follow("search", query => {
+        searchBox.value = query;
+        inspection.search(query);
+    });
+    follow("function", key => inspection.chooseOrBusiest(profile.withKey(key)));
+    follow("tab", title => tabs.showTitled(title));
+    follow("details", state => details.restore(state === "open"));
+    searchBox.oninput = () => {
+        remember("search", searchBox.value, "gradual");
+        inspection.search(searchBox.value);
+    };
+}
+
+/** @param {number} shown the scope that is being shown */
+function followPhase(shown) {
+    follow("phase", name => scopeOfPhase(name) === shown || showScope(scopeOfPhase(name)));
+}
+
+/** @param {number} scope */
+function choosePhase(scope) {
+    remember("phase", phaseOfScope(scope));
+    remember("zoom", "");
+    remember("span", "");
+    showScope(scope);
+}
+
+/** @param {number} scope */
+function showFunctionsOfPhase(scope) {
+    remember("tab", "Functions");
+    choosePhase(scope);
+    focusOnTabs();
 }
 
 function fillPhaseMenu() {
@@ -82,13 +107,18 @@ function focusFirst(selector) {
         target.focus();
 }
 
+function focusOnTabs() {
+    focusFirst("[role=tab][aria-selected=true]");
+}
+
 function listenToControls() {
+    phaseMenu.addEventListener("change", () => choosePhase(Number(phaseMenu.value)));
     byId("theme").addEventListener("click", switchTheme);
     byId("show-keys").addEventListener("click", () => keysDialog.showModal());
     onKeys(searchBox, {Enter: () => focusFirst("[role=tabpanel]:not([hidden]) tr[tabindex='0']")});
     onKeys(document, {
         "/": () => searchBox.select(),
-        "v": () => focusFirst("[role=tab][aria-selected=true]"),
+        "v": focusOnTabs,
         "t": switchTheme,
         "?": () => keysDialog.open || keysDialog.showModal(),
     });
@@ -97,4 +127,5 @@ function listenToControls() {
 followSystemTheme();
 fillPhaseMenu();
 listenToControls();
-showScope(WHOLE_RUN, readSides().count ? "Comparison" : "Functions");
+listenToAddress();
+showScope(scopeOfPhase(addressed("phase")));

@@ -11,6 +11,25 @@ export function readPhases() {
     return new Sheet(WHOLE_RUN, "phases");
 }
 
+/**
+ * Empty for the whole run.
+ * @param {number} scope
+ */
+export function phaseOfScope(scope) {
+    const phases = readPhases();
+    return phases.texts("name")[phases.numbers("scope").indexOf(scope)] || "";
+}
+
+/**
+ * The whole run, unless the page has a scope for a phase of that name.
+ * @param {string} name
+ */
+export function scopeOfPhase(name) {
+    const phases = readPhases();
+    const scope = phases.numbers("scope")[phases.texts("name").indexOf(name)];
+    return name && scope > WHOLE_RUN ? scope : WHOLE_RUN;
+}
+
 /** @param {(scope: number) => void} restrictTo */
 export function phasesView(restrictTo) {
     const phases = readPhases();

@@ -66,9 +66,29 @@ export class Profile {
      * @param {string} module
      */
     find(name, module) {
-        const found = this.functions.rows()
-            .filter(fn => this.name(fn) === name && this.module(fn) === module);
+        const found = this.namesakes(name).filter(fn => this.module(fn) === module);
         return found.length === 1 ? found[0] : NONE;
+    }
+
+    /**
+     * What stands for the function in the address: its name, and a number unless it is the first.
+     * @param {number} fn
+     */
+    keyOf(fn) {
+        const place = this.namesakes(this.name(fn)).indexOf(fn);
+        return place ? `${this.name(fn)}~${place}` : this.name(fn);
+    }
+
+    /** @param {string} key */
+    withKey(key) {
+        const [, name = "", place = ""] = /^(.*)~(\d+)$/.exec(key) || [];
+        return [...this.namesakes(key), this.namesakes(name)[Number(place)], NONE]
+            .filter(fn => fn !== undefined)[0];
+    }
+
+    /** @param {string} name */
+    namesakes(name) {
+        return name ? this.functions.rows().filter(fn => this.name(fn) === name) : [];
     }
 
     /** @param {number} fn */

@@ -1,13 +1,18 @@
 // Tabs, each of whose panels is built when it is first shown.
 
+import {remember} from "./address.js";
 import {button, element, onKeys} from "./dom.js";
 
 /** @typedef {{title: string, build: () => HTMLElement[]}} View */
 
 export class Tabs {
-    /** @param {View[]} views */
-    constructor(views) {
+    /**
+     * @param {View[]} views
+     * @param {string} firstTitle of the view that the page starts with
+     */
+    constructor(views, firstTitle) {
         this.views = views;
+        this.firstTitle = firstTitle;
         this.current = 0;
         this.buttons = views.map((view, place) => button(view.title, () => this.show(place),
             {role: "tab", id: `tab-${place}`, "aria-controls": `panel-${place}`}));
@@ -31,6 +36,8 @@ export class Tabs {
     /** @param {number} place */
     show(place) {
         this.current = place;
+        const {title} = this.views[place];
+        remember("tab", title === this.firstTitle ? "" : title);
         this.buttons.forEach((tab, other) => {
             tab.setAttribute("aria-selected", String(other === place));
             tab.tabIndex = other === place ? 0 : -1;
@@ -45,10 +52,7 @@ export class Tabs {
      * @param {string} title
      */
     showTitled(title) {
-        this.show(Math.max(this.views.findIndex(view => view.title === title), 0));
-    }
-
-    currentTitle() {
-        return this.views[this.current].title;
+        const place = this.views.findIndex(view => view.title === (title || this.firstTitle));
+        this.show(Math.max(place, 0));
     }
 }

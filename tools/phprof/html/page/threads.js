@@ -1,5 +1,6 @@
 // Threads, and where the chosen one spent its time.
 
+import {addressedRow, follow, remember} from "./address.js";
 import {
     barColumn, countColumn, functionTable, idColumn, minor, nameColumn, shareColumn, textColumn,
     timeColumn, withFigures,
@@ -46,7 +47,8 @@ export function threadsView(inspection) {
     const [functions, owners, selves] =
         ["function", "thread", measure.self].map(name => subtotals.numbers(name));
     const timed = threads.numbers(measure.isRunning ? "cpu" : "timed");
-    let chosen = timed.reduce((busiest, ns, row) => ns > timed[busiest] ? row : busiest, 0);
+    const first = timed.reduce((busiest, ns, row) => ns > timed[busiest] ? row : busiest, 0);
+    let chosen = first;
     const owner = element("span", {class: "aside"});
     const omitted = hint();
 
@@ -68,6 +70,7 @@ export function threadsView(inspection) {
     /** @param {number} thread */
     function choose(thread) {
         chosen = thread;
+        remember("thread", String(thread));
         owner.textContent =
             poolName(profile, thread) || profile.threadName(thread, threads.numbers("tid")[thread]);
         const kept = subtotals.rowsWhere("thread", thread).length;
@@ -75,12 +78,13 @@ export function threadsView(inspection) {
         omitted.textContent = kept < count ? `The page has the busiest ${formatCount(kept)} of ` +
             `its ${formatCount(count)} functions; phprof report --view threads has all.` : "";
         busiest.reload();
+        table.markChosen();
     }
 
-    choose(chosen);
     const table = new Table({label: "Threads", columns: threadColumns(profile),
         sortBy: measure.isRunning ? "CPU" : "Timed", pageSize: 10, choose,
         isChosen: row => row === chosen}, threads.rows());
+    follow("thread", row => choose(addressedRow(row, threads.count, first)));
     return [card("Threads", [], table.element),
         card("Functions of the thread", [owner], busiest.table.element, omitted)];
 }

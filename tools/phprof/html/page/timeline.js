@@ -1,5 +1,6 @@
 // Each thread's last calls and regions, in order of time.
 
+import {follow, remember} from "./address.js";
 import {Chart} from "./chart.js";
 import {button, card, element, hint, onKeys} from "./dom.js";
 import {formatCount, formatCountOf, formatTime} from "./format.js";
@@ -30,7 +31,7 @@ class Timeline {
         this.listenToPointer();
         inspection.afterSearch.push(() => this.chart.redraw());
         inspection.afterChoice.push(() => this.chart.redraw());
-        this.showAll();
+        follow("span", value => this.restore(value));
         this.chart.announce(this.cursor);
     }
 
@@ -70,14 +71,27 @@ class Timeline {
         });
     }
 
+    /** @param {string} value the first and last nanosecond in view */
+    restore(value) {
+        const [from, to] = value.split("-").map(Number);
+        if (to > from)
+            this.show(from, to - from);
+        else
+            this.showAll();
+    }
+
     /**
      * @param {number} from
      * @param {number} span
+     * @param {import("./address.js").Change} change
      */
-    show(from, span) {
+    show(from, span, change = "gradual") {
         const {first, last} = this.tracks;
         this.span = Math.max(Math.min(span, last - first), SHORTEST_SPAN_NS);
         this.from = Math.max(Math.min(from, last - this.span), first);
+        const isAll = this.span >= last - first;
+        remember("span", isAll ? "" : [this.from, this.from + this.span].map(Math.round).join("-"),
+            change);
         const labels = Array.from({length: RULER_STEPS}, (_, step) =>
             step ? `+${formatTime(step * this.span / RULER_STEPS)}` : formatTime(this.from));
         this.ruler.replaceChildren(...labels.map(label => element("span", {}, label)));
@@ -85,8 +99,7 @@ class Timeline {
     }
 
     showAll() {
-        const {oldestKept, last} = this.tracks;
-        this.show(oldestKept, last - oldestKept);
+        this.show(0, Infinity, "step");
     }
 
     /**
@@ -102,7 +115,7 @@ class Timeline {
     zoomTo(event) {
         const {starts, ends} = this.tracks;
         const margin = (ends[event] - starts[event]) / 20;
-        this.show(starts[event] - margin, ends[event] - starts[event] + 2 * margin);
+        this.show(starts[event] - margin, ends[event] - starts[event] + 2 * margin, "step");
     }
 
     /** @param {number} event */

@@ -35,9 +35,6 @@ export class Tracks {
         this.ends = this.starts.map((start, event) => start + durations[event]);
         this.first = this.starts.reduce((a, b) => Math.min(a, b));
         this.last = this.ends.reduce((a, b) => Math.max(a, b));
-        /** Before this, a full ring has kept only the calls that were still open. */
-        this.oldestKept =
-            this.starts[this.ends.indexOf(this.ends.reduce((a, b) => Math.min(a, b)))];
         /** @type {Track[]} */
         this.rows = [];
         this.rowOf = new Int32Array(events.count);
