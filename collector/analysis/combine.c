@@ -123,6 +123,8 @@ static const char *objection_to_samples(const struct combination *combination) {
     ARRAY_EACH (process, profile->processes) {
         if (process->sample_ns > 0)
             continue;
+        if (profile->stretch.to_ns)
+            return "samples are left out, since they are kept only for the whole run";
         if (profile->is_one_phase)
             return "samples are left out, since they cannot be told apart by phase";
         if (process->resets || process->unrecorded_ns > process->wall_ns / 100)

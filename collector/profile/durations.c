@@ -12,6 +12,7 @@ enum {
     KEY_BITS = 8,
     KEY_SHIFT = FRACTION_BITS - KEY_BITS
 };
+enum { KEYS_A_CALL_MOVES = 16 }; /* at most, within BUCKET_TOLERANCE */
 #define SHORTEST_NS 0.0625
 
 static uint64_t bits_of(double number) {
@@ -180,34 +181,86 @@ double durations_percentile(const struct durations *durations, double fraction) 
     return within_extremes(durations, INFINITY);
 }
 
-static void subtract_buckets(struct durations *result, const struct durations *after,
-                             const struct durations *before) {
-    const struct bucket *old = before->buckets.items;
-    size_t at = 0;
-    ARRAY_EACH (bucket, after->buckets) {
-        while (at < before->buckets.count && old[at].key < bucket->key)
-            at++;
-        uint64_t had = at < before->buckets.count && old[at].key == bucket->key ? old[at].count : 0;
-        if (bucket->count > had) {
-            ARRAY_PUSH(result->buckets, (struct bucket){bucket->key, bucket->count - had});
-            result->count += bucket->count - had;
-        }
+/* Takes `count` calls out of the buckets that are nearest to `key`. The next higher is `above`. */
+static void take_calls(struct durations *durations, size_t above, uint32_t key, uint64_t count) {
+    struct bucket *buckets = durations->buckets.items;
+    for (size_t below = above; count;) {
+        uint32_t down = below ? key - buckets[below - 1].key : UINT32_MAX;
+        uint32_t up = above < durations->buckets.count ? buckets[above].key - key : UINT32_MAX;
+        if (MIN(down, up) > KEYS_A_CALL_MOVES)
+            return;
+        struct bucket *nearest = down < up ? &buckets[--below] : &buckets[above++];
+        uint64_t taken = MIN(count, nearest->count);
+        nearest->count -= taken;
+        count -= taken;
     }
 }
 
-/* The extremes of an interval are known only to a bucket, unless they set a record. */
+/* The recorder knows some calls exactly at first, and later only by a coarser bucket. So what
+ * `before` has more of comes off a neighbour, once all equal keys have been matched. */
+static void subtract_buckets(struct durations *result, const struct durations *after,
+                             const struct durations *before) {
+    struct durations moved = {0};
+    const struct bucket *old = before->buckets.items, *old_end = old + before->buckets.count;
+    ARRAY_EACH (bucket, after->buckets) {
+        for (; old < old_end && old->key < bucket->key; old++)
+            ARRAY_PUSH(moved.buckets, *old);
+        uint64_t had = old < old_end && old->key == bucket->key ? old++->count : 0;
+        if (bucket->count > had)
+            ARRAY_PUSH(result->buckets, (struct bucket){bucket->key, bucket->count - had});
+        else if (bucket->count < had)
+            ARRAY_PUSH(moved.buckets, (struct bucket){bucket->key, had - bucket->count});
+    }
+    for (; old < old_end; old++)
+        ARRAY_PUSH(moved.buckets, *old);
+    size_t above = 0, kept = 0;
+    ARRAY_EACH (bucket, moved.buckets) {
+        while (above < result->buckets.count && result->buckets.items[above].key < bucket->key)
+            above++;
+        take_calls(result, above, bucket->key, bucket->count);
+    }
+    ARRAY_EACH (bucket, result->buckets) {
+        result->count += bucket->count;
+        if (bucket->count)
+            result->buckets.items[kept++] = *bucket;
+    }
+    result->buckets.count = kept;
+    durations_free(&moved);
+}
+
+/* Chan's update, backwards. */
+static double deviations_added(const struct durations *after, const struct durations *before,
+                               const struct durations *added) {
+    double earlier = (double)before->count, later = (double)added->count;
+    double apart = before->count ? added->sum_ns / later - before->sum_ns / earlier : 0;
+    double deviations = after->squared_deviations - before->squared_deviations -
+                        apart * apart * earlier * later / (earlier + later);
+    double half_range = (added->max_ns - added->min_ns) / 2;
+    return MIN(MAX(deviations, 0), half_range * half_range * later);
+}
+
+/* The extremes of an interval are known only to a bucket, unless they set a record. A reading can
+ * come between a call's bucket and its sum, so the buckets bound the mean. */
 void durations_subtract(struct durations *result, const struct durations *after,
                         const struct durations *before) {
+    const double rounding_ns = 0.001;
     if (after->count <= before->count)
         return;
     subtract_buckets(result, after, before);
     if (!result->count)
         return;
-    const struct bucket *buckets = result->buckets.items;
-    double mean = (after->sum_ns - before->sum_ns) / (after->count - before->count);
-    result->sum_ns = mean * result->count;
-    double lowest = MIN(mean, bucket_ns(buckets));
-    double highest = MAX(mean, bucket_ns(&buckets[result->buckets.count - 1]));
-    result->min_ns = MAX(after->min_ns, lowest);
-    result->max_ns = after->max_ns > before->max_ns ? after->max_ns : MIN(after->max_ns, highest);
+    double lowest = bucket_ns(result->buckets.items);
+    double highest = bucket_ns(&result->buckets.items[result->buckets.count - 1]);
+    double mean = (after->sum_ns - before->sum_ns) / (double)(after->count - before->count);
+    mean = MIN(MAX(mean, lowest / BUCKET_TOLERANCE), highest * BUCKET_TOLERANCE);
+    bool is_single = result->count == 1, is_first = !before->count;
+    result->timed = result->count;
+    result->sum_ns = mean * (double)result->count;
+    result->max_ns = is_first || after->max_ns > before->max_ns + rounding_ns
+                         ? after->max_ns
+                         : MIN(after->max_ns, is_single ? mean : MAX(mean, highest));
+    result->min_ns = is_first || after->min_ns < before->min_ns - rounding_ns
+                         ? after->min_ns
+                         : MAX(after->min_ns, is_single ? mean : MIN(mean, lowest));
+    result->squared_deviations = deviations_added(after, before, result);
 }

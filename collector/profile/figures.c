@@ -130,6 +130,13 @@ static void combine(struct function *result, const struct function *first,
     result->self_estimated = first->self_estimated || second->estimated;
 }
 
+void function_clear_figures(struct function *function) {
+    EACH_FIGURE (figure)
+        if (figures[figure].merging != MERGE_DERIVED)
+            memset(figure_field(function, figure), 0, sizeof(uint64_t));
+    durations_free(&function->durations);
+}
+
 void function_add_figures(struct function *into, const struct function *from) {
     combine(into, into, from, false);
     durations_merge(&into->durations, &from->durations);

@@ -70,6 +70,7 @@ static inline void *figure_field(const struct function *function, enum figure fi
     return (char *)function + figures[figure].field;
 }
 
+void function_clear_figures(struct function *function);
 void function_add_figures(struct function *into, const struct function *from);
 /* What was added between two snapshots. A figure that merges by its maximum keeps the later one. */
 void function_subtract_figures(struct function *change, const struct function *now,

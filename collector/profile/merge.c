@@ -33,6 +33,12 @@ static void merge_clock(struct profile *into, const struct profile *from) {
     into->clock = MAX(into->clock, from->clock);
 }
 
+static void merge_grid(struct grid *into, struct grid from) {
+    if (from.step_ns && (!into->step_ns || from.start_unix_ns < into->start_unix_ns))
+        into->start_unix_ns = from.start_unix_ns;
+    into->step_ns = MAX(into->step_ns, from.step_ns);
+}
+
 static void merge_places(struct merge *merge) {
     const struct profile *from = merge->from;
     for (size_t i = 0; i < from->modules.count; i++) {
@@ -59,7 +65,9 @@ void memory_use_merge(struct memory_use *into, const struct memory_use *from) {
 }
 
 static uint32_t merge_function(struct merge *merge, const struct function *function) {
-    if (!in_phase(function, merge->options->only_phase))
+    const bool *wanted = merge->options->only_functions;
+    if (!in_phase(function, merge->options->only_phase) ||
+        (wanted && !wanted[function - merge->from->functions.items]))
         return NONE;
     struct function key = *function;
     key.module = mapped(merge->modules, function->module);
@@ -281,7 +289,11 @@ bool profile_merge(struct profile *into, const struct profile *from,
         .first_thread = (uint32_t)into->threads.count,
     };
     into->is_one_phase |= options->only_phase != NULL;
+    if (from->stretch.to_ns)
+        into->stretch = from->stretch;
     merge_clock(into, from);
+    merge_grid(&into->grid, from->grid);
+    intervals_merge(&into->intervals, &from->intervals, options->only_phase);
     merge_records(&merge);
     mem_free(merge.modules);
     mem_free(merge.sites);

@@ -89,6 +89,7 @@ void profile_free(struct profile *profile) {
                       profile->pieces.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         mem_free(arrays[i]);
+    intervals_free(&profile->intervals);
     profile_index_free(profile->index);
     *profile = (struct profile){0};
 }
@@ -160,6 +161,8 @@ const struct process *profile_first_process(const struct profile *profile) {
 }
 
 double profile_wall_ns(const struct profile *profile) {
+    if (profile->stretch.to_ns)
+        return (double)(profile->stretch.to_ns - profile->stretch.from_ns);
     const struct process *first = profile_first_process(profile);
     double wall_ns = 0;
     ARRAY_EACH (process, profile->processes) {

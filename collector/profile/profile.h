@@ -4,6 +4,8 @@
 #pragma once
 
 #include "collector/profile/durations.h"
+#include "collector/profile/grid.h"
+#include "collector/profile/intervals.h"
 #include "collector/profile/kinds.h"
 #include "lib/base/buffer.h"
 
@@ -229,11 +231,17 @@ struct pattern_use {
     bool matched;
 };
 
+/* A part of a run, counted from the start of its grid. */
+struct stretch {
+    uint64_t from_ns, to_ns;
+};
+
 struct profile {
     double probe_ns;
     char *const *command_line; /* or NULL; not owned, and never saved, since it can hold secrets */
     enum clock clock;
-    bool is_one_phase; /* the rest of the run was left out when it was merged */
+    bool is_one_phase;      /* the rest of the run was left out when it was merged */
+    struct stretch stretch; /* zero unless profile_cut left out the rest; never saved */
     /* Set by profile_combine, and never saved. */
     bool has_samples;
     double sample_ns;    /* the mean time that a sample stands for */
@@ -253,6 +261,8 @@ struct profile {
     /* Encoded profiles of some of its threads or processes alone, for --thread and --pid.
      * profile_merge leaves them behind. */
     ARRAY(struct buffer) pieces;
+    struct grid grid;
+    struct intervals intervals; /* a process's own file has none: see interval_log.h */
     struct profile_index *index;
 };
 
@@ -296,7 +306,7 @@ bool profile_complete(const struct profile *profile); /* all ended well, and not
 const struct process *profile_failure(const struct profile *profile);
 uint64_t process_identity(const struct process *process); /* the same in every copy; never 0 */
 bool profile_is_estimated(const struct profile *profile); /* in any figure */
-double profile_wall_ns(const struct profile *profile);    /* first start to last end */
+double profile_wall_ns(const struct profile *profile);    /* first start to last end, or stretch */
 uint64_t profile_thread_count(const struct profile *profile);
 double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown */
 /* Start with *cursor at 0. A function may come more than once; its subtotals add up. */
@@ -352,8 +362,9 @@ static inline double process_start_ns(const struct process *process, const struc
 void memory_use_merge(struct memory_use *into, const struct memory_use *from);
 
 struct merge_options {
-    bool keep_phases;       /* else a function's phases become one row */
-    const char *only_phase; /* or NULL */
+    bool keep_phases;           /* else a function's phases become one row */
+    const char *only_phase;     /* or NULL */
+    const bool *only_functions; /* or NULL; by their indexes in the one profile that is merged */
 };
 
 /* Whether merging it into an empty profile would only copy it. */

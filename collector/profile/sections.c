@@ -397,6 +397,18 @@ static void clock_codec(struct codec *codec) {
     real(codec, &codec->profile->probe_ns);
 }
 
+static void intervals_codec(struct codec *codec) {
+    struct profile *profile = codec->profile;
+    large(codec, &profile->grid.start_unix_ns);
+    large(codec, &profile->grid.step_ns);
+    require(codec, grid_is_sound(profile->grid));
+    if (codec->out)
+        intervals_encode(&profile->intervals, codec->out);
+    else if (profile->grid.step_ns)
+        codec->cursor += intervals_decode(codec->bytes + codec->cursor, codec->size - codec->cursor,
+                                          &profile->intervals);
+}
+
 /* A list section holds records. A column section adds fields to each record of an earlier list. */
 #define LIST_SECTION(list, item_codec)                                                             \
     static void list##_codec(struct codec *codec) {                                                \
@@ -453,7 +465,7 @@ static const struct section {
     {"paths", paths_codec},         {"holdups", holdups_codec},
     {"spin", spin_codec},           {"counters", counters_codec},
     {"pieces", pieces_codec},       {"inside", inside_codec},
-    {"open", open_codec},
+    {"open", open_codec},           {"intervals", intervals_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

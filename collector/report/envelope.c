@@ -61,6 +61,10 @@ void report_heading(struct buffer *out, const struct profile *profile, const str
                     show_count((double)processes).text, plural(processes, "process", "processes"),
                     show_count((double)threads).text, plural(threads, "thread", "threads"),
                     *report_state(profile) ? ", " : "", report_state(profile));
+    if (profile->stretch.to_ns)
+        style_paragraph(out, style, TONE_PLAIN, "Only the intervals from %s to %s",
+                        show_offset((double)profile->stretch.from_ns).text,
+                        show_offset((double)profile->stretch.to_ns).text);
     add_times(out, profile, style);
     if (profile->probe_ns > 0)
         style_paragraph(
@@ -114,6 +118,10 @@ static void add_json_heading(struct buffer *out, const struct profile *profile, 
                   show_decimal(profile->probe_ns, 3).text);
     escape_json(out, named ? named->program : "");
     add_json_running_time(out, profile);
+    if (profile->stretch.to_ns) {
+        add_json_time(out, "from_ns", (double)profile->stretch.from_ns);
+        add_json_time(out, "to_ns", (double)profile->stretch.to_ns);
+    }
     buffer_printf(out, ",\n\"%s\": ", key);
 }
 

@@ -146,7 +146,7 @@ static bool has_several_ranks(const struct profile *profile) {
 
 struct ranks ranks_of(const struct profile *profile) {
     struct survey survey = {.profile = profile, .ranks.uneven_function = NONE};
-    if (!profile->functions.count || !has_several_ranks(profile))
+    if (!profile->functions.count || profile->stretch.to_ns || !has_several_ranks(profile))
         return survey.ranks;
     survey.ranks.spreads = mem_zeroed(profile->functions.count, sizeof(struct spread));
     survey.attendances = mem_zeroed(profile->functions.count, sizeof(struct attendance));

@@ -1,8 +1,10 @@
 #include "collector/runs/folding.h"
 
+#include "collector/analysis/coarsening.h"
 #include "collector/analysis/pooling.h"
 #include "collector/profile/profile_file.h"
 #include "collector/runs/image_file.h"
+#include "collector/runs/interval_log.h"
 #include "collector/runs/run_folder.h"
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
@@ -16,6 +18,7 @@
 #include <unistd.h>
 
 enum { PROCESSES_KEPT = 1024 };
+static const struct interval_limits folded_intervals = {1000, 2 << 20};
 
 /* One folded file. Processes with only the default source have their own, since reports may leave
  * them out. */
@@ -94,19 +97,33 @@ static bool is_foldable(struct fold *fold, const struct process *process) {
             !(process->is_first || is_first_of_rank(fold, process)));
 }
 
-static void take(struct fold *fold, const char *path, const struct profile *profile, bool is_kept) {
+static bool remove_image(const char *path) {
+    if (unlink(path))
+        return false;
+    unlink(interval_log_beside(path).text);
+    return true;
+}
+
+static bool add_image(struct folded_file *file, const char *path, struct profile *profile) {
+    struct intervals logged = {0};
+    struct buffer error = {0};
+    interval_log_read(interval_log_beside(path).text, &logged);
+    interval_log_complete(profile, &logged);
+    bool merged = profile_merge(&file->profile, profile,
+                                &(struct merge_options){.keep_phases = true}, &error);
+    buffer_free(&error);
+    return merged;
+}
+
+static void take(struct fold *fold, const char *path, struct profile *profile, bool is_kept) {
     const struct process *process = profile->processes.items;
     struct folded_file *file = &fold->files[process->default_source];
-    struct buffer error = {0};
     if (map_get(&file->last_batch, process_identity(process))) {
-        fold->has_failed |= unlink(path) != 0;
-    } else if (!is_kept && is_foldable(fold, process) &&
-               profile_merge(&file->profile, profile, &(struct merge_options){.keep_phases = true},
-                             &error)) {
+        fold->has_failed |= !remove_image(path);
+    } else if (!is_kept && is_foldable(fold, process) && add_image(file, path, profile)) {
         ARRAY_PUSH(file->profile.absorbed, process_identity(process));
         paths_add(&file->batch, path);
     }
-    buffer_free(&error);
 }
 
 /* A process whose tables are still there is not folded, since they would be finished again. */
@@ -139,12 +156,13 @@ static void commit(struct fold *fold, struct folded_file *file) {
         return;
     struct buffer bytes = {0};
     profile_pool(&file->profile);
+    intervals_shrink(&file->profile.intervals, &file->profile.grid, folded_intervals);
     profile_encode(&file->profile, &bytes);
     if ((image_announce(fold->marker.text) || errno == EEXIST) &&
         image_write(fold->draft.text, &bytes, fold->mode) &&
         !rename(fold->draft.text, file->path.text)) {
         ARRAY_EACH (path, file->batch.list)
-            fold->has_failed |= unlink(*path) != 0;
+            fold->has_failed |= !remove_image(*path);
     } else {
         unlink(fold->draft.text);
     }

@@ -1,6 +1,7 @@
 #include "collector/runs/image_file.h"
 
 #include "collector/profile/profile_file.h"
+#include "collector/runs/interval_log.h"
 #include "collector/runs/run_folder.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
@@ -98,8 +99,8 @@ bool image_remove_if_idle(const char *path, const struct stat *status) {
     struct buffer bytes = {0};
     bool is_idle = (size_t)status->st_size == strlen(IDLE) && image_read(path, &bytes) &&
                    image_is_idle(&bytes);
-    if (is_idle)
-        unlink(path);
+    if (is_idle && !unlink(path))
+        unlink(interval_log_beside(path).text);
     buffer_free(&bytes);
     return is_idle;
 }

@@ -9,7 +9,8 @@ struct load_options {
     struct merge_options merge;
     bool all_processes; /* keep default-source processes beside those with hooks or marks */
     struct choice choice;
-    bool keep_pieces; /* for a result that is saved, so that a choice can be made later */
+    bool wants_intervals; /* else the processes' logs are not read */
+    bool keep_pieces;     /* for a result that is saved, so that a choice can be made later */
 };
 
 /* Merges all `paths` into the empty `profile`, one file at a time. An output folder stands for its

@@ -1,9 +1,11 @@
 #include "collector/runs/run_reader.h"
 
+#include "collector/analysis/coarsening.h"
 #include "collector/runs/duplicates.h"
 #include "collector/runs/elsewhere.h"
 #include "collector/runs/folding.h"
 #include "collector/runs/image_reader.h"
+#include "collector/runs/interval_log.h"
 #include "collector/runs/recovery.h"
 #include "collector/runs/spool.h"
 #include "lib/base/hash.h"
@@ -12,7 +14,7 @@
 
 #include <errno.h>
 
-enum { MAX_MISSING_NAMED = 20, MAX_PASSES = 50 };
+enum { MAX_MISSING_NAMED = 20, MAX_PASSES = 50, MOST_INTERVAL_BYTES = 64 << 20 };
 
 /* One pass over all inputs. Another follows if files must be left out, or a fold came between. */
 struct pass {
@@ -21,7 +23,7 @@ struct pass {
     bool was_disturbed;
     bool holds_folds; /* locks out folds; that costs descriptors, so only once one has interfered */
     struct chooser chooser;
-    size_t piece_bytes;
+    size_t piece_bytes, interval_bytes;
 };
 
 static bool needs_pieces(const struct load_options *options) {
@@ -42,6 +44,16 @@ static bool merge_chosen(struct pass *pass, const struct profile *profile, struc
     return merged;
 }
 
+/* Each rank of a job has logs of its own, so together they have no bound. */
+static void limit_intervals(struct pass *pass) {
+    struct profile *into = pass->reading->into;
+    if (into->intervals.bytes <= pass->interval_bytes + MOST_INTERVAL_BYTES / 2)
+        return;
+    intervals_shrink(&into->intervals, &into->grid,
+                     (struct interval_limits){SIZE_MAX, MOST_INTERVAL_BYTES / 2});
+    pass->interval_bytes = into->intervals.bytes;
+}
+
 static bool merge(struct pass *pass, uint64_t origin, const char *name, const char *path,
                   const struct profile *profile) {
     const struct reading *reading = pass->reading;
@@ -50,6 +62,7 @@ static bool merge(struct pass *pass, uint64_t origin, const char *name, const ch
                   merge_chosen(pass, profile, &reason);
     if (!merged)
         buffer_printf(reading->error, "%s: %s", path, buffer_text(&reason));
+    limit_intervals(pass);
     buffer_free(&reason);
     return merged;
 }
@@ -72,10 +85,25 @@ static bool merge_file(struct pass *pass, const char *path, struct profile *prof
     return true;
 }
 
+/* A log is read before its process, so that it is never the newer of the two. */
+static struct intervals read_log(const struct pass *pass, struct path log) {
+    struct intervals logged = {0};
+    if (pass->reading->options->wants_intervals)
+        interval_log_read(log.text, &logged);
+    return logged;
+}
+
+static void add_log(const struct pass *pass, struct profile *profile, struct intervals *logged) {
+    if (pass->reading->options->wants_intervals)
+        interval_log_complete(profile, logged);
+}
+
 static bool read_file(struct pass *pass, const char *path) {
     struct attempt attempt = {.wrappers_wanted = true,
                               .pieces_wanted = needs_pieces(pass->reading->options)};
+    struct intervals logged = read_log(pass, interval_log_beside(path));
     enum outcome outcome = attempt_file(&attempt, path);
+    add_log(pass, &attempt.profile, &logged);
     if (outcome > SKIPPED)
         explain(&attempt, pass->reading->error);
     bool done = outcome == LOADED ? merge_file(pass, path, &attempt.profile) : outcome == SKIPPED;
@@ -154,7 +182,9 @@ static bool read_image(struct run_reading *state, const char *stem, bool wrapper
     struct attempt attempt = {.wrappers_wanted = wrappers_wanted || !stem_pid(stem),
                               .pieces_wanted = needs_pieces(reading->options)};
     const struct profile *profile;
+    struct intervals logged = read_log(state->pass, interval_log_path(state->run->folder, stem));
     enum outcome outcome = load_image(state, stem, &attempt, &profile);
+    add_log(state->pass, &attempt.profile, &logged);
     bool done = outcome != FAILED;
     if (outcome == FAILED) {
         explain(&attempt, reading->error);
@@ -364,7 +394,7 @@ static bool read_until_settled(const struct reading *reading, const struct run *
         profile_free(reading->into);
         duplicates_begin_pass(&pass.duplicates);
         chooser_free(&pass.chooser);
-        pass.piece_bytes = 0;
+        pass.piece_bytes = pass.interval_bytes = 0;
         pass.holds_folds |= pass.was_disturbed;
         pass.was_disturbed = false;
         if (!(own_run ? read_folder(&pass, own_run, false) : read_each_path(&pass, paths)))

@@ -76,6 +76,7 @@ static void add_process(struct tables_view *view) {
     view->ended_at = end_of_recording(view, ending);
     view->cpu_ended_at = cpu_at_end(view, ending);
     profile->clock = tables->clock;
+    profile->grid = grid_is_sound(tables->grid) ? tables->grid : (struct grid){0};
     profile->probe_ns = tables->probe_ticks * view->ns_per_tick;
     double wall_ns = view_since_start_ns(view, view->ended_at);
     uint64_t recorded = control_ticks_since(&view->control, view->started_at, view->ended_at);

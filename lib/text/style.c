@@ -130,6 +130,12 @@ struct shown show_decimal(double number, unsigned most_places) {
     return shown;
 }
 
+struct shown show_offset(double ns) {
+    struct shown shown = show_decimal(ns / 1e9, 3);
+    shown.text[strnlen(shown.text, sizeof shown.text - 2)] = 's';
+    return shown;
+}
+
 struct shown show_share(double fraction) {
     return fixed_point(100 * fraction, 1, true, "%");
 }

@@ -48,6 +48,7 @@ struct shown {
 
 struct shown show_count(double count);                          /* 1,234,567 */
 struct shown show_time(const struct style *style, double ns);   /* 1.23 ms */
+struct shown show_offset(double ns);                            /* 1234.5s, for --from */
 struct shown show_share(double fraction);                       /* 12.3% */
 struct shown show_size(double kb);                              /* 12.3 MiB */
 struct shown show_decimal(double number, unsigned most_places); /* 1234.5, whatever the locale */

@@ -1,3 +1,4 @@
+#include "collector/analysis/coarsening.h"
 #include "collector/runs/run_folder.h"
 #include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
@@ -42,7 +43,10 @@ static int run_merge(int argc, char **argv) {
         {0},
     };
     /* A function must keep its identity, or the result would not merge with further profiles. */
-    struct input input = {.keep_phases = true, .keep_stripped = true, .keep_pieces = true};
+    struct input input = {.keep_phases = true,
+                          .keep_stripped = true,
+                          .keep_pieces = true,
+                          .intervals = INTERVALS_IF_ANY};
     input_next_option(&input, argc, argv, options); /* it has none of its own */
     input_operands(&input, argc, argv);
     if (!input.output)
@@ -53,6 +57,7 @@ static int run_merge(int argc, char **argv) {
     struct profile profile = {0};
     input_load(&input, &profile);
     refuse_output_in_input(&input);
+    intervals_join(&profile.intervals);
     write_profile(input.output, &profile);
     profile_free(&profile);
     return 0;

@@ -21,7 +21,7 @@ static const char help[] =
     "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
     "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
     "      --format FORMAT     text, csv or json\n"
-    "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
+    "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP STRETCH_HELP "\n"
     "Views:\n"
     "  flat       each function's figures (the default)\n"
     "  modules    the shares of the program and of each library\n"
@@ -30,11 +30,13 @@ static const char help[] =
     "  slowest    the slowest calls: when, from where, and what took their time\n"
     "  open       the calls that have not returned, now or at a kill\n"
     "  histogram  where the calls are, and the time\n"
+    "  intervals  each function's figures over time: when it was slow\n"
     "  threads, processes, phases\n"
     "\n"
     "Examples:\n"
     "  phprof report --sort p99 --top 10            the worst tails\n"
     "  phprof report --view slowest -f malloc       what led to the slowest malloc\n"
+    "  phprof report --from 90s --to 95s            what went on during a spike\n"
     "  phprof report --view tree --phase execute    the tree, without the warm-up\n"
     "  phprof report --format csv --unit us > profile.csv\n";
 
@@ -47,12 +49,19 @@ static const struct view_kind {
     void (*show)(struct view *view);
     enum figure sort;
     size_t top_on_terminal;
+    bool takes_stretch;
 } view_kinds[] = {
-    {"flat", view_flat, BY_SHARE, 30},         {"modules", view_modules, BY_SHARE, 30},
-    {"tree", view_tree, FIGURE_CPU, 50},       {"callers", view_callers, BY_SHARE, 10},
-    {"slowest", view_slowest, FIGURE_MAX, 5},  {"histogram", view_histogram, BY_SHARE, 3},
-    {"threads", view_threads, BY_SHARE, 5},    {"processes", view_processes, BY_SHARE, 50},
-    {"phases", view_phases, FIGURE_TOTAL, 50}, {"open", view_open, FIGURE_TOTAL, 50},
+    {"flat", view_flat, BY_SHARE, 30, true},
+    {"modules", view_modules, BY_SHARE, 30, false},
+    {"tree", view_tree, FIGURE_CPU, 50, false},
+    {"callers", view_callers, BY_SHARE, 10, false},
+    {"slowest", view_slowest, FIGURE_MAX, 5, true},
+    {"histogram", view_histogram, BY_SHARE, 3, true},
+    {"intervals", view_intervals, FIGURE_MAX, 5, true},
+    {"threads", view_threads, BY_SHARE, 5, false},
+    {"processes", view_processes, BY_SHARE, 50, false},
+    {"phases", view_phases, FIGURE_TOTAL, 50, true},
+    {"open", view_open, FIGURE_TOTAL, 50, false},
 };
 
 static const struct view_kind *choose_view(const char *name) {
@@ -79,6 +88,7 @@ static const struct option options[] = {
     {"unit", required_argument, NULL, OPTION_UNIT},
     {"format", required_argument, NULL, OPTION_FORMAT},
     INPUT_OPTIONS,
+    STRETCH_OPTIONS,
     {0},
 };
 
@@ -100,6 +110,10 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
         else if (option == OPTION_FORMAT)
             format = option_choice("--format", optarg, format_names, FORMAT_JSON + 1);
     }
+    if (input->stretch.to_ns && !kind->takes_stretch)
+        fail("--from, --to: the %s view is kept only for the whole run", kind->name);
+    if (kind->show == view_intervals)
+        input->intervals = INTERVALS_NEEDED;
     refuse_view_as_path(argv + optind);
     input_operands(input, argc, argv);
     int fd = names_stdout(input->output) ? STDOUT_FILENO : -1;

@@ -1,9 +1,12 @@
 #include "tools/phprof/common/input.h"
 
 #include "collector/analysis/combine.h"
+#include "collector/analysis/stretch.h"
+#include "collector/profile/interval_rows.h"
 #include "collector/profile/twins.h"
 #include "collector/runs/load.h"
 #include "collector/settings/patterns.h"
+#include "collector/settings/settings.h"
 #include "lib/base/strings.h"
 #include "lib/text/demangle.h"
 #include "lib/text/source_names.h"
@@ -20,6 +23,25 @@ static uint32_t option_pid(const char *value) {
     if (!pid || pid > INT_MAX)
         fail("--pid: '%s' is not a process id", value);
     return (uint32_t)pid;
+}
+
+static uint64_t option_time(const char *option, const char *value) {
+    uint64_t ns;
+    struct buffer error = {0};
+    if (!time_parse(value, &ns, &error))
+        fail("%s: %s", option, buffer_text(&error));
+    return ns;
+}
+
+static void take_stretch(struct input *input, int option) {
+    struct stretch *stretch = &input->stretch;
+    stretch->to_ns = stretch->to_ns ? stretch->to_ns : UINT64_MAX;
+    if (option == OPTION_FROM)
+        stretch->from_ns = option_time("--from", optarg);
+    else
+        stretch->to_ns = option_time("--to", optarg);
+    if (stretch->to_ns <= stretch->from_ns)
+        fail("--to must be later than %s", stretch->from_ns ? "--from" : "the run's start");
 }
 
 int input_next_option(struct input *input, int argc, char **argv, const struct option *options) {
@@ -39,6 +61,8 @@ int input_next_option(struct input *input, int argc, char **argv, const struct o
             input->choice.thread = optarg;
         else if (option == OPTION_ONLY)
             input->only = true;
+        else if (option == OPTION_FROM || option == OPTION_TO)
+            take_stretch(input, option);
         else
             return option;
     }
@@ -85,15 +109,42 @@ char *input_newest_run(const char *path) {
     return newest;
 }
 
+static bool needs_intervals(const struct input *input) {
+    return input->intervals == INTERVALS_NEEDED || input->stretch.to_ns;
+}
+
 struct load_options input_load_options(const struct input *input) {
+    if (needs_intervals(input) && input->choice.thread)
+        fail("--thread: intervals are kept for whole processes; use --pid");
     if (input->only && !input->choice.pid)
         fail("--only needs the id of a running process; for a recorded one, use --pid");
     return (struct load_options){
         .merge = {.keep_phases = input->keep_phases, .only_phase = input->phase},
         .all_processes = input->all_processes || input->choice.pid,
         .choice = input->choice,
+        .wants_intervals = needs_intervals(input) || (input->intervals && !input->choice.thread),
         .keep_pieces = input->keep_pieces,
     };
+}
+
+static void note_calls_without_interval(struct profile *profile) {
+    uint64_t all = 0, in_intervals = 0;
+    ARRAY_EACH (function, profile->functions)
+        all += function->calls;
+    ARRAY_EACH (interval, profile->intervals.list)
+        in_intervals += interval_calls(interval);
+    profile_note(profile, "some of the processes have no intervals, and are left out",
+                 in_intervals < all);
+}
+
+static void take_intervals(const struct input *input, struct profile *profile) {
+    if (!profile->intervals.list.count)
+        fail("the profile has no intervals; `phprof run` and `phprof attach` keep them, "
+             "unless --interval is 0");
+    note_calls_without_interval(profile);
+    if (input->stretch.to_ns && !profile_cut(profile, input->stretch, input->keep_phases))
+        fail("--from, --to: nothing was recorded then; the run lasted %s",
+             show_offset(profile_wall_ns(profile)).text);
 }
 
 void input_load(const struct input *input, struct profile *profile) {
@@ -106,6 +157,10 @@ void input_load(const struct input *input, struct profile *profile) {
     if (input->phase && !profile->functions.count)
         fail("--phase: there is no phase '%s'; `phprof report --view phases` lists them",
              input->phase);
+    if (!input->keep_pieces)
+        profile_settle_intervals(profile);
+    if (needs_intervals(input))
+        take_intervals(input, profile);
     if (!input->keep_phases)
         profile_combine(profile);
     if (!input->keep_stripped)

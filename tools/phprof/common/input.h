@@ -15,9 +15,11 @@ struct input {
     const char *output;   /* where the result goes; NULL without -o */
     bool all_processes;
     struct choice choice;
-    bool only; /* a process among the operands stands for itself, not for its run */
+    bool only;              /* a process among the operands stands for itself, not for its run */
+    struct stretch stretch; /* zero without --from and --to */
     /* These are set by the command, not by an option. */
     bool keep_phases, keep_stripped, keep_pieces;
+    enum { INTERVALS_UNUSED, INTERVALS_IF_ANY, INTERVALS_NEEDED } intervals;
 };
 
 /* A command's own long-only options start at OPTION_OWN. */
@@ -27,6 +29,8 @@ enum {
     OPTION_PID,
     OPTION_THREAD,
     OPTION_ONLY,
+    OPTION_FROM,
+    OPTION_TO,
     OPTION_OWN
 };
 
@@ -41,6 +45,9 @@ enum {
     {"function", required_argument, NULL, 'f'},                                                    \
     {"phase", required_argument, NULL, OPTION_PHASE},                                              \
     PROCESS_OPTIONS
+#define STRETCH_OPTIONS                                                                            \
+    {"from", required_argument, NULL, OPTION_FROM},                                                \
+    {"to", required_argument, NULL, OPTION_TO}
 /* clang-format on */
 
 #define PROCESS_HELP                                                                               \
@@ -51,8 +58,11 @@ enum {
 #define INPUT_HELP                                                                                 \
     "  -f, --function PATTERN  only these: globs, NAME or NAME@MODULE, with commas\n"              \
     "      --phase NAME        only what was recorded in this phase\n" PROCESS_HELP
+#define STRETCH_HELP                                                                               \
+    "      --from TIME         only from so long after the run's start: 200ms, 1.5s, 3m\n"         \
+    "      --to TIME           only up to then; both go to the ends of their intervals\n"
 
-/* As next_option, but it takes INPUT_OPTIONS itself and returns only the command's own. */
+/* As next_option, but it takes the options above itself and returns only the command's own. */
 int input_next_option(struct input *input, int argc, char **argv, const struct option *options);
 /* Takes the operands that are left after the options. A number that names no file is a running
  * process, and stands for its run, or with --only for itself. */

@@ -22,6 +22,7 @@ struct child {
     struct child_end end;
     struct sentinel sentinel;
     struct sampling *sampling;
+    struct timekeeper *timekeeper;
     struct program_end usage;
     struct shared_stderr errors;
     struct notify_relay relay;
@@ -95,7 +96,10 @@ static void take_signal(struct child *child) {
 static void await_event(struct child *child) {
     struct pollfd sources[] = {{child->signals, POLLIN, 0}, {child->relay.socket, POLLIN, 0}};
     bool has_to_look = child->errors.identity || child->terminal >= 0 || child->signals < 0;
-    if (!poll(sources, COUNT_OF(sources), has_to_look ? LOOK_EVERY_MS : -1)) {
+    int patience_ms = timekeeper_start_in_time(child->timekeeper);
+    if (has_to_look && (patience_ms < 0 || patience_ms > LOOK_EVERY_MS))
+        patience_ms = LOOK_EVERY_MS;
+    if (!poll(sources, COUNT_OF(sources), patience_ms)) {
         stderr_follow(&child->errors, child->sentinel.program.folder);
         catch_up_with_terminal(child);
     }
@@ -154,8 +158,11 @@ static void follow(struct child *child, bool is_last) {
 }
 
 struct child_end child_run(const char *path, char *const *arguments, bool is_last,
-                           struct sampling *sampling) {
-    struct child child = {.sampling = sampling, .errors.way_back = -1, .relay = notify_open()};
+                           struct sampling *sampling, struct timekeeper *timekeeper) {
+    struct child child = {.sampling = sampling,
+                          .timekeeper = timekeeper,
+                          .errors.way_back = -1,
+                          .relay = notify_open()};
     start(&child, path, arguments);
     if (!child.end.start_error)
         follow(&child, is_last);

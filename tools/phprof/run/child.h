@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/phprof/record/sampling.h"
+#include "tools/phprof/record/timekeeper.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -17,7 +18,7 @@ struct child_end {
  * second Ctrl-C cannot cut the profile short. `arguments` is the end of the command's own argv.
  * Unless another run is to follow, the command gives up its descriptors. */
 struct child_end child_run(const char *path, char *const *arguments, bool is_last,
-                           struct sampling *sampling);
+                           struct sampling *sampling, struct timekeeper *timekeeper);
 
 /* Reaps the sentinel. Its exit takes a while, so do other work first. */
 void child_tidy(const struct child_end *end);

@@ -85,7 +85,8 @@ struct plan {
     size_t repeats;
 };
 
-static struct sampling begin_run(struct plan *plan, size_t repeat, struct membership *membership) {
+static struct sampling begin_run(struct plan *plan, size_t repeat, struct membership *membership,
+                                 struct timekeeper *timekeeper) {
     struct buffer text = {0};
     membership_begin(membership, &plan->settings, environ, plan->path, repeat, &text);
     membership->first_is_command = true;
@@ -98,6 +99,7 @@ static struct sampling begin_run(struct plan *plan, size_t repeat, struct member
         print_and_clear(&text);
         program_check(plan->path, sampling_is_wanted(&plan->settings));
     }
+    *timekeeper = timekeeper_prepare(&plan->settings, membership);
     buffer_clear(&text);
     membership_spell(membership, &text);
     setenv(MEMBERSHIP_VARIABLE, text.bytes, true);
@@ -108,15 +110,17 @@ static struct sampling begin_run(struct plan *plan, size_t repeat, struct member
 
 static struct child_end run_once(struct plan *plan, size_t repeat) {
     struct membership membership;
-    struct sampling sampling = begin_run(plan, repeat, &membership);
-    struct child_end end =
-        child_run(plan->path, plan->arguments, !repeat || repeat == plan->repeats, &sampling);
+    struct timekeeper timekeeper;
+    struct sampling sampling = begin_run(plan, repeat, &membership, &timekeeper);
+    struct child_end end = child_run(plan->path, plan->arguments,
+                                     !repeat || repeat == plan->repeats, &sampling, &timekeeper);
     if (end.start_error) {
         remove_run_if_empty(&membership.run);
         child_tidy(&end);
         fail("cannot run %s: %s", plan->path, strerror(end.start_error));
     }
     outcome_record(&membership, plan->path, end.pid, end.status);
+    timekeeper_stop(&timekeeper);
     struct buffer text = {0};
     sampling_conclude(&sampling, plan->settings.quiet ? NULL : &text);
     conclude_run(&membership, &plan->settings, plan->arguments, &text);

@@ -1,6 +1,4 @@
 #include "collector/report/envelope.h"
-#include "lib/text/escape.h"
-#include "lib/text/shorten.h"
 #include "tools/phprof/views/bins.h"
 #include "tools/phprof/views/view.h"
 
@@ -67,13 +65,7 @@ static void add_bins(struct view *view, struct table *table, uint32_t index) {
 static void add_title(struct view *view, uint32_t index) {
     const struct function *function = &view->profile->functions.items[index];
     const struct style *style = &view->style;
-    struct buffer name = {0};
-    escape_terminal(&name, profile_function_name(view->profile, index));
-    style_begin(&view->out, style, TONE_STRONG);
-    shorten_name(&view->out, buffer_text(&name), style->width ? style->width : SIZE_MAX);
-    style_end(&view->out, style, TONE_STRONG);
-    buffer_add_text(&view->out, "\n");
-    buffer_free(&name);
+    view_add_title(view, index);
     if (!function->durations.count) {
         style_paragraph(&view->out, style, TONE_FAINT, "No call has a duration.");
         return;

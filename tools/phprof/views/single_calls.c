@@ -22,16 +22,20 @@ void fill_thread_cells(struct cell *cells, const struct profile *profile, uint32
 }
 
 struct shown show_moment(const struct view *view, const struct process *first, double ns) {
-    enum { HALF_A_DAY = 12 * 3600 };
-    uint64_t unix_ns = (first ? (uint64_t)first->started_unix_ns : 0) + whole_ns(ns);
+    uint64_t origin = first ? (uint64_t)first->started_unix_ns : 0;
+    return show_unix_time(view, origin, origin + whole_ns(ns));
+}
+
+struct shown show_unix_time(const struct view *view, uint64_t origin_unix_ns, uint64_t unix_ns) {
+    const uint64_t half_a_day_ns = 12 * 3600 * 1000000000ULL;
     time_t seconds = (time_t)(unix_ns / 1000000000);
     struct shown shown = {""};
     struct tm local;
     if (!view_is_text(view)) {
         snprintf(shown.text, sizeof shown.text, "%" PRIu64, unix_ns);
     } else if (localtime_r(&seconds, &local)) {
-        size_t length =
-            strftime(shown.text, sizeof shown.text, ns > HALF_A_DAY * 1e9 ? "%F %T" : "%T", &local);
+        size_t length = strftime(shown.text, sizeof shown.text,
+                                 unix_ns > origin_unix_ns + half_a_day_ns ? "%F %T" : "%T", &local);
         snprintf(shown.text + length, sizeof shown.text - length, ".%03u",
                  (unsigned)(unix_ns / 1000000 % 1000));
     }

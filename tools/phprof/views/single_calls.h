@@ -21,6 +21,9 @@ void fill_thread_cells(struct cell *cells, const struct profile *profile, uint32
 /* So long after the run began: in text the local time of day, and elsewhere Unix nanoseconds. */
 struct shown show_moment(const struct view *view, const struct process *first, double ns);
 
+/* The same for any moment. Text has the date too, if the moment is long after `origin_unix_ns`. */
+struct shown show_unix_time(const struct view *view, uint64_t origin_unix_ns, uint64_t unix_ns);
+
 /* A list is an array in JSON, and one field in CSV. These append to it. */
 void list_begin_item(const struct view *view, struct buffer *list);
 void list_spell(const struct view *view, struct buffer *out, const char *text);

@@ -2,6 +2,8 @@
 
 #include "collector/analysis/wrappers.h"
 #include "lib/base/files.h"
+#include "lib/text/escape.h"
+#include "lib/text/shorten.h"
 
 #include <math.h>
 
@@ -39,6 +41,17 @@ void view_remark_on_untimed(struct view *view) {
                         "Left out: %s %s not timed on every call (run with -p NAME or -s NAME)",
                         show_count((double)count).text,
                         plural(count, "function that was", "functions that were"));
+}
+
+void view_add_title(struct view *view, uint32_t function) {
+    const struct style *style = &view->style;
+    struct buffer name = {0};
+    escape_terminal(&name, profile_function_name(view->profile, function));
+    style_begin(&view->out, style, TONE_STRONG);
+    shorten_name(&view->out, buffer_text(&name), style->width ? style->width : SIZE_MAX);
+    style_end(&view->out, style, TONE_STRONG);
+    buffer_add_text(&view->out, "\n");
+    buffer_free(&name);
 }
 
 bool *view_hidden_processes(const struct view *view) {

@@ -22,6 +22,7 @@ void view_callers(struct view *view);
 void view_slowest(struct view *view);
 void view_open(struct view *view);
 void view_histogram(struct view *view);
+void view_intervals(struct view *view);
 void view_threads(struct view *view);
 void view_processes(struct view *view);
 void view_phases(struct view *view);
@@ -48,6 +49,9 @@ enum wanted { WANT_IN_TREE = 1, WANT_TIMED = 2 };
 size_t view_functions(struct view *view, enum wanted wanted, struct rows *rows);
 /* In text, says how many chosen functions WANT_TIMED left out, if any. */
 void view_remark_on_untimed(struct view *view);
+
+/* In text: the function's name, as the heading of a table of its own. */
+void view_add_title(struct view *view, uint32_t function);
 
 /* For each process, whether it is an idle wrapper that gets no row. The caller frees it. */
 bool *view_hidden_processes(const struct view *view);
