@@ -1,4 +1,4 @@
-/* Marks for phprof: regions, timers and phases, in the same reports as timed functions.
+/* Marks for phprof: regions, timers, spans, phases and counters, in the same reports as functions.
  *
  * For C99 and C++11, with gcc or clang. No link flag is needed: the marks record when libphprof.so
  * is preloaded or linked, and otherwise cost one predictable branch. -DPHPROF_DISABLE removes that
@@ -30,6 +30,17 @@ PHPROF_INLINE_ void phprof_next(const char *name);
 PHPROF_INLINE_ void phprof_start(const char *name);
 PHPROF_INLINE_ void phprof_stop(const char *name);
 
+/* A span is work that may end on another thread. Any number can be open under one name.
+ * Copy a phprof_span freely, and end it once. One that is all zeros records nothing. */
+typedef struct phprof_span {
+    uint64_t opaque_[4];
+} phprof_span;
+PHPROF_INLINE_ phprof_span phprof_span_begin(const char *name);
+PHPROF_INLINE_ void phprof_span_end(phprof_span span);
+
+/* Adds to a counter. Reports give its sum over all threads, and its rate. */
+PHPROF_INLINE_ void phprof_count(const char *name, int64_t amount);
+
 /* Ends the process's phase, and begins another unless `name` is NULL. */
 PHPROF_INLINE_ void phprof_phase(const char *name);
 
@@ -53,7 +64,7 @@ typedef struct phprof_stats {
     double self_cpu_ns, blocked_ns, preempted_ns;
 } phprof_stats;
 
-/* The figures so far, over all threads, of a region, timer, phase or timed function.
+/* The figures so far, over all threads, of a region, timer, span, phase or timed function.
  * Returns 1, or else 0 with `stats` zeroed if there are none. */
 PHPROF_INLINE_ int phprof_get(const char *name, phprof_stats *stats);
 
@@ -117,6 +128,9 @@ struct phprof_library {
     int (*print_one)(FILE *file, const char *name, int format);
     void (*keep_events)(size_t regions);
     size_t (*events)(phprof_event *events, size_t capacity, size_t event_size);
+    void (*span_begin)(const char *name, phprof_span *span);
+    void (*span_end)(const phprof_span *span);
+    void (*count)(const char *name, int64_t amount);
 };
 
 /* In code that is not position-independent, the compiler takes a weak symbol's address directly,
@@ -155,6 +169,12 @@ struct phprof_library {
     } while (0)
 #endif
 
+/* For an entry that the first version lacked. */
+#define PHPROF_IF_OFFERED_(entry, arguments)                                                       \
+    PHPROF_WITH_LIBRARY_(phprof_->size > offsetof(struct phprof_library, entry)                    \
+                             ? phprof_->entry arguments                                            \
+                             : (void)0)
+
 #define PHPROF_JOIN_(left, right) PHPROF_PASTE_(left, right)
 #define PHPROF_PASTE_(left, right) left##right
 
@@ -186,6 +206,20 @@ PHPROF_INLINE_ void phprof_start(const char *name) {
 
 PHPROF_INLINE_ void phprof_stop(const char *name) {
     PHPROF_WITH_LIBRARY_(phprof_->stop(name));
+}
+
+PHPROF_INLINE_ phprof_span phprof_span_begin(const char *name) {
+    phprof_span span = {{0, 0, 0, 0}};
+    PHPROF_IF_OFFERED_(span_begin, (name, &span));
+    return span;
+}
+
+PHPROF_INLINE_ void phprof_span_end(phprof_span span) {
+    PHPROF_IF_OFFERED_(span_end, (&span));
+}
+
+PHPROF_INLINE_ void phprof_count(const char *name, int64_t amount) {
+    PHPROF_IF_OFFERED_(count, (name, amount));
 }
 
 PHPROF_INLINE_ void phprof_phase(const char *name) {

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/outside.h"
 #include "collector/profile/twins.h"
+#include "collector/report/counters.h"
 #include "collector/report/envelope.h"
 #include "collector/report/probe_cost.h"
 #include "collector/report/ranks.h"
@@ -257,9 +258,13 @@ static void add_text(struct flat *flat, const struct rows *rows,
         add_section(flat, section, rows, selection);
         first = false;
     }
-    if (first)
+    if (flat->profile->counters.count && !selection->chosen) {
+        buffer_add_text(flat->out, first ? "" : "\n");
+        counters_table(flat->out, flat->profile, flat->style, selection->top);
+    } else if (first) {
         buffer_add_text(flat->out, "No calls were recorded.\n");
-    else if (flat->ranks.slowest)
+    }
+    if (!first && flat->ranks.slowest)
         ranks_text(flat->out, &flat->ranks, flat->profile, flat->style, rows->list.items,
                    top_count(selection, rows->list.count));
 }
@@ -277,6 +282,10 @@ void flat_functions(struct buffer *out, struct profile *profile, const struct st
         add_text(&flat, &rows, selection);
     else
         add_table(&flat, rows.list.items, top_count(selection, rows.list.count));
+    if (style->format == FORMAT_JSON) {
+        buffer_add_text(out, ",\n\"counters\": ");
+        counters_table(out, profile, style, 0);
+    }
     mem_free(rows.list.items);
     flat_end(&flat);
     outside_remove(profile);

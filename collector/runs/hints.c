@@ -90,7 +90,7 @@ static void explain_no_calls(struct buffer *out, const struct settings *settings
 void hint_for_run(struct buffer *out, const struct settings *settings,
                   const struct profile *profile, bool is_preloaded) {
     const struct process *named = profile_main_process(profile);
-    if (!profile->functions.count)
+    if (!profile->functions.count && !profile->counters.count)
         explain_no_calls(out, settings, named->program);
     else if (is_preloaded && named->is_overview)
         buffer_add_text(out, "`phprof run` adds a sampler, for the shares of all functions.");

@@ -25,7 +25,7 @@ static bool is_worth_keeping(const struct tables_header *tables, const struct pr
         if (function->calls)
             return true;
     return !tables->forked || profile_cpu_ns(profile) > MOST_IDLE_CPU_NS || profile->notes.count ||
-           !profile_complete(profile);
+           profile->counters.count || !profile_complete(profile);
 }
 
 void image_encode(const struct tables_header *tables, const struct profile *profile,

@@ -1,7 +1,7 @@
 /* A lane's edges hold inclusive times. Self times follow by subtraction, with open calls added. */
 #include "collector/tables/clock.h"
 #include "collector/tables/collect_slowest.h"
-#include "collector/tables/lane_sums.h"
+#include "collector/tables/collect_spans.h"
 
 #include <sys/param.h>
 
@@ -26,6 +26,12 @@ static uint32_t subtotal_for(struct lane_sums *sums, table_ref function, table_r
     ARRAY_PUSH(sums->subtotals, (struct lane_subtotal){.function = row});
     map_put(&sums->subtotal_by_function, key, sums->subtotals.count);
     return (uint32_t)sums->subtotals.count - 1;
+}
+
+struct lane_subtotal *subtotal_of_function(struct lane_sums *sums, table_ref function,
+                                           table_ref phase) {
+    uint32_t index = subtotal_for(sums, function, phase);
+    return index == NONE ? NULL : &sums->subtotals.items[index];
 }
 
 static struct call_entry call_entry_of(const struct lane_sums *sums, const struct edge_sums *edge) {
@@ -151,7 +157,7 @@ static void add_slow_call(struct lane_sums *sums, const struct slow_entry *share
 }
 
 static void add_tallies(struct lane_sums *sums) {
-    uint64_t end = end_of_open_calls(sums->view, sums->lane) - lane_skipped_ticks(sums->lane);
+    uint64_t end = end_of_open_calls(sums->view, sums->lane);
     const struct tally *shared;
     for (table_ref ref = sums->lane->tallies; (shared = VIEW_AT(sums->view, struct tally, ref)) &&
                                               view_spend(sums->view, sizeof *shared);) {
@@ -160,11 +166,14 @@ static void add_tallies(struct lane_sums *sums) {
         if (!tally.slowest[0].tid && !tally.starts && !tally.started && !tally.ran &&
             !tally.counter && !tally.counted)
             continue;
+        if (add_counter(sums, &tally))
+            continue;
         uint32_t index = subtotal_for(sums, tally.function, tally.phase);
         if (index == NONE)
             continue;
         uint32_t function = sums->subtotals.items[index].function;
-        tally.ran += collect_running_timer(sums->view, &tally, end, function, sums->thread);
+        tally.ran +=
+            collect_running_timer(sums->view, sums->lane, &tally, end, function, sums->thread);
         sums->subtotals.items[index].total_ticks += (double)tally.ran;
         sums->subtotals.items[index].calls += tally.starts;
         const counter_word *counter = VIEW_AT(sums->view, counter_word, tally.counter);
@@ -252,6 +261,7 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
             "a thread took so many call paths that the tree keeps only the longer ones, and may miss their first calls; each function's own figures are exact",
             1);
     add_tallies(&sums);
+    add_open_spans(&sums);
     add_log(&sums);
     ARRAY_EACH (subtotal, sums.subtotals)
         add_subtotal(&sums, subtotal);

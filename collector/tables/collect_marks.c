@@ -2,13 +2,10 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/collect_slowest.h"
 #include "collector/tables/control.h"
+#include "collector/tables/mark_tables.h"
 #include "collector/tables/tables_view.h"
 
 enum { MOST_NAMED_NOTES = 20 };
-
-static bool has_exited(const struct tables_view *view) {
-    return view->header->ending == ENDING_EXITED || view->header->ending == ENDING_REPLACED;
-}
 
 static void add_slow_run(struct tables_view *view, uint32_t function, uint32_t thread,
                          const struct slow_entry *run) {
@@ -31,23 +28,27 @@ static void add_last_run(struct tables_view *view, uint32_t function, uint32_t t
                  &(struct slow_entry){ticks, view->ended_at - ticks, .tid = tid & LARGEST_TID});
 }
 
-static void note_unstopped(struct profile *profile, uint32_t function) {
+void note_on_mark(struct profile *profile, const char *what, uint32_t function) {
     struct buffer text = {0};
-    buffer_add_text(&text, "a timer was still running at exit, and ended there");
+    buffer_add_text(&text, what);
     if (profile->notes.count < MOST_NAMED_NOTES)
         buffer_printf(&text, ": \"%.80s\"", profile->functions.items[function].symbol);
     profile_note(profile, buffer_text(&text), 1);
     buffer_free(&text);
 }
 
-uint64_t collect_running_timer(struct tables_view *view, const struct tally *tally, uint64_t end,
-                               uint32_t function, uint32_t thread) {
+uint64_t collect_running_timer(struct tables_view *view, const struct lane *lane,
+                               const struct tally *tally, uint64_t end, uint32_t function,
+                               uint32_t thread) {
     if (!tally->started)
         return 0;
-    uint64_t ticks = ticks_between(tally->started, end);
-    if (has_exited(view) && tally->starts) {
+    uint64_t began = tally->started + lane_skipped_ticks(lane), ticks = ticks_between(began, end);
+    if (lane->timeline)
+        view_add_event(view, function, thread,
+                       (struct event_entry){began - lane->timeline_lag, ticks, .tid = lane->tid});
+    if (view_has_exited(view) && tally->starts) {
         add_last_run(view, function, thread, view->profile->threads.items[thread].tid, ticks);
-        note_unstopped(view->profile, function);
+        note_on_mark(view->profile, "a timer was still running at exit, and ended there", function);
     }
     return ticks;
 }
@@ -62,6 +63,21 @@ static void add_ended_runs(struct tables_view *view, const struct phase_entry *e
     const struct slow_entry *run;
     for (size_t i = 0; (run = slow_entry_at(view, &entry->tally, i)) && run->tid; i++)
         add_slow_run(view, function, NONE, run);
+}
+
+/* A timeline belongs to threads, so it goes to the first. */
+static void draw_open_phase(struct tables_view *view, const struct phase_entry *entry,
+                            uint32_t function) {
+    const struct lane *lane = VIEW_AT(view, struct lane, view->header->lanes);
+    uint64_t from = phase_drawn_from(entry, &view->control);
+    if (!lane || !lane->timeline_size)
+        return;
+    if (!view->profile->threads.count)
+        ARRAY_PUSH(view->profile->threads,
+                   (struct thread){.tid = lane->tid, .name = "", .threads = 1});
+    view_add_event(view, function, 0,
+                   (struct event_entry){from, ticks_between(from, view->ended_at),
+                                        .tid = view->profile->threads.items->tid});
 }
 
 static void add_phase(struct tables_view *view, const struct phase_entry *entry) {
@@ -82,7 +98,8 @@ static void add_phase(struct tables_view *view, const struct phase_entry *entry)
         (double)control_cpu_since(&view->control, entry->cpu_started, view->cpu_ended_at);
     row->has_cpu_time = row->cpu_ns > 0;
     memory_use_merge(&row->memory, &entry->latest);
-    if (has_exited(view))
+    draw_open_phase(view, entry, function);
+    if (view_has_exited(view))
         add_last_run(view, function, NONE, view->header->pid, ticks);
 }
 

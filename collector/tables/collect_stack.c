@@ -1,6 +1,7 @@
 /* A lane's single calls: those still open, and those on its timeline. */
 #include "collector/tables/clock.h"
-#include "collector/tables/lane_sums.h"
+#include "collector/tables/collect_spans.h"
+#include "collector/tables/mark_tables.h"
 
 /* The lane's frames above the root. NULL while the thread is moving them to a larger block. */
 static const struct frame *open_frames(struct tables_view *view, const struct lane *lane,
@@ -42,14 +43,27 @@ uint32_t open_context(const struct lane_sums *sums) {
     return count ? edge_index(sums, frames[count - 1].context) : NONE;
 }
 
-static void add_event(struct lane_sums *sums, uint32_t function, uint32_t tid, uint64_t start,
-                      uint64_t ticks) {
-    struct tables_view *view = sums->view;
-    double start_ns =
-        view->header->clock == CLOCK_CPU ? (double)start : view_since_start_ns(view, start);
-    if (function != NONE)
-        ARRAY_PUSH(view->profile->events, (struct event){sums->thread, tid, function, start_ns,
-                                                         (double)ticks * view->ns_per_tick});
+/* Spans and phases are on the wall clock in any case. */
+void view_add_event(struct tables_view *view, uint32_t function, uint32_t thread,
+                    struct event_entry event) {
+    if (function == NONE)
+        return;
+    enum kind kind = view->profile->functions.items[function].kind;
+    double start_ns = view->header->clock == CLOCK_CPU && kind != KIND_SPAN && kind != KIND_PHASE
+                          ? (double)event.start
+                          : view_since_start_ns(view, event.start);
+    ARRAY_PUSH(view->profile->events, (struct event){thread, event.tid, function, start_ns,
+                                                     (double)event.ticks * view->ns_per_tick});
+}
+
+static void add_event(struct lane_sums *sums, struct event_entry event) {
+    if (event.edge & EVENT_OF_TALLY)
+        return add_event_of_tally(sums, event);
+    uint32_t edge = edge_index(sums, event.edge);
+    const struct lane_subtotal *subtotal =
+        edge == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[edge]);
+    if (subtotal)
+        view_add_event(sums->view, subtotal->function, sums->thread, event);
 }
 
 void add_timeline(struct lane_sums *sums) {
@@ -66,17 +80,9 @@ void add_timeline(struct lane_sums *sums) {
     for (uint64_t i = first; i < lane.timeline_count; i++) {
         struct event_entry event = ring[i % lane.timeline_size];
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        uint32_t edge = edge_index(sums, event.edge);
-        if (edge == NONE || sums->lane->timeline_count - i >= lane.timeline_size)
-            continue;
-        const struct lane_subtotal *subtotal = subtotal_of_edge(sums, &sums->edges.items[edge]);
-        add_event(sums, subtotal ? subtotal->function : NONE, event.tid, event.start, event.ticks);
+        if (sums->lane->timeline_count - i < lane.timeline_size)
+            add_event(sums, event);
     }
-}
-
-/* At an exit or an exec, the calls that lead there are not stuck. */
-static bool keeps_open_calls(const struct tables_view *view) {
-    return view->header->ending != ENDING_EXITED && view->header->ending != ENDING_REPLACED;
 }
 
 /* A deep stack keeps its two ends. */
@@ -85,7 +91,7 @@ static void list_open_calls(struct lane_sums *sums, const struct frame *frames, 
     struct tables_view *view = sums->view;
     uint64_t end = end_of_open_calls(view, sums->lane);
     uint32_t depth = 0;
-    for (size_t i = 0; i < count && keeps_open_calls(view); i++) {
+    for (size_t i = 0; i < count && !view_has_exited(view); i++) {
         struct frame frame = frames[i];
         bool is_kept = i < KEPT_AT_EACH_END || count - i <= KEPT_AT_EACH_END;
         uint32_t index =
@@ -136,8 +142,8 @@ void add_open_calls(struct lane_sums *sums) {
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
         until -= lag;
         if (sums->lane->timeline)
-            add_event(sums, subtotal->function, sums->lane->tid, began,
-                      ticks_between(began, until));
+            add_event(sums, (struct event_entry){began, ticks_between(began, until), frame.edge,
+                                                 sums->lane->tid});
         subtotal = origin == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[origin]);
         if (subtotal)
             subtotal->accounted_calls++;

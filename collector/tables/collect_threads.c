@@ -55,13 +55,14 @@ static size_t add_thread(struct tables_view *view, const struct lanes *lanes, si
     ARRAY_PUSH(profile->threads, (struct thread){.tid = owner->tid,
                                                  .name = thread_name(view, owner),
                                                  .threads = MAX(owner->threads, 1)});
-    size_t counters = view->counters_read;
+    size_t others = view->counters_read + profile->events.count;
     for (; at < lanes->list.count && lanes->list.items[at].owner == owner; at++) {
         const struct lane *lane = lanes->list.items[at].lane;
         profile->processes.items->upkeep_ns += (double)lane->upkeep_cpu_ticks * view->ns_per_tick;
         collect_lane(view, lane, thread);
     }
-    if (!profile->threads.items[thread].subtotals.size && view->counters_read == counters)
+    if (!profile->threads.items[thread].subtotals.size &&
+        view->counters_read + profile->events.count == others)
         thread_free(&profile->threads.items[--profile->threads.count]);
     return at;
 }

@@ -52,6 +52,8 @@ struct lane_sums {
 /* NONE and NULL where there is none. */
 uint32_t edge_index(const struct lane_sums *sums, table_ref ref);
 struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums *edge);
+struct lane_subtotal *subtotal_of_function(struct lane_sums *sums, table_ref function,
+                                           table_ref phase);
 
 /* collect_tree.c. The second is NONE for a context that is not in the tree. */
 void add_tree(struct lane_sums *sums);

@@ -177,15 +177,6 @@ static inline void tally_sum(struct tally *tally, uint64_t ticks, uint64_t calls
     tally->squares += (unsigned __int128)ticks * ticks * calls;
 }
 
-struct phase_entry {
-    struct tally tally;       /* `starts` leaves out the open run */
-    struct memory_use memory; /* of the ended runs */
-    struct memory_use latest; /* of the open run, when last measured */
-    uint64_t cpu_started;     /* of the open run: see control_cpu_clock */
-    uint32_t resets;          /* the ended runs count only if this equals the header's */
-    table_ref next;
-};
-
 /* The calls from one context and call site to one function. A context is named by the first edge
  * that led to it, which other sites share. A recursive call leads back to the function's context
  * above, unless another function has joined the path since: so a context's path always has just the
@@ -299,7 +290,7 @@ struct lane {
     struct lane_state *state;
     void *extension;                /* what marks keep for the thread */
     table_ref next, edges, tallies; /* edges are listed oldest first */
-    table_ref waits;
+    table_ref waits, spans;
     table_ref owner; /* for a signal handler's lane, the lane that it found in use */
 
     uint32_t resets;       /* its figures count only if this equals the header's */

@@ -35,6 +35,14 @@ uint32_t view_site(struct tables_view *view, struct place place, bool inlined);
 /* The profile's row for a function in a phase, or NONE. */
 uint32_t view_function(struct tables_view *view, table_ref function, table_ref phase);
 double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks);
+/* Puts an event on the timeline, unless `function` is NONE. */
+void view_add_event(struct tables_view *view, uint32_t function, uint32_t thread,
+                    struct event_entry event);
+
+/* It ended by an exit or an exec, so what is open there is not stuck. */
+static inline bool view_has_exited(const struct tables_view *view) {
+    return view->header->ending == ENDING_EXITED || view->header->ending == ENDING_REPLACED;
+}
 
 /* Adds the tally's per-call figures to the function's, with its lane's pending counter.
  * Returns how many calls they stand for. */
@@ -53,7 +61,9 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
 /* When the lane's last recorded event happened. */
 uint64_t lane_last_event(struct tables_view *view, const struct lane *lane);
 
-/* The ticks that a timer has run so far, up to `end` on the clock that stands still in pauses. */
-uint64_t collect_running_timer(struct tables_view *view, const struct tally *tally, uint64_t end,
-                               uint32_t function, uint32_t thread);
+/* collect_marks.c. The first gives the ticks that a timer has run so far, up to `end`. */
+uint64_t collect_running_timer(struct tables_view *view, const struct lane *lane,
+                               const struct tally *tally, uint64_t end, uint32_t function,
+                               uint32_t thread);
 void collect_phases(struct tables_view *view);
+void note_on_mark(struct profile *profile, const char *what, uint32_t function);

@@ -31,6 +31,8 @@ static struct shown plain_figure(const struct style *style, enum column_type typ
     case COLUMN_PERCENT:
     case COLUMN_CHANGE:
         return show_decimal(100 * number, 3);
+    case COLUMN_RATE:
+        return show_decimal(number, 6);
     default:
         return show_decimal(number, 0);
     }

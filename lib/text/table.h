@@ -9,6 +9,7 @@ enum column_type {
     COLUMN_NAME,    /* a function's name, shortened to fit */
     COLUMN_PATH,    /* text that loses its start to fit */
     COLUMN_COUNT,   /* 1,234 */
+    COLUMN_RATE,    /* 1,234, or 1.234 where it is small */
     COLUMN_ID,      /* 1234 */
     COLUMN_TIME,    /* nanoseconds; the key gains the unit: "total" becomes total_ns */
     COLUMN_SIZE,    /* KiB */

@@ -36,6 +36,8 @@ static struct shown figure(const struct style *style, enum column_type type, dou
     switch (type) {
     case COLUMN_COUNT:
         return show_count(number);
+    case COLUMN_RATE:
+        return fabs(number) < 1000 ? show_decimal(number, 3) : show_count(number);
     case COLUMN_TIME:
         return style->unit == UNIT_AUTO ? show_time(style, number) : show_in_unit(style, number);
     case COLUMN_SIZE:

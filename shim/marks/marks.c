@@ -23,6 +23,11 @@ struct turn *mark_take_turn(uintptr_t stack_pointer) {
     return turn;
 }
 
+uint64_t mark_read_wall_clock(struct lane *lane) {
+    lane->last_event = lane_now(lane);
+    return clocks.kind == CLOCK_CPU ? wall_clock_read() : lane->last_event;
+}
+
 uint64_t mark_cpu_ns(void) {
     return marks_read_cpu_time ? cpu_clock_read() : 0;
 }
@@ -136,4 +141,7 @@ EXPORTED const struct phprof_library phprof_library_1 = {
     .print_one = query_print_one,
     .keep_events = events_keep,
     .events = events_copy,
+    .span_begin = span_begin,
+    .span_end = span_end,
+    .count = sum_add,
 };

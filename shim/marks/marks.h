@@ -19,6 +19,9 @@ struct lane_marks {
     struct timer *last_timer;
     size_t running_timers;
     struct event_list *events;
+    struct map tallies; /* see tallies.c */
+    size_t span_entries;
+    table_ref free_spans, returned_spans; /* other threads add to the second */
 };
 
 static inline struct lane_marks *marks_of(const struct lane *lane) {
@@ -33,6 +36,8 @@ void start_early(void);
 extern HIDDEN bool marks_read_cpu_time;
 /* turn_take, also for a mark that comes before the library's constructor. */
 struct turn *mark_take_turn(uintptr_t stack_pointer);
+/* The wall clock's time for an event, which becomes the lane's last. */
+uint64_t mark_read_wall_clock(struct lane *lane);
 uint64_t mark_cpu_ns(void);
 /* The CPU time between two readings, which cannot exceed the `ticks` that were recorded. */
 uint64_t mark_cpu_between(const struct lane *lane, uint64_t start_ns, uint64_t end_ns,
@@ -45,7 +50,7 @@ void region_begin(const char *name);
 void region_end(void);
 void region_next(const char *name);
 size_t region_begin_scope(const char *name);
-void region_end_scope(size_t depth);
+void region_end_scope(size_t scope);
 /* Sends the thread's next region down the general path. */
 void regions_reconsider(void);
 
@@ -54,6 +59,13 @@ void timer_start(const char *name);
 void timer_stop(const char *name);
 /* When the lane's thread has ended. They keep their time up to `now`, but get no duration. */
 void timers_abandon(struct lane *lane, uint64_t now);
+
+/* spans.c */
+void span_begin(const char *name, phprof_span *theirs);
+void span_end(const phprof_span *theirs);
+
+/* sums.c */
+void sum_add(const char *name, int64_t amount);
 
 /* phases.c */
 void phase_change(const char *name);

@@ -1,9 +1,10 @@
 /* Phases belong to the process, so they are kept apart from all lanes, and on the wall clock. */
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
+#include "collector/tables/mark_tables.h"
 #include "shim/marks/footprint.h"
-#include "shim/marks/marks.h"
 #include "shim/marks/names.h"
+#include "shim/marks/tallies.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/registry.h"
 
@@ -57,6 +58,9 @@ static void end_current(struct lane *lane, struct moment end, struct memory_use 
     entry->tally.started = 0;
     if (!ticks && control.paused)
         return;
+    uint64_t drawn_until = timeline_wall_moment(lane, end.ticks);
+    uint64_t drawn_from = phase_drawn_from(entry, &control);
+    timeline_add_mark(lane, &entry->tally, drawn_from, ticks_between(drawn_from, drawn_until));
     entry->tally.starts++;
     entry->tally.ran += ticks;
     entry->tally.cpu_ns += control_cpu_since(&control, entry->cpu_started, end.cpu_ns);
@@ -94,8 +98,11 @@ static void change_phase(void *argument) {
     table_ref phase = current.function ? function_ref(current.function) : 0;
     current.entry = phase ? entry_for(change->lane, phase) : NULL;
     control_set_phase(tables, phase);
-    if (current.entry)
-        begin_current(tables, memory);
+    if (!current.entry)
+        return;
+    current.entry->drawn_from = timeline_wall_moment(change->lane, change->at);
+    current.entry->drawn_resets = tables->control.resets;
+    begin_current(tables, memory);
 }
 
 void phase_change(const char *name) {

@@ -13,7 +13,19 @@ enum { MOST_FRAMES = 4096 };
 static __thread struct open_regions {
     size_t open, floor, frameless;
     size_t quick_limit; /* with fewer open, the fast path may begin another */
+    size_t owner;       /* tells its scopes from other threads'; 0 before its first region */
 } regions;
+
+/* A scope is its owner plus the number of regions around it. */
+#define OWNER_STEP ((size_t)1 << 40)
+static size_t last_owner;
+
+static void note_moved_region(struct lane *lane) {
+    mark_misuse(lane,
+                "a region ended on another thread than it began on, as across a co_await, so "
+                "its times are wrong: use phprof_span_begin for work that moves",
+                NULL);
+}
 
 /* The lowest frame of the innermost `count` regions, or NULL. */
 static struct frame *lowest_of(const struct lane *lane, size_t count) {
@@ -108,6 +120,8 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
                     NULL);
         drop_frames(lane, MOST_FRAMES / 2);
     }
+    if (!regions.owner)
+        regions.owner = __atomic_add_fetch(&last_owner, OWNER_STEP, __ATOMIC_RELAXED);
     regions.quick_limit = events_are_kept ? 0 : MOST_FRAMES;
     table_ref edge = count_region(lane, name, &arrival);
     uint64_t cpu_ns = start.cpu_ns ? start.cpu_ns : event_cpu_ns();
@@ -166,11 +180,26 @@ NEVER_INLINE void end_all_above(size_t depth, uintptr_t stack_pointer) {
     struct turn *turn = mark_take_turn(stack_pointer);
     if (!turn)
         return;
-    if (regions.open)
+    if (regions.open) {
         end_down_to(turn->lane, depth, stack_pointer);
-    else
+    } else {
         mark_misuse(turn->lane, "phprof_end without a phprof_begin on that thread", NULL);
+        if (last_owner > regions.owner || regions.owner > OWNER_STEP) /* others have regions */
+            note_moved_region(turn->lane);
+    }
     turn_release(turn);
+}
+
+/* A scope without an owner began while nothing was recorded. */
+NEVER_INLINE void end_unusual_scope(size_t scope, uintptr_t stack_pointer) {
+    size_t depth = scope % OWNER_STEP, owner = scope - depth;
+    if (owner == regions.owner && regions.open > depth)
+        end_all_above(depth, stack_pointer);
+    struct turn *turn = owner && owner != regions.owner ? mark_take_turn(stack_pointer) : NULL;
+    if (turn) {
+        note_moved_region(turn->lane);
+        turn_release(turn);
+    }
 }
 
 ALWAYS_INLINE void end_generally(uintptr_t stack_pointer) {
@@ -310,12 +339,12 @@ void region_end(void) {
 size_t region_begin_scope(const char *name) {
     size_t depth = regions.open;
     begin_in_any_mode(name, (uintptr_t)__builtin_return_address(0), MARK_STACK_POINTER());
-    return depth;
+    return regions.owner + depth;
 }
 
-void region_end_scope(size_t depth) {
-    if (LIKELY(regions.open == depth + 1))
+void region_end_scope(size_t scope) {
+    if (LIKELY(regions.owner + regions.open == scope + 1))
         end_in_any_mode(MARK_STACK_POINTER());
-    else if (regions.open > depth)
-        end_all_above(depth, MARK_STACK_POINTER());
+    else
+        end_unusual_scope(scope, MARK_STACK_POINTER());
 }

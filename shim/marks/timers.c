@@ -1,7 +1,7 @@
 /* A timer is a tally with no edge. Its whole time goes to the phase in which it started. */
 #include "collector/tables/clock.h"
-#include "shim/marks/marks.h"
 #include "shim/marks/names.h"
+#include "shim/marks/tallies.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/registry.h"
 
@@ -83,6 +83,7 @@ static void stop(struct lane *lane, struct timer *timer, uint64_t now, bool time
     tally->started = 0;
     tally->ran += ticks;
     lane->last_event = now;
+    timeline_add_mark(lane, tally, now - lane->timeline_lag - ticks, ticks);
     /* After a reset it keeps its time since then, as an open call does. */
     if (!timed || !tally->starts || !clock_is_readable())
         return;

@@ -162,6 +162,7 @@ void thread_jumps(uintptr_t stack_pointer, uintptr_t landing);
 /* tallies.c */
 /* Inside the guard. 0 when there is no room. */
 table_ref tally_for(struct lane *lane, table_ref function);
+table_ref tally_in_phase(struct lane *lane, table_ref function, table_ref phase);
 void tally_add(struct lane *lane, table_ref edge, struct tally *tally, uint64_t ticks,
                uint64_t began);
 /* Empties a tally, also of its histogram. A new one needs this too. */

@@ -190,8 +190,12 @@ static bool has_spare_total(struct lane *lane, enum need need) {
 }
 
 table_ref tally_for(struct lane *lane, table_ref function) {
+    return tally_in_phase(lane, function, lane_phase(lane));
+}
+
+table_ref tally_in_phase(struct lane *lane, table_ref function, table_ref phase) {
     struct lane_state *state = lane->state;
-    uint64_t key = (uint64_t)state->directives.phase << 32 | function;
+    uint64_t key = (uint64_t)phase << 32 | function;
     table_ref ref = (table_ref)map_get(&state->tallies.refs, key);
     struct function_entry *entry = table_at(lane->tables, function);
     enum need need = entry->has_tally ? FOR_TIMES : FOR_FIRST_TIMES;
@@ -204,7 +208,7 @@ table_ref tally_for(struct lane *lane, table_ref function) {
     state->tallies.spare_total_count--;
     tally->total = ref_of(lane->tables, state->tallies.spare_totals++);
     tally_clear(lane, tally);
-    tally->phase = state->directives.phase;
+    tally->phase = phase;
     tally->next = lane->tallies;
     ref = ref_of(lane->tables, tally);
     __atomic_store_n(&lane->tallies, ref, __ATOMIC_RELEASE);

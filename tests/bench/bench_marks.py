@@ -8,7 +8,9 @@ LOOPS = {"literal": ("begin and end, literal name", 1.15),
          "buffer": ("begin and end, name in a reused buffer", 1.5),
          "scope": ("`PHPROF_SCOPE`", None),
          "next": ("two `phprof_next`", None),
-         "timer": ("start and stop", None)}
+         "timer": ("start and stop", None),
+         "span": ("a span", None),
+         "count": ("two `phprof_count`", None)}
 
 
 @benchmark("marks")

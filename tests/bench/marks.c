@@ -28,6 +28,8 @@ int main(int count, char **arguments) {
          phprof_begin(buffer), phprof_end())
     LOOP("next", phprof_next("parse"), phprof_next("check"))
     LOOP("timer", phprof_start("compile_unit"), phprof_stop("compile_unit"))
+    LOOP("span", phprof_span span = phprof_span_begin("request"), phprof_span_end(span))
+    LOOP("count", phprof_count("tokens", 1), phprof_count("bytes", 17))
 #endif
     return 0;
 }

@@ -31,6 +31,11 @@ int marked(void) {
         phprof_next("next");
         phprof_end();
         phprof_stop("timer");
+#ifndef FIRST_VERSION
+        phprof_span span = phprof_span_begin("span");
+        phprof_count("counter", i);
+        phprof_span_end(span);
+#endif
     }
     return phprof_get("next", &stats) + phprof_print(stdout, PHPROF_CSV) +
            (phprof_find_event(events, phprof_events(events, 4), "next") != 0);

@@ -14,11 +14,13 @@
 #define UNTIMED __attribute__((no_instrument_function))
 #define TIMED __attribute__((noinline))
 
-enum { HUGE_BYTES = 1 << 20, MOST_EVENTS = 64 };
+enum { HUGE_BYTES = 1 << 20, MOST_EVENTS = 64, MOST_SPANS = 1 << 17 };
 static char huge[HUGE_BYTES];
 static pthread_t threads[16];
 static int thread_count;
 static char *volatile held;
+static phprof_span spans[MOST_SPANS];
+static unsigned spans_begun, spans_ended;
 
 UNTIMED static void *perform(void *words);
 
@@ -99,6 +101,14 @@ UNTIMED static int mark(char **words, size_t length, const char *value) {
         phprof_start(name_of(value));
     else if (IS("stop"))
         phprof_stop(name_of(value));
+    else if (IS("span"))
+        spans[spans_begun++ % MOST_SPANS] = phprof_span_begin(name_of(value));
+    else if (IS("end_span")) /* the oldest */
+        phprof_span_end(spans[__atomic_fetch_add(&spans_ended, 1, __ATOMIC_RELAXED) % MOST_SPANS]);
+    else if (IS("end_first_span"))
+        phprof_span_end(spans[0]);
+    else if (IS("count"))
+        phprof_count("items", atol(value));
     else if (IS("phase"))
         phprof_phase(name_of(value));
     else if (IS("pause"))

@@ -11,7 +11,7 @@ LANGUAGES = {"c99": ["-std=c99"],
              "c++11": ["-xc++", "-std=c++11", "-Wold-style-cast",
                        "-Wzero-as-null-pointer-constant"]}
 MARKS = {"constructor": 1, "phase": 1, "outer": 10, "inner": 10, "timer": 10, "program": 10,
-         "next": 10}
+         "next": 10, "span": 10}
 ANSWERED, UNANSWERED = 2, 0
 NO_PIE = ["-fno-pie", "-no-pie"]
 
@@ -49,6 +49,12 @@ def test_linking_does_what_preloading_does(flags):
                        f"-Wl,-rpath,{LIBRARY.parent}")
     assert run(program, check=False).status == ANSWERED
     assert calls() == MARKS
+
+
+def test_a_program_built_with_the_released_header():
+    program = compiled("gcc", "-O2", "-DFIRST_VERSION", f"-include{ROOT}/tests/released/phprof.h")
+    assert preload(program, check=False).status == ANSWERED
+    assert calls() == {name: count for name, count in MARKS.items() if name != "span"}
 
 
 def test_a_static_program_runs_without_the_library():

@@ -1,3 +1,4 @@
+#include "collector/report/counters.h"
 #include "collector/report/envelope.h"
 #include "collector/report/flat.h"
 #include "collector/report/remarks.h"
@@ -31,7 +32,7 @@ static const char help[] =
     "  open       the calls that have not returned, now or at a kill\n"
     "  histogram  where the calls are, and the time\n"
     "  intervals  each function's figures over time: when it was slow\n"
-    "  threads, processes, phases\n"
+    "  threads, processes, phases, counters\n"
     "\n"
     "Examples:\n"
     "  phprof report --sort p99 --top 10            the worst tails\n"
@@ -42,6 +43,13 @@ static const char help[] =
 
 static void view_flat(struct view *view) {
     flat_functions(&view->out, view->profile, &view->style, &view->selection);
+}
+
+static void view_counters(struct view *view) {
+    counters_table(&view->out, view->profile, &view->style, view->selection.top);
+    if (!view->profile->counters.count && view_is_text(view))
+        style_paragraph(&view->out, &view->style, TONE_PLAIN,
+                        "There are no counters. A program adds to them with phprof_count().");
 }
 
 static const struct view_kind {
@@ -62,6 +70,7 @@ static const struct view_kind {
     {"processes", view_processes, BY_SHARE, 50, false},
     {"phases", view_phases, FIGURE_TOTAL, 50, true},
     {"open", view_open, FIGURE_TOTAL, 50, false},
+    {"counters", view_counters, FIGURE_TOTAL, 50, false},
 };
 
 static const struct view_kind *choose_view(const char *name) {

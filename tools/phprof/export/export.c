@@ -89,13 +89,20 @@ static void gather_caveats(struct export *export, enum content content) {
                        : "Times marked [estimated] come from a sample of the calls.");
 }
 
+static bool has_timeline(const struct profile *profile) {
+    size_t count = profile->events.count;
+    ARRAY_EACH (counter, profile->counters)
+        count += counter->steps.count;
+    return count;
+}
+
 static void prepare(struct export *export, enum content content) {
     const struct profile *profile = export->profile;
-    if (content == CONTENT_TIMELINE && !profile->events.count)
+    if (content == CONTENT_TIMELINE && !has_timeline(profile))
         fail("the profile has no timeline; record one with `phprof run --timeline 100000` or "
              "PHPROF_TIMELINE");
     if (content == CONTENT_TREE && !profile->nodes.count && profile->functions.count)
-        warn_user("the export is empty: timers and phases are in no call tree; "
+        warn_user("the export is empty: timers, spans and phases are in no call tree; "
                   "openmetrics has them");
     export->measure = measure_of(profile);
     if (export->weight == BY_SHARE)

@@ -163,6 +163,16 @@ static void add_run_time(struct export *export, const char *labels, const char *
                   show_decimal(ns / 1e9, NANOSECOND_PLACES).text);
 }
 
+static void add_counters(struct export *export, const char *labels) {
+    if (export->profile->counters.count)
+        add_family(export, "phprof_counter", "gauge", "The sum of phprof_count.");
+    ARRAY_EACH (counter, export->profile->counters) {
+        buffer_printf(&export->text, "phprof_counter%s", labels);
+        add_name_label(&export->text, "name", counter->name);
+        buffer_printf(&export->text, "} %lld\n", (long long)counter->sum);
+    }
+}
+
 void export_openmetrics(struct export *export) {
     struct profile *profile = export->profile;
     size_t count = profile->functions.count;
@@ -192,6 +202,7 @@ void export_openmetrics(struct export *export) {
     EACH_FIGURE (figure)
         if (figures[figure].metric)
             add_gauge(&writer, figure);
+    add_counters(export, program.bytes);
     add_run_time(export, program.bytes, "phprof_run_cpu_seconds", "CPU time of all processes.",
                  run_cpu_ns(profile));
     add_run_time(export, program.bytes, "phprof_outside_cpu_seconds",

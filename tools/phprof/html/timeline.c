@@ -8,6 +8,8 @@ void page_add_timeline(struct page *page, const struct profile *profile) {
     struct timeline timeline = timeline_of(profile, &(struct selection){.top = MOST_EVENTS});
     struct sheet sheet = {0};
     ARRAY_EACH (span, timeline.spans) {
+        if (!kind_is_in_tree(profile->functions.items[span->function].kind))
+            continue;
         sheet_index(&sheet, "thread", span->thread);
         sheet_index(&sheet, "tid", span->tid);
         sheet_index(&sheet, "function", span->function);

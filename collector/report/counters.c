@@ -1,0 +1,54 @@
+#include "collector/report/counters.h"
+
+#include "collector/analysis/interval.h"
+#include "collector/report/envelope.h"
+#include "lib/text/table.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Each rank runs through a phase of its own. */
+static double counted_for_ns(const struct profile *profile) {
+    double recorded_ns = recorded_ns_between(&(struct profile){0}, profile);
+    size_t ranks = 0;
+    ARRAY_EACH (process, profile->processes)
+        ranks += process->rank >= 0 && !process->default_source;
+    ARRAY_EACH (function, profile->functions)
+        if (profile->is_one_phase && function->kind == KIND_PHASE)
+            return MIN(function->total_ns / (double)MAX(ranks, 1), recorded_ns);
+    return recorded_ns;
+}
+
+static int by_name(const void *one, const void *other, void *unused) {
+    (void)unused;
+    return strcmp(((const struct counter *)one)->name, ((const struct counter *)other)->name);
+}
+
+static const struct column columns[] = {
+    {.key = "name", .type = COLUMN_TEXT},
+    {.key = "sum", .title = "Sum", .type = COLUMN_COUNT},
+    {.key = "per_second", .title = "Per second", .type = COLUMN_RATE},
+    {.title = "Counter", .type = COLUMN_NAME},
+};
+
+void counters_table(struct buffer *out, const struct profile *profile, const struct style *style,
+                    size_t top) {
+    ARRAY(struct counter) sorted = {0};
+    ARRAY_EACH (counter, profile->counters)
+        ARRAY_PUSH(sorted, *counter);
+    mem_sort(sorted.items, sorted.count, sizeof *sorted.items, by_name, NULL);
+    double seconds = sorted.count ? counted_for_ns(profile) / 1e9 : 0;
+    size_t shown = top ? MIN(top, sorted.count) : sorted.count;
+    struct table table = table_begin(out, style, columns, COUNT_OF(columns));
+    for (const struct counter *counter = sorted.items; counter < sorted.items + shown; counter++) {
+        double sum = (double)counter->sum;
+        table_add_row(&table, (struct cell[]){{.text = counter->name},
+                                              {.number = sum},
+                                              {.number = seconds > 0 ? sum / seconds : NAN},
+                                              {.text = counter->name}});
+    }
+    table_end(&table);
+    report_omitted(out, style, sorted.count - shown, "counter", "counters");
+    mem_free(sorted.items);
+}
