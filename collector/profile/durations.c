@@ -239,11 +239,11 @@ static double deviations_added(const struct durations *after, const struct durat
     return MIN(MAX(deviations, 0), half_range * half_range * later);
 }
 
-/* The extremes of an interval are known only to a bucket, unless they set a record. A reading can
- * come between a call's bucket and its sum, so the buckets bound the mean. */
+/* The extremes of an interval are known only to a bucket, unless they set a record. The buckets
+ * bound the other figures, since a reading can come between a call's bucket and its sum, and since
+ * the clock's rate is measured again at the end. */
 void durations_subtract(struct durations *result, const struct durations *after,
                         const struct durations *before) {
-    const double rounding_ns = 0.001;
     if (after->count <= before->count)
         return;
     subtract_buckets(result, after, before);
@@ -253,14 +253,15 @@ void durations_subtract(struct durations *result, const struct durations *after,
     double highest = bucket_ns(&result->buckets.items[result->buckets.count - 1]);
     double mean = (after->sum_ns - before->sum_ns) / (double)(after->count - before->count);
     mean = MIN(MAX(mean, lowest / BUCKET_TOLERANCE), highest * BUCKET_TOLERANCE);
-    bool is_single = result->count == 1, is_first = !before->count;
+    if (result->count == 1)
+        lowest = highest = mean;
+    bool has_longest = (!before->count || after->max_ns > before->max_ns) &&
+                       after->max_ns <= highest * BUCKET_TOLERANCE;
+    bool has_shortest = (!before->count || after->min_ns < before->min_ns) &&
+                        after->min_ns >= lowest / BUCKET_TOLERANCE;
     result->timed = result->count;
     result->sum_ns = mean * (double)result->count;
-    result->max_ns = is_first || after->max_ns > before->max_ns + rounding_ns
-                         ? after->max_ns
-                         : MIN(after->max_ns, is_single ? mean : MAX(mean, highest));
-    result->min_ns = is_first || after->min_ns < before->min_ns - rounding_ns
-                         ? after->min_ns
-                         : MAX(after->min_ns, is_single ? mean : MIN(mean, lowest));
+    result->max_ns = has_longest ? after->max_ns : MIN(after->max_ns, MAX(mean, highest));
+    result->min_ns = has_shortest ? after->min_ns : MAX(after->min_ns, MIN(mean, lowest));
     result->squared_deviations = deviations_added(after, before, result);
 }

@@ -1,6 +1,6 @@
 #include "collector/report/counters.h"
 
-#include "collector/analysis/interval.h"
+#include "collector/analysis/snapshots.h"
 #include "collector/report/envelope.h"
 #include "lib/text/table.h"
 

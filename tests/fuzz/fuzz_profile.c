@@ -1,5 +1,6 @@
 /* Whatever the reader accepts must merge, show in every view, and survive being written again. */
 #include "collector/analysis/combine.h"
+#include "collector/analysis/stretch.h"
 #include "collector/profile/profile_file.h"
 #include "collector/report/envelope.h"
 #include "collector/report/flat.h"
@@ -13,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void show(struct profile *profile, size_t choice) {
     static void (*const views[])(struct view *) = {view_modules,   view_tree,      view_callers,
                                                    view_slowest,   view_histogram, view_threads,
-                                                   view_processes, view_phases};
+                                                   view_processes, view_phases,    view_intervals};
     struct view view = {
         .profile = profile,
         .style = {.format = choice % 3,
@@ -24,6 +25,7 @@ static void show(struct profile *profile, size_t choice) {
         .measure = measure_of(profile),
         .output = output_open("/dev/null"),
     };
+    profile_settle_intervals(profile);
     report_begin(&view.out, profile, &view.style, "functions");
     flat_functions(&view.out, profile, &view.style, &view.selection);
     report_end(&view.out, profile, &view.style, false);
@@ -45,6 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         for (int i = 0; i < 2; i++)
             profile_merge(&merged, &read, &(struct merge_options){0}, &error);
         show(&merged, size);
+        if (profile_cut(&merged, (struct stretch){size % 3, UINT64_MAX}, false))
+            show(&merged, size);
         /* A single file is shown without being merged. */
         profile_combine(&read);
         show(&read, size);

@@ -11,7 +11,7 @@ import pytest
 
 from harness import (HOOKS, LIBRARY, PHPROF, TIMEOUT, build, calls, phprof, preload, report, rows,
                      run, started)
-from lives import wait_until
+from lives import serving, wait_until
 from reports import HOSTILE
 
 
@@ -147,6 +147,33 @@ def test_hostile_names_stay_text(terminal):
 def test_without_a_terminal(app):
     result = phprof("top", app.pid, check=False)
     assert result.status == 2 and "needs a terminal" in result.stderr
+
+
+def test_batch_prints_the_calls_of_each_interval_until_the_run_ends():
+    with serving() as server, started([PHPROF, "top", "--batch", "-d", 0.05, server.pid],
+                                      stdout=subprocess.PIPE, text=True) as top:
+        assert "1 process running" in top.stdout.readline()
+        server.work(700)
+        while not (line := top.stdout.readline()).endswith(" work\n"):
+            assert line
+        server.work(41)
+        server.stop()
+        rest = top.stdout.read()
+        assert top.wait(TIMEOUT) == 0
+    rows_of_work = re.findall(r"%\D+[\d,]+ +(\d+) .* work\n", line + rest)
+    assert sum(map(int, rows_of_work)) == 741
+    assert rest.count("ended after") == 1 and "Since" not in rest and "\x1b" not in rest
+
+
+def test_batch_stops_after_a_count(app):
+    assert phprof("top", "-b", "-n", 3, "-d", 0.05, app.pid).stdout.count("\nLast ") == 3
+
+
+def test_batch_prints_an_ended_run_once():
+    program = shutil.copy(build("named_marks.c"), "\x1b[2J")
+    preload([f"./{program}", *HOSTILE])
+    shown = phprof("top", "--batch").stdout
+    assert shown.count("Since the start") == 1 and "</script>" in shown and "\x1b" not in shown
 
 
 def test_a_process_that_is_not_profiled():

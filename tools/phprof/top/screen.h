@@ -10,6 +10,7 @@ struct screen {
     bool typing; /* keys go to the filter */
     bool paused;
     bool cumulative; /* the figures since the start, not the last interval's */
+    bool is_batch;
     long first_row;
 };
 

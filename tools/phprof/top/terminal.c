@@ -15,7 +15,7 @@ static SCREEN *terminal;
 
 void terminal_require(void) {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        fail("top needs a terminal; `phprof report` also reads a running program");
+        fail("top needs a terminal, or --batch");
 }
 
 void terminal_open(void) {

@@ -1,8 +1,8 @@
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/input.h"
+#include "tools/phprof/top/batch.h"
 #include "tools/phprof/top/terminal.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static const char help[] =
@@ -11,6 +11,8 @@ static const char help[] =
     "Shows a running program's calls a second, share of time and percentiles, for each interval.\n"
     "A process stands for its whole run. The default is the newest run in phprof.out.\n"
     "\n"
+    "  -b, --batch             print each interval as text, until the run ends\n"
+    "  -n, --count N           with --batch: stop after N intervals\n"
     "  -d, --delay SECONDS     between updates (default 1)\n"
     "  -s, --sort KEY          as for report; the default is the share\n"
     "      --filter TEXT       only names that contain this, or match it as a glob\n" PROCESS_HELP
@@ -20,11 +22,10 @@ static const char help[] =
     "\n"
     "Examples:\n"
     "  phprof top                            the newest run\n"
-    "  phprof top -s p99 \"$(pidof -s app)\"   the worst tails of a server\n";
+    "  phprof top -s p99 \"$(pidof -s app)\"   the worst tails of a server\n"
+    "  phprof top --batch -d 10 >> top.log   a log, without a terminal\n";
 
 static const double SHORTEST_DELAY_S = 0.05, LONGEST_DELAY_S = 3600;
-/* However large the run, reading it takes at most a fifth of one processor. */
-static const double READINGS_A_DELAY = 5;
 
 static double parse_delay(const char *value) {
     char *end;
@@ -36,9 +37,12 @@ static double parse_delay(const char *value) {
 }
 
 /* Returns the delay. */
-static double parse(int argc, char **argv, struct input *input, struct screen *screen) {
+static double parse(int argc, char **argv, struct input *input, struct screen *screen,
+                    size_t *count) {
     enum { OPTION_FILTER = OPTION_OWN };
-    static const struct option options[] = {{"delay", required_argument, NULL, 'd'},
+    static const struct option options[] = {{"batch", no_argument, NULL, 'b'},
+                                            {"count", required_argument, NULL, 'n'},
+                                            {"delay", required_argument, NULL, 'd'},
                                             {"sort", required_argument, NULL, 's'},
                                             {"filter", required_argument, NULL, OPTION_FILTER},
                                             PROCESS_OPTIONS,
@@ -47,11 +51,17 @@ static double parse(int argc, char **argv, struct input *input, struct screen *s
     for (int option; (option = input_next_option(input, argc, argv, options)) != -1;) {
         if (option == 'd')
             delay_s = parse_delay(optarg);
+        else if (option == 'b')
+            screen->is_batch = true;
+        else if (option == 'n' && !(*count = option_number("--count", optarg)))
+            fail("--count: '%s' is not at least 1", optarg);
         else if (option == 's')
             screen->sort = option_sort(optarg);
         else if (option == OPTION_FILTER)
             buffer_add_text(&screen->filter, optarg);
     }
+    if (*count && !screen->is_batch)
+        fail("--count needs --batch");
     if (argc - optind > 1)
         fail("top watches one process or run; see `phprof top --help`");
     input_operands(input, argc, argv);
@@ -65,7 +75,7 @@ static void follow(struct watch *watch, struct screen *screen, double delay_s) {
         if (seconds_now() >= due_s) {
             if (!screen->paused)
                 watch_refresh(watch);
-            due_s = seconds_now() + fmax(delay_s, READINGS_A_DELAY * watch->reading_s);
+            due_s = seconds_now() + watch_delay(watch, delay_s);
         }
         screen_draw(screen, watch);
     } while (terminal_take_key(screen, due_s - seconds_now()));
@@ -74,16 +84,22 @@ static void follow(struct watch *watch, struct screen *screen, double delay_s) {
 static int run(int argc, char **argv) {
     struct input input = {0};
     struct screen screen = {.sort = BY_SHARE};
-    double delay_s = parse(argc, argv, &input, &screen);
+    size_t count = 0;
+    double delay_s = parse(argc, argv, &input, &screen, &count);
     char *path = input_newest_run(input.paths[0]);
     struct watch watch = {.path = path, .options = input_load_options(&input)};
-    terminal_require();
+    if (!screen.is_batch)
+        terminal_require();
     if (!watch_refresh(&watch))
         fail("%s", buffer_text(&watch.problem));
 
-    terminal_open();
-    follow(&watch, &screen, delay_s);
-    terminal_close();
+    if (screen.is_batch) {
+        batch_follow(&watch, &screen, delay_s, count);
+    } else {
+        terminal_open();
+        follow(&watch, &screen, delay_s);
+        terminal_close();
+    }
 
     buffer_free(&screen.filter);
     watch_free(&watch);

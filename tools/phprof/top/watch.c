@@ -1,7 +1,7 @@
 #include "tools/phprof/top/watch.h"
 
 #include "collector/analysis/combine.h"
-#include "collector/analysis/interval.h"
+#include "collector/analysis/snapshots.h"
 #include "collector/tables/clock.h"
 #include "tools/phprof/common/debug_info.h"
 
@@ -12,10 +12,20 @@ double seconds_now(void) {
     return system_ns(CLOCK_MONOTONIC) / 1e9;
 }
 
+bool watch_is_running(const struct watch *watch) {
+    return profile_count_ending(&watch->snapshot, ENDING_RUNNING);
+}
+
+/* However large the run, reading it takes at most a fifth of one processor. */
+double watch_delay(const struct watch *watch, double wanted_s) {
+    return fmax(wanted_s, 5 * watch->reading_s);
+}
+
 static void update_interval(struct watch *watch, const struct profile *snapshot, double now_s) {
     profile_free(&watch->interval);
     watch->interval_s = 0;
-    if (!watch->snapshot.processes.count || !profile_count_ending(snapshot, ENDING_RUNNING))
+    if (!watch->snapshot.processes.count ||
+        !(watch_is_running(watch) || profile_count_ending(snapshot, ENDING_RUNNING)))
         return;
     watch->recorded_s =
         fmin(recorded_ns_between(&watch->snapshot, snapshot) / 1e9, now_s - watch->taken_s);

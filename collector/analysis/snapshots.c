@@ -1,4 +1,4 @@
-#include "collector/analysis/interval.h"
+#include "collector/analysis/snapshots.h"
 
 #include "collector/profile/figures.h"
 #include "collector/profile/overlap.h"

@@ -1,5 +1,5 @@
 /* The figures between two snapshots are those of the calls between them. */
-#include "collector/analysis/interval.h"
+#include "collector/analysis/snapshots.h"
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
 
