@@ -55,7 +55,7 @@ static void make_cell(struct intervals *cells, const struct interval *interval) 
 
 /* Replaces the intervals, which are in order, by their sums in the `cells`. Frees those. */
 static void fill_cells(struct intervals *intervals, struct intervals *cells) {
-    struct intervals filled = {0};
+    struct intervals filled = {.ticks_per_ns = intervals->ticks_per_ns};
     size_t next = 0;
     ARRAY_EACH (cell, cells->list) {
         size_t first = next;

@@ -62,6 +62,7 @@ static struct interval fit_to_grid(const struct grid *grid, uint64_t start, uint
 struct reading {
     const struct process *process;
     double since_ns; /* the reading before */
+    double scale;    /* to_first_rate */
 };
 
 /* The slowest call is known exactly if it is among the function's slowest so far. */
@@ -77,10 +78,32 @@ static void find_slowest(struct interval_row *row, const struct function *functi
             continue;
         row->max_start_is_exact = true;
         start_ns = call->start_ns;
-        durations->max_ns = call->duration_ns;
+        durations->max_ns = call->duration_ns * reading.scale;
         durations->min_ns = MIN(durations->min_ns, durations->max_ns);
     }
     row->max_start_unix_ns = (uint64_t)reading.process->started_unix_ns + whole_ns(start_ns);
+}
+
+static void scale_sums(struct function *function, double scale) {
+    EACH_FIGURE (figure)
+        if (figures[figure].merging == MERGE_SUM && figures[figure].unit == COLUMN_TIME)
+            *(double *)figure_field(function, figure) *= scale;
+}
+
+/* The result shares the function's lists. */
+static struct function scaled(struct function function, double scale) {
+    scale_sums(&function, scale);
+    function.durations.sum_ns *= scale;
+    function.durations.min_ns *= scale;
+    function.durations.max_ns *= scale;
+    function.durations.squared_deviations *= scale * scale;
+    return function;
+}
+
+/* What turns the times of `now` into those of the history. */
+static double to_first_rate(const struct history *history, const struct profile *now) {
+    double scale = now->processes.items->ticks_per_ns / history->ticks_per_ns;
+    return clock_is_counter(now->clock) && scale > 0.9 && scale < 1.1 ? scale : 1;
 }
 
 static struct function figures_of_process(const struct process *process) {
@@ -105,7 +128,10 @@ static void add_change(struct interval *interval, const struct interval_row *sum
 struct interval history_next(struct history *history, const struct profile *now,
                              uint64_t end_unix_ns) {
     const struct process *process = now->processes.items;
-    struct reading reading = {process, MAX(process_sum(history)->total_ns, history->skipped_ns)};
+    if (!history->interval_count)
+        history->ticks_per_ns = process->ticks_per_ns;
+    struct reading reading = {process, MAX(process_sum(history)->total_ns, history->skipped_ns),
+                              to_first_rate(history, now)};
     uint64_t start =
         history->end_unix_ns ? history->end_unix_ns : (uint64_t)process->started_unix_ns;
     /* The process's clock drifts from the time of day, so only its last stretch is relied on. */
@@ -114,8 +140,10 @@ struct interval history_next(struct history *history, const struct profile *now,
     struct interval interval = fit_to_grid(&now->grid, start, end);
     struct function whole = figures_of_process(process);
     add_change(&interval, row_sums_find(&history->sums, ROW_OF_PROCESSES, 0), &whole, reading);
-    ARRAY_EACH (function, now->functions)
-        add_change(&interval, row_sums_of(&history->sums, now, function), function, reading);
+    ARRAY_EACH (function, now->functions) {
+        struct function figures_now = scaled(*function, reading.scale);
+        add_change(&interval, row_sums_of(&history->sums, now, function), &figures_now, reading);
+    }
     return interval;
 }
 
@@ -127,9 +155,7 @@ struct interval history_repeat(const struct history *history, const struct inter
     for (size_t cursor = 0; interval_next_row(idle, &cursor, &row);) {
         if (row.function == ROW_OF_PROCESSES) /* which comes first */
             scale = (double)(end_unix_ns - history->end_unix_ns) / row.figures.total_ns;
-        EACH_FIGURE (figure)
-            if (figures[figure].merging == MERGE_SUM && figures[figure].unit == COLUMN_TIME)
-                *(double *)figure_field(&row.figures, figure) *= scale;
+        scale_sums(&row.figures, scale);
         row.figures.durations.buckets.count = 0; /* a CPU clock lags, so a call may have ended */
         interval_add_row(&interval, &row);
     }
@@ -166,30 +192,47 @@ static bool take_back(struct interval *interval, struct row_sums *excess) {
 
 /* A reading may have seen more than the profile has: the wait of a process that was then killed, or
  * a call that was changing its context. The latest intervals give that back. */
-static void take_back_excess(struct profile *profile, struct row_sums *sums) {
+static void take_back_excess(struct profile *profile, struct history *history) {
+    struct row_sums *sums = &history->sums;
     struct intervals *intervals = &profile->intervals;
     ARRAY_EACH (sum, sums->rows)
         durations_free(&sum->figures.durations);
     subtract_sums(&row_sums_find(sums, ROW_OF_PROCESSES, 0)->figures,
                   figures_of_process(profile->processes.items));
     ARRAY_EACH (function, profile->functions)
-        subtract_sums(&row_sums_of(sums, profile, function)->figures, *function);
+        subtract_sums(&row_sums_of(sums, profile, function)->figures,
+                      scaled(*function, to_first_rate(history, profile)));
     for (size_t i = intervals->list.count; i-- && take_back(&intervals->list.items[i], sums);)
         continue;
     while (intervals->list.count && !intervals->list.items[intervals->list.count - 1].rows.size)
         intervals->list.count--;
 }
 
+static void scale_interval(struct interval *interval, double scale) {
+    struct interval old = *interval;
+    struct interval_row row = {0};
+    interval->rows = (struct buffer){0};
+    for (size_t cursor = 0; interval_next_row(&old, &cursor, &row);) {
+        if (row.function != ROW_OF_PROCESSES)
+            row.figures = scaled(row.figures, scale);
+        interval_add_row(interval, &row);
+    }
+    buffer_free(&old.rows);
+}
+
 void history_complete(struct profile *profile) {
-    struct history history = {0};
+    struct history history = {.ticks_per_ns = profile->intervals.ticks_per_ns};
     ARRAY_EACH (interval, profile->intervals.list)
         history_add(&history, interval);
     if (!history_check(&history, profile))
         intervals_free(&profile->intervals);
     struct interval rest = history_next(&history, profile, 0);
     if (profile->intervals.list.count)
-        take_back_excess(profile, &history.sums);
+        take_back_excess(profile, &history);
     if (rest.rows.size)
         intervals_add(&profile->intervals, rest);
+    double scale = 1 / to_first_rate(&history, profile);
+    for (size_t i = 0; scale != 1 && i < profile->intervals.list.count; i++)
+        scale_interval(&profile->intervals.list.items[i], scale);
     row_sums_free(&history.sums);
 }

@@ -10,6 +10,9 @@ struct history {
     uint64_t interval_count;
     uint64_t end_unix_ns; /* of the last interval; 0 before the first */
     double skipped_ns;    /* the wall time of the intervals that a reset dropped */
+    /* The counter's rate at the first reading. It is measured again at the end, and a difference
+     * over the whole run must not go into the last interval. */
+    double ticks_per_ns;
 };
 
 void history_add(struct history *history, const struct interval *interval);

@@ -12,7 +12,8 @@ struct interval {
 /* Empty when zeroed. */
 struct intervals {
     ARRAY(struct interval) list;
-    size_t bytes; /* that they take in memory */
+    size_t bytes;        /* that they take in memory */
+    double ticks_per_ns; /* only in one process's log: see struct history */
 };
 
 /* Takes over the interval's rows. */

@@ -20,6 +20,10 @@ enum clock { CLOCK_TSC, CLOCK_TSC_UNORDERED, CLOCK_WALL, CLOCK_CPU, CLOCK_COUNT 
 extern const char *const kind_names[KIND_COUNT];
 extern const char *const clock_names[CLOCK_COUNT];
 
+static inline bool clock_is_counter(enum clock clock) {
+    return clock == CLOCK_TSC || clock == CLOCK_TSC_UNORDERED;
+}
+
 /* The program gave it its name, through phprof.h. The other kinds are code. */
 static inline bool kind_is_mark(enum kind kind) {
     return kind == KIND_REGION || kind == KIND_TIMER || kind == KIND_PHASE || kind == KIND_SPAN ||

@@ -23,6 +23,7 @@ struct path interval_log_beside(const char *path) {
 bool interval_log_write(const char *path, const struct intervals *intervals) {
     struct buffer bytes = {0};
     buffer_add_text(&bytes, LOG_MAGIC);
+    buffer_add(&bytes, &intervals->ticks_per_ns, sizeof(double));
     intervals_encode(intervals, &bytes);
     bool written = image_replace(path, &bytes);
     buffer_free(&bytes);
@@ -47,9 +48,11 @@ bool interval_log_append(const char *path, const struct intervals *intervals) {
 
 void interval_log_read(const char *path, struct intervals *intervals) {
     struct buffer bytes = {0};
-    size_t start = strlen(LOG_MAGIC);
-    if (image_read(path, &bytes) && starts_with(buffer_text(&bytes), LOG_MAGIC))
+    size_t start = strlen(LOG_MAGIC) + sizeof(double);
+    if (image_read(path, &bytes) && bytes.size >= start && starts_with(bytes.bytes, LOG_MAGIC)) {
+        memcpy(&intervals->ticks_per_ns, bytes.bytes + strlen(LOG_MAGIC), sizeof(double));
         intervals_decode(bytes.bytes + start, bytes.size - start, intervals);
+    }
     buffer_free(&bytes);
 }
 

@@ -7,10 +7,6 @@
 #include <stdbool.h>
 #include <time.h>
 
-static inline bool clock_is_counter(enum clock clock) {
-    return clock == CLOCK_TSC || clock == CLOCK_TSC_UNORDERED;
-}
-
 static inline uint64_t timespec_ns(const struct timespec *time) {
     return (uint64_t)time->tv_sec * 1000000000 + (uint64_t)time->tv_nsec;
 }

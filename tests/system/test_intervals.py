@@ -60,7 +60,8 @@ def test_the_two_sides_of_a_cut_make_up_the_whole():
     [*_, stall] = view("intervals", "-f", "stall")
     edge = f"{stall['start_ns']}ns"
     whole, before, after = rows(), rows("--to", edge), rows("--from", edge)
-    assert "late" not in before and after["request"]["max_ns"] >= 100e6
+    assert "late" not in before and "early" not in rows("--from", "800ms")
+    assert after["request"]["max_ns"] >= 100e6
     for name, row in whole.items():
         for figure in "calls", "timed_calls", "total_ns", "self_ns":
             parts = sum(side[name][figure] for side in (before, after) if name in side)

@@ -15,7 +15,8 @@ static struct history history;
 
 static void begin(void) {
     profile.grid = (struct grid){START, SECOND};
-    ARRAY_PUSH(profile.processes, (struct process){"app", "host", 1, .started_unix_ns = START});
+    ARRAY_PUSH(profile.processes,
+               (struct process){"app", "host", 1, .started_unix_ns = START, .ticks_per_ns = 2});
 }
 
 static void forget(void) {
@@ -43,6 +44,7 @@ static void read_at(uint64_t second) {
     struct interval interval = history_next(&history, &profile, START + second * SECOND);
     history_add(&history, &interval);
     intervals_add(&profile.intervals, interval);
+    profile.intervals.ticks_per_ns = history.ticks_per_ns;
 }
 
 static void end_at(double seconds) {
@@ -95,15 +97,23 @@ START_TEST(a_cut_has_the_calls_of_the_intervals_that_it_touches) {
 }
 END_TEST
 
-START_TEST(a_corrected_clock_rate_makes_no_second_spike) {
+START_TEST(a_corrected_clock_rate_adds_nothing_to_the_last_interval) {
+    const double slower = 1.00002;
     call("f", 1e8);
+    call("early", 1e8);
     read_at(1);
+    profile.processes.items->ticks_per_ns /= slower;
+    ARRAY_EACH (function, profile.functions) {
+        function_clear_figures(function);
+        call(function->symbol, 1e8 * slower);
+    }
     call("f", 100);
     call("f", 100);
-    named("f")->durations.max_ns += 50;
     end_at(1.5);
     ck_assert(cut(SECOND, UINT64_MAX));
-    ck_assert_double_lt(function_figure(named("f"), FIGURE_MAX), 110);
+    ck_assert_uint_eq(profile.functions.count, 1);
+    ck_assert_double_eq(named("f")->total_ns, 200);
+    ck_assert_double_eq_tol(function_figure(named("f"), FIGURE_MAX), 100, 1);
 }
 END_TEST
 
@@ -199,7 +209,7 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, begin, forget);
     tcase_add_test(tests, a_row_keeps_every_stored_figure);
     tcase_add_test(tests, a_cut_has_the_calls_of_the_intervals_that_it_touches);
-    tcase_add_test(tests, a_corrected_clock_rate_makes_no_second_spike);
+    tcase_add_test(tests, a_corrected_clock_rate_adds_nothing_to_the_last_interval);
     tcase_add_test(tests, what_a_reading_saw_too_much_is_taken_back);
     tcase_add_test(tests, a_reset_drops_the_intervals_before_it);
     tcase_add_test(tests, a_month_is_bounded_and_keeps_its_spike);

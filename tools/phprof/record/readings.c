@@ -109,7 +109,7 @@ static struct path log_of(const struct readings *readings, const struct followed
 static bool save(const struct readings *readings, struct followed *image,
                  struct interval interval) {
     struct path path = log_of(readings, image);
-    struct intervals one = {.list = {&interval, 1, 1}};
+    struct intervals one = {.list = {&interval, 1, 1}, .ticks_per_ns = image->history.ticks_per_ns};
     bool is_first = !image->history.interval_count;
     if (!(is_first ? interval_log_write : interval_log_append)(path.text, &one)) {
         if (!is_first && access(path.text, F_OK))
