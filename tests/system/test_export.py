@@ -1,5 +1,6 @@
 """The formats' own readers read `phprof export`, and agree with `phprof report`."""
 import pty
+import json
 import re
 import subprocess
 from collections import Counter
@@ -115,6 +116,36 @@ def test_openmetrics(figures):
                                      ("self_seconds", None, row["self_ns"]),
                                      ("longest_call_seconds", None, row["max_ns"])]:
             assert values[f"phprof_{metric}", name, quantile] * 1e9 == near(ns)
+
+
+def test_prometheus_computes_a_recent_quantile_from_the_buckets():
+    """Two scrapes, with the slow request between them."""
+    phprof("run", "-q", "--interval", "20ms", "-p", "stall,request", "--", build("spike.c"), 300, 0)
+    [*_, stall] = report("--view", "intervals", "-f", "stall")["intervals"]
+    first, second = ({sample.labels["le"]: sample.value for sample in metrics("-f", "request", *cut)
+                      if sample.name.endswith("_bucket")}
+                     for cut in (["--to", f"{stall['start_ns']}ns"], []))
+    row = rows()["request"]
+    assert first.keys() == second.keys() and second["+Inf"] == row["calls"]
+    assert all(count >= row["calls"] / 2 or float(edge) < row["p50_ns"] * 1.04 / 1e9
+               for edge, count in second.items())
+    series = [{"series": f'calls{{le="{edge}"}}', "values": f"{first[edge]} {second[edge]}"}
+              for edge in first]
+    query = "histogram_quantile(1, rate(calls[2m])) / %g" % (row["max_ns"] / 1e9)
+    Path("rules.json").write_text(json.dumps({"tests": [{
+        "interval": "1m", "input_series": series, "promql_expr_test": [{
+            "expr": f"({query} > 0.96) < bool 2.1", "eval_time": "1m",
+            "exp_samples": [{"labels": "{}", "value": 1}]}]}]}))
+    run(["promtool", "test", "rules", "rules.json"])
+
+
+def test_only_a_trace_and_metrics_can_be_cut():
+    phprof("run", "-q", "--interval", "20ms", "--timeline", 100000, "-p", "early,stall", "--",
+           build("spike.c"), 200, 100)
+    [*_, stall] = report("--view", "intervals", "-f", "stall")["intervals"]
+    cut = trace_events("--from", f"{stall['start_ns']}ns")
+    assert sum(event["name"] == "early" for event in cut) < rows()["early"]["calls"] / 2
+    assert "whole run" in phprof("export", "--format", "folded", "--to", "1s", check=False).stderr
 
 
 def test_openmetrics_of_a_running_process():

@@ -19,7 +19,7 @@ static const char help[] =
     "      --weight TIME       of folded stacks: cpu (the default where it is known),\n"
     "                          wall, blocked or preempted\n"
     "      --unabridged        join nothing to keep folded or openmetrics under 20 MB\n"
-    "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP "\n"
+    "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP STRETCH_HELP "\n"
     "Formats:\n"
     "  pprof        go tool pprof, Pyroscope, speedscope\n"
     "  callgrind    KCachegrind, callgrind_annotate\n"
@@ -126,6 +126,7 @@ static const struct export_format *parse(int argc, char **argv, struct input *in
                                             {"weight", required_argument, NULL, OPTION_WEIGHT},
                                             {"unabridged", no_argument, NULL, OPTION_UNABRIDGED},
                                             INPUT_OPTIONS,
+                                            STRETCH_OPTIONS,
                                             {0}};
     const struct export_format *format = NULL;
     for (int option; (option = input_next_option(input, argc, argv, options)) != -1;) {
@@ -140,6 +141,9 @@ static const struct export_format *parse(int argc, char **argv, struct input *in
         fail("--format is missing: pprof, callgrind, folded, trace or openmetrics");
     if (export->weight != BY_SHARE && format->write != export_folded)
         fail("--weight is only for folded stacks, which have room for one time");
+    if (input->stretch.to_ns && format->content == CONTENT_TREE)
+        fail("--from, --to: call paths are kept only for the whole run; "
+             "trace and openmetrics can be cut");
     if (format->binary && names_stdout(input->output) && isatty(STDOUT_FILENO))
         fail("%s is a binary format: name a file with -o", format->name);
     input_operands(input, argc, argv);

@@ -9,10 +9,12 @@
 #include "tools/phprof/export/labels.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum { NANOSECOND_PLACES = 9, SUMMARY_SERIES = 6, BYTES_AROUND_LABELS = 64 };
+enum { MOST_HISTOGRAM_BYTES = 3500000 };
 static const char JOINED[] = "(other functions)";
 
 struct writer {
@@ -103,6 +105,70 @@ static void add_summaries(struct writer *writer) {
         add_sample(writer, "phprof_call_seconds_sum", i, "", durations->sum_ns / 1e9);
         add_sample(writer, "phprof_call_seconds_count", i, "", durations->count);
     }
+}
+
+#define HISTOGRAM "phprof_call_duration_seconds"
+
+/* 1, 2, 3 and 5 in each decade, from 10 ns to 100 s, and infinity. They are the same in every
+ * scrape, as rate() needs. */
+enum { EDGES = 42 };
+
+struct edge {
+    double ns;
+    char label[32];
+};
+
+static void make_edges(struct edge edges[EDGES]) {
+    static const double in_decade[] = {1, 2, 3, 5};
+    for (size_t i = 0; i < EDGES; i++) {
+        size_t decade = 1 + i / COUNT_OF(in_decade);
+        edges[i].ns =
+            i + 1 < EDGES ? in_decade[i % COUNT_OF(in_decade)] * pow(10, (double)decade) : INFINITY;
+        snprintf(edges[i].label, sizeof edges[i].label,
+                 i + 1 == EDGES      ? ",le=\"+Inf\""
+                 : edges[i].ns < 1e9 ? ",le=\"%g\""
+                                     : ",le=\"%.1f\"",
+                 edges[i].ns / 1e9);
+    }
+}
+
+static void add_histogram(struct writer *writer, uint32_t function, const struct edge *edges) {
+    const struct durations *durations =
+        &writer->export->profile->functions.items[function].durations;
+    const struct bucket *bucket = durations->buckets.items;
+    uint64_t calls = 0;
+    for (size_t i = 0, at = 0; i < EDGES; i++) {
+        for (; at < durations->buckets.count && bucket_ns(&bucket[at]) <= edges[i].ns; at++)
+            calls += bucket[at].count;
+        add_sample(writer, HISTOGRAM "_bucket", function, edges[i].label, (double)calls);
+    }
+    add_sample(writer, HISTOGRAM "_sum", function, "", durations->sum_ns / 1e9);
+    add_sample(writer, HISTOGRAM "_count", function, "", (double)calls);
+}
+
+/* As many as there is room for, of the functions with the most time. */
+static void add_histograms(struct writer *writer) {
+    struct export *export = writer->export;
+    struct edge edges[EDGES];
+    make_edges(edges);
+    add_family(export, HISTOGRAM, "histogram", "Finished calls by their duration.");
+    struct rows rows =
+        select_functions(export->profile, &(struct selection){export->chosen, FIGURE_TOTAL, 0});
+    size_t bytes = 0, omitted = 0;
+    ARRAY_EACH (row, rows.list) {
+        if (!function_is_timed(&export->profile->functions.items[row->function]))
+            continue;
+        bytes += (EDGES + 2) * (writer->label_sets[row->function].size + BYTES_AROUND_LABELS);
+        if (export->unabridged || bytes <= MOST_HISTOGRAM_BYTES)
+            add_histogram(writer, row->function, edges);
+        else
+            omitted++;
+    }
+    if (omitted)
+        warn_user("the %s functions with the least time have no buckets; --function or "
+                  "--unabridged gives them some",
+                  show_count((double)omitted).text);
+    mem_free(rows.list.items);
 }
 
 /* A function that lacks the figure, or a flag that is not set, has no sample. */
@@ -199,6 +265,7 @@ void export_openmetrics(struct export *export) {
                   "apart",
                   show_count((double)joined).text, JOINED);
     add_summaries(&writer);
+    add_histograms(&writer);
     EACH_FIGURE (figure)
         if (figures[figure].metric)
             add_gauge(&writer, figure);
