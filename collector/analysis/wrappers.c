@@ -1,6 +1,7 @@
 #include "collector/analysis/wrappers.h"
 
 #include "collector/analysis/process_order.h"
+#include "lib/base/files.h"
 #include "lib/base/hash.h"
 #include "lib/base/map.h"
 
@@ -65,10 +66,23 @@ static void find_starters(struct programs *programs, const struct profile *profi
     map_free(&latest);
 }
 
+/* A few hundred calls of a chosen function, such as malloc, are only these programs' start. */
+static bool is_usual_wrapper(const struct program *program) {
+    static const char *const names[] = {
+        "sh",     "dash",   "bash",    "zsh",  "env",     "make",    "gmake",   "nice",
+        "nohup",  "setsid", "stdbuf",  "time", "timeout", "taskset", "numactl", "chrt",
+        "ionice", "flock",  "setpriv", "su",   "runuser", "sudo",    "xargs"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(path_name(program->earliest->program), names[i]))
+            return true;
+    return false;
+}
+
 /* A quiet server that once ran a smaller helper is no wrapper. */
 static bool is_idle(const struct program *program, const struct program *whole) {
     return program->starts_another && program->cpu_ns <= 0.9 * whole->cpu_ns &&
-           program->chosen_calls <= IDLE_CALL_SHARE * whole->chosen_calls &&
+           (program->chosen_calls <= IDLE_CALL_SHARE * whole->chosen_calls ||
+            is_usual_wrapper(program)) &&
            program->cpu_ns <=
                MAX(IDLE_NS_EACH * program->processes, IDLE_CPU_SHARE * whole->cpu_ns);
 }

@@ -115,8 +115,9 @@ def test_a_title_gives_a_role_and_nothing_else(title, name):
     assert not any(b"secret" in file.read_bytes() for file in Path().glob("*/*/*.phprof"))
 
 
-def test_idle_wrappers_neither_have_rows_nor_name_the_run():
-    summary = phprof("run", "--", "sh", "-c", f"env {build('workers.c')}; :").stderr
+@pytest.mark.parametrize("chosen", [[], ["-s", "malloc"]], ids=["overview", "malloc"])
+def test_idle_wrappers_neither_have_rows_nor_name_the_run(chosen):
+    summary = phprof("run", *chosen, "--", "sh", "-c", f"env {build('workers.c')}; :").stderr
     assert summary.startswith("[phprof] workers: ")
     assert Path(report()["program"]).name == "workers"
     for options, programs in ([], {"workers"}), (["--all-processes"], {"workers", "sh", "env"}):
