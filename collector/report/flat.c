@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum { SUMMARY_ROWS = 10, SUMMARY_WIDTH = 120 };
-enum { SELDOM_WANTED = 10 }; /* columns as spare as this are only for pipes and files */
+enum { SELDOM_WANTED = 10 }; /* columns as spare as this are only for --wide */
 
 /* clang-format off */
 enum {
@@ -165,7 +165,7 @@ static bool span_modules(const struct profile *profile, const struct row *rows, 
 }
 
 static void add_table(struct flat *flat, const struct row *rows, size_t count) {
-    if (flat->style->width && !span_modules(flat->profile, rows, count))
+    if (flat->style->most_columns && !span_modules(flat->profile, rows, count))
         hide_columns(flat->columns, SHOWN_MODULE, SHOWN_MODULE);
     struct table table = table_begin(flat->out, flat->style, flat->columns, COLUMNS);
     for (size_t i = 0; i < count; i++)
@@ -216,7 +216,7 @@ static void choose_function_columns(struct flat *flat, enum figure sort) {
         flat->columns[column_of(sort)].spare = 0;
     if (sort == FIGURE_CPU)
         flat->columns[SHOWN_CPU].spare = 0;
-    for (size_t i = 0; flat->style->width && i < COLUMNS; i++)
+    for (size_t i = 0; flat->style->most_columns && i < COLUMNS; i++)
         if (flat->columns[i].spare >= SELDOM_WANTED)
             flat->columns[i].title = NULL;
 }
@@ -301,6 +301,7 @@ void flat_phases(struct buffer *out, struct profile *profile, const struct style
 
 void flat_summary(struct buffer *out, struct profile *profile, const struct style *style) {
     struct style fitted = *style;
+    fitted.most_columns = USUAL_COLUMNS;
     if (!fitted.width)
         fitted.width = SUMMARY_WIDTH;
     report_heading(out, profile, &fitted, "[phprof] ");

@@ -262,6 +262,8 @@ static bool match_symbol(struct patterns *patterns, const char *symbol,
         !name->size)
         return matched;
     matched = match_name(patterns, name->bytes, candidate, matched);
+    if (name_string_types(name->bytes))
+        matched = match_name(patterns, name->bytes, candidate, matched);
     if (remove_abi_tags(name->bytes))
         matched = match_name(patterns, name->bytes, candidate, matched);
     return matched;

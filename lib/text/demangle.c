@@ -152,7 +152,7 @@ static const char vocabulary[] =
     "module namespace new noexcept non nullptr object operator ostream parameter parm reference "
     "reinterpret requires resource restrict return safe short sizeof static std string template "
     "temporary this throw thunk traits transaction true typeinfo typename ull unnamed unsigned "
-    "variable vector virtual void volatile vtable wchar wrapper";
+    "variable vector virtual void volatile vtable wchar wrapper wstring";
 
 void demangle_find_clue(struct buffer *clue, const char *part, size_t size) {
     struct buffer word = {0};
@@ -174,12 +174,61 @@ bool demangle_may_have(const char *symbol, const char *clue) {
     return !starts_with(symbol, "_Z") || strstr(symbol, clue);
 }
 
+/* The length of the standard string type that starts at `at`, after its std::, or else 0. */
+static size_t string_type(const char *at, const char **typedef_name) {
+#define TRAITS(type) "<" type ", std::char_traits<" type ">"
+#define LIBCXX_TRAITS(type) "<" type ", std::__1::char_traits<" type ">"
+#define SPELLINGS(type, name)                                                                      \
+    {"__cxx11::basic_string" TRAITS(type) ", std::allocator<" type "> >", name},                   \
+        {"basic_string" TRAITS(type) ", std::allocator<" type "> >", name},                        \
+        {"__1::basic_string" LIBCXX_TRAITS(type) ", std::__1::allocator<" type "> >", name},       \
+        {"basic_string_view" TRAITS(type) " >", name "_view"}, {                                   \
+        "__1::basic_string_view" LIBCXX_TRAITS(type) " >", name "_view"                            \
+    }
+    static const char *const types[][2] = {SPELLINGS("char", "string"),
+                                           SPELLINGS("wchar_t", "wstring")};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (starts_with(at, types[i][0])) {
+            *typedef_name = types[i][1];
+            return strlen(types[i][0]);
+        }
+    return 0;
+}
+
+bool name_string_types(char *name) {
+    const char *from = name, *typedef_name;
+    char *to = name;
+    if (!strstr(name, "basic_string"))
+        return false;
+    for (const char *scope; (scope = strstr(from, "std::"));) {
+        size_t kept = (size_t)(scope - from) + strlen("std::");
+        to = (char *)memmove(to, from, kept) + kept;
+        from += kept;
+        size_t length = string_type(from, &typedef_name);
+        if (length) {
+            to = mempcpy(to, typedef_name, strlen(typedef_name));
+            from += length + starts_with(from + length, " >");
+        }
+    }
+    memmove(to, from, strlen(from) + 1);
+    return to != from;
+}
+
+static bool read_cxx(struct buffer *out, const char *symbol, int options) {
+    size_t start = out->size;
+    if (!attempt(cplus_demangle_v3_callback, out, symbol, options))
+        return false;
+    if (options && name_string_types(out->bytes + start))
+        buffer_truncate(out, start + strlen(out->bytes + start));
+    return true;
+}
+
 bool demangle(struct buffer *out, const char *symbol, enum name_form form) {
     int options = form == NAME_FULL ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0;
     /* Rust goes first, since its legacy symbols are also valid C++. */
     if (symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
         return attempt(rust_demangle_callback, out, symbol, options) ||
-               attempt(cplus_demangle_v3_callback, out, symbol, options);
+               read_cxx(out, symbol, options);
     if (symbol[0] != '_' && !strchr(symbol, '.'))
         return false;
     const char *suffix = clone_suffix(symbol);

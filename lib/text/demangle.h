@@ -17,6 +17,10 @@ enum name_form {
 enum { DEMANGLE_STACK_BYTES = 512 << 10 };
 bool demangle(struct buffer *out, const char *symbol, enum name_form form);
 
+/* Respells std::basic_string<char, ...> as std::string, and likewise its kin, as the full form has
+ * them. Returns whether there was one. */
+bool name_string_types(char *name);
+
 /* Where a compiler's ending for a copy or part of a function begins, or else the symbol's end. */
 const char *clone_suffix(const char *symbol);
 /* Appends such an ending, if it is not empty, as the full form has it. */

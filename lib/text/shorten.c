@@ -94,8 +94,8 @@ static size_t false_bracket(const char *at) {
 
 void collapse_brackets(struct buffer *out, const char *name, const char *pair, size_t kept_depth,
                        const char *filler) {
-    /* Rust's <Type as Trait>::method has its subject in the first brackets. */
-    size_t depth = 0, deepest = kept_depth + (*name == pair[0]);
+    /* Rust's <Type as Trait>::method has its subject in the first brackets, as has -[Box f]. */
+    size_t depth = 0, deepest = kept_depth + (name[strspn(name, "+-")] == pair[0]);
     while (*name) {
         size_t length = false_bracket(name);
         bool opens = !length && *name == pair[0], closes = !length && *name == pair[1] && depth;
@@ -111,7 +111,7 @@ void collapse_brackets(struct buffer *out, const char *name, const char *pair, s
     }
 }
 
-/* What follows the first scope of `name`, or NULL. */
+/* What follows the first scope of `name`, or NULL. A {lambda} belongs to the name before it. */
 static const char *inner_scope(const char *name) {
     for (int depth = 0; *name; name++) {
         size_t skipped = false_bracket(name);
@@ -121,7 +121,7 @@ static const char *inner_scope(const char *name) {
             depth++;
         else if (strchr(">)}", *name))
             depth--;
-        else if (!depth && name[0] == ':' && name[1] == ':')
+        else if (!depth && name[0] == ':' && name[1] == ':' && name[2] != '{')
             return name + 2;
     }
     return NULL;
@@ -152,6 +152,31 @@ static void drop_scopes(struct buffer *out, const char *name, size_t columns) {
     cut(out, name, columns, room / 2);
 }
 
+static void remove_ending(struct buffer *name, const char *ending) {
+    if (name->size > strlen(ending) && ends_with(name->bytes, ending))
+        buffer_truncate(name, name->size - strlen(ending));
+}
+
+static const char *innermost_scope(const char *name) {
+    for (const char *inner; (inner = inner_scope(name));)
+        name = inner;
+    return name;
+}
+
+/* Once the brackets are empty, what follows the name says nothing. */
+static void trim_ending(struct buffer *name, size_t columns) {
+    static const char *const endings[] = {" [" GAP "]", " [" GAP "]", " &&", " &", " const"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        remove_ending(name, endings[i]);
+    const char *call = strstr(buffer_text(name), "}::operator()");
+    if (call && !inner_scope(call + strlen("}::")))
+        buffer_truncate(name, (size_t)(call + 1 - name->bytes));
+    if (text_columns(innermost_scope(buffer_text(name))) + GAP_COLUMNS > columns) {
+        remove_ending(name, "(" GAP ")");
+        remove_ending(name, "<" GAP ">");
+    }
+}
+
 void shorten_name(struct buffer *out, const char *name, size_t columns) {
     static const struct {
         const char *pair;
@@ -160,6 +185,8 @@ void shorten_name(struct buffer *out, const char *name, size_t columns) {
     struct buffer drafts[COUNT_OF(steps)] = {0};
     for (size_t i = 0; i < COUNT_OF(steps) && text_columns(name) > columns; i++) {
         collapse_brackets(&drafts[i], name, steps[i].pair, steps[i].kept_depth, GAP);
+        if (i + 1 == COUNT_OF(steps))
+            trim_ending(&drafts[i], columns);
         name = buffer_text(&drafts[i]);
     }
     drop_scopes(out, name, columns);

@@ -40,6 +40,7 @@ struct style style_for(int fd) {
         .width = width < WIDEST ? (unsigned)width : WIDEST,
         .colour = terminal && !*variable("NO_COLOR") && strcmp(variable("TERM"), "dumb") != 0,
         .unicode = locale_has_utf8(),
+        .most_columns = USUAL_COLUMNS,
     };
 }
 

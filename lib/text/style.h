@@ -12,12 +12,15 @@ enum tone { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_ACCENT, TONE_GOOD, TONE_WA
 extern const char *const format_names[FORMAT_COUNT];
 extern const char *const unit_names[UNIT_COUNT];
 
+enum { USUAL_COLUMNS = 8 };
+
 struct style {
     enum format format;
     enum unit unit;       /* of times in text and CSV; JSON has nanoseconds */
     double cycles_per_ns; /* for UNIT_CYCLES: see profile_cycles_per_ns */
     unsigned width;       /* of the terminal; 0 is unlimited */
     bool colour, unicode;
+    unsigned most_columns; /* of a table for people, besides bars; 0 is all */
 };
 
 /* Text that suits what `fd` is, and COLUMNS, NO_COLOR, TERM and the locale. -1 is a file. */

@@ -1,4 +1,4 @@
-/* The formats that are written row by row: CSV, JSON and Markdown. */
+/* The formats that are written row by row: CSV and JSON. */
 #include "lib/text/table.h"
 
 #include "lib/text/escape.h"
@@ -7,11 +7,8 @@
 #include <math.h>
 
 static bool is_written(const struct style *style, const struct column *column) {
-    if (column->type == COLUMN_BAR)
-        return false;
-    if (style->format == FORMAT_MARKDOWN)
-        return column->title && column->type != COLUMN_JSON;
-    return column->key && (column->type != COLUMN_JSON || style->format == FORMAT_JSON);
+    return column->key && column->type != COLUMN_BAR &&
+           (column->type != COLUMN_JSON || style->format == FORMAT_JSON);
 }
 
 static void add_key(struct buffer *out, const struct style *style, const struct column *column) {
@@ -68,16 +65,6 @@ static void add_json_cell(struct table *table, const struct column *column,
         buffer_add_text(out, plain_figure(table->style, column->type, cell->number).text);
 }
 
-static void add_markdown_cell(struct table *table, const struct column *column,
-                              const struct cell *cell) {
-    if (!cell)
-        table_spell_title(table->out, table->style, column);
-    else if (column_holds_text(column))
-        escape_markdown(table->out, cell->text ? cell->text : "");
-    else
-        table_spell_figure(table->out, table->style, column, cell);
-}
-
 struct row_syntax {
     const char *start, *separator, *end;
     /* `cell` is NULL in the row of titles. */
@@ -87,7 +74,6 @@ struct row_syntax {
 static const struct row_syntax syntaxes[FORMAT_COUNT] = {
     [FORMAT_CSV] = {"", ",", "\n", add_csv_cell},
     [FORMAT_JSON] = {"\n  {", ", ", "}", add_json_cell},
-    [FORMAT_MARKDOWN] = {"| ", " | ", " |\n", add_markdown_cell},
 };
 
 static void add_row(struct table *table, const struct cell *cells) {
@@ -105,11 +91,8 @@ static void add_row(struct table *table, const struct cell *cells) {
     buffer_add_text(table->out, syntax->end);
 }
 
-static void add_markdown_rule(struct table *table) {
-    for (size_t i = 0; i < table->column_count; i++)
-        if (is_written(table->style, &table->columns[i]))
-            buffer_add_text(table->out, column_holds_text(&table->columns[i]) ? "|:--" : "|--:");
-    buffer_add_text(table->out, "|\n");
+static bool is_for_people(const struct style *style) {
+    return style->format == FORMAT_TEXT || style->format == FORMAT_MARKDOWN;
 }
 
 struct table table_begin(struct buffer *out, const struct style *style,
@@ -119,18 +102,16 @@ struct table table_begin(struct buffer *out, const struct style *style,
     if (style->format == FORMAT_JSON) {
         buffer_add_text(out, "[");
         table.json_keys = mem_zeroed(column_count, sizeof *table.json_keys);
-    } else if (style->format != FORMAT_TEXT) {
+    } else if (style->format == FORMAT_CSV) {
         add_row(&table, NULL);
     }
-    if (style->format == FORMAT_MARKDOWN)
-        add_markdown_rule(&table);
     return table;
 }
 
 void table_add_row(struct table *table, const struct cell *cells) {
     if (table->style->format == FORMAT_JSON && table->row_count)
         buffer_add(table->out, ",", 1);
-    if (table->style->format == FORMAT_TEXT)
+    if (is_for_people(table->style))
         table_hold_row(table, cells);
     else
         add_row(table, cells);
@@ -140,7 +121,7 @@ void table_add_row(struct table *table, const struct cell *cells) {
 void table_end(struct table *table) {
     if (table->style->format == FORMAT_JSON)
         buffer_add_text(table->out, table->row_count ? "\n]" : "]");
-    else if (table->style->format == FORMAT_TEXT && table->row_count)
+    else if (is_for_people(table->style) && table->row_count)
         table_write_text(table);
     for (size_t i = 0; table->json_keys && i < table->column_count; i++)
         buffer_free(&table->json_keys[i]);

@@ -24,7 +24,7 @@ struct column {
     const char *key;   /* in CSV and JSON; NULL leaves the column out of them */
     const char *title; /* in text and Markdown; NULL leaves it out of them */
     enum column_type type;
-    unsigned spare; /* narrow terminals drop the highest first, and never 0 */
+    unsigned spare; /* text drops the highest first, and never 0 */
     bool optional;  /* left out of text where no row has a value */
 };
 
@@ -33,6 +33,7 @@ struct cell {
     const char *text;   /* users' bytes, or NULL for none */
     const char *indent; /* in text only, before `text`; never users' bytes */
     bool estimated;     /* marked with ~ in text */
+    bool may_repeat;    /* in text, a spare column reads = if the row has its figure already */
     enum tone tone;
 };
 

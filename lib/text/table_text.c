@@ -1,6 +1,7 @@
 #include "lib/text/table_text.h"
 
 #include "lib/text/escape.h"
+#include "lib/text/short_names.h"
 #include "lib/text/shorten.h"
 
 #include <limits.h>
@@ -8,29 +9,19 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { GAP = 2, BAR_COLUMNS = 10, NARROW_BAR_COLUMNS = 6, NARROW_TERMINAL = 100, LEAST_TEXT = 6 };
+enum { GAP = COLUMN_GAP, BAR_COLUMNS = 10, NARROW_BAR_COLUMNS = 6, NARROW_TERMINAL = 100 };
 
 /* Without a terminal nothing is shortened, so a longer name sticks out instead. */
 enum { WIDEST_PADDED = 200 };
 
 /* `held` is a sequence of these, each followed by its zero-terminated text. A row is one for each
  * titled column. A detail is three. */
-enum piece { PIECE_CELL, PIECE_INDENT, PIECE_DETAIL };
+enum piece { PIECE_CELL, PIECE_REPEATABLE, PIECE_INDENT, PIECE_DETAIL };
 
 struct held {
     unsigned char piece, tone;
     unsigned char columns; /* UCHAR_MAX for that many or more */
 };
-
-struct column_layout {
-    size_t width; /* 0 for a column that is not shown */
-    bool has_values, has_indents;
-};
-
-bool column_holds_text(const struct column *column) {
-    return column->type == COLUMN_TEXT || column->type == COLUMN_NAME ||
-           column->type == COLUMN_PATH || column->type == COLUMN_JSON;
-}
 
 static struct shown figure(const struct style *style, enum column_type type, double number) {
     switch (type) {
@@ -52,20 +43,21 @@ static struct shown figure(const struct style *style, enum column_type type, dou
     }
 }
 
-void table_spell_figure(struct buffer *out, const struct style *style, const struct column *column,
-                        const struct cell *cell) {
+static void spell_figure(struct buffer *out, const struct style *style, const struct column *column,
+                         const struct cell *cell) {
     if (!isfinite(cell->number)) {
         buffer_add_text(out, "-");
         return;
     }
     if (cell->estimated)
-        buffer_add_text(out, style->format == FORMAT_MARKDOWN ? "\\~" : "~");
+        buffer_add_text(out, "~");
     if (column->type == COLUMN_CHANGE && cell->number > 0)
         buffer_add_text(out, "+");
     buffer_add_text(out, figure(style, column->type, cell->number).text);
 }
 
-void table_spell_title(struct buffer *out, const struct style *style, const struct column *column) {
+static void spell_title(struct buffer *out, const struct style *style,
+                        const struct column *column) {
     buffer_add_text(out, column->title);
     if (column->type == COLUMN_TIME && style->unit != UNIT_AUTO)
         buffer_printf(out, " (%s)", style_unit(style));
@@ -125,13 +117,16 @@ static size_t hold_cell(struct table *table, const struct column *column, const 
     }
     struct buffer *held = &table->held;
     bool bar = column->type == COLUMN_BAR;
-    size_t start = begin_piece(table, PIECE_CELL, bar && !cell->tone ? TONE_ACCENT : cell->tone);
+    bool may_repeat = cell->may_repeat && isfinite(cell->number) && table->style->most_columns;
+    size_t start = begin_piece(table, may_repeat ? PIECE_REPEATABLE : PIECE_CELL,
+                               bar && !cell->tone ? TONE_ACCENT : cell->tone);
     if (bar)
         add_bar(held, table->style, cell->number);
     else
-        table_spell_figure(held, table->style, column, cell);
+        spell_figure(held, table->style, column, cell);
     /* Seconds line up with the two-letter units. */
-    if (column->type == COLUMN_TIME && !memcmp(held->bytes + held->size - 2, " s", 2))
+    if (column->type == COLUMN_TIME && table->style->format == FORMAT_TEXT &&
+        !memcmp(held->bytes + held->size - 2, " s", 2))
         buffer_add_text(held, " ");
     return end_own_piece(table, start);
 }
@@ -142,9 +137,15 @@ static void hold_titles(struct table *table) {
         if (!table->columns[i].title)
             continue;
         size_t start = begin_piece(table, PIECE_CELL, TONE_STRONG);
-        table_spell_title(&table->held, table->style, &table->columns[i]);
-        table->layouts[i].width = end_piece(table, start);
+        spell_title(&table->held, table->style, &table->columns[i]);
+        table_measure_cell(table, i, end_piece(table, start));
     }
+}
+
+/* A spare column of times that are all 0 would take the place of a better one. */
+static bool is_telling(const struct table *table, const struct column *column, double number) {
+    bool may_go = column->type == COLUMN_TIME && column->spare && table->style->most_columns;
+    return isfinite(number) && !(may_go && number == 0);
 }
 
 void table_hold_row(struct table *table, const struct cell *cells) {
@@ -156,10 +157,9 @@ void table_hold_row(struct table *table, const struct cell *cells) {
             continue;
         struct column_layout *layout = &table->layouts[i];
         size_t width = hold_cell(table, column, &cells[i]);
-        if (width > layout->width)
-            layout->width = width;
-        layout->has_indents |= cells[i].indent != NULL;
-        layout->has_values |= column_holds_text(column) ? width > 0 : isfinite(cells[i].number);
+        table_measure_cell(table, i, width);
+        layout->has_values |=
+            column_holds_text(column) ? width > 0 : is_telling(table, column, cells[i].number);
     }
 }
 
@@ -172,74 +172,14 @@ void table_add_detail(struct table *table, const char *indent, const char *name,
     hold_text(table, PIECE_DETAIL, TONE_FAINT, after);
 }
 
-/* What a column needs before a spare one is dropped for it. */
-static size_t wanted_width(const struct table *table, size_t index) {
-    const struct column *column = &table->columns[index];
-    size_t width = table->layouts[index].width, terminal = table->style->width;
-    size_t enough = column->type == COLUMN_TEXT ? terminal / 5 : terminal * 2 / 5;
-    if (table->layouts[index].has_indents)
-        enough = terminal * 11 / 20;
-    return column_holds_text(column) && width > enough ? enough : width;
-}
-
-static size_t line_width(const struct table *table, bool wanted) {
-    size_t sum = 0;
-    for (size_t i = 0; i < table->column_count; i++)
-        if (table->layouts[i].width)
-            sum += (sum ? GAP : 0) + (wanted ? wanted_width(table, i) : table->layouts[i].width);
-    return sum;
-}
-
-static bool drop_spare_column(struct table *table) {
-    struct column_layout *dropped = NULL;
-    unsigned highest = 1;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (table->layouts[i].width && table->columns[i].spare >= highest) {
-            highest = table->columns[i].spare;
-            dropped = &table->layouts[i];
-        }
-    }
-    if (dropped)
-        dropped->width = 0;
-    return dropped;
-}
-
-/* Takes some of `excess` from the widest column of text. A name counts as two thirds as wide. */
-static bool narrow_text_column(struct table *table, size_t excess) {
-    struct column_layout *widest = NULL;
-    size_t most = 0;
-    for (size_t i = 0; i < table->column_count; i++) {
-        size_t width = table->layouts[i].width;
-        size_t weight = table->columns[i].type == COLUMN_NAME ? 2 * width : 3 * width;
-        if (column_holds_text(&table->columns[i]) && width > LEAST_TEXT && weight > most) {
-            most = weight;
-            widest = &table->layouts[i];
-        }
-    }
-    if (widest)
-        widest->width -= 1 + MIN(excess, widest->width) / 8;
-    return widest;
-}
-
-static void fit_columns(struct table *table) {
-    for (size_t i = 0; i < table->column_count; i++)
-        if (table->columns[i].optional && !table->layouts[i].has_values)
-            table->layouts[i].width = 0;
-    size_t terminal = table->style->width;
-    if (!terminal)
-        return;
-    while (line_width(table, true) > terminal && drop_spare_column(table))
-        ;
-    while (line_width(table, false) > terminal &&
-           narrow_text_column(table, line_width(table, false) - terminal))
-        ;
-}
-
 struct writer {
     struct table *table;
     const char *next;   /* in `held` */
     size_t owed_spaces; /* written only if something follows them */
     struct buffer short_text;
+    ARRAY(const char *) figures;    /* of the current row, that may not be repeated */
+    ARRAY(struct short_name) names; /* of the cells that hold one, if any is too long */
+    size_t next_name;
 };
 
 struct text {
@@ -255,6 +195,10 @@ static struct text next_piece(struct writer *writer) {
                          held->columns < UCHAR_MAX ? held->columns : text_columns(text)};
     writer->next = text + piece.size + 1;
     return piece;
+}
+
+static void replace_text(struct text *piece, const char *text) {
+    *piece = (struct text){text, piece->tone, strlen(text), text_columns(text)};
 }
 
 static bool next_is(const struct writer *writer, enum piece piece) {
@@ -279,24 +223,73 @@ static size_t write_fitted(struct writer *writer, struct text piece, enum column
     if (piece.columns > room) {
         buffer_clear(&writer->short_text);
         (type == COLUMN_PATH ? shorten_path : shorten_name)(&writer->short_text, piece.text, room);
-        piece.text = buffer_text(&writer->short_text);
-        piece.size = writer->short_text.size;
-        piece.columns = text_columns(piece.text);
+        replace_text(&piece, buffer_text(&writer->short_text));
     }
     write_piece(writer, piece);
     return room - piece.columns;
 }
 
-static void write_cell(struct writer *writer, const struct column *column, size_t room) {
-    struct text indent = next_is(writer, PIECE_INDENT) ? next_piece(writer) : (struct text){0};
-    struct text piece = next_piece(writer);
-    if (!room)
-        return;
+struct held_cell {
+    struct text indent, piece;
+    bool may_repeat;
+};
+
+static struct held_cell next_cell(struct writer *writer) {
+    struct held_cell cell = {0};
+    if (next_is(writer, PIECE_INDENT))
+        cell.indent = next_piece(writer);
+    cell.may_repeat = next_is(writer, PIECE_REPEATABLE);
+    cell.piece = next_piece(writer);
+    return cell;
+}
+
+/* The indent gives way only to a third of the column. */
+static size_t room_after_indent(const struct held_cell *cell, size_t room) {
+    return MAX(room - MIN(cell->indent.columns, room), MIN(cell->piece.columns, room / 3));
+}
+
+static bool has_more(const struct writer *writer) {
+    return writer->next < writer->table->held.bytes + writer->table->held.size;
+}
+
+static void gather_names(struct writer *writer) {
+    const struct table *table = writer->table;
+    while (has_more(writer)) {
+        if (next_is(writer, PIECE_DETAIL)) {
+            next_piece(writer);
+            continue;
+        }
+        for (size_t i = 0; i < table->column_count; i++) {
+            if (!table->columns[i].title)
+                continue;
+            struct held_cell cell = next_cell(writer);
+            size_t room = table->layouts[i].width;
+            if (table->columns[i].type == COLUMN_NAME && room)
+                ARRAY_PUSH(writer->names,
+                           (struct short_name){.name = cell.piece.text,
+                                               .columns = room_after_indent(&cell, room)});
+        }
+    }
+    shorten_names(writer->names.items, writer->names.count);
+    writer->next = table->held.bytes;
+}
+
+static void avoid_repeating(struct writer *writer, const struct column *column,
+                            struct text *piece) {
+    ARRAY_EACH (figure, writer->figures)
+        if (column->spare && !strcmp(*figure, piece->text))
+            return replace_text(piece, "=");
+    ARRAY_PUSH(writer->figures, piece->text);
+}
+
+static void write_text_cell(struct writer *writer, const struct column *column,
+                            struct held_cell cell, size_t room) {
+    struct text piece = cell.piece;
     if (!writer->table->style->width)
-        room = MAX(MIN(room, WIDEST_PADDED), indent.columns + piece.columns);
-    if (indent.text) {
-        size_t least = MIN(piece.columns, room / 3);
-        room = least + write_fitted(writer, indent, COLUMN_PATH, room - least);
+        room = MAX(MIN(room, WIDEST_PADDED), cell.indent.columns + piece.columns);
+    if (cell.indent.text) {
+        size_t rest = room_after_indent(&cell, room);
+        room = rest + write_fitted(writer, cell.indent, COLUMN_PATH, room - rest);
     }
     if (column_holds_text(column) || column->type == COLUMN_BAR) {
         room = write_fitted(writer, piece, column->type, room);
@@ -306,6 +299,48 @@ static void write_cell(struct writer *writer, const struct column *column, size_
         write_piece(writer, piece);
     }
     writer->owed_spaces += GAP;
+}
+
+static void write_markdown_cell(struct writer *writer, struct text piece, size_t room) {
+    struct buffer *out = writer->table->out;
+    buffer_clear(&writer->short_text);
+    shorten_path(&writer->short_text, piece.text, room);
+    buffer_add_text(out, "| ");
+    escape_markdown(out, buffer_text(&writer->short_text));
+    buffer_add_text(out, " ");
+}
+
+static void write_cell(struct writer *writer, const struct column *column, size_t room) {
+    struct held_cell cell = next_cell(writer);
+    if (!room)
+        return;
+    if (column->type == COLUMN_NAME && writer->names.count)
+        replace_text(&cell.piece, short_name_text(&writer->names.items[writer->next_name++]));
+    if (cell.may_repeat)
+        avoid_repeating(writer, column, &cell.piece);
+    if (writer->table->style->format == FORMAT_MARKDOWN)
+        write_markdown_cell(writer, cell.piece, room);
+    else
+        write_text_cell(writer, column, cell, room);
+}
+
+static void end_markdown_row(const struct table *table, bool has_titles) {
+    buffer_add_text(table->out, has_titles ? "|\n" : "");
+    for (size_t i = 0; has_titles && i < table->column_count; i++)
+        if (table->layouts[i].width)
+            buffer_add_text(table->out, column_holds_text(&table->columns[i]) ? "|:--" : "|--:");
+    buffer_add_text(table->out, "|");
+}
+
+static void write_row(struct writer *writer) {
+    const struct table *table = writer->table;
+    bool has_titles = writer->next == table->held.bytes;
+    writer->figures.count = 0;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].title)
+            write_cell(writer, &table->columns[i], table->layouts[i].width);
+    if (table->style->format == FORMAT_MARKDOWN)
+        end_markdown_row(table, has_titles);
 }
 
 static void write_detail(struct writer *writer) {
@@ -322,19 +357,19 @@ static void write_detail(struct writer *writer) {
 }
 
 void table_write_text(struct table *table) {
-    fit_columns(table);
+    table_fit(table);
     struct writer writer = {.table = table, .next = table->held.bytes};
-    while (writer.next < table->held.bytes + table->held.size) {
+    if (table->style->width || table->style->format == FORMAT_MARKDOWN)
+        gather_names(&writer);
+    while (has_more(&writer)) {
         writer.owed_spaces = 0;
-        if (next_is(&writer, PIECE_DETAIL)) {
-            write_detail(&writer);
-        } else {
-            for (size_t i = 0; i < table->column_count; i++)
-                if (table->columns[i].title)
-                    write_cell(&writer, &table->columns[i], table->layouts[i].width);
-        }
+        (next_is(&writer, PIECE_DETAIL) ? write_detail : write_row)(&writer);
         buffer_add(table->out, "\n", 1);
     }
+    ARRAY_EACH (name, writer.names)
+        buffer_free(&name->label);
+    mem_free(writer.names.items);
+    mem_free(writer.figures.items);
     buffer_free(&writer.short_text);
     buffer_free(&table->held);
     mem_free(table->layouts);

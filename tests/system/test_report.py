@@ -52,8 +52,8 @@ def test_flat():
     assert SLOW_NS <= pick["max_ns"] <= pick["total_ns"] <= whole["wall_ns"]
     assert sum(row["percent"] for row in whole["functions"]) == pytest.approx(100, abs=0.01)
     assert sorted(row["calls"] for row in whole["functions"] if row["name"] == "helper") == [1, 2]
-    number, unit = re.search(r"1,000 +([\d.]+) (m?s) .* pick\n", text()).groups()
-    assert float(number) * {"ms": 1e6, "s": 1e9}[unit] == pytest.approx(pick["total_ns"], rel=0.006)
+    number, unit = re.search(r"1,000 +([\d.]+) ([µm]s) .* pick\n", text()).groups()
+    assert float(number) * {"µs": 1e3, "ms": 1e6}[unit] == pytest.approx(pick["mean_ns"], rel=0.006)
 
 
 def test_sort_top_and_function():
@@ -74,7 +74,7 @@ def test_units():
     for unit, scale in {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}.items():
         [pick] = table("--unit", unit, "-f", "pick")
         assert float(pick[f"total_{unit}"]) == pytest.approx(total_ns / scale)
-        assert f"Total ({unit})" in text("--unit", unit)
+        assert f"Mean ({unit})" in text("--unit", unit)
     [pick] = table("--unit", "cycles", "-f", "pick")
     assert 0.01 < float(pick["total_cycles"]) / total_ns < 10
 
@@ -187,7 +187,10 @@ def test_cpp_names():
     preload([build("templates.cpp", HOOKS)])
     assert set(rows("-f", "shop::weigh")) == {"shop::weigh(int)", "shop::weigh(double)"}
     assert set(rows("-f", "shop::weigh(int)")) == {"shop::weigh(int)"}
-    assert "shop::Shelf<..>::count(..)" in text("-f", "shop::Shelf<*>::count", COLUMNS=100)
+    assert "shop::Shelf<..>::count(..)" in text("-f", "shop::Shelf<*>::count", COLUMNS=70)
+    assert "basic_string<char" not in text() and "std::vector<std::string, " in text()
+    for spelling in ("std::string", "std::__cxx11::basic_string<*>"):
+        assert "std::string::_Alloc_hider::~_Alloc_hider()" in rows("-f", f"{spelling}::*")
 
 
 @pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]])

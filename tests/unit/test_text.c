@@ -1,5 +1,6 @@
 #include "lib/text/demangle.h"
 #include "lib/text/escape.h"
+#include "lib/text/short_names.h"
 #include "lib/text/shorten.h"
 #include "lib/text/table.h"
 #include "tests/unit/suite.h"
@@ -60,6 +61,10 @@ static const struct {
     {"_D6shapes4growFiZ5innerMFiZi.cold", "shapes.grow(int).inner(int) [clone .cold]",
      "shapes.grow.inner"},
     {"_ZN2ns5parseIiEEvPKc", "ns::parse<int>(char const*)", "ns::parse<int>"},
+    {"_Z1fRKSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EE",
+     "f(std::vector<std::string, std::allocator<std::string> > const&)", "f"},
+    {"_Z1fNSt3__112basic_stringIwNS_11char_traitsIwEENS_9allocatorIwEEEE", "f(std::wstring)", "f"},
+    {"_Z1fSt17basic_string_viewIcSt11char_traitsIcEE", "f(std::string_view)", "f"},
     {"_ZNK1A1fEv.cold", "A::f() const [clone .cold]", "A::f"},
     {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write", "core::fmt::write"},
     {"_ZN3app4work17h0123456789abcdefE.llvm.42", "app::work", "app::work"},
@@ -108,6 +113,11 @@ static const struct {
     {"static_initialization(int, int) [clone .constprop.0]", 36,
      "static_initialization(int, int) [..]"},
     {"shop::Shelf::operator[](int) [clone .isra.0]", 33, "shop::Shelf::operator[](int) [..]"},
+    {"ns::Box<long>::a_long_method(long, long) const [clone .isra.0]", 19, "..a_long_method(..)"},
+    {"ns::Box<long>::a_long_method(long, long) const [clone .isra.0]", 15, "..a_long_method"},
+    {"ns::run(long, long)::{lambda(int)#2}::operator()(int) const", 26,
+     "..run(..)::{lambda(..)#2}"},
+    {"-[NSMutableArray insertObject:atIndex:]", 30, "-[NSMutableArr..ject:atIndex:]"},
     {"a_very_long_function_name", 12, "a_ver.._name"},
     {"日本語の関数の名前", 9, "日..名前"},
 };
@@ -119,6 +129,37 @@ START_TEST(names_lose_their_least_telling_parts_first) {
         buffer_clear(&out);
         shorten_name(&out, shortenings[_i].name, columns);
         ck_assert_uint_le(text_columns(buffer_text(&out)), columns);
+    }
+}
+
+#define BOX(arguments) "warehouse::Box<" arguments ", warehouse::detail::Policy>::put(long, long)"
+
+static const char *const alike[][2] = {
+    {BOX("std::string"), "..Box<..>::put(..) [string]"},
+    {BOX("Apple"), "..Box<..>::put(..) [Apple]"},
+    {BOX("Apple"), "..Box<..>::put(..) [Apple]"},
+    {BOX("Pair<int>"), "..Box<..>::put(..) [Pair, int]"},
+    {BOX("Pair<long>"), "Box..::put(..) [Pair, long]"},
+    {"a_long_static_function [parse.c:12]", "a_long_..function [parse.c:12]"},
+    {"a_long_static_function [parse.c:190]", "a_long_..unction [parse.c:190]"},
+    {"short", "short"},
+};
+
+START_TEST(different_names_get_different_labels) {
+    struct short_name shown[COUNT_OF(alike)];
+    for (size_t columns = 12; columns < 80; columns++) {
+        for (size_t i = 0; i < COUNT_OF(alike); i++)
+            shown[i] = (struct short_name){.name = alike[i][0], .columns = columns};
+        shorten_names(shown, COUNT_OF(shown));
+        for (size_t i = COUNT_OF(alike); i--; buffer_free(&shown[i].label)) {
+            const char *label = short_name_text(&shown[i]);
+            ck_assert_uint_le(text_columns(label), columns);
+            if (columns == 30)
+                ck_assert_str_eq(label, alike[i][1]);
+            for (size_t j = 0; j < i; j++)
+                ck_assert_int_eq(!strcmp(label, short_name_text(&shown[j])),
+                                 !strcmp(alike[i][0], alike[j][0]));
+        }
     }
 }
 
@@ -149,6 +190,12 @@ static const struct {
      "Calls  Function\n"
      "1,234  ..next()\n"
      "    0  =1\n"},
+    {{.width = 32},
+     "Calls  Function\n"
+     "1,234  ns::Parser<long>::next()\n"
+     "    0  =1\n"},
+    {{.format = FORMAT_MARKDOWN, .most_columns = 2},
+     "| Calls | Function |\n|--:|:--|\n| 1,234 | ns::Parser&lt;long&gt;::next() |\n| 0 | =1 |\n"},
     {{.format = FORMAT_CSV, .unit = UNIT_MS},
      "calls,total_ms,name\n1234,1500,ns::Parser<long>::next()\n0,,'=1\n"},
     {{.format = FORMAT_JSON, .unit = UNIT_MS},
@@ -178,6 +225,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, an_exponential_name_is_given_up);
     tcase_add_loop_test(tests, names_lose_their_least_telling_parts_first, 0,
                         COUNT_OF(shortenings));
+    tcase_add_test(tests, different_names_get_different_labels);
     tcase_add_test(tests, figures_are_readable);
     tcase_add_loop_test(tests, one_table_has_every_format, 0, COUNT_OF(tables));
 }

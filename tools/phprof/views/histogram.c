@@ -71,6 +71,8 @@ static void add_title(struct view *view, uint32_t index) {
         return;
     }
     const char *mark = function->estimated ? "~" : "";
+    if (function->durations.timed == 1)
+        return style_paragraph(&view->out, style, TONE_FAINT, "1 timed");
     style_paragraph(&view->out, style, TONE_FAINT,
                     "%s timed, min %s%s, p50 %s%s, p99 %s%s, max %s%s",
                     show_count((double)function->durations.timed).text, mark,

@@ -34,7 +34,7 @@ static const struct column all_columns[COLUMNS] = {
     [CALLS] = {.key = "calls", .title = "Calls", .type = COLUMN_COUNT, .spare = 1},
     [TIME] = {.key = "total", .title = "Total", .type = COLUMN_TIME},
     [SHOWN_ERROR] = {.title = "Error", .type = COLUMN_PERCENT, .spare = 2, .optional = true},
-    [SHOWN_BLOCKED] = {NULL, "Blocked", COLUMN_TIME, .spare = 7, .optional = true},
+    [SHOWN_BLOCKED] = {NULL, "Blocked", COLUMN_TIME, .spare = 8, .optional = true},
     [SHOWN_PREEMPTED] = {NULL, "Preempted", COLUMN_TIME, .spare = 8, .optional = true},
     [SHOWN_CPU] = {.title = "CPU", .type = COLUMN_TIME, .optional = true},
     [SHARE] = {.key = "percent", .type = COLUMN_PERCENT},

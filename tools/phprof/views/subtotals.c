@@ -26,15 +26,15 @@ static const struct {
 } running_times[] = {
     {FIGURE_CPU, 0}, {FIGURE_SELF_CPU, 3}, {FIGURE_BLOCKED, 2}, {FIGURE_PREEMPTED, 7}};
 
-/* A terminal keeps only the total, if it has room, and what the rows are sorted by. */
+/* Text keeps only the total, if it has room, and what the rows are sorted by. */
 static void play_down_wall_time(const struct view *view, struct column *columns) {
     enum figure sort = view->selection.sort;
     columns[SUBTOTAL_TOTAL].spare = sort == FIGURE_TOTAL ? 0 : 6;
-    if (view->style.width)
+    if (view->style.most_columns)
         columns[SUBTOTAL_SHOWN_ERROR].title = NULL;
-    if (view->style.width && sort != FIGURE_SELF)
+    if (view->style.most_columns && sort != FIGURE_SELF)
         columns[SUBTOTAL_SELF].title = NULL;
-    if (view->style.width && sort != FIGURE_MEAN)
+    if (view->style.most_columns && sort != FIGURE_MEAN)
         columns[SUBTOTAL_MEAN].title = NULL;
 }
 
@@ -84,6 +84,8 @@ void subtotal_cells(struct cell *cells, size_t running, struct profile *profile,
     for (size_t i = 0; i < COUNT_OF(running_times); i++)
         cells[running + i].number = cells[SUBTOTAL_SHOWN_CPU + i].number =
             portion_figure(profile, portion, running_times[i].figure);
+    for (size_t i = SUBTOTAL_CALLS + 1; i < SUBTOTAL_COLUMN_COUNT; i++)
+        cells[i].may_repeat = portion->calls == 1;
     if (portion->function != NONE)
         fill_function(cells, profile, portion);
 }
