@@ -14,11 +14,13 @@ static const char help[] =
     "Usage: phprof html [OPTION...] [PATH...] -o FILE\n"
     "\n"
     "Writes a profile as one page that needs no network: a flame graph, the functions with\n"
-    "their histograms, callers and slowest calls, threads, ranks, phases and the timeline.\n"
+    "their histograms, callers and slowest calls, latency over time, threads, ranks, phases\n"
+    "and the timeline.\n"
     "A PATH is a profile, a run or an output folder; the default is the newest run.\n"
     "\n"
     "  -o, --output FILE       where the page goes; - is standard output\n"
-    "      --base PATH         also compare with this, as `phprof diff` does\n" INPUT_HELP "\n"
+    "      --base PATH         also compare with this, as `phprof diff` does\n" INPUT_HELP
+        STRETCH_HELP "\n"
     "Examples:\n"
     "  phprof html -o profile.html                       the newest run\n"
     "  phprof html --base before after -o change.html    what changed between two folders\n";
@@ -27,7 +29,7 @@ static const char help[] =
 static const char *parse(int argc, char **argv, struct input *input) {
     enum { OPTION_BASE = OPTION_OWN };
     static const struct option options[] = {
-        {"base", required_argument, NULL, OPTION_BASE}, INPUT_OPTIONS, {0}};
+        {"base", required_argument, NULL, OPTION_BASE}, INPUT_OPTIONS, STRETCH_OPTIONS, {0}};
     const char *base = NULL;
     while (input_next_option(input, argc, argv, options) == OPTION_BASE)
         base = optarg;
@@ -36,7 +38,10 @@ static const char *parse(int argc, char **argv, struct input *input) {
         fail("html needs -o FILE, such as -o profile.html");
     if (base && input->path_count > 1)
         fail("--base compares with one path, not %zu", input->path_count);
+    if (base && input->stretch.to_ns)
+        fail("--base compares whole runs, and takes no --from or --to");
     input->keep_phases = !input->phase;
+    input->intervals = INTERVALS_IF_ANY;
     return base;
 }
 
@@ -45,6 +50,7 @@ static void add_comparison(struct page *page, const char *base, struct input inp
     struct comparison comparison = {0};
     char *newest = input.path_count ? NULL : input_newest_run(NULL);
     input.keep_phases = false;
+    input.intervals = INTERVALS_UNUSED;
     comparison_load(&comparison, base, newest ? newest : input.paths[0], &input);
     page_add_comparison(page, &comparison);
     comparison_free(&comparison);
@@ -61,6 +67,7 @@ static void add_scope(struct page *page, struct profile *profile, const struct i
     page_add_contexts(page, profile);
     page_add_threads(page, profile);
     page_add_processes(page, profile);
+    page_add_intervals(page, profile, listed);
     page_add_timeline(page, profile);
     outside_remove(profile);
     mem_free(listed);

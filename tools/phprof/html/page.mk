@@ -1,6 +1,6 @@
 # The page that `phprof html` fills with data: index.html with the styles and scripts inside it.
 PAGE := tools/phprof/html/page
-PAGE_STYLES := $(addprefix $(PAGE)/,theme.css layout.css tables.css charts.css)
+PAGE_STYLES := $(addprefix $(PAGE)/,theme.css layout.css tables.css charts.css heatmap.css)
 PAGE_SCRIPTS := $(sort $(filter-out %/main.js,$(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
 
 $(BUILD)/page/style.css: $(PAGE_STYLES)

@@ -25,6 +25,7 @@ void page_add_functions(struct page *page, struct profile *profile, const bool *
 void page_add_contexts(struct page *page, const struct profile *profile);
 void page_add_threads(struct page *page, struct profile *profile);
 void page_add_processes(struct page *page, struct profile *profile);
+void page_add_intervals(struct page *page, struct profile *profile, const bool *listed);
 void page_add_timeline(struct page *page, const struct profile *profile);
 
 /* Columns that several sheets have. A label is a function's name, shortened where it is long.

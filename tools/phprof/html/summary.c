@@ -41,6 +41,8 @@ void page_add_summary(struct page *page, struct profile *profile, const char *ph
     sheet_text(&sheet, "program", named ? path_name(named->program) : "no program");
     sheet_text(&sheet, "phase", phase ? phase : "");
     add_start_time(&sheet, profile_first_process(profile));
+    sheet_number(&sheet, "from", (double)profile->stretch.from_ns);
+    sheet_number(&sheet, "to", (double)profile->stretch.to_ns);
     sheet_text(&sheet, "state", report_state(profile));
     sheet_number(&sheet, "wall", profile_wall_ns(profile));
     sheet_number(&sheet, "timed", profile_timed_ns(profile));

@@ -74,7 +74,7 @@ function sectionsOf(inspection, fn) {
     const isTimed = profile.functions.numbers("timed")[fn];
     if (isTimed)
         sections.push(["Time per call", histogram(profile, fn)]);
-    if (!["timer", "span", "phase", ""].includes(profile.kind(fn))) {
+    if (!profile.isStretch && !["timer", "span", "phase", ""].includes(profile.kind(fn))) {
         sections.push(
             ["Callers", callsTable(inspection, fn, "caller")],
             ["Callees", callsTable(inspection, fn, "callee")]);

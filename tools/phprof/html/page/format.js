@@ -41,6 +41,14 @@ export function formatTime(ns, estimated = false) {
 }
 
 /**
+ * A time since the run's start, as --from takes it.
+ * @param {number} ns
+ */
+export function formatOffset(ns) {
+    return `${Math.round(ns / 1e6) / 1e3}s`;
+}
+
+/**
  * To the millisecond, in the reader's time zone.
  * @param {number} unixMs
  */

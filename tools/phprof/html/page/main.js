@@ -8,6 +8,7 @@ import {flameCard} from "./flame.js";
 import {functionsCard, waitsView} from "./functions.js";
 import {Inspection} from "./inspection.js";
 import {modulesView} from "./modules.js";
+import {overTimeView} from "./overtime.js";
 import {phaseOfScope, phasesView, readPhases, scopeOfPhase} from "./phases.js";
 import {processesView} from "./processes.js";
 import {Profile} from "./profile.js";
@@ -28,11 +29,14 @@ const keysDialog = /** @type {HTMLDialogElement} */ (byId("keys"));
  */
 function viewsOf(inspection) {
     const {profile} = inspection;
-    const flame = () => profile.nodes.count ? [flameCard(inspection)] : [];
+    /** @param {import("./sheet.js").Sheet} sheet */
+    const ofWholeRun = sheet => profile.isStretch ? 0 : sheet.count;
+    const flame = () => ofWholeRun(profile.nodes) ? [flameCard(inspection)] : [];
     return [
         {title: "Functions", rows: 1, build: () => [...flame(), functionsCard(inspection)]},
-        {title: "Threads", rows: profile.threads.count, build: () => threadsView(inspection)},
-        {title: profile.ranks.count ? "Ranks" : "Processes", rows: profile.processes.count,
+        {title: "Over time", rows: profile.points.count, build: () => overTimeView(inspection)},
+        {title: "Threads", rows: ofWholeRun(profile.threads), build: () => threadsView(inspection)},
+        {title: profile.ranks.count ? "Ranks" : "Processes", rows: ofWholeRun(profile.processes),
             build: () => processesView(inspection)},
         {title: "Modules", rows: profile.modules.count, build: () => modulesView(inspection)},
         {title: "Waits", rows: profile.waits.count, build: () => waitsView(inspection)},

@@ -39,6 +39,11 @@ export class Profile {
         this.spreads = sheet("spreads");
         this.balance = sheet("balance");
         this.events = sheet("events");
+        this.intervals = sheet("intervals");
+        this.points = sheet("points");
+        this.heat = sheet("heat");
+        /** Cut by --from or --to, which leaves no figures for paths, threads and processes. */
+        this.isStretch = this.summary.numbers("to")[0] > 0;
         const [isRunning, whole, timed] =
             ["is_running", "whole", "timed"].map(name => this.summary.numbers(name)[0]);
         /** @type {Measure} */

@@ -1,7 +1,7 @@
 // The run at a glance, and what the reader should know before trusting it.
 
 import {element, figureList} from "./dom.js";
-import {formatCount, formatTime} from "./format.js";
+import {formatCount, formatOffset, formatTime} from "./format.js";
 
 const WARNINGS_IN_VIEW = 3;
 
@@ -49,13 +49,15 @@ export function summaryOf(profile) {
 }
 
 /** @param {import("./profile.js").Profile} profile */
-export function titleOf({summary}) {
+export function titleOf({summary, isStretch}) {
+    const [from, to] = ["from", "to"].map(name => formatOffset(summary.numbers(name)[0]));
     const program = summary.texts("program")[0];
     const [phase] = summary.texts("phase");
     const [state] = summary.texts("state");
     return [
         element("h1", {}, program),
         ...phase ? [element("span", {class: "tag"}, `phase ${phase}`)] : [],
+        ...isStretch ? [element("span", {class: "tag"}, `${from} to ${to}`)] : [],
         ...state ? [element("span", {class: state === "running" ? "tag" : "tag warning"}, state)] :
             [],
         element("span", {class: "aside"}, summary.texts("started")[0]),
