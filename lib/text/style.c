@@ -133,7 +133,7 @@ struct shown show_decimal(double number, unsigned most_places) {
 
 struct shown show_offset(double ns) {
     struct shown shown = show_decimal(ns / 1e9, 3);
-    shown.text[strnlen(shown.text, sizeof shown.text - 2)] = 's';
+    memcpy(shown.text + strnlen(shown.text, sizeof shown.text - sizeof "s"), "s", sizeof "s");
     return shown;
 }
 

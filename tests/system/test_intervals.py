@@ -52,7 +52,7 @@ def test_one_report_shows_when_the_slow_request_came(options):
     assert -STEP <= ended - slowest["start_unix_ns"] <= slowest["length_ns"] + 2 * STEP
     assert sum(row["calls"] for row in all_rows) == count and len(all_rows) > 2
     assert all(row["start_ns"] % STEP == 0 for row in all_rows)
-    assert f"began at {round(slowest['max_start_ns'] / 1e9, 3):g}s" in text("-v", "intervals")
+    assert f"began at {round(slowest['max_start_ns'] / 1e9, 3):g}s (" in text("-v", "intervals")
 
 
 def test_the_two_sides_of_a_cut_make_up_the_whole():

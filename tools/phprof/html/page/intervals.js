@@ -48,8 +48,11 @@ export class RangeFigures {
     /** @param {import("./profile.js").Profile} profile */
     constructor(profile) {
         this.profile = profile;
-        [this.calls, this.total, this.p50, this.p99, this.max] =
-            Array.from({length: 5}, () => new Float64Array(profile.functions.count));
+        this.calls = new Float64Array(profile.functions.count);
+        this.total = new Float64Array(profile.functions.count);
+        this.p50 = new Float64Array(profile.functions.count);
+        this.p99 = new Float64Array(profile.functions.count);
+        this.max = new Float64Array(profile.functions.count);
         /** @type {number[]} those that did anything */
         this.functions = [];
     }

@@ -1,4 +1,4 @@
-// The heat map of the chosen function, and all functions' figures in the range that is chosen in it.
+// The heat map of the chosen function, and all functions' figures in the chosen range.
 
 import {follow, remember} from "./address.js";
 import {countColumn, functionTable, minor, timeColumn} from "./columns.js";
