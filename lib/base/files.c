@@ -88,9 +88,9 @@ bool file_read(const char *path, size_t limit, struct buffer *bytes) {
     if (fd < 0)
         return false;
     ssize_t got = 1;
-    /* Files in /proc claim to be empty. One spare byte finds the end of others without regrowing.
-     */
-    for (size_t step = status.st_size + 1; limit && got > 0;
+    /* Files in /proc claim to be empty, and a number in /proc/sys must be read at once. One spare
+     * byte finds the end of others without regrowing. */
+    for (size_t step = status.st_size ? status.st_size + 1 : PIPE_BUF; limit && got > 0;
          step = (size_t)got < step ? step - got : PIPE_BUF) {
         step = MIN(step, limit);
         got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(bytes, step), step));
