@@ -27,6 +27,13 @@ bool run_keys_have(const struct run_keys *keys, uint64_t key) {
     return false;
 }
 
+bool run_has_files(const struct run *run) {
+    struct paths names = {0};
+    bool found = run->identity && folder_list(run->folder, &names) && names.list.count;
+    paths_free(&names);
+    return found;
+}
+
 void run_keys_add(struct run_keys *keys, uint64_t key) {
     if (!run_keys_have(keys, key))
         ARRAY_PUSH(keys->list, key);

@@ -27,6 +27,8 @@ struct run {
 uint64_t run_key(const struct run *run);
 uint64_t run_key_in(const struct tables_header *tables);
 
+bool run_has_files(const struct run *run);
+
 struct run_keys {
     ARRAY(uint64_t) list;
 };

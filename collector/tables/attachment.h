@@ -2,6 +2,8 @@
  * Addresses are those of that process. */
 #pragma once
 
+#include "collector/profile/grid.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,18 +22,13 @@ enum attach_stage {
 
 enum attach_answer { ATTACH_DONE, ATTACH_BUSY, ATTACH_FAILED };
 
-/* The process that will detach. Its start tells it from a later one with that pid. */
-struct attach_owner {
-    uint64_t started;
-    int32_t pid;
-};
-
 struct attach_request {
     uint32_t wanted; /* enum attach_stage; the rest is for STAGE_RECORDING */
-    struct attach_owner owner;
-    int32_t board; /* the owner's descriptor of the sampler's board, or 0 */
+    int32_t command, keeper;
+    int32_t board; /* the keeper's descriptor of the sampler's board, or 0 */
     bool is_first, is_alone;
     uint64_t run_identity;
+    struct grid grid;
     /* Strings up to an empty one: the run's folder, then VARIABLE=value for each setting, and for
      * each single pattern. */
     char text[];
@@ -66,9 +63,7 @@ struct rewrite {
 /* The command reads this without stopping the process. */
 struct attachment {
     uint32_t stage;
-    struct attach_owner owner;
-    uint64_t run_identity;
-    uint64_t run_folder, run_folder_length;
+    int32_t command;      /* that asked for the last recording */
     bool awaits_rewrites; /* the command clears it */
     uint64_t rewrites;    /* the oldest; a list only grows until the stage is idle again */
 

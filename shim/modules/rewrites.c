@@ -1,7 +1,10 @@
 #include "shim/modules/rewrites.h"
 
+#include "shim/modules/module_write.h"
+
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 bool rewrites_are_postponed;
 
@@ -42,6 +45,23 @@ static void add_edits(struct listed *listed, uintptr_t address, const uint8_t *b
     }
 }
 
+static bool ends_writable(const struct loaded_module *module) {
+    const Elf64_Phdr *last = module->segments + module->segment_count - 1;
+    while (last->p_type != PT_LOAD)
+        last--;
+    return last->p_flags & PF_W;
+}
+
+/* Nothing else tells a library from itself loaded again, so it gets a mark past its data. */
+static void add_mark(struct listed *listed, const struct loaded_module *module) {
+    uintptr_t *mark = (uintptr_t *)roundup(module->end, sizeof *mark);
+    struct module_writer writer = {.module = module};
+    if (!module->is_program && !module->is_loader && (uintptr_t)mark % getpagesize() &&
+        ends_writable(module) && module_write(&writer, mark, (uintptr_t)module))
+        add_edits(listed, (uintptr_t)mark, (const uint8_t *)mark, sizeof *mark);
+    module_writer_close(&writer);
+}
+
 /* Another module may take this one's place before the library hears of it. Its header and its
  * notes, which hold the build id, tell them apart. */
 static struct listed *listed_for(const struct loaded_module *module) {
@@ -57,6 +77,7 @@ static struct listed *listed_for(const struct loaded_module *module) {
         else if (segment->p_type == PT_LOAD && !segment->p_offset && segment->p_flags & PF_R)
             add_edits(listed, start, (const uint8_t *)start, sizeof(Elf64_Ehdr));
     }
+    add_mark(listed, module);
     return listed;
 }
 

@@ -111,10 +111,7 @@ static void join(void *argument) {
     rewrites_begin(&state.rewrites);
     for (struct loaded_module *module = loaded_modules; module; module = module->next)
         module->initialised = true;
-    state.owner = request->owner;
-    state.run_identity = request->run_identity;
-    state.run_folder = (uintptr_t)run_membership()->run.folder;
-    state.run_folder_length = strlen(run_membership()->run.folder);
+    state.command = request->command;
 }
 
 static bool start(const struct attach_request *request) {

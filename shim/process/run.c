@@ -151,8 +151,9 @@ void run_join_attached(const struct attach_request *request, const struct settin
     membership = (struct membership){.run = {mem_string(request->text), request->run_identity},
                                      .first_pid = request->is_first ? getpid() : 0,
                                      .is_alone = request->is_alone,
+                                     .grid = request->grid,
                                      .rank = -1};
-    board_join(request->owner.pid, request->board);
+    board_join(request->keeper, request->board);
     earlier_cpu_ns = system_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 

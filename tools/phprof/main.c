@@ -5,8 +5,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &run_command,   &report_command, &html_command,    &export_command, &diff_command,
-    &merge_command, &top_command,    &control_command, &list_command,
+    &run_command,  &attach_command, &report_command, &html_command,    &export_command,
+    &diff_command, &merge_command,  &top_command,    &control_command, &list_command,
 };
 
 static const char examples[] =
@@ -15,6 +15,7 @@ static const char examples[] =
     "  phprof run -- ./app                     time hooks and marks, or library calls\n"
     "  phprof run -s 'malloc,read' -- ./app    time these library functions\n"
     "  phprof run -p '*' -- ./app              time every function, with no rebuild\n"
+    "  phprof attach 4242 --for 10s            the same for a program that is running\n"
     "  phprof report --view tree               show the newest run as a call tree\n"
     "  phprof html -o profile.html             the same run as a page\n"
     "\n"

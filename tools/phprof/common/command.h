@@ -17,8 +17,8 @@ struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the subcommand's name */
 };
 
-extern const struct command run_command, report_command, html_command, export_command, diff_command,
-    merge_command, top_command, control_command, list_command;
+extern const struct command run_command, attach_command, report_command, html_command,
+    export_command, diff_command, merge_command, top_command, control_command, list_command;
 
 int command_run(const struct command *command, int argc, char **argv);
 

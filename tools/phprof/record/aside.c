@@ -17,12 +17,20 @@ bool socket_pair_open(int ends[2]) {
     return true;
 }
 
-void step_aside(const char *name, int socket) {
-    struct buffer arguments = {0};
-    descriptors_close_others(&socket, 1);
+static void leave_job(const char *name, const int *kept, size_t count) {
+    descriptors_close_others(kept, count);
     setsid();
     (void)!chdir("/");
     prctl(PR_SET_NAME, name);
+}
+
+void step_aside_speaking(const char *name, int socket) {
+    leave_job(name, (int[]){STDERR_FILENO, socket}, 2);
+}
+
+void step_aside(const char *name, int socket) {
+    struct buffer arguments = {0};
+    leave_job(name, &socket, 1);
     if (file_read("/proc/self/cmdline", SIZE_MAX, &arguments) &&
         !strcmp(buffer_text(&arguments), program_invocation_name)) {
         memset(program_invocation_name, 0, arguments.size);

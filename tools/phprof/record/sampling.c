@@ -183,16 +183,9 @@ bool sampling_finish(struct sampling *sampling, const struct program_end *end) {
     return news.stage == LEAVING || hearing == GONE;
 }
 
-static bool has_files(const struct run *run) {
-    struct paths names = {0};
-    bool found = run->identity && folder_list(run->folder, &names) && names.list.count;
-    paths_free(&names);
-    return found;
-}
-
 void sampling_conclude(struct sampling *sampling, struct buffer *lines) {
     const struct sampler_setup *setup = &sampling->setup;
-    if (sampling->trouble.size && (setup->rank > 0 || has_files(&setup->run)))
+    if (sampling->trouble.size && (setup->rank > 0 || run_has_files(&setup->run)))
         samples_save_note(&setup->run, setup->clock, sampling->trouble.bytes);
     else if (sampling->trouble.size && lines)
         message_add(lines, "%s", sampling->trouble.bytes);

@@ -115,7 +115,7 @@ struct timekeeper timekeeper_prepare(const struct settings *settings,
                                .is_rank = membership->rank >= 0, .socket = -1};
 }
 
-static void make_process(struct timekeeper *keeper) {
+void timekeeper_start(struct timekeeper *keeper) {
     int ends[2];
     if (keeper->pid || !keeper->grid.step_ns)
         return;
@@ -129,17 +129,11 @@ static void make_process(struct timekeeper *keeper) {
     keeper->pid = (pid_t)pid;
 }
 
-struct timekeeper timekeeper_start(const struct settings *settings, struct membership *membership) {
-    struct timekeeper keeper = timekeeper_prepare(settings, membership);
-    make_process(&keeper);
-    return keeper;
-}
-
 int timekeeper_start_in_time(struct timekeeper *keeper) {
     uint64_t due = keeper->grid.start_unix_ns + MIN(keeper->grid.step_ns, SECOND) / 2;
     uint64_t ms = ticks_between(system_ns(CLOCK_REALTIME), due) / MS;
     if (!ms)
-        make_process(keeper);
+        timekeeper_start(keeper);
     return ms ? (int)MIN(ms, SECOND / MS) : -1;
 }
 
@@ -167,7 +161,7 @@ static bool run_goes_on(const struct timekeeper *keeper) {
 
 void timekeeper_stop(struct timekeeper *keeper) {
     if (keeper->grid.step_ns && run_goes_on(keeper)) {
-        make_process(keeper);
+        timekeeper_start(keeper);
     } else if (keeper->pid > 0) {
         send(keeper->socket, "", 1, MSG_NOSIGNAL);
         kill(keeper->pid, SIGCONT);

@@ -12,14 +12,14 @@ struct timekeeper {
     int socket;
 };
 
-/* The run starts now. Tells `membership` of the grid, so call it before that is spelt. The process
- * raises no signal when it ends, and only a wait with __WALL would see it. */
-struct timekeeper timekeeper_start(const struct settings *settings, struct membership *membership);
+/* The run starts now. Tells `membership` of the grid, so call it before that is spelt. */
+struct timekeeper timekeeper_prepare(const struct settings *settings,
+                                     struct membership *membership);
+/* The process raises no signal when it ends, and only a wait with __WALL would see it. */
+void timekeeper_start(struct timekeeper *keeper);
 /* Ends it, unless some of the run's processes go on. Call it before the run is concluded. */
 void timekeeper_stop(struct timekeeper *keeper);
 
-/* In place of timekeeper_start, so that a short run pays for no process. The second returns the
- * milliseconds after which to call it again, or -1. */
-struct timekeeper timekeeper_prepare(const struct settings *settings,
-                                     struct membership *membership);
+/* In place of timekeeper_start, so that a short run pays for no process. Returns the milliseconds
+ * after which to call it again, or -1. */
 int timekeeper_start_in_time(struct timekeeper *keeper);

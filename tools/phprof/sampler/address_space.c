@@ -1,9 +1,7 @@
 #include "tools/phprof/sampler/address_space.h"
 
-#include "lib/base/files.h"
+#include "tools/phprof/sampler/maps.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/uio.h>
 
 const struct region *space_region_at(const struct address_space *space, uint64_t address) {
@@ -88,21 +86,12 @@ void space_map(struct address_space *space, const struct mapped_code *code) {
 }
 
 void space_read_maps(struct address_space *space) {
-    struct buffer maps = {0};
-    file_read(path_printf("/proc/%d/maps", space->pids[0]).text, SIZE_MAX, &maps);
-    for (char *rest = maps.bytes, *line; (line = strsep(&rest, "\n"));) {
-        struct mapped_code code;
-        char access[5];
-        int path_at;
-        /* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &code.start,
-                   &code.end, access, &code.offset, &code.inode, &path_at) < 5)
-            continue;
-        code.path = line + path_at;
-        if (strchr(access, 'x'))
-            space_map(space, &code);
-    }
-    buffer_free(&maps);
+    struct maps maps = {0};
+    maps_read(&maps, space->pids[0]);
+    ARRAY_EACH (entry, maps.entries)
+        if (entry->protection & PROT_EXEC)
+            space_map(space, &entry->mapped);
+    maps_free(&maps);
 }
 
 void space_descend(struct address_space *space, const struct address_space *parent) {

@@ -61,7 +61,7 @@ static struct elf_file *open_vdso(void) {
     return elf_file_of((struct elf_bytes){memcpy(copy, own, size), size}, VDSO_PATH);
 }
 
-static const char *soname_of(const struct elf_file *elf) {
+const char *soname_of(const struct elf_file *elf) {
     struct elf_bytes entries = elf_file_contents(elf, elf_file_section(elf, ".dynamic"));
     for (size_t at = 0; at + sizeof(Elf64_Dyn) <= entries.size; at += sizeof(Elf64_Dyn)) {
         Elf64_Dyn entry;

@@ -54,6 +54,7 @@ struct place {
  * added to the file's addresses. Files without users may be closed at the next call. */
 struct code_file *code_file_for(struct code_files *files, pid_t pid, const struct mapped_code *code,
                                 uint64_t *bias);
+const char *soname_of(const struct elf_file *elf);    /* or empty */
 uint64_t code_file_end(const struct code_file *file); /* of its last segment */
 
 const struct place *code_file_place(struct code_files *files, struct code_file *file,

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { ENOUGH_BYTES = 128 };
@@ -67,4 +68,11 @@ pid_t proc_latest_pid(pid_t otherwise) {
 
 bool proc_is_ours(void) {
     return strtol(link_target("/proc/self").text, NULL, 10) == getpid();
+}
+
+void proc_allow_all_descriptors(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
 }

@@ -19,3 +19,5 @@ long proc_setting(const char *name, long otherwise);
 pid_t proc_latest_pid(pid_t otherwise); /* of any process or thread */
 /* Whether /proc numbers processes as this one's system calls do. */
 bool proc_is_ours(void);
+/* For this process, which needs some for each one that it follows. */
+void proc_allow_all_descriptors(void);

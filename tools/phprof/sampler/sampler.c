@@ -9,7 +9,6 @@
 #include <math.h>
 #include <poll.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -19,14 +18,6 @@ enum { CENSUSES_TO_BE_SURE = 2, MOST_CENSUSES = 8 };
 enum { SAVE_EVERY_MS = 500, SAVING_SHARE = 200, CALM_MS = 250 };
 enum { FEWEST_SAMPLES = 8 }; /* that are worth a file */
 #define CROWDED 0.75
-
-/* Each thread that is found takes a few descriptors for each CPU. */
-static void allow_all_descriptors(void) {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 static struct process model_record(struct sampler *sampler) {
     const struct sampler_setup *setup = &sampler->setup;
@@ -57,7 +48,7 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
                                     .model = model_record(sampler),
                                     .tally.profile = &sampler->profile};
     samples_stem_add(&sampler->stem);
-    allow_all_descriptors();
+    proc_allow_all_descriptors();
     return proc_is_ours() ? 0 : REFUSAL_OTHER_PROC;
 }
 

@@ -13,8 +13,7 @@ struct walk {
     struct address_space *space;
     uint64_t time;
     struct unwinding state;
-    bool was_interrupted; /* here, so the program counter is not a return address */
-    bool passed_signal;
+    bool was_interrupted;    /* here, so the program counter is not a return address */
     size_t handler_frames;   /* those inside the last signal frame */
     struct code_file *inner; /* of the last frame in a file */
 };
@@ -29,12 +28,12 @@ static void add_function(struct walk *walk, uint32_t function, enum place_role r
 /* What the library calls is its cost too, but not a signal handler that interrupts it. */
 static void add_probe(struct walk *walk) {
     walk->stack->count = walk->handler_frames;
-    walk->stack->in_probe |= !walk->passed_signal;
+    walk->stack->in_probe |= !walk->stack->passed_signal;
 }
 
 static void pass_signal_frame(struct walk *walk) {
     walk->handler_frames = walk->stack->count;
-    walk->passed_signal = walk->was_interrupted = true;
+    walk->stack->passed_signal = walk->was_interrupted = true;
 }
 
 static enum step step_to(struct walk *walk, uint64_t code, uint64_t stack_pointer) {
@@ -236,6 +235,7 @@ void stack_unwind(struct stack *stack, struct address_space *space, const struct
     struct walk walk = {stack, space, time, {sample, {0}}, .was_interrupted = true};
     memcpy(walk.state.registers, sample->registers, sizeof sample->registers);
     stack->count = 0;
+    stack->passed_signal = false;
     /* On the library's own stack, no frame is the program's. */
     stack->in_probe =
         sample->has_registers && region_holds(&space->library, sample->registers[REGISTER_SP]);

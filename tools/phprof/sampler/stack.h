@@ -10,7 +10,8 @@ struct stack {
     uint32_t functions[MOST_FRAMES]; /* of the profile, innermost first */
     uint8_t roles[MOST_FRAMES];      /* enum place_role */
     bool in_probe;                   /* the innermost of them had entered the library */
-    bool is_cut;                     /* its outer frames are unknown */
+    bool passed_signal;
+    bool is_cut; /* its outer frames are unknown */
 };
 
 void stack_unwind(struct stack *stack, struct address_space *space, const struct sample *sample,

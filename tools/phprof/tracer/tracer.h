@@ -5,9 +5,8 @@
  * so the caller must not wait for "any child" meanwhile. Ids are those of the caller's /proc. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "lib/elf/elf_file.h"
+
 #include <sys/types.h>
 
 struct tracer;
@@ -16,32 +15,52 @@ enum trouble {
     TROUBLE_NONE,
     TROUBLE_GONE,    /* it has ended, or has called exec since tracer_open */
     TROUBLE_REFUSED, /* it cannot be done safely, or is not permitted */
-    TROUBLE_BUSY,    /* it may work later: the process is stopped, traced, or at no safe place */
+    TROUBLE_BUSY,    /* it may work later: the process is traced, or at no safe place */
+    TROUBLE_STOPPED, /* by a signal, and that is all */
 };
 
-/* Looks at a process without changing it. Never NULL: ask tracer_trouble whether it can be used.
- * A seccomp filter must allow `system_calls`, which the library to be loaded makes. */
-struct tracer *tracer_open(pid_t pid, const int *system_calls, size_t count);
+/* Looks at a process without changing it. Never NULL: ask tracer_trouble whether it can be used. */
+struct tracer *tracer_open(pid_t pid);
 void tracer_close(struct tracer *tracer); /* accepts NULL */
 
 /* Why the last call failed. The text follows "process 123 ", as in "is statically linked". It may
  * quote the program, so it must be escaped for a terminal. */
 enum trouble tracer_trouble(const struct tracer *tracer);
 const char *tracer_cause(const struct tracer *tracer);
+/* Sets those two, and returns false. */
+bool tracer_fail(struct tracer *tracer, enum trouble trouble, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
-/* Loads a shared library for good, with RTLD_NOW | RTLD_LOCAL, unless one with its soname is there.
- * `path` is the caller's; a process that cannot open it gets a copy. What the library needs must be
- * in the process's own folders, or be loaded first. Unless `symbol` is NULL, `address` gets it. */
-bool tracer_load(struct tracer *tracer, const char *path, const char *symbol, uint64_t *address);
+bool tracer_is_there(struct tracer *tracer); /* or fails with TROUBLE_GONE */
 
-enum { TRACER_BLOCK_MOST = 256 << 10 };
+/* Only one tracer can have a process, until it is closed. Take it before any call that acts. */
+bool tracer_take(struct tracer *tracer, uint64_t patience_ns);
 
-/* Calls `long function(void *block, size_t size)` on a borrowed thread while the others run, and
- * copies the block back. The thread is outside libc's locks, the allocator, the loader and the
- * libraries of tracer_load. It has a stack of 256 KiB, its signal handlers are held off, and errno
+/* Whether the process can be made to run code that makes these system calls. */
+bool tracer_check(struct tracer *tracer, const int *system_calls, size_t count);
+
+/* The loaded library with this soname, or NULL. */
+const struct elf_file *tracer_library(struct tracer *tracer, const char *soname);
+uint64_t tracer_symbol(struct tracer *tracer, const char *soname, const char *symbol); /* or 0 */
+
+/* Has the process load a shared library for good, with RTLD_NOW | RTLD_LOCAL. */
+bool tracer_load(struct tracer *tracer, const char *name);
+/* The same for a file that only the caller can open. The loader's name starts with `prefix`, which
+ * must be a way to the root folder. */
+bool tracer_load_copy(struct tracer *tracer, const char *path, const char *prefix);
+
+/* Where a thread may be borrowed. */
+enum demand {
+    AS_FOR_A_SIGNAL, /* outside the loader */
+    AS_FOR_MALLOC,   /* also outside the allocator and libc's locks */
+};
+
+/* Calls `long function(const void *block)` on a borrowed thread while the others run. The thread
+ * holds the loader's lock, has a stack of 256 KiB, and gets no signal or cancellation. Its errno
  * and dlerror's state are put back. The function must not call nanosleep, since the kernel would
  * forget how long the thread's own wait has left; ppoll is fine. */
-bool tracer_call(struct tracer *tracer, uint64_t function, void *block, size_t size, long *result);
+bool tracer_call(struct tracer *tracer, enum demand demand, uint64_t function, const void *block,
+                 size_t size, long *result);
 
 /* Stops every thread, calls `work` on a thread of the tracer's, and lets them go on. Returns what
  * `work` does, or false if it was not called. */
@@ -52,13 +71,14 @@ bool tracer_while_stopped(struct tracer *tracer, bool (*work)(struct tracer *, v
  * signal handler returns, and makes it go on at the address that comes back. For a system call
  * that will be restarted, that is the call's own instruction. Return addresses are not shown.
  * Move threads before writing over their code: the caller may die between the two. */
-bool tracer_move_places(struct tracer *tracer, uint64_t (*move)(uint64_t address, void *),
+void tracer_move_places(struct tracer *tracer, uint64_t (*move)(uint64_t address, void *),
+                        void *context);
+
+/* Only within `work`: whether `test` holds for each thread's thread pointer. */
+bool tracer_all_threads(struct tracer *tracer, bool (*test)(uint64_t pointer, void *),
                         void *context);
 
 /* These work at any time. Write to code and other read-only memory only within `work`. A write
  * within one page is whole even if the caller is killed. */
 bool tracer_read(struct tracer *tracer, uint64_t address, void *bytes, size_t size);
 bool tracer_write(struct tracer *tracer, uint64_t address, const void *bytes, size_t size);
-
-/* For how long the last tracer_while_stopped held the first thread that it stopped. */
-uint64_t tracer_stopped_ns(const struct tracer *tracer);
