@@ -21,6 +21,9 @@ PHPROF_INLINE_ void phprof_begin(const char *name);
 PHPROF_INLINE_ void phprof_end(void);
 /* Ends the innermost region, if there is one, and begins another at the same instant. */
 PHPROF_INLINE_ void phprof_next(const char *name);
+/* Gives the innermost open region a value, for `phprof report --view values`. The last one counts.
+ */
+PHPROF_INLINE_ void phprof_label(const char *text);
 /* A region to the end of the block. It also ends the regions that were left open inside it. */
 #define PHPROF_SCOPE(name)                                                                         \
     size_t PHPROF_JOIN_(phprof_scope_, __COUNTER__)                                                \
@@ -62,6 +65,7 @@ typedef struct phprof_stats {
     uint64_t rss_kb, pss_kb, peak_rss_kb, peak_growth_kb;
     double cycles_per_ns; /* turns any of the times into cycles */
     double self_cpu_ns, blocked_ns, preempted_ns;
+    uint64_t errors;
 } phprof_stats;
 
 /* The figures so far, over all threads, of a region, timer, span, phase or timed function.
@@ -131,6 +135,7 @@ struct phprof_library {
     void (*span_begin)(const char *name, phprof_span *span);
     void (*span_end)(const phprof_span *span);
     void (*count)(const char *name, int64_t amount);
+    void (*label)(const char *text);
 };
 
 /* In code that is not position-independent, the compiler takes a weak symbol's address directly,
@@ -188,6 +193,10 @@ PHPROF_INLINE_ void phprof_end(void) {
 
 PHPROF_INLINE_ void phprof_next(const char *name) {
     PHPROF_WITH_LIBRARY_(phprof_->next(name));
+}
+
+PHPROF_INLINE_ void phprof_label(const char *text) {
+    PHPROF_IF_OFFERED_(label, (text));
 }
 
 PHPROF_INLINE_ size_t phprof_begin_scope_(const char *name) {

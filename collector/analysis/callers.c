@@ -1,6 +1,7 @@
 #include "collector/analysis/callers.h"
 
 #include "collector/analysis/call_pairs.h"
+#include "lib/base/files.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,8 +33,7 @@ static int heavier_first(const void *first, const void *second, void *context) {
     return order ? order : larger_first(one->calls, other->calls);
 }
 
-/* Merges the calls that come from one line, and returns how many entries remain. */
-static uint32_t add_up_lines(struct call *calls, size_t count, const struct site *sites) {
+uint32_t calls_add_up_lines(struct call *calls, size_t count, const struct site *sites) {
     mem_sort(calls, count, sizeof *calls, by_line, (void *)sites);
     uint32_t kept = 0;
     for (const struct call *call = calls; call < calls + count; call++) {
@@ -98,7 +98,8 @@ static void add_recorded(struct search *search, const struct groups *calls, uint
     search->lines.count = 0;
     EACH_IN_GROUP (call, *calls, function)
         ARRAY_PUSH(search->lines, search->profile->calls.items[call->id]);
-    search->lines.count = add_up_lines(search->lines.items, search->lines.count, search->sites);
+    search->lines.count =
+        calls_add_up_lines(search->lines.items, search->lines.count, search->sites);
     const struct call *lines = search->lines.items;
     bool by_caller = search->needs_pairs[function] && lines_match_tree(search);
     for (size_t next = 0, end = 0; next < search->lines.count;) {
@@ -189,4 +190,11 @@ void callers_free(struct callers *callers) {
     mem_free(callers->list.items);
     mem_free(callers->starts);
     mem_free(callers->by_cpu);
+}
+
+void spell_site(struct buffer *out, const struct profile *profile, const struct site *site) {
+    if (site->line)
+        buffer_printf(out, "%s:%u", path_name(site->file), site->line);
+    else
+        profile_spell_address(out, profile, site->module, site->offset);
 }

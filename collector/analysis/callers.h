@@ -25,3 +25,9 @@ struct callers {
 struct callers callers_by_line(const struct profile *profile, const struct site *sites,
                                const bool *wanted, enum figure sort);
 void callers_free(struct callers *callers);
+
+/* Merges the calls that come from one line, and returns how many entries remain. */
+uint32_t calls_add_up_lines(struct call *calls, size_t count, const struct site *sites);
+
+/* Appends file:line where debug_info_locate_sites found it, else module+0xoffset. */
+void spell_site(struct buffer *out, const struct profile *profile, const struct site *site);

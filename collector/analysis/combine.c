@@ -1,6 +1,7 @@
 #include "collector/analysis/combine.h"
 
 #include "collector/analysis/combine_steps.h"
+#include "collector/analysis/values.h"
 
 void renumber_slow_call_nodes(struct profile *profile, const uint32_t *new_nodes) {
     ARRAY_EACH (function, profile->functions)
@@ -63,6 +64,15 @@ static void renumber_calls_and_events(struct profile *profile, const uint32_t *f
     KEEP_RENUMBERED(profile->events, functions);
 }
 
+static void renumber_values(struct profile *profile, const uint32_t *functions) {
+    KEEP_RENUMBERED(profile->values, functions);
+    ARRAY_EACH (value, profile->values)
+        ARRAY_EACH (calls, value->callers) {
+            calls->caller = renumbered(functions, calls->caller);
+            calls->callee = value->function;
+        }
+}
+
 static bool *functions_in_tree(const struct profile *profile) {
     bool *in_tree = mem_zeroed(profile->functions.count, sizeof *in_tree);
     ARRAY_EACH (node, profile->nodes)
@@ -85,6 +95,7 @@ static void drop_spent_functions(struct profile *profile) {
     renumber_nodes(profile, places);
     renumber_calls_and_events(profile, places);
     renumber_single_calls(profile, places);
+    renumber_values(profile, places);
     ARRAY_EACH (thread, profile->threads)
         renumber_subtotals(thread, places);
     profile_free(&dropped);
@@ -163,6 +174,7 @@ void profile_combine(struct profile *profile) {
     ARRAY_EACH (function, profile->functions)
         function->measured_cpu_ns = function->cpu_ns;
     combine_counted(profile);
+    values_complete(profile);
     struct combination combination = survey_sampling(profile);
     if (combination.sample_ns <= 0)
         return;

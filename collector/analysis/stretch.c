@@ -4,6 +4,7 @@
 #include "collector/analysis/timeline.h"
 #include "collector/profile/figures.h"
 #include "collector/profile/interval_rows.h"
+#include "collector/profile/values.h"
 
 #include <sys/param.h>
 
@@ -126,6 +127,13 @@ static void drop_counters(struct profile *profile) {
         mem_free(profile->counters.items[--profile->counters.count].steps.items);
 }
 
+static void drop_values(struct profile *profile) {
+    profile_note(profile, "values are left out, since they are kept only for the whole run",
+                 profile->values.count > 0);
+    while (profile->values.count)
+        value_free(&profile->values.items[--profile->values.count]);
+}
+
 static void keep_functions(struct profile *profile, const bool *wanted) {
     struct profile kept = {0};
     struct buffer error = {0};
@@ -154,6 +162,7 @@ bool profile_cut(struct profile *profile, struct stretch wanted, bool has_phases
     scale_processes(profile, &row_sums_find(&sums, ROW_OF_PROCESSES, 0)->figures);
     keep_single_calls(profile);
     drop_counters(profile);
+    drop_values(profile);
     keep_functions(profile, has_rows);
     mem_free(has_rows);
     mem_free(scales);

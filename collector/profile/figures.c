@@ -43,6 +43,9 @@ GETTER(timed_calls, function->kind == KIND_SAMPLED ? NAN : (double)function->dur
 GETTER(relative_error, function_error_ns(function) / function->total_ns)
 GETTER(stddev, function_is_timed(function) ? durations_stddev(&function->durations) : NAN)
 GETTER(geomean, function_is_timed(function) ? durations_geomean(&function->durations) : NAN)
+GETTER(errors, function->checked_calls && function->checked_calls >= function->calls
+                   ? (double)function->errors
+                   : NAN)
 GETTER(unknown, NAN)
 GETTER(cpu_time, has_running_time(function) ? function->cpu_ns : NAN)
 GETTER(estimated, function->estimated)

@@ -60,6 +60,11 @@ static inline void add_if_known(double *sum, double figure) {
         *sum = __builtin_isnan(*sum) ? figure : *sum + figure;
 }
 
+/* In text, a column of zeros would only take room. */
+static inline double errors_shown(double errors, const struct style *style) {
+    return errors > 0 || style->format != FORMAT_TEXT ? errors : __builtin_nan("");
+}
+
 bool kind_has_figure(enum kind kind, enum figure figure);
 bool figure_is_estimated(const struct function *function, enum figure figure);
 struct column figure_column(enum figure figure);

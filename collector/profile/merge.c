@@ -1,5 +1,6 @@
 #include "collector/profile/figures.h"
 #include "collector/profile/twins.h"
+#include "collector/profile/values.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -117,6 +118,18 @@ static void merge_call(struct merge *merge, const struct call *call) {
     merge->into->calls.items[index].nested_ns += call->nested_ns;
 }
 
+static void merge_value(struct merge *merge, const struct value *value) {
+    uint32_t function = merge->functions[value->function];
+    if (function == NONE)
+        return;
+    struct value *into = profile_value(merge->into, function, value->key, value->text);
+    function_add_figures(&into->figures, &value->figures);
+    ARRAY_EACH (calls, value->callers)
+        value_add_caller(into, (struct call){mapped(merge->functions, calls->caller), function,
+                                             mapped(merge->sites, calls->site), calls->calls,
+                                             calls->total_ns, 0});
+}
+
 static void merge_callee(struct merge *merge, struct callee callee, struct slow_call *into) {
     if ((callee.function = merge->functions[callee.function]) != NONE)
         ARRAY_PUSH(into->inside, callee);
@@ -134,6 +147,7 @@ static void merge_slow_calls(struct merge *merge, const struct function *from, u
         copy.thread = call->thread == NONE ? NONE : merge->first_thread + call->thread;
         copy.node = mapped(merge->nodes, call->node);
         copy.site = mapped(merge->sites, call->site);
+        copy.value = call->value ? profile_string(merge->into, call->value) : NULL;
         memset(&copy.stack, 0, sizeof copy.stack);
         memset(&copy.inside, 0, sizeof copy.inside);
         ARRAY_EACH (site, call->stack)
@@ -250,6 +264,9 @@ static void merge_records(struct merge *merge) {
         merge_slow_calls(merge, &from->functions.items[i], merge->functions[i]);
     ARRAY_EACH (call, from->calls)
         merge_call(merge, call);
+    ARRAY_EACH (value, from->values)
+        merge_value(merge, value);
+    values_limit(merge->into);
     merge_processes(merge);
     ARRAY_EACH (counter, from->counters)
         merge_counter(merge, counter);

@@ -1,5 +1,6 @@
 #include "collector/profile/profile.h"
 
+#include "collector/profile/values.h"
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
 #include "lib/base/map.h"
@@ -74,6 +75,8 @@ void profile_free(struct profile *profile) {
         thread_free(thread);
     ARRAY_EACH (counter, profile->counters)
         mem_free(counter->steps.items);
+    ARRAY_EACH (value, profile->values)
+        value_free(value);
     ARRAY_EACH (piece, profile->pieces)
         buffer_free(piece);
     ARRAY_EACH (function, profile->functions) {
@@ -86,7 +89,7 @@ void profile_free(struct profile *profile) {
                       profile->sites.items,     profile->functions.items, profile->nodes.items,
                       profile->calls.items,     profile->events.items,    profile->notes.items,
                       profile->patterns.items,  profile->absorbed.items,  profile->counters.items,
-                      profile->pieces.items};
+                      profile->pieces.items,    profile->values.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         mem_free(arrays[i]);
     intervals_free(&profile->intervals);

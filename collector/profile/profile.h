@@ -47,6 +47,7 @@ struct slow_call {
     uint32_t site;          /* or NONE */
     ARRAY(uint32_t) stack;  /* sites, innermost first; only with PHPROF_STACKS */
     int64_t origin_unix_ns; /* only without a thread: when its process started, or 0 */
+    const char *value;      /* under its function's first key, or NULL */
 
     bool has_waits, has_inside; /* whether the following are known */
     double blocked_ns, preempted_ns;
@@ -90,8 +91,9 @@ struct function {
     const char *name;  /* cache: use profile_function_name */
 
     uint64_t calls;
-    uint64_t untimed_calls; /* those that are over, but have no duration */
-    uint64_t counted_calls; /* those that the overview did not time, since it was too hot */
+    uint64_t untimed_calls;         /* those that are over, but have no duration */
+    uint64_t counted_calls;         /* those that the overview did not time, since it was too hot */
+    uint64_t checked_calls, errors; /* those whose results were looked at, and that failed */
     double total_ns, self_ns;
     struct self_parts parts;
     double upkeep_ns;      /* how much of `self_ns` went to the library's tables, or to counting */
@@ -135,6 +137,15 @@ struct call {
     uint64_t calls;
     double total_ns;  /* their part of the callee's total */
     double nested_ns; /* the rest of their time: that inside another call of the callee */
+};
+
+/* The calls of a function that had one value of an argument, a result or a label. */
+struct value {
+    uint32_t function;
+    const char *key, *text;
+    struct function figures; /* it has no identity, and its parts are those of its total */
+    ARRAY(struct call) callers;
+    bool has_callees; /* set by profile_combine */
 };
 
 /* One function's figures in one thread. */
@@ -258,6 +269,7 @@ struct profile {
     ARRAY(struct note) notes;
     ARRAY(struct pattern_use) patterns;
     ARRAY(struct counter) counters;
+    ARRAY(struct value) values;
     /* Encoded profiles of some of its threads or processes alone, for --thread and --pid.
      * profile_merge leaves them behind. */
     ARRAY(struct buffer) pieces;
@@ -275,6 +287,8 @@ uint32_t profile_function(struct profile *profile, const struct function *key);
 uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t function);
 uint32_t profile_call(struct profile *profile, uint32_t caller, uint32_t callee, uint32_t site);
 struct counter *profile_counter(struct profile *profile, const char *name, const char *phase);
+struct value *profile_value(struct profile *profile, uint32_t function, const char *key,
+                            const char *text);
 void profile_note(struct profile *profile, const char *text, uint64_t count);
 void profile_pattern(struct profile *profile, const char *setting, const char *pattern,
                      bool matched);
@@ -282,7 +296,7 @@ void profile_pattern(struct profile *profile, const char *setting, const char *p
 void function_add_slow_call(struct function *function, struct slow_call *call);
 void slow_call_free(struct slow_call *call);
 void thread_add_subtotal(struct thread *thread, const struct subtotal *subtotal);
-/* Call it after moving or removing functions, nodes or calls. */
+/* Call it after moving or removing functions, nodes, calls or values. */
 void profile_reindex(struct profile *profile);
 void thread_free(struct thread *thread);
 void profile_free(struct profile *profile);

@@ -23,7 +23,7 @@ struct lookup {
     size_t size, entered;
 };
 
-enum { MODULES, SITES, FUNCTIONS, NODES, CALLS, NOTES, PATTERNS, COUNTERS, LOOKUP_COUNT };
+enum { MODULES, SITES, FUNCTIONS, NODES, CALLS, VALUES, NOTES, PATTERNS, COUNTERS, LOOKUP_COUNT };
 
 struct profile_index {
     struct map strings; /* by hash; of two with one hash, the later is under the next free key */
@@ -48,7 +48,7 @@ void profile_index_free(struct profile_index *index) {
 }
 
 void profile_reindex(struct profile *profile) {
-    for (size_t i = FUNCTIONS; profile->index && i <= CALLS; i++) {
+    for (size_t i = FUNCTIONS; profile->index && i <= VALUES; i++) {
         mem_free(profile->index->lookups[i].slots);
         profile->index->lookups[i] = (struct lookup){0};
     }
@@ -181,6 +181,20 @@ static struct key call_key(const void *record) {
 uint32_t profile_call(struct profile *profile, uint32_t caller, uint32_t callee, uint32_t site) {
     struct call call = {.caller = caller, .callee = callee, .site = site};
     return FIND_OR_ADD(CALLS, profile->calls, call_key, call);
+}
+
+static struct key value_key(const void *record) {
+    const struct value *value = record;
+    return (struct key){{value->function, (uintptr_t)value->key, (uintptr_t)value->text}};
+}
+
+struct value *profile_value(struct profile *profile, uint32_t function, const char *key,
+                            const char *text) {
+    struct value value = {.function = function,
+                          .key = profile_string(profile, key),
+                          .text = profile_string(profile, text)};
+    uint32_t index = FIND_OR_ADD(VALUES, profile->values, value_key, value);
+    return &profile->values.items[index];
 }
 
 static struct key note_key(const void *record) {

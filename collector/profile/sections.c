@@ -245,6 +245,22 @@ static void call_codec(struct codec *codec, struct call *call) {
     real(codec, &call->total_ns);
 }
 
+static void value_codec(struct codec *codec, struct value *value) {
+    struct function *row = &value->figures;
+    index_into(codec, &value->function, codec->profile->functions.count);
+    text(codec, &value->key);
+    text(codec, &value->text);
+    large(codec, &row->calls);
+    large(codec, &row->checked_calls);
+    large(codec, &row->errors);
+    real(codec, &row->total_ns);
+    real(codec, &row->parts.cpu_ns);
+    real(codec, &row->parts.blocked_ns);
+    real(codec, &row->parts.preempted_ns);
+    durations_codec(codec, &row->durations);
+    LIST(value->callers, NONE, call_codec);
+}
+
 /* Before format 3, a subtotal ended with its self time. */
 static void add_missing_parts(struct codec *codec, struct thread *thread) {
     struct buffer old = thread->subtotals;
@@ -335,15 +351,18 @@ static void callee_codec(struct codec *codec, struct callee *callee) {
 
 /* Most calls neither waited nor have callees, and take one byte. */
 static void slow_inside_codec(struct codec *codec, struct slow_call *call) {
-    enum { HAS_WAITS = 1, HAS_INSIDE = 2, HAS_FIGURES = 4 };
+    enum { HAS_WAITS = 1, HAS_INSIDE = 2, HAS_FIGURES = 4, HAS_VALUE = 8 };
     bool any = call->blocked_ns || call->preempted_ns || call->missing_ns || call->inside.count;
-    uint64_t flags = number(
-        codec, call->has_waits * HAS_WAITS | call->has_inside * HAS_INSIDE | any * HAS_FIGURES,
-        2 * HAS_FIGURES - 1);
+    uint64_t flags = number(codec,
+                            call->has_waits * HAS_WAITS | call->has_inside * HAS_INSIDE |
+                                any * HAS_FIGURES | (call->value ? HAS_VALUE : 0),
+                            2 * HAS_VALUE - 1);
     call->has_waits = flags & HAS_WAITS;
     call->has_inside = flags & HAS_INSIDE;
     if (call->thread == NONE)
         large(codec, (uint64_t *)&call->origin_unix_ns);
+    if (flags & HAS_VALUE)
+        text(codec, &call->value);
     if (!(flags & HAS_FIGURES))
         return;
     real(codec, &call->blocked_ns);
@@ -445,6 +464,7 @@ COLUMN_SECTION(paths, threads, LIST(item->paths, NONE, path_codec))
 COLUMN_SECTION(holdups, threads, LIST(item->holdups, NONE, holdup_codec))
 COLUMN_SECTION(spin, processes, real(codec, &item->spin_ns))
 LIST_SECTION(counters, counter_codec)
+LIST_SECTION(values, value_codec)
 LIST_SECTION(pieces, bytes_codec)
 
 /* A section refers only to earlier ones. Once released it never changes: add a new one instead. */
@@ -466,6 +486,7 @@ static const struct section {
     {"spin", spin_codec},           {"counters", counters_codec},
     {"pieces", pieces_codec},       {"inside", inside_codec},
     {"open", open_codec},           {"intervals", intervals_codec},
+    {"values", values_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

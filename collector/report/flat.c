@@ -137,6 +137,8 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
     };
     EACH_FIGURE (figure)
         cells[column_of(figure)] = figure_cell(function, figure);
+    cells[column_of(FIGURE_ERRORS)].number =
+        errors_shown(cells[column_of(FIGURE_ERRORS)].number, flat->style);
     cells[SHOWN_PROBE].tone = cells[SHOWN_PROBE].number >= 0.5 ? TONE_WARNING : TONE_FAINT;
     fill_shares(flat, cells, function);
     cells[SHOWN_MODULE] = (struct cell){.text = cells[MODULE].text, .tone = TONE_FAINT};

@@ -43,9 +43,16 @@ static void add_hint(const struct conclusion *conclusion, const struct profile *
 static void add_report_command(const struct conclusion *conclusion, struct buffer *out) {
     bool stacks = conclusion->settings->stacks;
     struct buffer command = {0};
-    buffer_printf(&command, "phprof report %s", stacks ? "--view slowest " : "");
+    bool values = !stacks && conclusion->settings->by.list.count;
+    buffer_printf(&command, "phprof report %s",
+                  stacks   ? "--view slowest "
+                  : values ? "--view values "
+                           : "");
     escape_shell(&command, conclusion->membership->run.folder);
-    buffer_printf(out, "\nFor %s:\n", stacks ? "all the stacks" : "the whole profile");
+    buffer_printf(out, "\nFor %s:\n",
+                  stacks   ? "all the stacks"
+                  : values ? "all the values"
+                           : "the whole profile");
     report_shell_line(out, &conclusion->style, buffer_text(&command));
     buffer_free(&command);
 }
@@ -60,6 +67,7 @@ static void add_summary(const struct conclusion *conclusion, struct profile *pro
     flat_summary(out, profile, &conclusion->style);
     if (conclusion->settings->stacks && conclusion->add_stack)
         conclusion->add_stack(out, profile, &conclusion->style);
+    values_summary(out, profile, &conclusion->style, conclusion->locate_sites);
     add_hint(conclusion, profile, out);
     if (profile->functions.count && run->identity && !conclusion->own_is_lost)
         add_report_command(conclusion, out);
@@ -89,7 +97,8 @@ static void report_run(const struct conclusion *conclusion, struct buffer *out) 
 bool summary_may_print(const struct membership *membership, const struct settings *settings) {
     return membership->first_reports &&
            !(settings->quiet && patterns_all_matched(&settings->symbols) &&
-             patterns_all_matched(&settings->patch) && patterns_all_matched(&settings->exclude));
+             patterns_all_matched(&settings->patch) && patterns_all_matched(&settings->exclude) &&
+             groupings_all_matched(&settings->by));
 }
 
 void summary_conclude(const struct conclusion *conclusion, struct buffer *out) {

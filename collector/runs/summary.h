@@ -1,6 +1,7 @@
 /* What the first process, or `phprof run`, does at the end of a run. */
 #pragma once
 
+#include "collector/report/values_table.h"
 #include "collector/runs/membership.h"
 #include "lib/text/style.h"
 
@@ -15,6 +16,7 @@ struct conclusion {
     bool own_is_lost;
     void (*name_functions)(struct profile *profile);                               /* or NULL */
     void (*add_stack)(struct buffer *out, struct profile *, const struct style *); /* or NULL */
+    site_locator *locate_sites;                                                    /* or NULL */
 };
 
 /* False once it is certain that there will be nothing to say. */

@@ -156,14 +156,21 @@ static bool add_file(struct patterns *patterns, struct span item, struct buffer 
     return good;
 }
 
-bool patterns_add(struct patterns *patterns, const char *text, struct buffer *error) {
+bool patterns_each_item(const char *text, item_taker *take, void *context, struct buffer *error) {
     bool good = true;
     struct span item;
     for (struct list_reader reader = {.rest = text}; next_item(&reader, &item);)
-        good &= *item.start == '@'
-                    ? add_file(patterns, item, error)
-                    : patterns_add_one(patterns, item.start, span_length(item), error);
+        good &= take(context, item.start, span_length(item), error);
     return good;
+}
+
+static bool add_item(void *patterns, const char *item, size_t length, struct buffer *error) {
+    return *item == '@' ? add_file(patterns, (struct span){item, item + length}, error)
+                        : patterns_add_one(patterns, item, length, error);
+}
+
+bool patterns_add(struct patterns *patterns, const char *text, struct buffer *error) {
+    return patterns_each_item(text, add_item, patterns, error);
 }
 
 static void add_working_directory(struct buffer *list) {

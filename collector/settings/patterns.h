@@ -26,6 +26,10 @@ struct patterns {
  * with the first reason in `error`. */
 bool patterns_add(struct patterns *patterns, const char *text, struct buffer *error);
 
+/* Cuts a list at its commas as patterns_add does. False if `take` is for any item. */
+typedef bool item_taker(void *context, const char *item, size_t length, struct buffer *error);
+bool patterns_each_item(const char *text, item_taker *take, void *context, struct buffer *error);
+
 /* Adds the patterns in the bytes of an @FILE. */
 bool patterns_add_lines(struct patterns *patterns, const void *bytes, size_t size,
                         struct buffer *error);

@@ -23,6 +23,10 @@ static bool parse_patterns(void *field, const char *value, struct buffer *error)
     return patterns_add(field, value, error);
 }
 
+static bool parse_groupings(void *field, const char *value, struct buffer *error) {
+    return groupings_add(field, value, error);
+}
+
 static bool parse_switch(void *field, const char *value, struct buffer *error) {
     static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -127,6 +131,10 @@ const struct setting setting_table[SETTING_COUNT] = {
      FIELD(symbols)},
     {PREFIX "PATCH", "patch", 'p', "PATTERNS", "time these functions, static ones too, by patching",
      parse_patterns, FIELD(patch)},
+    {BY_VARIABLE, "by", 0, "FUNCTION=KEY/AS",
+     "figures for each value of arg1 to arg6, a named parameter, result or errno;\n"
+     "        AS is int, long, size, address or text",
+     parse_groupings, FIELD(by)},
     {PREFIX "EXCLUDE", "exclude", 'x', "PATTERNS",
      "leave these out; their time stays in the caller", parse_patterns, FIELD(exclude)},
     {PREFIX "OUTPUT", "output", 'o', "FOLDER", "the folder of runs (" DEFAULT_OUTPUT ")",
@@ -179,7 +187,7 @@ bool settings_set(struct settings *settings, const struct setting *setting, cons
 bool settings_want_overview(const struct settings *settings, bool has_hooks_or_marks) {
     if (settings->sample_chosen)
         return settings->sample;
-    return !has_hooks_or_marks && !settings->symbols.list.count && !settings->patch.list.count;
+    return !has_hooks_or_marks && !settings_choose_functions(settings);
 }
 
 /* What follows "VARIABLE=" in an entry of the environment, or NULL if it sets another. */
@@ -233,7 +241,15 @@ struct patterns *settings_patterns(struct settings *settings, const struct setti
     return setting->parse == parse_patterns ? (void *)((char *)settings + setting->offset) : NULL;
 }
 
+long settings_list_length(struct settings *settings, const struct setting *setting) {
+    const struct patterns *patterns = settings_patterns(settings, setting);
+    if (setting->parse == parse_groupings)
+        return (long)settings->by.list.count;
+    return patterns ? (long)patterns->list.count : -1;
+}
+
 void settings_free(struct settings *settings) {
+    groupings_free(&settings->by);
     patterns_free(&settings->symbols);
     patterns_free(&settings->patch);
     patterns_free(&settings->exclude);

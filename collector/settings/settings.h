@@ -2,14 +2,16 @@
 #pragma once
 
 #include "collector/profile/kinds.h"
-#include "collector/settings/patterns.h"
+#include "collector/settings/groupings.h"
 
 #define DEFAULT_OUTPUT "phprof.out"
+#define BY_VARIABLE "PHPROF_BY"
 /* Not a setting: see membership.h. */
 #define MEMBERSHIP_VARIABLE "PHPROF_JOINED"
 
 struct settings {
     struct patterns symbols, patch, exclude;
+    struct groupings by;
     const char *output;
     const char *run; /* NULL unless chosen */
     enum clock clock;
@@ -31,7 +33,7 @@ struct setting {
     size_t offset;
 };
 
-enum { SETTING_COUNT = 15 };
+enum { SETTING_COUNT = 16 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 void settings_init(struct settings *settings);
@@ -45,6 +47,10 @@ bool settings_set(struct settings *settings, const struct setting *setting, cons
 uint32_t settings_read(struct settings *settings, char *const *environment,
                        struct buffer *complaints);
 
+static inline bool settings_choose_functions(const struct settings *settings) {
+    return settings->symbols.list.count || settings->patch.list.count || settings->by.list.count;
+}
+
 /* Whether a process is to give the overview: by --sample, or because nothing at all is chosen. */
 bool settings_want_overview(const struct settings *settings, bool has_hooks_or_marks);
 
@@ -56,5 +62,8 @@ const char *environment_value(char *const *environment, const char *variable);
 
 /* The list that `setting` fills, or NULL if it takes no patterns. */
 struct patterns *settings_patterns(struct settings *settings, const struct setting *setting);
+
+/* The number of items in a setting that is a list, or else -1. */
+long settings_list_length(struct settings *settings, const struct setting *setting);
 
 void settings_free(struct settings *settings);

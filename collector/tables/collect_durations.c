@@ -59,7 +59,7 @@ static double squared_deviations(const struct tally *tally, uint64_t count) {
 }
 
 uint64_t collect_durations(struct tables_view *view, const struct tally *recorded, uint64_t pending,
-                           uint32_t function) {
+                           struct function *into) {
     struct reading reading = {.view = view, .tally = *recorded, .pending = pending};
     add_short_counters(&reading);
     for (uint64_t row = 0; reading.tally.has_rows && row < ROWS; row++)
@@ -90,19 +90,18 @@ uint64_t collect_durations(struct tables_view *view, const struct tally *recorde
     if (tally->unbinned)
         durations_add_bucket(&durations, durations.sum_ns / count, tally->unbinned);
 
-    struct function *row = &view->profile->functions.items[function];
-    row->has_cpu_time |= tally->cpu_ns > 0;
-    row->cpu_ns += (double)tally->cpu_ns;
-    durations_merge(&row->durations, &durations);
+    into->has_cpu_time |= tally->cpu_ns > 0;
+    into->cpu_ns += (double)tally->cpu_ns;
+    durations_merge(&into->durations, &durations);
     uint64_t calls = durations.count;
     durations_free(&durations);
     return calls;
 }
 
-void collect_duration(struct tables_view *view, uint64_t ticks, uint32_t function) {
+void collect_duration(struct tables_view *view, uint64_t ticks, struct function *into) {
     double ns = (double)ticks * view->ns_per_tick;
     struct durations one = {.timed = 1, .count = 1, .sum_ns = ns, .min_ns = ns, .max_ns = ns};
     durations_add_bucket(&one, ns, 1);
-    durations_merge(&view->profile->functions.items[function].durations, &one);
+    durations_merge(&into->durations, &one);
     durations_free(&one);
 }

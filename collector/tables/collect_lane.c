@@ -15,9 +15,18 @@ uint32_t edge_index(const struct lane_sums *sums, table_ref ref) {
     return count && sums->refs.items[low] == ref ? (uint32_t)low : NONE;
 }
 
+static uint64_t subtotal_key(table_ref function, table_ref phase) {
+    return (uint64_t)function << 32 | phase;
+}
+
+const struct lane_subtotal *used_subtotal(const struct lane_sums *sums, table_ref function,
+                                          table_ref phase) {
+    uint64_t known = map_get(&sums->subtotal_by_function, subtotal_key(function, phase));
+    return known ? &sums->subtotals.items[known - 1] : NULL;
+}
+
 static uint32_t subtotal_for(struct lane_sums *sums, table_ref function, table_ref phase) {
-    uint64_t key = (uint64_t)function << 32 | phase,
-             known = map_get(&sums->subtotal_by_function, key);
+    uint64_t key = subtotal_key(function, phase), known = map_get(&sums->subtotal_by_function, key);
     if (known)
         return (uint32_t)(known - 1);
     uint32_t row = view_function(sums->view, function, phase);
@@ -117,14 +126,18 @@ static double outermost_part(const struct lane_sums *sums, const struct edge_sum
                1);
 }
 
+struct call call_along(struct lane_sums *sums, const struct edge_sums *edge) {
+    const struct lane_subtotal *calling = subtotal_of_edge(sums, &sums->edges.items[edge->parent]);
+    return (struct call){.caller = calling ? calling->function : NONE, .site = site_of(sums, edge)};
+}
+
 static void add_call(struct lane_sums *sums, const struct edge_sums *edge) {
     struct profile *profile = sums->view->profile;
     if (!is_used(edge) || edge->subtotal == NONE)
         return;
-    const struct lane_subtotal *calling = subtotal_of_edge(sums, &sums->edges.items[edge->parent]);
-    uint32_t index =
-        profile_call(profile, calling ? calling->function : NONE,
-                     sums->subtotals.items[edge->subtotal].function, site_of(sums, edge));
+    struct call from = call_along(sums, edge);
+    uint32_t index = profile_call(profile, from.caller,
+                                  sums->subtotals.items[edge->subtotal].function, from.site);
     struct call *call = &profile->calls.items[index];
     double ns = MAX(edge->ticks, 0) * sums->view->ns_per_tick, part = outermost_part(sums, edge);
     call->calls += edge->calls;
@@ -143,12 +156,13 @@ static void add_self_time(struct lane_sums *sums, struct edge_sums *context) {
     parts_add(&subtotal->parts, parts_of_context(sums, context));
 }
 
-static void add_slow_call(struct lane_sums *sums, const struct slow_entry *shared,
-                          uint32_t function) {
+static void add_slow_call(struct lane_sums *sums, const struct tally *tally,
+                          const struct slow_entry *shared, uint32_t function) {
     struct slow_entry entry;
     struct slow_call call = view_slow_call(sums->view, shared, &entry);
     uint32_t index = edge_index(sums, entry.edge);
     call.thread = sums->thread;
+    call.value = view_value(sums->view, tally, entry.value);
     if (index != NONE) {
         call.node = node_of_context(sums, sums->edges.items[index].context);
         call.site = site_of(sums, &sums->edges.items[index]);
@@ -180,11 +194,12 @@ static void add_tallies(struct lane_sums *sums) {
         sums->subtotals.items[index].counted_calls +=
             tally.counted + (counter ? counter_calls((counter_word){counter->whole}) : 0);
         sums->subtotals.items[index].accounted_calls +=
-            collect_durations(sums->view, &tally, sums->lane->pending, function);
+            collect_durations(sums->view, &tally, sums->lane->pending,
+                              &sums->view->profile->functions.items[function]);
         const struct slow_entry *slow;
         for (size_t i = 0; (slow = slow_entry_at(sums->view, shared, i)); i++)
             if (slow->tid)
-                add_slow_call(sums, slow, function);
+                add_slow_call(sums, &tally, slow, function);
     }
 }
 
@@ -200,7 +215,8 @@ static void add_log(struct lane_sums *sums) {
         uint32_t index = tally ? subtotal_for(sums, tally->function, tally->phase) : NONE;
         if (index == NONE)
             continue;
-        collect_duration(view, entry.ticks, sums->subtotals.items[index].function);
+        collect_duration(view, entry.ticks,
+                         &view->profile->functions.items[sums->subtotals.items[index].function]);
         sums->subtotals.items[index].accounted_calls++;
     }
 }
@@ -263,6 +279,7 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
     add_tallies(&sums);
     add_open_spans(&sums);
     add_log(&sums);
+    add_outcomes(&sums);
     ARRAY_EACH (subtotal, sums.subtotals)
         add_subtotal(&sums, subtotal);
     mem_free(sums.edges.items);
@@ -270,6 +287,7 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
     mem_free(sums.refs.items);
     mem_free(sums.waits.items);
     map_free(&sums.subtotal_by_function);
+    map_free(&sums.open_values);
 }
 
 /* NOLINTEND(clang-analyzer-core.NullDereference) */

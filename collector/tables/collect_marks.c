@@ -23,7 +23,7 @@ static void add_slow_run(struct tables_view *view, uint32_t function, uint32_t t
 
 static void add_last_run(struct tables_view *view, uint32_t function, uint32_t thread, uint32_t tid,
                          uint64_t ticks) {
-    collect_duration(view, ticks, function);
+    collect_duration(view, ticks, &view->profile->functions.items[function]);
     add_slow_run(view, function, thread,
                  &(struct slow_entry){ticks, view->ended_at - ticks, .tid = tid & LARGEST_TID});
 }
@@ -59,7 +59,7 @@ static void add_ended_runs(struct tables_view *view, const struct phase_entry *e
     row->calls += entry->tally.starts;
     row->total_ns += (double)entry->tally.ran * view->ns_per_tick;
     memory_use_merge(&row->memory, &entry->memory);
-    collect_durations(view, &entry->tally, 0, function);
+    collect_durations(view, &entry->tally, 0, &view->profile->functions.items[function]);
     const struct slow_entry *run;
     for (size_t i = 0; (run = slow_entry_at(view, &entry->tally, i)) && run->tid; i++)
         add_slow_run(view, function, NONE, run);

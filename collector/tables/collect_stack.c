@@ -145,7 +145,10 @@ void add_open_calls(struct lane_sums *sums) {
             add_event(sums, (struct event_entry){began, ticks_between(began, until), frame.edge,
                                                  sums->lane->tid});
         subtotal = origin == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[origin]);
-        if (subtotal)
-            subtotal->accounted_calls++;
+        if (!subtotal)
+            continue;
+        subtotal->accounted_calls++;
+        if (frame.key & FRAME_VALUED)
+            add_open_values(sums, &frame, subtotal->function, (uint64_t)ticks);
     }
 }

@@ -47,6 +47,7 @@ struct lane_sums {
     ARRAY(struct context_waits) waits;
     ARRAY(struct lane_subtotal) subtotals;
     struct map subtotal_by_function; /* indexes, plus one */
+    struct map open_values;          /* by row: the ticks of its open calls so far */
 };
 
 /* NONE and NULL where there is none. */
@@ -54,6 +55,19 @@ uint32_t edge_index(const struct lane_sums *sums, table_ref ref);
 struct lane_subtotal *subtotal_of_edge(struct lane_sums *sums, struct edge_sums *edge);
 struct lane_subtotal *subtotal_of_function(struct lane_sums *sums, table_ref function,
                                            table_ref phase);
+
+/* NULL if the lane has no figures of that function. */
+const struct lane_subtotal *used_subtotal(const struct lane_sums *sums, table_ref function,
+                                          table_ref phase);
+/* The edge's caller and site, without figures. */
+struct call call_along(struct lane_sums *sums, const struct edge_sums *edge);
+
+/* collect_values.c. The first comes once the subtotals have their calls. */
+void add_outcomes(struct lane_sums *sums);
+void add_open_values(struct lane_sums *sums, const struct frame *frame, uint32_t function,
+                     uint64_t ticks);
+/* The text of a slow call's value, or NULL. */
+const char *view_value(struct tables_view *view, const struct tally *tally, table_ref row);
 
 /* collect_tree.c. The second is NONE for a context that is not in the tree. */
 void add_tree(struct lane_sums *sums);

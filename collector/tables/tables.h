@@ -114,6 +114,7 @@ struct slow_entry {
     uint32_t tid : 24;                         /* 0 while the entry is empty */
     bool has_stack : 1, has_inside : 1;        /* in `details`; the second covers waits too */
     bool never_waited : 1, is_all_its_own : 1; /* what is known without them */
+    table_ref value;                           /* its row under its function's first key, or 0 */
 };
 
 /* The entries that a tally has no room for. */
@@ -244,6 +245,11 @@ struct frame {
     table_ref values; /* only with FRAME_VALUED: its struct call_values */
 };
 _Static_assert(sizeof(struct frame) == CACHE_LINE, "a frame is one cache line");
+
+/* The edge that counted the call, or 0 after a reset. */
+static inline table_ref frame_origin(const struct frame *frame) {
+    return frame->key & FRAME_DETAILED ? frame->origin : frame->edge;
+}
 
 struct event_entry {
     uint64_t start, ticks;

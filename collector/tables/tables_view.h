@@ -47,10 +47,10 @@ static inline bool view_has_exited(const struct tables_view *view) {
 /* Adds the tally's per-call figures to the function's, with its lane's pending counter.
  * Returns how many calls they stand for. */
 uint64_t collect_durations(struct tables_view *view, const struct tally *tally, uint64_t pending,
-                           uint32_t function);
+                           struct function *into);
 
 void collect_duration(struct tables_view *view, uint64_t ticks,
-                      uint32_t function); /* of one call */
+                      struct function *into); /* of one call */
 
 /* collect_threads.c. The second comes last, when the profile is whole. */
 void collect_threads(struct tables_view *view);

@@ -5,6 +5,7 @@
 #include "shim/record/counters.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/recorder.h"
+#include "shim/record/values.h"
 
 #if COUNTING_THUNK_COUNT
 _Static_assert(offsetof(struct thread_state, ticket) == THREAD_TICKET &&
@@ -63,6 +64,10 @@ static struct arrival arrival_of(const struct detour *detour, uintptr_t *slot) {
     };
 }
 
+ALWAYS_INLINE struct saved_registers *call_at(uintptr_t *slot) {
+    return (struct saved_registers *)(slot + 1) - 1;
+}
+
 static uintptr_t count_and_open(struct lane *lane, const struct detour *detour, uintptr_t *slot) {
     struct arrival arrival = arrival_of(detour, slot);
     bool tail = arrival.frame_key & FRAME_TAIL;
@@ -70,25 +75,32 @@ static uintptr_t count_and_open(struct lane *lane, const struct detour *detour, 
         end_tail_loop(lane, &arrival);
     table_ref ref = call_count(lane, &arrival);
     const struct edge *edge = edge_at(lane, ref);
-    if (!ref || !edge->call || role_has(detour->role, ROLE_UNTIMED))
+    if (!ref || !edge->call)
         return 0;
-    uint32_t stub = tail ? 0 : detour->role ? stub_find(*slot) : edge->stub;
-    if ((tail || stub) && call_open(lane, &arrival, ref) && stub)
-        return stub_address(stub);
-    return 0;
+    bool is_timed = !role_has(detour->role, ROLE_UNTIMED);
+    uint32_t stub = tail || !is_timed ? 0 : detour->role ? stub_find(*slot) : edge_stub(edge);
+    arrival.frame_key |= edge_frame_flags(edge);
+    bool is_open = is_timed && (tail || stub) && call_open(lane, &arrival, ref);
+    if (edge->stub & STUB_VALUED && is_open)
+        values_begin(lane, ref, call_at(slot));
+    else if (edge->stub & STUB_VALUED)
+        values_count(lane, ref, call_at(slot));
+    return is_open && stub ? stub_address(stub) : 0;
 }
 
 static void act(const struct role *role, uintptr_t *slot, bool is_counted) {
     if (role && role->act && role_has(role, ROLE_ACTS_FIRST) != is_counted)
-        role->act((struct saved_registers *)(slot + 1) - 1, role->variant);
+        role->act(call_at(slot), role->variant);
 }
+
+static void end_before_return(uintptr_t slot);
 
 NEVER_INLINE uintptr_t enter_generally(const struct detour *detour, uintptr_t *slot) {
     uintptr_t stub = 0;
     act(detour->role, slot, false);
     /* After a tail call the slot holds a stub, which would be taken for the caller. */
     if (role_has(detour->role, ROLE_READS_CALLER) && is_stub(*slot)) {
-        detour_return((uintptr_t)slot);
+        end_before_return((uintptr_t)slot);
         *slot = stub_caller(*slot);
     }
     struct turn *turn = detour->function ? turn_take((uintptr_t)slot) : NULL;
@@ -126,11 +138,28 @@ NEVER_INLINE uintptr_t enter_without_stub(const struct detour *detour, uintptr_t
     struct frame *top = lane->top;
     if (!is_stub(*slot) || (uintptr_t)slot != top->stack_pointer || top == lane->last ||
         !edge->tally || detour->role || comes_again(lane, edge) ||
-        !fast_begin(lane->tables, lane, top, ref, FRAME_DETOUR | FRAME_TAIL, (uintptr_t)slot, mode,
+        !fast_begin(lane->tables, lane, top, ref,
+                    FRAME_DETOUR | FRAME_TAIL | edge_frame_flags(edge), (uintptr_t)slot, mode,
                     early))
         return give_up(detour, slot, lane);
+    if (edge->stub & STUB_VALUED)
+        values_begin(lane, ref, call_at(slot));
     fast_release(lane);
     return 0;
+}
+
+ALWAYS_INLINE bool begin_with_stub(struct tables_header *tables, struct lane *lane,
+                                   struct frame *top, table_ref ref, uintptr_t key, uintptr_t *slot,
+                                   uint64_t mode, uint64_t early) {
+    return LIKELY((uintptr_t)slot < top->stack_pointer) && LIKELY(top != lane->last) &&
+           LIKELY(fast_begin(tables, lane, top, ref, key, (uintptr_t)slot, mode, early));
+}
+
+NEVER_INLINE uintptr_t finish_with_values(uintptr_t *slot, struct lane *lane, table_ref ref,
+                                          uint32_t stub) {
+    values_begin(lane, ref, call_at(slot));
+    fast_release(lane);
+    return stub_address(stub);
 }
 
 ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
@@ -143,11 +172,17 @@ ALWAYS_INLINE uintptr_t enter(uint64_t mode, struct tables_header *tables,
     if (!edge_matches(edge, top->context, (uintptr_t)detour, *slot))
         return enter_after_miss(detour, slot);
     uint32_t stub = edge->stub;
-    if (UNLIKELY(!stub))
-        return enter_without_stub(detour, slot, lane, ref, mode, early);
-    if (UNLIKELY((uintptr_t)slot >= top->stack_pointer) || UNLIKELY(top == lane->last) ||
-        UNLIKELY(!fast_begin(tables, lane, top, ref, FRAME_DETOUR, (uintptr_t)slot, mode, early)))
+    uintptr_t key = FRAME_DETOUR;
+    if (UNLIKELY((int32_t)stub <= 0)) {
+        if (!(stub = edge_stub(edge)))
+            return enter_without_stub(detour, slot, lane, ref, mode, early);
+        if (!begin_with_stub(tables, lane, top, ref, key | FRAME_CHECKED, slot, mode, early))
+            return give_up(detour, slot, lane);
+        if (edge->stub & STUB_VALUED)
+            return finish_with_values(slot, lane, ref, stub);
+    } else if (!begin_with_stub(tables, lane, top, ref, key, slot, mode, early)) {
         return give_up(detour, slot, lane);
+    }
     fast_release(lane);
     return stub_address(stub);
 }
@@ -193,10 +228,24 @@ static struct frame *frame_of(const struct lane *lane, uintptr_t slot) {
     return frame;
 }
 
-NEVER_INLINE void end_slowly(struct turn *turn, uintptr_t slot, uint64_t now) {
-    struct frame *frame = frame_of(turn->lane, slot);
+static void end_calls_at(struct lane *lane, uintptr_t slot, uint64_t now) {
+    struct frame *frame = frame_of(lane, slot);
     if (frame)
-        frames_return(turn->lane, frame, now);
+        frames_return(lane, frame, now);
+}
+
+static void end_before_return(uintptr_t slot) {
+    struct turn *turn = turn_take(slot);
+    if (!turn)
+        return;
+    end_calls_at(turn->lane, slot, lane_now(turn->lane));
+    turn_release(turn);
+}
+
+NEVER_INLINE void end_slowly(struct turn *turn, uintptr_t slot, uint64_t now) {
+    values_expect_result(turn->lane, slot, returned_word(slot));
+    end_calls_at(turn->lane, slot, now);
+    values_expect_result(turn->lane, 0, 0);
     turn_release(turn);
 }
 
@@ -207,24 +256,39 @@ NEVER_INLINE void leave_generally(uintptr_t slot) {
 }
 
 ALWAYS_INLINE bool returns_plainly(const struct frame *frame, uintptr_t slot, uintptr_t flags) {
-    return frame->stack_pointer == slot && (frame->key & ~FRAME_TAIL) == (FRAME_DETOUR | flags);
+    return frame->stack_pointer == slot &&
+           (frame->key & ~(FRAME_TAIL | FRAME_CHECKED)) == (FRAME_DETOUR | flags);
 }
 
-/* One reading ends a call and all the tail calls that it made. */
+/* One reading ends a call and all the tail calls that it made. Values can need upkeep, which must
+ * come after all of them have ended. */
 NEVER_INLINE void end_others(uintptr_t slot, struct lane *lane, uint64_t now) {
     if (fast_must_ask_kernel(lane, now)) {
         fast_release(lane);
         return leave_generally(slot);
     }
     for (struct frame *frame = lane->top;; frame--) {
-        if (returns_plainly(frame, slot, FRAME_UNTIMED))
+        if (returns_plainly(frame, slot, FRAME_UNTIMED) && !(frame->key & FRAME_CHECKED))
             lane->top = frame - 1;
-        else if (!returns_plainly(frame, slot, 0) ||
+        else if (!returns_plainly(frame, slot,
+                                  frame->key & FRAME_TAIL ? 0 : frame->key & FRAME_VALUED) ||
                  !(fast_end(lane->tables, lane, frame, now) || fast_end_longer(lane, frame, now)))
             return end_slowly(self.turns, slot, now);
+        if (frame->key & FRAME_CHECKED)
+            values_return(lane, frame, now, returned_word(slot));
         if (!(frame->key & FRAME_TAIL))
             return fast_release(lane);
     }
+}
+
+NEVER_INLINE void end_watched(uintptr_t slot, struct lane *lane, uint64_t now) {
+    struct frame *frame = lane->top;
+    if (UNLIKELY(frame->stack_pointer != slot) ||
+        UNLIKELY((frame->key & ~FRAME_VALUED) != (FRAME_DETOUR | FRAME_CHECKED)) ||
+        UNLIKELY(!fast_end(lane->tables, lane, frame, now)))
+        return end_others(slot, lane, now);
+    values_return(lane, frame, now, returned_word(slot));
+    fast_release(lane);
 }
 
 ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t slot) {
@@ -234,6 +298,8 @@ ALWAYS_INLINE void leave(uint64_t mode, struct tables_header *tables, uintptr_t 
     if (LIKELY(frame->stack_pointer == slot) && LIKELY(frame->key == FRAME_DETOUR) &&
         LIKELY(fast_end(tables, lane, frame, now)))
         return fast_release(lane);
+    if (frame->key & FRAME_CHECKED)
+        return end_watched(slot, lane, now);
     end_others(slot, lane, now);
 }
 

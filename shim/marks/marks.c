@@ -144,4 +144,5 @@ EXPORTED const struct phprof_library phprof_library_1 = {
     .span_begin = span_begin,
     .span_end = span_end,
     .count = sum_add,
+    .label = region_label,
 };

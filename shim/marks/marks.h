@@ -49,6 +49,7 @@ void mark_misuse(struct lane *lane, const char *what, const char *name);
 void region_begin(const char *name);
 void region_end(void);
 void region_next(const char *name);
+void region_label(const char *text);
 size_t region_begin_scope(const char *name);
 void region_end_scope(size_t scope);
 /* Sends the thread's next region down the general path. */

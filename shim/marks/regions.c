@@ -4,6 +4,7 @@
 #include "shim/marks/names.h"
 #include "shim/modules/registry.h"
 #include "shim/record/fast_path.h"
+#include "shim/record/values.h"
 
 /* Each return must move the regions that its function left open, so their number is limited. */
 enum { MOST_FRAMES = 4096 };
@@ -340,6 +341,19 @@ size_t region_begin_scope(const char *name) {
     size_t depth = regions.open;
     begin_in_any_mode(name, (uintptr_t)__builtin_return_address(0), MARK_STACK_POINTER());
     return regions.owner + depth;
+}
+
+void region_label(const char *text) {
+    struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
+    if (!turn)
+        return;
+    bool is_frameless = regions.frameless && regions.open == regions.floor + regions.frameless;
+    struct frame *frame = is_frameless ? NULL : lowest_of(turn->lane, 1);
+    if (!regions.open)
+        mark_misuse(turn->lane, "phprof_label without an open region on that thread", NULL);
+    else if (frame)
+        values_label(turn->lane, frame, name_hash(text), text);
+    turn_release(turn);
 }
 
 void region_end_scope(size_t scope) {

@@ -3,6 +3,7 @@
 #include "collector/tables/control.h"
 #include "lib/base/hash.h"
 #include "lib/text/aliases.h"
+#include "shim/modules/watches.h"
 #include "shim/storage/board.h"
 
 #include <string.h>
@@ -40,8 +41,10 @@ table_ref function_ref(struct function_record *function) {
         .kind = function->kind,
         .counter = function->counter,
         .code_offset = function->code_offset,
+        .watch = function->watch ? watch_ref(function->watch) : 0,
     };
-    bool whole = entry.symbol && (entry.module || !function->file);
+    bool whole =
+        entry.symbol && (entry.module || !function->file) && (entry.watch || !function->watch);
     remember(&function->recorded, whole ? record_ref(&entry, sizeof entry) : 0);
     entries_record_twins(function);
     if (function->moved_to)

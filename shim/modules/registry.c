@@ -4,6 +4,7 @@
 #include "lib/base/hash.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/names.h"
+#include "shim/modules/watches.h"
 #include "shim/runtime/heap.h"
 #include "shim/storage/notes.h"
 
@@ -18,6 +19,7 @@ void registry_start(struct settings *chosen, bool overview) {
     map_free(&functions);
     settings = chosen;
     gives_overview = overview;
+    watches_start(&settings->by);
 }
 
 void registry_expect(size_t count) {
@@ -37,6 +39,7 @@ static bool is_excluded(const struct loaded_module *module, uint64_t offset, con
 static bool may_go_untimed(const struct function_record *function,
                            const struct loaded_module *module) {
     return gives_overview && module && !module->is_ours && !function->excluded &&
+           !(function->watch && function->watch->key_count) &&
            (function->kind == KIND_HOOK ? settings->sample_chosen : !module->has_hooks) &&
            !names_spell_out(&settings->symbols, function->name, function->offset, module) &&
            !names_spell_out(&settings->patch, function->name, function->offset, module);
@@ -70,6 +73,8 @@ struct function_record *function_for(const struct loaded_module *module, uint64_
         .kind = kind,
         .excluded = is_excluded(module, offset, name),
     };
+    if (module && !module->is_ours && kind != KIND_HOOK && !function->excluded)
+        function->watch = watch_for(name, offset, module);
     if (may_go_untimed(function, module))
         function->counter = new_counter();
     map_put(&functions, key, (uintptr_t)function);

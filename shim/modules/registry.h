@@ -15,9 +15,10 @@ struct function_record {
     bool excluded;
     bool by_address; /* it is told by its address, so calls under any other name there count too */
     recorded_ref recorded;
-    struct detour *patch; /* see patch/patched.c */
-    uintptr_t moved_to;   /* its first instructions, or 0 */
-    uint64_t moved;       /* what the board says of them, once it is called */
+    const struct watch *watch; /* or NULL */
+    struct detour *patch;      /* see patch/patched.c */
+    uintptr_t moved_to;        /* its first instructions, or 0 */
+    uint64_t moved;            /* what the board says of them, once it is called */
 };
 
 /* Forgets the functions of an earlier recording. */

@@ -2,6 +2,7 @@
 
 #include "cpu.h"
 #include "shim/modules/names.h"
+#include "shim/modules/watches.h"
 
 /* Calls to an IFUNC arrive at the implementation that its resolver picks. */
 static struct elf_function as_called(const struct loaded_module *module,
@@ -47,12 +48,16 @@ static void choose_by_offset(struct plan *plan, const struct loaded_module *modu
 
 void choose_functions(struct plan *plan, const struct loaded_module *module, struct elf_file *names,
                       struct settings *settings) {
+    bool has_keys = settings->by.list.count;
     size_t count;
     const struct elf_function *functions = elf_file_functions(names, &count);
     for (size_t i = 0; i < count; i++)
-        if (names_match(&settings->patch, functions[i].name, module))
+        if (names_match(&settings->patch, functions[i].name, module) |
+            (has_keys && watches_need_patch(&functions[i], module)))
             plan_add(plan, as_called(module, functions[i]));
     choose_by_offset(plan, module, names, &settings->patch);
+    ARRAY_EACH (grouping, settings->by.list)
+        choose_by_offset(plan, module, names, &grouping->function);
     if (plan->patches.count && settings->exclude.list.count)
         drop_excluded(plan, module, names, settings);
 }

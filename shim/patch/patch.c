@@ -85,8 +85,9 @@ static enum refusal carry_out(struct plan *plan, struct loaded_module *module) {
 }
 
 void patch_module(struct loaded_module *module, struct settings *settings, bool was_asked) {
-    if (!prepared ||
-        !patterns_reach_module(&settings->patch, module->file->name, module->is_program))
+    bool is_reached =
+        patterns_reach_module(&settings->patch, module->file->name, module->is_program);
+    if (!prepared || !(is_reached || (settings->by.list.count && module_elf(module))))
         return;
     struct elf_file *elf = module_elf(module);
     if (!elf)

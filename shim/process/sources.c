@@ -61,7 +61,7 @@ static unsigned own_sources_of(const struct loaded_module *module) {
 
 void sources_start(struct settings *chosen) {
     settings = patching = chosen;
-    uses_default_source = !settings->symbols.list.count && !settings->patch.list.count;
+    uses_default_source = !settings_choose_functions(settings);
     for (const struct loaded_module *module = loaded_modules; module && uses_default_source;
          module = module->next)
         uses_default_source = !own_sources_of(module);
@@ -85,7 +85,7 @@ bool sources_give_overview(void) {
 }
 
 bool sources_patch(void) {
-    return patching->patch.list.count;
+    return patching->patch.list.count || patching->by.list.count;
 }
 
 static bool is_candidate(const struct loaded_module *module, const void *only_at) {
@@ -147,6 +147,8 @@ static void divert_direct_calls(void *argument) {
 
 static void prepare(const void *only_at) {
     names_prepare(&settings->patch);
+    ARRAY_EACH (grouping, settings->by.list)
+        names_prepare(&grouping->function);
     struct preparation preparation = {.only_at = only_at};
     if (!guarded(prepare_modules, &preparation) || !preparation.needs_decoder)
         return;

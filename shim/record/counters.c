@@ -3,6 +3,7 @@
 #include "shim/record/counters.h"
 
 #include "collector/tables/clock.h"
+#include "collector/tables/value_tables.h"
 #include "shim/modules/registry.h"
 #include "shim/record/internal.h"
 
@@ -16,6 +17,7 @@ enum {
     MOST_CREDIT = 1 << 19,
     LONG_CALL = 100,   /* probes; a function with such a mean is always timed */
     RARE_CALLS = 1000, /* probes from one call to the next, at which a function has cooled */
+    SYSTEM_CALL = 3,   /* probes, at least */
     DEBT_WEIGHT = 64,
     CALLS_GIVEN = 16384,
     REVOKE_EVERY_MS = 250,
@@ -166,6 +168,13 @@ static bool is_hot(const struct tally *tally, uint64_t counted, uint64_t elapsed
     return mean < LONG_CALL * probe && elapsed * (1 + mean / probe) < DEBT_WEIGHT * debt;
 }
 
+/* A call that is only counted has no result. Failed system calls are worth their probes. */
+static bool has_failed_slowly(const struct lane *lane, const struct tally *tally) {
+    const struct outcomes *outcomes = table_at(lane->tables, tally->outcomes);
+    return tally->outcomes && outcomes->errors && !tally->counter &&
+           tally->sum / tally->reviewed_timed >= SYSTEM_CALL * clocks.probe_ticks;
+}
+
 /* A hot function has one timed call each time that its counter runs out, and is then judged again.
  * A signal handler's lane has no counters, since thunks know only the thread's first. */
 void counters_review(struct lane *lane, const struct edge *edge, struct tally *tally) {
@@ -179,7 +188,8 @@ void counters_review(struct lane *lane, const struct edge *edge, struct tally *t
     tally->reviewed_timed += timed;
     tally->calls_until_review = CALLS_BETWEEN_REVIEWS;
     if (lane->owner || lane_phase(lane) != tally->phase ||
-        !is_hot(tally, counted, elapsed, charge(lane, timed)) || !has_counter(lane, edge, tally))
+        !is_hot(tally, counted, elapsed, charge(lane, timed)) || has_failed_slowly(lane, tally) ||
+        !has_counter(lane, edge, tally))
         return;
     give(counter_of(lane, tally), CALLS_GIVEN);
     tally->calls_until_review = 1;

@@ -4,6 +4,7 @@
 #include "shim/record/cache.h"
 #include "shim/record/counters.h"
 #include "shim/record/internal.h"
+#include "shim/record/values.h"
 
 #include <sys/param.h>
 
@@ -183,7 +184,7 @@ static bool describe_call(struct lane *lane, const struct arrival *arrival, stru
         call.inlined = description.inlined;
         call.site = place_of(description.site);
     }
-    edge->stub = description.stub;
+    edge->stub = description.stub | stub_marks(description.function->watch);
     edge->call = call.function ? call_ref(call) : 0;
     return edge->call;
 }

@@ -3,6 +3,7 @@
 #include "collector/tables/clock.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/internal.h"
+#include "shim/record/values.h"
 
 table_ref call_count(struct lane *lane, struct arrival *arrival) {
     if (lane->state->directives.paused)
@@ -87,7 +88,10 @@ static void record(struct lane *lane, const struct frame *frame, bool timed) {
 }
 
 void frame_finish(struct lane *lane, const struct frame *frame, bool timed) {
+    if (frame->key & FRAME_WATCHED)
+        values_finish(lane, frame, timed);
     record(lane, frame, timed);
+    lane->state->values.ending = 0;
     inside_settle(lane);
 }
 
@@ -99,6 +103,8 @@ void frame_resume(struct lane *lane, const struct frame *frame, uint64_t now) {
     next->began = frame->began;
     next->earlier = frame->earlier;
     next->origin = frame->origin;
+    if (key & FRAME_VALUED)
+        next->values = frame->values;
     push(lane, key, frame->stack_pointer, edge, now);
 }
 

@@ -68,6 +68,12 @@ struct lane_state {
         size_t spare_total_count, spare_row_count, rows;
     } tallies;
     struct {
+        bool are_used;
+        table_ref spare;  /* call_values */
+        table_ref ending; /* the first row of the call that is being finished */
+        uintptr_t returning, result;
+    } values;
+    struct {
         struct map entries;       /* by context */
         long sleeps, preemptions; /* the kernel's counts, when it was last asked for them */
         uint64_t undivided;       /* sleeps since `delay_ns` was last read */
@@ -135,7 +141,10 @@ static inline void lane_catch_up(struct lane *lane) {
 /* upkeep.c. Takes the time since `began` out of the open calls. */
 void lane_discount(struct lane *lane, uint64_t began);
 
-/* tallies.c, inside the guard: from now on the lane may log calls, if there is room. */
+/* tallies.c. A histogram is ROWS refs. The first is false if there is no room. */
+bool histogram_add(struct lane *lane, table_ref *histogram, uint64_t ticks, uint64_t calls);
+void histogram_clear(const struct lane *lane, const table_ref *histogram);
+/* Inside the guard: from now on the lane may log calls, if there is room. */
 void tallies_begin_log(struct lane *lane);
 
 /* waits.c */

@@ -2,6 +2,7 @@
 #include "shim/modules/entries.h"
 #include "shim/modules/stacks.h"
 #include "shim/record/internal.h"
+#include "shim/record/values.h"
 
 #include <sys/param.h>
 
@@ -152,7 +153,9 @@ void slowest_offer(struct lane *lane, table_ref edge, struct tally *tally, uint6
     struct slow_entry *entry = entry_to_replace(lane, tally);
     if (entry->tid && ticks <= entry->ticks)
         return;
+    table_ref value = values_keep_ending(lane, entry->tid ? entry->value : 0);
     *entry = (struct slow_entry){.ticks = ticks,
+                                 .value = value,
                                  .wall_start =
                                      clocks.kind == CLOCK_CPU ? wall_clock_read() - ticks : began,
                                  .edge = edge,

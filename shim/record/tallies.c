@@ -1,6 +1,7 @@
 /* The rare parts of a function's figures: new extremes and new histogram rows. */
 #include "collector/tables/clock.h"
 #include "shim/record/internal.h"
+#include "shim/record/values.h"
 
 #include <sys/param.h>
 
@@ -36,14 +37,17 @@ static table_ref new_row(struct lane *lane) {
                   state->tallies.spare_rows + --state->tallies.spare_row_count * ROW_BUCKETS);
 }
 
-static void add_to_row(struct lane *lane, struct tally *tally, uint64_t ticks) {
+bool histogram_add(struct lane *lane, table_ref *histogram, uint64_t ticks, uint64_t calls) {
     uint64_t binned = MIN(ticks, LONGEST_TICKS), row = row_of(binned);
-    if (!tally->rows[row])
-        tally->rows[row] = new_row(lane);
-    if (tally->rows[row])
-        ((uint64_t *)table_at(lane->tables, tally->rows[row]))[column_of(binned, row)]++;
-    else
-        tally->unbinned++;
+    if (!histogram[row])
+        histogram[row] = new_row(lane);
+    if (histogram[row])
+        ((uint64_t *)table_at(lane->tables, histogram[row]))[column_of(binned, row)] += calls;
+    return histogram[row];
+}
+
+static void add_to_row(struct lane *lane, struct tally *tally, uint64_t ticks) {
+    tally->unbinned += !histogram_add(lane, tally->rows, ticks, 1);
 }
 
 /* A function with only a few calls needs no histogram. */
@@ -157,9 +161,15 @@ static void clear_counters(const struct lane *lane, table_ref ref, size_t count)
         counters[i] = 0;
 }
 
-void tally_clear(const struct lane *lane, struct tally *tally) {
+void histogram_clear(const struct lane *lane, const table_ref *histogram) {
     for (unsigned row = 0; row < ROWS; row++)
-        clear_counters(lane, tally->rows[row], ROW_BUCKETS);
+        clear_counters(lane, histogram[row], ROW_BUCKETS);
+}
+
+void tally_clear(const struct lane *lane, struct tally *tally) {
+    histogram_clear(lane, tally->rows);
+    if (tally->outcomes)
+        outcomes_clear(lane, tally->outcomes);
     clear_counters(lane, tally->short_counters, tally->short_count);
     /* The timeline needs more of each call than a short counter does. */
     bool wants_short_counters = !tally->short_counters && !recorder.options.timeline;
@@ -199,10 +209,13 @@ table_ref tally_in_phase(struct lane *lane, table_ref function, table_ref phase)
     table_ref ref = (table_ref)map_get(&state->tallies.refs, key);
     struct function_entry *entry = table_at(lane->tables, function);
     enum need need = entry->has_tally ? FOR_TIMES : FOR_FIRST_TIMES;
-    struct tally *tally =
-        ref || !has_spare_total(lane, need) ? NULL : lane_take(lane, sizeof *tally, need);
-    if (!tally)
+    if (ref || !has_spare_total(lane, need))
         return ref;
+    table_ref outcomes = entry->watch ? outcomes_for(lane, entry->watch, need) : 0;
+    struct tally *tally = outcomes || !entry->watch ? lane_take(lane, sizeof *tally, need) : NULL;
+    if (!tally)
+        return 0;
+    tally->outcomes = outcomes;
     entry->has_tally = true;
     tally->function = function;
     state->tallies.spare_total_count--;

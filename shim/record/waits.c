@@ -4,6 +4,7 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/control.h"
 #include "collector/tables/cpu_usage.h"
+#include "shim/record/values.h"
 #include "shim/runtime/alone.h"
 #include "shim/runtime/gate.h"
 #include "shim/runtime/guard.h"
@@ -156,6 +157,7 @@ static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
                          scaled(gap->waits.preempted, MIN(ticks, length), length),
                          scaled(gap->waits.unknown, MIN(ticks, length), length)};
     inside_add_waits(lane, part, gap->end);
+    values_add_waits(lane, part);
     struct wait_entry *entry = waits_open_entry(lane);
     if (entry)
         waits_add(&entry->ticks, part);

@@ -79,4 +79,6 @@ void notes_record_patterns(void) {
             ARRAY_EACH (pattern, patterns->list)
                 record_pattern(setting_table[i].variable, pattern);
     }
+    for (size_t i = 0; wiped.tables && i < watched->by.list.count; i++)
+        record_pattern(BY_VARIABLE, watched->by.list.items[i].function.list.items);
 }

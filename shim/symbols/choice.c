@@ -5,6 +5,7 @@
 #include "shim/modules/names.h"
 #include "shim/modules/registry.h"
 #include "shim/modules/runtimes.h"
+#include "shim/modules/watches.h"
 #include "shim/patch/patch.h"
 #include "shim/symbols/mpi.h"
 
@@ -23,7 +24,8 @@ static bool is_default_user(const struct loaded_module *user) {
 }
 
 bool symbol_may_be_chosen(const char *name, const struct loaded_module *user) {
-    return chosen->list.count || is_default_user(user) || role_of(name, NULL);
+    return chosen->list.count || watches_have_keys() || is_default_user(user) ||
+           role_of(name, NULL);
 }
 
 /* The start files make these calls, not the program. */
@@ -33,8 +35,10 @@ static bool is_scaffolding(const char *name) {
 
 static bool is_wanted(struct definition definition, const char *name,
                       const struct loaded_module *user) {
-    return is_default_user(user) ? !is_scaffolding(name)
-                                 : names_match(chosen, name, definition.module);
+    if (is_default_user(user))
+        return !is_scaffolding(name);
+    bool has_keys = watches_choose(name, definition.symbol->st_value, definition.module);
+    return names_match(chosen, name, definition.module) || has_keys;
 }
 
 /* Samples of an IFUNC fall in the code that its resolver picks. Only glibc's resolvers are known to

@@ -18,6 +18,7 @@ and, where needed:
     no_qemu     why it cannot be tested under qemu-user
 """
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,8 @@ import machine
 HERE = Path(__file__).resolve().parent
 SKIPPED = 77
 MODES = {"hooks": {"hooks"}, "clang": {"hooks"}, "symbols": {"symbols"}, "patch": {"patch"},
-         "all": {"hooks", "symbols", "patch"}, "overview": {"patch"}}
+         "all": {"hooks", "symbols", "patch"}, "overview": {"patch"},
+         "by": {"patch"}, "symbols_by": {"symbols"}}
 
 
 def load(name):
@@ -88,9 +90,18 @@ def test_host(case, mode):
     if mode == "overview":  # a wildcard lets a function go untimed
         patterns = {"sample": 1, "patch": ",".join(
             ["*", *(f"{name[:-1]}[{name[-1]}]@*" for name in names.split(","))])}
+    if mode.endswith("by"):  # most of these are no strings
+        keys = ("arg1/text", "arg2/long", "result/address", "errno")
+        patterns["by"] = ",".join(f"{name}={key}" for name in names.split(",")
+                                  for key in keys[mode != "by":])
     preloads = {"LD_PRELOAD": f"{harness.LIBRARY} {env.get('LD_PRELOAD', '')}".strip()}
     profiled = harness.run([program], env | preloads | harness.settings(quiet=1, **patterns),
                            check=False)
     assert (profiled.status, profiled.stdout) == (plain.status, plain.stdout), profiled.stderr
     counts = harness.calls()
     assert {name: counts[name] for name in case["calls"]} == case["calls"], profiled.stderr
+    if "by" in patterns:
+        sums = Counter()
+        for row in harness.report("--view", "values")["values"]:
+            sums[row["name"], row["key"]] += row["calls"]
+        assert sums and sums == {(name, key): counts[name] for name, key in sums}

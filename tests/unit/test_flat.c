@@ -58,7 +58,7 @@ START_TEST(shares_are_of_the_runs_cpu_time) {
     ck_assert(!strstr(strstr(out.bytes, "Longest waits"), "work"));
     show(FORMAT_JSON, FIGURE_BLOCKED);
     EXPECT_IN_ORDER("\"cpu_ns\": 1000000000, \"outside_cpu_ns\": 300000000", "\"sampler\": false",
-                    "idle", "\"cpu_percent\": 10}", "work", "\"cpu_percent\": 60}");
+                    "idle", "\"cpu_percent\": 10,", "work", "\"cpu_percent\": 60,");
 }
 END_TEST
 
@@ -81,7 +81,7 @@ START_TEST(no_figure_is_made_up_for_an_untimed_function) {
     EXPECT_IN_ORDER("Too hot to time", "5,000  hot\n");
     add("seen", KIND_SAMPLED, (struct self_parts){0.2e9, 0, 0});
     show(FORMAT_CSV, BY_SHARE);
-    EXPECT_IN_ORDER(",symbol,twins,self_cpu_ns,blocked_ns,preempted_ns,cpu_percent\n",
+    EXPECT_IN_ORDER(",symbol,twins,self_cpu_ns,blocked_ns,preempted_ns,cpu_percent,errors\n",
                     "\nseen,,sampled,,,,,,,,,,,,,,,200000000,false,false,,,,seen,,200000000,,,20\n",
                     "hot,,patch,5000,0,,,,,,,,,,,,,,false,false,,,,hot,,,,,\n");
 }

@@ -2,7 +2,9 @@
 #include "collector/report/envelope.h"
 #include "collector/report/flat.h"
 #include "collector/report/remarks.h"
+#include "collector/report/values_table.h"
 #include "tools/phprof/common/command.h"
+#include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/input.h"
 #include "tools/phprof/common/output.h"
 #include "tools/phprof/views/view.h"
@@ -30,6 +32,7 @@ static const char help[] =
     "  callers    who calls each function, by file and line\n"
     "  slowest    the slowest calls: when, from where, and what took their time\n"
     "  open       the calls that have not returned, now or at a kill\n"
+    "  values     the figures for each argument, result or label: see `run --by`\n"
     "  histogram  where the calls are, and the time\n"
     "  intervals  each function's figures over time: when it was slow\n"
     "  threads, processes, phases, counters\n"
@@ -52,6 +55,11 @@ static void view_counters(struct view *view) {
                         "There are no counters. A program adds to them with phprof_count().");
 }
 
+static void view_values(struct view *view) {
+    values_table(&view->out, view->profile, &view->style, &view->selection,
+                 debug_info_locate_sites);
+}
+
 static const struct view_kind {
     const char *name;
     void (*show)(struct view *view);
@@ -70,6 +78,7 @@ static const struct view_kind {
     {"processes", view_processes, BY_SHARE, 50, false},
     {"phases", view_phases, FIGURE_TOTAL, 50, true},
     {"open", view_open, FIGURE_TOTAL, 50, false},
+    {"values", view_values, FIGURE_TOTAL, 20, false},
     {"counters", view_counters, FIGURE_TOTAL, 50, false},
 };
 

@@ -22,6 +22,11 @@ static inline void registers_set_result(struct saved_registers *registers, uintp
     registers->arguments[0] = result;
 }
 
+/* During detour_return: what the call returned. */
+static inline uintptr_t returned_word(uintptr_t slot) {
+    return ((const struct saved_registers *)(slot + sizeof slot) - 1)->arguments[0];
+}
+
 /* Leaves errno, libc and SVE's registers alone. Returns a negated error number on failure. */
 long raw_syscall(long number, long first, long second, long third, long fourth);
 

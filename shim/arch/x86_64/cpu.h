@@ -24,6 +24,11 @@ static inline void registers_set_result(struct saved_registers *registers, uintp
     registers->result = result;
 }
 
+/* During detour_return: what the call returned. timed_exit has pushed r11, r10 and rax. */
+static inline uintptr_t returned_word(uintptr_t slot) {
+    return ((const uintptr_t *)slot)[-3];
+}
+
 /* Leaves errno and libc alone. Returns a negated error number on failure. */
 static inline long raw_syscall(long number, long first, long second, long third, long fourth) {
     register long r10 __asm__("r10") = fourth;

@@ -7,8 +7,8 @@
 #include "lib/elf/runnable.h"
 #include "lib/text/source_names.h"
 #include "tools/phprof/common/command.h"
+#include "tools/phprof/common/libraries.h"
 #include "tools/phprof/list/hooks.h"
-#include "tools/phprof/list/libraries.h"
 
 #include <errno.h>
 #include <stdlib.h>

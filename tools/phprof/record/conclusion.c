@@ -23,7 +23,8 @@ void conclude_run(const struct membership *membership, const struct settings *se
                                           .style = style_for(STDERR_FILENO),
                                           .command_line = command_line,
                                           .name_functions = debug_info_name_functions,
-                                          .add_stack = slowest_add_stack},
+                                          .add_stack = slowest_add_stack,
+                                          .locate_sites = debug_info_locate_sites},
                      text);
     file_write(STDERR_FILENO, text->bytes, text->size);
     if (!settings->run && membership->rank < 0)

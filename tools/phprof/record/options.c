@@ -25,7 +25,7 @@ static int option_of(size_t setting) {
     return letter ? letter : OPTION_FIRST_SETTING + (int)setting;
 }
 
-/* Patterns add up when their flag is given again. For the others the last value counts. */
+/* Lists add up when their flag is given again. For the others the last value counts. */
 static void take_setting(const struct setting *setting, struct buffer *chosen) {
     const char *value = setting->argument ? optarg : "1";
     struct settings trial;
@@ -33,10 +33,10 @@ static void take_setting(const struct setting *setting, struct buffer *chosen) {
     settings_init(&trial);
     if (!settings_set(&trial, setting, value, &error))
         fail("--%s: %s", setting->flag, error.bytes);
-    const struct patterns *patterns = settings_patterns(&trial, setting);
-    if (patterns && !patterns->list.count)
+    long length = settings_list_length(&trial, setting);
+    if (!length)
         fail("--%s: '%s' holds no pattern", setting->flag, value);
-    if (!patterns)
+    if (length < 0)
         buffer_clear(chosen);
     buffer_printf(chosen, "%s%s", chosen->size ? "," : "", value);
     setenv(setting->variable, chosen->bytes, true);

@@ -4,6 +4,7 @@
 #include "lib/base/strings.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/program.h"
+#include "tools/phprof/parameters/locate.h"
 #include "tools/phprof/record/conclusion.h"
 #include "tools/phprof/record/options.h"
 #include "tools/phprof/run/child.h"
@@ -31,6 +32,7 @@ static const char help_end[] =
     "Examples:\n"
     "  phprof run -s 'malloc,sqlite3_*' -- sqlite3 shop.db .dump\n"
     "  phprof run -p '*' -x 'std::*' --sample -- ./app\n"
+    "  phprof run --by malloc --by 'open=errno' --by 'parse=path/text' -- ./app\n"
     "  phprof run -p '*@libz' -o before --repeat 5 -- ./app\n"
     "  mpirun -np 8 phprof run -s 'MPI_*' -- ./solver\n";
 
@@ -152,6 +154,7 @@ static int run(int argc, char **argv) {
     preload_library();
     settings_init(&plan.settings);
     plan.faults = settings_read(&plan.settings, environ, &plan.complaints);
+    locate_keys_of_program(&plan.settings.by, plan.path);
     int status = repeats > 1 ? run_repeatedly(&plan) : run_once(&plan, 0).status;
     settings_free(&plan.settings);
     buffer_free(&plan.complaints);

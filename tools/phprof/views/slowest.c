@@ -11,7 +11,7 @@
 /* clang-format off */
 enum {
     NAME, MODULE, DURATION, START, RANK, PID, ESTIMATED = RANK + THREAD_CELLS, CALLED_AT, PATH,
-    STACK, MOMENT, BLOCKED, PREEMPTED, INSIDE, MISSING, SHOWN_NAME, COLUMNS
+    STACK, MOMENT, BLOCKED, PREEMPTED, INSIDE, MISSING, VALUE, SHOWN_NAME, COLUMNS
 };
 /* clang-format on */
 
@@ -35,6 +35,7 @@ static const struct column all_columns[COLUMNS] = {
                    .optional = true},
     [INSIDE] = {.key = "inside", .type = COLUMN_TEXT},
     [MISSING] = {.key = "inside_missing", .type = COLUMN_TIME},
+    [VALUE] = {.key = "value", .type = COLUMN_TEXT},
     [SHOWN_NAME] = {.title = "Function", .type = COLUMN_NAME},
 };
 
@@ -197,6 +198,7 @@ static void add_function(struct slowest *slowest, uint32_t index) {
             [BLOCKED].number = wait_figure(view, call, call->blocked_ns),
             [PREEMPTED].number = wait_figure(view, call, call->preempted_ns),
             [MISSING].number = slow_call_missing_ns(call),
+            [VALUE].text = call->value,
             [ESTIMATED].number = function->estimated,
             [SHOWN_NAME] = {.text = name, .tone = first ? TONE_STRONG : TONE_PLAIN},
         };
@@ -206,6 +208,8 @@ static void add_function(struct slowest *slowest, uint32_t index) {
         if (!view_is_text(view))
             fill_lists(slowest, cells, call);
         table_add_row(&slowest->table, cells);
+        if (call->value && view_is_text(view))
+            table_add_detail(&slowest->table, "    with ", "", *call->value ? call->value : "\"\"");
         /* Without --function, text is an overview, with one path a function. */
         if (!view_is_text(view) || !(first || view->selection.chosen))
             continue;

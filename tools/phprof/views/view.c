@@ -1,7 +1,6 @@
 #include "tools/phprof/views/view.h"
 
 #include "collector/analysis/wrappers.h"
-#include "lib/base/files.h"
 #include "lib/text/escape.h"
 #include "lib/text/shorten.h"
 
@@ -71,13 +70,6 @@ void view_remark_on_hidden(struct view *view, const bool *hidden) {
 
 const char *branch_line(const struct style *style, bool last) {
     return last ? style_pick(style, "└ ", "` ") : style_pick(style, "├ ", "+ ");
-}
-
-void spell_site(struct buffer *out, const struct profile *profile, const struct site *site) {
-    if (site->line)
-        buffer_printf(out, "%s:%u", path_name(site->file), site->line);
-    else
-        profile_spell_address(out, profile, site->module, site->offset);
 }
 
 double pid_figure(const struct process *process) {

@@ -1,6 +1,7 @@
 /* The views of `phprof report`, and what they share. Each writes one table, in any format. */
 #pragma once
 
+#include "collector/analysis/callers.h"
 #include "collector/analysis/outside.h"
 #include "collector/analysis/selection.h"
 #include "lib/text/table.h"
@@ -60,9 +61,6 @@ void view_remark_on_hidden(struct view *view, const bool *hidden);
 
 /* What to draw before a row of a tree. */
 const char *branch_line(const struct style *style, bool last);
-
-/* Appends file:line where debug_info_locate_sites found it, else module+0xoffset. */
-void spell_site(struct buffer *out, const struct profile *profile, const struct site *site);
 
 double pid_figure(const struct process *process);  /* NaN for folded ones */
 double rank_figure(const struct process *process); /* NaN for none */

@@ -1,5 +1,6 @@
-#include "tools/phprof/list/libraries.h"
+#include "tools/phprof/common/libraries.h"
 
+#include "lib/base/strings.h"
 #include "lib/elf/elf_file.h"
 #include "tools/phprof/common/command.h"
 
@@ -12,6 +13,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static char **tracing_environment(void) {
+    ARRAY(char *) entries = {0};
+    for (char **entry = environ; *entry; entry++)
+        if (!starts_with(*entry, "LD_PRELOAD="))
+            ARRAY_PUSH(entries, *entry);
+    ARRAY_PUSH(entries, (char *)"LD_TRACE_LOADED_OBJECTS=1");
+    ARRAY_PUSH(entries, NULL);
+    return entries.items;
+}
+
 /* As ldd does, but with this command's loader: the one that a program names could be any code. */
 static FILE *start_loader(const char *program, pid_t *child) {
     struct elf_file *own = elf_file_open("/proc/self/exe");
@@ -22,10 +33,9 @@ static FILE *start_loader(const char *program, pid_t *child) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    unsetenv("LD_PRELOAD");
-    if (setenv("LD_TRACE_LOADED_OBJECTS", "1", true))
-        fail("out of memory");
-    int error = posix_spawn(child, arguments[0], &actions, NULL, arguments, environ);
+    char **environment = tracing_environment();
+    int error = posix_spawn(child, arguments[0], &actions, NULL, arguments, environment);
+    mem_free(environment);
     if (error)
         fail("cannot run %s: %s", arguments[0], strerror(error));
     posix_spawn_file_actions_destroy(&actions);

@@ -1,0 +1,211 @@
+"""--by, phprof_label and errors: figures for each value."""
+import csv
+import io
+import re
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import machine
+from harness import WORKLOADS, build, footprint, phprof, preload, report, rows, run, settings
+
+
+def values(*arguments):
+    """The rows by function and key, and then by value."""
+    found = {}
+    for row in report("--view", "values", *arguments)["values"]:
+        found.setdefault((row["name"], row["key"]), {})[row["value"]] = row
+    return found
+
+
+def counts(*arguments):
+    return {group: {value: row["calls"] for value, row in by_value.items()}
+            for group, by_value in values(*arguments).items()}
+
+
+def record(by, *arguments, **options):
+    return preload([build("values.c"), *arguments], settings(by=by), **options)
+
+
+def located(by, program):
+    """Records with keys that the native command has located, as it can for any machine's files."""
+    if not machine.CROSS_BUILD:
+        return phprof("run", "--by", by, "--", program)
+    by = re.sub(r"(=|$)", f"@{program}" + r"\1", by, count=1)
+    variable = phprof("run", "-q", "-o", "unused", "--by", by, "printenv", "PHPROF_BY").stdout
+    return preload([program], settings(by=variable.strip()))
+
+
+@pytest.mark.emulated
+def test_arguments_and_results_of_patches_and_symbols():
+    record("take=arg1/int,take=result/int,pass_on=result/int,descend=arg1/long,"
+           "leave=result/int,leave=arg1/int,pvalloc,pvalloc=result/long", "numbers")
+    found, flat = counts(), rows()
+    assert found["take", "arg1"] == {"-1": 1000, "0": 1000, "1": 1000, "7": 500}
+    assert found["take", "result"] == {"-2": 1000, "-1": 1000, "0": 1500}
+    assert found["pass_on", "result"] == {"0": 500}
+    assert found["descend", "arg1"] == {str(depth): 1 for depth in range(10)}
+    assert found["leave", "arg1"] == {"0": 6, "1": 4}
+    assert found["leave", "result"] == {"1": 6, "(unknown)": 4}
+    assert found["pvalloc", "arg1"] == {"0": 1, "1": 1, "256 to 511": 44} | {
+        f"{1 << bit} to {(2 << bit) - 1}": 1 << bit for bit in range(1, 8)}
+    assert (flat["take"]["kind"], flat["pvalloc"]["kind"]) == ("patch", "symbol")
+    taken = values()["take", "arg1"].values()
+    assert sum(row["total_ns"] for row in taken) == pytest.approx(flat["take"]["total_ns"], abs=9)
+    assert max(row["max_ns"] for row in taken) == flat["take"]["max_ns"]
+    assert min(row["min_ns"] for row in taken) == flat["take"]["min_ns"]
+    assert values()["descend", "arg1"]["9"]["total_ns"] == flat["descend"]["total_ns"]
+
+
+def test_one_argument_can_be_read_in_two_ways_and_a_chosen_function_is_never_only_counted():
+    phprof("run", "--sample", "--by", "tak?=arg1/size", "--by", "take=arg1/int", "--",
+           build("values.c"), "endless", 300000)
+    assert set(counts()) == {("take", "arg1"), ("take", "arg1/int")}
+    assert rows()["take"]["timed_calls"] == 303000
+
+
+@pytest.mark.emulated
+def test_any_pointer_is_a_value_and_errno_stays():
+    record("look=arg1/text", "texts")
+    assert counts()["look", "arg1"] == {
+        "first": 1, "second": 2, "": 1, "(null)": 1, "(unreadable)": 3, "last": 1, "open...": 1,
+        "=1+1\n\x1b[2J</script><b>\"\\xff": 1, "é" * 127 + "...": 1}
+
+
+def test_text_stays_text():
+    summary = record("look=arg1/text", "texts").stderr
+    shown = phprof("report", "--view", "values").stdout
+    assert "[2J</script>" in shown and "\x1b" not in shown + summary
+    assert "\x1b" not in phprof("report", "--view", "slowest").stdout
+    sheet = csv.DictReader(io.StringIO(phprof("report", "-v", "values", "--format", "csv").stdout))
+    assert not [row for row in sheet if row["value"].startswith("=")]
+
+
+def test_text_is_not_read_unless_it_is_asked_for():
+    phprof("run", "--by", "look", "--", build("values.c"), "texts")
+    assert "second" not in counts()["look", "text"]
+
+
+@pytest.mark.emulated
+def test_failures_by_errno():
+    record("open=errno,close", "failures")
+    assert counts() == {("open", "errno"): {"ok": 600, "ENOENT": 300, "ENOTDIR": 100},
+                        ("close", "errno"): {"ok": 600, "EBADF": 400}}
+    assert values()["open", "errno"]["ENOENT"]["errors"] == 300
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("chosen", [{}, {"symbols": "open,close,getppid"},
+                                    {"patch": "open,close,getppid"}])
+def test_errors_are_counted_by_default(chosen):
+    preload([build("values.c", "-DPHPROF_DISABLE"), "failures"], settings(**chosen))
+    assert [rows()[name]["errors"] for name in ("open", "close", "getppid")] == [400, 400, None]
+
+
+def test_the_contended_lock_has_its_name_its_wait_and_its_caller():
+    summary = phprof("run", "--by", "pthread_mutex_lock", "--", build("values.c"), "locks").stderr
+    locks = values()["pthread_mutex_lock", "arg1"]
+    contended = locks["cache+0x8"]
+    assert (contended["calls"], locks["quiet_lock"]["calls"]) == (5, 100)
+    assert contended["blocked_ns"] > 1e8 > locks["quiet_lock"]["blocked_ns"]
+    assert [(one["caller"], one["calls"]) for one in contended["callers"]] == [("look_up", 5)]
+    assert re.search(r"cache\+0x8\n +from look_up +values\.c:\d+", summary)
+    slowest = report("--view", "slowest")["slowest"]
+    assert slowest[0]["value"] == "cache+0x8"
+
+
+def test_endless_values_take_bounded_memory_and_a_late_one_gets_its_row():
+    command = [build("values.c"), "endless", 2000000]
+    plain, _ = footprint(command, "plain")
+    peak, size = footprint(["PHPROF_BY=take=arg1/int", *command], "phprof.out")
+    assert peak - plain < 16 << 20 and size < 1 << 20
+    found = counts()["take", "arg1"]
+    assert sum(found.values()) == 2020000 and "(unknown)" not in found
+    assert 19900 <= found["-7"] <= 20000
+    assert "too many values of arg1" in phprof("report", "--view", "values").stdout
+    assert {call["value"] for call in report("--view", "slowest")["slowest"]} <= set(found)
+
+
+def test_values_outlive_a_kill_with_that_of_the_open_call():
+    assert record("take=arg1/int,kill=arg2", "killed", check=False).status == -signal.SIGKILL
+    assert counts() == {("take", "arg1"): {"5": 1}, ("kill", "arg2"): {"9": 1}}
+
+
+@pytest.mark.emulated
+def test_labels():
+    assert "phprof_label without an open region" in preload([build("values.c"), "labels"]).stderr
+    assert counts() == {("request", "label"): {"GET 0": 100, "GET 1": 100, "(none)": 100},
+                        ("inner", "label"): {"(null)": 300}}
+
+
+def test_values_follow_resets_and_phases_and_merge():
+    record("take=arg1/int", "phases")
+    assert counts() == {("take", "arg1"): {"2": 2, "3": 1}, ("across", "label"): {"kept": 1}}
+    assert counts("--phase", "late")["take", "arg1"] == {"2": 1, "3": 1}
+    record("take=arg1/int", "numbers")
+    preload([build("values.c"), "endless", 7], settings(patch="take"))
+    phprof("merge", *Path("phprof.out").iterdir(), "-o", "all.phprof")
+    assert counts("all.phprof")["take", "arg1"] == {
+        "-1": 1000, "0": 1000, "1": 1000, "2": 2, "3": 1, "7": 500, "(unknown)": 7}
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("clang", [False, True])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_named_parameter_is_found_behind_any_others(clang, level):
+    located("*after_*=wanted", build("parameters.cpp", "-std=c++17", level, clang=clang))
+    assert list(counts().values()) == [{"42": 1}] * 11
+
+
+@pytest.mark.parametrize("key, value", [
+    ("=size", "64 to 127"), ("", "64 to 127"), ("=size/long", "100"), ("=text", "words"),
+    ("=arg2/text", "words"), ("=colour", "-42"), ("=arg3", "-42"), ("=large", "4294967295"),
+    ("=address", "sink"), ("=result", "-5")])
+def test_the_type_decides_how_a_value_reads(key, value):
+    located(f"typed{key}", build("parameters.cpp", "-std=c++17", "-O2"))
+    assert list(counts().values()) == [{value: 1}]
+
+
+@pytest.mark.parametrize("by, reason", [
+    ("typed=arg7", "arg1 to arg6"), ("typed=arg1/float", "AS is int"), ("=arg1", "FUNCTION"),
+    ("typed=", "KEY is missing"), ("typed=a-b", "KEY is arg1"), (",", "holds no"),
+    ("typed=real", "floating-point"), ("typed=lost", "no parameter 'lost', only real, size"),
+    ("after_pair=a", "a structure"), ("after_pair=result", "void"), ("absent=n", "no such function"),
+    ("_start=n", "no debug information"), ("open=errno/text", "with errno")])
+def test_a_bad_key_is_refused_with_the_reason(by, reason):
+    result = phprof("run", "--by", by, build("parameters.cpp", "-std=c++17", "-O0"), check=False)
+    assert result.status == 2 and reason in result.stderr and not Path("phprof.out").exists()
+
+
+def test_without_the_command_a_name_only_times_its_function():
+    said = record("take=number,take=arg9,absent=arg1", "numbers").stderr
+    assert "arg1 to arg6" in said and "'absent' matched nothing" in said
+    assert "needs debug information" in phprof("report").stdout.replace("\n", " ")
+    assert rows()["take"]["calls"] == 3500
+
+
+def test_pythons_allocations_by_size():
+    phprof("run", "--by", "malloc", "/usr/bin/python3", "-c",
+           "for _ in range(500): bytearray(3 << 20)")
+    found = counts()["malloc", "arg1"]
+    assert found["2097152 to 4194303"] == 500 and sum(found.values()) == rows()["malloc"]["calls"]
+
+
+def test_gits_failed_opens_are_those_that_strace_sees():
+    env = {"LC_ALL": "C", "HOME": Path.cwd()}
+    run(["git", "init", "-q", "."], env)
+    command = ["git", "status", "--ignored"]
+    run(["strace", "-o", ".git/trace", "-Z", "-e", "trace=open,openat", *command], env)
+    traced = Counter(re.findall(r"= -1 (E\w+)", Path(".git/trace").read_text()))
+    phprof("run", "-o", ".git/runs", "--by", "open,fopen,opendir", *command, env=env)
+    failed = sum(map(Counter, counts(".git/runs").values()), Counter())
+    del failed["ok"]
+    assert failed == traced and failed["ENOENT"] > 1
+
+
+def test_sqlites_statements_by_their_text():
+    phprof("run", "--by", "sqlite3_prepare_v2=arg2/text", "sqlite3", ":memory:",
+           stdin=WORKLOADS / "orders.sql")
+    assert len(counts()["sqlite3_prepare_v2", "arg2"]) >= 3
