@@ -16,7 +16,7 @@ static struct function *process_sum(struct history *history) {
 
 /* A reading can be off by a call that is changing its context, and by more for phases and counted
  * calls. Beyond that, only the reset of a thread lowers a count. */
-static bool has_lost_calls(struct history *history, const struct profile *now) {
+bool history_has_more_calls(struct history *history, const struct profile *now) {
     enum { CALLS_PER_MISREAD = 4096 };
     uint64_t had = 0, has = 0;
     ARRAY_EACH (sum, history->sums.rows)
@@ -32,7 +32,7 @@ static bool has_lost_calls(struct history *history, const struct profile *now) {
 
 bool history_check(struct history *history, const struct profile *now) {
     bool was_reset = process_sum(history)->calls != now->processes.items->resets;
-    if (!was_reset && !has_lost_calls(history, now))
+    if (!was_reset && !history_has_more_calls(history, now))
         return true;
     double wall_ns = process_sum(history)->total_ns;
     row_sums_free(&history->sums);
@@ -170,6 +170,12 @@ static void subtract_sums(struct function *from, struct function other) {
     *from = rest;
 }
 
+static bool is_owed(const struct function *excess) {
+    const struct self_parts *parts = &excess->parts;
+    return row_has_figures(excess) || MAX(MAX(excess->cpu_ns, parts->cpu_ns),
+                                          MAX(parts->blocked_ns, parts->preempted_ns)) >= 1;
+}
+
 /* Returns whether any excess is left. */
 static bool take_back(struct interval *interval, struct row_sums *excess) {
     struct interval old = *interval;
@@ -185,7 +191,7 @@ static bool take_back(struct interval *interval, struct row_sums *excess) {
     }
     buffer_free(&old.rows);
     ARRAY_EACH (owed, excess->rows)
-        if (row_has_figures(&owed->figures))
+        if (is_owed(&owed->figures))
             return true;
     return false;
 }

@@ -17,6 +17,7 @@ struct history {
 
 void history_add(struct history *history, const struct interval *interval);
 
+bool history_has_more_calls(struct history *history, const struct profile *now);
 /* False after a reset of the process in `now`, or of one of its threads. The history then starts
  * anew, and the caller must drop the earlier intervals. */
 bool history_check(struct history *history, const struct profile *now);

@@ -120,12 +120,17 @@ END_TEST
 START_TEST(what_a_reading_saw_too_much_is_taken_back) {
     call("f", 100);
     read_at(1);
-    named("f")->total_ns += 5000;
+    call("f", 100);
+    named("f")->parts.cpu_ns = 200;
     read_at(2);
+    named("f")->total_ns += 5000;
+    read_at(3);
     named("f")->total_ns -= 5000;
-    end_at(2.5);
+    named("f")->parts.cpu_ns = 50;
+    end_at(3.5);
     ck_assert(cut(0, UINT64_MAX));
-    ck_assert_double_eq(named("f")->total_ns, 100);
+    ck_assert_double_eq(named("f")->total_ns, 200);
+    ck_assert_double_eq(named("f")->parts.cpu_ns, 50);
 }
 END_TEST
 

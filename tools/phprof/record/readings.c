@@ -31,6 +31,7 @@ struct followed {
     struct activity surveyed, read;
     struct interval idle; /* its last interval, if nothing ran in that */
     unsigned repeats_left;
+    bool lacked_calls; /* in the last reading */
 };
 
 static struct followed *follow(struct readings *readings, const char *stem, const char *path) {
@@ -122,10 +123,18 @@ static bool save(const struct readings *readings, struct followed *image,
     return true;
 }
 
+/* Tables that grow fast can be misread, and that must not pass for a thread's reset. */
+static bool is_believable(struct followed *image, const struct profile *now) {
+    bool is_second = image->lacked_calls;
+    image->lacked_calls = history_has_more_calls(&image->history, now);
+    return !image->lacked_calls || is_second;
+}
+
 static void read_image(const struct readings *readings, struct followed *image, uint64_t end) {
     struct profile now = {0};
     struct buffer error = {0};
-    if (tables_file_collect(image->file, &now, &error)) {
+    image->repeats_left = 0;
+    if (tables_file_collect(image->file, &now, &error) && is_believable(image, &now)) {
         bool goes_on = history_check(&image->history, &now);
         buffer_free(&image->idle.rows);
         struct interval interval = history_next(&image->history, &now, end);

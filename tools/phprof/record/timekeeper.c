@@ -22,7 +22,7 @@
 
 /* It may use this share of a core, and more in proportion for intervals under a second. Where a
  * reading costs more, intervals are longer. */
-#define USUAL_SHARE 0.016
+#define USUAL_SHARE 0.015
 #define LARGEST_SHARE 0.25
 #define MOST_SAVED_NS 500e6 /* for the rounds in which logs are coarsened */
 #define FIRST_NS_PER_BYTE 2.0
