@@ -41,7 +41,8 @@ static int by_middle(const void *one, const void *other, void *unused) {
 /* `cells` are in order, and have no rows. Adds one for the interval unless one is around it. */
 static void make_cell(struct intervals *cells, const struct interval *interval) {
     size_t count = cells->list.count;
-    size_t at = COUNT_UP_TO(cells->list.items, count, start_unix_ns, middle_of(interval));
+    size_t at =
+        count ? COUNT_UP_TO(cells->list.items, count, start_unix_ns, middle_of(interval)) : 0;
     uint64_t earliest = at ? cells->list.items[at - 1].end_unix_ns : 0;
     uint64_t latest = at < count ? cells->list.items[at].start_unix_ns : UINT64_MAX;
     if (earliest > middle_of(interval))

@@ -96,11 +96,15 @@ def test_folded_processes_keep_their_intervals():
 
 
 def test_phases_are_told_apart():
-    phprof("run", "-q", "--interval", "1ms", "--", build(Path(__file__).parents[1] /
-                                                       "examples/inference.c", HOOKS))
+    phprof("run", "-q", "--interval", "1ms", "--", build("../examples/inference.c", HOOKS))
     phase = view("phases")[0]["name"]
     assert calls_in_intervals() == calls()
     assert calls("--phase", phase, "--from", 0) == calls("--phase", phase) != calls()
+
+
+def test_failed_calls_are_counted_by_interval():
+    phprof("run", "-q", "-s", "wait", "--interval", "50ms", "--", build("spike.c"), 100, 0)
+    assert [row["errors"] for row in view("intervals") if row["calls"]] == [1]
 
 
 def test_a_running_program_has_intervals_and_a_kill_loses_none():

@@ -12,15 +12,15 @@ static const struct {
     enum figure figure;
     unsigned spare;
 } shown_figures[] = {
-    {FIGURE_CALLS, 0},   {FIGURE_TOTAL, 5},      {FIGURE_SELF, 12}, {FIGURE_SELF_CPU, 9},
-    {FIGURE_BLOCKED, 8}, {FIGURE_PREEMPTED, 10}, {FIGURE_MEAN, 11}, {FIGURE_P50, 2},
-    {FIGURE_P99, 1},     {FIGURE_MAX, 0},
+    {FIGURE_CALLS, 0},   {FIGURE_TOTAL, 5},      {FIGURE_SELF, 12},  {FIGURE_SELF_CPU, 9},
+    {FIGURE_BLOCKED, 8}, {FIGURE_PREEMPTED, 10}, {FIGURE_MEAN, 11},  {FIGURE_P50, 2},
+    {FIGURE_P99, 1},     {FIGURE_MAX, 0},        {FIGURE_ERRORS, 3},
 };
 
 /* clang-format off */
 enum {
     NAME, MODULE, START, SHOWN_START, MOMENT, LENGTH, FIGURES,
-    BAR = FIGURES + COUNT_OF(shown_figures), MAX_START, MAX_START_IS_EXACT, COLUMNS
+    ERRORS = FIGURES + COUNT_OF(shown_figures) - 1, BAR, MAX_START, MAX_START_IS_EXACT, COLUMNS
 };
 /* clang-format on */
 
@@ -86,6 +86,7 @@ static void add_point(struct view *view, struct table *table, uint32_t function,
     for (size_t i = 0; i < COUNT_OF(shown_figures); i++)
         cells[FIGURES + i].number =
             function_own_figure(&point->row.figures, shown_figures[i].figure);
+    cells[ERRORS].number = errors_shown(cells[ERRORS].number, &view->style);
     table_add_row(table, cells);
     output_drain(&view->output, &view->out);
 }
