@@ -17,6 +17,14 @@ static struct function *counterpart(struct profile *profile, const struct profil
     return &profile->functions.items[index];
 }
 
+static struct value *value_counterpart(struct profile *profile, const struct profile *source,
+                                       const struct value *value) {
+    const struct function *function =
+        counterpart(profile, source, &source->functions.items[value->function]);
+    return profile_value(profile, (uint32_t)(function - profile->functions.items), value->key,
+                         value->text);
+}
+
 static bool was_reset(const struct profile *before, const struct profile *after) {
     struct map earlier = processes_by_identity(before);
     bool reset = false;
@@ -35,6 +43,13 @@ bool interval_between(struct profile *before, const struct profile *after,
     ARRAY_EACH (now, after->functions) {
         const struct function *then = counterpart(before, after, now);
         function_subtract_figures(counterpart(interval, after, now), now, then);
+    }
+    ARRAY_EACH (now, after->values) {
+        struct value *change = value_counterpart(interval, after, now);
+        function_subtract_figures(&change->figures, &now->figures,
+                                  &value_counterpart(before, after, now)->figures);
+        change->figures.kind = now->figures.kind;
+        change->has_callees = now->has_callees;
     }
     /* The record stands for all the processes. It has at least a nanosecond, since 0 is unknown. */
     double cpu_ns = profile_cpu_ns(after) - profile_cpu_ns(before);

@@ -170,6 +170,14 @@ static bool key_from_table(const char *name, const struct libc_function *libc,
     return true;
 }
 
+/* SQLite runs a statement in other calls than the one that is given its text. */
+static bool key_of_statement(const char *name, const char *symbol, struct named_key *named) {
+    if (strcmp(symbol, "sqlite3_step") != 0 || (*name && strcmp(name, "sql") != 0))
+        return false;
+    *named = (struct named_key){"sql", {.form = FORM_TEXT, .bits = 64}, "sqlite3_sql"};
+    return true;
+}
+
 /* A type that is known to be narrower keeps its width, since the rest of its word is arbitrary. */
 static void read_as(struct value_key *key, enum value_as as) {
     uint8_t bits = as == AS_INT ? 32 : 64;
@@ -194,6 +202,9 @@ static void read_errno(struct value_key *key) {
 
 bool grouping_key(const struct grouping *grouping, const char *symbol, uint64_t identity,
                   struct named_key *named) {
+    *named = (struct named_key){0};
+    if (key_of_statement(grouping->key, symbol, named))
+        return true;
     const struct located_key *found = NULL;
     ARRAY_EACH (located, grouping->located)
         found = located->function == identity ? located : found;

@@ -11,6 +11,7 @@ enum value_as { AS_INT, AS_LONG, AS_SIZE, AS_ADDRESS, AS_TEXT, AS_UNSAID };
 struct named_key {
     const char *name;
     struct value_key key;
+    const char *accessor; /* a function beside it that gives the argument's text, or NULL */
 };
 
 /* What the command found in one function's debug information. It hands that to the library in

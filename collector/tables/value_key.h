@@ -26,7 +26,8 @@ struct value_key {
     bool times_next; /* it is multiplied by the next word, as calloc's size is */
     uint8_t bits;    /* 0 while its type is unknown */
     bool is_signed;
-    uint8_t failure; /* with FROM_ERRNO */
+    uint8_t failure;                 /* with FROM_ERRNO */
+    const struct accessor *accessor; /* or NULL; the recording process's own */
 };
 
 enum { MOST_KEYS = 4 }; /* of one function */

@@ -1,7 +1,6 @@
 #include "shim/modules/value_text.h"
 
 #include "lib/text/demangle.h"
-#include "shim/modules/module.h"
 #include "shim/runtime/gate.h"
 #include "shim/runtime/peek.h"
 
@@ -42,6 +41,25 @@ void value_read_text(uintptr_t address, char text[VALUE_TEXT_SIZE]) {
         cut(text, MIN(length, LONGEST_VALUE));
     else
         value_copy_text(gate_is_closed() ? "(unread in a sandbox)" : "(unreadable)", text);
+}
+
+const struct accessor *accessor_named(const char *name, const struct loaded_module *module) {
+    size_t count = 0;
+    const struct elf_function *functions =
+        module_elf(module) ? elf_file_functions(elf_file_names(module_elf(module)), &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(functions[i].name, name))
+            return mem_copy(&(struct accessor){module->file, functions[i].address},
+                            sizeof(struct accessor));
+    return NULL;
+}
+
+/* A plugin may have been loaded again, elsewhere. */
+uintptr_t accessor_call(const struct accessor *accessor, uintptr_t object) {
+    for (const struct loaded_module *module = loaded_modules; module; module = module->next)
+        if (module->file == accessor->file)
+            return ((uintptr_t(*)(uintptr_t))(module->bias + accessor->offset))(object);
+    return 0;
 }
 
 static bool holds(const Elf64_Sym *symbol, uint64_t offset) {

@@ -2,6 +2,7 @@
 
 #include "collector/tables/value_tables.h"
 #include "lib/base/strings.h"
+#include "shim/modules/value_text.h"
 #include "shim/storage/notes.h"
 
 static struct groupings *groupings;
@@ -71,10 +72,13 @@ static bool may_have_other_parameters(const char *symbol) {
 }
 
 static void add_key(struct watch *watch, const struct grouping *grouping, const char *symbol,
-                    uint64_t identity) {
+                    uint64_t offset, const struct loaded_module *module) {
     struct named_key named;
-    if (!grouping_key(grouping, symbol, identity, &named))
+    if (!grouping_key(grouping, symbol, function_identity(module->file->build_id, offset), &named))
         return note_lack(grouping);
+    if (named.accessor && !(named.key.accessor = accessor_named(named.accessor, module)))
+        return note("--by '%s' only times its function, since %s lacks %s", grouping->text,
+                    module->file->name, named.accessor);
     const struct named_key *twin = key_named(watch, named.name);
     if (twin && twin->key.form != named.key.form && grouping->as != AS_UNSAID)
         named.name = strrchr(grouping->text, '=') + 1;
@@ -102,7 +106,7 @@ const struct watch *watch_for(const char *symbol, uint64_t offset,
     struct watch watch = {.failure = libc ? libc->failure : FAILS_UNSEEN};
     ARRAY_EACH (grouping, groupings->list)
         if (matches(grouping, symbol, offset, module))
-            add_key(&watch, grouping, symbol, function_identity(module->file->build_id, offset));
+            add_key(&watch, grouping, symbol, offset, module);
     return watch.failure || watch.key_count ? mem_copy(&watch, sizeof watch) : NULL;
 }
 

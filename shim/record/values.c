@@ -59,6 +59,8 @@ static void find_pointer(void *argument) {
     struct search *search = argument;
     char text[VALUE_TEXT_SIZE];
     bool is_text = search->table->key.form == FORM_TEXT;
+    if (search->table->key.accessor)
+        search->number = accessor_call(search->table->key.accessor, search->number);
     (is_text ? value_read_text : value_name_address)(search->number, text);
     search->row = row_with_text(search->lane, search->table,
                                 is_text ? hash_text(text, 0) : search->number, text);

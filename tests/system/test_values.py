@@ -7,9 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 import machine
-from harness import WORKLOADS, build, footprint, phprof, preload, report, rows, run, settings
+from harness import (LIBRARY, build, footprint, phprof, preload, report, rows, run, settings,
+                     started)
+from lives import wait_until
 
 
 def values(*arguments):
@@ -205,7 +208,31 @@ def test_gits_failed_opens_are_those_that_strace_sees():
     assert failed == traced and failed["ENOENT"] > 1
 
 
-def test_sqlites_statements_by_their_text():
-    phprof("run", "--by", "sqlite3_prepare_v2=arg2/text", "sqlite3", ":memory:",
-           stdin=WORKLOADS / "orders.sql")
-    assert len(counts()["sqlite3_prepare_v2", "arg2"]) >= 3
+def test_sqlites_slowest_statement_by_its_text():
+    slow = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000) "
+            "select sum(i) from n;")
+    phprof("run", "--by", "sqlite3_step,sqlite3_prepare_v2=arg2/text", "sqlite3", ":memory:",
+           stdin=f"select 1;\n{slow}\nselect 1;\n")
+    assert counts()["sqlite3_prepare_v2", "arg2"] == {"select 1;": 2, slow: 1}
+    assert list(counts()["sqlite3_step", "sql"].items()) == [(slow, 2), ("select 1;", 4)]
+
+
+def test_top_shows_the_values_of_each_interval():
+    variables = {"LD_PRELOAD": LIBRARY} | settings(by="take=arg1/int")
+    with started([build("values.c"), "forever"], variables) as app:
+        wait_until(lambda: "by arg1" in phprof("report", "-v", "values", check=False).stdout)
+        shown = phprof("top", "--batch", "-n", 2, "-d", 0.2, app.pid).stdout
+    assert re.search(r" take\n.* arg1=42\n", shown)
+
+
+def test_openmetrics_has_the_values_in_bounded_number():
+    def calls_by_value():
+        text = phprof("export", "--format", "openmetrics", "-o", "-").stdout
+        return {sample.labels["value"]: sample.value
+                for family in text_string_to_metric_families(text) for sample in family.samples
+                if sample.name == "phprof_value_calls"}
+
+    record("look=arg1/text", "texts")
+    assert calls_by_value()["second"] == 2 and sum(calls_by_value().values()) == 12
+    record("take=arg1/int", "endless", 1000)
+    assert len(calls_by_value()) == 101 and sum(calls_by_value().values()) == 1010

@@ -1,8 +1,12 @@
 /* OpenMetrics text that is also valid in Prometheus's older format. The two name counters
  * differently, and a reset lowers the figures anyway, so running totals are gauges. */
 #include "collector/analysis/selection.h"
+#include "collector/analysis/values.h"
 #include "collector/analysis/wrappers.h"
+#include "collector/profile/values.h"
 #include "lib/base/files.h"
+#include "lib/base/hash.h"
+#include "lib/base/map.h"
 #include "lib/text/escape.h"
 #include "lib/text/style.h"
 #include "tools/phprof/export/export.h"
@@ -14,7 +18,7 @@
 #include <sys/param.h>
 
 enum { NANOSECOND_PLACES = 9, SUMMARY_SERIES = 6, BYTES_AROUND_LABELS = 64 };
-enum { MOST_HISTOGRAM_BYTES = 3500000 };
+enum { MOST_HISTOGRAM_BYTES = 3500000, MOST_VALUES = 100 };
 static const char JOINED[] = "(other functions)";
 
 struct writer {
@@ -85,7 +89,9 @@ static void add_sample(struct writer *writer, const char *name, size_t function,
     output_drain(&writer->export->output, &writer->export->text);
 }
 
-static void add_summaries(struct writer *writer) {
+/* `more` is as for add_sample. */
+static void add_summary(struct writer *writer, const char *family, size_t function,
+                        const char *more, const struct durations *durations) {
     static const struct {
         double fraction;
         const char *label;
@@ -93,18 +99,27 @@ static void add_summaries(struct writer *writer) {
                      {0.9, ",quantile=\"0.9\""},
                      {0.99, ",quantile=\"0.99\""},
                      {0.999, ",quantile=\"0.999\""}};
+    struct buffer text = {0};
+    for (size_t q = 0; q < COUNT_OF(quantiles); q++, buffer_clear(&text)) {
+        buffer_printf(&text, "%s%s", more, quantiles[q].label);
+        add_sample(writer, family, function, text.bytes,
+                   durations_percentile(durations, quantiles[q].fraction) / 1e9);
+    }
+    buffer_printf(&text, "%s_sum", family);
+    add_sample(writer, text.bytes, function, more, durations->sum_ns / 1e9);
+    buffer_clear(&text);
+    buffer_printf(&text, "%s_count", family);
+    add_sample(writer, text.bytes, function, more, (double)durations->count);
+    buffer_free(&text);
+}
+
+static void add_summaries(struct writer *writer) {
     const struct profile *profile = writer->export->profile;
     add_family(writer->export, "phprof_call_seconds", "summary", "Duration of finished calls.");
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const struct durations *durations = &profile->functions.items[i].durations;
-        if (!function_is_timed(&profile->functions.items[i]))
-            continue;
-        for (size_t q = 0; q < COUNT_OF(quantiles); q++)
-            add_sample(writer, "phprof_call_seconds", i, quantiles[q].label,
-                       durations_percentile(durations, quantiles[q].fraction) / 1e9);
-        add_sample(writer, "phprof_call_seconds_sum", i, "", durations->sum_ns / 1e9);
-        add_sample(writer, "phprof_call_seconds_count", i, "", durations->count);
-    }
+    for (size_t i = 0; i < profile->functions.count; i++)
+        if (function_is_timed(&profile->functions.items[i]))
+            add_summary(writer, "phprof_call_seconds", i, "",
+                        &profile->functions.items[i].durations);
 }
 
 #define HISTOGRAM "phprof_call_duration_seconds"
@@ -191,9 +206,80 @@ static void add_gauge(struct writer *writer, enum figure figure) {
                    row->unit == COLUMN_TIME ? rest / 1e9 : rest);
 }
 
+struct value_series {
+    uint32_t function;
+    struct buffer labels; /* a byte that stands for its function's, and then its own */
+    struct function figures;
+};
+
+struct value_list {
+    ARRAY(struct value_series) list;
+};
+
+/* Texts that are escaped alike come to share a series. */
+static void list_values(struct writer *writer, const struct value_group *group,
+                        struct value_list *all) {
+    struct map places = {0};
+    ARRAY_EACH (row, group->rows.list) {
+        const struct value *value = &writer->export->profile->values.items[row->id];
+        bool is_kept = writer->export->unabridged || row - group->rows.list.items < MOST_VALUES;
+        struct buffer labels = {0};
+        buffer_add_text(&labels, " ");
+        add_name_label(&labels, "key", value->key);
+        add_name_label(&labels, "value", is_kept ? value->text : OTHER_VALUES);
+        uint64_t key = hash_text(labels.bytes, 0);
+        if (map_get(&places, key)) {
+            buffer_free(&labels);
+        } else {
+            ARRAY_PUSH(all->list,
+                       (struct value_series){.function = group->function, .labels = labels});
+            map_put(&places, key, all->list.count);
+        }
+        function_add_figures(&all->list.items[map_get(&places, key) - 1].figures, &value->figures);
+    }
+    map_free(&places);
+}
+
+static void add_value_gauge(struct writer *writer, const struct value_list *all,
+                            enum figure figure) {
+    struct buffer name = {0};
+    buffer_printf(&name, "phprof_value%s", figures[figure].metric + strlen("phprof"));
+    add_family(writer->export, name.bytes, "gauge", figures[figure].meaning);
+    ARRAY_EACH (series, all->list) {
+        double number = function_figure(&series->figures, figure);
+        if (!isnan(number))
+            add_sample(writer, name.bytes, series->function, series->labels.bytes + 1,
+                       figures[figure].unit == COLUMN_TIME ? number / 1e9 : number);
+    }
+    buffer_free(&name);
+}
+
+/* They have families of their own, so that a sum over functions counts no call twice. */
+static void add_values(struct writer *writer) {
+    static const enum figure gauges[] = {FIGURE_CALLS, FIGURE_TOTAL, FIGURE_MAX, FIGURE_ERRORS};
+    struct export *export = writer->export;
+    struct value_groups groups =
+        value_groups_of(export->profile, &(struct selection){export->chosen, FIGURE_TOTAL, 0});
+    struct value_list all = {0};
+    ARRAY_EACH (group, groups.list)
+        list_values(writer, group, &all);
+    for (size_t i = 0; all.list.count && i < COUNT_OF(gauges); i++)
+        add_value_gauge(writer, &all, gauges[i]);
+    if (all.list.count)
+        add_family(export, "phprof_value_call_seconds", "summary", "Duration of finished calls.");
+    ARRAY_EACH (series, all.list) {
+        add_summary(writer, "phprof_value_call_seconds", series->function, series->labels.bytes + 1,
+                    &series->figures.durations);
+        buffer_free(&series->labels);
+        durations_free(&series->figures.durations);
+    }
+    mem_free(all.list.items);
+    value_groups_free(&groups);
+}
+
 static void join_function(struct writer *writer, uint32_t index) {
-    static const enum figure additive[] = {FIGURE_CALLS, FIGURE_SELF, FIGURE_SELF_CPU,
-                                           FIGURE_BLOCKED, FIGURE_PREEMPTED};
+    static const enum figure additive[] = {FIGURE_CALLS,   FIGURE_SELF,      FIGURE_SELF_CPU,
+                                           FIGURE_BLOCKED, FIGURE_PREEMPTED, FIGURE_ERRORS};
     const struct function *function = &writer->export->profile->functions.items[index];
     for (size_t i = 0; i < COUNT_OF(additive); i++)
         add_if_known(&writer->joined[additive[i]], function_own_figure(function, additive[i]));
@@ -269,6 +355,7 @@ void export_openmetrics(struct export *export) {
     EACH_FIGURE (figure)
         if (figures[figure].metric)
             add_gauge(&writer, figure);
+    add_values(&writer);
     add_counters(export, program.bytes);
     add_run_time(export, program.bytes, "phprof_run_cpu_seconds", "CPU time of all processes.",
                  run_cpu_ns(profile));

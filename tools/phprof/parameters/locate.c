@@ -99,7 +99,7 @@ static void locate_in(struct search *search, struct module_file *module,
     uint64_t identity = function_identity(elf_file_build_id(module->elf), symbol->address);
     struct named_key named;
     bool is_usable = grouping_key(grouping, symbol->name, identity, &named);
-    if (is_usable && !module->is_program && libc_function_named(symbol->name))
+    if (named.accessor || (is_usable && !module->is_program && libc_function_named(symbol->name)))
         return (void)search->usable++;
     struct described_function function = {.symbol = symbol->name,
                                           .entry = symbol->address,

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/outside.h"
 #include "collector/analysis/snapshots.h"
+#include "collector/analysis/values.h"
 #include "collector/analysis/wrappers.h"
 #include "collector/report/envelope.h"
 #include "lib/text/table.h"
@@ -88,21 +89,53 @@ static struct rows choose_rows(const struct screen *screen, struct profile *prof
     return rows;
 }
 
-static void add_row(struct table *table, struct profile *profile, uint32_t index, double seconds,
+/* Puts each function's values below it. The rows of functions get the id NONE. */
+static struct rows with_values(struct rows functions, struct profile *profile,
+                               const struct screen *screen) {
+    enum { USUAL_VALUES = 8 };
+    size_t most = screen->filter.size ? SIZE_MAX : USUAL_VALUES;
+    struct value_groups groups = value_groups_of(
+        profile,
+        &(struct selection){NULL, screen->sort == BY_SHARE ? FIGURE_TOTAL : screen->sort, 0});
+    struct rows rows = {0};
+    ARRAY_EACH (row, functions.list) {
+        ARRAY_PUSH(rows.list, (struct row){NONE, row->function, 0});
+        ARRAY_EACH (group, groups.list)
+            for (size_t i = 0;
+                 group->function == row->function && i < MIN(group->rows.list.count, most); i++)
+                ARRAY_PUSH(rows.list, group->rows.list.items[i]);
+    }
+    value_groups_free(&groups);
+    mem_free(functions.list.items);
+    return rows;
+}
+
+static void add_row(struct table *table, struct profile *profile, struct row row, double seconds,
                     const struct measure *measure) {
-    const struct function *function = &profile->functions.items[index];
+    const struct value *value = row.id == NONE ? NULL : &profile->values.items[row.id];
+    const struct function *function = &profile->functions.items[row.function];
     struct cell cells[COLUMN_TOTAL] = {0};
+    struct buffer name = {0};
     EACH_FIGURE (figure) {
         cells[FIGURES + figure] = figure_cell(function, figure);
-        cells[FIGURES + figure].number = function_own_figure(function, figure);
+        cells[FIGURES + figure].number =
+            value ? value_figure(value, figure) : function_own_figure(function, figure);
     }
+    cells[FIGURES + FIGURE_ERRORS].number =
+        errors_shown(cells[FIGURES + FIGURE_ERRORS].number, table->style);
     cells[SHARE] = cells[FIGURES + measure->self];
     cells[SHARE].number /= measure->whole_ns;
     cells[BAR] = cells[SHARE];
     cells[RATE].number = seconds > 0 ? cells[FIGURES + FIGURE_CALLS].number / seconds : NAN;
-    cells[MODULE].text = profile_module_name(profile, function->module);
-    cells[NAME].text = profile_function_name(profile, index);
+    if (value) {
+        buffer_printf(&name, "%s=%s", value->key, value->text);
+        cells[NAME] = (struct cell){.text = name.bytes, .indent = "  "};
+    } else {
+        cells[MODULE].text = profile_module_name(profile, function->module);
+        cells[NAME].text = profile_function_name(profile, row.function);
+    }
     table_add_row(table, cells);
+    buffer_free(&name);
 }
 
 static void choose_columns(struct column *columns, enum figure sort, const struct measure *measure,
@@ -138,14 +171,14 @@ static void add_table(struct lines *lines, struct screen *screen, struct watch *
     enum figure sort = measure_sort(measure, screen->sort);
     if (measure->is_running && !screen->filter.size)
         outside_add(profile, OUTSIDE_IN_GRAPHS);
-    struct rows rows = choose_rows(screen, profile, sort);
+    struct rows rows = with_values(choose_rows(screen, profile, sort), profile, screen);
     long count = (long)rows.list.count;
     screen->first_row = MAX(0, MIN(screen->first_row, count - most_rows));
     struct column columns[COLUMN_TOTAL];
     choose_columns(columns, sort, measure, cumulative || screen->is_batch);
     struct table table = table_begin(&lines->table, style, columns, COLUMN_TOTAL);
     for (long i = screen->first_row; i < count && i < screen->first_row + most_rows; i++)
-        add_row(&table, profile, rows.list.items[i].function, seconds, measure);
+        add_row(&table, profile, rows.list.items[i], seconds, measure);
     table_end(&table);
     outside_remove(profile);
     if (!count)
