@@ -201,18 +201,19 @@ static void take_calls(struct durations *durations, size_t above, uint32_t key, 
 static void subtract_buckets(struct durations *result, const struct durations *after,
                              const struct durations *before) {
     struct durations moved = {0};
-    const struct bucket *old = before->buckets.items, *old_end = old + before->buckets.count;
+    const struct bucket *old = before->buckets.items;
+    size_t at = 0, count = before->buckets.count;
     ARRAY_EACH (bucket, after->buckets) {
-        for (; old < old_end && old->key < bucket->key; old++)
-            ARRAY_PUSH(moved.buckets, *old);
-        uint64_t had = old < old_end && old->key == bucket->key ? old++->count : 0;
+        for (; at < count && old[at].key < bucket->key; at++)
+            ARRAY_PUSH(moved.buckets, old[at]);
+        uint64_t had = at < count && old[at].key == bucket->key ? old[at++].count : 0;
         if (bucket->count > had)
             ARRAY_PUSH(result->buckets, (struct bucket){bucket->key, bucket->count - had});
         else if (bucket->count < had)
             ARRAY_PUSH(moved.buckets, (struct bucket){bucket->key, had - bucket->count});
     }
-    for (; old < old_end; old++)
-        ARRAY_PUSH(moved.buckets, *old);
+    for (; at < count; at++)
+        ARRAY_PUSH(moved.buckets, old[at]);
     size_t above = 0, kept = 0;
     ARRAY_EACH (bucket, moved.buckets) {
         while (above < result->buckets.count && result->buckets.items[above].key < bucket->key)

@@ -41,7 +41,8 @@ void counters_table(struct buffer *out, const struct profile *profile, const str
     double seconds = sorted.count ? counted_for_ns(profile) / 1e9 : 0;
     size_t shown = top ? MIN(top, sorted.count) : sorted.count;
     struct table table = table_begin(out, style, columns, COUNT_OF(columns));
-    for (const struct counter *counter = sorted.items; counter < sorted.items + shown; counter++) {
+    for (size_t i = 0; i < shown; i++) {
+        const struct counter *counter = &sorted.items[i];
         double sum = (double)counter->sum;
         table_add_row(&table, (struct cell[]){{.text = counter->name},
                                               {.number = sum},

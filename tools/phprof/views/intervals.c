@@ -95,9 +95,9 @@ static void add_table(struct over_time *over, const struct row *rows, size_t cou
                       double longest_ns) {
     struct view *view = over->view;
     struct table table = table_begin(&view->out, &view->style, over->columns, COLUMNS);
-    for (const struct row *row = rows; row < rows + count; row++)
-        for (struct point point = {0}; series_next(&over->series[row->function], &point);)
-            add_point(view, &table, row->function, &point, longest_ns);
+    for (size_t i = 0; i < count; i++)
+        for (struct point point = {0}; series_next(&over->series[rows[i].function], &point);)
+            add_point(view, &table, rows[i].function, &point, longest_ns);
     table_end(&table);
 }
 
