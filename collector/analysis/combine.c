@@ -42,7 +42,7 @@ static void renumber_subtotals(struct thread *thread, const uint32_t *functions)
         if ((subtotal.function = functions[subtotal.function]) != NONE)
             thread_add_subtotal(thread, &subtotal);
     buffer_free(&old.subtotals);
-    KEEP_RENUMBERED(thread->holdups, functions);
+    KEEP_RENUMBERED(thread->team_work, functions);
 }
 
 static void renumber_single_calls(struct profile *profile, const uint32_t *functions) {
@@ -123,6 +123,8 @@ static struct combination survey_sampling(struct profile *profile) {
     }
     if (samples > 0)
         combination.sample_ns = combination.sampled_cpu_ns / samples;
+    ARRAY_EACH (process, profile->processes)
+        combination.sampled_cpu_ns -= process->spin_ns;
     return combination;
 }
 
@@ -155,6 +157,7 @@ static void use_samples(struct combination *combination) {
     combination->cut = special_function(profile, SAMPLED_CUT);
     combination->outside = (uint32_t)profile->functions.count;
     combine_match(combination);
+    combine_spin(combination);
     combine_weigh(combination);
     combine_trees(combination);
     combine_rows(combination);

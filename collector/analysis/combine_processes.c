@@ -78,6 +78,10 @@ static void find_homes(const struct profile *profile, struct record *records,
     map_free(&latest);
 }
 
+static double unrecorded_cpu_ns(const struct record *record, const struct process *process) {
+    return record->added_ns - process->cpu_ns - process->spin_ns;
+}
+
 /* The sampler also sees a process's start and end, and all of one that is killed. But one of its
  * records can span several of the library's, so no more is added than it saw more in all. */
 static void add_missed_cpu_time(struct profile *profile, const struct record *records) {
@@ -86,12 +90,12 @@ static void add_missed_cpu_time(struct profile *profile, const struct record *re
     for (size_t i = 0; i < profile->processes.count; i++) {
         if (is_samplers(&processes[i]))
             continue;
-        missed_ns += records[i].added_ns - processes[i].cpu_ns;
-        wanted_ns += MAX(records[i].added_ns - processes[i].cpu_ns, 0);
+        missed_ns += unrecorded_cpu_ns(&records[i], &processes[i]);
+        wanted_ns += MAX(unrecorded_cpu_ns(&records[i], &processes[i]), 0);
     }
     double share = ratio(MAX(missed_ns, 0), wanted_ns);
     for (size_t i = 0; i < profile->processes.count; i++)
-        processes[i].cpu_ns += share * MAX(records[i].added_ns - processes[i].cpu_ns, 0);
+        processes[i].cpu_ns += share * MAX(unrecorded_cpu_ns(&records[i], &processes[i]), 0);
 }
 
 static uint64_t thread_key(uint32_t process, uint32_t tid) {

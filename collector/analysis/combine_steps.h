@@ -18,6 +18,7 @@ struct sampled_node {
     uint32_t twin;   /* the owner's timed node on this path, or NONE */
     bool is_counted; /* the library saw these calls */
     bool is_owner;
+    bool spins;        /* at one of OpenMP's barriers */
     bool skips_frames; /* its twin lies below regions or inlined functions */
 };
 
@@ -62,6 +63,8 @@ struct combination {
 
 /* Sets `rows` and `sampled`. */
 void combine_match(struct combination *combination);
+/* Sets `spins`, and takes those nodes' samples away. */
+void combine_spin(struct combination *combination);
 /* Sets `owners`, and the profile's `probe_cpu_ns`. */
 void combine_weigh(struct combination *combination);
 /* Replaces the two trees by one. */

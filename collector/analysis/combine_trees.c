@@ -54,7 +54,7 @@ static uint32_t add_missing_frames(const struct growth *growth, uint32_t place, 
     return place;
 }
 
-/* A probe or the kernel gets no node of its own: its place is its parent's. */
+/* A probe, the kernel or spinning gets no node of its own: its place is its parent's. */
 static uint32_t place_sampled(const struct growth *growth, uint32_t index) {
     struct combination *combination = growth->combination;
     const struct node *node = &growth->old[index];
@@ -63,6 +63,8 @@ static uint32_t place_sampled(const struct growth *growth, uint32_t index) {
     if (row == combination->probe || (row == combination->kernel && parent != NONE))
         return parent;
     const struct sampled_node *sampled = &combination->sampled[index];
+    if (sampled->spins && !sampled->is_owner)
+        return parent;
     if (sampled->skips_frames)
         parent = add_missing_frames(
             growth, parent, node->parent == NONE ? NONE : combination->sampled[node->parent].twin,
@@ -83,6 +85,8 @@ static void add_sampled(const struct growth *growth, uint32_t index) {
             combination->details.items[place].probe_ns += cpu_ns;
         return;
     }
+    if (place == NONE)
+        return;
     bool in_kernel = node->function == combination->kernel;
     if (combination->sampled[in_kernel && node->parent != NONE ? node->parent : index].is_owner)
         cpu_ns *= 1 - ratio(owner->lent_ns, owner->own_ns);

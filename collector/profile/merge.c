@@ -79,6 +79,8 @@ static uint32_t merge_function(struct merge *merge, const struct function *funct
     into->kind = MIN(into->kind, function->kind); /* any one, whatever the order of merging */
     into->code_offset = MAX(into->code_offset, function->code_offset);
     function_add_figures(into, function);
+    if (function->outlined)
+        into->outlined = profile_string(merge->into, function->outlined);
     twins_set(merge->into, index, function->twins);
     return index;
 }
@@ -162,17 +164,18 @@ static void merge_thread(struct merge *merge, const struct thread *thread, uint3
     struct thread copy = {.process = first_process + thread->process,
                           .tid = thread->tid,
                           .name = profile_string(merge->into, thread->name),
-                          .threads = thread->threads};
+                          .threads = thread->threads,
+                          .team_number = thread->team_number};
     struct subtotal subtotal;
     for (size_t cursor = 0; thread_next_subtotal(thread, &cursor, &subtotal);) {
         subtotal.function = merge->functions[subtotal.function];
         if (subtotal.function != NONE)
             thread_add_subtotal(&copy, &subtotal);
     }
-    ARRAY_EACH (holdup, thread->holdups)
-        if (merge->functions[holdup->function] != NONE)
-            ARRAY_PUSH(copy.holdups,
-                       (struct holdup){merge->functions[holdup->function], holdup->ns});
+    ARRAY_EACH (work, thread->team_work)
+        if (merge->functions[work->function] != NONE)
+            ARRAY_PUSH(copy.team_work,
+                       (struct team_work){merge->functions[work->function], work->ns});
     ARRAY_EACH (call, thread->open_calls) {
         struct open_call open = *call;
         if ((open.function = merge->functions[call->function]) != NONE)
@@ -192,7 +195,7 @@ static double phase_share(const struct merge *merge) {
     if (!merge->options->only_phase)
         return 1;
     ARRAY_EACH (process, merge->from->processes)
-        all_ns += process->sample_ns > 0 ? 0 : process->cpu_ns;
+        all_ns += process->sample_ns > 0 ? 0 : process->cpu_ns + process->spin_ns;
     ARRAY_EACH (function, merge->from->functions) {
         if (!in_phase(function, merge->options->only_phase))
             continue;

@@ -1,5 +1,6 @@
 #include "collector/profile/profile.h"
 
+#include "collector/profile/openmp.h"
 #include "collector/profile/values.h"
 #include "lib/base/files.h"
 #include "lib/base/hash.h"
@@ -66,7 +67,7 @@ bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct su
 void thread_free(struct thread *thread) {
     buffer_free(&thread->subtotals);
     mem_free(thread->open_calls.items);
-    mem_free(thread->holdups.items);
+    mem_free(thread->team_work.items);
     mem_free(thread->paths.items);
 }
 
@@ -102,7 +103,9 @@ const char *profile_function_name(struct profile *profile, uint32_t index) {
     if (function->name)
         return function->name;
     struct buffer name = {0};
-    if (!kind_is_mark(function->kind) && *function->symbol)
+    if (function->outlined)
+        openmp_spell_name(&name, profile, function, NULL, 0);
+    else if (!kind_is_mark(function->kind) && *function->symbol)
         demangle(&name, function->symbol, NAME_FULL);
     else if (!kind_is_mark(function->kind))
         profile_spell_address(&name, profile, function->module, function->offset);

@@ -86,9 +86,10 @@ struct function {
     uint64_t offset;
     uint64_t code_offset; /* of an IFUNC, else 0: the code that it chose, or `offset` if unknown */
     enum kind kind;
-    const char *phase; /* in which these figures were recorded; empty for none */
-    const char *twins; /* symbols, each ending in a newline, or NULL: see twins.h */
-    const char *name;  /* cache: use profile_function_name */
+    const char *phase;    /* in which these figures were recorded; empty for none */
+    const char *twins;    /* symbols, each ending in a newline, or NULL: see twins.h */
+    const char *outlined; /* or NULL: see openmp.h */
+    const char *name;     /* cache: use profile_function_name */
 
     uint64_t calls;
     uint64_t untimed_calls;         /* those that are over, but have no duration */
@@ -156,8 +157,9 @@ struct subtotal {
     struct self_parts parts;
 };
 
-/* The part of a thread's total in an OpenMP region that it spent at barriers, or preempted. */
-struct holdup {
+/* A thread's time in one of OpenMP's outlined functions, but not at barriers, in other such
+ * functions, or preempted. */
+struct team_work {
     uint32_t function;
     double ns;
 };
@@ -169,7 +171,8 @@ struct thread {
     uint64_t threads;        /* more than 1 where ended threads were pooled */
     struct buffer subtotals; /* packed: use thread_add_subtotal and thread_next_subtotal */
     ARRAY(struct open_call) open_calls;
-    ARRAY(struct holdup) holdups;
+    ARRAY(struct team_work) team_work;
+    uint32_t team_number; /* with that: its number in OpenMP */
     /* In the sampler's records, until they are merged or pooled: where its samples are. */
     ARRAY(struct sampled_path {
         uint32_t node;

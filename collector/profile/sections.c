@@ -306,9 +306,14 @@ static void thread_codec(struct codec *codec, struct thread *thread) {
     subtotals_codec(codec, thread);
 }
 
-static void holdup_codec(struct codec *codec, struct holdup *holdup) {
-    index_into(codec, &holdup->function, codec->profile->functions.count);
-    real(codec, &holdup->ns);
+static void team_work_codec(struct codec *codec, struct team_work *work) {
+    index_into(codec, &work->function, codec->profile->functions.count);
+    real(codec, &work->ns);
+}
+
+static void team_codec(struct codec *codec, struct thread *thread) {
+    SMALL(thread->team_number, INT32_MAX);
+    LIST(thread->team_work, NONE, team_work_codec);
 }
 
 static void path_codec(struct codec *codec, struct sampled_path *path) {
@@ -461,7 +466,8 @@ COLUMN_SECTION(parts, nodes, node_parts_codec(codec, item))
 COLUMN_SECTION(inside, functions, slowest_inside_codec(codec, item))
 COLUMN_SECTION(open, threads, LIST(item->open_calls, NONE, open_call_codec))
 COLUMN_SECTION(paths, threads, LIST(item->paths, NONE, path_codec))
-COLUMN_SECTION(holdups, threads, LIST(item->holdups, NONE, holdup_codec))
+COLUMN_SECTION(outlined, functions, optional_text(codec, &item->outlined))
+COLUMN_SECTION(teams, threads, team_codec(codec, item))
 COLUMN_SECTION(spin, processes, real(codec, &item->spin_ns))
 LIST_SECTION(counters, counter_codec)
 LIST_SECTION(values, value_codec)
@@ -482,11 +488,11 @@ static const struct section {
     {"nested", nested_codec},       {"resets", resets_codec},
     {"twins", twins_codec},         {"running", running_codec},
     {"parts", parts_codec},         {"code_offset", code_offset_codec},
-    {"paths", paths_codec},         {"holdups", holdups_codec},
-    {"spin", spin_codec},           {"counters", counters_codec},
-    {"pieces", pieces_codec},       {"inside", inside_codec},
-    {"open", open_codec},           {"intervals", intervals_codec},
-    {"values", values_codec},
+    {"paths", paths_codec},         {"outlined", outlined_codec},
+    {"teams", teams_codec},         {"spin", spin_codec},
+    {"counters", counters_codec},   {"pieces", pieces_codec},
+    {"inside", inside_codec},       {"open", open_codec},
+    {"intervals", intervals_codec}, {"values", values_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

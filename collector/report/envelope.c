@@ -21,6 +21,13 @@ static void add_own_time(struct buffer *line, const struct profile *profile,
                       profile->has_samples ? "" : "'s upkeep");
 }
 
+static double spin_ns(const struct profile *profile) {
+    double sum = 0;
+    ARRAY_EACH (process, profile->processes)
+        sum += process->spin_ns;
+    return sum;
+}
+
 static void add_times(struct buffer *out, const struct profile *profile,
                       const struct style *style) {
     if (isnan(run_cpu_ns(profile)))
@@ -30,6 +37,9 @@ static void add_times(struct buffer *out, const struct profile *profile,
                   show_time(style, profile_cpu_ns(profile)).text);
     add_own_time(&line, profile, style);
     buffer_printf(&line, ", preempted %s", show_time(style, profile_preempted_ns(profile)).text);
+    if (spin_ns(profile) > 0 && !profile->stretch.to_ns)
+        buffer_printf(&line, "; spinning in OpenMP, which counts as blocked, %s",
+                      show_time(style, spin_ns(profile)).text);
     style_paragraph(out, style, TONE_PLAIN, "%s", buffer_text(&line));
     buffer_free(&line);
 }
@@ -97,6 +107,7 @@ static void add_json_running_time(struct buffer *out, const struct profile *prof
     add_json_time(out, "outside_cpu_ns",
                   measure_of(profile).is_running ? profile_outside_cpu_ns(profile) : NAN);
     add_json_time(out, "preempted_ns", profile_preempted_ns(profile));
+    add_json_time(out, "spin_ns", profile->stretch.to_ns ? NAN : spin_ns(profile));
     add_json_time(out, "probe_cpu_ns", profile->has_samples ? profile->probe_cpu_ns : NAN);
     buffer_printf(out, ", \"sampler\": %s", profile->has_samples ? "true" : "false");
 }

@@ -7,6 +7,7 @@
 #include "collector/report/probe_cost.h"
 #include "collector/report/ranks.h"
 #include "collector/report/side_tables.h"
+#include "collector/report/teams.h"
 #include "lib/text/table.h"
 
 #include <math.h>
@@ -22,8 +23,9 @@ enum {
     SELF_PROBE = FIGURES + FIGURE_SELF_CPU, TOTAL_PROBE, SYMBOL,
     RANK_MIN, RANK_MEAN, RANK_MAX, SLOWEST_RANK, TWINS,
     LATER_FIGURES,
-    SHOWN_PROBE = LATER_FIGURES + FIGURE_COUNT - FIGURE_SELF_CPU,
-    SHOWN_TWINS, SHOWN_MODULE, SHOWN_NAME, COLUMNS
+    THREAD_MIN = LATER_FIGURES + FIGURE_COUNT - FIGURE_SELF_CPU,
+    THREAD_MEAN, THREAD_MAX, SLOWEST_THREAD,
+    SHOWN_PROBE, SHOWN_TWINS, SHOWN_MODULE, SHOWN_NAME, COLUMNS
 };
 /* clang-format on */
 
@@ -41,6 +43,10 @@ static const struct column own_columns[COLUMNS] = {
     [RANK_MAX] = {.key = "rank_max", .type = COLUMN_TIME},
     [SLOWEST_RANK] = {.key = "slowest_rank", .type = COLUMN_ID},
     [TWINS] = {.key = "twins", .type = COLUMN_TEXT},
+    [THREAD_MIN] = {.key = "thread_min", .type = COLUMN_TIME},
+    [THREAD_MEAN] = {.key = "thread_mean", .type = COLUMN_TIME},
+    [THREAD_MAX] = {.key = "thread_max", .type = COLUMN_TIME},
+    [SLOWEST_THREAD] = {.key = "slowest_thread", .type = COLUMN_ID},
     [SHOWN_PROBE] = {.title = "Probe", .type = COLUMN_PERCENT, .spare = 9, .optional = true},
     [SHOWN_TWINS] = {.title = "Twins", .type = COLUMN_COUNT, .optional = true},
     [SHOWN_MODULE] = {.title = "Module", .type = COLUMN_TEXT, .spare = 5, .optional = true},
@@ -61,6 +67,7 @@ struct flat {
     bool is_by_share;
     struct probe_cost *costs;
     struct ranks ranks;
+    struct teams teams;
 };
 
 static size_t column_of(enum figure figure) {
@@ -85,7 +92,8 @@ static struct flat flat_begin(struct buffer *out, struct profile *profile,
                         .style = style,
                         .measure = measure_of(profile),
                         .costs = probe_costs(profile),
-                        .ranks = ranks_of(profile)};
+                        .ranks = ranks_of(profile),
+                        .teams = teams_of(profile)};
     memcpy(flat.columns, own_columns, sizeof own_columns);
     EACH_FIGURE (figure)
         flat.columns[column_of(figure)] = figure_column(figure);
@@ -95,11 +103,15 @@ static struct flat flat_begin(struct buffer *out, struct profile *profile,
             flat.wholes_ns[section_of(function)] += part_ns(function);
     if (!flat.ranks.slowest)
         hide_columns(flat.columns, RANK_MIN, SLOWEST_RANK);
+    if (!flat.teams.spreads)
+        hide_columns(flat.columns, THREAD_MIN, SLOWEST_THREAD);
     return flat;
 }
 
 static void flat_end(struct flat *flat) {
     ranks_remark(flat->out, &flat->ranks, flat->profile, flat->style);
+    teams_remark(flat->out, &flat->teams, flat->profile, flat->style);
+    mem_free(flat->teams.spreads);
     mem_free(flat->costs);
     ranks_free(&flat->ranks);
 }
@@ -143,13 +155,10 @@ static void add_row(const struct flat *flat, struct table *table, uint32_t index
     fill_shares(flat, cells, function);
     cells[SHOWN_MODULE] = (struct cell){.text = cells[MODULE].text, .tone = TONE_FAINT};
     cells[SHOWN_NAME] = cells[NAME];
-    if (flat->ranks.slowest) {
-        const struct spread *spread = &flat->ranks.spreads[index];
-        cells[RANK_MIN].number = spread->min_ns;
-        cells[RANK_MEAN].number = spread->mean_ns;
-        cells[RANK_MAX].number = spread->max_ns;
-        cells[SLOWEST_RANK].number = isnan(spread->max_ns) ? NAN : (double)spread->max_rank;
-    }
+    if (flat->ranks.slowest)
+        spread_cells(&flat->ranks.spreads[index], &cells[RANK_MIN]);
+    if (flat->teams.spreads)
+        spread_cells(&flat->teams.spreads[index], &cells[THREAD_MIN]);
     table_add_row(table, cells);
     buffer_free(&twins);
 }
@@ -269,6 +278,8 @@ static void add_text(struct flat *flat, const struct rows *rows,
     if (!first && flat->ranks.slowest)
         ranks_text(flat->out, &flat->ranks, flat->profile, flat->style, rows->list.items,
                    top_count(selection, rows->list.count));
+    if (flat->teams.spreads)
+        teams_text(flat->out, &flat->teams, flat->profile, flat->style, rows, selection->top);
 }
 
 void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,

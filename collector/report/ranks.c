@@ -9,8 +9,7 @@
 
 /* The ranks so far that have called a function. */
 struct attendance {
-    size_t ranks;
-    size_t unbroken; /* of those, how many came before the first that did not */
+    size_t unbroken; /* how many came before the first that did not */
     bool waits;
 };
 
@@ -31,19 +30,9 @@ static bool waits_for_other_ranks(const struct function *function) {
 
 static void add_subtotal(struct survey *survey, struct rank *rank,
                          const struct subtotal *subtotal) {
-    struct spread *spread = &survey->ranks.spreads[subtotal->function];
     struct attendance *attendance = &survey->attendances[subtotal->function];
-    if (!attendance->ranks || subtotal->total_ns < spread->min_ns) {
-        spread->min_ns = subtotal->total_ns;
-        spread->min_rank = rank->number;
-    }
-    if (!attendance->ranks || subtotal->total_ns > spread->max_ns) {
-        spread->max_ns = subtotal->total_ns;
-        spread->max_rank = rank->number;
-    }
-    spread->mean_ns += subtotal->total_ns;
+    spread_add(&survey->ranks.spreads[subtotal->function], rank->number, subtotal->total_ns);
     attendance->unbroken += attendance->unbroken == survey->ranks.all.count;
-    attendance->ranks++;
     if (attendance->waits) {
         rank->busy_ns -= MIN(subtotal->self_ns, rank->busy_ns);
         survey->waits_are_timed = true;
@@ -81,15 +70,11 @@ static void finish_spreads(struct survey *survey) {
     struct ranks *ranks = &survey->ranks;
     for (size_t i = 0; i < survey->profile->functions.count; i++) {
         struct spread *spread = &ranks->spreads[i];
-        spread->mean_ns /= (double)ranks->all.count;
-        if (survey->attendances[i].ranks < ranks->all.count) {
-            spread->min_ns = 0;
-            spread->min_rank = ranks->all.items[survey->attendances[i].unbroken].number;
-        }
-        if (!survey->attendances[i].ranks)
-            spread->max_rank = spread->min_rank;
+        if (spread->members < ranks->all.count)
+            spread_add(spread, ranks->all.items[survey->attendances[i].unbroken].number, 0);
+        spread->mean_ns *= (double)spread->members / (double)ranks->all.count;
         if (!function_has_wall_time(&survey->profile->functions.items[i]))
-            spread->min_ns = spread->mean_ns = spread->max_ns = NAN;
+            *spread = (struct spread){NAN, NAN, NAN, .members = 0};
     }
 }
 

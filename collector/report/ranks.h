@@ -1,8 +1,7 @@
 /* How evenly a parallel job's time is spread. A rank is all the processes that have its number. */
 #pragma once
 
-#include "collector/analysis/selection.h"
-#include "lib/text/style.h"
+#include "collector/report/spread.h"
 
 struct rank {
     int32_t number;
@@ -12,18 +11,12 @@ struct rank {
     double busy_ns; /* that, less its time in timed MPI functions, where it waits for others */
 };
 
-/* One function's total time over the ranks. A rank that never called it counts as 0. */
-struct spread {
-    double min_ns, mean_ns, max_ns;
-    int32_t min_rank, max_rank;
-};
-
 struct ranks {
     ARRAY(struct rank) all; /* by number; all is empty with fewer than two, or with no call */
     const struct rank *slowest;
     double mean_busy_ns;
     uint32_t uneven_function; /* whose time shows which rank is slowest; NONE where busy_ns does */
-    struct spread *spreads;   /* for each function */
+    struct spread *spreads;   /* of each function's total; 0 in a rank that never called it */
 };
 
 struct ranks ranks_of(const struct profile *profile);

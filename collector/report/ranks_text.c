@@ -1,7 +1,4 @@
 #include "collector/report/ranks.h"
-#include "lib/text/table.h"
-
-#include <math.h>
 
 void ranks_verdict(struct buffer *out, const struct ranks *ranks, struct profile *profile,
                    const struct style *style) {
@@ -33,35 +30,8 @@ void ranks_remark(struct buffer *out, const struct ranks *ranks, struct profile 
     buffer_free(&verdict);
 }
 
-static const struct column columns[] = {
-    {.title = "Rank min", .type = COLUMN_TIME},
-    {.title = "Rank mean", .type = COLUMN_TIME},
-    {.title = "Rank max", .type = COLUMN_TIME},
-    {.title = "Over mean", .type = COLUMN_CHANGE, .spare = 1},
-    {.title = "Fastest", .type = COLUMN_ID, .spare = 2},
-    {.title = "Slowest", .type = COLUMN_ID},
-    {.title = "Function", .type = COLUMN_NAME},
-};
-
 void ranks_text(struct buffer *out, const struct ranks *ranks, struct profile *profile,
                 const struct style *style, const struct row *rows, size_t count) {
-    buffer_add_text(out, "\n");
-    struct table table = table_begin(out, style, columns, COUNT_OF(columns));
-    for (const struct row *row = rows; row < rows + count; row++) {
-        const struct spread *spread = &ranks->spreads[row->function];
-        if (isnan(spread->max_ns))
-            continue;
-        bool estimated = profile->functions.items[row->function].estimated;
-        const struct cell cells[COUNT_OF(columns)] = {
-            {.number = spread->min_ns, .estimated = estimated},
-            {.number = spread->mean_ns, .estimated = estimated},
-            {.number = spread->max_ns, .estimated = estimated},
-            {.number = spread->mean_ns > 0 ? spread->max_ns / spread->mean_ns - 1 : NAN},
-            {.number = spread->min_rank},
-            {.number = spread->max_rank},
-            {.text = profile_function_name(profile, row->function)},
-        };
-        table_add_row(&table, cells);
-    }
-    table_end(&table);
+    static const char *const titles[] = {"Rank min", "Rank mean", "Rank max"};
+    spread_table(out, ranks->spreads, titles, profile, style, rows, count);
 }

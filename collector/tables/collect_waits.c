@@ -15,7 +15,7 @@ static struct waits part_of(struct waits waits, double part) {
 }
 
 /* Most contexts have none. They share the first entry, which stays empty. */
-static struct context_waits *waits_of(struct lane_sums *sums, struct edge_sums *context) {
+struct context_waits *waits_of(struct lane_sums *sums, struct edge_sums *context) {
     if (!context->waits) {
         ARRAY_PUSH(sums->waits, (struct context_waits){0});
         context->waits = (uint32_t)sums->waits.count - 1;
@@ -90,13 +90,14 @@ void add_waits(struct lane_sums *sums) {
     struct tables_view *view = sums->view;
     ARRAY_PUSH(sums->waits, (struct context_waits){0});
     if (view->header->clock == CLOCK_CPU)
-        return;
+        return add_openmp(sums);
     EACH_LISTED (view, struct wait_entry, entry, sums->lane->waits) {
         uint32_t index = edge_index(sums, entry->context);
         if (index != NONE && waits_sum(entry->ticks))
             waits_add(&waits_of(sums, &sums->edges.items[index])->own, entry->ticks);
     }
     add_last_gap(sums);
+    add_openmp(sums);
     ARRAY_EACH (waits, sums->waits)
         view->profile->processes.items->preempted_ns +=
             (double)waits->own.preempted * view->ns_per_tick;

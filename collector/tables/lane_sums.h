@@ -82,5 +82,9 @@ void add_open_calls(struct lane_sums *sums);
 
 /* collect_waits.c, once each context has its self time. */
 void add_waits(struct lane_sums *sums);
+struct context_waits *waits_of(struct lane_sums *sums, struct edge_sums *context);
 /* Its running time can be below zero, as a shared context's self time can. */
 struct self_parts parts_of_context(const struct lane_sums *sums, const struct edge_sums *context);
+
+/* collect_openmp.c, once each context has its own waits. */
+void add_openmp(struct lane_sums *sums);

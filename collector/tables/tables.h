@@ -19,6 +19,7 @@ struct function_entry {
     uint32_t has_tally;   /* in any lane */
     uint32_t counter;     /* its index among each lane's counters; 0 if it is always timed */
     uint32_t code_offset; /* see struct function */
+    table_ref outlined;   /* or 0: see struct function */
     table_ref watch;      /* or 0: see value_tables.h */
 };
 
@@ -311,7 +312,7 @@ struct lane {
 
     struct schedule schedule;
     uint64_t threads;
-    uint32_t tid;
+    uint32_t tid, team_number;
     char name[16];
 };
 

@@ -72,6 +72,9 @@ uint32_t view_function(struct tables_view *view, table_ref function, table_ref p
     view->profile->functions.items[index].code_offset = entry->code_offset;
     view->profile->functions.items[index].slowest_kept =
         MIN(view->header->slowest_kept, MOST_SLOWEST);
+    if (entry->outlined)
+        view->profile->functions.items[index].outlined =
+            profile_string(view->profile, view_string(view, entry->outlined));
     if (entry->twins)
         twins_set(view->profile, index, view_string(view, entry->twins));
     return index;

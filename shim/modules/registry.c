@@ -1,5 +1,6 @@
 #include "shim/modules/registry.h"
 
+#include "collector/profile/openmp.h"
 #include "collector/tables/control.h"
 #include "lib/base/hash.h"
 #include "shim/modules/entries.h"
@@ -39,7 +40,7 @@ static bool is_excluded(const struct loaded_module *module, uint64_t offset, con
 static bool may_go_untimed(const struct function_record *function,
                            const struct loaded_module *module) {
     return gives_overview && module && !module->is_ours && !function->excluded &&
-           !(function->watch && function->watch->key_count) &&
+           !openmp_waits_in(function->name) && !(function->watch && function->watch->key_count) &&
            (function->kind == KIND_HOOK ? settings->sample_chosen : !module->has_hooks) &&
            !names_spell_out(&settings->symbols, function->name, function->offset, module) &&
            !names_spell_out(&settings->patch, function->name, function->offset, module);

@@ -17,4 +17,5 @@ void patch_module(struct loaded_module *module, struct settings *settings, bool 
 struct detour *detour_for_patch(const struct loaded_module *module, const struct patch *patch);
 void patched_expect(size_t count); /* of detours to come */
 bool function_is_patched(struct definition definition, const char *name);
+struct function_record *patched_function_at(const struct loaded_module *module, uint64_t offset);
 void patched_forget(void);

@@ -22,6 +22,10 @@ bool function_is_patched(struct definition definition, const char *name) {
                                  : function_place_key(file, definition.symbol->st_value));
 }
 
+struct function_record *patched_function_at(const struct loaded_module *module, uint64_t offset) {
+    return map_get_pointer(&patched, function_place_key(module->file, offset));
+}
+
 struct detour *detour_for_patch(const struct loaded_module *module, const struct patch *patch) {
     const char *name = patch->function.name;
     struct function_record *function =
@@ -36,7 +40,7 @@ struct detour *detour_for_patch(const struct loaded_module *module, const struct
         function->patch = detour;
         function_mark_shared(function, module);
         libc_is_patched |= module->is_libc;
-        map_put(&patched, function_place_key(module->file, function->offset), true);
+        map_put(&patched, function_place_key(module->file, function->offset), (uintptr_t)function);
         if (patch->function.is_resolved)
             map_put(&patched, hash_text(name, (uintptr_t)module->file), true);
     }

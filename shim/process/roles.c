@@ -1,6 +1,7 @@
 #include "shim/process/roles.h"
 
 #include "shim/detours/role.h"
+#include "shim/openmp/outlined.h"
 #include "shim/patch/origins.h"
 #include "shim/process/disguise.h"
 #include "shim/process/forks.h"
@@ -27,8 +28,31 @@ ACTION(opens, modules_expect_dlopen((int)call->arguments[1]))
 ACTION(sets_option, sandbox_watch_prctl(call->arguments), renaming_watch_prctl(call->arguments))
 ACTION(makes_syscall, sandbox_watch_syscall(call->arguments), forks_watch_syscall(call))
 
+#define OPENMP(name, how)                                                                          \
+    { name, outlined_watch, how, ROLE_ACTS_FIRST, NAMESAKE_IS_THE_SAME }
+
 /* In strcmp's order. */
 static const struct role roles[] = {
+    OPENMP("GOMP_parallel", 0),
+    OPENMP("GOMP_parallel_loop_dynamic", 0),
+    OPENMP("GOMP_parallel_loop_dynamic_start", 0),
+    OPENMP("GOMP_parallel_loop_guided", 0),
+    OPENMP("GOMP_parallel_loop_guided_start", 0),
+    OPENMP("GOMP_parallel_loop_maybe_nonmonotonic_runtime", 0),
+    OPENMP("GOMP_parallel_loop_nonmonotonic_dynamic", 0),
+    OPENMP("GOMP_parallel_loop_nonmonotonic_guided", 0),
+    OPENMP("GOMP_parallel_loop_nonmonotonic_runtime", 0),
+    OPENMP("GOMP_parallel_loop_runtime", 0),
+    OPENMP("GOMP_parallel_loop_runtime_start", 0),
+    OPENMP("GOMP_parallel_loop_static", 0),
+    OPENMP("GOMP_parallel_loop_static_start", 0),
+    OPENMP("GOMP_parallel_reductions", 0),
+    OPENMP("GOMP_parallel_sections", 0),
+    OPENMP("GOMP_parallel_sections_start", 0),
+    OPENMP("GOMP_parallel_start", 0),
+    OPENMP("GOMP_task", AS_TASK),
+    OPENMP("GOMP_taskloop", AS_TASK),
+    OPENMP("GOMP_taskloop_ull", AS_TASK),
     {"_Exit", .act = exits, .flags = ROLE_UNTIMED},
     {"_Fork", .act = forks_watch_fork, .namesake = NAMESAKE_IS_UNRELATED},
     {"_Unwind_Backtrace", .act = disguise_unwind_backtrace, .flags = ROLE_READS_CALLER},
@@ -39,6 +63,13 @@ static const struct role roles[] = {
     {"__cxa_begin_catch", .act = catches, .flags = ROLE_ACTS_FIRST,
      .namesake = NAMESAKE_IS_THE_SAME},
     {"__fentry__", .flags = ROLE_READS_CALLER},
+    OPENMP("__kmpc_fork_call", 2 | PLACE_COMES_FIRST),
+    OPENMP("__kmpc_fork_call_if", 2 | PLACE_COMES_FIRST),
+    OPENMP("__kmpc_fork_teams", 2 | PLACE_COMES_FIRST),
+    OPENMP("__kmpc_omp_target_task_alloc", 5 | AS_TASK | PLACE_COMES_FIRST),
+    OPENMP("__kmpc_omp_task_alloc", 5 | AS_TASK | PLACE_COMES_FIRST),
+    OPENMP("__kmpc_reduce", 5 | AS_REDUCTION | PLACE_COMES_FIRST),
+    OPENMP("__kmpc_reduce_nowait", 5 | AS_REDUCTION | PLACE_COMES_FIRST),
     {"__libc_start_main", .flags = ROLE_UNTIMED | ROLE_ONLY_IF_CHOSEN},
     {"__longjmp_chk", .act = jumps, .flags = ROLE_UNTIMED},
     {"_exit", .act = exits, .flags = ROLE_UNTIMED},

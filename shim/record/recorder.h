@@ -146,6 +146,8 @@ void frame_add_details(const struct lane *lane, struct frame *frame);
 void frames_repair(struct lane *lane, const struct arrival *arrival);
 /* Ends a call that returned, and all that it left above itself. */
 void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
+/* Counts and opens a call that lasts as long as its thread, which has no other open. */
+void call_enter_for_good(struct lane *lane, struct arrival *arrival);
 /* For hooks, whose exits are matched by function. A call without a frame is only counted. */
 void call_enter_hooked(struct lane *lane, struct arrival *arrival);
 struct frame *frame_of_hooked(struct lane *lane, uintptr_t function, uintptr_t stack_pointer);

@@ -135,6 +135,11 @@ void frames_close_all(struct lane *lane, uint64_t end) {
     lane->state->repair.pinned = lane->state->repair.unstacked = 0;
 }
 
+void call_enter_for_good(struct lane *lane, struct arrival *arrival) {
+    arrival->stack_pointer = lane->state->repair.stack_top;
+    call_open(lane, arrival, call_count(lane, arrival));
+}
+
 void call_enter_hooked(struct lane *lane, struct arrival *arrival) {
     if (!lane->state->directives.paused && !call_open(lane, arrival, call_count(lane, arrival)))
         lane->state->repair.unstacked++;

@@ -1,5 +1,6 @@
 #include "shim/symbols/addresses.h"
 
+#include "collector/profile/openmp.h"
 #include "cpu.h"
 #include "lib/base/hash.h"
 #include "shim/detours/stubs.h"
@@ -112,7 +113,8 @@ static uintptr_t public_address(struct definition definition, struct choice choi
                  file->name);
         return address;
     }
-    choice.only_from_program = symbols_by_default;
+    choice.only_from_program =
+        symbols_by_default && !(choice.function && openmp_waits_in(choice.function->name));
     struct detour *detour = symbol_detour(choice, file, definition.symbol->st_value);
     if (!detour)
         return address;

@@ -1,5 +1,6 @@
 #include "shim/symbols/choice.h"
 
+#include "collector/profile/openmp.h"
 #include "cpu.h"
 #include "shim/detours/role.h"
 #include "shim/modules/names.h"
@@ -25,7 +26,7 @@ static bool is_default_user(const struct loaded_module *user) {
 
 bool symbol_may_be_chosen(const char *name, const struct loaded_module *user) {
     return chosen->list.count || watches_have_keys() || is_default_user(user) ||
-           role_of(name, NULL);
+           role_of(name, NULL) || openmp_waits_in(name);
 }
 
 /* The start files make these calls, not the program. */
@@ -61,7 +62,7 @@ struct choice symbol_choose(struct definition definition, const char *name,
     if (!definer || definer->is_program || definer->is_ours ||
         !symbol_is_function(definition.symbol))
         return (struct choice){0};
-    bool timed = is_wanted(definition, name, user);
+    bool timed = is_wanted(definition, name, user) || openmp_waits_in(name);
     if (function_is_patched(definition, name) ||
         (timed && module_runtime_owns(definer, name, definition.symbol->st_value)))
         return (struct choice){0};
