@@ -23,8 +23,9 @@ enum attach_stage {
 enum attach_answer { ATTACH_DONE, ATTACH_BUSY, ATTACH_FAILED };
 
 struct attach_request {
-    uint32_t wanted; /* enum attach_stage; the rest is for STAGE_RECORDING */
-    int32_t command, keeper;
+    uint32_t wanted; /* enum attach_stage */
+    int32_t command; /* whose recording it is about; the rest is for STAGE_RECORDING */
+    int32_t keeper;
     int32_t board; /* the keeper's descriptor of the sampler's board, or 0 */
     bool is_first, is_alone;
     uint64_t run_identity;

@@ -135,13 +135,15 @@ static void release(void *unused) {
 
 static bool advance(const struct attach_request *request) {
     uint32_t stage = state.stage, wanted = request->wanted;
-    if (stage == STAGE_IDLE && wanted == STAGE_RECORDING)
-        return !gate_is_closed() && start(request);
+    if (wanted == STAGE_RECORDING)
+        return stage == STAGE_IDLE && !gate_is_closed() && start(request);
+    if (request->command != state.command) /* a killed command's request has come late */
+        return false;
     if (stage == STAGE_LOADED && wanted == STAGE_IDLE && prepare())
         state.stage = wanted;
     if (stage == STAGE_RECORDING && wanted == STAGE_STOPPED && recording_stop())
         state.stage = wanted;
-    if (stage == STAGE_STOPPED && wanted == STAGE_IDLE && guarded(release, NULL))
+    if (stage == STAGE_STOPPED && wanted == STAGE_IDLE && !wiped.tables && guarded(release, NULL))
         state.stage = wanted;
     return state.stage == wanted;
 }
@@ -156,8 +158,6 @@ __attribute__((destructor)) static void watch_exit(void) {
 /* The tracer holds the loader's lock, so each module is whole, and stays. */
 EXPORTED long phprof_attach(const struct attach_request *request);
 long phprof_attach(const struct attach_request *request) {
-    if (self.suspended || event_is_under_way())
-        return ATTACH_BUSY;
     __atomic_store_n(&step_is_under_way, true, __ATOMIC_SEQ_CST);
     long answer = __atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST) ? ATTACH_BUSY
                   : advance(request)                                  ? ATTACH_DONE

@@ -56,14 +56,12 @@ void process_begin_tables(const struct settings *settings) {
     open_tables(false, false);
 }
 
-/* `phprof attach` clears the pointer if it finds a moment at which no thread uses the tables. */
 void process_leave_tables(void *unused) {
     (void)unused;
-    bool may_be_in_use = wiped.tables;
     is_recording = false;
     wiped.has_no_tables = true;
     wiped.tables = NULL;
-    storage_leave(may_be_in_use);
+    storage_leave(false);
 }
 
 void process_catch_up(void *known_directive) {

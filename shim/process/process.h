@@ -20,5 +20,6 @@ void process_expect_replacement(void);
 void process_finish(int exit_status);
 /* The same for a process that goes on unrecorded. */
 void process_detach(void);
-/* A job for the guard, after that: lets go of the tables, and gives no child any. */
+/* A job for the guard, once no thread is in an event: lets go of the tables, and gives no child
+ * any. */
 void process_leave_tables(void *unused);

@@ -24,6 +24,7 @@ struct job {
     ARRAY(struct copied) rewrites;
     struct map moves;
     bool is_in_library; /* some thread is */
+    bool doubts_frames;
 };
 
 static void *copy_list(struct tracer *tracer, struct rewrite_list list, size_t size,
@@ -134,20 +135,12 @@ static void add_moves(struct job *job, const struct copied *rewrite, const struc
             map_put(&job->moves, move->from, move->to);
 }
 
-static uint64_t move(uint64_t address, void *argument) {
+static uint64_t move(uint64_t address, bool is_in_frame, void *argument) {
     struct job *job = argument;
     uint64_t moved = map_get(&job->moves, address);
-    job->is_in_library |= address >= job->state->code_start && address < job->state->code_end;
+    job->is_in_library |= address >= job->state->code_start && address < job->state->code_end &&
+                          !(is_in_frame && job->doubts_frames);
     return moved ? moved : address;
-}
-
-static bool is_outside_library(uint64_t thread, void *argument) {
-    const struct job *job = argument;
-    int64_t turn = 0;
-    uint8_t is_suspended = false;
-    tracer_read(job->tracer, thread + job->state->turn_offset, &turn, sizeof turn);
-    tracer_read(job->tracer, thread + job->state->suspension_offset, &is_suspended, 1);
-    return turn <= 0 && !is_suspended;
 }
 
 /* Thunks come first, since threads are moved into them. */
@@ -173,7 +166,7 @@ static bool change_code(struct tracer *tracer, void *argument) {
         free_change(&changes[i]);
     }
     mem_free(changes);
-    job->is_in_library = job->is_in_library || !tracer_all_threads(tracer, is_outside_library, job);
+    job->is_in_library = job->is_in_library || tracer_has_occupied_thread(tracer);
     if (is_written && job->undoes && !job->is_in_library)
         return tracer_write(tracer, job->state->tables_pointer, &(uint64_t){0}, sizeof(uint64_t));
     return is_written;
@@ -196,15 +189,19 @@ bool rewrites_write(struct tracer *tracer, const struct attachment *state) {
     return is_written;
 }
 
-/* Without that moment the library keeps a private copy of the tables, which only costs memory. */
+/* A handler that does not return meanwhile has probably left only its frame behind. */
 bool rewrites_undo(struct tracer *tracer, const struct attachment *state) {
-    enum { MOST_TRIES = 20, PAUSE_US = 1000 };
+    enum { TRIES_WITH_FRAMES = 20, MOST_TRIES = 140, STEP_US = 500 };
     struct job job = {tracer, state, .undoes = true};
     copy_rewrites(&job);
-    bool is_undone = tracer_while_stopped(tracer, change_code, &job) || !job.rewrites.count;
+    bool is_undone = tracer_while_stopped(tracer, change_code, &job);
     forget_rewrites(&job);
-    for (int i = 0; is_undone && job.is_in_library && i < MOST_TRIES; i++)
-        if (usleep(PAUSE_US) || !tracer_while_stopped(tracer, change_code, &job))
-            break;
+    for (unsigned tries = 1; is_undone && job.is_in_library; tries++) {
+        if (tries > MOST_TRIES)
+            return tracer_fail(tracer, TROUBLE_BUSY, "has a thread that stays inside the library");
+        usleep(tries * STEP_US);
+        job.doubts_frames = tries > TRIES_WITH_FRAMES;
+        is_undone = tracer_while_stopped(tracer, change_code, &job);
+    }
     return is_undone;
 }

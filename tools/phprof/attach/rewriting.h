@@ -5,5 +5,5 @@
 #include "tools/phprof/tracer/tracer.h"
 
 bool rewrites_write(struct tracer *tracer, const struct attachment *state);
-/* Also takes the tables away from the threads, if it finds a moment when none is using them. */
+/* Also takes the tables away from the threads, at a moment when none is using them. */
 bool rewrites_undo(struct tracer *tracer, const struct attachment *state);

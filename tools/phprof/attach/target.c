@@ -24,6 +24,7 @@ static struct attachment state_of(struct tracer *tracer) {
         tracer_read(tracer, address, &state, sizeof state);
     else if (tracer_library(tracer, LIBRARY_NAME))
         state.stage = STAGE_PRELOADED;
+    tracer_mind(tracer, state.turn_offset, state.suspension_offset);
     return state;
 }
 
@@ -58,13 +59,14 @@ static bool ask(struct tracer *tracer, const struct attach_request *request, siz
     if (answer == ATTACH_DONE || tracer_trouble(tracer))
         return !tracer_trouble(tracer);
     return answer == ATTACH_BUSY
-               ? tracer_fail(tracer, TROUBLE_BUSY, "is always forking, or inside the library")
+               ? tracer_fail(tracer, TROUBLE_BUSY, "is always in the middle of a fork")
                : tracer_fail(tracer, TROUBLE_REFUSED, "has no room to record, or is sandboxed");
 }
 
 static bool advance(struct tracer *tracer, enum attach_stage from, enum attach_stage to) {
-    return state_of(tracer).stage != from ||
-           ask(tracer, &(struct attach_request){.wanted = to}, sizeof(struct attach_request));
+    struct attachment state = state_of(tracer);
+    struct attach_request request = {.wanted = to, .command = state.command};
+    return state.stage != from || ask(tracer, &request, sizeof request);
 }
 
 static bool bring_to_idle(struct tracer *tracer) {
@@ -133,7 +135,12 @@ bool target_attach(struct tracer *tracer, pid_t pid, const struct order *order) 
         !loading_bring_library(tracer, pid, order->library) || !bring_to_idle(tracer))
         return false;
     loading_bring_helpers(tracer, pid, order->settings);
-    return start_recording(tracer, pid, order) && write_if_awaited(tracer);
+    /* A killed keeper's request may have come just before. */
+    return (start_recording(tracer, pid, order) ||
+            (target_occupant(tracer, order) == OCCUPANT_NONE &&
+             state_of(tracer).stage == STAGE_RECORDING && bring_to_idle(tracer) &&
+             start_recording(tracer, pid, order))) &&
+           write_if_awaited(tracer);
 }
 
 bool target_detach(struct tracer *tracer, const struct order *order) {

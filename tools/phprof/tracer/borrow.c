@@ -201,16 +201,19 @@ static bool try_candidates(struct tracer *tracer, struct request *request,
 }
 
 static bool search(struct tracer *tracer, void *argument) {
+    enum { PAUSE_US = 40, ROUNDS_FOR_A_LOOK = 64 };
     struct candidates candidates = {0};
     bool succeeded = false;
-    for (uint64_t since = now_ns(); !succeeded && !tracer->trouble;) {
+    for (unsigned round = 1; !succeeded && !tracer->trouble; round++) {
         list_candidates(tracer, &candidates);
         succeeded = try_candidates(tracer, argument, &candidates);
-        if (succeeded || tracer->trouble || !tracer_look(tracer))
+        if (succeeded || tracer->trouble ||
+            (round % ROUNDS_FOR_A_LOOK == 0 && !tracer_look(tracer)))
             break;
-        if (!keep_waiting(since, tracer->deadline))
+        if (now_ns() > tracer->deadline)
             tracer_fail(tracer, TROUBLE_BUSY,
                         "has no thread that comes out of the allocator, the loader and libc");
+        usleep(PAUSE_US);
     }
     mem_free(candidates.list.items);
     return succeeded;

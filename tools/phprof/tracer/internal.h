@@ -21,7 +21,8 @@ struct tracer {
     struct modules modules;
     uint64_t stub;               /* the address of the stub's code, or 0 */
     ARRAY(struct tracee) seized; /* within tracer_while_stopped */
-    struct map rehearsed;        /* the threads whose stacks have been read before */
+    int64_t minded_word, minded_flag;
+    struct map rehearsed; /* the threads whose stacks have been read before */
 };
 
 static inline uint64_t now_ns(void) {

@@ -122,6 +122,8 @@ void modules_free(struct modules *modules) {
 
 enum part modules_part_at(const struct modules *modules, uint64_t address) {
     const struct region *region = space_region_at(&modules->space, address);
+    if (region && region->is_thunks)
+        return PART_THUNKS;
     return region && region->file && region->file->elf
                ? known_part(modules, module_of(region->file))
                : PART_OTHER;

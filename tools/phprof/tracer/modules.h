@@ -13,7 +13,7 @@ struct modules {
     uint64_t loader_locks;       /* two pthread_mutex_t: for loading, and for its list; or 0 */
 };
 
-enum part { PART_OTHER, PART_LIBC, PART_LOADER, PART_ALLOCATOR };
+enum part { PART_OTHER, PART_LIBC, PART_LOADER, PART_ALLOCATOR, PART_THUNKS };
 
 void modules_update(struct tracer *tracer); /* from its maps */
 void modules_free(struct modules *modules);

@@ -37,6 +37,22 @@ bool place_can_be_left(const struct tracer *tracer, const struct tracee *thread)
            !is_in_restartable_sequence(tracer, thread);
 }
 
+void tracer_mind(struct tracer *tracer, int64_t word, int64_t flag) {
+    tracer->minded_word = word;
+    tracer->minded_flag = flag;
+}
+
+bool thread_is_occupied(const struct tracer *tracer, const struct tracee *thread) {
+    uint64_t pointer = cpu_thread_pointer(thread);
+    int64_t word = 0;
+    uint8_t flag = false;
+    if (tracer->minded_word) {
+        memory_read(tracer, pointer + tracer->minded_word, &word, sizeof word);
+        memory_read(tracer, pointer + tracer->minded_flag, &flag, sizeof flag);
+    }
+    return word > 0 || flag;
+}
+
 /* A lock without an owner is just being taken or given up, perhaps by this thread. */
 static bool may_hold_loader(const struct tracer *tracer, const struct tracee *thread) {
     pthread_mutex_t locks[2];
@@ -104,7 +120,7 @@ static bool allows_malloc(struct tracer *tracer, struct tracee *thread) {
 
 bool place_meets(struct tracer *tracer, struct tracee *thread, enum demand demand) {
     if (modules_part_at(&tracer->modules, cpu_place(thread)) == PART_LOADER ||
-        may_hold_loader(tracer, thread))
+        may_hold_loader(tracer, thread) || thread_is_occupied(tracer, thread))
         return false;
     return demand == AS_FOR_A_SIGNAL || (!thread->is_job_stopped && allows_malloc(tracer, thread));
 }

@@ -1,5 +1,6 @@
 /* Stops all the threads of a process at once. */
 #include "tools/phprof/tracer/borrow.h"
+#include "tools/phprof/tracer/places.h"
 #include "tools/phprof/tracer/transfers.h"
 
 #include <sys/param.h>
@@ -118,13 +119,12 @@ bool tracer_while_stopped(struct tracer *tracer, bool (*work)(struct tracer *, v
 
 struct mover {
     struct tracer *tracer;
-    uint64_t (*move)(uint64_t, void *);
+    place_mover *move;
     void *context;
     struct buffer stack;
 };
 
-/* A frame that is no longer in use may be found too, which does no harm. Returns the stack pointer
- * of code that was interrupted on another stack, or 0. */
+/* Returns the stack pointer of code that was interrupted on another stack, or 0. */
 static uint64_t move_in_signal_frames(struct mover *mover, uint64_t sp) {
     const struct maps_entry *mapping = maps_entry_at(&mover->tracer->maps, sp);
     uint64_t start = sp & -_Alignof(ucontext_t), elsewhere = 0;
@@ -135,7 +135,7 @@ static uint64_t move_in_signal_frames(struct mover *mover, uint64_t sp) {
         const ucontext_t *context = (const ucontext_t *)(mover->stack.bytes + at);
         if (!cpu_is_signal_context(context, start + at))
             continue;
-        uint64_t before = SAVED_PC(context), after = mover->move(before, mover->context);
+        uint64_t before = SAVED_PC(context), after = mover->move(before, true, mover->context);
         if (after != before)
             memory_write(mover->tracer,
                          start + ((const char *)&SAVED_PC(context) - mover->stack.bytes), &after,
@@ -146,13 +146,12 @@ static uint64_t move_in_signal_frames(struct mover *mover, uint64_t sp) {
     return elsewhere;
 }
 
-void tracer_move_places(struct tracer *tracer, uint64_t (*move)(uint64_t address, void *),
-                        void *context) {
+void tracer_move_places(struct tracer *tracer, place_mover *move, void *context) {
     struct mover mover = {tracer, move, context, {0}};
     ARRAY_EACH (thread, tracer->seized) {
         if (!thread->is_stopped)
             continue;
-        uint64_t place = cpu_place(thread), distance = move(place, context) - place;
+        uint64_t place = cpu_place(thread), distance = move(place, false, context) - place;
         PC(thread->registers) += distance;
         if (distance)
             thread_set_registers(thread, &thread->registers);
@@ -163,10 +162,9 @@ void tracer_move_places(struct tracer *tracer, uint64_t (*move)(uint64_t address
     buffer_free(&mover.stack);
 }
 
-bool tracer_all_threads(struct tracer *tracer, bool (*test)(uint64_t pointer, void *),
-                        void *context) {
+bool tracer_has_occupied_thread(struct tracer *tracer) {
     ARRAY_EACH (thread, tracer->seized)
-        if (thread->is_stopped && !test(cpu_thread_pointer(thread), context))
-            return false;
-    return true;
+        if (thread->is_stopped && thread_is_occupied(tracer, thread))
+            return true;
+    return false;
 }

@@ -49,6 +49,10 @@ bool tracer_load(struct tracer *tracer, const char *name);
  * must be a way to the root folder. */
 bool tracer_load_copy(struct tracer *tracer, const char *path, const char *prefix);
 
+/* A thread is occupied, and never borrowed, while its 64 bits at `word` are above 0 or its byte at
+ * `flag` is set. Both are counted from its thread pointer; 0 stands for none. */
+void tracer_mind(struct tracer *tracer, int64_t word, int64_t flag);
+
 /* Where a thread may be borrowed. */
 enum demand {
     AS_FOR_A_SIGNAL, /* outside the loader */
@@ -70,13 +74,13 @@ bool tracer_while_stopped(struct tracer *tracer, bool (*work)(struct tracer *, v
 /* Only within `work`. Shows `move` each instruction at which a thread would go on, now or when a
  * signal handler returns, and makes it go on at the address that comes back. For a system call
  * that will be restarted, that is the call's own instruction. Return addresses are not shown.
+ * A place from a signal frame may be that of a handler which has long returned.
  * Move threads before writing over their code: the caller may die between the two. */
-void tracer_move_places(struct tracer *tracer, uint64_t (*move)(uint64_t address, void *),
-                        void *context);
+typedef uint64_t place_mover(uint64_t address, bool is_in_frame, void *context);
+void tracer_move_places(struct tracer *tracer, place_mover *move, void *context);
 
-/* Only within `work`: whether `test` holds for each thread's thread pointer. */
-bool tracer_all_threads(struct tracer *tracer, bool (*test)(uint64_t pointer, void *),
-                        void *context);
+/* Only within `work`. */
+bool tracer_has_occupied_thread(struct tracer *tracer);
 
 /* These work at any time. Write to code and other read-only memory only within `work`. A write
  * within one page is whole even if the caller is killed. */

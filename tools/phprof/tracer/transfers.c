@@ -167,12 +167,18 @@ static bool plan(const struct tracer *tracer, struct rest *rest, const struct tr
     return (transfer->shape == VECTOR ? plan_vector : plan_message)(tracer, rest, address);
 }
 
-/* Other code than libc's may have no stack to spare, or need the registers that the stub uses. */
+/* Other code than libc's may have no stack to spare, or need the registers that the stub uses. A
+ * patch may have moved libc's. */
+static bool is_known_code(const struct tracer *tracer, uint64_t pc) {
+    enum part part = modules_part_at(&tracer->modules, pc);
+    return part == PART_LIBC || part == PART_THUNKS || stub_holds(tracer, pc);
+}
+
 void transfer_continue(struct tracer *tracer, struct tracee *thread) {
     const struct transfer *transfer = transfer_of(&thread->call);
     uint64_t pc = PC(thread->registers), sp = SP(thread->registers);
     if (thread->state != CALL_RETURNED || thread->result <= 0 || !transfer || !tracer->stub ||
-        !(modules_part_at(&tracer->modules, pc) == PART_LIBC || stub_holds(tracer, pc)))
+        !is_known_code(tracer, pc))
         return;
     struct rest rest = {
         .calls = {.first = thread->call, .done = thread->result, .cut = thread->call, pc, sp}};
