@@ -91,8 +91,11 @@ static void add_text_caller(const struct listing *listing, struct table *table,
     buffer_printf(&after, "%s%s(%s in %s %s)", name ? buffer_text(&place) : "",
                   name && place.size ? " " : "", show_time(listing->style, calls->total_ns).text,
                   show_count((double)calls->calls).text, plural(calls->calls, "call", "calls"));
-    if (name || place.size)
-        table_add_detail(table, "        from ", name ? name : place.bytes, after.bytes);
+    table_add_detail(table, "        from ",
+                     name         ? name
+                     : place.size ? place.bytes
+                                  : "elsewhere",
+                     after.bytes);
     buffer_free(&place);
     buffer_free(&after);
 }

@@ -106,8 +106,16 @@ static void add_row(const struct listing *listing, table_ref ref, struct value_r
     size_t size = (row.caller_mask + 1ULL) * sizeof(struct caller_entry);
     const struct caller_entry *callers =
         view_at(view, row.callers, size, _Alignof(struct caller_entry));
-    for (size_t i = 0; callers && i <= row.caller_mask && view_spend(view, sizeof *callers); i++)
+    for (size_t i = 0; callers && i <= row.caller_mask && view_spend(view, sizeof *callers); i++) {
         add_caller(listing->sums, value, callers[i]);
+        row.calls = ticks_between(callers[i].calls, row.calls);
+        row.ticks = ticks_between(callers[i].ticks, row.ticks);
+    }
+    if (row.calls) /* there was no room for their callers */
+        value_add_caller(value, (struct call){.caller = NONE,
+                                              .site = NONE,
+                                              .calls = row.calls,
+                                              .total_ns = (double)row.ticks * view->ns_per_tick});
 }
 
 /* Without any row, a key would be forgotten. */

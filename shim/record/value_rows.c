@@ -7,7 +7,8 @@
 enum {
     FEWEST_ROWS = 64, /* a table may have these even past the budget */
     MOST_ROWS = 2048,
-    BUDGET_BYTES = 6 << 20, /* of the whole process */
+    BYTES_FOR_ROWS = 2 << 20, /* the whole process makes more until it has spent so much */
+    BYTES_FOR_CALLERS = 6 << 20,
     FIRST_INDEX = 128,
     FIRST_CALLERS = 4,
     MOST_CALLERS = 256,
@@ -25,8 +26,8 @@ static void spend(size_t bytes) {
     __atomic_add_fetch(&spent.bytes, bytes, __ATOMIC_RELAXED);
 }
 
-static bool is_within_budget(void) {
-    return spent.generation != tables_generation || spent.bytes < BUDGET_BYTES;
+static bool has_spent_less(size_t bytes) {
+    return spent.generation != tables_generation || spent.bytes < bytes;
 }
 
 static table_ref take(struct lane *lane, size_t size, enum need need) {
@@ -70,7 +71,7 @@ static void grow_callers(void *argument) {
 
 void row_add_caller(struct lane *lane, struct value_row *row, struct caller_entry caller) {
     struct caller_entry *slot = caller_slot(lane, row, caller.edge);
-    if (!slot && row->caller_mask + 1 < MOST_CALLERS && is_within_budget() &&
+    if (!slot && row->caller_mask + 1 < MOST_CALLERS && has_spent_less(BYTES_FOR_CALLERS) &&
         lane_may_take(lane, FOR_PATHS)) {
         lane_upkeep(lane, grow_callers, &(struct request){lane, NULL, row});
         slot = caller_slot(lane, row, caller.edge);
@@ -267,8 +268,8 @@ static void make_spare(void *argument) {
     struct value_table *table = request->table;
     if (!table->other)
         table->other = ref_of(lane->tables, new_row(lane, false));
-    bool may_grow =
-        table->count < (is_within_budget() ? MOST_ROWS : FEWEST_ROWS) + lane->tables->slowest_kept;
+    bool may_grow = table->count < (has_spent_less(BYTES_FOR_ROWS) ? MOST_ROWS : FEWEST_ROWS) +
+                                       lane->tables->slowest_kept;
     struct value_row *row = table->other && may_grow && has_room_in_index(lane, table)
                                 ? new_row(lane, table->key.form >= FORM_ADDRESS)
                                 : NULL;

@@ -236,3 +236,12 @@ def test_openmetrics_has_the_values_in_bounded_number():
     assert calls_by_value()["second"] == 2 and sum(calls_by_value().values()) == 12
     record("take=arg1/int", "endless", 1000)
     assert len(calls_by_value()) == 101 and sum(calls_by_value().values()) == 1010
+
+
+def test_a_named_parameter_of_a_running_process():
+    with started([build("values.c"), "forever"]) as app:
+        wait_until(lambda: Path(f"/proc/{app.pid}/stat").read_text().split()[2] == "S")
+        phprof("attach", app.pid, "--by", "take=number,usleep=errno", "--for", "0.3s")
+    assert {group: list(found) for group, found in counts().items()} in [
+        {("take", "number"): ["42"], ("usleep", "errno"): errors}
+        for errors in (["ok"], ["ok", "(unknown)"], ["(unknown)", "ok"])]

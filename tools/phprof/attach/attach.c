@@ -1,6 +1,7 @@
 /* phprof attach: begins a run, leaves the work to the keeper, and prints the summary. */
 #include "collector/runs/recovery.h"
 #include "tools/phprof/attach/keeper.h"
+#include "tools/phprof/parameters/locate.h"
 #include "tools/phprof/record/aside.h"
 #include "tools/phprof/record/conclusion.h"
 #include "tools/phprof/record/library.h"
@@ -86,6 +87,7 @@ static void begin_run(struct assignment *assignment, bool is_alone) {
     settings_init(&assignment->settings);
     settings_read(&assignment->settings, environ, &lines);
     file_write(STDERR_FILENO, lines.bytes, lines.size);
+    locate_keys_of_process(&assignment->settings.by, assignment->first);
     membership_begin(&assignment->membership, &assignment->settings, (char *[]){NULL},
                      *program.text ? program.text : proc_status(assignment->first).name, 0, &lines);
     if (!assignment->membership.run.identity)

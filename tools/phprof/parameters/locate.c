@@ -2,14 +2,18 @@
 
 #include "collector/settings/settings.h"
 #include "lib/elf/runnable.h"
+#include "lib/text/demangle.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/libraries.h"
 #include "tools/phprof/common/source_lines.h"
 #include "tools/phprof/parameters/signature.h"
 #include "tools/phprof/parameters/types.h"
+#include "tools/phprof/sampler/maps.h"
+#include "tools/phprof/sampler/proc.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* The kernel limits each variable of the environment to 128 KiB. */
 enum { LONGEST_VARIABLE = 100000 };
@@ -118,8 +122,11 @@ static void locate_in(struct search *search, struct module_file *module,
         keep(search, identity, (struct named_key){.name = ""});
     }
     search->usable += !reason.size;
-    if (reason.size && !search->reason.size)
-        buffer_printf(&search->reason, "%s in %s %s", symbol->name, module->name, reason.bytes);
+    if (reason.size && !search->reason.size) {
+        if (!demangle(&search->reason, symbol->name, NAME_PLAIN))
+            buffer_add_text(&search->reason, symbol->name);
+        buffer_printf(&search->reason, " in %s %s", module->name, reason.bytes);
+    }
     buffer_free(&reason);
 }
 
@@ -166,7 +173,8 @@ static void search_named_file(struct search *search) {
         search_module(search, 1, at + 1, false);
 }
 
-void locate_keys(struct groupings *groupings, const struct paths *modules) {
+/* `modules` are the files of the program and then of its libraries. */
+static void locate_keys(struct groupings *groupings, const struct paths *modules) {
     struct buffer text = {0};
     size_t count = groupings->list.count;
     struct search *searches = mem_zeroed(count, sizeof *searches);
@@ -203,4 +211,21 @@ void locate_keys_of_program(struct groupings *groupings, const char *path) {
     locate_keys(groupings, &modules);
     paths_free(&modules);
     buffer_free(&file);
+}
+
+void locate_keys_of_process(struct groupings *groupings, pid_t pid) {
+    if (!groupings->list.count)
+        return;
+    struct path program = proc_program(pid);
+    struct paths modules = {0};
+    struct maps maps = {0};
+    maps_read(&maps, pid);
+    paths_add(&modules, path_printf("/proc/%d/root%s", pid, program.text).text);
+    ARRAY_EACH (entry, maps.entries)
+        if (entry->protection & PROT_EXEC && *entry->mapped.path == '/' &&
+            strcmp(entry->mapped.path, program.text) != 0)
+            paths_add(&modules, path_printf("/proc/%d/root%s", pid, entry->mapped.path).text);
+    locate_keys(groupings, &modules);
+    maps_free(&maps);
+    paths_free(&modules);
 }

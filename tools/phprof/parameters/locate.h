@@ -3,11 +3,9 @@
 #pragma once
 
 #include "collector/settings/groupings.h"
-#include "lib/base/files.h"
 
-/* Sets the variable anew, or fails with the reason why a key cannot be located. `modules` are the
- * files of the program and then of its libraries. */
-void locate_keys(struct groupings *groupings, const struct paths *modules);
+#include <sys/types.h>
 
-/* The same for a program that is about to be started. */
+/* Each sets the variable anew, or fails with the reason why a key cannot be located. */
 void locate_keys_of_program(struct groupings *groupings, const char *path);
+void locate_keys_of_process(struct groupings *groupings, pid_t pid);
