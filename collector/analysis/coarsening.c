@@ -38,8 +38,25 @@ static int by_middle(const void *one, const void *other, void *unused) {
     return COMPARE(middle_of(one), middle_of(other));
 }
 
+static uint64_t steps_until(const struct grid *grid, uint64_t unix_ns) {
+    return (unix_ns - MIN(unix_ns, grid->start_unix_ns)) / grid->step_ns;
+}
+
+/* Each rank of a job has a grid of its own. The result lies around the interval's middle. */
+static struct interval nearest_on_grid(const struct grid *grid, const struct interval *interval) {
+    uint64_t step = grid->step_ns, origin = grid->start_unix_ns;
+    if (!step || interval->start_unix_ns < origin)
+        return *interval;
+    uint64_t middle = steps_until(grid, middle_of(interval));
+    uint64_t first = MIN(steps_until(grid, interval->start_unix_ns + step / 2), middle);
+    uint64_t last = MAX(steps_until(grid, interval->end_unix_ns + step / 2), middle + 1);
+    return (struct interval){
+        origin + first * step, MIN(origin + last * step, LATEST_UNIX_NS - 1), {0}};
+}
+
 /* `cells` are in order, and have no rows. Adds one for the interval unless one is around it. */
-static void make_cell(struct intervals *cells, const struct interval *interval) {
+static void make_cell(struct intervals *cells, const struct grid *grid,
+                      const struct interval *interval) {
     size_t count = cells->list.count;
     size_t at =
         count ? COUNT_UP_TO(cells->list.items, count, start_unix_ns, middle_of(interval)) : 0;
@@ -50,8 +67,9 @@ static void make_cell(struct intervals *cells, const struct interval *interval) 
     ARRAY_PUSH(cells->list, (struct interval){0});
     struct interval *cell = &cells->list.items[at];
     memmove(cell + 1, cell, (count - at) * sizeof *cell);
+    struct interval wanted = nearest_on_grid(grid, interval);
     *cell = (struct interval){
-        MAX(interval->start_unix_ns, earliest), MIN(interval->end_unix_ns, latest), {0}};
+        MAX(wanted.start_unix_ns, earliest), MIN(wanted.end_unix_ns, latest), {0}};
 }
 
 /* Replaces the intervals, which are in order, by their sums in the `cells`. Frees those. */
@@ -70,18 +88,14 @@ static void fill_cells(struct intervals *intervals, struct intervals *cells) {
     *intervals = filled;
 }
 
-void intervals_join(struct intervals *intervals) {
+void intervals_join(struct intervals *intervals, const struct grid *grid) {
     struct intervals cells = {0};
     struct interval *items = intervals->list.items;
     mem_sort(items, intervals->list.count, sizeof *items, longest_first, NULL);
     ARRAY_EACH (interval, intervals->list)
-        make_cell(&cells, interval);
+        make_cell(&cells, grid, interval);
     mem_sort(items, intervals->list.count, sizeof *items, by_middle, NULL);
     fill_cells(intervals, &cells);
-}
-
-static uint64_t steps_until(const struct grid *grid, uint64_t unix_ns) {
-    return (unix_ns - MIN(unix_ns, grid->start_unix_ns)) / grid->step_ns;
 }
 
 /* A block is a number of steps, and starts at a multiple of that. Where `size` is 0, it is the
@@ -132,7 +146,7 @@ void intervals_thin(struct intervals *intervals, const struct grid *grid, size_t
 
 void intervals_shrink(struct intervals *intervals, const struct grid *grid,
                       struct interval_limits limits) {
-    intervals_join(intervals);
+    intervals_join(intervals, grid);
     for (size_t fineness = MIN(intervals->list.count, limits.count) / 2;
          fineness && (intervals->list.count > limits.count || intervals->bytes > limits.bytes);
          fineness = coarser(fineness))

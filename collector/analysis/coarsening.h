@@ -4,9 +4,9 @@
 #include "collector/profile/grid.h"
 #include "collector/profile/intervals.h"
 
-/* Afterwards they are in order and do not overlap. Each goes into the longest one that lies around
- * its middle. */
-void intervals_join(struct intervals *intervals);
+/* Afterwards they are in order, on the grid, and do not overlap. Each goes into the longest one
+ * that lies around its middle. */
+void intervals_join(struct intervals *intervals, const struct grid *grid);
 
 /* For joined intervals. Joins neighbours, so that from `fineness` to twice as many are left for
  * each doubling of age. Different processes' intervals get the same ends, or lie inside each other.

@@ -12,7 +12,7 @@
 void profile_settle_intervals(struct profile *profile) {
     struct intervals *intervals = &profile->intervals;
     const struct process *first = profile_first_process(profile);
-    intervals_join(intervals);
+    intervals_join(intervals, &profile->grid);
     if (!intervals->list.count || !first)
         return;
     struct interval *last = &intervals->list.items[intervals->list.count - 1];

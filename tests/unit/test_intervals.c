@@ -195,6 +195,31 @@ START_TEST(thinning_gives_blocks_of_one_round_length) {
 }
 END_TEST
 
+START_TEST(ranks_that_started_apart_share_one_grid) {
+    for (uint64_t second = 1; second <= 4; second++) {
+        call("f", 100);
+        read_at(second);
+    }
+    struct intervals first = profile.intervals;
+    profile.intervals = (struct intervals){0};
+    for (int rank = 0; rank < 3; rank++) {
+        intervals_merge(&profile.intervals, &first, NULL);
+        ARRAY_EACH (interval, first.list) {
+            interval->start_unix_ns += SECOND * 3 / 10;
+            interval->end_unix_ns += SECOND * 3 / 10;
+        }
+    }
+    intervals_join(&profile.intervals, &profile.grid);
+    const uint64_t calls[] = {2, 3, 3, 3, 1};
+    ck_assert_uint_eq(profile.intervals.list.count, COUNT_OF(calls));
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        ck_assert_uint_eq(profile.intervals.list.items[i].start_unix_ns, START + i * SECOND);
+        ck_assert_uint_eq(interval_calls(&profile.intervals.list.items[i]), calls[i]);
+    }
+    intervals_free(&first);
+}
+END_TEST
+
 START_TEST(a_log_that_is_cut_short_keeps_its_whole_intervals) {
     struct buffer bytes = {0};
     struct intervals read = {0};
@@ -219,5 +244,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_reset_drops_the_intervals_before_it);
     tcase_add_test(tests, a_month_is_bounded_and_keeps_its_spike);
     tcase_add_test(tests, thinning_gives_blocks_of_one_round_length);
+    tcase_add_test(tests, ranks_that_started_apart_share_one_grid);
     tcase_add_test(tests, a_log_that_is_cut_short_keeps_its_whole_intervals);
 }

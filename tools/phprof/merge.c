@@ -57,7 +57,7 @@ static int run_merge(int argc, char **argv) {
     struct profile profile = {0};
     input_load(&input, &profile);
     refuse_output_in_input(&input);
-    intervals_join(&profile.intervals);
+    intervals_join(&profile.intervals, &profile.grid);
     write_profile(input.output, &profile);
     profile_free(&profile);
     return 0;
