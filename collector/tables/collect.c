@@ -172,6 +172,7 @@ static bool collect(const struct tables_header *tables, size_t size, bool alive,
         view.bytes_left = MOST_READINGS * view.size;
         add_process(&view);
         collect_threads(&view);
+        collect_fibers(&view);
         add_counts(&view);
         collect_phases(&view);
         add_notes(&view);

@@ -178,7 +178,7 @@ static void add_tallies(struct lane_sums *sums) {
         struct tally tally = *shared;
         ref = tally.next;
         if (!tally.slowest[0].tid && !tally.starts && !tally.started && !tally.ran &&
-            !tally.counter && !tally.counted)
+            !tally.counter && !tally.counted && !tally.parked)
             continue;
         if (add_counter(sums, &tally))
             continue;
@@ -190,6 +190,7 @@ static void add_tallies(struct lane_sums *sums) {
             collect_running_timer(sums->view, sums->lane, &tally, end, function, sums->thread);
         sums->subtotals.items[index].total_ticks += (double)tally.ran;
         sums->subtotals.items[index].calls += tally.starts;
+        sums->subtotals.items[index].accounted_calls += (uint64_t)tally.parked;
         const counter_word *counter = VIEW_AT(sums->view, counter_word, tally.counter);
         sums->subtotals.items[index].counted_calls +=
             tally.counted + (counter ? counter_calls((counter_word){counter->whole}) : 0);
@@ -242,9 +243,6 @@ static void add_subtotal(struct lane_sums *sums, const struct lane_subtotal *sub
     function->calls += in_ns.calls;
     if (!kind_is_mark(function->kind))
         function->untimed_calls += ticks_between(subtotal->accounted_calls, subtotal->calls);
-    /* A running thread makes more calls between the reading of its edges and of its tallies. */
-    if (function->durations.timed > function->calls && function->calls)
-        function->durations.timed = function->calls;
     function->total_ns += in_ns.total_ns;
     function->self_ns += in_ns.self_ns;
     function->counted_calls += subtotal->counted_calls;

@@ -138,7 +138,8 @@ void add_open_calls(struct lane_sums *sums) {
         double ticks = (double)ticks_between(frame_start(sums->lane, &frame), end);
         sums->edges.items[index].ticks += ticks;
         subtotal->total_ticks = (double)frame.total_before + ticks;
-        uint64_t began = frame.key & FRAME_DETAILED ? frame.began : frame.start - lag;
+        uint64_t began = lane_drawn_from(
+            sums->lane, frame.key & FRAME_DETAILED ? frame.began : frame.start - lag);
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
         until -= lag;
         if (sums->lane->timeline)

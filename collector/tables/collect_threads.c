@@ -67,6 +67,13 @@ static size_t add_thread(struct tables_view *view, const struct lanes *lanes, si
     return at;
 }
 
+/* A running thread makes more calls between the reading of its edges and of its tallies. */
+static void limit_timed_calls(struct profile *profile) {
+    ARRAY_EACH (function, profile->functions)
+        if (function->durations.timed > function->calls && function->calls)
+            function->durations.timed = function->calls;
+}
+
 /* These can be very many, and whole numbers take less room in the file. */
 static void round_details(struct profile *profile) {
     ARRAY_EACH (call, profile->calls) {
@@ -82,6 +89,7 @@ void collect_threads(struct tables_view *view) {
     struct lanes lanes = lanes_with_figures(view);
     for (size_t at = 0; at < lanes.list.count;)
         at = add_thread(view, &lanes, at);
+    limit_timed_calls(view->profile);
     round_details(view->profile);
     mem_free(lanes.list.items);
 }
@@ -121,6 +129,7 @@ static size_t add_piece(struct tables_view *whole, const struct lanes *lanes, si
     view.profile = &piece;
     view.modules = (struct map){0};
     size_t next = add_thread(&view, lanes, at);
+    limit_timed_calls(&piece);
     round_details(&piece);
     struct buffer bytes = {0};
     if (piece.threads.count) {

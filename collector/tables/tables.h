@@ -166,6 +166,9 @@ struct tally {
     uint64_t reviewed_at; /* when its heat was last judged */
     uint64_t reviewed_timed, reviewed_counted; /* its calls until then */
 
+    /* Its calls that are in a suspended fiber or went on in another lane, less those that came. */
+    int64_t parked;
+
     /* For marks. Timers and phases have no edge to count them, and no frame. */
     uint64_t cpu_ns;
     uint64_t starts, ran;
@@ -308,6 +311,7 @@ struct lane {
     table_ref timeline;
     uint64_t timeline_size, timeline_count;
     uint64_t timeline_lag; /* the upkeep that its clock leaves out, so that it agrees with totals */
+    uint64_t switched_at;  /* on the timeline: the last switch of fibers */
     uint64_t timeline_next; /* the count modulo the size */
 
     struct schedule schedule;
@@ -318,6 +322,11 @@ struct lane {
 
 static inline uint64_t frame_start(const struct lane *lane, const struct frame *frame) {
     return frame->start + (frame->key & FRAME_SHIFTED ? lane->upkeep_ticks : 0);
+}
+
+/* A fiber's call is drawn anew each time that it goes on. */
+static inline uint64_t lane_drawn_from(const struct lane *lane, uint64_t began) {
+    return began > lane->switched_at ? began : lane->switched_at;
 }
 
 /* The time that timers leave out. */

@@ -70,7 +70,7 @@ struct tables_header {
 
     uint64_t lost_events;      /* calls and marks for which there was no room at all */
     uint64_t sharing_children; /* children that record here, since they could reach no file */
-    table_ref lanes, counts, notes, patterns, phases; /* heads of lists */
+    table_ref lanes, counts, notes, patterns, phases, fibers; /* heads of lists */
     uint32_t default_source, is_overview;
     uint32_t slowest_kept; /* for each function; a tally has room for SLOWEST_KEPT in any case */
 

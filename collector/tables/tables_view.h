@@ -55,6 +55,7 @@ void collect_duration(struct tables_view *view, uint64_t ticks,
 /* collect_threads.c. The second comes last, when the profile is whole. */
 void collect_threads(struct tables_view *view);
 void collect_thread_pieces(struct tables_view *view);
+void collect_fibers(struct tables_view *view); /* after the threads */
 
 /* Adds the lane's figures to the profile, for the thread with that index. */
 void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t thread);

@@ -4,7 +4,7 @@
 #include "shim/detours/stubs.h"
 #include "shim/record/counters.h"
 #include "shim/record/fast_path.h"
-#include "shim/record/recorder.h"
+#include "shim/record/fibers.h"
 #include "shim/record/values.h"
 
 #if COUNTING_THUNK_COUNT
@@ -68,6 +68,13 @@ ALWAYS_INLINE struct saved_registers *call_at(uintptr_t *slot) {
     return (struct saved_registers *)(slot + 1) - 1;
 }
 
+/* Its return must be seen, though it is not counted. */
+static uintptr_t open_switch(struct lane *lane, const struct arrival *arrival) {
+    uint32_t stub = arrival->site ? stub_find(arrival->site) : 0;
+    bool is_open = (stub || !arrival->site) && call_open(lane, arrival, 0);
+    return is_open && stub ? stub_address(stub) : 0;
+}
+
 static uintptr_t count_and_open(struct lane *lane, const struct detour *detour, uintptr_t *slot) {
     struct arrival arrival = arrival_of(detour, slot);
     bool tail = arrival.frame_key & FRAME_TAIL;
@@ -76,11 +83,12 @@ static uintptr_t count_and_open(struct lane *lane, const struct detour *detour, 
     table_ref ref = call_count(lane, &arrival);
     const struct edge *edge = edge_at(lane, ref);
     if (!ref || !edge->call)
-        return 0;
+        return role_has(detour->role, ROLE_SWITCHES) ? open_switch(lane, &arrival) : 0;
     bool is_timed = !role_has(detour->role, ROLE_UNTIMED);
     uint32_t stub = tail || !is_timed ? 0 : detour->role ? stub_find(*slot) : edge_stub(edge);
     arrival.frame_key |= edge_frame_flags(edge);
-    bool is_open = is_timed && (tail || stub) && call_open(lane, &arrival, ref);
+    bool is_open = is_timed && (tail || stub || role_has(detour->role, ROLE_NEVER_RETURNS)) &&
+                   call_open(lane, &arrival, ref);
     if (edge->stub & STUB_VALUED && is_open)
         values_begin(lane, ref, call_at(slot));
     else if (edge->stub & STUB_VALUED)
@@ -243,6 +251,11 @@ static void end_before_return(uintptr_t slot) {
 }
 
 NEVER_INLINE void end_slowly(struct turn *turn, uintptr_t slot, uint64_t now) {
+    if (!frame_of(turn->lane, slot)) {
+        if (!fiber_returns(turn->lane, slot) && !fiber_is_reached(turn->lane, slot, 0))
+            unseen_check(turn->lane, unseen_key_of_return(slot, *(const uintptr_t *)slot));
+        now = lane_now(turn->lane);
+    }
     values_expect_result(turn->lane, slot, returned_word(slot));
     end_calls_at(turn->lane, slot, now);
     values_expect_result(turn->lane, 0, 0);

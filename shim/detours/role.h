@@ -11,6 +11,8 @@ enum {
     ROLE_READS_CALLER = 2 | ROLE_UNTIMED, /* it must find the real return address */
     ROLE_ONLY_IF_CHOSEN = 4,              /* otherwise it needs no detour */
     ROLE_ACTS_FIRST = 8,                  /* before the call is counted */
+    ROLE_SWITCHES = 16, /* to another fiber: it is always timed, and has a frame even in a pause */
+    ROLE_NEVER_RETURNS = 32, /* so it needs no stub */
 };
 
 /* What a function of that name is outside libc. */
@@ -31,7 +33,7 @@ struct role {
     enum namesake namesake;
 };
 
-extern HIDDEN const struct role role_reads_caller;
+extern HIDDEN const struct role role_reads_caller, role_starts_fiber;
 
 /* The roles of this process, in strcmp's order. */
 void roles_set(const struct role *roles, size_t count);
@@ -41,6 +43,9 @@ const struct role *role_of(const char *name, const struct loaded_module *definer
 static inline bool role_has(const struct role *role, unsigned flags) {
     return role && (role->flags & flags) == flags;
 }
+
+/* Whether other figures are wrong unless calls of this name are timed. */
+bool is_always_timed(const char *name, const struct loaded_module *definer);
 
 /* Where the call's return address is kept. */
 static inline uintptr_t return_slot_of(const struct saved_registers *call) {

@@ -4,18 +4,11 @@
 #include "shim/marks/names.h"
 #include "shim/modules/registry.h"
 #include "shim/record/fast_path.h"
+#include "shim/record/fibers.h"
 #include "shim/record/values.h"
 
 /* Each return must move the regions that its function left open, so their number is limited. */
 enum { MOST_FRAMES = 4096 };
-
-/* This count, not the frames, matches each end to its begin. Some regions have no frame: the
- * `frameless` ones, which lie above the first `floor`, and any that began before a fork. */
-static __thread struct open_regions {
-    size_t open, floor, frameless;
-    size_t quick_limit; /* with fewer open, the fast path may begin another */
-    size_t owner;       /* tells its scopes from other threads'; 0 before its first region */
-} regions;
 
 /* A scope is its owner plus the number of regions around it. */
 #define OWNER_STEP ((size_t)1 << 40)

@@ -4,6 +4,8 @@
 #include "shim/modules/names.h"
 #include "shim/modules/watches.h"
 
+#include <string.h>
+
 /* Calls to an IFUNC arrive at the implementation that its resolver picks. */
 static struct elf_function as_called(const struct loaded_module *module,
                                      struct elf_function function) {
@@ -46,6 +48,14 @@ static void choose_by_offset(struct plan *plan, const struct loaded_module *modu
     }
 }
 
+/* Boost.Context is often linked in. Unless its switches are seen, other calls' times are wrong. */
+static void choose_switches(struct plan *plan, const struct elf_function *functions, size_t count) {
+    for (size_t i = 0; plan->patches.count && i < count; i++)
+        if (!strcmp(functions[i].name, "jump_fcontext") ||
+            !strcmp(functions[i].name, "ontop_fcontext"))
+            plan_add(plan, functions[i]);
+}
+
 void choose_functions(struct plan *plan, const struct loaded_module *module, struct elf_file *names,
                       struct settings *settings) {
     bool has_keys = settings->by.list.count;
@@ -58,6 +68,7 @@ void choose_functions(struct plan *plan, const struct loaded_module *module, str
     choose_by_offset(plan, module, names, &settings->patch);
     ARRAY_EACH (grouping, settings->by.list)
         choose_by_offset(plan, module, names, &grouping->function);
+    choose_switches(plan, functions, count);
     if (plan->patches.count && settings->exclude.list.count)
         drop_excluded(plan, module, names, settings);
 }

@@ -1,6 +1,7 @@
 /* The functions that have been patched. */
 #include "lib/base/hash.h"
 #include "shim/patch/patch.h"
+#include "shim/record/fibers.h"
 #include "shim/runtime/heap.h"
 
 static struct map patched; /* by file and offset, and IFUNCs by file and name */
@@ -34,7 +35,7 @@ struct detour *detour_for_patch(const struct loaded_module *module, const struct
         struct detour *detour = heap_take_for_good(sizeof *detour);
         detour->function = function;
         detour->counter = function->counter * sizeof(counter_word);
-        detour->role = role_of(name, module);
+        detour->role = is_boosts_entry(name) ? &role_starts_fiber : role_of(name, module);
         if (patch->reads_caller && !detour->role)
             detour->role = &role_reads_caller;
         function->patch = detour;

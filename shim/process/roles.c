@@ -9,7 +9,7 @@
 #include "shim/process/process.h"
 #include "shim/process/renaming.h"
 #include "shim/process/sandbox.h"
-#include "shim/record/recorder.h"
+#include "shim/record/fibers.h"
 
 #define ACTION(name, ...)                                                                          \
     static void name(struct saved_registers *call, int variant) {                                  \
@@ -23,7 +23,10 @@ ACTION(throws, thread_throws(return_slot_of(call)))
 ACTION(catches, thread_catches(return_slot_of(call), (uintptr_t)(call + 1)))
 ACTION(jumps, thread_jumps(return_slot_of(call),
                            jump_buffer_stack_pointer((const uintptr_t *)call->arguments[0])))
-ACTION(switches, thread_switches_stack(return_slot_of(call)))
+ACTION(sets_context, fiber_is_lost(return_slot_of(call)))
+ACTION(switches, fiber_leaves(return_slot_of(call), variant ? call->arguments[0] : 0))
+ACTION(switches_to_call,
+       fiber_leaves_to_call(return_slot_of(call), call->arguments[0], call->arguments[1]))
 ACTION(opens, modules_expect_dlopen((int)call->arguments[1]))
 ACTION(sets_option, sandbox_watch_prctl(call->arguments), renaming_watch_prctl(call->arguments))
 ACTION(makes_syscall, sandbox_watch_syscall(call->arguments), forks_watch_syscall(call))
@@ -98,8 +101,10 @@ static const struct role roles[] = {
     {"execvp", .act = launches_watch, .variant = LIKE_EXECVP},
     {"execvpe", .act = launches_watch, .variant = LIKE_EXECVPE},
     {"fexecve", .act = launches_watch, .variant = LIKE_FEXECVE},
+    {"jump_fcontext", switches, true, ROLE_SWITCHES, NAMESAKE_IS_THE_SAME},
     {"longjmp", .act = jumps, .flags = ROLE_UNTIMED},
     {"mcount", .flags = ROLE_READS_CALLER},
+    {"ontop_fcontext", switches_to_call, 0, ROLE_SWITCHES, NAMESAKE_IS_THE_SAME},
     {"pidfd_spawn", .act = launches_watch, .variant = LIKE_POSIX_SPAWN},
     {"pidfd_spawnp", .act = launches_watch, .variant = LIKE_POSIX_SPAWNP},
     {"popen", .act = launches_watch, .variant = LIKE_SYSTEM, .namesake = NAMESAKE_IS_UNRELATED},
@@ -107,9 +112,9 @@ static const struct role roles[] = {
     {"posix_spawnp", .act = launches_watch, .variant = LIKE_POSIX_SPAWNP},
     {"prctl", .act = sets_option},
     {"pthread_setname_np", .act = renaming_watch_setname},
-    {"setcontext", .act = switches},
+    {"setcontext", .act = sets_context},
     {"siglongjmp", .act = jumps, .flags = ROLE_UNTIMED},
-    {"swapcontext", .act = switches},
+    {"swapcontext", .act = switches, .flags = ROLE_SWITCHES},
     {"syscall", .act = makes_syscall},
     {"system", .act = launches_watch, .variant = LIKE_SYSTEM, .namesake = NAMESAKE_IS_UNRELATED},
 };

@@ -76,12 +76,17 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
     return highest;
 }
 
+void frame_draw(struct lane *lane, const struct frame *frame) {
+    uint64_t from = lane_drawn_from(lane, frame->began);
+    if (lane->timeline && !(frame->key & FRAME_UNTIMED))
+        timeline_add(lane, from, ticks_between(from, lane->state->frames.set_aside_at),
+                     frame->edge);
+}
+
 static void record(struct lane *lane, const struct frame *frame, bool timed) {
     if (frame->key & FRAME_UNTIMED)
         return;
-    if (lane->timeline)
-        timeline_add(lane, frame->began,
-                     ticks_between(frame->began, lane->state->frames.set_aside_at), frame->edge);
+    frame_draw(lane, frame);
     if (!timed || !frame->origin || !clock_is_readable())
         return;
     tally_add(lane, frame->origin, tally_of(lane, frame->origin), frame->earlier, frame->began);

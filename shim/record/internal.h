@@ -53,6 +53,10 @@ struct lane_state {
     struct {
         uint64_t set_aside_at; /* on the timeline, when the frames being finished ended */
     } frames;
+    struct {
+        uintptr_t left;   /* the slot of the last one parked, until one is resumed */
+        uintptr_t target; /* of the last switch */
+    } fibers;
     struct inside inside;
     struct {
         enum need refused; /* there is no more room for this, or for a lesser need */
@@ -69,8 +73,9 @@ struct lane_state {
     } tallies;
     struct {
         bool are_used;
-        table_ref spare;  /* call_values */
-        table_ref ending; /* the first row of the call that is being finished */
+        table_ref spare;     /* call_values */
+        table_ref sent_home; /* the same, from any thread, but still holding their rows */
+        table_ref ending;    /* the first row of the call that is being finished */
         uintptr_t returning, result;
     } values;
     struct {
@@ -108,6 +113,9 @@ struct turn *turn_take_in_gap(uintptr_t stack_pointer);
 void lanes_start(void);
 struct lane *lane_attach(struct lane *interrupted);
 bool lane_has_frame_room(struct lane *lane);
+
+/* frames.c. Puts a frame that has been set aside on the timeline, if there is one. */
+void frame_draw(struct lane *lane, const struct frame *frame);
 
 /* counts.c */
 bool has_been_only_counted(const struct arrival *arrival);
@@ -153,6 +161,8 @@ void waits_begin(struct lane *lane);
 void waits_end_gap(struct lane *lane);
 /* After long upkeep. Leaves its waits to no call, and returns how long they were. */
 uint64_t waits_leave_out(struct lane *lane, uint64_t began);
+/* Gives waits that ended at `until` to the innermost open call. */
+void waits_charge(struct lane *lane, struct waits waits, uint64_t until);
 void waits_clear(struct lane *lane);
 
 /* counters.c */

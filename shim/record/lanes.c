@@ -155,7 +155,8 @@ static void take_over(struct lane *lane, uint32_t tid) {
     lane->threads++;
     lane->state->directives.ticket = 0;
     lane->state->directives.paused = false;
-    lane->last_event = lane->timeline_lag = 0;
+    lane->last_event = lane->timeline_lag = lane->switched_at = 0;
+    lane->state->fibers.left = 0;
     waits_begin(lane);
     /* glibc puts a thread's variables at the top of its stack, and the kernel AT_RANDOM's bytes. */
     lane->state->repair.stack_top =

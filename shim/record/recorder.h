@@ -144,6 +144,8 @@ void frame_add_details(const struct lane *lane, struct frame *frame);
 
 /* repair.c: frames that the program left without an event. */
 void frames_repair(struct lane *lane, const struct arrival *arrival);
+/* Later calls may be on another stack, so those that are open now are not given up for lost. */
+void frames_pin(struct lane *lane);
 /* Ends a call that returned, and all that it left above itself. */
 void frames_return(struct lane *lane, struct frame *frame, uint64_t now);
 /* Counts and opens a call that lasts as long as its thread, which has no other open. */
@@ -156,7 +158,6 @@ ALWAYS_INLINE bool began_in_pause(const struct frame *frame, uintptr_t stack_poi
     return stack_pointer < frame->stack_pointer && !(frame->key & FRAME_REGION);
 }
 /* The thread is about to leave its calls in one of these ways. They need no turn. */
-void thread_switches_stack(uintptr_t stack_pointer);
 void thread_throws(uintptr_t stack_pointer);
 void thread_catches(uintptr_t stack_pointer, uintptr_t landing);
 void thread_jumps(uintptr_t stack_pointer, uintptr_t landing);

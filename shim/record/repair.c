@@ -1,4 +1,5 @@
 /* Frames that the program left without an event: by a jump, an exception or a switch of stacks. */
+#include "shim/record/fibers.h"
 #include "shim/record/internal.h"
 #include "shim/runtime/gate.h"
 
@@ -31,6 +32,7 @@ static void frames_abandon(struct lane *lane, struct frame *frame) {
         newest--;
     if (frame_start(lane, newest) > end)
         end = frame_start(lane, newest);
+    unseen_remember(lane, frame);
     frames_close(lane, frame, end, end == lane->state->repair.thrown_at);
 }
 
@@ -110,7 +112,9 @@ void frames_repair(struct lane *lane, const struct arrival *arrival) {
 static void frames_jump(struct lane *lane, uintptr_t stack_pointer, uint64_t now) {
     if (lane->state->repair.signal_stack.size)
         lane->state->repair.signal_stack = signal_stack_in_use();
-    frames_close(lane, first_below(lane, lane->bottom, stack_pointer), now, true);
+    struct frame *left = first_below(lane, lane->bottom, stack_pointer);
+    unseen_remember(lane, left);
+    frames_close(lane, left, now, true);
     lane->state->repair.unstacked = 0;
     /* Inlined calls that the jump also left show only at the next exit. */
     lane->state->repair.thrown_at = lane->last_event = now;
@@ -160,15 +164,14 @@ struct frame *frame_of_hooked(struct lane *lane, uintptr_t function, uintptr_t s
         if ((frame->key & FRAME_ADDRESS) == function)
             return frame;
     }
+    if (fiber_is_reached(lane, stack_pointer, 0))
+        return frame_of_hooked(lane, function, stack_pointer);
+    unseen_check(lane, function);
     return NULL;
 }
 
-void thread_switches_stack(uintptr_t stack_pointer) {
-    struct turn *turn = turn_take(stack_pointer);
-    if (turn) {
-        turn->lane->state->repair.pinned = (size_t)(turn->lane->top - turn->lane->bottom);
-        turn_release(turn);
-    }
+void frames_pin(struct lane *lane) {
+    lane->state->repair.pinned = (size_t)(lane->top - lane->bottom);
 }
 
 void thread_throws(uintptr_t stack_pointer) {
@@ -179,15 +182,22 @@ void thread_throws(uintptr_t stack_pointer) {
     }
 }
 
-void thread_catches(uintptr_t stack_pointer, uintptr_t landing) {
+/* Some libraries switch fibers by a jump. */
+static void land(uintptr_t stack_pointer, uintptr_t landing, bool may_switch) {
     struct turn *turn = turn_take(stack_pointer);
-    if (turn) {
-        frames_jump(turn->lane, landing, lane_now(turn->lane));
-        turn_release(turn);
-    }
+    if (!turn)
+        return;
+    if (may_switch && turn == self.turns)
+        fiber_is_reached(turn->lane, landing, stack_pointer);
+    frames_jump(turn->lane, landing, lane_now(turn->lane));
+    turn_release(turn);
+}
+
+void thread_catches(uintptr_t stack_pointer, uintptr_t landing) {
+    land(stack_pointer, landing, false);
 }
 
 void thread_jumps(uintptr_t stack_pointer, uintptr_t landing) {
     turns_abandon(landing);
-    thread_catches(stack_pointer, landing);
+    land(stack_pointer, landing, true);
 }

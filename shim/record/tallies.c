@@ -176,6 +176,7 @@ void tally_clear(const struct lane *lane, struct tally *tally) {
     tally->calls_until_review = may_become_hot(lane, tally) ? CALLS_BETWEEN_REVIEWS
                                 : wants_short_counters      ? CALLS_BEFORE_COUNTERS
                                                             : 0;
+    tally->parked = 0;
     tally->cpu_ns = tally->starts = tally->ran = 0;
     tally->squares = tally->sum = tally->span = tally->unbinned = 0;
     tally->counted = tally->reviewed_timed = tally->reviewed_counted = 0;

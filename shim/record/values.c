@@ -190,15 +190,19 @@ struct labelling {
     table_ref row;
 };
 
+static void prepare_labels(struct lane *lane, struct tally *tally) {
+    if (tally->outcomes)
+        return;
+    struct watch_entry watch = {.key_count = 1,
+                                .keys = {{.source = FROM_LABEL, .form = FORM_TEXT}},
+                                .names = {string_ref(LABEL_KEY)}};
+    tally->outcomes = watch.names[0] ? outcomes_like(lane, &watch, FOR_PATHS) : 0;
+}
+
 static void find_label(void *argument) {
     struct labelling *label = argument;
     struct lane *lane = label->lane;
-    if (!label->tally->outcomes) {
-        struct watch_entry watch = {.key_count = 1,
-                                    .keys = {{.source = FROM_LABEL, .form = FORM_TEXT}},
-                                    .names = {string_ref(LABEL_KEY)}};
-        label->tally->outcomes = watch.names[0] ? outcomes_like(lane, &watch, FOR_PATHS) : 0;
-    }
+    prepare_labels(lane, label->tally);
     struct outcomes *outcomes = outcomes_at(lane, label->tally->outcomes);
     char text[VALUE_TEXT_SIZE];
     value_copy_text(label->text, text);
@@ -330,4 +334,64 @@ table_ref values_keep_ending(struct lane *lane, table_ref in_place_of) {
     if (row)
         row_at(lane, row)->kept++;
     return row;
+}
+
+void values_send_home(struct lane *home, const struct frame *frame) {
+    struct call_values *values = values_of(home, frame);
+    if (values->outcomes)
+        list_prepend(&home->state->values.sent_home, frame->values, &values->next_spare);
+}
+
+void values_take_back(struct lane *lane) {
+    table_ref *first = &lane->state->values.sent_home;
+    for (table_ref ref = *first ? __atomic_exchange_n(first, 0, __ATOMIC_ACQUIRE) : 0; ref;) {
+        struct call_values *values = table_at(lane->tables, ref);
+        ref = values->next_spare;
+        values->waits = (struct waits){0};
+        end_with_values(lane, values, &(struct call_end){0});
+    }
+}
+
+struct adoption {
+    struct lane *lane;
+    struct frame *frame;
+    const struct call_values *old;
+};
+
+static table_ref row_like(struct lane *lane, struct value_table *table, table_ref model) {
+    const struct value_row *row = row_at(lane, model);
+    return table->key.form < FORM_ADDRESS
+               ? row_of_number(lane, table, row->number)
+               : row_with_text(lane, table, row->number, table_at(lane->tables, row->text));
+}
+
+static void copy_values(void *argument) {
+    const struct adoption *adoption = argument;
+    struct lane *lane = adoption->lane;
+    const struct call_values *old = adoption->old;
+    struct tally *tally = tally_of(lane, adoption->frame->origin);
+    if (adoption->frame->key & FRAME_REGION)
+        prepare_labels(lane, tally);
+    struct call_values *values = tally->outcomes ? take_values(lane, tally->outcomes) : NULL;
+    if (!values)
+        return;
+    struct outcomes *outcomes = outcomes_at(lane, tally->outcomes);
+    for (size_t i = 0; i < outcomes->key_count; i++) {
+        struct value_table *table = &outcomes->tables[i];
+        bool is_other = old->rows[i] == outcomes_at(lane, old->outcomes)->tables[i].other;
+        hold_row(lane, &values->rows[i],
+                 !old->rows[i] ? 0
+                 : is_other    ? table->other
+                               : row_like(lane, table, old->rows[i]));
+    }
+    values->waits = old->waits;
+    give_to_frame(lane, values, adoption->frame);
+}
+
+void values_adopt(struct lane *lane, struct lane *home, struct frame *frame, bool keeps) {
+    struct frame old = *frame;
+    frame->key &= ~FRAME_VALUED;
+    if (keeps && frame->origin && !(frame->key & FRAME_UNTIMED) && values_of(home, &old)->outcomes)
+        lane_upkeep(lane, copy_values, &(struct adoption){lane, frame, values_of(home, &old)});
+    values_send_home(home, &old);
 }

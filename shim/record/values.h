@@ -52,6 +52,13 @@ void values_count(struct lane *lane, table_ref edge, const struct saved_register
 /* Gives an open region its value, in place of any that it had. */
 void values_label(struct lane *lane, struct frame *region, uint64_t hash, const char *text);
 
+/* A parked frame's values belong to its `home` lane. The first gives them up, from any thread, and
+ * the lane takes them back with the second. The third also gives the frame, whose origin is in
+ * `lane`, the same values there if it `keeps` them. */
+void values_send_home(struct lane *home, const struct frame *frame);
+void values_take_back(struct lane *lane);
+void values_adopt(struct lane *lane, struct lane *home, struct frame *frame, bool keeps);
+
 /* Gives a wait to all the open calls that have values. */
 void values_add_waits(struct lane *lane, struct waits waits);
 

@@ -148,6 +148,14 @@ struct wait_entry *waits_open_entry(struct lane *lane) {
     return entry;
 }
 
+void waits_charge(struct lane *lane, struct waits waits, uint64_t until) {
+    inside_add_waits(lane, waits, until);
+    values_add_waits(lane, waits);
+    struct wait_entry *entry = waits_open_entry(lane);
+    if (entry)
+        waits_add(&entry->ticks, waits);
+}
+
 /* Gives the innermost open call the waits of so many `ticks` of the gap. */
 static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
     uint64_t length = gap->end - gap->start;
@@ -156,11 +164,7 @@ static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
     struct waits part = {scaled(gap->waits.blocked, MIN(ticks, length), length),
                          scaled(gap->waits.preempted, MIN(ticks, length), length),
                          scaled(gap->waits.unknown, MIN(ticks, length), length)};
-    inside_add_waits(lane, part, gap->end);
-    values_add_waits(lane, part);
-    struct wait_entry *entry = waits_open_entry(lane);
-    if (entry)
-        waits_add(&entry->ticks, part);
+    waits_charge(lane, part, gap->end);
 }
 
 /* A pause, a reset or a change of phase can come in the middle of a gap. Each part of the gap gets

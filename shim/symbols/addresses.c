@@ -1,6 +1,5 @@
 #include "shim/symbols/addresses.h"
 
-#include "collector/profile/openmp.h"
 #include "cpu.h"
 #include "lib/base/hash.h"
 #include "shim/detours/stubs.h"
@@ -114,7 +113,8 @@ static uintptr_t public_address(struct definition definition, struct choice choi
         return address;
     }
     choice.only_from_program =
-        symbols_by_default && !(choice.function && openmp_waits_in(choice.function->name));
+        symbols_by_default &&
+        !(choice.function && is_always_timed(choice.function->name, definition.module));
     struct detour *detour = symbol_detour(choice, file, definition.symbol->st_value);
     if (!detour)
         return address;

@@ -62,7 +62,7 @@ struct choice symbol_choose(struct definition definition, const char *name,
     if (!definer || definer->is_program || definer->is_ours ||
         !symbol_is_function(definition.symbol))
         return (struct choice){0};
-    bool timed = is_wanted(definition, name, user) || openmp_waits_in(name);
+    bool timed = is_wanted(definition, name, user) || is_always_timed(name, definer);
     if (function_is_patched(definition, name) ||
         (timed && module_runtime_owns(definer, name, definition.symbol->st_value)))
         return (struct choice){0};

@@ -157,9 +157,9 @@ uint64_t code_file_end(const struct code_file *file) {
 }
 
 static bool is_starter(const char *symbol) {
-    static const char *const starters[] = {"__libc_start_main",      "__libc_start_main_impl",
-                                           "__libc_start_call_main", "start_thread",
-                                           "runtime.goexit",         "runtime.goexit.abi0"};
+    static const char *const starters[] = {
+        "__libc_start_main", "__libc_start_main_impl", "__libc_start_call_main", "make_fcontext",
+        "start_thread",      "runtime.goexit",         "runtime.goexit.abi0"};
     for (size_t i = 0; i < COUNT_OF(starters); i++)
         if (!strcmp(symbol, starters[i]))
             return true;

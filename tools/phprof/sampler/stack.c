@@ -1,5 +1,7 @@
 #include "tools/phprof/sampler/stack.h"
 
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 #include "tools/phprof/sampler/tail_calls.h"
 
 #include <sys/param.h>
@@ -151,6 +153,13 @@ static void add_tail_caller(struct walk *walk, const struct region *region) {
         add_function(walk, callee, PLACE_ORDINARY);
 }
 
+/* makecontext has a fiber return to the first instruction of a function of libc's. */
+static bool is_end_of_context(const struct walk *walk, const struct region *region,
+                              uint64_t return_address) {
+    return starts_with(path_name(region->file->path), "libc.so") &&
+           code_file_place(walk->space->files, region->file, return_address - region->bias)->rule;
+}
+
 static enum step step_in_file(struct walk *walk, const struct region *region, uint64_t address,
                               bool was_interrupted) {
     const struct place *place =
@@ -159,6 +168,8 @@ static enum step step_in_file(struct walk *walk, const struct region *region, ui
         return step_in_library(walk, place->rule, was_interrupted);
     if (!place->rule && is_bare_signal_frame(walk, region))
         return step_from_bare_signal_frame(walk);
+    if (!place->rule && !was_interrupted && is_end_of_context(walk, region, address + 1))
+        return STEP_OUTERMOST;
     if (!was_interrupted)
         add_tail_caller(walk, region);
     walk->inner = region->file;
