@@ -5,7 +5,7 @@ runs=$(mktemp -d)
 trap 'rm -rf "$runs"' EXIT
 phprof run -q -o "$runs" --name plain -s malloc,free --interval 1ms -- sh -c "sleep 0.005; ls" >/dev/null
 for rank in 0 1; do
-    OMPI_COMM_WORLD_RANK=$rank phprof run -q -o "$runs" --name job -s malloc --sample --stacks \
+    OMPI_COMM_WORLD_RANK=$rank phprof run -q -o "$runs" --name job --by malloc --sample --stacks \
         --timeline 4 -- ls >/dev/null
 done
 rm -f "$1/plain" "$1/job"

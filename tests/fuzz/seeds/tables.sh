@@ -16,6 +16,7 @@ seed() {
 seed plain -s 'malloc,free,strlen'
 seed options -s 'malloc,strcmp' --timeline 16 --sample --stacks
 seed cpu -s malloc --clock cpu
+seed values --by 'malloc,strlen=arg1/text,wait3=arg2/int,close'
 
 # Timers and phases, some of them still running.
 root=$(dirname "$0")/../../..
