@@ -162,14 +162,14 @@ static bool collect(const struct tables_header *tables, size_t size, bool alive,
     if (!fault) {
         struct tables_view view = {
             .header = tables,
-            .size = MIN(used, size),
+            .size = alive ? size : used,
             .control = tables->control,
             .alive = alive,
             .is_in_kernel = alive || tables->pid == (uint32_t)getpid(),
             .ns_per_tick = 1 / tables->ticks_per_ns,
             .profile = profile,
         };
-        view.bytes_left = MOST_READINGS * view.size;
+        view.bytes_left = MOST_READINGS * MIN(used, size);
         add_process(&view);
         collect_threads(&view);
         collect_fibers(&view);

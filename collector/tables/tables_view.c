@@ -10,8 +10,11 @@ const void *view_at(struct tables_view *view, table_ref ref, size_t size, size_t
     size_t offset = (size_t)ref * REF_UNIT;
     if (!ref)
         return NULL;
-    if (offset >= sizeof *view->header && offset % alignment == 0 && size <= view->size &&
-        offset <= view->size - size)
+    /* A list's newest item, and so the whole list, can lie past what was used a moment ago. */
+    size_t used = __atomic_load_n(&view->header->used, __ATOMIC_RELAXED);
+    used = MIN(used, view->size);
+    if (offset >= sizeof *view->header && offset % alignment == 0 && size <= used &&
+        offset <= used - size)
         return (const char *)view->header + offset;
     /* A running process may have grown past what the reader mapped. */
     view->damaged |= !view->alive;
