@@ -66,6 +66,18 @@ static uint64_t cpu_at_end(struct tables_view *view, enum ending ending) {
     return cpu_ns;
 }
 
+/* Until a process ends, its counter's rate is known only from its first moments, and can be off by
+ * seconds a day. A larger difference means that the time of day was set. */
+static double rate_by_time_of_day(const struct tables_view *view) {
+    const double least_drift_ns = 5e6, most_drift = 2e-4;
+    double ticks = (double)ticks_between(view->started_at, view->ended_at);
+    double passed_ns =
+        (double)ticks_between((uint64_t)view->header->started_unix_ns, system_ns(CLOCK_REALTIME));
+    double drift_ns = __builtin_fabs(passed_ns - ticks * view->ns_per_tick);
+    return within(drift_ns, least_drift_ns, most_drift * passed_ns) ? passed_ns / ticks
+                                                                    : view->ns_per_tick;
+}
+
 static void add_process(struct tables_view *view) {
     const struct tables_header *tables = view->header;
     struct profile *profile = view->profile;
@@ -74,6 +86,8 @@ static void add_process(struct tables_view *view) {
         ending = ENDING_KILLED;
     view->started_at = tables->started_at;
     view->ended_at = end_of_recording(view, ending);
+    view->ns_per_tick_of_day =
+        ending == ENDING_RUNNING ? rate_by_time_of_day(view) : view->ns_per_tick;
     view->cpu_ended_at = cpu_at_end(view, ending);
     profile->clock = tables->clock;
     profile->grid = grid_is_sound(tables->grid) ? tables->grid : (struct grid){0};
@@ -99,7 +113,7 @@ static void add_process(struct tables_view *view) {
                    .lost_detail = tables->shortages,
                    .lost_calls = tables->lost_events,
                    .resets = view->control.resets,
-                   .unrecorded_ns = MAX(wall_ns - (double)recorded * view->ns_per_tick, 0),
+                   .unrecorded_ns = MAX(wall_ns - (double)recorded * view->ns_per_tick_of_day, 0),
                    .is_overview = tables->is_overview,
                    .cpu_ns = (double)control_cpu_since(&view->control, 0, view->cpu_ended_at),
                    .upkeep_ns = (double)tables->start_up_ns,

@@ -49,9 +49,10 @@ void view_add_event(struct tables_view *view, uint32_t function, uint32_t thread
     if (function == NONE)
         return;
     enum kind kind = view->profile->functions.items[function].kind;
-    double start_ns = view->header->clock == CLOCK_CPU && kind != KIND_SPAN && kind != KIND_PHASE
-                          ? (double)event.start
-                          : view_since_start_ns(view, event.start);
+    double start_ns =
+        view->header->clock == CLOCK_CPU && kind != KIND_SPAN && kind != KIND_PHASE
+            ? (double)event.start
+            : (double)ticks_between(view->started_at, event.start) * view->ns_per_tick;
     ARRAY_PUSH(view->profile->events, (struct event){thread, event.tid, function, start_ns,
                                                      (double)event.ticks * view->ns_per_tick});
 }

@@ -84,5 +84,5 @@ uint32_t view_function(struct tables_view *view, table_ref function, table_ref p
 }
 
 double view_since_start_ns(const struct tables_view *view, uint64_t wall_ticks) {
-    return (double)ticks_between(view->started_at, wall_ticks) * view->ns_per_tick;
+    return (double)ticks_between(view->started_at, wall_ticks) * view->ns_per_tick_of_day;
 }

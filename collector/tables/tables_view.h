@@ -12,6 +12,7 @@ struct tables_view {
     bool is_in_kernel; /* it is alive, or is the caller and about to end */
     size_t bytes_left; /* ends lists that loop */
     double ns_per_tick;
+    double ns_per_tick_of_day; /* the same, corrected for moments that are long after the start */
     uint64_t started_at, ended_at;
     uint64_t cpu_ended_at; /* on the process's CPU clock */
     struct profile *profile;
