@@ -14,12 +14,13 @@ static struct value_groups unsorted_groups(const struct profile *profile) {
     for (uint32_t i = 0; i < profile->values.count; i++) {
         const struct value *value = &profile->values.items[i];
         uint64_t key = map_mix((uintptr_t)value->key, value->function);
-        if (!map_get(&places, key)) {
+        size_t place = map_get(&places, key);
+        if (!place || !groups.list.items) {
             ARRAY_PUSH(groups.list,
                        (struct value_group){.function = value->function, .key = value->key});
-            map_put(&places, key, groups.list.count);
+            map_put(&places, key, place = groups.list.count);
         }
-        struct value_group *group = &groups.list.items[map_get(&places, key) - 1];
+        struct value_group *group = &groups.list.items[place - 1];
         ARRAY_PUSH(group->rows.list, (struct row){i, value->function, 0});
     }
     map_free(&places);

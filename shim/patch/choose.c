@@ -58,13 +58,13 @@ static void choose_switches(struct plan *plan, const struct elf_function *functi
 
 void choose_functions(struct plan *plan, const struct loaded_module *module, struct elf_file *names,
                       struct settings *settings) {
-    bool has_keys = settings->by.list.count;
     size_t count;
     const struct elf_function *functions = elf_file_functions(names, &count);
-    for (size_t i = 0; i < count; i++)
-        if (names_match(&settings->patch, functions[i].name, module) |
-            (has_keys && watches_need_patch(&functions[i], module)))
+    for (size_t i = 0; i < count; i++) {
+        bool has_keys = settings->by.list.count && watches_need_patch(&functions[i], module);
+        if (names_match(&settings->patch, functions[i].name, module) || has_keys)
             plan_add(plan, as_called(module, functions[i]));
+    }
     choose_by_offset(plan, module, names, &settings->patch);
     ARRAY_EACH (grouping, settings->by.list)
         choose_by_offset(plan, module, names, &grouping->function);

@@ -2,6 +2,7 @@
 
 #include "collector/runs/trial.h"
 #include "lib/base/glibc.h"
+#include "lib/base/memory.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -25,16 +26,21 @@ static bool read_through_pipe(void *to, uintptr_t from, size_t size) {
     return whole;
 }
 
-static bool can_read_directly(void) {
+typedef bool reader(void *to, uintptr_t from, size_t size);
+
+static reader *const ways[] = {read_directly, read_through_pipe};
+static size_t way;
+
+static bool way_works(void) {
     char byte = 0;
-    return read_directly(&byte, (uintptr_t) "", 1);
+    return ways[way](&byte, (uintptr_t) "", 1);
 }
 
-/* A filter may refuse the direct way, and an emulator may lack it. */
+/* A filter may refuse either way, and an emulator may lack the first. */
 bool peek(void *to, uintptr_t from, size_t size) {
-    static bool (*way)(void *to, uintptr_t from, size_t size);
-    if (!way)
-        way = filter_allows(can_read_directly) && can_read_directly() ? read_directly
-                                                                      : read_through_pipe;
-    return way(to, from, size);
+    static bool is_chosen;
+    while (!is_chosen && way < COUNT_OF(ways) && !(filter_allows(way_works) && way_works()))
+        way++;
+    is_chosen = true;
+    return way < COUNT_OF(ways) && ways[way](to, from, size);
 }

@@ -81,11 +81,11 @@ static void texts(void) {
     look((char *)8);
     look((char *)-1);
     look(edge);
-    look(strcpy(edge - 5, "last"));
-    look(memcpy(edge - 4, "open", 4));
+    look(memcpy(edge - 5, "last", 5));
+    look(memset(edge - 4, 'x', 4));
     look("=1+1\n\x1b[2J</script><b>\"\xff");
     for (int i = 0; i < 400; i++)
-        strcpy(reused + 2 * i, "\xc3\xa9");
+        memcpy(reused + 2 * i, "\xc3\xa9", 3);
     look(reused);
     exit(errno != EDOM);
 }
@@ -119,7 +119,8 @@ APART void *look_up(void *unused) {
 static void locks(void) {
     for (int i = 0; i < 5; i++) {
         pthread_t thread;
-        pthread_mutex_trylock(&cache.lock);
+        if (pthread_mutex_trylock(&cache.lock))
+            exit(1);
         pthread_create(&thread, NULL, look_up, NULL);
         while (__atomic_load_n(&cache.lock.__data.__lock, __ATOMIC_RELAXED) != 2)
             usleep(100);

@@ -73,7 +73,7 @@ def test_one_argument_can_be_read_in_two_ways_and_a_chosen_function_is_never_onl
 def test_any_pointer_is_a_value_and_errno_stays():
     record("look=arg1/text", "texts")
     assert counts()["look", "arg1"] == {
-        "first": 1, "second": 2, "": 1, "(null)": 1, "(unreadable)": 3, "last": 1, "open...": 1,
+        "first": 1, "second": 2, "": 1, "(null)": 1, "(unreadable)": 3, "last": 1, "xxxx...": 1,
         "=1+1\n\x1b[2J</script><b>\"\\xff": 1, "é" * 127 + "...": 1}
 
 
@@ -175,8 +175,9 @@ def test_the_type_decides_how_a_value_reads(key, value):
     ("typed=arg7", "arg1 to arg6"), ("typed=arg1/float", "AS is int"), ("=arg1", "FUNCTION"),
     ("typed=", "KEY is missing"), ("typed=a-b", "KEY is arg1"), (",", "holds no"),
     ("typed=real", "floating-point"), ("typed=lost", "no parameter 'lost', only real, size"),
-    ("after_pair=a", "a structure"), ("after_pair=result", "void"), ("absent=n", "no such function"),
-    ("_start=n", "no debug information"), ("open=errno/text", "with errno")])
+    ("after_pair=a", "a structure"), ("after_pair=result", "void"),
+    ("absent=n", "no such function"), ("_start=n", "no debug information"),
+    ("open=errno/text", "with errno")])
 def test_a_bad_key_is_refused_with_the_reason(by, reason):
     result = phprof("run", "--by", by, build("parameters.cpp", "-std=c++17", "-O0"), check=False)
     assert result.status == 2 and reason in result.stderr and not Path("phprof.out").exists()
