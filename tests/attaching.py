@@ -1,6 +1,5 @@
 """Attaches to running programs, for tests and benchmarks."""
 import contextlib
-import json
 import os
 import random
 import signal
@@ -12,16 +11,10 @@ from harness import PHPROF, TIMEOUT, build, report, started
 
 HABITS = ["allocate", "load", "throw", "epoll", "sleep", "write", "compute", "signals", "threads",
           "fork"]
+# TEST_ATTACH_ROUNDS=1000 makes the tests that attach repeatedly a long trial.
+ROUNDS = int(os.environ.get("TEST_ATTACH_ROUNDS", 8))
 CHOICES = [["-s", "*"], ["-p", "*"], [], ["-p", "*,*@librestless*", "-s", "malloc,epoll_wait"],
            ["-p", "*@libc.so*"], ["-s", "malloc,free", "--stacks"], ["-p", "*", "--sample"]]
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + TIMEOUT
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"never: {what}"
-        time.sleep(0.002)
-    return result
 
 
 def restless_command(*habits):
@@ -101,7 +94,7 @@ def kill_at_random(pid, flags, chance, kills_keeper):
 
 
 def soak(program, rounds, seed, kills_keeper=False):
-    """Attaches to restless.cpp again and again, and kills the command in a quarter of the rounds."""
+    """Attaches to restless.cpp again and again, and kills a quarter of the commands."""
     chance = random.Random(seed)
     for round_number in range(rounds):
         flags = chance.choice(CHOICES)
@@ -111,5 +104,5 @@ def soak(program, rounds, seed, kills_keeper=False):
             with attached(program.pid, *flags) as command:
                 program.ask("work 100")
             chosen = "known_work" if flags in (["-p", "*"], ["-p", "*", "--sample"]) else None
-            assert not chosen or counts(command.report())[chosen] == 100, json.dumps(flags)
+            assert not chosen or counts(command.report())[chosen] == 100, flags
         assert program.poll() is None, f"round {round_number} with {flags}"

@@ -131,7 +131,14 @@ static bool add_program(struct buffer *command, const struct profile *profile) {
 static void suggest(const struct profile *profile, struct remedy *remedy, struct buffer *sentence,
                     struct buffer *command) {
     struct buffer list = {0};
-    buffer_add_text(command, remedy->samples ? "phprof run --sample" : "phprof run");
+    bool is_attached = profile_count_ending(profile, ENDING_DETACHED);
+    if (!is_attached)
+        buffer_add_text(command, "phprof run");
+    else if (profile->command_line)
+        buffer_printf(command, "phprof attach %s", *profile->command_line);
+    else
+        buffer_printf(command, "phprof attach %u", profile_first_process(profile)->pid);
+    buffer_add_text(command, remedy->samples ? " --sample" : "");
     if (profile->clock != CLOCK_TSC)
         buffer_printf(command, " --clock %s", clock_names[profile->clock]);
     list_patterns(&list, profile, "PHPROF_SYMBOLS");
@@ -140,8 +147,9 @@ static void suggest(const struct profile *profile, struct remedy *remedy, struct
     add_flag(command, "-p", &list);
     list_patterns(&remedy->excluded, profile, "PHPROF_EXCLUDE");
     add_flag(command, "-x", &remedy->excluded);
-    buffer_add_text(command, " --");
-    buffer_add_text(sentence, add_program(command, profile) ? ":" : " (add any arguments):");
+    buffer_add_text(command, is_attached ? "" : " --");
+    buffer_add_text(sentence,
+                    is_attached || add_program(command, profile) ? ":" : " (add any arguments):");
 }
 
 /* Appends what helps, and returns whether a command does it. */

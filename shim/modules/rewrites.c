@@ -1,7 +1,5 @@
 #include "shim/modules/rewrites.h"
 
-#include "shim/modules/module_write.h"
-
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -47,19 +45,21 @@ static void add_edits(struct listed *listed, uintptr_t address, const uint8_t *b
 
 static bool ends_writable(const struct loaded_module *module) {
     const Elf64_Phdr *last = module->segments + module->segment_count - 1;
+    const Elf64_Phdr *sealed = module_segment(module, PT_GNU_RELRO);
     while (last->p_type != PT_LOAD)
         last--;
-    return last->p_flags & PF_W;
+    return last->p_flags & PF_W &&
+           (!sealed || sealed->p_vaddr + sealed->p_memsz < last->p_vaddr + last->p_memsz);
 }
 
 /* Nothing else tells a library from itself loaded again, so it gets a mark past its data. */
 static void add_mark(struct listed *listed, const struct loaded_module *module) {
     uintptr_t *mark = (uintptr_t *)roundup(module->end, sizeof *mark);
-    struct module_writer writer = {.module = module};
-    if (!module->is_program && !module->is_loader && (uintptr_t)mark % getpagesize() &&
-        ends_writable(module) && module_write(&writer, mark, (uintptr_t)module))
-        add_edits(listed, (uintptr_t)mark, (const uint8_t *)mark, sizeof *mark);
-    module_writer_close(&writer);
+    if (module->is_program || module->is_loader || (uintptr_t)mark % getpagesize() == 0 ||
+        !ends_writable(module))
+        return;
+    *mark = (uintptr_t)module;
+    add_edits(listed, (uintptr_t)mark, (const uint8_t *)mark, sizeof *mark);
 }
 
 /* Another module may take this one's place before the library hears of it. Its header and its

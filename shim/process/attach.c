@@ -123,6 +123,7 @@ static bool start(const struct attach_request *request) {
     rewrites_are_postponed = true;
     recording_start(joining.settings);
     rewrites_are_postponed = false;
+    process_forget_start_up();
     state.awaits_rewrites = state.rewrites;
     return wiped.tables;
 }

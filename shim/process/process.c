@@ -26,6 +26,11 @@ static bool is_recording, finished;
 static uint64_t cap;
 static uint32_t slowest_kept;
 
+static void start_wall_clock(struct tables_header *tables) {
+    tables->started_unix_ns = (int64_t)system_ns(CLOCK_REALTIME);
+    tables->started_at = wall_ticks(clocks.kind);
+}
+
 static void open_tables(bool forked, bool paused) {
     struct tables_header header = {.forked = forked, .slowest_kept = slowest_kept};
     run_describe(&header);
@@ -39,8 +44,7 @@ static void open_tables(bool forked, bool paused) {
     tables->control.ticket = TICKET_BIT | (uint64_t)tables_generation << 40;
     tables->default_source = sources_are_default();
     tables->is_overview = sources_give_overview();
-    tables->started_unix_ns = (int64_t)system_ns(CLOCK_REALTIME);
-    tables->started_at = wall_ticks(clocks.kind);
+    start_wall_clock(tables);
     calibration_publish(tables);
     if (paused)
         control_pause(tables);
@@ -54,6 +58,15 @@ void process_begin_tables(const struct settings *settings) {
     cap = settings->max_memory;
     slowest_kept = settings->slowest;
     open_tables(false, false);
+}
+
+void process_forget_start_up(void) {
+    struct tables_header *tables = wiped.tables;
+    if (!tables || tables->control.paused)
+        return;
+    start_wall_clock(tables);
+    tables->control.cpu_reset_at = process_cpu_clock_read();
+    tables->start_up_ns = 0;
 }
 
 void process_leave_tables(void *unused) {

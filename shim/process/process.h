@@ -20,6 +20,8 @@ void process_expect_replacement(void);
 void process_finish(int exit_status);
 /* The same for a process that goes on unrecorded. */
 void process_detach(void);
+/* Lets its time begin now: under attach, other threads have run on unrecorded so far. */
+void process_forget_start_up(void);
 /* A job for the guard, once no thread is in an event: lets go of the tables, and gives no child
  * any. */
 void process_leave_tables(void *unused);

@@ -15,6 +15,7 @@ int main(int argc, char **argv) {
                     : !strcmp(argv[1], "shmat")           ? SYS_shmat
                     : !strcmp(argv[1], "shmdt")           ? SYS_shmdt
                     : !strcmp(argv[1], "shmctl")          ? SYS_shmctl
+                    : !strcmp(argv[1], "getrusage")       ? SYS_getrusage
                     : !strcmp(argv[1], "perf_event_open") ? SYS_perf_event_open
                                                           : SYS_reboot;
     unsigned action = !strcmp(argv[2], "kill")   ? SECCOMP_RET_KILL_PROCESS

@@ -1,30 +1,16 @@
 """Debian's nginx: a daemon whose workers run as another user."""
-import http.client
 import os
 import signal
-import socket
 from pathlib import Path
 
 import pytest
 
+from attaching import children_of
 from harness import calls, preload, report, settings
 from lives import files, needs_root, tables_on_tmpfs, wait_until
+from servers import NGINX_WORKERS, fetch, free_port, nginx_command
 
-REQUESTS, WORKERS = 200, 2
-CONFIGURATION = """
-user nobody nogroup; worker_processes {workers}; pid nginx.pid; error_log error.log;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t;
-    uwsgi_temp_path t; scgi_temp_path t;
-    server {{ listen 127.0.0.1:{port} reuseport; location / {{ return 200 "hello"; }} }}
-}}"""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+REQUESTS = 200
 
 
 def is_running(pid):
@@ -34,31 +20,18 @@ def is_running(pid):
         return False
 
 
-def children(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def fetch(port):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
-    connection.request("GET", "/")
-    body = connection.getresponse().read()
-    connection.close()
-    return body
-
-
 @needs_root
 @pytest.mark.parametrize("clean", [True, False], ids=["stopped", "killed"])
 def test_every_workers_calls_are_kept(clean):
     port, pid_file = free_port(), Path("nginx.pid")
-    Path("nginx.conf").write_text(CONFIGURATION.format(workers=WORKERS, port=port))
-    preload(["/usr/sbin/nginx", "-p", Path.cwd(), "-c", "nginx.conf", "-e", "error.log"],
-            settings(symbols="writev", quiet=1))
+    preload(nginx_command(port), settings(symbols="writev", quiet=1))
     wait_until(lambda: pid_file.exists() and pid_file.read_text())
     master = int(pid_file.read_text())
     try:
-        wait_until(lambda: len(children(master)) == WORKERS)
-        family = [master, *children(master)]
-        assert all(fetch(port) == b"hello" for _ in range(REQUESTS))
+        wait_until(lambda: len(children_of(master)) == NGINX_WORKERS)
+        family = [master, *children_of(master)]
+        for _ in range(REQUESTS):
+            fetch(port)
         assert calls()["writev"] == REQUESTS
         if clean:
             os.kill(master, signal.SIGQUIT)

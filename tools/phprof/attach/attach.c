@@ -88,6 +88,7 @@ static void begin_run(struct assignment *assignment, bool is_alone) {
     settings_read(&assignment->settings, environ, &lines);
     file_write(STDERR_FILENO, lines.bytes, lines.size);
     locate_keys_of_process(&assignment->settings.by, assignment->first);
+    locate_keys_of_process(&assignment->settings.by, assignment->first);
     membership_begin(&assignment->membership, &assignment->settings, (char *[]){NULL},
                      *program.text ? program.text : proc_status(assignment->first).name, 0, &lines);
     if (!assignment->membership.run.identity)
@@ -126,7 +127,8 @@ static int attach(int argc, char **argv) {
     if (status)
         remove_run_if_empty(&assignment.membership.run);
     else
-        conclude_run(&assignment.membership, &assignment.settings, NULL, &text);
+        conclude_run(&assignment.membership, &assignment.settings, (char *[]){argv[optind], NULL},
+                     &text);
     buffer_free(&text);
     membership_free(&assignment.membership);
     settings_free(&assignment.settings);

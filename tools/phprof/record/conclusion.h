@@ -3,7 +3,7 @@
 
 #include "collector/runs/membership.h"
 
-/* Prints the summary, after what `text` has already. `command_line` may be NULL. */
+/* Prints the summary, after what `text` has already. Under attach, `command_line` is the PID. */
 void conclude_run(const struct membership *membership, const struct settings *settings,
                   char *const *command_line, struct buffer *text);
 

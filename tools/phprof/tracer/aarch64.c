@@ -28,7 +28,8 @@ static bool has_left_handler(const struct tracer *tracer, const struct tracee *t
     struct buffer below = {0};
     for (size_t depth = LARGEST_FRAME; depth && !below.size; depth -= PAGE)
         memory_read_some(tracer, thread->registers.sp - depth, depth, &below);
-    bool found = memmem(buffer_text(&below), below.size, &thread->registers, size);
+    const struct user_regs_struct saved = thread->registers;
+    bool found = memmem(buffer_text(&below), below.size, &saved, size);
     buffer_free(&below);
     return found;
 }

@@ -18,10 +18,12 @@ static bool is_seized(const struct tracer *tracer, pid_t tid) {
 
 enum attempt { ALL_STOPPED, TRY_AGAIN, FAILED };
 
-/* Adds the threads that are new, and leaves them running. */
-static enum attempt find_threads(struct tracer *tracer) {
+/* Adds the threads that are new, and leaves them running. /proc may pass over one while another
+ * ends, so their number is checked too. */
+static enum attempt find_threads(struct tracer *tracer, bool *has_all) {
     struct tids tids = {0};
     enum attempt attempt = ALL_STOPPED;
+    size_t known = tracer->seized.count;
     tasks_of(tracer->pid, &tids);
     ARRAY_EACH (tid, tids.list) {
         struct system_call call;
@@ -32,6 +34,7 @@ static enum attempt find_threads(struct tracer *tracer) {
         else if (activity != ACTIVITY_NONE)
             ARRAY_PUSH(tracer->seized, thread_of(*tid));
     }
+    *has_all = known == tracer->seized.count && task_status(tracer->pid).threads <= tids.list.count;
     mem_free(tids.list.items);
     return attempt;
 }
@@ -61,30 +64,32 @@ static enum attempt await_threads(struct tracer *tracer, size_t first, uint64_t 
     return TRY_AGAIN;
 }
 
-static enum attempt stop_new_threads(struct tracer *tracer, uint64_t patience, uint64_t *deadline) {
-    size_t first = tracer->seized.count, kept = first;
-    enum attempt attempt = find_threads(tracer);
-    for (size_t i = first; attempt == ALL_STOPPED && i < tracer->seized.count; i++) {
+/* Those from `first` on. */
+static enum attempt stop_threads(struct tracer *tracer, size_t first, uint64_t deadline) {
+    size_t kept = first;
+    for (size_t i = first; i < tracer->seized.count; i++) {
         struct tracee *thread = &tracer->seized.items[i];
         if (thread_seize(tracer, thread))
             tracer->seized.items[kept++] = *thread;
         else if (tracer->trouble)
-            return tracer->seized.count = first, FAILED;
+            return FAILED;
     }
     tracer->seized.count = kept;
     for (size_t i = first; i < kept; i++)
         thread_interrupt(&tracer->seized.items[i]);
-    *deadline = *deadline ? *deadline : now_ns() + patience;
-    enum attempt stopping = await_threads(tracer, first, *deadline);
-    return MAX(attempt, stopping);
+    return await_threads(tracer, first, deadline);
 }
 
 static enum attempt stop_all(struct tracer *tracer, uint64_t patience) {
     enum attempt attempt = ALL_STOPPED;
     uint64_t deadline = 0;
-    for (size_t before = SIZE_MAX; attempt == ALL_STOPPED && before != tracer->seized.count;) {
-        before = tracer->seized.count;
-        attempt = stop_new_threads(tracer, patience, &deadline);
+    for (bool has_all = false; attempt == ALL_STOPPED && !has_all;) {
+        size_t first = tracer->seized.count;
+        attempt = find_threads(tracer, &has_all);
+        deadline = deadline ? deadline : now_ns() + patience;
+        if (attempt == ALL_STOPPED)
+            attempt =
+                !has_all && now_ns() > deadline ? TRY_AGAIN : stop_threads(tracer, first, deadline);
     }
     return attempt;
 }
@@ -97,7 +102,7 @@ struct pause {
 static bool work_in_pause(struct tracer *tracer, void *argument) {
     const struct pause *pause = argument;
     for (uint64_t since = now_ns();;) {
-        enum attempt attempt = stop_all(tracer, FIRST_PATIENCE + (now_ns() - since) / 8);
+        enum attempt attempt = stop_all(tracer, FIRST_PATIENCE + (now_ns() - since) / 2);
         bool succeeded = attempt == ALL_STOPPED && tracer_is_there(tracer) &&
                          pause->work(tracer, pause->context);
         ARRAY_EACH (thread, tracer->seized)
