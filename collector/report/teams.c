@@ -72,7 +72,7 @@ struct teams teams_of(const struct profile *profile) {
     if (profile->stretch.to_ns)
         return teams;
     struct shares shares = shares_of(profile);
-    const struct share *share = shares.list.items, *end = share + shares.list.count;
+    const struct share *share = shares.list.items, *end = share ? share + shares.list.count : NULL;
     teams.spreads = share ? mem_zeroed(profile->functions.count, sizeof *teams.spreads) : NULL;
     while (share < end) {
         struct team team = next_team(&share, end);
