@@ -3,6 +3,7 @@
 #include "cpu.h"
 #include "lib/base/glibc.h"
 #include "lib/text/demangle.h"
+#include "shim/runtime/alone.h"
 #include "shim/runtime/gate.h"
 #include "shim/runtime/thread.h"
 
@@ -47,10 +48,23 @@ static void unlock(void) {
 }
 
 /* libc's own function would leave out the signal that cancels threads. */
-static uint64_t set_signal_mask(uint64_t mask) {
+static uint64_t change_signal_mask(int how, uint64_t mask) {
     uint64_t before = 0;
-    gate_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&before, sizeof mask);
+    gate_syscall(SYS_rt_sigprocmask, how, (long)&mask, (long)&before, sizeof mask);
     return before;
+}
+
+/* The kernel drops a SIGCHLD that has no handler, but not one that is blocked. Another thread would
+ * be woken for it, and epoll_wait would fail there. */
+static uint64_t signals_to_hold_back(void) {
+    struct {
+        void (*handler)(int);
+        uint64_t flags, restorer, mask;
+    } action = {.handler = SIG_ERR};
+    if (!thread_is_alone())
+        gate_syscall(SYS_rt_sigaction, SIGCHLD, 0, (long)&action, sizeof action.mask);
+    bool is_dropped = action.handler == SIG_DFL || action.handler == SIG_IGN;
+    return is_dropped ? ~(1ULL << (SIGCHLD - 1)) : UINT64_MAX;
 }
 
 void guard_out_of_memory(void) {
@@ -91,7 +105,7 @@ static void run_outermost_job(void *argument) {
 
 static void restore(const struct visit *visit) {
     recording_restore(visit->recording);
-    set_signal_mask(visit->signals);
+    change_signal_mask(SIG_SETMASK, visit->signals);
 }
 
 /* An asynchronous cancellation that came meanwhile acts at the end. This is pthread_cleanup_push
@@ -119,7 +133,7 @@ bool guarded(void (*run)(void *), void *argument) {
     }
     struct visit visit;
     visit.job = &job;
-    visit.signals = set_signal_mask(UINT64_MAX);
+    visit.signals = change_signal_mask(SIG_BLOCK, signals_to_hold_back());
     visit.recording = recording_suspend();
     /* A signal to cancel may be on its way. libunwind would let it in; only the type stops it. */
     pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &visit.cancel_type);

@@ -93,6 +93,13 @@ def test_a_lone_thread_is_borrowed_unharmed(habit):
         assert not changed_code(program.pid)
 
 
+def test_a_childs_end_wakes_no_other_thread():
+    with answering(restless_command("epoll", "fork", "load")) as program:
+        for _ in range(2 * ROUNDS):
+            with attached(program.pid):
+                assert program.poll() is None
+
+
 def test_restless_threads_and_killed_commands():
     with restless(*HABITS) as program:
         soak(program, 2 * ROUNDS, seed=1)

@@ -23,7 +23,8 @@ static const int library_calls[] = {
     SYS_getcwd, SYS_getdents64, SYS_geteuid, SYS_getpid, SYS_getppid, SYS_getrusage, SYS_gettid,
     SYS_getuid, SYS_ioctl, SYS_madvise, SYS_mremap, SYS_prctl, SYS_prlimit64, SYS_rt_sigpending,
     SYS_rt_sigprocmask, SYS_rt_sigtimedwait, SYS_statfs, SYS_statx, SYS_truncate, SYS_uname,
-    SYS_wait4,
+    SYS_wait4, SYS_getegid, SYS_getgid, SYS_getxattr, SYS_kill, SYS_rt_sigaction, SYS_sigaltstack,
+    SYS_tgkill, SYS_utimensat,
 };
 /* clang-format on */
 

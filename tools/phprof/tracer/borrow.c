@@ -1,10 +1,13 @@
 #include "tools/phprof/tracer/borrow.h"
 
 #include "tools/phprof/tracer/places.h"
+#include "tools/phprof/tracer/stopping.h"
 #include "tools/phprof/tracer/transfers.h"
 #include "tools/phprof/tracer/waits.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,6 +36,7 @@ static bool loan_begin(struct loan *loan) {
     struct buffer frame = {0};
     loan->has_run = false;
     loan->mask = thread_mask(thread);
+    loan->held_back = ~signal_bit(SIGCHLD) | task_status(thread->tid).caught;
     loan->frame = cpu_signal_frame(tracer, thread, loan->mask, &loan->vectors, loan->signal_return,
                                    SP(thread->registers) - RED_ZONE - TIMEOUT_ROOM, &frame);
     bool is_written = memory_write(tracer, loan->frame, frame.bytes, frame.size);
@@ -40,12 +44,13 @@ static bool loan_begin(struct loan *loan) {
     return is_written;
 }
 
-/* Signals are blocked only once the way back is sure to unblock them. */
+/* Signals are blocked only once the way back is sure to unblock them. For SIGCHLD, see enum
+ * exposure. */
 static void send_to(struct loan *loan, uint64_t code, const struct system_call *call) {
     struct user_regs_struct registers = loan->thread->registers;
     cpu_divert(&registers, code, loan->frame, loan->signal_return, call);
     thread_set_registers(loan->thread, &registers);
-    thread_set_mask(loan->thread, UINT64_MAX);
+    thread_set_mask(loan->thread, loan->mask | loan->held_back);
     loan->has_run = true;
 }
 
@@ -126,6 +131,7 @@ struct request {
     bool (*use)(struct loan *, void *); /* or NULL */
     void *context;
     struct loan loan;
+    enum exposure most_exposure;
 };
 
 static bool use_thread(struct request *request) {
@@ -145,9 +151,10 @@ static bool use_thread(struct request *request) {
 
 static bool try_thread(struct tracer *tracer, struct request *request, pid_t tid) {
     struct tracee thread = thread_of(tid);
-    if (!thread_stop(tracer, &thread))
+    bool is_wary = request->most_exposure < EXPOSED_AS_PARENT && tracer->stub &&
+                   task_has_had_children(tracer->living);
+    if (!(is_wary ? thread_stop_unless_parent : thread_stop)(tracer, &thread))
         return false;
-    tracer->seized.count = 0;
     ARRAY_PUSH(tracer->seized, thread);
     request->loan.thread = &thread;
     bool succeeded = use_thread(request);
@@ -160,10 +167,12 @@ static bool try_thread(struct tracer *tracer, struct request *request, pid_t tid
 struct candidate {
     uint64_t order;
     pid_t tid;
+    enum exposure exposure;
 };
 
 struct candidates {
     ARRAY(struct candidate) list;
+    enum exposure least_exposure;
 };
 
 /* Whoever has slept longest is least likely to be missed. */
@@ -172,6 +181,7 @@ static void list_candidates(const struct tracer *tracer, struct candidates *cand
     struct tids tids = {0};
     tasks_of(tracer->pid, &tids);
     candidates->list.count = 0;
+    candidates->least_exposure = EXPOSED_AS_PARENT;
     ARRAY_EACH (tid, tids.list) {
         struct system_call call;
         enum activity activity = task_activity(*tid, &call);
@@ -181,7 +191,10 @@ static void list_candidates(const struct tracer *tracer, struct candidates *cand
         uint64_t order = activity != ACTIVITY_IN_CALL ? running
                          : wait_is_idle(&call)        ? task_schedule(*tid).last_ran
                                                       : held_up;
-        ARRAY_PUSH(candidates->list, (struct candidate){order, *tid});
+        enum exposure exposure =
+            tids.list.count > 1 ? task_exposure(tracer->pid, *tid) : EXPOSED_AS_PARENT;
+        ARRAY_PUSH(candidates->list, (struct candidate){order, *tid, exposure});
+        candidates->least_exposure = MIN(candidates->least_exposure, exposure);
     }
     SORT_BY(candidates->list, order);
     mem_free(tids.list.items);
@@ -190,6 +203,8 @@ static void list_candidates(const struct tracer *tracer, struct candidates *cand
 static bool try_candidates(struct tracer *tracer, struct request *request,
                            const struct candidates *candidates) {
     ARRAY_EACH (candidate, candidates->list) {
+        if (candidate->exposure > request->most_exposure)
+            continue;
         bool was_rehearsed = map_get(&tracer->rehearsed, candidate->tid);
         if (try_thread(tracer, request, candidate->tid) ||
             (!tracer->trouble && !was_rehearsed && try_thread(tracer, request, candidate->tid)))
@@ -200,13 +215,22 @@ static bool try_candidates(struct tracer *tracer, struct request *request,
     return false;
 }
 
+static enum exposure exposure_after(uint64_t searched_ns) {
+    return searched_ns < 20 * MILLISECOND    ? EXPOSED_TO_NONE
+           : searched_ns < 500 * MILLISECOND ? EXPOSED_AS_FIRST
+                                             : EXPOSED_AS_PARENT;
+}
+
 static bool search(struct tracer *tracer, void *argument) {
     enum { PAUSE_US = 40, ROUNDS_FOR_A_LOOK = 64 };
     struct candidates candidates = {0};
+    struct request *request = argument;
+    uint64_t since = now_ns();
     bool succeeded = false;
     for (unsigned round = 1; !succeeded && !tracer->trouble; round++) {
         list_candidates(tracer, &candidates);
-        succeeded = try_candidates(tracer, argument, &candidates);
+        request->most_exposure = MAX(candidates.least_exposure, exposure_after(now_ns() - since));
+        succeeded = try_candidates(tracer, request, &candidates);
         if (succeeded || tracer->trouble ||
             (round % ROUNDS_FOR_A_LOOK == 0 && !tracer_look(tracer)))
             break;
@@ -221,7 +245,7 @@ static bool search(struct tracer *tracer, void *argument) {
 
 bool borrow_some_thread(struct tracer *tracer, enum demand demand,
                         bool (*use)(struct loan *, void *), void *context) {
-    struct request request = {demand, use, context, {.tracer = tracer}};
+    struct request request = {demand, use, context, .loan.tracer = tracer};
     bool succeeded = tracer_look(tracer) && find_ways(tracer, &request.loan) &&
                      tracer_run(tracer, search, &request);
     buffer_free(&request.loan.vectors);

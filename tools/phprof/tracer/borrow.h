@@ -8,7 +8,7 @@ struct loan {
     struct tracer *tracer;
     struct tracee *thread;
     struct buffer vectors;
-    uint64_t mask, frame;
+    uint64_t mask, held_back, frame;
     uint64_t call_and_return, signal_return;
     bool has_run;
 };

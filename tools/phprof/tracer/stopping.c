@@ -1,13 +1,11 @@
-/* Stops all the threads of a process at once. */
+#include "tools/phprof/tracer/stopping.h"
+
 #include "tools/phprof/tracer/borrow.h"
 #include "tools/phprof/tracer/places.h"
 #include "tools/phprof/tracer/transfers.h"
 
-#include <sys/param.h>
-
 #define FIRST_PATIENCE (4 * MILLISECOND) /* for the others, while some threads stand still */
-
-enum { STACK_SEARCHED = 1 << 20, MOST_STACKS = 4 };
+#define PATIENCE_WITH_PARENT (100 * MILLISECOND)
 
 static bool is_seized(const struct tracer *tracer, pid_t tid) {
     ARRAY_EACH (thread, tracer->seized)
@@ -39,29 +37,49 @@ static enum attempt find_threads(struct tracer *tracer, bool *has_all) {
     return attempt;
 }
 
+static bool is_parent(const struct tracer *tracer, const struct tracee *thread) {
+    return task_exposure(tracer->pid, thread->tid) == EXPOSED_AS_PARENT;
+}
+
+/* The exposed go on first, while no other can be woken in their place. */
+static void release_threads(struct tracer *tracer) {
+    ARRAY_EACH (thread, tracer->seized)
+        if (thread->is_stopped && task_exposure(tracer->pid, thread->tid) != EXPOSED_TO_NONE)
+            thread_release(tracer, thread);
+    ARRAY_EACH (thread, tracer->seized)
+        thread_release(tracer, thread);
+}
+
 /* A thread that has been interrupted must be seen to, however long it takes to stop. The others are
- * not kept waiting for that. */
-static enum attempt await_threads(struct tracer *tracer, size_t first, uint64_t deadline) {
+ * kept waiting only for a parent, and not for long. */
+static void see_to_laggards(struct tracer *tracer, size_t late) {
     struct tracee *threads = tracer->seized.items;
-    size_t late = first;
-    tracer->trouble = TROUBLE_NONE;
-    while (late < tracer->seized.count &&
-           (thread_await(tracer, &threads[late], deadline) || !tracer->trouble))
-        late++;
-    if (late == tracer->seized.count)
-        return ALL_STOPPED;
-    for (size_t i = 0; i < late; i++)
-        thread_release(tracer, &threads[i]);
-    for (uint64_t since = now_ns(); late < tracer->seized.count;) {
+    for (uint64_t since = now_ns(); late < tracer->seized.count; keep_waiting(since, UINT64_MAX)) {
+        bool awaits_parent = false;
         for (size_t i = late; i < tracer->seized.count; i++) {
-            if (!thread_await(tracer, &threads[i], 0) && tracer->trouble)
+            struct tracee thread = threads[i];
+            if (!thread_await(tracer, &thread, 0) && tracer->trouble) {
+                awaits_parent |= is_parent(tracer, &thread);
                 continue;
-            thread_release(tracer, &threads[i]);
-            threads[i] = threads[late++];
+            }
+            threads[i] = threads[late];
+            threads[late++] = thread;
         }
-        keep_waiting(since, UINT64_MAX);
+        if (!awaits_parent || now_ns() - since > PATIENCE_WITH_PARENT)
+            release_threads(tracer);
     }
-    return TRY_AGAIN;
+}
+
+static enum attempt await_threads(struct tracer *tracer, size_t first, uint64_t deadline) {
+    tracer->trouble = TROUBLE_NONE;
+    for (size_t i = first; i < tracer->seized.count; i++) {
+        if (!thread_await(tracer, &tracer->seized.items[i], deadline) && tracer->trouble) {
+            see_to_laggards(tracer, i);
+            tracer->trouble = TROUBLE_NONE;
+            return TRY_AGAIN;
+        }
+    }
+    return ALL_STOPPED;
 }
 
 /* Those from `first` on. */
@@ -105,8 +123,7 @@ static bool work_in_pause(struct tracer *tracer, void *argument) {
         enum attempt attempt = stop_all(tracer, FIRST_PATIENCE + (now_ns() - since) / 2);
         bool succeeded = attempt == ALL_STOPPED && tracer_is_there(tracer) &&
                          pause->work(tracer, pause->context);
-        ARRAY_EACH (thread, tracer->seized)
-            thread_release(tracer, thread);
+        release_threads(tracer);
         tracer->seized.count = 0;
         if (attempt != TRY_AGAIN)
             return succeeded;
@@ -116,55 +133,25 @@ static bool work_in_pause(struct tracer *tracer, void *argument) {
     }
 }
 
+static bool take_out(struct tracer *tracer, void *argument) {
+    struct tracee *wanted = argument;
+    ARRAY_EACH (thread, tracer->seized) {
+        if (thread->tid != wanted->tid || !thread->is_stopped || is_parent(tracer, thread))
+            continue;
+        *wanted = *thread;
+        thread->is_stopped = false;
+    }
+    return wanted->is_stopped;
+}
+
+bool thread_stop_unless_parent(struct tracer *tracer, struct tracee *thread) {
+    return work_in_pause(tracer, &(struct pause){take_out, thread});
+}
+
 bool tracer_while_stopped(struct tracer *tracer, bool (*work)(struct tracer *, void *),
                           void *context) {
     return stub_provide(tracer) && tracer_look(tracer) &&
            tracer_run(tracer, work_in_pause, &(struct pause){work, context});
-}
-
-struct mover {
-    struct tracer *tracer;
-    place_mover *move;
-    void *context;
-    struct buffer stack;
-};
-
-/* Returns the stack pointer of code that was interrupted on another stack, or 0. */
-static uint64_t move_in_signal_frames(struct mover *mover, uint64_t sp) {
-    const struct maps_entry *mapping = maps_entry_at(&mover->tracer->maps, sp);
-    uint64_t start = sp & -_Alignof(ucontext_t), elsewhere = 0;
-    memory_read_some(mover->tracer, start,
-                     MIN(mapping ? mapping->mapped.end - start : UINT64_MAX, STACK_SEARCHED),
-                     &mover->stack);
-    for (size_t at = 0; at + sizeof(ucontext_t) <= mover->stack.size; at += _Alignof(ucontext_t)) {
-        const ucontext_t *context = (const ucontext_t *)(mover->stack.bytes + at);
-        if (!cpu_is_signal_context(context, start + at))
-            continue;
-        uint64_t before = SAVED_PC(context), after = mover->move(before, true, mover->context);
-        if (after != before)
-            memory_write(mover->tracer,
-                         start + ((const char *)&SAVED_PC(context) - mover->stack.bytes), &after,
-                         sizeof after);
-        if (SAVED_SP(context) - start >= mover->stack.size)
-            elsewhere = SAVED_SP(context);
-    }
-    return elsewhere;
-}
-
-void tracer_move_places(struct tracer *tracer, place_mover *move, void *context) {
-    struct mover mover = {tracer, move, context, {0}};
-    ARRAY_EACH (thread, tracer->seized) {
-        if (!thread->is_stopped)
-            continue;
-        uint64_t place = cpu_place(thread), distance = move(place, false, context) - place;
-        PC(thread->registers) += distance;
-        if (distance)
-            thread_set_registers(thread, &thread->registers);
-        uint64_t sp = SP(thread->registers);
-        for (int stacks = 0; sp && stacks < MOST_STACKS; stacks++)
-            sp = move_in_signal_frames(&mover, sp);
-    }
-    buffer_free(&mover.stack);
 }
 
 bool tracer_has_occupied_thread(struct tracer *tracer) {

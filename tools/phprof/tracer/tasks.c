@@ -69,6 +69,13 @@ struct task_status task_status(pid_t tid) {
     return status;
 }
 
+enum exposure task_exposure(pid_t pid, pid_t tid) {
+    struct buffer children = task_file(tid, "children");
+    bool is_parent = children.size;
+    buffer_free(&children);
+    return is_parent ? EXPOSED_AS_PARENT : tid == pid ? EXPOSED_AS_FIRST : EXPOSED_TO_NONE;
+}
+
 /* The file has "running", or a number, six arguments unless that is -1, sp and pc. */
 enum activity task_activity(pid_t tid, struct system_call *call) {
     struct buffer text = task_file(tid, "syscall");
@@ -97,15 +104,21 @@ struct task_schedule task_schedule(pid_t tid) {
     return schedule;
 }
 
-static int last_cpu(pid_t tid) {
-    enum { STATE_FIELD = 3, CPU_FIELD = 39 };
+enum { STATE_FIELD = 3, CHILDRENS_FAULTS_FIELD = 11, CPU_FIELD = 39 };
+
+/* Or -1. */
+static long stat_field(pid_t tid, int field_number) {
     struct buffer text = task_file(tid, "stat");
     const char *at = strrchr(buffer_text(&text), ')');
-    for (int i = STATE_FIELD; at && i <= CPU_FIELD; i++)
+    for (int i = STATE_FIELD; at && i <= field_number; i++)
         at = strchr(at + 1, ' ');
-    int cpu = at ? (int)strtol(at, NULL, 10) : -1;
+    long value = at ? strtol(at, NULL, 10) : -1;
     buffer_free(&text);
-    return cpu;
+    return value;
+}
+
+bool task_has_had_children(pid_t tid) {
+    return stat_field(tid, CHILDRENS_FAULTS_FIELD) > 0;
 }
 
 /* A CPU's clock leaves out stolen time, and can be read only by running there. */
@@ -123,7 +136,7 @@ static uint64_t monotonic_minus_clock_of(int cpu) {
 
 uint64_t task_last_ran_ns(pid_t tid, struct task_schedule schedule) {
     static __thread uint64_t offsets[CPU_SETSIZE]; /* they last as long as one tracer_run */
-    int cpu = last_cpu(tid);
+    int cpu = (int)stat_field(tid, CPU_FIELD);
     if (cpu < 0 || cpu >= CPU_SETSIZE || !schedule.last_ran)
         return 0;
     if (!offsets[cpu])

@@ -34,6 +34,14 @@ static inline uint64_t signal_bit(int number) {
     return number ? 1ULL << (number - 1) : 0;
 }
 
+/* A signal for the whole process is first offered to one thread: the first, or for SIGCHLD the
+ * child's parent. While that one is traced or blocks it, it wakes another, even if it is ignored.
+ */
+enum exposure { EXPOSED_TO_NONE, EXPOSED_AS_FIRST, EXPOSED_AS_PARENT };
+
+enum exposure task_exposure(pid_t pid, pid_t tid);
+bool task_has_had_children(pid_t tid); /* whether its process has waited for any */
+
 struct system_call {
     long number;
     uint64_t arguments[6];
