@@ -68,9 +68,15 @@ ALWAYS_INLINE struct saved_registers *call_at(uintptr_t *slot) {
     return (struct saved_registers *)(slot + 1) - 1;
 }
 
+/* A signal handler's switch can return to a trampoline that is in no module, and must be seen. */
+static uint32_t stub_for_role(const struct lane *lane, const struct role *role, uintptr_t site) {
+    return stub_find(site, role_has(role, ROLE_SWITCHES) && lane != self.turns->lane);
+}
+
 /* Its return must be seen, though it is not counted. */
-static uintptr_t open_switch(struct lane *lane, const struct arrival *arrival) {
-    uint32_t stub = arrival->site ? stub_find(arrival->site) : 0;
+static uintptr_t open_switch(struct lane *lane, const struct role *role,
+                             const struct arrival *arrival) {
+    uint32_t stub = arrival->site ? stub_for_role(lane, role, arrival->site) : 0;
     bool is_open = (stub || !arrival->site) && call_open(lane, arrival, 0);
     return is_open && stub ? stub_address(stub) : 0;
 }
@@ -83,9 +89,12 @@ static uintptr_t count_and_open(struct lane *lane, const struct detour *detour, 
     table_ref ref = call_count(lane, &arrival);
     const struct edge *edge = edge_at(lane, ref);
     if (!ref || !edge->call)
-        return role_has(detour->role, ROLE_SWITCHES) ? open_switch(lane, &arrival) : 0;
+        return role_has(detour->role, ROLE_SWITCHES) ? open_switch(lane, detour->role, &arrival)
+                                                     : 0;
     bool is_timed = !role_has(detour->role, ROLE_UNTIMED);
-    uint32_t stub = tail || !is_timed ? 0 : detour->role ? stub_find(*slot) : edge_stub(edge);
+    uint32_t stub = tail || !is_timed ? 0
+                    : detour->role    ? stub_for_role(lane, detour->role, *slot)
+                                      : edge_stub(edge);
     arrival.frame_key |= edge_frame_flags(edge);
     bool is_open = is_timed && (tail || stub || role_has(detour->role, ROLE_NEVER_RETURNS)) &&
                    call_open(lane, &arrival, ref);
@@ -252,8 +261,10 @@ static void end_before_return(uintptr_t slot) {
 
 NEVER_INLINE void end_slowly(struct turn *turn, uintptr_t slot, uint64_t now) {
     if (!frame_of(turn->lane, slot)) {
-        if (!fiber_returns(turn->lane, slot) && !fiber_is_reached(turn->lane, slot, 0))
+        if (!fiber_returns(&turn, slot) && !fiber_is_reached(turn->lane, slot, 0))
             unseen_check(turn->lane, unseen_key_of_return(slot, *(const uintptr_t *)slot));
+        if (!turn)
+            return;
         now = lane_now(turn->lane);
     }
     values_expect_result(turn->lane, slot, returned_word(slot));

@@ -127,14 +127,12 @@ static uint32_t free_stub(void) {
     return 0;
 }
 
-uint32_t stub_assign(uintptr_t site) {
+static uint32_t assign_anywhere(uintptr_t site) {
     if (!cpu_allows_stubs()) {
         note("this kernel's signed return addresses are too short: symbols and patched functions "
              "are counted, but not timed");
         return 0;
     }
-    if (!site_tolerates_stub(site))
-        return 0;
     uint32_t stub = known_stub(site);
     if (stub)
         return stub;
@@ -149,11 +147,24 @@ uint32_t stub_assign(uintptr_t site) {
     return stub;
 }
 
-static void assign(void *site) {
-    *(uintptr_t *)site = stub_assign(*(uintptr_t *)site);
+uint32_t stub_assign(uintptr_t site) {
+    return site_tolerates_stub(site) ? assign_anywhere(site) : 0;
 }
 
-uint32_t stub_find(uintptr_t site) {
-    uint32_t stub = known_stub(site);
-    return stub || are_exhausted() || !guarded(assign, &site) ? stub : (uint32_t)site;
+struct request {
+    uintptr_t site;
+    bool insists;
+    uint32_t stub;
+};
+
+static void assign(void *argument) {
+    struct request *request = argument;
+    request->stub = (request->insists ? assign_anywhere : stub_assign)(request->site);
+}
+
+uint32_t stub_find(uintptr_t site, bool insists) {
+    struct request request = {site, insists, known_stub(site)};
+    if (!request.stub && !are_exhausted())
+        guarded(assign, &request);
+    return request.stub;
 }

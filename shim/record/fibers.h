@@ -19,9 +19,9 @@ void fiber_leaves_to_call(uintptr_t slot, uintptr_t target, uintptr_t argument);
 /* For a switch that will not return, and may lead anywhere. */
 void fiber_is_lost(uintptr_t slot);
 
-/* For a return through this slot that finds no frame. Whether it is a switch's, whose fiber's
- * frames are then the lane's. */
-bool fiber_returns(struct lane *lane, uintptr_t slot);
+/* For a return through this slot that finds no frame. If it is a switch's, its fiber's frames are
+ * then in the lane of `*turn`, which may have become another, or NULL. */
+bool fiber_returns(struct turn **turn, uintptr_t slot);
 /* For a jump to `landing`, or another return without a frame. Whether that lies in the fiber that
  * the thread left last, whose frames are then the lane's. */
 bool fiber_is_reached(struct lane *lane, uintptr_t landing, uintptr_t stack_pointer);
@@ -29,7 +29,8 @@ bool fiber_is_reached(struct lane *lane, uintptr_t landing, uintptr_t stack_poin
 /* unseen.c. A call that is given up for lost, and then returns, was in a fiber. */
 void unseen_remember(const struct lane *lane, const struct frame *lowest);
 /* `key` is its hook's function, or else what unseen_key_of_return gives. */
-void unseen_check(struct lane *lane, uintptr_t key);
+void unseen_check(const struct lane *lane, uintptr_t key);
+void unseen_note(void);
 
 static inline uintptr_t unseen_key_of_return(uintptr_t slot, uintptr_t return_address) {
     return map_mix(slot, return_address);

@@ -54,8 +54,10 @@ struct lane_state {
         uint64_t set_aside_at; /* on the timeline, when the frames being finished ended */
     } frames;
     struct {
-        uintptr_t left;   /* the slot of the last one parked, until one is resumed */
-        uintptr_t target; /* of the last switch */
+        uintptr_t left;           /* the slot of the last one parked, until one is resumed */
+        uintptr_t target;         /* of the last switch */
+        struct turn turns[TURNS]; /* while it is held: the thread's */
+        struct lane *next_spare;
     } fibers;
     struct inside inside;
     struct {
@@ -109,7 +111,17 @@ void turns_abandon(uintptr_t stack_pointer);
 /* As turn_take, but the lane has neither accounted for its last gap nor obeyed new directives. */
 struct turn *turn_take_in_gap(uintptr_t stack_pointer);
 
-/* lanes.c. The first two are for inside the guard. */
+/* holding.c. A signal handler can switch fibers in the middle of an event. That event then keeps
+ * its lanes until it goes on, and the thread takes a spare one. */
+/* In the handler's turn. NULL if there is no room. */
+struct lane *holding_take_spare(struct lane *handlers);
+/* Outside any turn but the interrupted ones. Returns the lane that stands for those. */
+struct lane *holding_begin(struct lane *spare);
+/* Outside any turn. */
+void holding_end(struct lane *held);
+
+/* lanes.c. The first three are for inside the guard. */
+struct lane *lane_beside(struct lane *owner); /* a further one for its thread, or NULL */
 void lanes_start(void);
 struct lane *lane_attach(struct lane *interrupted);
 bool lane_has_frame_room(struct lane *lane);

@@ -212,6 +212,13 @@ static struct lane *thread_lane(void) {
     return lane;
 }
 
+struct lane *lane_beside(struct lane *owner) {
+    struct lane *lane = owner->tables == wiped.tables ? make_lane(owner) : NULL;
+    if (lane)
+        take_over(lane, owner->tid);
+    return lane;
+}
+
 struct lane *lane_attach(struct lane *interrupted) {
     if (!interrupted)
         return thread_lane();

@@ -1,5 +1,6 @@
 /* Tells the report of switches of stacks that the library could not follow. */
 #include "shim/record/fibers.h"
+#include "shim/runtime/guard.h"
 #include "shim/storage/notes.h"
 
 static uint64_t given_up[256];
@@ -27,13 +28,17 @@ static void add_note(void *unused) {
          "that resumed them");
 }
 
-/* A hooked call that began in a pause also ends without a frame. */
-void unseen_check(struct lane *lane, uintptr_t key) {
+void unseen_note(void) {
     static uint32_t noted_in;
-    uint64_t sign = sign_of(key);
-    if (given_up[sign % COUNT_OF(given_up)] != sign || noted_in == tables_generation ||
-        lane_is_paused(lane) || lane->paused_ticks)
+    if (noted_in == tables_generation || !wiped.tables)
         return;
     noted_in = tables_generation;
-    lane_upkeep(lane, add_note, NULL);
+    guarded(add_note, NULL);
+}
+
+/* A hooked call that began in a pause also ends without a frame. */
+void unseen_check(const struct lane *lane, uintptr_t key) {
+    uint64_t sign = sign_of(key);
+    if (given_up[sign % COUNT_OF(given_up)] == sign && !lane_is_paused(lane) && !lane->paused_ticks)
+        unseen_note();
 }

@@ -1,4 +1,4 @@
-// A timer's handler switches away from a coroutine at any instruction, and it is resumed later.
+// A timer's handler switches away from coroutines at any instruction, and each is resumed later.
 #include "../work.h"
 
 #include <signal.h>
@@ -8,11 +8,12 @@
 
 void case_spin(volatile long *turns);
 
-static ucontext_t scheduler, task;
+enum { TASKS = 6 };
+static ucontext_t scheduler, tasks[TASKS], *task;
 
 static void preempt(int number) {
     (void)number;
-    swapcontext(&task, &scheduler);
+    swapcontext(task, &scheduler);
 }
 
 static void mask_timer(int how) {
@@ -29,16 +30,19 @@ static void spin(void) {
 }
 
 int main(void) {
-    static char stack[1 << 18];
+    static char stacks[TASKS][1 << 18];
     long sum = 0;
     signal(SIGALRM, preempt);
     mask_timer(SIG_BLOCK);
-    getcontext(&task);
-    task.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-    makecontext(&task, spin, 0);
+    for (task = tasks; task < tasks + TASKS; task++) {
+        getcontext(task);
+        task->uc_stack = (stack_t){.ss_sp = stacks[task - tasks], .ss_size = sizeof *stacks};
+        makecontext(task, spin, 0);
+    }
     for (int i = 0; i < 2000; i++) {
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 30}, NULL);
-        swapcontext(&scheduler, &task);
+        task = &tasks[i < 1000 ? 0 : i % TASKS];
+        swapcontext(&scheduler, task);
         sum += work(10);
     }
     printf("sum %ld\n", sum);
