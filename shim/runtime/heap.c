@@ -1,5 +1,6 @@
 /* The collector's allocator inside the program, whose own heap must stay as it would have been.
- * Used only inside the guard. Blocks are powers of two; large ones are mappings of their own. */
+ * Used only inside the guard. Blocks come in eight sizes an octave; large ones are mappings of
+ * their own. */
 #include "shim/runtime/heap.h"
 
 #include "lib/base/memory.h"
@@ -9,14 +10,14 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-enum { SMALLEST_BITS = 5, LARGEST_BITS = 17, CHUNK_SIZE = 2 << LARGEST_BITS };
+enum { STEP_BITS = 3, LARGEST_BITS = 17, CHUNK_SIZE = 2 << LARGEST_BITS };
 
 struct block {
     size_t size; /* with this header */
     struct block *next_free;
 };
 
-static struct block *free_blocks[64];
+static struct block *free_blocks[64 << STEP_BITS];
 static struct chunk { size_t used, size; } * chunk;
 static bool stopped;
 
@@ -55,12 +56,19 @@ static void *take_fresh(size_t size) {
     return (char *)(chunk + 1) + chunk->used - size;
 }
 
+/* Rounds the size up to that of the list's blocks. */
+static struct block **free_list_for(size_t *size) {
+    int bits = 63 - __builtin_clzll(*size - 1);
+    size_t step = MAX(((size_t)1 << bits) >> STEP_BITS, sizeof(struct block));
+    *size = (*size + step - 1) & -step;
+    return &free_blocks[(bits << STEP_BITS) +
+                        (((*size - 1) << STEP_BITS >> bits) & ((1 << STEP_BITS) - 1))];
+}
+
 static struct block *take_small(size_t size) {
-    int bits = size <= 1 << SMALLEST_BITS ? SMALLEST_BITS : 64 - __builtin_clzll(size - 1);
-    struct block *block = free_blocks[bits];
-    size = (size_t)1 << bits;
+    struct block **list = free_list_for(&size), *block = *list;
     if (block) {
-        free_blocks[bits] = block->next_free;
+        *list = block->next_free;
         return block;
     }
     block = take_fresh(size);
@@ -101,7 +109,7 @@ void mem_free(void *bytes) {
         munmap(block, block->size);
         return;
     }
-    struct block **list = &free_blocks[63 - __builtin_clzll(block->size)];
+    struct block **list = free_list_for(&block->size);
     block->next_free = *list;
     /* Another thread may fork at any instruction, and the child goes on with this heap. */
     __atomic_store_n(list, block, __ATOMIC_RELEASE);
