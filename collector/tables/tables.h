@@ -211,8 +211,20 @@ struct edge {
 };
 _Static_assert(sizeof(struct edge) == CACHE_LINE, "an edge is one cache line");
 
+/* Those bits are a small float, with eight steps an octave. */
+enum { LOG_STEP_BITS = 3, LOG_STEPS = 1 << LOG_STEP_BITS, LOG_UNIT = 4, MOST_LOG_BITS = 63 };
+
 static inline uint64_t log_limit(const struct edge *edge) {
-    return (1ULL << edge->log_bits) - 1;
+    uint64_t steps = LOG_STEPS + edge->log_bits % LOG_STEPS;
+    return ((steps << edge->log_bits / LOG_STEPS) - LOG_STEPS) * LOG_UNIT;
+}
+
+/* Rounds down. */
+static inline uint8_t log_bits_for(uint64_t limit) {
+    uint64_t steps = limit / LOG_UNIT + LOG_STEPS;
+    uint64_t octave = (63 ^ __builtin_clzll(steps)) - LOG_STEP_BITS;
+    uint64_t bits = (octave - 1) * LOG_STEPS + (steps >> octave);
+    return bits < MOST_LOG_BITS ? (uint8_t)bits : MOST_LOG_BITS;
 }
 
 /* A finished call that is not in its tally yet. */

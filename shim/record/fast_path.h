@@ -166,7 +166,7 @@ ALWAYS_INLINE void fast_take_short_cut(const struct lane *lane, struct edge *edg
         if (ticks < tally->short_count)
             edge->short_limit = (uint16_t)(slow < tally->short_count ? slow : tally->short_count);
     } else if (lane->log && !tally->calls_until_review) {
-        edge->log_bits = (63 ^ __builtin_clzll(slow < UINT32_MAX ? slow | 1 : UINT32_MAX)) & 63;
+        edge->log_bits = log_bits_for(slow) & MOST_LOG_BITS;
     }
 }
 

@@ -10,7 +10,9 @@ enum {
     COUNTERS_PER_MEAN = 3,
     FEWEST_COUNTERS = 256,
     MOST_COUNTERS = 2048,
-    MOST_WITH_COUNTERS = 384, /* functions; more would not stay in the CPU's caches */
+    /* Beside more edges than that, more functions' counters would not stay in the CPU's caches. */
+    MOST_WITH_COUNTERS = 384,
+    FEW_EDGES = 8192,
     MOST_SPARE_ROWS = 64,
     TOTALS_AT_ONCE = 256,
 };
@@ -106,7 +108,9 @@ static void make_short_counters(void *argument) {
         count *= 2;
     if (tally->min >= count || request->lane->rations_contexts)
         return;
-    if (request->lane->state->tallies.with_short_counters++ >= MOST_WITH_COUNTERS)
+    struct lane_state *state = request->lane->state;
+    if (state->tallies.with_short_counters++ >= MOST_WITH_COUNTERS &&
+        state->edges.count > FEW_EDGES)
         return tallies_begin_log(request->lane);
     tally->short_counters =
         ref_of(tables, lane_take(request->lane, count * sizeof(uint64_t), FOR_SPEED));

@@ -1,3 +1,4 @@
+#include "collector/tables/tables.h"
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
 #include "tools/phprof/views/bins.h"
@@ -128,6 +129,15 @@ START_TEST(buckets_may_come_in_any_order) {
     durations_free(&durations);
 }
 
+START_TEST(an_edges_limit_for_the_log_is_just_below_the_true_one) {
+    ck_assert_uint_eq(log_limit(&(struct edge){0}), 0);
+    for (uint64_t limit = 0; limit < 8000; limit++) {
+        uint64_t kept = log_limit(&(struct edge){.log_bits = log_bits_for(limit)});
+        ck_assert(kept <= limit && limit - kept < limit / 8 + 8);
+    }
+    ck_assert_uint_eq(log_bits_for(UINT64_MAX), MOST_LOG_BITS);
+}
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, merged_figures_match_a_direct_computation, 0, 24);
     tcase_add_loop_test(tests, bins_hold_every_call_and_all_the_time, 0, 24);
@@ -136,4 +146,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, one_slow_call_in_a_hundred_is_past_p99);
     tcase_add_test(tests, no_calls_have_no_figures);
     tcase_add_test(tests, buckets_may_come_in_any_order);
+    tcase_add_test(tests, an_edges_limit_for_the_log_is_just_below_the_true_one);
 }
