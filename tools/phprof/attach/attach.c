@@ -83,14 +83,13 @@ static bool take_options(int argc, char **argv, struct assignment *assignment) {
 
 static void begin_run(struct assignment *assignment, bool is_alone) {
     struct buffer lines = {0};
-    struct path program = proc_program(assignment->first);
     settings_init(&assignment->settings);
     settings_read(&assignment->settings, environ, &lines);
     file_write(STDERR_FILENO, lines.bytes, lines.size);
     locate_keys_of_process(&assignment->settings.by, assignment->first);
     locate_keys_of_process(&assignment->settings.by, assignment->first);
     membership_begin(&assignment->membership, &assignment->settings, (char *[]){NULL},
-                     *program.text ? program.text : proc_status(assignment->first).name, 0, &lines);
+                     proc_status(assignment->first).name, 0, &lines);
     if (!assignment->membership.run.identity)
         fail("cannot write to %s; choose another folder with -o", assignment->settings.output);
     assignment->membership.first_reports = true;
