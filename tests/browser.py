@@ -1,4 +1,4 @@
-"""Reads a page of `phprof html` in headless Chromium, as its user would."""
+"""Reads a page of `phprof html` in a headless browser, as its user would."""
 import contextlib
 import os
 import shutil
@@ -9,8 +9,11 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+import marionette
+
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage"]
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 READ_TABLE = """
     const [head, ...rows] = Array.from(arguments[0].rows, row => Array.from(row.cells));
     return rows.map(row => Object.fromEntries(
@@ -28,16 +31,25 @@ def chromium():
         yield Browser(driver)
 
 
+@contextlib.contextmanager
+def firefox():
+    with marionette.connection(FIREFOX) as connection:
+        yield Firefox(webdriver.Remote(connection, options=webdriver.FirefoxOptions()))
+
+
 class Browser:
     def __init__(self, driver):
         self.driver = driver
 
-    def open(self, path, width=1440, scheme="light", place=""):
-        """Returns once the page has been drawn."""
+    def set_window(self, width, scheme):
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": 1000, "deviceScaleFactor": 1, "mobile": False})
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+
+    def open(self, path, width=1440, scheme="light", place=""):
+        """Returns once the page has been drawn."""
+        self.set_window(width, scheme)
         self.driver.get("about:blank")
         self.driver.get(Path(path).resolve().as_uri() + place)
         self.settle()
@@ -101,3 +113,13 @@ class Browser:
     def pixels(self):
         """What the canvas in view shows."""
         return self.driver.execute_script("return arguments[0].toDataURL()", self.one("canvas"))
+
+
+class Firefox(Browser):
+    def set_window(self, width, scheme):
+        """Its scheme stays light, and its window is at least 500 pixels wide."""
+        self.driver.set_window_rect(width=width, height=1100)
+
+    def console(self):
+        """Its protocol does not give the log."""
+        return []

@@ -13,9 +13,13 @@ def orchard(clang=False):
     return build("orchard.c", PROGRAMS / "orchard_other.c", HOOKS, "-D_GNU_SOURCE", clang=clang)
 
 
-def line_of(comment, source="orchard.c"):
+def line_with(code, source="orchard.c"):
     lines = (PROGRAMS / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {comment} */" in line)
+    return next(number for number, line in enumerate(lines, 1) if code in line)
+
+
+def line_of(comment, source="orchard.c"):
+    return line_with(f"/* {comment} */", source)
 
 
 def view(name, *arguments):

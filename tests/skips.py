@@ -1,6 +1,7 @@
 """The only tests that may be skipped under CI. Any other skip is a failure there."""
 import os
 import platform
+import shutil
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -56,6 +57,7 @@ ALLOWED = [
     ("*: needs perf events as an ordinary user", perf_events_are_refused(by_user=True)),
     # The distribution.
     ("*: needs a newer glibc", machine.GLIBC < (2, 34)),
+    ("*: needs Firefox", not (shutil.which("firefox-esr") or shutil.which("firefox"))),
     # The user.
     ("*: needs root", NOT_ROOT),
     ("*: needs a mount namespace", NOT_ROOT),

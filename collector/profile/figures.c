@@ -101,7 +101,8 @@ struct column figure_column(enum figure figure) {
 
 struct cell figure_cell(const struct function *function, enum figure figure) {
     return (struct cell){.number = function_figure(function, figure),
-                         .estimated = figure_is_estimated(function, figure)};
+                         .estimated = figure_is_estimated(function, figure),
+                         .may_repeat = function->calls == 1 && figures[figure].unit == COLUMN_TIME};
 }
 
 /* Sets the figure's field in `result` from that field in `first` and in `second`. */

@@ -9,6 +9,9 @@
 
 typedef struct short_name *entry;
 
+/* Each is tried on the labels that the one before has left alike. */
+enum remedy { INNER_WORDS, FIRST_WORDS, NUMBERS };
+
 static int by_label_and_name(const void *left, const void *right, void *unused) {
     (void)unused;
     const struct short_name *one = *(const entry *)left, *other = *(const entry *)right;
@@ -28,17 +31,23 @@ static bool is_in_word(const char *at) {
            (*at == ':' && isdigit((unsigned char)at[1]));
 }
 
+static const char *end_of_word(const char *at) {
+    while (is_in_word(at))
+        at++;
+    return at;
+}
+
 /* Appends the word at or after `at`, in at most `room` bytes. There is none at a closing bracket.
  */
-static void add_word(struct buffer *hint, const char *name, const char *at, size_t room) {
+static void add_word(struct buffer *hint, const char *name, const char *at, size_t room,
+                     enum remedy remedy) {
     const char *start = at;
     while (start > name && is_in_word(start - 1))
         start--;
     start += strspn(start, " ,<([");
-    start += starts_with(start, "std::") ? strlen("std::") : 0;
-    const char *end = start;
-    while (is_in_word(end))
-        end++;
+    const char *end = end_of_word(start);
+    while (remedy == INNER_WORDS && starts_with(end, "::") && is_in_word(end + 2))
+        end = end_of_word(start = end + 2);
     if ((size_t)(end - start) > room && at > start)
         start = MIN(at, end - room);
     end = MIN(end, start + room);
@@ -62,7 +71,7 @@ static void relabel(struct short_name *name, const char *before, const char *hin
 
 /* Of sorted names, each gets the word where all begin to differ, and that where it leaves its
  * nearest neighbour. */
-static void add_hints(entry *alike, size_t count) {
+static void add_hints(entry *alike, size_t count, enum remedy remedy) {
     size_t common = common_length(alike[0]->name, alike[count - 1]->name);
     struct buffer hint = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -71,13 +80,15 @@ static void add_hints(entry *alike, size_t count) {
             end++;
         size_t own = MAX(first ? common_length(name, alike[first - 1]->name) : 0,
                          end < count ? common_length(name, alike[end]->name) : 0);
-        size_t word_end = common, room = alike[first]->columns * 2 / 5;
-        while (is_in_word(name + word_end))
-            word_end++;
+        size_t type_end = common, room = alike[first]->columns * 2 / 5;
+        while (is_in_word(name + type_end) || name[type_end] == ':')
+            type_end++;
         buffer_clear(&hint);
-        add_word(&hint, name, name + common, own > word_end ? room * 2 / 3 : room);
-        if (own > word_end)
-            add_word(&hint, name, name + own, room * 2 / 3);
+        if (own > type_end) {
+            room = room * 2 / 3;
+            add_word(&hint, name, name + common, room, remedy);
+        }
+        add_word(&hint, name, name + own, room, remedy);
         for (size_t i = first; i < end; i++)
             relabel(alike[i], " [", buffer_text(&hint), "]");
     }
@@ -95,19 +106,20 @@ static void add_numbers(entry *alike, size_t count, size_t *last_number) {
     buffer_free(&number);
 }
 
-/* With `last_number` it adds numbers, and else hints. Returns whether any were alike. */
-static bool tell_apart(entry *sorted, size_t count, size_t *last_number) {
+/* Returns whether any were alike. */
+static bool tell_apart(entry *sorted, size_t count, enum remedy remedy) {
     bool any = false;
+    size_t last_number = 0;
     mem_sort(sorted, count, sizeof(entry), by_label_and_name, NULL);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && !strcmp(short_name_text(sorted[end]), short_name_text(sorted[first])))
             end++;
         if (!strcmp(sorted[first]->name, sorted[end - 1]->name))
             continue;
-        if (last_number)
-            add_numbers(sorted + first, end - first, last_number);
+        if (remedy == NUMBERS)
+            add_numbers(sorted + first, end - first, &last_number);
         else
-            add_hints(sorted + first, end - first);
+            add_hints(sorted + first, end - first, remedy);
         any = true;
     }
     return any;
@@ -122,8 +134,7 @@ void shorten_names(struct short_name *names, size_t count) {
         any |= name->label.size > 0;
         ARRAY_PUSH(sorted, name);
     }
-    size_t last_number = 0;
-    if (any && tell_apart(sorted.items, sorted.count, NULL))
-        tell_apart(sorted.items, sorted.count, &last_number);
+    for (enum remedy remedy = INNER_WORDS; any && remedy <= NUMBERS; remedy++)
+        any = tell_apart(sorted.items, sorted.count, remedy);
     mem_free(sorted.items);
 }

@@ -142,9 +142,10 @@ static void hold_titles(struct table *table) {
     }
 }
 
-/* A spare column of times that are all 0 would take the place of a better one. */
+/* A spare column of times or counts that are all 0 would take the place of a better one. */
 static bool is_telling(const struct table *table, const struct column *column, double number) {
-    bool may_go = column->type == COLUMN_TIME && column->spare && table->style->most_columns;
+    bool may_go = (column->type == COLUMN_TIME || column->type == COLUMN_COUNT) && column->spare &&
+                  table->style->most_columns;
     return isfinite(number) && !(may_go && number == 0);
 }
 

@@ -12,7 +12,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from harness import (HOOKS, LIBRARY, PHPROF, build, phprof, preload, report, rows, run, settings,
                      started, workload)
 from lives import wait_until
-from reports import ESTIMATED, HOSTILE, orchard, trace_events
+from reports import ESTIMATED, HOSTILE, line_of, line_with, orchard, trace_events
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 FORMATS = ["pprof", "callgrind", "folded", "trace", "openmetrics"]
@@ -37,9 +37,9 @@ def pprof(*flags, paths=()):
 
 def callgrind(*flags, event="ns", paths=()):
     result = run(["callgrind_annotate", "--threshold=100", f"--show={event}", f"--sort={event}",
-                  *flags, export("callgrind", *paths)])
+                  "--auto=no", *flags, export("callgrind", *paths)])
     assert not result.stderr
-    found = re.findall(r"^ *([\d,]+) .*?\?\?\?:(.*) \[[^[]*\]$", result.stdout, re.M)
+    found = re.findall(r"^ *([\d,]+) .*?(?:\?\?\?|\.\w+):(.*) \[[^[]*\]$", result.stdout, re.M)
     return {name: number(cost) for cost, name in found}
 
 
@@ -89,9 +89,24 @@ def test_callgrind(figures):
     assert callgrind("--inclusive=yes") == {name: near(row["total_ns"])
                                             for name, row in figures.items()}
     callers = run(["callgrind_annotate", "--tree=caller", "--threshold=100", "callgrind"]).stdout
-    assert sorted(re.findall(r"< \?\?\?:(\w+) \((\d+)x\)", callers)) == [
+    assert sorted(re.findall(r"< \S+\.c:(\w+) \((\d+)x\)", callers)) == [
         ("direct", "3"), ("direct", "30"), ("even", "15"), ("even", "3"), ("main", "3"),
         ("main", "3"), ("odd", "15")]
+
+
+def test_lines_of_source():
+    preload([orchard()])
+    figures = rows()
+    listing = run(["go", "tool", "pprof", "-unit=ns", "-sample_index=wall", "-list=^rarely$",
+                   export("pprof")]).stdout
+    totals = {int(line): int(total)
+              for total, line in re.findall(r" (\d+)ns +(\d+):", listing)}
+    below_ns = figures["rarely"]["total_ns"] - figures["rarely"]["self_ns"]
+    assert totals == {line_with("rarely(void)"): near(figures["rarely"]["self_ns"]),
+                      line_of("rarely calls pick"): near(below_ns)}
+    annotated = run(["callgrind_annotate", "--show=ns", "--threshold=100", export("callgrind")])
+    [cost] = re.findall(r"rarely calls pick \*/\n *([\d,]+) .*orchard.c:pick .1x", annotated.stdout)
+    assert number(cost) == near(below_ns) and not annotated.stderr
 
 
 def test_flame_graph(figures):

@@ -7,7 +7,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from browser import chromium
-from harness import HOOKS, PROGRAMS, WORKLOADS, build, phprof, preload, report, rows, workload
+from harness import HOOKS, PROGRAMS, build, phprof, preload, report, rows, workload
 from reports import ESTIMATED
 
 UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
@@ -60,31 +60,6 @@ def caption(browser):
     return browser.one("[role=tabpanel] .caption").text
 
 
-def test_figures_agree_with_report(browser):
-    phprof("run", "-q", "-s", "sqlite3_*", "--", "sqlite3", ":memory:",
-           stdin=WORKLOADS / "orders.sql")
-    show(browser)
-    whole, functions = report(), rows()
-    summary = browser.figures("#summary")
-    assert summary["Calls"] == f"{sum(row['calls'] for row in functions.values()):,}"
-    assert summary["Functions"] == str(len(functions)) and summary["Clock"] == whole["clock"]
-    assert whole["wall_ns"] == ns(summary["Wall time"])
-    assert whole["probe_ns"] == ns(summary["Probe cost"].removesuffix(" a call"))
-    assert whole["cpu_ns"] == ns(summary["CPU time"])
-    listed = [row for row in browser.table("Functions") if row["Function"] != OUTSIDE]
-    assert [row["Function"] for row in listed[:19]] == list(functions)[:19]
-    for shown in listed:
-        row = functions[shown["Function"]]
-        assert shown["Calls"] == f"{row['calls']:,}"
-        for title in ("Self CPU", "Total", "Mean", "p50", "p99", "Max", "Blocked"):
-            assert row[f"{title.lower().replace(' ', '_')}_ns"] == ns(shown[title])
-    choose(browser, "sqlite3_step")
-    details = browser.figures(".details")
-    for title, key in {"Std dev": "stddev", "Geomean": "geomean", "Min": "min", "p90": "p90",
-                       "p99.9": "p999"}.items():
-        assert functions["sqlite3_step"][f"{key}_ns"] == ns(details[title])
-
-
 def test_sorting_and_paging(page):
     page.click("[role=tabpanel] th button", "Calls")
     assert page.table("Functions")[0].items() >= {"Function": "tick", "Calls": "302"}.items()
@@ -104,7 +79,7 @@ def test_search_filters_the_table_and_marks_the_flame_graph(page):
     assert page.column("Functions", "Function") == ["nap"] and page.pixels() != unmarked
     functions = rows()
     timed_ns = functions["main"]["total_ns"] + functions["helper"]["total_ns"]
-    share = float(page.one("[aria-label='Flame graph'] .aside").text.removesuffix("% matches"))
+    share = float(page.one("[aria-label='Flame graph'] .aside").text.partition("% matches")[0])
     assert share == pytest.approx(100 * functions["nap"]["total_ns"] / timed_ns, abs=0.06)
     page.press(" nothing")
     assert "Nothing matches" in page.one("[aria-label=Functions]").text

@@ -15,7 +15,7 @@ import pytest
 
 from harness import (HOOKS, PHPROF, build, calls, phprof, preload, report, rows, run, settings,
                      started, workload)
-from reports import ESTIMATED, HOSTILE, line_of, orchard, text, view
+from reports import ESTIMATED, HOSTILE, line_of, line_with, orchard, text, view
 
 VIEWS = ["flat", "tree", "callers", "slowest", "histogram", "threads", "processes",
          "modules", "phases"]
@@ -181,6 +181,54 @@ def test_a_terminal_gets_colour_and_the_first_rows():
     plain = on_terminal(NO_COLOR=1)
     assert "\x1b" not in plain and max(map(len, plain.splitlines())) <= 70
     assert "more functions" in plain and "more functions" not in text()
+
+
+def test_a_table_has_few_columns_unless_it_is_wide():
+    preload([orchard()])
+    for name in VIEWS:
+        titles = text("-v", name).split("\n\n")[1].splitlines()[0]
+        assert len(re.split("  +", titles.strip())) <= 8
+    assert "Geomean" not in text() and "Geomean" in text("--sort", "geomean")
+    assert all(title in text("--wide", COLUMNS=60) for title in ("Geomean", "Preempted", "Probe"))
+
+
+def test_a_single_call_has_its_time_once():
+    preload([orchard()])
+    for arguments in (["-v", "flat"], ["-v", "tree"], ["-v", "callers"]):
+        for line in text("-f", "rarely", *arguments).splitlines():
+            times = re.findall(r"[\d.]+ [nµm]?s\b", line)
+            assert not line.endswith(" rarely") or len(times) == len(set(times)) > 0
+    assert "=" in text("-f", "rarely") and "=" not in text("-f", "rarely", "--wide")
+
+
+def test_a_name_is_the_last_thing_to_shrink():
+    name = "a_region_whose_name_has_no_fewer_than_fifty_letters"
+    preload([build("named_marks.c"), name])
+    assert f"  {name}\n" in text(COLUMNS=70) and "Self CPU" not in text(COLUMNS=70)
+
+
+def test_functions_of_one_name_have_their_lines():
+    summary = phprof("run", "--", orchard()).stderr
+    names = {f"helper [{file}:{line_with('helper(void)', file)}]": count
+             for file, count in [("orchard.c", 1), ("orchard_other.c", 2)]}
+    assert "helper\n" not in summary
+    for name, count in names.items():
+        assert all(name in text("-v", kind, COLUMNS=80) for kind in ("flat", "tree", "slowest"))
+        assert calls("-f", name) == {"helper": count}
+        assert name in phprof("diff", "-f", "helper", "phprof.out", "phprof.out").stdout
+    shutil.copy(orchard(), "app")
+    run(["strip", "-g", "app"])
+    preload(["./app"])
+    assert len(set(re.findall(r"helper \[app\+0x\w+]", text()))) == 2
+
+
+def test_markdown_fits_a_pull_request():
+    for side in ("before", "after"):
+        phprof("run", "-q", "-o", side, "--", build("templates.cpp", HOOKS))
+    lines = phprof("diff", "--format", "markdown", "-n", 0, "before", "after").stdout.splitlines()
+    cells = [line.split("|")[1:-1] for line in lines if line.startswith("|")]
+    assert max(map(len, lines)) < 240 and {len(row) for row in cells} <= {6, 7, 8}
+    assert len({row[0] for row in cells}) == len(cells) > 100
 
 
 def test_cpp_names():

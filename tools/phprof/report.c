@@ -6,6 +6,7 @@
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/input.h"
+#include "tools/phprof/common/namesakes.h"
 #include "tools/phprof/common/output.h"
 #include "tools/phprof/views/view.h"
 
@@ -22,6 +23,7 @@ static const char help[] =
     "                          total, calls, mean, stddev, geomean, min, p50, p90,\n"
     "                          p99, p999, max or name\n"
     "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
+    "  -w, --wide              every column and whole names, in text\n"
     "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
     "      --format FORMAT     text, csv or json\n"
     "  -o, --output FILE       write there, not to standard output\n" INPUT_HELP STRETCH_HELP "\n"
@@ -103,6 +105,7 @@ static const struct option options[] = {
     {"view", required_argument, NULL, 'v'},
     {"sort", required_argument, NULL, 's'},
     {"top", required_argument, NULL, 'n'},
+    {"wide", no_argument, NULL, 'w'},
     {"unit", required_argument, NULL, OPTION_UNIT},
     {"format", required_argument, NULL, OPTION_FORMAT},
     INPUT_OPTIONS,
@@ -116,6 +119,7 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
     const char *top = NULL, *sort = NULL;
     enum format format = FORMAT_TEXT;
     enum unit unit = UNIT_AUTO;
+    bool is_wide = false;
     for (int option; (option = input_next_option(input, argc, argv, options)) != -1;) {
         if (option == 'v')
             kind = choose_view(optarg);
@@ -123,6 +127,8 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
             sort = optarg;
         else if (option == 'n')
             top = optarg;
+        else if (option == 'w')
+            is_wide = true;
         else if (option == OPTION_UNIT)
             unit = option_choice("--unit", optarg, unit_names, UNIT_COUNT);
         else if (option == OPTION_FORMAT)
@@ -138,6 +144,8 @@ static const struct view_kind *parse(int argc, char **argv, struct input *input,
     view->style = style_for(fd);
     view->style.format = format;
     view->style.unit = unit;
+    if (is_wide)
+        view->style.width = view->style.most_columns = 0;
     view->sort_given = sort;
     view->selection.sort = sort ? option_sort(sort) : kind->sort;
     if (top)
@@ -174,6 +182,8 @@ static int run_report(int argc, char **argv) {
     if (!view.sort_given && view.selection.sort == FIGURE_CPU)
         view.selection.sort = view.measure.total;
 
+    if (view_is_text(&view))
+        namesakes_rename(&profile, NULL);
     view.output = output_open(input.output);
     report_begin(&view.out, &profile, &view.style, kind == view_kinds ? "functions" : kind->name);
     kind->show(&view);

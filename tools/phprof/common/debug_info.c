@@ -2,6 +2,7 @@
 
 #include "collector/analysis/groups.h"
 #include "collector/profile/twins.h"
+#include "lib/base/files.h"
 #include "lib/base/strings.h"
 #include "lib/elf/elf_packed.h"
 #include "lib/text/aliases.h"
@@ -15,6 +16,7 @@
 struct module_files {
     struct elf_file *own, *debug;
     uint32_t module;
+    void *result; /* of the job that they were opened for */
 };
 
 /* A file without a build id is accepted if it has not changed since the run started. */
@@ -32,9 +34,9 @@ static struct module_files open_files(const struct profile *profile, uint32_t in
     const struct module *module = &profile->modules.items[index];
     struct elf_file *own = elf_file_open(module->path);
     if (own && is_recorded_build(own, module, profile_first_process(profile)))
-        return (struct module_files){own, elf_file_open_debug(own), index};
+        return (struct module_files){own, elf_file_open_debug(own), index, NULL};
     elf_file_close(own);
-    return (struct module_files){NULL, elf_file_open_build_id(module->build_id), index};
+    return (struct module_files){NULL, elf_file_open_build_id(module->build_id), index, NULL};
 }
 
 static void close_files(struct module_files *files) {
@@ -60,13 +62,14 @@ typedef void module_job(struct profile *profile, const struct module_files *file
 
 /* Opens each module's files once, for all the records that `modules` assigns to it. */
 static void for_each_module(struct profile *profile, const uint32_t *modules, size_t count,
-                            module_job *job) {
+                            module_job *job, void *result) {
     struct groups groups = groups_of(modules, count, profile->modules.count);
     for (uint32_t module = 0; module < profile->modules.count; module++) {
         uint32_t start = groups.starts[module], end = groups.starts[module + 1];
         if (start == end)
             continue;
         struct module_files files = open_files(profile, module);
+        files.result = result;
         job(profile, &files, groups.rows + start, end - start);
         close_files(&files);
     }
@@ -106,7 +109,7 @@ void debug_info_name_functions(struct profile *profile) {
         bool may_gain = !*function->symbol || source_name_is_possible(function->symbol);
         modules[i] = may_gain ? function->module : NONE;
     }
-    for_each_module(profile, modules, profile->functions.count, name_functions);
+    for_each_module(profile, modules, profile->functions.count, name_functions, NULL);
     mem_free(modules);
 }
 
@@ -160,10 +163,13 @@ static void note_gap(struct profile *profile, uint32_t module, const char *gap) 
     buffer_free(&text);
 }
 
+bool is_system_library(const char *path) {
+    return starts_with(path, "/usr/lib") || starts_with(path, "/lib");
+}
+
 /* The system's libraries usually have no debug file installed, so they get no note. */
 static bool misses_debug_file(const struct module_files *files) {
-    const char *path = elf_file_path(files->own);
-    return !starts_with(path, "/usr/lib") && !starts_with(path, "/lib") &&
+    return !is_system_library(elf_file_path(files->own)) &&
            elf_file_section(files->own, ".gnu_debuglink") && !source_lines_are_in(files->own);
 }
 
@@ -175,7 +181,7 @@ static void locate_sites(struct profile *profile, const struct module_files *fil
                      "has no lines: the build that ran is no longer at its path");
         return;
     }
-    struct places places = {mem_zeroed(count, sizeof(struct place)), count};
+    struct places places = {mem_zeroed(count, sizeof(struct place)), count, false};
     for (size_t i = 0; i < count; i++) {
         const struct site *site = &profile->sites.items[records[i].id];
         /* A return address can already be on the next line, or in the next function. */
@@ -225,7 +231,51 @@ void debug_info_locate_sites(struct profile *profile, const bool *wanted) {
     uint32_t *modules = mem_zeroed(profile->sites.count, sizeof *modules);
     for (size_t i = 0; i < profile->sites.count; i++)
         modules[i] = !wanted || wanted[i] ? profile->sites.items[i].module : NONE;
-    for_each_module(profile, modules, profile->sites.count, locate_sites);
+    for_each_module(profile, modules, profile->sites.count, locate_sites, NULL);
     for_each_slow_call(profile, add_inlining_frames);
     mem_free(modules);
+}
+
+static struct definition definition_in(struct profile *profile, const struct source_frame *frame) {
+    if (!frame || !frame->file || !frame->line)
+        return (struct definition){"", 0};
+    bool is_relative = *frame->file != '/' && frame->folder;
+    struct path file = path_printf("%s%s%s", is_relative ? frame->folder : "",
+                                   is_relative ? "/" : "", frame->file);
+    return (struct definition){profile_string(profile, file.text), frame->line};
+}
+
+static void find_definitions(struct profile *profile, const struct module_files *files,
+                             const struct row *records, size_t count) {
+    struct definition *definitions = files->result;
+    if (!files->own && !files->debug)
+        return;
+    struct places places = {mem_zeroed(count, sizeof(struct place)), count, true};
+    for (size_t i = 0; i < count; i++) {
+        const struct function *function = &profile->functions.items[records[i].id];
+        places.items[i] = (struct place){.address = function->code_offset ?: function->offset,
+                                         .site = records[i].id};
+    }
+    SORT_BY(places, address);
+    struct source_lines lines =
+        source_lines_find(files->debug ? files->debug : files->own, &places);
+    ARRAY_EACH (place, places) {
+        definitions[place->site] = definition_in(profile, place->frames.items);
+        mem_free(place->frames.items);
+    }
+    source_lines_close(&lines);
+    mem_free(places.items);
+}
+
+struct definition *debug_info_definitions(struct profile *profile, const bool *wanted) {
+    size_t count = profile->functions.count;
+    struct definition *definitions = mem_zeroed(count, sizeof *definitions);
+    uint32_t *modules = mem_zeroed(count, sizeof *modules);
+    for (size_t i = 0; i < count; i++) {
+        definitions[i].file = "";
+        modules[i] = !wanted || wanted[i] ? profile->functions.items[i].module : NONE;
+    }
+    for_each_module(profile, modules, count, find_definitions, definitions);
+    mem_free(modules);
+    return definitions;
 }

@@ -13,6 +13,7 @@
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/live_process.h"
+#include "tools/phprof/common/namesakes.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -154,7 +155,7 @@ void input_load(const struct input *input, struct profile *profile) {
                       &error))
         fail("%s", buffer_text(&error));
     buffer_free(&error);
-    if (input->phase && !profile->functions.count)
+    if (input->phase && !profile->functions.count && !input->may_be_empty)
         fail("--phase: there is no phase '%s'; `phprof report --view phases` lists them",
              input->phase);
     if (!input->keep_pieces)
@@ -180,9 +181,12 @@ static bool has_twin_named(const char *twins, const char *name) {
 /* A name that is pasted from a report must match, even if it is not a valid pattern. */
 static bool choose_by_whole_name(const char *name, struct profile *profile, bool *chosen) {
     bool any = false;
+    const char **namesakes = ends_with(name, "]") ? namesakes_names(profile, NULL) : NULL;
     for (uint32_t i = 0; i < profile->functions.count; i++)
         any |= chosen[i] = !strcmp(profile_function_name(profile, i), name) ||
+                           (namesakes && namesakes[i] && !strcmp(namesakes[i], name)) ||
                            has_twin_named(profile->functions.items[i].twins, name);
+    mem_free(namesakes);
     return any;
 }
 
@@ -218,7 +222,10 @@ bool *input_matching(const struct input *input, struct profile *profile) {
     bool *chosen = mem_zeroed(profile->functions.count, sizeof *chosen);
     if (!input->function)
         return memset(chosen, true, profile->functions.count * sizeof *chosen);
-    bool named = choose_by_whole_name(input->function, profile, chosen);
+    char *name = mem_string(input->function);
+    name_string_types(name);
+    bool named = choose_by_whole_name(name, profile, chosen);
+    mem_free(name);
     if (!named || !strpbrk(input->function, ",@[(\\"))
         choose_by_patterns(input->function, profile, chosen);
     return chosen;
@@ -226,7 +233,7 @@ bool *input_matching(const struct input *input, struct profile *profile) {
 
 bool *input_chosen(const struct input *input, struct profile *profile) {
     bool *chosen = input_matching(input, profile);
-    if (input->function && !memchr(chosen, true, profile->functions.count))
+    if (input->function && !input->may_be_empty && !memchr(chosen, true, profile->functions.count))
         fail("--function: '%s' matches no function in the profile%s", input->function,
              strchr(input->function, '*') ? "" : "; put * around a part of a name");
     return chosen;

@@ -19,6 +19,7 @@ struct input {
     struct stretch stretch; /* zero without --from and --to */
     /* These are set by the command, not by an option. */
     bool keep_phases, keep_stripped, keep_pieces;
+    bool may_be_empty; /* --phase and --function need not match */
     enum { INTERVALS_UNUSED, INTERVALS_IF_ANY, INTERVALS_NEEDED } intervals;
 };
 

@@ -19,7 +19,8 @@ static size_t count_below(const struct places *places, uint64_t address) {
 
 struct places places_within(const struct places *places, uint64_t start, uint64_t end) {
     size_t first = count_below(places, start), last = count_below(places, end);
-    return (struct places){places->items + first, last > first ? last - first : 0};
+    return (struct places){places->items + first, last > first ? last - first : 0,
+                           places->are_entries};
 }
 
 /* Calls `visit`, if given, on the places in the code of `die`. Returns whether there are any. */
@@ -61,14 +62,25 @@ static const char *file_named_by(Dwarf_Attribute *attribute, Dwarf_Die *unit) {
                : dwarf_filesrc(files, index, NULL, NULL);
 }
 
-static bool is_cxx_library(Dwarf_Die *die) {
+static const char *declaring_file(Dwarf_Die *die) {
     Dwarf_Attribute attribute;
     Dwarf_Die unit;
     if (!dwarf_attr_integrate(die, DW_AT_decl_file, &attribute) ||
         !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
-        return false;
-    const char *file = file_named_by(&attribute, &unit);
+        return NULL;
+    return file_named_by(&attribute, &unit);
+}
+
+static bool is_cxx_library(Dwarf_Die *die) {
+    const char *file = declaring_file(die);
     return file && strstr(file, "/include/c++/");
+}
+
+static void take_definition(struct place *place, Dwarf_Die *function) {
+    const char *file = declaring_file(function);
+    int line;
+    if (!place->frames.count && file && !dwarf_decl_line(function, &line) && line > 0)
+        ARRAY_PUSH(place->frames, (struct source_frame){.file = file, .line = (uint32_t)line});
 }
 
 static void enter_inlined(struct place *place, Dwarf_Die *die) {
@@ -84,9 +96,11 @@ static void walk(Dwarf_Die *parent, const struct places *places, unsigned depth)
         bool descend = tag == DW_TAG_namespace || tag == DW_TAG_module ||
                        tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
                        tag == DW_TAG_lexical_block;
+        if (tag == DW_TAG_subprogram && places->are_entries)
+            each_place_in(&die, places, take_definition);
         if (tag == DW_TAG_subprogram) /* also for those nested in it, whose code lies elsewhere */
             descend = !dwarf_hasattr(&die, DW_AT_declaration);
-        else if (tag == DW_TAG_inlined_subroutine)
+        else if (tag == DW_TAG_inlined_subroutine && !places->are_entries)
             descend = each_place_in(&die, places, enter_inlined) && !is_wrapper(&die);
         if (descend)
             walk(&die, places, depth + 1);
@@ -138,6 +152,14 @@ static void resolve(struct place *place, Dwarf_Die *unit) {
     }
 }
 
+static void resolve_entry(struct place *place, Dwarf_Die *unit) {
+    Dwarf_Attribute attribute;
+    resolve(place, unit);
+    if (!place->frames.items->folder)
+        place->frames.items->folder =
+            dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+}
+
 bool source_lines_are_in(const struct elf_file *elf) {
     return elf_file_section(elf, ".debug_info") || elf_file_section(elf, ".zdebug_info");
 }
@@ -156,7 +178,7 @@ static void read_units(struct source_lines *lines, const struct places *places) 
         else
             lines->gap = INLINED_UNKNOWN
                 "a .dwo file is missing, or is in a .dwp, which needs elfutils 0.191";
-        each_place_in(&unit, places, resolve);
+        each_place_in(&unit, places, places->are_entries ? resolve_entry : resolve);
     }
 }
 

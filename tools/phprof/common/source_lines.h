@@ -10,6 +10,7 @@
 struct source_frame {
     const char *symbol, *file; /* NULL if unknown */
     uint32_t line;
+    const char *folder; /* of a definition: the one that its file's path starts from, or NULL */
 };
 
 struct place {
@@ -24,6 +25,7 @@ struct place {
 struct places {
     struct place *items; /* by address */
     size_t count;
+    bool are_entries; /* each wants one frame: where its function is defined */
 };
 
 struct places places_within(const struct places *places, uint64_t start, uint64_t end);

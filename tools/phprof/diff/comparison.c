@@ -116,6 +116,7 @@ static struct change describe(const struct series *series) {
     struct change change = {.series = series,
                             .name = series->name,
                             .module = series->module,
+                            .title = series->title ?: series->name,
                             .caller = series->has_namesake ? series->caller : NULL,
                             .kind = series->kind,
                             .estimated = series->estimated || series->sample_ns};

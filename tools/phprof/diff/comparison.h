@@ -26,11 +26,13 @@ extern const char *const verdict_names[VERDICT_COUNT];
 
 enum { ENOUGH_RUNS = 3 };                /* on each side */
 static const double LEAST_CHANGE = 0.02; /* that counts: a machine drifts by as much */
+static const double MOST_NOISE = 1000;   /* more is as good as endless */
 
 /* One function on both sides. */
 struct change {
     const struct series *series;
     const char *name, *module; /* users' bytes, not yet safe to show */
+    const char *title;         /* the name for people: see namesakes.h */
     const char *caller;        /* tells functions of one name apart; NULL for the others */
     enum kind kind;
     bool estimated;

@@ -15,7 +15,7 @@ struct observation {
 
 /* One function over the runs that saw it. */
 struct series {
-    const char *name, *module;
+    const char *name, *module, *title; /* as in struct change, but `title` may be NULL */
     const char *base_name; /* the name that a rebuild keeps; empty for a stripped function */
     const char *caller;    /* the base name of the function that calls it most, or empty */
     enum kind kind;

@@ -200,6 +200,8 @@ static void judge_change(const struct judge *judge, struct change *change, doubl
     change->cause = is_clear(found) ? cause_of(change) : NULL;
     change->slowdown = expm1(found.change);
     change->noise = isfinite(found.margin) ? expm1(fmax(found.margin, LEAST_CHANGE)) : NAN;
+    if (change->noise > MOST_NOISE)
+        change->noise = INFINITY;
     bool unjudged = change->verdict == VERDICT_UNJUDGED;
     change->counts = is_clear(found) || (unjudged && found.change > found.certain);
     change->negligible =

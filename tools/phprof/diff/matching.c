@@ -4,6 +4,7 @@
 #include "collector/analysis/call_tree.h"
 #include "lib/base/hash.h"
 #include "lib/text/demangle.h"
+#include "tools/phprof/common/namesakes.h"
 #include "tools/phprof/diff/evidence.h"
 
 #include <string.h>
@@ -133,6 +134,7 @@ struct series **match_functions(struct evidence *evidence, struct profile *run) 
     unsigned fields = BY_MODULE | BY_CALLER;
     struct candidate *candidates = list_candidates(run);
     mem_sort(candidates, count, sizeof *candidates, compare_candidates, &fields);
+    const char **titles = namesakes_names(run, NULL);
     struct series **matches = mem_zeroed(count, sizeof(struct series *));
     for (size_t i = 0; i < count; i++) {
         const struct candidate *candidate = &candidates[i];
@@ -154,8 +156,11 @@ struct series **match_functions(struct evidence *evidence, struct profile *run) 
         if (place)
             map_put(&evidence->by_key, place, (uintptr_t)series);
         series->has_namesake = has_namesake && *candidate->base_name;
+        if (titles[candidate->index])
+            series->title = profile_string(&evidence->strings, titles[candidate->index]);
         matches[candidate->index] = series;
     }
+    mem_free(titles);
     mem_free(candidates);
     return matches;
 }
@@ -164,6 +169,7 @@ static void join(struct series *base, struct series *next) {
     base->sides[SIDE_NEW] = next->sides[SIDE_NEW];
     memset(&next->sides[SIDE_NEW], 0, sizeof next->sides[SIDE_NEW]);
     base->name = next->name;
+    base->title = next->title;
     base->module = next->module;
     base->kind = base->kind == KIND_SAMPLED ? next->kind : base->kind;
     base->sample_ns = fmax(base->sample_ns, next->sample_ns);

@@ -68,7 +68,7 @@ static struct table begin_table(struct buffer *out, const struct presentation *p
 static void add_row(struct table *table, const struct presentation *presentation,
                     const struct change *change) {
     struct buffer title = {0};
-    buffer_add_text(&title, change->name);
+    buffer_add_text(&title, change->title);
     if (change->caller && *change->caller)
         buffer_printf(&title, " [from %s]", change->caller);
     enum tone tone = verdict_tones[change->verdict];
@@ -194,7 +194,7 @@ static void name_slowdown(struct buffer *text, const struct change *change, size
     if (earlier >= MOST_NAMED)
         return;
     struct buffer name = {0};
-    escape_terminal(&name, change->name);
+    escape_terminal(&name, change->title);
     buffer_add_text(text, earlier ? ", " : "");
     shorten_name(text, buffer_text(&name), NAME_COLUMNS);
     buffer_printf(text, " +%s", show_share(change->slowdown).text);

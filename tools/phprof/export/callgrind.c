@@ -3,9 +3,11 @@
 #include "collector/analysis/call_pairs.h"
 #include "collector/analysis/groups.h"
 #include "collector/analysis/wrappers.h"
+#include "lib/base/hash.h"
 #include "lib/text/escape.h"
 #include "tools/phprof/export/export.h"
 #include "tools/phprof/export/labels.h"
+#include "tools/phprof/export/line_map.h"
 
 struct cost {
     double ns;
@@ -17,7 +19,9 @@ struct writer {
     struct label *labels;
     struct call_pairs pairs;
     struct cost *selves; /* for each function */
-    bool *functions_named, *objects_named;
+    bool *functions_named, *objects_named, *files_named;
+    struct line_map lines;
+    struct map files; /* by hash: the first function in each, plus 1 */
 };
 
 /* The profile's calls know who made each recursive call, which the tree does not. But they have
@@ -88,15 +92,34 @@ static void add_name(struct writer *writer, const char *key, uint32_t function) 
               function == NONE ? "(untimed code)" : writer->labels[function].text.bytes);
 }
 
+static struct definition definition_of(const struct writer *writer, uint32_t function) {
+    return function == NONE ? (struct definition){"", 0} : writer->lines.definitions[function];
+}
+
+static void add_file(struct writer *writer, const char *key, uint32_t function) {
+    const char *file = definition_of(writer, function).file;
+    uint64_t hash = hash_text(file, 0);
+    if (*file && !map_get(&writer->files, hash))
+        map_put(&writer->files, hash, function + 1);
+    add_alias(writer, key, (uint32_t)map_get(&writer->files, hash) - 1, writer->files_named, file);
+}
+
 /* Readers take the sum of the calls to a function for its total, so a recursive one has no time. */
 static void add_call(struct writer *writer, uint32_t index) {
     const struct call_pair *call = &writer->pairs.list.items[index];
     if (module_of(writer, call->callee) != module_of(writer, call->caller))
         add_module(writer, "cob=(", module_of(writer, call->callee));
+    struct definition caller = definition_of(writer, call->caller),
+                      callee = definition_of(writer, call->callee);
+    if (strcmp(caller.file, callee.file) != 0)
+        add_file(writer, "cfi=(", call->callee);
     add_name(writer, "cfn=(", call->callee);
     /* With a count of 0, readers would take the time for the caller's own. */
     export_add_number(writer->export, "calls=", call->calls ? call->calls : 1);
-    add_cost(writer->export, " 0\n0 ", (struct cost){call->total_ns, call->parts});
+    export_add_number(writer->export, " ", callee.line);
+    export_add_number(writer->export, "\n",
+                      line_of_calls(&writer->lines, call->caller, call->callee) ?: caller.line);
+    add_cost(writer->export, " ", (struct cost){call->total_ns, call->parts});
 }
 
 /* The first group is untimed code's. A root needs that caller only to carry its count. */
@@ -126,8 +149,10 @@ static void add_functions(struct writer *writer) {
         if (calls_nothing && !whole_ns(self.ns + self.parts.cpu_ns))
             continue;
         add_module(writer, "\nob=(", module_of(writer, function));
+        add_file(writer, "fl=(", function);
         add_name(writer, "fn=(", function);
-        add_cost(export, "0 ", self);
+        export_add_number(export, "", definition_of(writer, function).line);
+        add_cost(export, " ", self);
         for (uint32_t i = calls.starts[group]; i < calls.starts[group + 1]; i++)
             add_call(writer, calls.rows[i].id);
         cost_add(&sum, self.ns, self.parts);
@@ -158,7 +183,6 @@ static void add_header(struct export *export) {
                                 "event: preempted_ns : Preempted time in nanoseconds\n"
                                 "events: cpu_ns ns blocked_ns preempted_ns\n\n"
                               : "events: ns\n\n");
-    buffer_add_text(text, "fl=(1) ???\n");
 }
 
 void export_callgrind(struct export *export) {
@@ -169,6 +193,8 @@ void export_callgrind(struct export *export) {
         .pairs = call_pairs_of(profile, NULL, false),
         .selves = mem_zeroed(profile->functions.count, sizeof(struct cost)),
         .functions_named = mem_zeroed(profile->functions.count + 1, sizeof(bool)),
+        .files_named = mem_zeroed(profile->functions.count + 1, sizeof(bool)),
+        .lines = line_map_of(profile),
         .objects_named = mem_zeroed(profile->modules.count + 1, sizeof(bool)),
     };
     ARRAY_EACH (node, profile->nodes) {
@@ -183,4 +209,7 @@ void export_callgrind(struct export *export) {
     mem_free(writer.selves);
     mem_free(writer.functions_named);
     mem_free(writer.objects_named);
+    mem_free(writer.files_named);
+    line_map_free(&writer.lines);
+    map_free(&writer.files);
 }

@@ -4,6 +4,7 @@
 #include "collector/report/remarks.h"
 #include "lib/text/style.h"
 #include "tools/phprof/common/input.h"
+#include "tools/phprof/common/namesakes.h"
 #include "tools/phprof/common/output.h"
 #include "tools/phprof/export/stacks.h"
 
@@ -164,6 +165,8 @@ static int run(int argc, char **argv) {
     export.focused = input.function;
     if (format->content == CONTENT_TREE && export.focused)
         focus_stacks(&profile, chosen);
+    if (format->content != CONTENT_FUNCTIONS)
+        namesakes_rename(&profile, NULL);
 
     export.output = output_open(input.output);
     format->write(&export);

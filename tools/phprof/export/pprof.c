@@ -1,9 +1,11 @@
 /* pprof's gzipped protocol buffer. Messages that follow each other merge into one, so the profile
  * is written as a run of small ones, and is never whole in memory. */
 #include "collector/analysis/wrappers.h"
+#include "lib/base/hash.h"
 #include "lib/text/escape.h"
 #include "tools/phprof/export/export.h"
 #include "tools/phprof/export/labels.h"
+#include "tools/phprof/export/line_map.h"
 #include "tools/phprof/export/pprof.pb-c.h"
 #include "tools/phprof/export/stacks.h"
 
@@ -22,6 +24,10 @@ struct writer {
     z_stream gzip;
     int64_t string_count;
     size_t value_count;
+    struct line_map lines;
+    struct map files;              /* their strings, by hash */
+    struct map call_locations;     /* by call_key; their ids follow the functions' */
+    uint32_t callers[MOST_FRAMES]; /* the locations of the current stack, root first */
 };
 
 static void compress_packed(struct writer *writer, int flush) {
@@ -99,7 +105,7 @@ static void add_mapping(struct writer *writer, uint32_t index) {
     mapping.memory_limit = mapping.memory_start + (1ULL << (MAPPING_BITS - 1));
     mapping.filename_string = add_string(writer, module->path);
     mapping.build_id_string = add_string(writer, module->build_id);
-    mapping.has_functions = true;
+    mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
     ADD_PART(writer, .n_mapping = 1, .mapping = (Pprof__Mapping *[]){&mapping});
 }
 
@@ -115,30 +121,64 @@ static void add_mappings(struct writer *writer) {
                 add_mapping(writer, i);
 }
 
-static void add_function(struct writer *writer, uint32_t index, const char *label) {
-    const struct function *source = &writer->export->profile->functions.items[index];
-    Pprof__Function function = PPROF__FUNCTION__INIT;
-    function.id = index + 1;
-    function.name_string = add_string(writer, label);
-    /* pprof cuts brackets and what they hold from a name that equals its system name. */
-    if (!kind_is_mark(source->kind) && strcmp(label, source->symbol) != 0)
-        function.system_name_string = add_string(writer, source->symbol);
+static void add_location(struct writer *writer, uint32_t id, uint32_t function, uint32_t number) {
+    const struct function *source = &writer->export->profile->functions.items[function];
     Pprof__Line line = PPROF__LINE__INIT;
-    line.function_id = function.id;
+    line.function_id = function + 1;
+    line.line = number;
     Pprof__Location location = PPROF__LOCATION__INIT;
-    location.id = function.id;
+    location.id = id;
     if (source->module != NONE) {
         location.mapping_id = source->module + 1;
         location.address = (location.mapping_id << MAPPING_BITS) + source->offset;
     }
     location.n_line = 1;
     location.line = (Pprof__Line *[]){&line};
-    ADD_PART(writer, .n_function = 1, .function = (Pprof__Function *[]){&function}, .n_location = 1,
-             .location = (Pprof__Location *[]){&location});
+    ADD_PART(writer, .n_location = 1, .location = (Pprof__Location *[]){&location});
+}
+
+static int64_t file_string(struct writer *writer, const char *file) {
+    uint64_t key = hash_text(file, 0);
+    if (*file && !map_get(&writer->files, key))
+        map_put(&writer->files, key, (uint64_t)add_string(writer, file));
+    return (int64_t)map_get(&writer->files, key);
+}
+
+static void add_function(struct writer *writer, uint32_t index, const char *label) {
+    const struct function *source = &writer->export->profile->functions.items[index];
+    struct definition definition = writer->lines.definitions[index];
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = index + 1;
+    function.name_string = add_string(writer, label);
+    /* pprof cuts brackets and what they hold from a name that equals its system name. */
+    if (!kind_is_mark(source->kind) && strcmp(label, source->symbol) != 0)
+        function.system_name_string = add_string(writer, source->symbol);
+    function.filename_string = file_string(writer, definition.file);
+    function.start_line = definition.line;
+    ADD_PART(writer, .n_function = 1, .function = (Pprof__Function *[]){&function});
+    add_location(writer, index + 1, index, definition.line);
+}
+
+static uint32_t location_of_calls(struct writer *writer, uint32_t caller, uint32_t callee) {
+    uint32_t line = line_of_calls(&writer->lines, caller, callee);
+    if (!line)
+        return caller + 1;
+    uint32_t id = (uint32_t)map_get(&writer->call_locations, call_key(caller, callee));
+    if (!id) {
+        id = (uint32_t)(writer->export->profile->functions.count + 1 +
+                        map_count(&writer->call_locations));
+        map_put(&writer->call_locations, call_key(caller, callee), id);
+        add_location(writer, id, caller, line);
+    }
+    return id;
 }
 
 static void add_sample(const struct stack *stack, void *context) {
     struct writer *writer = context;
+    size_t leaf = stack->depth - 1;
+    if (leaf)
+        writer->callers[leaf - 1] =
+            location_of_calls(writer, stack->functions[leaf - 1], stack->functions[leaf]);
     const struct node *node = stack->node;
     uint64_t values[MOST_VALUES] = {node->calls, whole_ns(node->self_ns),
                                     whole_ns(node->parts.cpu_ns), whole_ns(node->parts.blocked_ns),
@@ -146,8 +186,9 @@ static void add_sample(const struct stack *stack, void *context) {
     if (!values[0] && !values[1] && !values[2])
         return;
     uint32_t locations[MOST_FRAMES];
-    for (size_t i = 0; i < stack->depth; i++)
-        locations[i] = stack->functions[stack->depth - 1 - i] + 1;
+    locations[0] = stack->functions[leaf] + 1;
+    for (size_t i = 1; i <= leaf; i++)
+        locations[i] = writer->callers[leaf - i];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_location_id = stack->depth;
     sample.location_id = locations;
@@ -170,7 +211,7 @@ static void add_pathless_calls(struct writer *writer) {
 }
 
 void export_pprof(struct export *export) {
-    struct writer writer = {.export = export};
+    struct writer writer = {.export = export, .lines = line_map_of(export->profile)};
     if (deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         fail("out of memory");
@@ -185,4 +226,7 @@ void export_pprof(struct export *export) {
     compress_packed(&writer, Z_FINISH);
     deflateEnd(&writer.gzip);
     buffer_free(&writer.packed);
+    line_map_free(&writer.lines);
+    map_free(&writer.files);
+    map_free(&writer.call_locations);
 }

@@ -3,7 +3,6 @@
 #include "tools/phprof/html/sections.h"
 
 static void add_change(struct sheet *sheet, const struct change *change) {
-    sheet_function_name(sheet, change->name);
     sheet_text(sheet, "module", change->module);
     sheet_text(sheet, "caller", change->caller ? change->caller : "");
     sheet_text(sheet, "verdict", verdict_names[change->verdict]);
@@ -28,10 +27,17 @@ void page_add_comparison(struct page *page, const struct comparison *comparison)
         sheet_number(&sides, "runs", (double)comparison->runs[side]);
         sheet_end_row(&sides);
     }
-    if (comparison->whole.name)
+    if (comparison->whole.name) {
+        sheet_text(&whole, "name", comparison->whole.name);
         add_change(&whole, &comparison->whole);
+    }
+    struct sheet_names names = {0};
     ARRAY_EACH (change, comparison->changes)
+        sheet_names_add(&names, change->title);
+    ARRAY_EACH (change, comparison->changes) {
+        sheet_name(&changes, &names);
         add_change(&changes, change);
+    }
     ARRAY_EACH (warning, comparison->warnings)
         sheet_notice(&warnings, true, *warning, "");
     sheet_finish(&sides, page, "sides");

@@ -15,11 +15,14 @@ enum { MOST_NODES = 200000 };
 void page_add_sites(struct page *page, const struct profile *profile) {
     struct sheet sheet = {0};
     struct buffer place = {0};
+    struct sheet_names names = {0};
+    ARRAY_EACH (site, profile->sites)
+        sheet_names_add(&names, site->function);
     ARRAY_EACH (site, profile->sites) {
         buffer_clear(&place);
         spell_site(&place, profile, site);
         sheet_text(&sheet, "place", buffer_text(&place));
-        sheet_label(&sheet, "function", site->function);
+        sheet_name(&sheet, &names);
         sheet_end_row(&sheet);
     }
     buffer_free(&place);

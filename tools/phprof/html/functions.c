@@ -5,7 +5,6 @@
 #include "collector/profile/twins.h"
 #include "collector/report/probe_cost.h"
 #include "lib/text/escape.h"
-#include "lib/text/shorten.h"
 #include "tools/phprof/html/sections.h"
 #include "tools/phprof/views/bins.h"
 
@@ -14,21 +13,23 @@
 
 enum { LABEL_COLUMNS = 48 };
 
-void sheet_label(struct sheet *sheet, const char *column, const char *name) {
-    struct buffer whole = {0}, label = {0};
-    if (strlen(name) > LABEL_COLUMNS) {
-        escape_terminal(&whole, name);
-        shorten_name(&label, buffer_text(&whole), LABEL_COLUMNS);
-        name = buffer_text(&label);
-    }
-    sheet_text(sheet, column, name);
-    buffer_free(&whole);
-    buffer_free(&label);
+void sheet_names_add(struct sheet_names *names, const char *name) {
+    struct buffer safe = {0};
+    buffer_add_text(&safe, "");
+    escape_terminal(&safe, name);
+    ARRAY_PUSH(names->list, (struct short_name){.name = safe.bytes, .columns = LABEL_COLUMNS});
 }
 
-void sheet_function_name(struct sheet *sheet, const char *name) {
-    sheet_text(sheet, "name", name);
-    sheet_label(sheet, "short_name", strlen(name) > LABEL_COLUMNS ? name : "");
+void sheet_name(struct sheet *sheet, struct sheet_names *names) {
+    if (!sheet->row_count)
+        shorten_names(names->list.items, names->list.count);
+    struct short_name *name = &names->list.items[sheet->row_count];
+    sheet_text(sheet, "name", name->name);
+    sheet_text(sheet, "short_name", buffer_text(&name->label));
+    mem_free((char *)name->name);
+    buffer_free(&name->label);
+    if (sheet->row_count + 1 == names->list.count)
+        mem_free(names->list.items);
 }
 
 void sheet_figures(struct sheet *sheet, const struct function *function) {
@@ -116,9 +117,12 @@ static void add_modules(struct page *page, const struct profile *profile, const 
 void page_add_functions(struct page *page, struct profile *profile, const bool *listed) {
     struct sheet sheet = {0}, bins = {0};
     struct probe_cost *costs = probe_costs(profile);
+    struct sheet_names names = {0};
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        sheet_names_add(&names, profile_function_name(profile, i));
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
-        sheet_function_name(&sheet, profile_function_name(profile, i));
+        sheet_name(&sheet, &names);
         sheet_text(&sheet, "module", profile_module_name(profile, function->module));
         sheet_text(&sheet, "kind", function_is_outside(function) ? "" : kind_names[function->kind]);
         sheet_twins(&sheet, function);

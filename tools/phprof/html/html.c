@@ -4,6 +4,7 @@
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/input.h"
+#include "tools/phprof/common/namesakes.h"
 #include "tools/phprof/common/output.h"
 #include "tools/phprof/diff/sides.h"
 #include "tools/phprof/html/sections.h"
@@ -46,12 +47,14 @@ static const char *parse(int argc, char **argv, struct input *input) {
 }
 
 /* Without a path, only the newest run is new: the default folder may well hold the base too. */
-static void add_comparison(struct page *page, const char *base, struct input input) {
+static void add_comparison(struct page *page, struct input input, const char *phase) {
     struct comparison comparison = {0};
     char *newest = input.path_count ? NULL : input_newest_run(NULL);
     input.keep_phases = false;
     input.intervals = INTERVALS_UNUSED;
-    comparison_load(&comparison, base, newest ? newest : input.paths[0], &input);
+    input.phase = phase;
+    input.may_be_empty = page->scope > 0;
+    comparison_load(&comparison, page->base, newest ? newest : input.paths[0], &input);
     page_add_comparison(page, &comparison);
     comparison_free(&comparison);
     mem_free(newest);
@@ -60,9 +63,12 @@ static void add_comparison(struct page *page, const char *base, struct input inp
 /* --function must match in the whole run, but need not in each phase. */
 static void add_scope(struct page *page, struct profile *profile, const struct input *input,
                       const char *phase) {
+    if (page->base)
+        add_comparison(page, *input, phase);
     page_add_summary(page, profile, phase);
     outside_add(profile, OUTSIDE_IN_GRAPHS);
     bool *listed = page->scope ? input_matching(input, profile) : input_chosen(input, profile);
+    namesakes_rename(profile, NULL);
     page_add_functions(page, profile, listed);
     page_add_contexts(page, profile);
     page_add_threads(page, profile);
@@ -113,12 +119,10 @@ static int run_html(int argc, char **argv) {
     input_load(&input, &profile);
     debug_info_locate_sites(&profile, NULL);
 
-    struct page page = {.sites = profile.sites.items};
+    struct page page = {.sites = profile.sites.items, .base = base};
     buffer_add_text(&page.html, page_template);
     page_add_figures(&page);
     page_add_sites(&page, &profile);
-    if (base)
-        add_comparison(&page, base, input);
     if (input.keep_phases && has_phases(&profile)) {
         add_phased_scopes(&page, &profile, &input);
     } else {

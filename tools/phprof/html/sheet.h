@@ -40,6 +40,7 @@ struct page {
     struct buffer html;
     unsigned scope;
     const struct site *sites; /* with their lines; all scopes share them */
+    const char *base;         /* the value of --base, or NULL */
 };
 
 /* Adds the sheet to the page's current scope, and frees it. */

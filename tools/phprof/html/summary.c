@@ -55,7 +55,6 @@ void page_add_summary(struct page *page, struct profile *profile, const char *ph
     sheet_number(&sheet, "functions", (double)profile->functions.count);
     sheet_number(&sheet, "processes", (double)profile_process_count(profile));
     sheet_number(&sheet, "threads", (double)profile_thread_count(profile));
-    sheet_number(&sheet, "events", (double)profile->events.count);
     sheet_text(&sheet, "clock", clock_names[profile->clock]);
     sheet_decimal(&sheet, "probe", profile->probe_ns);
     sheet_end_row(&sheet);

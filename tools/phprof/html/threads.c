@@ -3,8 +3,9 @@
 #include "collector/analysis/usage.h"
 #include "tools/phprof/html/sections.h"
 
-/* The threads divide these rows between them, so that a large job still makes a small page. */
-enum { MOST_SUBTOTALS = 200000, FEWEST_SUBTOTALS_A_THREAD = 3 };
+/* Threads, or processes, divide these rows between them, so that a large job still makes a small
+ * page. */
+enum { MOST_SUBTOTALS = 200000, FEWEST_SUBTOTALS_EACH = 3 };
 
 static void add_thread(struct sheet *sheet, const struct profile *profile,
                        const struct measure *measure, const struct thread *thread,
@@ -23,9 +24,9 @@ static void add_thread(struct sheet *sheet, const struct profile *profile,
     sheet_end_row(sheet);
 }
 
-static void add_busiest(struct sheet *sheet, struct profile *profile, const struct measure *measure,
-                        uint32_t thread, const struct subtotal_sums *sums) {
-    size_t kept = FEWEST_SUBTOTALS_A_THREAD + MOST_SUBTOTALS / profile->threads.count;
+void sheet_busiest(struct sheet *sheet, struct profile *profile, const struct measure *measure,
+                   uint32_t owner, size_t owner_count, const struct subtotal_sums *sums) {
+    size_t kept = FEWEST_SUBTOTALS_EACH + MOST_SUBTOTALS / owner_count;
     struct rows rows = {0};
     for (uint32_t i = 0; i < sums->subtotals.count; i++) {
         struct portion portion = portion_of(profile, &sums->subtotals.items[i]);
@@ -38,7 +39,7 @@ static void add_busiest(struct sheet *sheet, struct profile *profile, const stru
     }
     ARRAY_EACH (row, rows.list) {
         struct portion portion = portion_of(profile, &sums->subtotals.items[row->id]);
-        sheet_index(sheet, "thread", thread);
+        sheet_index(sheet, "owner", owner);
         sheet_index(sheet, "function", portion.function);
         sheet_number(sheet, "calls", portion.calls);
         sheet_number(sheet, "total", portion.total_ns);
@@ -57,7 +58,7 @@ void page_add_threads(struct page *page, struct profile *profile) {
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         subtotal_sums_add(&sums, &profile->threads.items[i]);
         add_thread(&threads, profile, &measure, &profile->threads.items[i], &sums);
-        add_busiest(&subtotals, profile, &measure, i, &sums);
+        sheet_busiest(&subtotals, profile, &measure, i, profile->threads.count, &sums);
         subtotal_sums_clear(&sums);
     }
     subtotal_sums_free(&sums);

@@ -3,8 +3,10 @@
 #include "collector/runs/recovery.h"
 #include "collector/runs/summary.h"
 #include "tools/phprof/common/debug_info.h"
+#include "tools/phprof/common/namesakes.h"
 #include "tools/phprof/views/view.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 void remove_run_if_empty(const struct run *run) {
@@ -16,13 +18,29 @@ void remove_run_if_empty(const struct run *run) {
     paths_free(&found);
 }
 
+/* Reading lines can be slow, so only the rows that a summary may have are told apart. */
+static void name_functions(struct profile *profile) {
+    enum { ROWS = 10 };
+    debug_info_name_functions(profile);
+    const enum figure orders[] = {measure_of(profile).self, FIGURE_BLOCKED, FIGURE_CALLS};
+    bool *wanted = mem_zeroed(profile->functions.count, sizeof *wanted);
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        struct rows rows = select_functions(profile, &(struct selection){.sort = orders[i]});
+        for (size_t row = 0; row < MIN(rows.list.count, ROWS); row++)
+            wanted[rows.list.items[row].function] = true;
+        mem_free(rows.list.items);
+    }
+    namesakes_rename(profile, wanted);
+    mem_free(wanted);
+}
+
 void conclude_run(const struct membership *membership, const struct settings *settings,
                   char *const *command_line, struct buffer *text) {
     summary_conclude(&(struct conclusion){.membership = membership,
                                           .settings = settings,
                                           .style = style_for(STDERR_FILENO),
                                           .command_line = command_line,
-                                          .name_functions = debug_info_name_functions,
+                                          .name_functions = name_functions,
                                           .add_stack = slowest_add_stack,
                                           .locate_sites = debug_info_locate_sites},
                      text);

@@ -2,6 +2,7 @@
 #include "collector/analysis/timeline.h"
 #include "collector/report/envelope.h"
 #include "tools/phprof/common/debug_info.h"
+#include "tools/phprof/common/namesakes.h"
 #include "tools/phprof/views/single_calls.h"
 
 #include <inttypes.h>
@@ -134,7 +135,7 @@ static void add_details(struct slowest *slowest, const struct slow_call *call) {
         const char *name = profile_function_name(profile, function);
         /* A stack has the path's functions already, but not its regions. */
         bool shown = call->stack.count ? profile->functions.items[function].kind != KIND_REGION
-                                       : i == 1 && !strcmp(name, named);
+                                       : i == 1 && namesakes_is_name(name, named);
         if (!shown)
             table_add_detail(&slowest->table, "      in ", name, "");
     }

@@ -17,7 +17,7 @@ import {Table} from "./table.js";
 function callLabel(profile, fn, site) {
     if (site === NONE)
         return functionLabel(profile, fn);
-    const untimedName = fn === NONE && profile.sites.texts("function")[site];
+    const untimedName = fn === NONE && profile.sites.label(site);
     return element("div", {},
         untimedName ? element("em", {}, `${untimedName} (untimed)`) : functionLabel(profile, fn),
         siteLabel(profile, site));

@@ -1,6 +1,6 @@
 // The kinds of column and of table that several views share.
 
-import {element, meter} from "./dom.js";
+import {element, meter, nameLabel} from "./dom.js";
 import {NO_FIGURE, formatCount, formatPercent, formatTime} from "./format.js";
 import {NONE} from "./sheet.js";
 import {Table} from "./table.js";
@@ -118,7 +118,7 @@ export function withFigures(columns, rows) {
 export function functionLabel(profile, fn) {
     if (fn === NONE)
         return element("em", {}, "untimed code");
-    const label = element("code", {title: profile.name(fn)}, profile.shortName(fn));
+    const label = nameLabel(profile.shortName(fn), profile.name(fn));
     if (!profile.module(fn) && profile.kind(fn))
         label.prepend(element("small", {class: "tag"}, profile.kind(fn)));
     return label;

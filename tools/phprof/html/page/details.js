@@ -1,11 +1,13 @@
 // Everything about the chosen function: a panel beside the views, or over them when narrow.
 
 import {callsTable} from "./calls.js";
+import {changeDetails} from "./comparison.js";
 import {element, figureList, hint} from "./dom.js";
 import {Drawer} from "./drawer.js";
 import {readFigures} from "./figures.js";
 import {formatCount, formatCountOf, formatPercent, formatTime} from "./format.js";
 import {histogram} from "./histogram.js";
+import {NONE} from "./sheet.js";
 import {slowestCalls} from "./slowest.js";
 
 /**
@@ -92,7 +94,12 @@ export function detailsPanel(inspection) {
         hint("Choose a function to see its details."));
     const drawer = new Drawer(panel);
     inspection.afterChoice.push(() => {
-        const fn = inspection.chosen;
+        const {chosen: fn, chosenChange} = inspection;
+        if (fn === NONE) {
+            drawer.fill(element("code", {}, profile.changes.label(chosenChange)),
+                ...changeDetails(profile.changes, chosenChange));
+            return;
+        }
         const origin = [profile.kind(fn), profile.module(fn)].filter(Boolean).join(" in ");
         drawer.fill(element("code", {}, profile.shortName(fn)),
             hint(origin), fullName(profile, fn), twinsOf(profile, fn), figuresOf(profile, fn),

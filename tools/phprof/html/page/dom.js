@@ -16,6 +16,16 @@ export function element(tag, attributes, ...children) {
     return result;
 }
 
+/**
+ * A function's name, which may wrap after each scope.
+ * @param {string} label
+ * @param {string} title
+ */
+export function nameLabel(label, title) {
+    return element("code", {title}, ...label.split(/(?<=::)/)
+        .flatMap((scope, place) => place ? [element("wbr", {}), scope] : [scope]));
+}
+
 /** @param {string} id */
 export function byId(id) {
     const result = document.getElementById(id);

@@ -133,11 +133,20 @@ class FlameGraph {
         return this.profile.hasEstimates && !this.tree.measure.isRunning;
     }
 
+    /** The second is what the table's shares add up to. */
+    matchedShares() {
+        const {inspection, profile, tree} = this;
+        const own = profile.functions.numbers(tree.measure.self)
+            .reduce((sum, ns, fn) => sum + (inspection.isFound(fn) && ns || 0), 0);
+        return [tree.timeWithin(fn => inspection.isFound(fn)), own]
+            .map(ns => formatPercent(ns / tree.measure.whole, this.isEstimated()));
+    }
+
     showMatches() {
-        const {inspection, tree} = this;
-        const time = inspection.query ? tree.timeWithin(fn => inspection.isFound(fn)) : NaN;
-        this.matched.textContent = Number.isNaN(time) ? "" :
-            `${formatPercent(time / tree.rootTotal, this.isEstimated())} matches`;
+        const {inspection} = this;
+        const [withCallees, without] = inspection.query ? this.matchedShares() : [];
+        this.matched.textContent =
+            withCallees ? `${withCallees} matches with callees, ${without} without` : "";
         this.chart.redraw();
     }
 
@@ -157,7 +166,7 @@ class FlameGraph {
             .map(name => profile.nodes.numbers(name)[node]);
         return [profile.shortName(fn), [
             `${formatTime(tree.total(node), estimated)} total${what}`,
-            formatPercent(tree.total(node) / tree.rootTotal, estimated),
+            formatPercent(tree.total(node) / measure.whole, estimated),
             `${formatTime(self, profile.isEstimated(fn, measure.self))} self`,
             ...Number.isNaN(calls) ? [] : [formatCountOf(calls, "call")],
         ].join(" · ")];

@@ -18,7 +18,8 @@ export function marked(text, estimated) {
 }
 
 /**
- * Three significant digits, in the largest unit that the rounded value reaches.
+ * Three significant digits, in the largest unit that the rounded value reaches. The smallest unit
+ * is not divided.
  * @param {number} value
  * @param {[number, string][]} units largest first
  */
@@ -27,7 +28,7 @@ function formatWithUnit(value, units) {
         return NO_FIGURE;
     const [size, name] = units.find(unit => value >= 0.9995 * unit[0]) || units[units.length - 1];
     const scaled = value / size;
-    if (scaled >= 99.95 || scaled === 0)
+    if (scaled >= 99.95 || size === 1)
         return `${GROUPED.format(scaled)} ${name}`;
     return `${scaled.toFixed(scaled >= 9.995 ? 1 : 2)} ${name}`;
 }
@@ -46,6 +47,18 @@ export function formatTime(ns, estimated = false) {
  */
 export function formatOffset(ns) {
     return `${Math.round(ns / 1e6) / 1e3}s`;
+}
+
+/**
+ * A time with enough digits to tell it from one that is `apart` later.
+ * @param {number} ns
+ * @param {number} apart
+ */
+export function formatMoment(ns, apart) {
+    const [size, name] = TIME_UNITS.find(unit => ns >= unit[0]) || TIME_UNITS[3];
+    const decimals = Math.ceil(Math.log10(size / Math.max(apart / 10, 1)));
+    const usual = ns >= 100 * size ? 0 : 2 - Number(ns >= 10 * size);
+    return decimals > usual ? `${(ns / size).toFixed(decimals)} ${name}` : formatTime(ns);
 }
 
 /**

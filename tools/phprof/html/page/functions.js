@@ -32,11 +32,10 @@ function flatColumns(profile) {
     const first = measure.isRunning ? [measure.self, measure.total] : [];
     const keys = [...first, ...[...figures.keys()].filter(key => !first.includes(key))]
         .filter(key => !measure.isRunning || key !== "self");
-    const lesser = measure.isRunning ? ["Total", "Max"] : [];
     return [
         {...shares, help: "Its time without callees, as a share of the whole."},
         ...withFigures(keys.flatMap(key => figures.get(key) || []), functions.rows())
-            .map(column => lesser.includes(column.title) ? spare(column) : column),
+            .map(column => measure.isRunning && column.title === "Total" ? spare(column) : column),
     ];
 }
 

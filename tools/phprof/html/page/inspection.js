@@ -3,6 +3,9 @@
 import {remember} from "./address.js";
 import {NONE} from "./sheet.js";
 
+/** Shortened names have a gap where something is left out. */
+const WORD_BREAK = /\s+|…|\.\.+/;
+
 export class Inspection {
     /** @param {import("./profile.js").Profile} profile */
     constructor(profile) {
@@ -13,6 +16,8 @@ export class Inspection {
         /** For each function, whether the search and --function both take it. */
         this.found = new Uint8Array(profile.functions.count);
         this.chosen = NONE;
+        /** A row of the comparison that is chosen instead, since it is no function here. */
+        this.chosenChange = NONE;
         /** @type {(() => void)[]} */
         this.afterSearch = [];
         /** @type {(() => void)[]} */
@@ -26,9 +31,10 @@ export class Inspection {
         const {profile} = this;
         const listed = profile.functions.numbers("listed");
         this.query = query.trim();
-        this.words = this.query.toLowerCase().split(/\s+/);
+        this.words = this.query.toLowerCase().split(WORD_BREAK);
         this.found = this.found.map((_, fn) =>
-            Number(listed[fn] && this.matches(profile.name(fn), profile.module(fn))));
+            Number(listed[fn] && this.matches(profile.name(fn), profile.shortName(fn),
+                profile.module(fn) || profile.kind(fn) + profile.shortName(fn))));
         this.afterSearch.forEach(listener => listener());
     }
 
@@ -56,9 +62,31 @@ export class Inspection {
             listed.indexOf(1));
     }
 
-    /** @param {number} fn */
-    chooseOrBusiest(fn) {
-        this.choose(fn === NONE ? this.busiest() : fn);
+    /** @param {string} key of a function or a change; for any other, the busiest is chosen */
+    restore(key) {
+        const {changes} = this.profile;
+        const fn = this.profile.withKey(key);
+        const change = changes.rows().findIndex(row => this.keyOfChange(row) === key);
+        if (fn === NONE && change !== NONE)
+            this.setChoice(NONE, change);
+        else
+            this.choose(fn === NONE ? this.busiest() : fn);
+    }
+
+    /** @param {number} change */
+    keyOfChange(change) {
+        return ["name", "module", "caller"]
+            .map(column => this.profile.changes.texts(column)[change]).join("@");
+    }
+
+    /**
+     * @param {number} fn
+     * @param {number} change
+     */
+    setChoice(fn, change) {
+        this.chosen = fn;
+        this.chosenChange = change;
+        this.afterChoice.forEach(listener => listener());
     }
 
     /** @param {number} fn */
@@ -66,8 +94,7 @@ export class Inspection {
         if (fn === NONE || fn === this.chosen)
             return;
         remember("function", this.profile.keyOf(fn), "gradual");
-        this.chosen = fn;
-        this.afterChoice.forEach(listener => listener());
+        this.setChoice(fn, NONE);
     }
 
     /**
@@ -79,6 +106,13 @@ export class Inspection {
             return;
         remember("function", this.profile.keyOf(fn));
         this.choose(fn);
+        this.afterOpening.forEach(listener => listener());
+    }
+
+    /** @param {number} change */
+    openChange(change) {
+        remember("function", this.keyOfChange(change));
+        this.setChoice(NONE, change);
         this.afterOpening.forEach(listener => listener());
     }
 }

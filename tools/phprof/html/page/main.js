@@ -1,7 +1,7 @@
 // Puts the page together, for the whole run or for one phase.
 
 import {addressed, follow, forgetFollowers, listenToAddress, remember} from "./address.js";
-import {comparisonView, readSides} from "./comparison.js";
+import {comparisonView} from "./comparison.js";
 import {detailsPanel} from "./details.js";
 import {byId, element, onKeys} from "./dom.js";
 import {flameCard} from "./flame.js";
@@ -12,7 +12,7 @@ import {overTimeView} from "./overtime.js";
 import {phaseOfScope, phasesView, readPhases, scopeOfPhase} from "./phases.js";
 import {processesView} from "./processes.js";
 import {Profile} from "./profile.js";
-import {NONE, WHOLE_RUN} from "./sheet.js";
+import {NONE} from "./sheet.js";
 import {summaryOf, titleOf} from "./summary.js";
 import {Tabs} from "./tabs.js";
 import {followSystemTheme, switchTheme} from "./theme.js";
@@ -42,8 +42,7 @@ function viewsOf(inspection) {
         {title: "Waits", rows: profile.waits.count, build: () => waitsView(inspection)},
         {title: "Phases", rows: readPhases().count, build: () => phasesView(showFunctionsOfPhase)},
         {title: "Timeline", rows: profile.events.count, build: () => timelineView(inspection)},
-        {title: "Comparison", rows: profile.scope === WHOLE_RUN ? readSides().count : 0,
-            build: () => comparisonView(inspection)},
+        {title: "Comparison", rows: profile.sides.count, build: () => comparisonView(inspection)},
     ].filter(view => view.rows > 0);
 }
 
@@ -53,7 +52,7 @@ function showScope(scope) {
     followPhase(scope);
     const profile = new Profile(scope);
     const inspection = new Inspection(profile);
-    const tabs = new Tabs(viewsOf(inspection), readSides().count ? "Comparison" : "Functions");
+    const tabs = new Tabs(viewsOf(inspection), profile.sides.count ? "Comparison" : "Functions");
     const details = detailsPanel(inspection);
     document.title = `${profile.summary.texts("program")[0]} – phprof`;
     phaseMenu.value = String(scope);
@@ -66,7 +65,7 @@ function showScope(scope) {
         searchBox.value = query;
         inspection.search(query);
     });
-    follow("function", key => inspection.chooseOrBusiest(profile.withKey(key)));
+    follow("function", key => inspection.restore(key));
     follow("tab", title => tabs.showTitled(title));
     follow("details", state => details.restore(state === "open"));
     searchBox.oninput = () => {

@@ -4,13 +4,19 @@ import {
     barColumn, countColumn, functionTable, idColumn, minor, nameColumn, numberColumn, textColumn,
     timeColumn,
 } from "./columns.js";
-import {card, hint} from "./dom.js";
+import {card, element, hint} from "./dom.js";
 import {formatChange, marked} from "./format.js";
+import {ownersAndFunctions} from "./subtotals.js";
 import {noticeList} from "./summary.js";
 import {Table} from "./table.js";
 
-/** @param {import("./profile.js").Profile} profile */
-function ranksCard({ranks, balance}) {
+/**
+ * A rank's row stands for its busiest process.
+ * @param {import("./profile.js").Profile} profile
+ * @param {(process: number) => void} chooseProcess
+ */
+function ranksCard({ranks, balance, processes, measure}, chooseProcess) {
+    const times = processes.numbers(measure.isRunning ? "cpu" : "timed");
     const table = new Table({
         label: "Ranks",
         columns: [
@@ -22,6 +28,8 @@ function ranksCard({ranks, balance}) {
         ],
         sortBy: "Busy",
         pageSize: 8,
+        choose: row => chooseProcess(processes.rowsWhere("rank", ranks.numbers("rank")[row])
+            .reduce((most, process) => times[process] > times[most] ? process : most)),
     }, ranks.rows());
     return card("Ranks", [], noticeList(balance), table.element);
 }
@@ -52,33 +60,43 @@ function spreadCard(inspection) {
 }
 
 /** @param {import("./profile.js").Profile} profile */
-function processesCard({processes, ranks, measure}) {
-    const table = new Table({
-        label: "Processes",
-        columns: [
-            nameColumn("Program", row => processes.texts("program")[row]),
-            ...processes.texts("name").some(name => name) ?
-                [textColumn("Name", row => processes.texts("name")[row])] : [],
-            minor(textColumn("Host", row => processes.texts("host")[row])),
-            ...ranks.count ? [idColumn("Rank", processes.numbers("rank"))] : [],
-            idColumn("PID", processes.numbers("pid")),
-            ...processes.numbers("count").some(count => count > 1) ?
-                [countColumn("Processes", processes.numbers("count"))] : [],
-            minor(idColumn("Parent", processes.numbers("parent"))),
-            textColumn("State", row => processes.texts("state")[row]),
-            ...measure.isRunning ? [
-                minor(timeColumn("Wall time", processes.numbers("wall"))),
-                barColumn("CPU", processes.numbers("cpu"), () => false),
-            ] : [barColumn("Wall time", processes.numbers("wall"), () => false)],
-        ],
-        sortBy: measure.isRunning ? "CPU" : "Wall time",
-    }, processes.rows().filter(row => !processes.numbers("idle")[row]));
-    return card("Processes", [], table.element);
+function processColumns({processes, ranks}) {
+    const [programs, paths, names, hosts] =
+        ["program", "path", "name", "host"].map(name => processes.texts(name));
+    return [
+        {...nameColumn("Program", row => programs[row]),
+            show: (/** @type {number} */ row) =>
+                element("span", {title: paths[row]}, programs[row])},
+        ...names.some(name => name) ? [textColumn("Name", row => names[row])] : [],
+        ...hosts.some(host => host !== hosts[0]) ? [textColumn("Host", row => hosts[row])] : [],
+        ...ranks.count ? [idColumn("Rank", processes.numbers("rank"))] : [],
+        idColumn("PID", processes.numbers("pid")),
+        ...processes.numbers("count").some(count => count > 1) ?
+            [countColumn("Processes", processes.numbers("count"))] : [],
+        minor(idColumn("Parent", processes.numbers("parent"))),
+        textColumn("State", row => processes.texts("state")[row]),
+        minor(timeColumn("Wall time", processes.numbers("wall"))),
+    ];
 }
 
 /** @param {import("./inspection.js").Inspection} inspection */
 export function processesView(inspection) {
     const {profile} = inspection;
-    const job = profile.ranks.count ? [ranksCard(profile), spreadCard(inspection)] : [];
-    return [...job, processesCard(profile)];
+    const {processes} = profile;
+    const {cards, choose} = ownersAndFunctions(inspection, {
+        noun: "process",
+        title: "Processes",
+        sheet: processes,
+        rows: processes.rows().filter(row => !processes.numbers("idle")[row]),
+        columns: processColumns(profile),
+        subtotals: profile.processSubtotals,
+        nameOf: row => `${processes.texts("program")[row]}, ${profile.processName(row)}`,
+    });
+    if (!profile.ranks.count)
+        return cards;
+    const ranks = ranksCard(profile, process => {
+        choose(process);
+        cards[1].scrollIntoView({block: "nearest"});
+    });
+    return [ranks, spreadCard(inspection), ...cards];
 }

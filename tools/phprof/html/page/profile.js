@@ -35,6 +35,7 @@ export class Profile {
         this.threads = sheet("threads");
         this.subtotals = sheet("subtotals");
         this.processes = sheet("processes");
+        this.processSubtotals = sheet("process_subtotals");
         this.ranks = sheet("ranks");
         this.spreads = sheet("spreads");
         this.balance = sheet("balance");
@@ -44,6 +45,10 @@ export class Profile {
         this.heat = sheet("heat");
         /** Cut by --from or --to, which leaves no figures for paths, threads and processes. */
         this.isStretch = this.summary.numbers("to")[0] > 0;
+        this.omittedEvents = sheet("omitted_events");
+        /** The base side and the new side; there are none without --base. */
+        this.sides = sheet("sides");
+        this.changes = sheet("changes");
         const [isRunning, whole, timed] =
             ["is_running", "whole", "timed"].map(name => this.summary.numbers(name)[0]);
         /** @type {Measure} */
@@ -71,8 +76,19 @@ export class Profile {
      * @param {string} module
      */
     find(name, module) {
-        const found = this.namesakes(name).filter(fn => this.module(fn) === module);
+        const inModule = this.functions.rows().filter(fn => this.module(fn) === module);
+        const exact = inModule.filter(fn => this.name(fn) === name);
+        const found = exact.length ? exact : inModule.filter(fn => this.isCalled(fn, name));
         return found.length === 1 ? found[0] : NONE;
+    }
+
+    /**
+     * Its own name may go on with what tells it from others: helper [parse.c:12].
+     * @param {number} fn
+     * @param {string} name
+     */
+    isCalled(fn, name) {
+        return this.name(fn) === name || this.name(fn).startsWith(`${name} [`);
     }
 
     /**
@@ -103,7 +119,7 @@ export class Profile {
 
     /** @param {number} fn */
     shortName(fn) {
-        return this.functions.texts("short_name")[fn] || this.name(fn);
+        return this.functions.label(fn);
     }
 
     /** @param {number} fn */

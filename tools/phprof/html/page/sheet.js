@@ -94,6 +94,14 @@ export class Sheet {
             source => JSON.parse(`[${source.textContent}]`));
     }
 
+    /**
+     * The row's name, shortened where it is long.
+     * @param {number} row
+     */
+    label(row) {
+        return this.texts("short_name")[row] || this.texts("name")[row];
+    }
+
     rows() {
         return Array.from({length: this.count}, (_, row) => row);
     }

@@ -23,7 +23,8 @@ export function siteLabel({sites}, site) {
  */
 function siteFrame(profile, site) {
     return element("li", {},
-        element("code", {}, profile.sites.texts("function")[site]), " ", siteLabel(profile, site));
+        element("code", {title: profile.sites.texts("name")[site]}, profile.sites.label(site)), " ",
+        siteLabel(profile, site));
 }
 
 /**
@@ -45,7 +46,7 @@ function framesOf(inspection, call) {
     const site = slowest.numbers("site")[call];
     if (site === NONE)
         return items;
-    if (callers.length && profile.name(callers[0]) === sites.texts("function")[site])
+    if (callers.length && profile.isCalled(callers[0], sites.texts("name")[site]))
         items[0].append(" ", siteLabel(profile, site));
     else
         items.unshift(siteFrame(profile, site));

@@ -75,8 +75,9 @@ export class Table {
         this.pager = element("footer", {class: "pager"}, this.range, this.previous, this.next);
         this.table = element("table", {"aria-label": options.label},
             element("thead", {}, element("tr", {}, ...this.headings)), this.body);
-        this.element = element("div", {}, element("div", {class: "table"}, this.table),
-            this.empty, this.pager);
+        /** @type {HTMLElement} */
+        this.element = element("div", {class: "table"}, this.createColumnSwitch(),
+            element("div", {class: "scroller"}, this.table), this.empty, this.pager);
         this.listenToKeys();
         this.setRows(rows);
     }
@@ -85,6 +86,15 @@ export class Table {
     createHeading(column) {
         return element("th", {scope: "col", class: cellClass(column)},
             button(column.title, () => this.sortBy(column), {title: column.help || "Sort"}));
+    }
+
+    /** It can be seen only where columns are left out for lack of room. */
+    createColumnSwitch() {
+        const styles = this.options.columns.map(({style}) => `for-${style || "all"}`);
+        const toggle = button("All columns", () => {
+            toggle.setAttribute("aria-pressed", String(this.element.classList.toggle("whole")));
+        }, {class: ["more", ...new Set(styles)].join(" "), "aria-pressed": "false"});
+        return toggle;
     }
 
     listenToKeys() {

@@ -3,7 +3,7 @@
 import {follow, remember} from "./address.js";
 import {Chart} from "./chart.js";
 import {button, card, element, hint, onKeys} from "./dom.js";
-import {formatCount, formatCountOf, formatTime} from "./format.js";
+import {formatCount, formatCountOf, formatMoment, formatTime} from "./format.js";
 import {Tracks, firstEndingAfter} from "./tracks.js";
 
 const SHORTEST_SPAN_NS = 20;
@@ -18,10 +18,13 @@ class Timeline {
         this.profile = inspection.profile;
         this.functions = this.profile.events.numbers("function");
         this.tracks = new Tracks(this.profile);
+        /** Of the first view. */
+        this.start = this.profile.omittedEvents.numbers("calls")[0] ?
+            this.tracks.oldestKept() : this.tracks.first;
         /** The stretch of time in view. */
         this.from = 0;
         this.span = 0;
-        this.cursor = 0;
+        this.cursor = this.tracks.starts.indexOf(this.tracks.first);
         this.dragged = 0;
         this.ruler = element("div", {class: "ruler"});
         this.chart = new Chart("Timeline: arrows move, Enter zooms, Escape resets", this);
@@ -89,17 +92,17 @@ class Timeline {
         const {first, last} = this.tracks;
         this.span = Math.max(Math.min(span, last - first), SHORTEST_SPAN_NS);
         this.from = Math.max(Math.min(from, last - this.span), first);
-        const isAll = this.span >= last - first;
-        remember("span", isAll ? "" : [this.from, this.from + this.span].map(Math.round).join("-"),
-            change);
+        const ends = [this.from, this.from + this.span].map(Math.round);
+        remember("span", ends[0] === this.start && ends[1] >= last ? "" : ends.join("-"), change);
+        const apart = this.span / RULER_STEPS;
         const labels = Array.from({length: RULER_STEPS}, (_, step) =>
-            step ? `+${formatTime(step * this.span / RULER_STEPS)}` : formatTime(this.from));
+            step ? `+${formatTime(step * apart)}` : formatMoment(this.from, apart));
         this.ruler.replaceChildren(...labels.map(label => element("span", {}, label)));
         this.chart.redraw();
     }
 
     showAll() {
-        this.show(0, Infinity, "step");
+        this.show(this.start, this.tracks.last - this.start, "step");
     }
 
     /**
@@ -144,8 +147,9 @@ class Timeline {
      */
     describe(event) {
         const {starts, ends} = this.tracks;
+        const duration = ends[event] - starts[event];
         return [this.profile.shortName(this.functions[event]),
-            `${formatTime(ends[event] - starts[event])} at ${formatTime(starts[event])}`];
+            `${formatTime(duration)} at ${formatMoment(starts[event], duration)}`];
     }
 
     /** @param {number} event */
@@ -197,19 +201,27 @@ class Timeline {
     }
 }
 
+/** @param {import("./profile.js").Profile} profile */
+function omissionNotice({events, omittedEvents}) {
+    const [omitted, byPage] = ["calls", "by_page"].map(name => omittedEvents.numbers(name)[0]);
+    if (!omitted)
+        return "";
+    const remedy = byPage ? "phprof export --format trace has more." :
+        "Each thread keeps as many as --timeline says.";
+    return element("p", {class: "notice"}, `Only the last ${formatCount(events.count)} of ` +
+        `${formatCount(events.count + omitted)} timed calls are here. ${remedy}`);
+}
+
 /** @param {import("./inspection.js").Inspection} inspection */
 export function timelineView(inspection) {
     const timeline = new Timeline(inspection);
-    const {events, summary} = inspection.profile;
-    const [recorded] = summary.numbers("events");
     const tools = [
-        element("span", {class: "aside"},
-            events.count < recorded ? `The latest ${formatCount(events.count)} of ` : "",
-            formatCountOf(recorded, "event")),
+        element("span", {class: "aside"}, formatCountOf(inspection.profile.events.count, "event")),
         button("Zoom in", () => timeline.zoom(0.5)),
         button("Zoom out", () => timeline.zoom(2)),
         button("Reset", () => timeline.showAll()),
     ];
-    return [card("Timeline", tools, timeline.ruler, timeline.chart.element,
+    return [card("Timeline", tools, omissionNotice(inspection.profile), timeline.ruler,
+        timeline.chart.element,
         hint("Drag to move. Hold Ctrl and scroll, or click a call twice, to zoom."))];
 }

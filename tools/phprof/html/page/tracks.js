@@ -58,6 +58,11 @@ export class Tracks {
         }
     }
 
+    /** Before this, a full ring has kept only the calls that were still open. */
+    oldestKept() {
+        return this.starts[this.ends.indexOf(this.ends.reduce((a, b) => Math.min(a, b)))];
+    }
+
     /**
      * @param {number} event
      * @param {number} row
