@@ -37,27 +37,40 @@ static bool spins(const struct profile *profile, const struct function *function
     return runtimes[function->module] && last_module == NONE;
 }
 
+/* `spinners` gains the runtimes' functions without a name that spin. They do so also where tail
+ * calls have hidden the barrier. */
+static void mark_spins(struct combination *combination, const bool *runtimes, bool *spinners) {
+    const struct profile *profile = combination->profile;
+    uint32_t *last_modules = mem_zeroed(profile->nodes.count, sizeof *last_modules);
+    for (uint32_t i = 0; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        if (!is_sampled(profile, node->function))
+            continue;
+        uint32_t row = combination->rows[node->function];
+        const struct function *function = &profile->functions.items[row];
+        uint32_t last = renumbered(last_modules, node->parent);
+        bool above_spins = node->parent != NONE && combination->sampled[node->parent].spins;
+        combination->sampled[i].spins =
+            spinners[row] || spins(profile, function, runtimes, last, above_spins);
+        spinners[row] |= combination->sampled[i].spins && node->parts.cpu_ns > 0 &&
+                         !*function->symbol && function->module != NONE &&
+                         runtimes[function->module];
+        last_modules[i] = is_system(profile, function->module) ? last : function->module;
+    }
+    mem_free(last_modules);
+}
+
 void combine_spin(struct combination *combination) {
     const struct profile *profile = combination->profile;
     bool *runtimes = profile->clock == CLOCK_CPU ? NULL : find_runtimes(profile);
     if (!runtimes)
         return;
-    uint32_t *last_modules = mem_zeroed(profile->nodes.count, sizeof *last_modules);
-    for (uint32_t i = 0; i < profile->nodes.count; i++) {
-        struct node *node = &profile->nodes.items[i];
-        if (!is_sampled(profile, node->function))
-            continue;
-        const struct function *function =
-            &profile->functions.items[combination->rows[node->function]];
-        uint32_t last = renumbered(last_modules, node->parent);
-        combination->sampled[i].spins =
-            node->function != combination->probe &&
-            spins(profile, function, runtimes, last,
-                  node->parent != NONE && combination->sampled[node->parent].spins);
-        last_modules[i] = is_system(profile, function->module) ? last : function->module;
+    bool *spinners = mem_zeroed(profile->functions.count, sizeof *spinners);
+    mark_spins(combination, runtimes, spinners);
+    mark_spins(combination, runtimes, spinners); /* for the nodes before a spinner's first */
+    for (size_t i = 0; i < profile->nodes.count; i++)
         if (combination->sampled[i].spins)
-            node->self_ns = node->parts.cpu_ns = 0;
-    }
-    mem_free(last_modules);
+            profile->nodes.items[i].self_ns = profile->nodes.items[i].parts.cpu_ns = 0;
+    mem_free(spinners);
     mem_free(runtimes);
 }

@@ -25,7 +25,8 @@ struct timeline timeline_of(const struct profile *profile, const struct selectio
             ARRAY_PUSH(timeline.spans,
                        (struct span){origin + whole_ns(event->start_ns),
                                      origin + whole_ns(event->start_ns + event->duration_ns),
-                                     process, event->tid, event->thread, event->function});
+                                     process, event->tid, event->thread, event->function,
+                                     event->label});
     }
     size_t kept = top_count(selection, timeline.spans.count);
     if (kept < timeline.spans.count)

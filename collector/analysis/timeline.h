@@ -7,6 +7,7 @@
 struct span {
     uint64_t start, end;
     uint32_t process, tid, thread, function;
+    const char *label; /* or NULL */
 };
 
 struct timeline {

@@ -225,6 +225,7 @@ static void merge_processes(struct merge *merge) {
     ARRAY_EACH (event, merge->from->events) {
         struct event copy = *event;
         copy.thread += merge->first_thread;
+        copy.label = event->label ? profile_string(into, event->label) : NULL;
         copy.function = merge->functions[event->function];
         if (copy.function != NONE)
             ARRAY_PUSH(into->events, copy);

@@ -10,10 +10,12 @@
 /* Those that start a region wait at its end. A static runtime also shows its threads' functions. */
 bool openmp_waits_in(const char *symbol) {
     static const char *const beginnings[] = {
-        "GOMP_barrier",       "GOMP_loop_end",     "GOMP_parallel",  "GOMP_sections_end",
-        "GOMP_single_copy_",  "gomp_thread_start", "__kmpc_barrier", "__kmpc_cancel_barrier",
-        "__kmpc_copyprivate", "__kmpc_end_reduce", "__kmpc_fork_",   "__kmpc_reduce",
-        "__kmp_launch_",      OPENMP_WORKER};
+        "GOMP_barrier",          "GOMP_loop_end",      "GOMP_parallel",
+        "GOMP_sections_end",     "GOMP_single_copy_",  "GOMP_taskgroup_end",
+        "GOMP_taskwait",         "gomp_thread_start",  "__kmpc_barrier",
+        "__kmpc_cancel_barrier", "__kmpc_copyprivate", "__kmpc_end_reduce",
+        "__kmpc_end_taskgroup",  "__kmpc_fork_",       "__kmpc_omp_taskwait",
+        "__kmpc_reduce",         "__kmp_launch_",      OPENMP_WORKER};
     for (size_t i = 0; i < COUNT_OF(beginnings); i++)
         if (*symbol == *beginnings[i] && starts_with(symbol, beginnings[i]))
             return !ends_with(symbol, "_end_nowait") && !ends_with(symbol, "end_reduce_nowait");

@@ -220,6 +220,7 @@ struct event {
     uint32_t thread, tid, function;
     double start_ns; /* since its process started */
     double duration_ns;
+    const char *label; /* of a region, or NULL */
 };
 
 /* One call of phprof_count, on the timeline. */

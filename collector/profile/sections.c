@@ -469,6 +469,7 @@ COLUMN_SECTION(paths, threads, LIST(item->paths, NONE, path_codec))
 COLUMN_SECTION(outlined, functions, optional_text(codec, &item->outlined))
 COLUMN_SECTION(teams, threads, team_codec(codec, item))
 COLUMN_SECTION(spin, processes, real(codec, &item->spin_ns))
+COLUMN_SECTION(labels, events, optional_text(codec, &item->label))
 LIST_SECTION(counters, counter_codec)
 LIST_SECTION(values, value_codec)
 LIST_SECTION(pieces, bytes_codec)
@@ -493,6 +494,7 @@ static const struct section {
     {"counters", counters_codec},   {"pieces", pieces_codec},
     {"inside", inside_codec},       {"open", open_codec},
     {"intervals", intervals_codec}, {"values", values_codec},
+    {"labels", labels_codec},
 };
 enum { REQUIRED_SECTIONS = 12 }; /* all that format 1 has */
 

@@ -167,6 +167,7 @@ static void add_slow_call(struct lane_sums *sums, const struct tally *tally,
         call.node = node_of_context(sums, sums->edges.items[index].context);
         call.site = site_of(sums, &sums->edges.items[index]);
     }
+    add_spin_of_call(sums->view->profile, function, &call);
     function_add_slow_call(&sums->view->profile->functions.items[function], &call);
 }
 

@@ -68,3 +68,20 @@ void add_openmp(struct lane_sums *sums) {
     mem_free(owners);
     mem_free(of_subtotal);
 }
+
+/* What the library measured of a single call's waits lacks the spinning. */
+void add_spin_of_call(const struct profile *profile, uint32_t function, struct slow_call *call) {
+    double barriers_ns = 0, own_ns = call->duration_ns;
+    ARRAY_EACH (callee, call->inside) {
+        own_ns -= callee->self_ns;
+        if (openmp_waits_in(profile->functions.items[callee->function].symbol))
+            barriers_ns += callee->self_ns;
+    }
+    if (call->has_inside && call->missing_ns <= 0 &&
+        openmp_waits_in(profile->functions.items[function].symbol))
+        barriers_ns += own_ns;
+    if (!call->has_waits || barriers_ns <= call->blocked_ns || profile->clock == CLOCK_CPU)
+        return;
+    call->blocked_ns = MIN(barriers_ns, call->duration_ns);
+    call->preempted_ns = MIN(call->preempted_ns, call->duration_ns - call->blocked_ns);
+}

@@ -2,6 +2,7 @@
 #include "collector/tables/clock.h"
 #include "collector/tables/collect_spans.h"
 #include "collector/tables/mark_tables.h"
+#include "collector/tables/value_tables.h"
 
 /* The lane's frames above the root. NULL while the thread is moving them to a larger block. */
 static const struct frame *open_frames(struct tables_view *view, const struct lane *lane,
@@ -53,18 +54,23 @@ void view_add_event(struct tables_view *view, uint32_t function, uint32_t thread
         view->header->clock == CLOCK_CPU && kind != KIND_SPAN && kind != KIND_PHASE
             ? (double)event.start
             : (double)ticks_between(view->started_at, event.start) * view->ns_per_tick;
-    ARRAY_PUSH(view->profile->events, (struct event){thread, event.tid, function, start_ns,
-                                                     (double)event.ticks * view->ns_per_tick});
+    ARRAY_PUSH(view->profile->events,
+               (struct event){thread, event.tid, function, start_ns,
+                              (double)event.ticks * view->ns_per_tick, NULL});
 }
 
-static void add_event(struct lane_sums *sums, struct event_entry event) {
+static void add_event(struct lane_sums *sums, struct event_entry event, const char *label) {
     if (event.edge & EVENT_OF_TALLY)
         return add_event_of_tally(sums, event);
     uint32_t edge = edge_index(sums, event.edge);
     const struct lane_subtotal *subtotal =
         edge == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[edge]);
-    if (subtotal)
-        view_add_event(sums->view, subtotal->function, sums->thread, event);
+    if (!subtotal)
+        return;
+    struct profile *profile = sums->view->profile;
+    view_add_event(sums->view, subtotal->function, sums->thread, event);
+    if (label && *label)
+        profile->events.items[profile->events.count - 1].label = profile_string(profile, label);
 }
 
 void add_timeline(struct lane_sums *sums) {
@@ -78,12 +84,23 @@ void add_timeline(struct lane_sums *sums) {
         return;
     /* One entry is spare, so that the one being written is never read. */
     uint64_t first = ticks_between(lane.timeline_size - 1, lane.timeline_count);
+    struct buffer label = {0};
+    bool is_whole = !first; /* the ring may have lost the start of a label */
     for (uint64_t i = first; i < lane.timeline_count; i++) {
         struct event_entry event = ring[i % lane.timeline_size];
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (sums->lane->timeline_count - i < lane.timeline_size)
-            add_event(sums, event);
+        union label_piece piece = {event};
+        if (sums->lane->timeline_count - i >= lane.timeline_size) {
+            is_whole = false;
+        } else if (!event.tid) {
+            buffer_add(&label, piece.text, sizeof piece.text);
+        } else {
+            add_event(sums, event, is_whole ? buffer_text(&label) : NULL);
+            buffer_clear(&label);
+            is_whole = true;
+        }
     }
+    buffer_free(&label);
 }
 
 /* A deep stack keeps its two ends. */
@@ -116,6 +133,15 @@ static void list_open_calls(struct lane_sums *sums, const struct frame *frames, 
     }
 }
 
+static const char *label_of_open(struct lane_sums *sums, const struct frame *frame) {
+    bool has_label = frame->key & FRAME_REGION && frame->key & FRAME_VALUED;
+    const struct call_values *values =
+        has_label ? VIEW_AT(sums->view, struct call_values, frame->values) : NULL;
+    const struct value_row *row =
+        values ? VIEW_AT(sums->view, struct value_row, *values->rows) : NULL;
+    return row ? view_string(sums->view, row->text) : NULL;
+}
+
 void add_open_calls(struct lane_sums *sums) {
     size_t count;
     const struct frame *frames = open_frames(sums->view, sums->lane, &count);
@@ -144,8 +170,10 @@ void add_open_calls(struct lane_sums *sums) {
         uint64_t until = sums->view->header->clock == CLOCK_CPU ? end : sums->view->ended_at;
         until -= lag;
         if (sums->lane->timeline)
-            add_event(sums, (struct event_entry){began, ticks_between(began, until), frame.edge,
-                                                 sums->lane->tid});
+            add_event(sums,
+                      (struct event_entry){began, ticks_between(began, until), frame.edge,
+                                           sums->lane->tid},
+                      label_of_open(sums, &frame));
         subtotal = origin == NONE ? NULL : subtotal_of_edge(sums, &sums->edges.items[origin]);
         if (!subtotal)
             continue;

@@ -88,3 +88,4 @@ struct self_parts parts_of_context(const struct lane_sums *sums, const struct ed
 
 /* collect_openmp.c, once each context has its own waits. */
 void add_openmp(struct lane_sums *sums);
+void add_spin_of_call(const struct profile *profile, uint32_t function, struct slow_call *call);

@@ -8,6 +8,13 @@
 #define EVENT_OF_TALLY (1U << 31)
 _Static_assert(TABLES_MAX_BYTES / REF_UNIT <= EVENT_OF_TALLY, "no ref has that bit");
 
+/* A region's label comes before its event on the timeline, in pieces that have no thread. The last
+ * has the zero that ends it. */
+union label_piece {
+    struct event_entry event;
+    char text[offsetof(struct event_entry, tid)];
+};
+
 struct phase_entry {
     struct tally tally;       /* `starts` leaves out the open run */
     struct memory_use memory; /* of the ended runs */

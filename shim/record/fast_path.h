@@ -126,14 +126,18 @@ ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, str
     return true;
 }
 
-ALWAYS_INLINE void timeline_add(struct lane *lane, uint64_t start, uint64_t ticks, table_ref edge) {
+ALWAYS_INLINE void timeline_put(struct lane *lane, struct event_entry event) {
     struct event_entry *ring = table_at(lane->tables, lane->timeline);
     __atomic_thread_fence(
         __ATOMIC_RELEASE); /* readers must see the new count before an old entry is overwritten */
-    ring[lane->timeline_next] = (struct event_entry){start, ticks, edge, lane->tid};
+    ring[lane->timeline_next] = event;
     lane->timeline_next =
         lane->timeline_next + 1 == lane->timeline_size ? 0 : lane->timeline_next + 1;
     __atomic_store_n(&lane->timeline_count, lane->timeline_count + 1, __ATOMIC_RELEASE);
+}
+
+ALWAYS_INLINE void timeline_add(struct lane *lane, uint64_t start, uint64_t ticks, table_ref edge) {
+    timeline_put(lane, (struct event_entry){start, ticks, edge, lane->tid});
 }
 
 ALWAYS_INLINE void fast_pop(struct lane *lane, struct frame *frame, struct edge *edge,

@@ -1,6 +1,7 @@
 /* Opening and closing calls. No return address depends on a frame, so a wrong one cannot harm the
  * program. */
 #include "collector/tables/clock.h"
+#include "collector/tables/mark_tables.h"
 #include "shim/record/fast_path.h"
 #include "shim/record/internal.h"
 #include "shim/record/values.h"
@@ -76,11 +77,22 @@ struct frame *frames_set_aside(struct lane *lane, struct frame *frame, uint64_t 
     return highest;
 }
 
+static void draw_label(struct lane *lane, const char *text) {
+    for (bool has_ended = !*text; !has_ended;) {
+        union label_piece piece = {{0}};
+        for (size_t i = 0; i < sizeof piece.text && !has_ended; i++)
+            has_ended = !(piece.text[i] = *text++);
+        timeline_put(lane, piece.event);
+    }
+}
+
 void frame_draw(struct lane *lane, const struct frame *frame) {
+    if (!lane->timeline || frame->key & FRAME_UNTIMED)
+        return;
+    if (frame->key & FRAME_REGION && frame->key & FRAME_VALUED)
+        draw_label(lane, values_label_of(lane, frame));
     uint64_t from = lane_drawn_from(lane, frame->began);
-    if (lane->timeline && !(frame->key & FRAME_UNTIMED))
-        timeline_add(lane, from, ticks_between(from, lane->state->frames.set_aside_at),
-                     frame->edge);
+    timeline_add(lane, from, ticks_between(from, lane->state->frames.set_aside_at), frame->edge);
 }
 
 static void record(struct lane *lane, const struct frame *frame, bool timed) {

@@ -232,6 +232,11 @@ void values_label(struct lane *lane, struct frame *region, uint64_t hash, const 
     give_to_frame(lane, values, region);
 }
 
+const char *values_label_of(const struct lane *lane, const struct frame *region) {
+    table_ref row = *values_of(lane, region)->rows;
+    return row && row_at(lane, row)->text ? table_at(lane->tables, row_at(lane, row)->text) : "";
+}
+
 void values_add_waits(struct lane *lane, struct waits waits) {
     for (struct frame *frame = lane->top; lane->state->values.are_used && frame > lane->bottom;
          frame--) {

@@ -51,6 +51,8 @@ void values_begin(struct lane *lane, table_ref edge, const struct saved_register
 void values_count(struct lane *lane, table_ref edge, const struct saved_registers *call);
 /* Gives an open region its value, in place of any that it had. */
 void values_label(struct lane *lane, struct frame *region, uint64_t hash, const char *text);
+/* Of a region with FRAME_VALUED, also just after values_finish. Empty if it had no room. */
+const char *values_label_of(const struct lane *lane, const struct frame *region);
 
 /* A parked frame's values belong to its `home` lane. The first gives them up, from any thread, and
  * the lane takes them back with the second. The third also gives the frame, whose origin is in

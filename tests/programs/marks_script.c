@@ -107,6 +107,8 @@ UNTIMED static int mark(char **words, size_t length, const char *value) {
         phprof_span_end(spans[__atomic_fetch_add(&spans_ended, 1, __ATOMIC_RELAXED) % MOST_SPANS]);
     else if (IS("end_first_span"))
         phprof_span_end(spans[0]);
+    else if (IS("label"))
+        phprof_label(name_of(value));
     else if (IS("count"))
         phprof_count("items", atol(value));
     else if (IS("phase"))

@@ -125,6 +125,14 @@ def test_the_trace_has_every_kind_of_mark():
     assert all(end - start >= 5000 for start, end in found["span", "s"])
 
 
+def test_the_trace_has_the_labels_of_regions():
+    long = "GET/" + "cart" * 9
+    play(f"repeat=5000 {{ begin=r label=# end }} begin=r label=old label={long} scope=in {{ }} end "
+         "scope=r { } begin=r label=open", timeline=8)
+    labels = [event.get("args", {}).get("label") for event in trace() if event["ph"] == "B"]
+    assert labels[-4:] == [long, None, None, "open"]
+
+
 def test_a_counter_s_track_ends_at_its_sum():
     play("repeat=10 { count=2 }", timeline=3)
     assert [event["args"]["sum"] for event in trace() if event["ph"] == "C"] == [16, 18, 20]

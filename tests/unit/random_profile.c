@@ -87,7 +87,7 @@ static void add_call(struct profile *profile, struct thread *thread) {
     function->untimed_calls += below(2);
     twins_set(profile, index, function->offset % 3 ? NULL : "twin\n");
     thread_add_subtotal(thread, &(struct subtotal){index, 1, ns, ns, parts});
-    ARRAY_PUSH(profile->events, (struct event){0, thread->tid, index, slow.start_ns, ns});
+    ARRAY_PUSH(profile->events, (struct event){0, thread->tid, index, slow.start_ns, ns, NULL});
     function_add_slow_call(function, &slow);
 }
 

@@ -64,10 +64,10 @@ START_TEST(traces_nest_and_keep_hosts_apart) {
         ARRAY_PUSH(profile.threads, (struct thread){i, 7, .name = "app"});
     }
     uint32_t outer = add_function("outer", "/a", 0), overlong = add_function("overlong", "/a", 1);
-    ARRAY_PUSH(profile.events, (struct event){0, 7, outer, 1000, 2000});
-    ARRAY_PUSH(profile.events, (struct event){0, 7, overlong, 2500, 9000});
-    ARRAY_PUSH(profile.events, (struct event){1, 7, overlong, 0, 9000});
-    ARRAY_PUSH(profile.events, (struct event){1, 7, overlong, 9000, 0});
+    ARRAY_PUSH(profile.events, (struct event){0, 7, outer, 1000, 2000, NULL});
+    ARRAY_PUSH(profile.events, (struct event){0, 7, overlong, 2500, 9000, NULL});
+    ARRAY_PUSH(profile.events, (struct event){1, 7, overlong, 0, 9000, NULL});
+    ARRAY_PUSH(profile.events, (struct event){1, 7, overlong, 9000, 0, NULL});
     struct export export = {.profile = &profile, .chosen = (bool[]){true, true}};
     export_trace(&export);
     const char *expected[] = {"B\",\"pid\":1,\"tid\":7,\"ts\":1}",

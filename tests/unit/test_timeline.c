@@ -40,9 +40,9 @@ END_TEST
 START_TEST(the_latest_events_are_kept_with_a_caller_before_a_callee_of_equal_times) {
     enum { OLD, CALLEE, CALLER };
     uint32_t thread = add_process(0);
-    ARRAY_PUSH(profile.events, (struct event){thread, 7, OLD, 1, 2});
-    ARRAY_PUSH(profile.events, (struct event){thread, 7, CALLEE, 10, 5});
-    ARRAY_PUSH(profile.events, (struct event){thread, 7, CALLER, 10, 5});
+    ARRAY_PUSH(profile.events, (struct event){thread, 7, OLD, 1, 2, NULL});
+    ARRAY_PUSH(profile.events, (struct event){thread, 7, CALLEE, 10, 5, NULL});
+    ARRAY_PUSH(profile.events, (struct event){thread, 7, CALLER, 10, 5, NULL});
     struct timeline timeline = timeline_of(&profile, &(struct selection){.top = 2});
     ck_assert_uint_eq(timeline.spans.count, 2);
     ck_assert_uint_eq(timeline.spans.items[0].function, CALLER);

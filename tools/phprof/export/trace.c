@@ -108,6 +108,11 @@ static void add_event(struct writer *writer, const struct span *span, char phase
     writer->last_phase = phase;
     buffer_add(text, writer->openings[span->function].bytes, writer->openings[span->function].size);
     buffer_add_text(text, phase == 'B' ? ",\"ph\":\"B\"" : ",\"ph\":\"E\"");
+    if (span->label && phase == 'B') {
+        buffer_add_text(text, ",\"args\":{\"label\":");
+        escape_json(text, span->label);
+        buffer_add_text(text, "}");
+    }
     end_event(writer, span, writer->last_ns);
 }
 
