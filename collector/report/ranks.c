@@ -106,7 +106,7 @@ static void judge_by_functions(struct ranks *ranks, size_t function_count) {
         return;
     ranks->uneven_function = (uint32_t)(uneven - ranks->spreads);
     ARRAY_EACH (rank, ranks->all)
-        if (rank->number == uneven->max_rank)
+        if (rank->number == uneven->slowest)
             ranks->slowest = rank;
 }
 

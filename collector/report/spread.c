@@ -9,14 +9,14 @@ void spread_add(struct spread *spread, int32_t member, double ns) {
     }
     if (!spread->members || ns > spread->max_ns) {
         spread->max_ns = ns;
-        spread->max_rank = member;
+        spread->slowest = member;
     }
     spread->mean_ns += (ns - spread->mean_ns) / (double)++spread->members;
 }
 
 void spread_cells(const struct spread *spread, struct cell *cells) {
     const double numbers[SPREAD_CELLS] = {spread->min_ns, spread->mean_ns, spread->max_ns,
-                                          spread->max_rank};
+                                          spread->slowest};
     for (size_t i = 0; i < SPREAD_CELLS; i++)
         cells[i].number = spread->members ? numbers[i] : NAN;
 }
@@ -46,7 +46,7 @@ void spread_table(struct buffer *out, const struct spread *spreads, const char *
             {.number = spread->max_ns, .estimated = estimated},
             {.number = spread->mean_ns > 0 ? spread->max_ns / spread->mean_ns - 1 : NAN},
             {.number = spread->fastest},
-            {.number = spread->max_rank},
+            {.number = spread->slowest},
             {.text = profile_function_name(profile, row->function)},
         };
         table_add_row(&table, cells);

@@ -7,7 +7,7 @@
 /* Empty when zeroed. */
 struct spread {
     double min_ns, mean_ns, max_ns;
-    int32_t fastest, max_rank; /* the numbers of the members with the least and the most */
+    int32_t fastest, slowest; /* the numbers of the members with the least and the most */
     size_t members;
 };
 

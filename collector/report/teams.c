@@ -55,7 +55,7 @@ static struct team next_team(const struct share **share, const struct share *end
             busiest = (*share)->ns > busiest->ns ? *share : busiest;
         }
         spread_add(&team.spread, (int32_t)member->number, ns);
-        if (team.spread.max_rank == (int32_t)member->number)
+        if (team.spread.slowest == (int32_t)member->number)
             team.slowest_tid = busiest->tid;
     }
     return team;
@@ -99,7 +99,7 @@ void teams_verdict(struct buffer *out, const struct teams *teams, struct profile
     const struct team *team = &teams->least_even;
     const struct process *process = &profile->processes.items[team->process];
     buffer_printf(out, "The slowest of %s OpenMP threads is thread %d, tid %u",
-                  show_count((double)team->spread.members).text, team->spread.max_rank,
+                  show_count((double)team->spread.members).text, team->spread.slowest,
                   team->slowest_tid);
     if (process->rank >= 0)
         buffer_printf(out, " of rank %d", process->rank);
@@ -114,7 +114,7 @@ void teams_remark(struct buffer *out, const struct teams *teams, struct profile 
                   const struct style *style) {
     if (teams->spreads && style->format == FORMAT_JSON)
         buffer_printf(out, ",\n\"slowest_thread\": %d, \"slowest_tid\": %u",
-                      teams->least_even.spread.max_rank, teams->least_even.slowest_tid);
+                      teams->least_even.spread.slowest, teams->least_even.slowest_tid);
     if (!teams->spreads || style->format != FORMAT_TEXT)
         return;
     struct buffer verdict = {0};

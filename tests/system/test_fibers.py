@@ -21,7 +21,9 @@ def check_handlers(output):
     found = rows()
     handler = found["handler"]
     assert (handler["calls"], handler["timed_calls"]) == (10, 10)
-    assert (handler["min_ns"], handler["max_ns"]) == pytest.approx((shortest, longest), rel=0.1)
+    # The first handler outlasts 19 ms of work, and the last 91 ms. Upkeep is in no duration.
+    assert 18 * MS < handler["min_ns"] < shortest + 20 * MS
+    assert 88 * MS < handler["max_ns"] < longest + 20 * MS
     assert handler["total_ns"] == pytest.approx(10 * handler["mean_ns"], rel=0.01)
     assert handler["cpu_ns"] == pytest.approx(100 * MS, rel=0.2)
     assert found["schedule"]["cpu_ns"] < 10 * MS

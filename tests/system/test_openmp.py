@@ -83,4 +83,4 @@ def test_merging_keeps_the_balance():
     preload([program(False), "loop"])
     phprof("merge", "phprof.out", "-o", "merged.phprof")
     assert report("merged.phprof")["slowest_thread"] == 2
-    phprof("html", "merged.phprof", "-o", "page.html")
+    assert list(rows("merged.phprof", "--function", "loop [parallel*")) == [name_of("loop")]

@@ -42,7 +42,7 @@ START_TEST(a_rank_is_all_its_processes) {
     ck_assert_double_eq(ranks.slowest->wall_ns, 150);
     const struct spread *spread = &ranks.spreads[work];
     ck_assert(spread->min_ns == 20 && spread->mean_ns == 30 && spread->max_ns == 40);
-    ck_assert(spread->fastest == 4 && spread->max_rank == 7);
+    ck_assert(spread->fastest == 4 && spread->slowest == 7);
     spread = &ranks.spreads[rare];
     ck_assert(spread->min_ns == 0 && spread->mean_ns == 4 && spread->fastest == 4);
     ranks_free(&ranks);

@@ -1,6 +1,7 @@
 #include "tools/phprof/common/debug_info.h"
 
 #include "collector/analysis/groups.h"
+#include "collector/profile/openmp.h"
 #include "collector/profile/twins.h"
 #include "lib/base/files.h"
 #include "lib/base/strings.h"
@@ -102,6 +103,25 @@ static void name_functions(struct profile *profile, const struct module_files *f
     }
 }
 
+static void name_outlined(struct profile *profile) {
+    bool *wanted = mem_zeroed(profile->functions.count, sizeof *wanted);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        wanted[i] = profile->functions.items[i].outlined;
+    struct definition *definitions = debug_info_definitions(profile, wanted);
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        struct function *function = &profile->functions.items[i];
+        struct buffer name = {0};
+        if (!wanted[i])
+            continue;
+        openmp_spell_name(&name, profile, function,
+                          definitions[i].line ? definitions[i].file : NULL, definitions[i].line);
+        function->name = profile_string(profile, name.bytes);
+        buffer_free(&name);
+    }
+    mem_free(definitions);
+    mem_free(wanted);
+}
+
 void debug_info_name_functions(struct profile *profile) {
     uint32_t *modules = mem_zeroed(profile->functions.count, sizeof *modules);
     for (size_t i = 0; i < profile->functions.count; i++) {
@@ -111,6 +131,7 @@ void debug_info_name_functions(struct profile *profile) {
     }
     for_each_module(profile, modules, profile->functions.count, name_functions, NULL);
     mem_free(modules);
+    name_outlined(profile);
 }
 
 static void name_by_symbols(struct elf_file *elf, const struct places *places) {

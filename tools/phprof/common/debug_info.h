@@ -4,7 +4,7 @@
 
 #include "collector/profile/profile.h"
 
-/* Gives stripped functions their symbols, and names those of source_names.h. */
+/* Gives stripped functions their symbols, and names those of source_names.h and openmp.h. */
 void debug_info_name_functions(struct profile *profile);
 
 /* Fills in the function (demangled), file and line of each site for which `wanted` is true, or of

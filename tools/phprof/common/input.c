@@ -211,7 +211,7 @@ static void choose_by_patterns(const char *text, struct profile *profile, bool *
         if (*function->symbol)
             chosen[i] |= patterns_match(&patterns, function->symbol, module, false) ||
                          matches_twin(&patterns, function->twins, module);
-        if (!*function->symbol || source_name_is_possible(function->symbol))
+        if (!*function->symbol || function->outlined || source_name_is_possible(function->symbol))
             chosen[i] |=
                 patterns_match(&patterns, profile_function_name(profile, i), module, false);
     }

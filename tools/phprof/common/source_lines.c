@@ -116,8 +116,29 @@ static void take_inlining_line(struct source_frame *frame, Dwarf_Die *inlined, D
     }
 }
 
-static void take_own_line(struct source_frame *frame, uint64_t address, Dwarf_Die *unit) {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+/* An address can have several rows, of which dwarf_getsrc_die gives the last. They are in order. */
+static Dwarf_Line *first_row_at(Dwarf_Die *unit, uint64_t address) {
+    Dwarf_Lines *rows;
+    size_t count, low = 0;
+    Dwarf_Addr at;
+    bool is_end;
+    if (dwarf_getsrclines(unit, &rows, &count))
+        return NULL;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (!dwarf_lineaddr(dwarf_onesrcline(rows, middle), &at) && at < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (Dwarf_Line *row; !dwarf_lineaddr(row = dwarf_onesrcline(rows, low), &at) && at == address;
+         low++)
+        if (!dwarf_lineendsequence(row, &is_end) && !is_end)
+            return row;
+    return dwarf_getsrc_die(unit, address);
+}
+
+static void take_line(struct source_frame *frame, Dwarf_Line *row) {
     int line;
     if (row && !dwarf_lineno(row, &line)) {
         frame->file = dwarf_linesrc(row, NULL, NULL);
@@ -147,14 +168,17 @@ static void resolve(struct place *place, Dwarf_Die *unit) {
         if (depth < place->inlined.count)
             take_inlining_line(&frame, &inlined[depth], unit);
         else
-            take_own_line(&frame, place->address, unit);
+            take_line(&frame, dwarf_getsrc_die(unit, place->address));
         ARRAY_PUSH(place->frames, frame);
     }
 }
 
 static void resolve_entry(struct place *place, Dwarf_Die *unit) {
     Dwarf_Attribute attribute;
-    resolve(place, unit);
+    if (!place->frames.count) {
+        ARRAY_PUSH(place->frames, (struct source_frame){0});
+        take_line(place->frames.items, first_row_at(unit, place->address));
+    }
     if (!place->frames.items->folder)
         place->frames.items->folder =
             dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));

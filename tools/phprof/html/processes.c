@@ -26,7 +26,7 @@ static void add_spreads(struct page *page, const struct spread *spreads, size_t 
         sheet_number(&sheet, "min", spread->min_ns);
         sheet_number(&sheet, "mean", spread->mean_ns);
         sheet_number(&sheet, "max", spread->max_ns);
-        sheet_number(&sheet, "slowest", isnan(spread->max_ns) ? NAN : (double)spread->max_rank);
+        sheet_number(&sheet, "slowest", isnan(spread->max_ns) ? NAN : (double)spread->slowest);
         sheet_end_row(&sheet);
     }
     sheet_finish(&sheet, page, "spreads");

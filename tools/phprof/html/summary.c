@@ -3,6 +3,7 @@
 #include "collector/analysis/wrappers.h"
 #include "collector/report/envelope.h"
 #include "collector/report/remarks.h"
+#include "collector/report/teams.h"
 #include "lib/base/files.h"
 #include "tools/phprof/html/sections.h"
 
@@ -17,9 +18,21 @@ static void add_start_time(struct sheet *sheet, const struct process *first) {
     sheet_text(sheet, "started", text);
 }
 
+static void add_slowest_thread(struct sheet *sheet, struct profile *profile) {
+    struct teams teams = teams_of(profile);
+    struct buffer verdict = {0};
+    if (!teams.spreads)
+        return;
+    teams_verdict(&verdict, &teams, profile, &(struct style){.unicode = true});
+    sheet_notice(sheet, false, verdict.bytes, "");
+    buffer_free(&verdict);
+    mem_free(teams.spreads);
+}
+
 static void add_remarks(struct page *page, struct profile *profile) {
     struct sheet sheet = {0};
     struct remarks remarks = remarks_of(profile);
+    add_slowest_thread(&sheet, profile);
     ARRAY_EACH (remark, remarks.list) {
         sheet_notice(&sheet, remark->topic < TOPIC_ESTIMATES, buffer_text(&remark->text),
                      buffer_text(&remark->command));
