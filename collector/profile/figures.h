@@ -14,7 +14,7 @@ enum figure {
 
 enum merging { MERGE_DERIVED, MERGE_SUM, MERGE_MAX };
 enum page_place { PAGE_DETAILS_ONLY, PAGE_IF_WIDE, PAGE_UNLESS_NARROW, PAGE_ALWAYS };
-enum { ALWAYS = -1, FIGURES_IN_DIFF = 9 };
+enum { ALWAYS = -1, FIGURES_IN_DIFF = 10 };
 
 struct figure_row {
     const char *key;     /* in CSV, JSON and --sort; or NULL */

@@ -248,6 +248,8 @@ static void call_codec(struct codec *codec, struct call *call) {
 static void value_codec(struct codec *codec, struct value *value) {
     struct function *row = &value->figures;
     index_into(codec, &value->function, codec->profile->functions.count);
+    require(codec, !codec->damaged &&
+                       codec->profile->functions.items[value->function].kind != KIND_SAMPLED);
     text(codec, &value->key);
     text(codec, &value->text);
     large(codec, &row->calls);

@@ -27,7 +27,7 @@ static const struct column own_columns[COLUMNS] = {
     [SHARE] = {.key = "function_percent", .title = "Share", .type = COLUMN_PERCENT},
     [BAR] = {.title = "", .type = COLUMN_BAR, .spare = 10},
     [CALLERS] = {.key = "callers", .type = COLUMN_JSON},
-    [SHOWN_VALUE] = {.title = "Value", .type = COLUMN_TEXT},
+    [SHOWN_VALUE] = {.title = "Value", .type = COLUMN_PROSE},
 };
 
 struct listing {

@@ -68,6 +68,10 @@ void shorten_path(struct buffer *out, const char *path, size_t columns) {
     cut(out, path, columns, 0);
 }
 
+void shorten_prose(struct buffer *out, const char *text, size_t columns) {
+    cut(out, text, columns, columns - GAP_COLUMNS);
+}
+
 /* The length of what starts at `at` and only looks like a bracket, or else 0. */
 static size_t false_bracket(const char *at) {
     static const char *const spellings[] = {"operator<=>",

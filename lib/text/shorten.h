@@ -17,6 +17,9 @@ void collapse_brackets(struct buffer *out, const char *name, const char *pair, s
 /* Appends the end of a path in at most `columns`. */
 void shorten_path(struct buffer *out, const char *path, size_t columns);
 
+/* The same for the start of any text. */
+void shorten_prose(struct buffer *out, const char *text, size_t columns);
+
 /* Appends `text` and a newline, broken at spaces into lines of at most `columns` (0: any length).
  * Later lines start with `indent` spaces. */
 void wrap_text(struct buffer *out, const char *text, size_t columns, size_t indent);

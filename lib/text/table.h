@@ -8,6 +8,7 @@ enum column_type {
     COLUMN_TEXT,
     COLUMN_NAME,    /* a function's name, shortened to fit */
     COLUMN_PATH,    /* text that loses its start to fit */
+    COLUMN_PROSE,   /* text that loses its end to fit, and gets room as a name does */
     COLUMN_COUNT,   /* 1,234 */
     COLUMN_RATE,    /* 1,234, or 1.234 where it is small */
     COLUMN_ID,      /* 1234 */

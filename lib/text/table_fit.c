@@ -7,7 +7,7 @@ enum { LEAST_TEXT = 6, WHOLE_NAME = 60, MARKDOWN_NAME = 72, MARKDOWN_TEXT = 32 }
 
 /* A name of hundreds of characters is shortened in any case, so it may not cost every column. */
 static size_t wanted_width(const struct column *column, size_t width, size_t terminal) {
-    if (column->type == COLUMN_NAME)
+    if (column->type == COLUMN_NAME || column->type == COLUMN_PROSE)
         return width <= MAX(WHOLE_NAME, terminal / 2) ? width : terminal / 2;
     return column_holds_text(column) ? MIN(width, terminal / 4) : width;
 }

@@ -223,7 +223,9 @@ static size_t write_fitted(struct writer *writer, struct text piece, enum column
                            size_t room) {
     if (piece.columns > room) {
         buffer_clear(&writer->short_text);
-        (type == COLUMN_PATH ? shorten_path : shorten_name)(&writer->short_text, piece.text, room);
+        (type == COLUMN_PATH    ? shorten_path
+         : type == COLUMN_PROSE ? shorten_prose
+                                : shorten_name)(&writer->short_text, piece.text, room);
         replace_text(&piece, buffer_text(&writer->short_text));
     }
     write_piece(writer, piece);

@@ -13,7 +13,8 @@ struct column_layout {
 
 static inline bool column_holds_text(const struct column *column) {
     return column->type == COLUMN_TEXT || column->type == COLUMN_NAME ||
-           column->type == COLUMN_PATH || column->type == COLUMN_JSON;
+           column->type == COLUMN_PATH || column->type == COLUMN_PROSE ||
+           column->type == COLUMN_JSON;
 }
 
 void table_hold_row(struct table *table, const struct cell *cells);

@@ -1,6 +1,7 @@
 """--by, phprof_label and errors: figures for each value."""
 import csv
 import io
+import json
 import re
 import signal
 from collections import Counter
@@ -246,3 +247,20 @@ def test_a_named_parameter_of_a_running_process():
     assert {group: list(found) for group, found in counts().items()} in [
         {("take", "number"): ["42"], ("usleep", "errno"): errors}
         for errors in (["ok"], ["ok", "(unknown)"], ["(unknown)", "ok"])]
+
+
+def test_diff_finds_the_value_that_became_slower():
+    for side, microseconds in (("base", 2000), ("new", 30000)):
+        phprof("run", "-q", "--repeat", 3, "-o", side, "--by", "nap=arg1/size,usleep=result", "--",
+               build("values.c"), "naps", microseconds)
+    phprof("run", "-q", "-o", "plain", "-p", "nap", build("values.c"), "naps", 1)
+
+    def verdicts(*sides):
+        found = json.loads(phprof("diff", "--format", "json", *sides).stdout)["values"]
+        return {(row["name"], row["value"]): row["verdict"] for row in found}
+
+    found = verdicts("base", "new")
+    assert (found["nap", "1024 to 2047"], found["nap", "16384 to 32767"]) == ("vanished", "new")
+    assert found["usleep", "0"] == "slower" and ("nap", "64 to 127") in found
+    assert "usleep result=0" in phprof("diff", "base", "new").stdout
+    assert not verdicts("plain", "new")

@@ -118,6 +118,8 @@ static struct change describe(const struct series *series) {
                             .module = series->module,
                             .title = series->title ?: series->name,
                             .caller = series->has_namesake ? series->caller : NULL,
+                            .key = series->key,
+                            .value = series->value,
                             .kind = series->kind,
                             .estimated = series->estimated || series->sample_ns};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -148,6 +150,9 @@ static void describe_all(struct comparison *comparison) {
         if (is_shown(*series))
             ARRAY_PUSH(comparison->changes, describe(*series));
     }
+    ARRAY_EACH (series, evidence->values)
+        if (value_is_comparable(evidence, *series))
+            ARRAY_PUSH(comparison->values, describe(*series));
     if (is_on_both_sides(&evidence->whole))
         comparison->whole = describe(&evidence->whole);
 }
@@ -202,6 +207,8 @@ void comparison_judge(struct comparison *comparison) {
     judge_changes(comparison);
     mem_sort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
              compare_changes, NULL);
+    mem_sort(comparison->values.items, comparison->values.count, sizeof(struct change),
+             compare_changes, NULL);
     ARRAY_EACH (change, comparison->changes)
         if (change->parts[SIDE_BASE][PART_WALL] > 0 && kind_is_in_tree(change->kind) &&
             !change->negligible && comparison->evidence->clock != CLOCK_CPU)
@@ -250,7 +257,14 @@ static void free_evidence(struct evidence *evidence) {
         free_observations(*series);
         mem_free(*series);
     }
+    ARRAY_EACH (series, evidence->values) {
+        free_observations(*series);
+        mem_free(*series);
+    }
     free_observations(&evidence->whole);
+    mem_free(evidence->values.items);
+    map_free(&evidence->values_by_key);
+    map_free(&evidence->sides_of_keys);
     mem_free(evidence->functions.items);
     map_free(&evidence->by_key);
     profile_free(&evidence->strings);
@@ -262,5 +276,6 @@ void comparison_free(struct comparison *comparison) {
         free_evidence(comparison->evidence);
     mem_free(comparison->warnings.items);
     mem_free(comparison->changes.items);
+    mem_free(comparison->values.items);
     *comparison = (struct comparison){0};
 }

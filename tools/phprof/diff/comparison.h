@@ -34,6 +34,7 @@ struct change {
     const char *name, *module; /* users' bytes, not yet safe to show */
     const char *title;         /* the name for people: see namesakes.h */
     const char *caller;        /* tells functions of one name apart; NULL for the others */
+    const char *key, *value;   /* NULL unless it is only the calls with one value */
     enum kind kind;
     bool estimated;
     double medians[SIDE_COUNT][FIGURES_IN_DIFF]; /* use change_figure */
@@ -46,13 +47,19 @@ struct change {
     bool negligible;   /* too small a part of the run to fail a gate */
 };
 
+/* By verdict, then by how much time moved. */
+struct changes {
+    struct change *items;
+    size_t count, capacity;
+};
+
 struct comparison {
     size_t runs[SIDE_COUNT];
-    double threshold;             /* the change that `same` rules out; 0 for the default */
-    struct change whole;          /* all functions together; its name is NULL if unknown */
-    ARRAY(struct change) changes; /* by verdict, then by how much time moved */
-    ARRAY(const char *) warnings; /* why the result may mislead, as sentences with users' bytes */
-    bool has_partial_run;         /* one that failed or is incomplete, and so passes no gate */
+    double threshold;               /* the change that `same` rules out; 0 for the default */
+    struct change whole;            /* all functions together; its name is NULL if unknown */
+    struct changes changes, values; /* values say where a function changed, and fail no gate */
+    ARRAY(const char *) warnings;   /* why the result may mislead, as sentences with users' bytes */
+    bool has_partial_run;           /* one that failed or is incomplete, and so passes no gate */
     struct evidence *evidence;
 };
 
@@ -91,7 +98,7 @@ static inline enum side change_shown_side(const struct change *change) {
 }
 
 static inline bool change_fails_gate(const struct change *change, double limit) {
-    return change->counts && !change->negligible && change->slowdown > limit;
+    return change->counts && !change->key && !change->negligible && change->slowdown > limit;
 }
 
 /* A `limit` of NaN is no gate. */

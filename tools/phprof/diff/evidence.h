@@ -16,8 +16,9 @@ struct observation {
 /* One function over the runs that saw it. */
 struct series {
     const char *name, *module, *title; /* as in struct change, but `title` may be NULL */
-    const char *base_name; /* the name that a rebuild keeps; empty for a stripped function */
-    const char *caller;    /* the base name of the function that calls it most, or empty */
+    const char *base_name;   /* the name that a rebuild keeps; empty for a stripped function */
+    const char *caller;      /* the base name of the function that calls it most, or empty */
+    const char *key, *value; /* NULL unless it is only the calls with one value */
     enum kind kind;
     bool estimated, has_namesake;
     double sample_ns; /* what a sample stands for, if a running time is from samples */
@@ -31,6 +32,8 @@ struct series {
 struct evidence {
     ARRAY(struct series *) functions;
     struct map by_key; /* the same series, while runs are added */
+    ARRAY(struct series *) values;
+    struct map values_by_key, sides_of_keys; /* the second has a bit for each side */
     struct series whole;
     bool is_whole_run; /* `whole` has all CPU time, and not only that in timed calls */
     bool lacks_samples, has_unwatched_threads; /* in some run */
@@ -55,6 +58,11 @@ void observe_run(struct evidence *evidence, enum side side, uint32_t number, str
 
 /* matching.c. Finds or adds the series of each function in `run`. The caller frees the result. */
 struct series **match_functions(struct evidence *evidence, struct profile *run);
+/* The same for one value, whose function has the series `owner`. */
+struct series *match_value(struct evidence *evidence, enum side side, const struct series *owner,
+                           const struct value *value);
+/* Whether both sides were recorded with the value's key. */
+bool value_is_comparable(const struct evidence *evidence, const struct series *series);
 /* Joins a series that only the base has to one that only the new side has, if they differ only in
  * the name of their module or caller. The new side's series is left without observations. */
 void match_leftovers(struct evidence *evidence);

@@ -249,6 +249,17 @@ static void survey_peers(struct judge *judge) {
 
 /* The functions that can fail a gate share one chance of a false alarm, half of it evenly and half
  * by their time. The others share another. */
+static void judge_together(const struct judge *judge, struct changes changes) {
+    double major = 0, all = changes.count;
+    ARRAY_EACH (change, changes)
+        major += share_of(judge, change) >= NEGLIGIBLE_SHARE;
+    ARRAY_EACH (change, changes) {
+        double share = share_of(judge, change);
+        judge_change(judge, change,
+                     FALSE_ALARMS * (share < NEGLIGIBLE_SHARE ? 1 / all : (share + 1 / major) / 2));
+    }
+}
+
 void judge_changes(struct comparison *comparison) {
     /* Timing a call is the same work in every run, so its cost shows the processor's speed. */
     const struct series *whole = &comparison->evidence->whole;
@@ -260,14 +271,8 @@ void judge_changes(struct comparison *comparison) {
         judge.paces[side] = mem_zeroed(comparison->runs[side], sizeof(double));
     }
     survey_peers(&judge);
-    double major = 0, all = comparison->changes.count;
-    ARRAY_EACH (change, comparison->changes)
-        major += share_of(&judge, change) >= NEGLIGIBLE_SHARE;
-    ARRAY_EACH (change, comparison->changes) {
-        double share = share_of(&judge, change);
-        judge_change(&judge, change,
-                     FALSE_ALARMS * (share < NEGLIGIBLE_SHARE ? 1 / all : (share + 1 / major) / 2));
-    }
+    judge_together(&judge, comparison->changes);
+    judge_together(&judge, comparison->values);
     if (comparison->whole.name)
         judge_change(&judge, &comparison->whole, FALSE_ALARMS);
     for (enum side side = 0; side < SIDE_COUNT; side++) {

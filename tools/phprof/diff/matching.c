@@ -165,6 +165,34 @@ struct series **match_functions(struct evidence *evidence, struct profile *run) 
     return matches;
 }
 
+/* A program's name may differ between the sides, so the module does not count. */
+static uint64_t key_identity(const struct series *series, const char *key) {
+    return key_with(key_with(0, *series->base_name ? series->base_name : series->name), key);
+}
+
+struct series *match_value(struct evidence *evidence, enum side side, const struct series *owner,
+                           const struct value *value) {
+    uint64_t key = key_identity(owner, value->key), identity = key_with(key, value->text);
+    map_put(&evidence->sides_of_keys, key, map_get(&evidence->sides_of_keys, key) | 1U << side);
+    if (!map_get(&evidence->values_by_key, identity)) {
+        struct series series = {.name = owner->name,
+                                .module = owner->module,
+                                .base_name = owner->base_name,
+                                .key = profile_string(&evidence->strings, value->key),
+                                .value = profile_string(&evidence->strings, value->text),
+                                .kind = owner->kind};
+        struct series *added = mem_copy(&series, sizeof series);
+        ARRAY_PUSH(evidence->values, added);
+        map_put(&evidence->values_by_key, identity, (uintptr_t)added);
+    }
+    return map_get_pointer(&evidence->values_by_key, identity);
+}
+
+bool value_is_comparable(const struct evidence *evidence, const struct series *series) {
+    return map_get(&evidence->sides_of_keys, key_identity(series, series->key)) ==
+           (1U << SIDE_COUNT) - 1;
+}
+
 static void join(struct series *base, struct series *next) {
     base->sides[SIDE_NEW] = next->sides[SIDE_NEW];
     memset(&next->sides[SIDE_NEW], 0, sizeof next->sides[SIDE_NEW]);

@@ -1,6 +1,7 @@
 /* Takes from one run what a comparison needs. */
 #include "collector/analysis/call_tree.h"
 #include "collector/analysis/measure.h"
+#include "collector/analysis/values.h"
 #include "tools/phprof/diff/evidence.h"
 #include "tools/phprof/diff/statistics.h"
 
@@ -157,6 +158,16 @@ static void add_observation(struct series *series, enum side side, struct observ
     series->estimated |= function->estimated;
 }
 
+static struct observation observe_value(const struct observer *observer, const struct value *value,
+                                        double threads) {
+    struct observation seen =
+        observe(observer, &value->figures, (struct waiting){value->figures.parts, threads});
+    EACH_COMPARED (figure)
+        if (isnan(value_figure(value, figure == FIGURE_CPU_PERCENT ? FIGURE_SELF_CPU : figure)))
+            seen.compared[figures[figure].in_diff - 1] = NAN;
+    return seen;
+}
+
 /* Without preemption, where that is known; 0 for no time. */
 static double self_time(const struct function *function) {
     double known = fmax(function_figure(function, FIGURE_SELF_CPU), 0) +
@@ -190,6 +201,11 @@ void observe_run(struct evidence *evidence, enum side side, uint32_t number, str
         longest_ns = fmax(
             longest_ns, fmax(function->total_ns - waiting[i].parts.preempted_ns, function->cpu_ns));
     }
+    ARRAY_EACH (value, run->values)
+        if ((!chosen || chosen[value->function]) && value->figures.calls)
+            add_observation(match_value(evidence, side, matches[value->function], value), side,
+                            observe_value(&observer, value, waiting[value->function].threads),
+                            &value->figures, 0);
     /* The limit keeps idle threads from making every other function look negligible. */
     if (longest_ns > 0)
         evidence->run_ns =

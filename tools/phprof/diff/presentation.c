@@ -36,6 +36,8 @@ static const struct column time_columns[] = {
     {"new_time",           NULL, COLUMN_TIME, 0, false},
     {"base_total_blocked", NULL, COLUMN_TIME, 0, false},
     {"new_total_blocked",  NULL, COLUMN_TIME, 0, false},
+    {"key",                NULL, COLUMN_TEXT, 0, false},
+    {"value",              NULL, COLUMN_TEXT, 0, false},
 };
 /* clang-format on */
 
@@ -71,6 +73,8 @@ static void add_row(struct table *table, const struct presentation *presentation
     buffer_add_text(&title, change->title);
     if (change->caller && *change->caller)
         buffer_printf(&title, " [from %s]", change->caller);
+    if (change->key)
+        buffer_printf(&title, " %s=%s", change->key, change->value);
     enum tone tone = verdict_tones[change->verdict];
     struct cell cells[MOST_COLUMNS] = {
         {.text = buffer_text(&title)},
@@ -96,18 +100,25 @@ static void add_row(struct table *table, const struct presentation *presentation
         cell[side].number = change_time(change, side);
         cell[SIDE_COUNT + side].number = change->parts[side][PART_BLOCKED];
     }
+    cell += 2L * SIDE_COUNT;
+    cell++->text = change->key;
+    cell->text = change->value;
     table_add_row(table, cells);
     buffer_free(&title);
 }
 
-/* Returns how many rows it left out. */
-static size_t add_table(struct buffer *out, const struct presentation *presentation) {
+/* Returns how many rows it left out. CSV has one table for functions and values. */
+static size_t add_table(struct buffer *out, const struct presentation *presentation,
+                        struct changes changes) {
     struct table table = begin_table(out, presentation);
     size_t seen[VERDICT_COUNT] = {0};
-    ARRAY_EACH (change, presentation->comparison->changes)
+    ARRAY_EACH (change, changes)
         if (!presentation->top || seen[change->verdict]++ < presentation->top)
             add_row(&table, presentation, change);
-    size_t left_out = presentation->comparison->changes.count - table.row_count;
+    size_t left_out = changes.count - table.row_count;
+    if (presentation->style.format == FORMAT_CSV)
+        ARRAY_EACH (change, presentation->comparison->values)
+            add_row(&table, presentation, change);
     table_end(&table);
     return left_out;
 }
@@ -263,7 +274,9 @@ static void add_json(struct buffer *out, const struct presentation *presentation
         add_row(&whole, presentation, &comparison->whole);
     table_end(&whole);
     buffer_add_text(out, ",\n \"functions\": ");
-    add_table(out, presentation);
+    add_table(out, presentation, comparison->changes);
+    buffer_add_text(out, ",\n \"values\": ");
+    add_table(out, presentation, comparison->values);
     buffer_add_text(out, "}\n");
 }
 
@@ -271,8 +284,12 @@ static void add_prose(struct buffer *out, const struct presentation *presentatio
     add_heading(out, presentation);
     if (presentation->style.format == FORMAT_TEXT)
         buffer_add_text(out, "\n");
-    size_t left_out = add_table(out, presentation);
+    size_t left_out = add_table(out, presentation, presentation->comparison->changes);
     buffer_add_text(out, "\n");
+    if (presentation->comparison->values.count) {
+        left_out += add_table(out, presentation, presentation->comparison->values);
+        buffer_add_text(out, "\n");
+    }
     add_verdict_counts(out, presentation, left_out);
     add_warnings(out, presentation);
 }
@@ -285,7 +302,7 @@ void present_comparison(struct buffer *out, const struct presentation *presentat
     } else if (format == FORMAT_JSON) {
         add_json(out, presentation);
     } else {
-        add_table(out, presentation);
+        add_table(out, presentation, presentation->comparison->changes);
         add_warnings(out, presentation);
     }
     if (for_people ? !isnan(presentation->limit) : gate_failed(presentation))

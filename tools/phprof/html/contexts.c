@@ -152,6 +152,7 @@ static void add_slowest(struct page *page, const struct profile *profile,
             sheet_number(&sheet, "blocked", call->has_waits ? call->blocked_ns : NAN);
             sheet_number(&sheet, "preempted", call->has_waits ? call->preempted_ns : NAN);
             sheet_number(&sheet, "missing", call->has_inside ? call->missing_ns : NAN);
+            sheet_text(&sheet, "value", call->value ? call->value : "");
             sheet_index(&sheet, "thread", call->thread);
             sheet_index(&sheet, "tid", call->tid);
             sheet_index(&sheet, "node", call->node == NONE ? NONE : node_rows[call->node]);

@@ -71,6 +71,7 @@ static void add_scope(struct page *page, struct profile *profile, const struct i
     namesakes_rename(profile, NULL);
     page_add_functions(page, profile, listed);
     page_add_contexts(page, profile);
+    page_add_values(page, profile);
     page_add_threads(page, profile);
     page_add_processes(page, profile);
     page_add_intervals(page, profile, listed);

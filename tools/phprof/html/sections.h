@@ -24,6 +24,7 @@ void page_add_phases(struct page *page, struct profile *profile, const char *sco
 void page_add_summary(struct page *page, struct profile *profile, const char *phase);
 void page_add_functions(struct page *page, struct profile *profile, const bool *listed);
 void page_add_contexts(struct page *page, const struct profile *profile);
+void page_add_values(struct page *page, struct profile *profile);
 void page_add_threads(struct page *page, struct profile *profile);
 void page_add_processes(struct page *page, struct profile *profile);
 void page_add_intervals(struct page *page, struct profile *profile, const bool *listed);

@@ -14,7 +14,7 @@ import {Table} from "./table.js";
  * @param {number} fn
  * @param {number} site
  */
-function callLabel(profile, fn, site) {
+export function callLabel(profile, fn, site) {
     if (site === NONE)
         return functionLabel(profile, fn);
     const untimedName = fn === NONE && profile.sites.label(site);

@@ -9,6 +9,7 @@ import {formatCount, formatCountOf, formatPercent, formatTime} from "./format.js
 import {histogram} from "./histogram.js";
 import {NONE} from "./sheet.js";
 import {slowestCalls} from "./slowest.js";
+import {valueSections} from "./values.js";
 
 /**
  * @param {import("./profile.js").Profile} profile
@@ -71,8 +72,7 @@ function caveatsOf(profile, fn) {
  */
 function sectionsOf(inspection, fn) {
     const {profile} = inspection;
-    /** @type {[string, HTMLElement][]} */
-    const sections = [];
+    const sections = valueSections(profile, fn);
     const isTimed = profile.functions.numbers("timed")[fn];
     if (isTimed)
         sections.push(["Time per call", histogram(profile, fn)]);

@@ -31,6 +31,8 @@ export class Profile {
         this.slowest = sheet("slowest");
         this.frames = sheet("frames");
         this.inside = sheet("inside");
+        this.values = sheet("values");
+        this.valueCallers = sheet("value_callers");
         this.origin = sheet("origin");
         this.threads = sheet("threads");
         this.subtotals = sheet("subtotals");

@@ -5,6 +5,7 @@ import {button, element, figureList, hint} from "./dom.js";
 import {formatCount, formatTime, formatTimeOfDay} from "./format.js";
 import {NONE} from "./sheet.js";
 import {Table} from "./table.js";
+import {valueLabel} from "./values.js";
 
 const MOST_FRAMES = 200;
 const NOTABLE_PART = 0.01;
@@ -110,6 +111,8 @@ function slowCall(inspection, call) {
         place.push(profile.processName(process));
     const summary = element("summary", {}, element("strong", {}, formatTime(duration)),
         ` at ${formatTime(start)} in ${place.join(", ")}`);
+    if (profile.slowest.texts("value")[call])
+        summary.append(", with ", valueLabel(profile.slowest.texts("value")[call]));
     summary.addEventListener("click", () => summary.after(...contentsOf(inspection, call)),
         {once: true});
     return element("details", {}, summary);
