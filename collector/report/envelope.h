@@ -12,7 +12,18 @@ void report_heading(struct buffer *out, const struct profile *profile, const str
                     const char *prefix);
 /* What shares are of, such as "CPU time". */
 const char *report_basis(const struct profile *profile);
-/* `brief` keeps a few notes only, and none on patterns, which have their own warning at exit. */
+
+/* What `out` shows. Text gets only the remarks that apply to that. */
+struct contents {
+    const bool *functions; /* or NULL for all */
+    bool is_flat;
+    bool
+        is_brief; /* a few notes only, and none on patterns, which have their own warning at exit */
+};
+
+void report_end_with(struct buffer *out, struct profile *profile, const struct style *style,
+                     struct contents contents);
+/* The same, for the flat view of all functions. */
 void report_end(struct buffer *out, struct profile *profile, const struct style *style, bool brief);
 
 /* In text, says how many rows were left out, if any. */

@@ -39,6 +39,17 @@ static void add_subtotal(struct survey *survey, struct rank *rank,
     }
 }
 
+/* Older profiles do not say how long each process was in a phase, so its timed time stands in. */
+static double time_in_phase(const struct survey *survey) {
+    double phase_ns = 0, timed_ns = 0;
+    ARRAY_EACH (subtotal, survey->sums.subtotals) {
+        if (survey->profile->functions.items[subtotal->function].kind == KIND_PHASE)
+            phase_ns += subtotal->total_ns;
+        timed_ns += subtotal->self_ns;
+    }
+    return phase_ns > 0 ? phase_ns : timed_ns;
+}
+
 /* Adds the rank of the first of `processes`, and returns how many of them it has. */
 static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t count) {
     const struct profile *profile = survey->profile;
@@ -58,6 +69,8 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
         EACH_IN_GROUP (thread, survey->threads, processes[used])
             subtotal_sums_add(&survey->sums, &profile->threads.items[thread->id]);
     }
+    if (profile->is_one_phase)
+        rank.end_ns = rank.wall_ns = MIN(time_in_phase(survey), rank.wall_ns);
     rank.busy_ns = rank.wall_ns;
     ARRAY_EACH (subtotal, survey->sums.subtotals)
         add_subtotal(survey, &rank, subtotal);

@@ -22,6 +22,16 @@ __attribute__((format(printf, 3, 4))) static void add(struct remarks *remarks, e
     ARRAY_PUSH(remarks->list, remark);
 }
 
+/* Sets the subject of the remarks from `first` on. */
+static void set_subject(struct remarks *remarks, size_t first, enum subject subject) {
+    for (size_t i = first; i < remarks->list.count; i++)
+        remarks->list.items[i].subject = subject;
+}
+
+static bool is_shown(const struct remarks *remarks, size_t function) {
+    return !remarks->shown || remarks->shown[function];
+}
+
 void describe_failure(struct buffer *out, const struct process *process) {
     const char *signal = sigabbrev_np(process->signal);
     buffer_add_text(out, path_name(process->program));
@@ -117,6 +127,8 @@ static void add_untimed_calls(struct remarks *remarks, struct profile *profile) 
     uint64_t calls = 0, most = 0, *from_loader = calls_from_loader(profile);
     uint32_t example = NONE, functions = 0;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
+        if (!is_shown(remarks, i))
+            continue;
         uint64_t untimed =
             notable_untimed_calls(profile, &profile->functions.items[i], from_loader[i]);
         calls += untimed;
@@ -149,7 +161,7 @@ static void add_twins_of(struct remarks *remarks, struct profile *profile, uint3
 static void add_twins(struct remarks *remarks, struct profile *profile) {
     ARRAY(struct row) rows = {0};
     for (uint32_t i = 0; i < profile->functions.count; i++)
-        if (profile->functions.items[i].twins)
+        if (profile->functions.items[i].twins && is_shown(remarks, i))
             ARRAY_PUSH(rows, (struct row){i, i, profile->functions.items[i].self_ns});
     sort_rows(rows.items, rows.count, profile, FIGURE_SELF);
     for (size_t i = 0; i < MIN(rows.count, TWINS_NAMED); i++)
@@ -171,22 +183,26 @@ static double samples_used(const struct profile *profile) {
 static void add_estimates(struct remarks *remarks, const struct profile *profile) {
     double all_samples = profile->has_samples ? profile_cpu_ns(profile) / profile->sample_ns : 0;
     double sampled = profile->has_samples ? samples_used(profile) : 0;
+    size_t first = remarks->list.count;
     if (all_samples < FEW_SAMPLES && sampled > all_samples / 10)
         add(remarks, TOPIC_ESTIMATES, "Shares are rough: so short a run gives only about %s %s.",
             show_count((double)whole_ns(all_samples)).text,
             plural(whole_ns(all_samples), "sample", "samples"));
+    set_subject(remarks, first, ABOUT_SHARES);
+    first = remarks->list.count;
     if (profile_is_estimated(profile) || sampled > 0)
         add(remarks, TOPIC_ESTIMATES, "%s",
             profile->has_samples
                 ? "Times marked ~ are estimated from samples. Counts are exact."
                 : "Times marked ~ are estimated from a sample of the calls. The error is that of the "
                   "total, at 95% confidence. Counts are exact.");
+    set_subject(remarks, first, ABOUT_MARKED_TIMES);
 }
 
 static void add_hot_functions(struct remarks *remarks, const struct profile *profile) {
     size_t count = 0;
     ARRAY_EACH (function, profile->functions)
-        count += function->counted_calls > 0;
+        count += function->counted_calls && is_shown(remarks, function - profile->functions.items);
     if (count)
         add(remarks, TOPIC_ESTIMATES,
             "%s %s too hot to time, so %s. Name one with -p or -s to time every call.",
@@ -206,7 +222,8 @@ static void add_uncounted_callers(struct remarks *remarks, struct profile *profi
     double cpu_ns = profile_cpu_ns(profile);
     size_t count = 0;
     ARRAY_EACH (function, profile->functions) {
-        if (!is_mostly_uncounted(profile, function, cpu_ns))
+        if (!is_mostly_uncounted(profile, function, cpu_ns) ||
+            !is_shown(remarks, function - profile->functions.items))
             continue;
         count++;
         if (!largest || function->parts.cpu_ns > largest->parts.cpu_ns)
@@ -229,7 +246,11 @@ static void add_kernel(struct remarks *remarks, const struct profile *profile) {
 }
 
 struct remarks remarks_of(struct profile *profile) {
-    struct remarks remarks = {0};
+    return remarks_on(profile, NULL);
+}
+
+struct remarks remarks_on(struct profile *profile, const bool *shown) {
+    struct remarks remarks = {.shown = shown};
     add_failure(&remarks, profile);
     add_endings(&remarks, profile);
     add_losses(&remarks, profile);
@@ -247,12 +268,14 @@ struct remarks remarks_of(struct profile *profile) {
             add(&remarks, TOPIC_PATTERN, "Note: '%s' in %s matched nothing", use->pattern,
                 use->setting);
     add_estimates(&remarks, profile);
+    size_t first = remarks.list.count;
     add_kernel(&remarks, profile);
     add_hot_functions(&remarks, profile);
     add_uncounted_callers(&remarks, profile);
     struct remark advice = {.topic = TOPIC_PROBE_COST};
     if (probe_advice(profile, &advice.text, &advice.command))
         ARRAY_PUSH(remarks.list, advice);
+    set_subject(&remarks, first, ABOUT_FLAT_VIEW);
     return remarks;
 }
 

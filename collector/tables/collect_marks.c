@@ -103,6 +103,17 @@ static void add_phase(struct tables_view *view, const struct phase_entry *entry)
         add_last_run(view, function, NONE, view->header->pid, ticks);
 }
 
+/* Only a thread keeps a process's own figures through a merge, so the first gets its phases. */
+static void add_phase_subtotals(struct profile *profile) {
+    for (uint32_t i = 0; i < profile->functions.count && profile->threads.count; i++) {
+        const struct function *row = &profile->functions.items[i];
+        if (row->kind == KIND_PHASE)
+            thread_add_subtotal(
+                profile->threads.items,
+                &(struct subtotal){.function = i, .calls = row->calls, .total_ns = row->total_ns});
+    }
+}
+
 /* Their rows come in the order in which they first began. */
 void collect_phases(struct tables_view *view) {
     ARRAY(struct phase_entry) entries = {0};
@@ -111,4 +122,5 @@ void collect_phases(struct tables_view *view) {
     while (entries.count)
         add_phase(view, &entries.items[--entries.count]);
     mem_free(entries.items);
+    add_phase_subtotals(view->profile);
 }

@@ -191,3 +191,14 @@ def test_comparison(browser, phase):
     for line, change in zip(shown, changes):
         assert (line["Verdict"], line["Cause"]) == (change["verdict"], change["cause"] or "")
         assert_same(line, change)
+
+
+def test_a_rank_is_busy_only_in_the_chosen_phase(browser):
+    for rank in range(2):
+        preload([build("page.c", HOOKS), 20], {"PMI_RANK": rank, "PHPROF_RUN": "job"})
+    phprof("merge", "-o", "merged")
+    show(browser, "merged", place="#tab=Ranks&phase=warm <up>")
+    for process in view("processes"):
+        [phase] = view("phases", "--pid", process["pid"], "-f", "warm*")
+        [shown] = [row for row in browser.table("Ranks") if row["Rank"] == str(process["rank"])]
+        assert phase["total_ns"] == ns(shown["Busy"])

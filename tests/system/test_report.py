@@ -231,6 +231,16 @@ def test_markdown_fits_a_pull_request():
     assert len({row[0] for row in cells}) == len(cells) > 100
 
 
+def test_notes_appear_once_and_where_they_apply():
+    preload([*workload("calls", HOOKS), "leaf", 3_000_000], settings(sample=1))
+    assert text().count("too hot to time") == text("-f", "leaf").count("too hot to time") == 1
+    assert "too hot" not in text("-f", "main") + text("-v", "slowest") + text("-v", "threads")
+    assert any("too hot" in note for note in report("-v", "slowest")["notes"])
+    assert "marked ~" in text(ESTIMATED)
+    exact = next(row["name"] for row in view("flat", ESTIMATED) if not row["self_estimated"])
+    assert "marked ~" not in text(ESTIMATED, "-f", exact)
+
+
 def test_cpp_names():
     preload([build("templates.cpp", HOOKS)])
     assert set(rows("-f", "shop::weigh")) == {"shop::weigh(int)", "shop::weigh(double)"}

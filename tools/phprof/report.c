@@ -188,7 +188,8 @@ static int run_report(int argc, char **argv) {
     report_begin(&view.out, &profile, &view.style, kind == view_kinds ? "functions" : kind->name);
     kind->show(&view);
     outside_remove(&profile);
-    report_end(&view.out, &profile, &view.style, false);
+    report_end_with(&view.out, &profile, &view.style,
+                    (struct contents){.functions = chosen, .is_flat = kind == view_kinds});
     output_close(&view.output, &view.out);
     if (view.style.format == FORMAT_CSV)
         warn_of_losses(&profile);
