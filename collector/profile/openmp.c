@@ -29,7 +29,7 @@ bool function_is_outlined_as(const struct function *function, const char *constr
 /* False, and nothing is appended, where the compiler had no debug information. */
 static bool add_field(struct buffer *out, const char *outlined, unsigned index) {
     for (; index && outlined; index--)
-        outlined = strchr(outlined + 1, ';');
+        outlined = *outlined ? strchr(outlined + 1, ';') : NULL;
     if (!outlined || starts_with(outlined, ";unknown;"))
         return false;
     buffer_add(out, outlined + 1, strcspn(outlined + 1, ";"));

@@ -38,7 +38,7 @@ static void keep_work(struct lane_sums *sums, const uint32_t *owners, const doub
     for (uint32_t i = 0; i < sums->subtotals.count; i++) {
         if (owners[i] != i)
             continue;
-        thread->team_number = sums->lane->team_number;
+        thread->team_number = sums->lane->team_number & INT32_MAX;
         ARRAY_PUSH(thread->team_work,
                    (struct team_work){sums->subtotals.items[i].function,
                                       MAX(ticks[i], 0) * sums->view->ns_per_tick});
