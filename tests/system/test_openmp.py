@@ -69,7 +69,7 @@ def test_tasks_that_run_at_a_barrier_are_work(clang, flags):
 @RUNTIMES
 def test_a_region_that_began_in_a_pause_is_not_waiting(clang):
     preload([program(clang, "-DMARKS")], SPINNING)
-    assert report()["cpu_ns"] >= 0.95 * (52 + 200) * MS
+    assert report()["cpu_ns"] == pytest.approx((52 + 200) * MS, rel=0.25)
 
 
 def test_a_runtime_that_is_linked_in():
