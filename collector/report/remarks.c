@@ -245,6 +245,18 @@ static void add_kernel(struct remarks *remarks, const struct profile *profile) {
                 " is the kernel's time that is in no function's share. To sample the kernel too, run as root or set kernel.perf_event_paranoid to 1.");
 }
 
+static void add_unnamed(struct remarks *remarks, const struct profile *profile) {
+    double unnamed_ns = 0;
+    ARRAY_EACH (function, profile->functions)
+        if (!*function->symbol && !function->outlined &&
+            is_shown(remarks, function - profile->functions.items))
+            unnamed_ns += function->parts.cpu_ns;
+    if (profile->has_samples && unnamed_ns > profile_cpu_ns(profile) / 3)
+        add(remarks, TOPIC_ESTIMATES,
+            "Names with +0x are functions without a symbol. To name them, install their module's "
+            "debug symbols and run `phprof report`.");
+}
+
 struct remarks remarks_of(struct profile *profile) {
     return remarks_on(profile, NULL);
 }
@@ -270,6 +282,7 @@ struct remarks remarks_on(struct profile *profile, const bool *shown) {
     add_estimates(&remarks, profile);
     size_t first = remarks.list.count;
     add_kernel(&remarks, profile);
+    add_unnamed(&remarks, profile);
     add_hot_functions(&remarks, profile);
     add_uncounted_callers(&remarks, profile);
     struct remark advice = {.topic = TOPIC_PROBE_COST};

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import HOOKS, PROGRAMS, calls, listed, phprof, preload, report, run, settings
+from harness import HOOKS, PROGRAMS, build, calls, listed, phprof, preload, report, run, settings
 
 COMPILE = f"gcc -O2 -g {PROGRAMS / 'inlined_malloc.c'} -o app"
 SPLIT_OFF = ("objcopy --only-keep-debug app app.debug && strip app && "
@@ -83,3 +83,13 @@ def test_a_plugin_s_packed_symbols_are_read_and_only_they_load_liblzma():
     pack("plugin.so")
     assert "liblzma" in preload(command, chosen).stderr
     assert calls() == {"by_lookup": 10}
+
+
+def test_a_stripped_overview_says_how_to_get_names_and_that_works():
+    shutil.copy(build("sampled.c"), "app")
+    run(["sh", "-c", f"{SPLIT_OFF} && mv app.debug absent"])
+    summary = phprof("run", "./app", "shares").stderr
+    assert ("debug symbols" in summary) == report()["sampler"]
+    os.rename("absent", "app.debug")
+    text = phprof("report").stdout
+    assert "debug symbols" not in text and (" leaf\n" in text) == report()["sampler"]
