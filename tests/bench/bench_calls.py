@@ -8,6 +8,8 @@ COUNTS = {"leaf": 10_000_000, "fib": 33, "wide": 10_000_000, "threads": 10_000_0
 
 
 def command(name, *flags):
+    if name == "long":
+        return [build("stages.c"), 50, 2000, 3000, 100]
     if name in COUNTS:
         return [*workload("calls", *flags), name, COUNTS[name]]
     return workload(name, *flags)
@@ -75,7 +77,8 @@ def uftrace_hooks(name):
 @benchmark("uftrace-library")
 def uftrace_library():
     calls = command("library")
-    yield against_uftrace("to run", [phprof_run(calls)], [uftrace_record(calls, "--force")])
+    yield against_uftrace("to run", [phprof_run(calls, "-s", "*")],
+                          [uftrace_record(calls, "--force")])
 
 
 @benchmark("trivial")
@@ -124,11 +127,26 @@ def sampling(name):
 @benchmark("first-run-json", "json", 1.5)
 @benchmark("first-run-js", "js", 1.5)
 def first_run(name, target):
-    program = [build("stages.c"), 50, 2000, 3000, 100] if name == "long" else command(name)
+    program = command(name)
     bare, *ours = in_turns(plain(program), profiled(program), plain(phprof_run(program)), repeat=2)
     for way, time in zip(("preloaded", "with the sampler"), ours):
         yield Row(f"nothing chosen, {way} / unprofiled", time / bare, at_most=target,
                   detail=milliseconds(unprofiled=bare, phprof=time))
+
+
+@benchmark("perf-long", "long")
+@benchmark("perf-json", "json")
+@benchmark("perf-js", "js")
+def against_perf(name):
+    """perf runs without what only slows its exit: the wait for BPF events, and build ids."""
+    program = command(name)
+    perf = ["perf", "record", "-q", "-B", "-N", "--no-bpf-event", "-e", "cpu-clock", "-g", "--"]
+    bare, ours, theirs, start = in_turns(plain(program), plain(phprof_run(program)),
+                                         plain([*perf, *program]), plain([*perf, "true"]), repeat=2)
+    yield Row("`phprof run` / unprofiled", ours / bare,
+              detail=milliseconds(unprofiled=bare, phprof=ours))
+    yield Row("`perf record -g`, less its start / unprofiled", (theirs - start) / bare,
+              detail=milliseconds(unprofiled=bare, perf=theirs, **{"perf on `true`": start}))
 
 
 @benchmark("first-run-true")
