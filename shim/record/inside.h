@@ -1,4 +1,4 @@
-/* What went on inside one call: its callees and its waits. See "Inside a slow call" in design.md.
+/* What went on inside one call: its callees and its waits. See "Recording a call" in design.md.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-"""The five examples of the manual's page on marks."""
+"""The manual's five examples of marks."""
 import csv
 import re
 
@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT, build, calls, preload, run
 
 EXAMPLES = ROOT / "tests/examples"
+REFERENCE = (ROOT / "docs/reference.md").read_text()
 
 
 def built(name):
@@ -24,9 +25,13 @@ def figures(line):
 
 
 @pytest.mark.parametrize("source", sorted(EXAMPLES.iterdir()), ids=lambda source: source.name)
-def test_the_manual_shows_it_and_it_runs_without_the_library(source):
-    assert source.read_text() in (ROOT / "docs/marks.md").read_text()
+def test_the_manual_links_to_it_and_it_runs_without_the_library(source):
+    assert f"(../tests/examples/{source.name})" in REFERENCE
     assert run(built(source.name)).stdout == ""
+
+
+def test_the_manual_shows_one_whole():
+    assert (EXAMPLES / "passes.c").read_text() in REFERENCE
 
 
 def test_pass_timers():

@@ -1,5 +1,5 @@
 /* What changed between two sets of runs, per function. Empty when zeroed.
- * Add every run of both sides, then judge. docs/comparing.md describes the method. */
+ * Add every run of both sides, then judge. docs/design.md describes the method. */
 #pragma once
 
 #include "collector/profile/figures.h"
