@@ -155,8 +155,8 @@ struct tally {
     table_ref more_slowest;   /* or 0 */
     table_ref shared_context; /* or 0: see struct edge */
     table_ref total;          /* a word with its total, once the lane rations contexts */
-    bool has_rows;            /* until then, `slowest` has every call */
-    bool has_callees;
+    uint8_t has_rows;         /* until then, `slowest` has every call */
+    uint8_t has_callees;
     uint8_t patience;   /* how many more of its calls are audited, however short */
     table_ref outcomes; /* or 0: see value_tables.h */
 

@@ -23,9 +23,9 @@ enum { FIRST_STACK_WORD = 8, MOST_WORDS = 128 };
 struct value_key {
     uint8_t source, form;
     uint8_t word;
-    bool times_next; /* it is multiplied by the next word, as calloc's size is */
-    uint8_t bits;    /* 0 while its type is unknown */
-    bool is_signed;
+    uint8_t times_next; /* it is multiplied by the next word, as calloc's size is */
+    uint8_t bits;       /* 0 while its type is unknown */
+    uint8_t is_signed;
     uint8_t failure;                 /* with FROM_ERRNO */
     const struct accessor *accessor; /* or NULL; the recording process's own */
 };

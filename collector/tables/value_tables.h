@@ -36,7 +36,7 @@ struct value_row {
     uint32_t caller_mask;
     table_ref text; /* or 0; it has room for LONGEST_VALUE bytes and CUT_MARK */
     table_ref next, next_spare;
-    bool stays;
+    uint8_t stays;
     struct waits waits;     /* in `ticks` */
     uint64_t earlier_calls; /* at the table's last weeding */
     table_ref octaves[ROWS];
