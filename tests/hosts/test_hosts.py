@@ -90,10 +90,10 @@ def test_host(case, mode):
     if mode == "overview":  # a wildcard lets a function go untimed
         patterns = {"sample": 1, "patch": ",".join(
             ["*", *(f"{name[:-1]}[{name[-1]}]@*" for name in names.split(","))])}
-    if mode.endswith("by"):  # most of these are no strings
+    if mode.endswith("by"):  # most of these are no strings; under qemu text is too slow
         keys = ("arg1/text", "arg2/long", "result/address", "errno")
         patterns["by"] = ",".join(f"{name}={key}" for name in names.split(",")
-                                  for key in keys[mode != "by":])
+                                  for key in keys[mode != "by" or bool(machine.CROSS_BUILD):])
     preloads = {"LD_PRELOAD": f"{harness.LIBRARY} {env.get('LD_PRELOAD', '')}".strip()}
     profiled = harness.run([program], env | preloads | harness.settings(quiet=1, **patterns),
                            check=False)

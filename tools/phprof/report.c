@@ -21,7 +21,7 @@ static const char help[] =
     "  -v, --view VIEW         see below\n"
     "  -s, --sort KEY          cpu_percent, self_cpu, cpu, blocked, preempted, self,\n"
     "                          total, calls, mean, stddev, geomean, min, p50, p90,\n"
-    "                          p99, p999, max or name\n"
+    "                          p99, p999, max, errors or name\n"
     "  -n, --top N             only the first N; 0 is all, the default off a terminal\n"
     "  -w, --wide              every column and whole names, in text\n"
     "      --unit UNIT         auto, ns, us, ms, s or cycles\n"
