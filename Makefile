@@ -5,8 +5,9 @@ CFLAGS ?= -O2 -g
 # Headers that tools/bootstrap unpacked, since their package conflicts with an installed one.
 override CPPFLAGS += $(addprefix -isystem ,$(wildcard build/headers/$(ARCH)))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-# Before version 11, gcc takes a nested designator for an incomplete list.
-WARNINGS += $(if $(filter 8 9 10,$(shell $(CC) -dumpversion 2>/dev/null)),-Wno-missing-field-initializers)
+OLD_GCC := $(filter 8 9 10,$(shell $(CC) -dumpversion 2>/dev/null))
+# An old gcc takes a nested designator for an incomplete list.
+WARNINGS += $(if $(OLD_GCC),-Wno-missing-field-initializers)
 DIALECT = -std=gnu11 -D_GNU_SOURCE= -I. -Iinclude -Ilib/arch/$(ARCH) -I$(BUILD) -fno-math-errno
 COMPILE = $(CC) $(DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@

@@ -18,6 +18,7 @@ DIST = Path(os.environ["TEST_DIST"]) if "TEST_DIST" in os.environ else None
 NAME = "aarch64" if CROSS_BUILD else platform.machine()
 GLIBC = (2, 28) if DIST else tuple(map(int, platform.libc_ver()[1].split(".")[:2]))
 _CPU, _FLAGS = CPUS[os.environ.get("TEST_CPU", "protected")]
+SYSTEM_CPU = _CPU.partition(",sve-default")[0]  # only qemu-user has that option
 
 
 def _old_glibc():

@@ -166,6 +166,10 @@ const struct process *profile_first_process(const struct profile *profile) {
     return first;
 }
 
+double process_start_ns(const struct process *process, const struct process *first) {
+    return (double)((uint64_t)process->started_unix_ns - (uint64_t)first->started_unix_ns);
+}
+
 double profile_wall_ns(const struct profile *profile) {
     if (profile->stretch.to_ns)
         return (double)(profile->stretch.to_ns - profile->stretch.from_ns);

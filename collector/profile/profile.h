@@ -373,9 +373,7 @@ static inline uint64_t process_count(const struct process *process) {
 }
 
 /* How long after `first` a process started. */
-static inline double process_start_ns(const struct process *process, const struct process *first) {
-    return (double)((uint64_t)process->started_unix_ns - (uint64_t)first->started_unix_ns);
-}
+double process_start_ns(const struct process *process, const struct process *first);
 
 void memory_use_merge(struct memory_use *into, const struct memory_use *from);
 

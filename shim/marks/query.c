@@ -110,13 +110,13 @@ static void fill_stats(struct query *query, uint32_t index) {
     phprof_stats stats = {.cycles_per_ns = profile_cycles_per_ns(&query->profile)};
     EACH_FIGURE (figure) {
         double value = function_figure(&query->profile.functions.items[index], figure);
-        char *end = (char *)&stats + figures[figure].stat_end;
         if (!figures[figure].stat_end || isnan(value))
             continue;
+        void *member = (char *)&stats + (figures[figure].stat_end - sizeof(uint64_t));
         if (figures[figure].unit == COLUMN_TIME)
-            ((double *)end)[-1] = value;
+            *(double *)member = value;
         else
-            ((uint64_t *)end)[-1] = (uint64_t)value;
+            *(uint64_t *)member = (uint64_t)value;
     }
     if (query->stats)
         query_hand_over(query->stats, query->stats_size, &stats, sizeof stats);

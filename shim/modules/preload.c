@@ -26,7 +26,7 @@ static void give_name_back(void) {
 }
 
 /* libc cannot be called yet. */
-__attribute__((used, no_stack_protector)) static void (*hide_from_asan(void))(void) {
+__attribute__((used)) static void (*hide_from_asan(void))(void) {
     struct link_map *own = NULL;
     for (struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
         if (map->l_ld == _DYNAMIC) {

@@ -1,6 +1,7 @@
 #include "shim/process/attach.h"
 
 #include "collector/tables/attachment.h"
+#include "cpu.h"
 #include "lib/base/strings.h"
 #include "shim/modules/rewrites.h"
 #include "shim/process/libc_internals.h"
@@ -51,7 +52,7 @@ bool attach_is_awaited(void) {
 }
 
 static int64_t offset_in_thread(const void *variable) {
-    return (const char *)variable - (const char *)__builtin_thread_pointer();
+    return (intptr_t)((uintptr_t)variable - cpu_thread_pointer());
 }
 
 /* A plugin's start files then find __gmon_start__. The library comes last in that scope, and has no

@@ -43,6 +43,10 @@ static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void) {
     return stack_pointer;
 }
 
+static inline uintptr_t cpu_thread_pointer(void) {
+    return (uintptr_t)__builtin_thread_pointer();
+}
+
 /* There is no -fsplit-stack here. */
 static inline uintptr_t cpu_stack_segment_limit(void) {
     return 0;

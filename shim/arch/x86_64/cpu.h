@@ -57,6 +57,12 @@ static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void) {
     return stack_pointer;
 }
 
+static inline uintptr_t cpu_thread_pointer(void) {
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
 /* glibc keeps this word of the thread's header for -fsplit-stack. It is 0 in other programs. */
 static inline uintptr_t cpu_stack_segment_limit(void) {
     uintptr_t limit;

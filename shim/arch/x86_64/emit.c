@@ -1,6 +1,6 @@
 #include "shim/arch/emit.h"
+#include "cpu.h"
 #include "lib/arch/x86_64/form.h"
-#include "stub_layout.h"
 
 #include <string.h>
 
@@ -81,7 +81,7 @@ uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint
                        uintptr_t *entry) {
     size_t cold = counting_model_entry - counting_model;
     uint8_t *end = mempcpy(out, counting_model, counting_model_end - counting_model);
-    uintptr_t state = (uintptr_t)counting->thread - (uintptr_t)__builtin_thread_pointer();
+    uintptr_t state = (uintptr_t)counting->thread - cpu_thread_pointer();
     fill_in(out, after_thunk_distance, 1, thunk - (out + (after_thunk_distance - counting_model)));
     fill_in(out, after_ticket, 4, state + THREAD_TICKET);
     fill_in(out, after_counters, 4, state + THREAD_COUNTERS);

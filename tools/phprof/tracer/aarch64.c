@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 enum { NUMBER = 8, LINK = 30, BRANCH_TYPE_BITS = 3 << 10 };
@@ -34,13 +35,35 @@ static bool has_left_handler(const struct tracer *tracer, const struct tracee *t
     return found;
 }
 
-/* The result has replaced the first argument. /proc has it, but only for a thread in a call. */
-static bool find_first_argument(struct tracee *thread) {
+/* From Linux 5.3 on, ptrace tells the arguments at any stop that is marked as seccomp's. */
+static bool ask_ptrace_for_argument(struct tracee *thread) {
+    enum { GET_SYSCALL_INFO = 0x420e, FIRST_ARGUMENT_AT = 4 };
+    uint64_t info[FIRST_ARGUMENT_AT + 1];
+    siginfo_t own, as_seccomp = {.si_signo = SIGTRAP};
+    as_seccomp.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+    if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &own))
+        return false;
+    ptrace(PTRACE_SETSIGINFO, thread->tid, 0, &as_seccomp);
+    long size = ptrace((enum __ptrace_request)GET_SYSCALL_INFO, thread->tid, sizeof info, info);
+    ptrace(PTRACE_SETSIGINFO, thread->tid, 0, &own);
+    if (size < (long)sizeof info)
+        return false;
+    thread->call.arguments[0] = info[FIRST_ARGUMENT_AT];
+    return true;
+}
+
+/* /proc tells them of a thread in a call. Newer kernels lose the first on putting it in one. */
+static bool ask_proc_for_argument(struct tracee *thread) {
     int number = (int)thread->call.number, none = -1;
     bool found = thread_set(thread, NT_ARM_SYSTEM_CALL, &number, sizeof number) &&
                  task_activity(thread->tid, &thread->call) == ACTIVITY_IN_CALL;
     thread_set(thread, NT_ARM_SYSTEM_CALL, &none, sizeof none);
     return found;
+}
+
+/* The result has replaced the first argument, but the kernel has kept a copy. */
+static bool find_first_argument(struct tracee *thread) {
+    return ask_ptrace_for_argument(thread) || ask_proc_for_argument(thread);
 }
 
 void cpu_find_call(struct tracer *tracer, struct tracee *thread) {
