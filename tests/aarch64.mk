@@ -18,4 +18,12 @@ test-aarch64: all aarch64 $(CROSS)/linkers/ld.lld
 	    TEST_AARCH64=$(abspath $(CROSS)) TEST_CPU=$$cpu $(PYTEST) -m emulated $(TESTS) || exit; \
 	done
 
-.PHONY: aarch64 test-aarch64
+GUEST_PACKAGES := linux-image-cloud-arm64 python3-pytest bash dash coreutils mount util-linux libc-bin
+$(CROSS)/guest/boot: tools/packages/unpack-arm64 tools/packages/build.txt
+	$(call step,GET) $< $(@D) $(GUEST_PACKAGES) && touch $@
+
+# qemu-user has no ptrace, so these need a whole emulated machine.
+test-aarch64-attach: all aarch64 $(CROSS)/guest/boot
+	TEST_AARCH64=$(abspath $(CROSS)) $(PYTHON) tests/guest.py $(CROSS)/guest tests/system/test_attach.py $(ONLY)
+
+.PHONY: aarch64 test-aarch64 test-aarch64-attach

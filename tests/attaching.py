@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import PHPROF, TIMEOUT, build, report, started
+from harness import PHPROF, TIMEOUT, build, report, skip_if_zydis_was_missed, started
 
 HABITS = ["allocate", "load", "throw", "epoll", "sleep", "write", "compute", "signals", "threads",
           "fork"]
@@ -48,6 +48,7 @@ def attached(pid, *flags, output="out", **options):
         command.text = ""
         while "attached to" not in (line := command.stderr.readline()):
             assert line, command.text
+            skip_if_zydis_was_missed(line)
             command.text += line
         command.report = lambda *arguments: report(*arguments, output)
         yield command

@@ -14,6 +14,7 @@ import signal
 import subprocess
 import tempfile
 import time
+import unittest
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -70,6 +71,11 @@ def started(command, env=None, **options):
                 os.killpg(child.pid, signal.SIGKILL)
 
 
+def skip_if_zydis_was_missed(stderr):
+    if "built without Zydis" in stderr and machine.lacks_zydis():
+        raise unittest.SkipTest("needs Zydis")
+
+
 def run(command, env=None, stdin="", timeout=TIMEOUT, check=True, **options):
     """Runs a command to its end. `stdin` is text or a Path; `options` go to Popen."""
     # Files, not pipes: a stray child could hold a pipe open.
@@ -81,6 +87,7 @@ def run(command, env=None, stdin="", timeout=TIMEOUT, check=True, **options):
             status = child.wait(timeout)
             seconds = time.perf_counter() - child.started_at
         result = Result(status, _text(stdout), _text(stderr), seconds)
+    skip_if_zydis_was_missed(result.stderr)
     if check and status:
         raise AssertionError(f"{' '.join(map(str, command))} ended with {status}\n{result.stderr}")
     return result

@@ -3,8 +3,10 @@
 TEST_AARCH64 names the folder of a cross-build, and TEST_CPU one of CPUS.
 TEST_DIST names the folder in which `make dist` worked; programs then use its old glibc.
 """
+import functools
 import os
 import platform
+import subprocess
 from pathlib import Path
 
 # What qemu emulates, and how programs are built for it. The first has no SVE, signing or BTI.
@@ -19,6 +21,12 @@ NAME = "aarch64" if CROSS_BUILD else platform.machine()
 GLIBC = (2, 28) if DIST else tuple(map(int, platform.libc_ver()[1].split(".")[:2]))
 _CPU, _FLAGS = CPUS[os.environ.get("TEST_CPU", "protected")]
 SYSTEM_CPU = _CPU.partition(",sve-default")[0]  # only qemu-user has that option
+
+
+@functools.cache
+def lacks_zydis():
+    missing = Path(__file__).resolve().parent.parent / "tools/packages/missing"
+    return NAME == "x86_64" and bool(subprocess.check_output([missing, "patching"]))
 
 
 def _old_glibc():

@@ -223,12 +223,22 @@ static bool read_cxx(struct buffer *out, const char *symbol, int options) {
     return true;
 }
 
+/* An old libiberty refuses the suffix that LLVM adds. */
+static bool read_rust(struct buffer *out, const char *symbol, int options) {
+    const char *suffix = strstr(symbol, ".llvm.");
+    struct buffer stem = {0};
+    if (suffix)
+        buffer_add(&stem, symbol, (size_t)(suffix - symbol));
+    bool mangled = attempt(rust_demangle_callback, out, suffix ? stem.bytes : symbol, options);
+    buffer_free(&stem);
+    return mangled;
+}
+
 bool demangle(struct buffer *out, const char *symbol, enum name_form form) {
     int options = form == NAME_FULL ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0;
     /* Rust goes first, since its legacy symbols are also valid C++. */
     if (symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
-        return attempt(rust_demangle_callback, out, symbol, options) ||
-               read_cxx(out, symbol, options);
+        return read_rust(out, symbol, options) || read_cxx(out, symbol, options);
     if (symbol[0] != '_' && !strchr(symbol, '.'))
         return false;
     const char *suffix = clone_suffix(symbol);

@@ -207,7 +207,10 @@ START_TEST(every_refusal_has_a_reason) {
 
 void add_tests(TCase *tests) {
 #ifdef __x86_64__
-    tcase_add_loop_test(tests, each_entry_gets_its_plan, 0, COUNT_OF(expectations));
+    if (machine_prepare() && strstr(machine_prepare(), "built without"))
+        puts("Skipped each_entry_gets_its_plan: needs Zydis");
+    else
+        tcase_add_loop_test(tests, each_entry_gets_its_plan, 0, COUNT_OF(expectations));
 #endif
     tcase_add_loop_test(tests, every_refusal_has_a_reason, REFUSAL_NONE + 1, REFUSAL_COUNT);
 }
