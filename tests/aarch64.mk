@@ -22,8 +22,10 @@ GUEST_PACKAGES := linux-image-cloud-arm64 python3-pytest bash dash coreutils mou
 $(CROSS)/guest/boot: tools/packages/unpack-arm64 tools/packages/build.txt
 	$(call step,GET) $< $(@D) $(GUEST_PACKAGES) && touch $@
 
-# qemu-user has no ptrace, so these need a whole emulated machine.
+# qemu-user has no ptrace, so these need a whole emulated machine. It is too slow for a timer of 1 kHz.
+GUEST_TESTS ?= stretch or long_sleep or killed_command_leaves or (lone_thread and not signals)
 test-aarch64-attach: all aarch64 $(CROSS)/guest/boot
-	TEST_AARCH64=$(abspath $(CROSS)) $(PYTHON) tests/guest.py $(CROSS)/guest tests/system/test_attach.py $(ONLY)
+	TEST_CPU=$${TEST_CPU:-plain} TEST_AARCH64=$(abspath $(CROSS)) $(PYTHON) tests/guest.py $(CROSS)/guest \
+	    tests/system/test_attach.py -k '$(GUEST_TESTS)'
 
 .PHONY: aarch64 test-aarch64 test-aarch64-attach

@@ -58,6 +58,7 @@ ALLOWED = [
     # The distribution.
     ("*: needs a newer glibc", machine.GLIBC < (2, 34)),
     ("*: needs Firefox", not (shutil.which("firefox-esr") or shutil.which("firefox"))),
+    ("*test_host?thread_cancel_late-*", machine.GLIBC >= (2, 41)),
     ("*: needs Zydis", machine.lacks_zydis()),
     # The user.
     ("*: needs root", NOT_ROOT),

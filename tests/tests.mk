@@ -42,7 +42,9 @@ unit: $(UNIT_TESTS)
 
 # The archive, with programs that use its old glibc. Those left out need libraries of this system.
 test-dist: all dist
-	TEST_DIST=$(abspath $(BUILD))/dist $(PYTEST) tests/hosts -k 'not ($(BUILT_FOR_THIS_SYSTEM))'
+	TEST_DIST=$(abspath $(BUILD))/dist $(PYTEST) tests/hosts tests/system/test_attach_libc_alone.py \
+	    $(patsubst %,tests/system/test_attach.py::test_%,$(ATTACHING_WITH_DIST)) -k 'not ($(BUILT_FOR_THIS_SYSTEM))'
+ATTACHING_WITH_DIST := a_lone_thread_is_borrowed_unharmed restless_threads_and_killed_commands
 BUILT_FOR_THIS_SYSTEM := clang or asan or tsan or llvm or libcxx or jemalloc or rust or static_libgcc \
                          or static_runtime
 

@@ -172,11 +172,15 @@ static void start_threads() {
         std::thread([] { REQUIRE(tiny(1) == 2); }).join();
 }
 
+// From glibc 2.41 on fork blocks signals, and a child that ended by then would wake another thread.
 static void fork_children() {
-    for (int status;; usleep(5000)) {
+    for (int status, gate[2];; usleep(5000)) {
+        REQUIRE(!pipe(gate));
         pid_t child = fork();
+        close(gate[1]);
         if (!child)
-            _exit((int)tiny(6));
+            _exit((int)tiny(6 + read(gate[0], &status, 1)));
+        close(gate[0]);
         REQUIRE(waitpid(child, &status, 0) == child && status == 7 << 8);
     }
 }

@@ -44,7 +44,8 @@ def test_what_runs_outside_the_guard_leaves_vector_registers_alone():
 
 # The loader's functions make system calls only to load a library, or where dlopen just has.
 WITHOUT_SYSTEM_CALLS = re.compile(
-    r"(__)?(mem|str|v?sn?printf|ctype_|stack_chk|(sig)?setjmp|errno_location|assert_fail)\w*|"
+    r"(__(isoc23_)?)?(mem|str|v?sn?printf|ctype_|stack_chk|(sig)?setjmp)\w*|"
+    r"__errno_location|__assert_fail|"
     r"_*(cxa_|pthread_|ITM_|gmon|register_atfork|dl|longjmp|setjmp|r_debug|libc_single)\w*|"
     r"_*(environ|progname_full|program_invocation_name|(new|use)locale|fnmatch|bcmp|bsearch)|"
     r"sig(add|del|empty|fill)set|sigismember|sigabbrev_np|get(auxval|env|pagesize)|"

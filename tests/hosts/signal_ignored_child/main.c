@@ -26,9 +26,13 @@ int main(void) {
     while (!__atomic_load_n(&has_started, __ATOMIC_ACQUIRE))
         usleep(100);
     for (int i = 0; i < 60; i++) {
-        pid_t child = fork();
+        // From glibc 2.41 on fork itself blocks signals, so the child waits until it has returned.
+        int gate[2];
+        pid_t child = pipe(gate) ? -1 : fork();
+        close(gate[1]);
         if (!child)
-            _exit(0);
+            _exit((int)read(gate[0], &(char){0}, 1));
+        close(gate[0]);
         while (!waitpid(child, NULL, WNOHANG))
             dlclose(dlopen("libresolv.so.2", RTLD_NOW));
     }

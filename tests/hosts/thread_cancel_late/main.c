@@ -39,6 +39,8 @@ static void *worker(void *unused) {
 }
 
 int main(void) {
+    if (__GLIBC_PREREQ(2, 41)) // which no longer waits for the signal
+        return 77;
     pthread_t thread;
     cpu_set_t one;
     CPU_ZERO(&one);

@@ -11,6 +11,15 @@ int _i_Box__area(int x) {
     return x + 3;
 }
 
+#ifdef MODULA
+// From gm2 13 on, a module announces itself to its runtime.
+void m2pim_M2RTS_RegisterModule(void) {
+}
+
+void m2pim_M2RTS_RequestDependant(void) {
+}
+#endif
+
 int main(void) {
 #ifdef MODULA
     int Shapes_Grow(int);
