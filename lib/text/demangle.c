@@ -201,9 +201,8 @@ bool name_string_types(char *name) {
     if (!strstr(name, "basic_string"))
         return false;
     for (const char *scope; (scope = strstr(from, "std::"));) {
-        size_t kept = (size_t)(scope - from) + strlen("std::");
-        to = (char *)memmove(to, from, kept) + kept;
-        from += kept;
+        while (from < scope + strlen("std::"))
+            *to++ = *from++;
         size_t length = string_type(from, &typedef_name);
         if (length) {
             to = mempcpy(to, typedef_name, strlen(typedef_name));
