@@ -13,8 +13,8 @@ from pathlib import Path
 import harness
 import machine
 
-PROGRAMS = [["restless.cpp"], ["restless.cpp", "-static"], ["restless_plugin.c", "-shared", "-fPIC"],
-            ["requests.c"], ["forbid_call.c"]]
+PROGRAMS = [["restless.cpp"], ["restless.cpp", "-static"], ["requests.c"], ["forbid_call.c"],
+            ["restless_plugin.c", "-shared", "-fPIC"]]
 # The kernel halts when this ends, and so qemu does.
 INIT = """#!/bin/bash
 mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev
@@ -49,11 +49,13 @@ def boot(root):
     image = root.with_suffix(".cpio")
     with open(image, "wb") as file:
         subprocess.run("find . ! -path '*/lib/modules/*' ! -path './usr/share/*' ! -name '*.a' |"
-                       "cpio -o -H newc -R 0:0 --quiet", shell=True, cwd=root, stdout=file, check=True)
+                       "cpio -o -H newc -R 0:0 --quiet", shell=True, cwd=root, stdout=file,
+                       check=True)
     [kernel] = root.glob("boot/vmlinuz-*")
     rounds = os.environ.get("TEST_ATTACH_ROUNDS", 2)
-    command = ["qemu-system-aarch64", "-M", "virt", "-cpu", machine.SYSTEM_CPU, "-smp", "2", "-m", "2G",
-               "-nic", "none", "-nographic", "-no-reboot", "-kernel", kernel, "-initrd", image,
+    command = ["qemu-system-aarch64", "-M", "virt", "-cpu", machine.SYSTEM_CPU, "-smp", "2",
+               "-m", "2G", "-nic", "none", "-nographic", "-no-reboot",
+               "-kernel", kernel, "-initrd", image,
                "-append", f"console=ttyAMA0 loglevel=0 panic=-1 TEST_ATTACH_ROUNDS={rounds}"]
     passed = False
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
