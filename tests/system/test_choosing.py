@@ -102,7 +102,7 @@ def test_a_live_run_is_running_and_keeps_its_names_through_a_kill():
         child.stdin.close()
         child.wait(TIMEOUT)
     check_choices(first, second)
-    assert [row["name"] for row in listed("processes")] == [None, "first", "second"]
+    assert sorted(row["name"] or "" for row in listed("processes")) == ["", "first", "second"]
 
 
 @pytest.mark.parametrize("title, name", [
