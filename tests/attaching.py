@@ -105,5 +105,5 @@ def soak(program, rounds, seed, kills_keeper=False):
             with attached(program.pid, *flags) as command:
                 program.ask("work 100")
             chosen = "known_work" if flags in (["-p", "*"], ["-p", "*", "--sample"]) else None
-            assert not chosen or counts(command.report())[chosen] == 100, flags
+            assert not chosen or counts(command.report()).get(chosen) == 100, (flags, command.text)
         assert program.poll() is None, f"round {round_number} with {flags}"

@@ -1,6 +1,7 @@
 # Tests, sanitizers and fuzzers. docs/contributing.md describes the targets.
 PYTHON ?= /usr/bin/python3
-PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n auto --maxprocesses 8 --dist loadgroup
+PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n auto --maxprocesses 8 --dist $(SHARING)
+SHARING = $(if $(findstring loadgroup,$(shell $(PYTHON) -m pytest --help)),loadgroup,loadfile)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 TESTS ?= tests
 FUZZ_SECONDS ?= 20

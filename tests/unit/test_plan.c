@@ -2,6 +2,7 @@
 #include "lib/code/plan.h"
 #include "tests/unit/suite.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #ifdef __x86_64__

@@ -121,25 +121,31 @@ bool task_has_had_children(pid_t tid) {
     return stat_field(tid, CHILDRENS_FAULTS_FIELD) > 0;
 }
 
+struct clock_pair {
+    uint64_t of_cpu, monotonic;
+};
+
 /* A CPU's clock leaves out stolen time, and can be read only by running there. */
-static uint64_t monotonic_minus_clock_of(int cpu) {
+static struct clock_pair read_clock_of(int cpu) {
     cpu_set_t before, only;
     CPU_ZERO(&only);
     CPU_SET(cpu, &only);
     if (sched_getaffinity(0, sizeof before, &before) || sched_setaffinity(0, sizeof only, &only))
-        return 0;
+        return (struct clock_pair){0};
     system_ns(CLOCK_THREAD_CPUTIME_ID); /* brings this thread's figure up to date */
     uint64_t clock = task_schedule((pid_t)syscall(SYS_gettid)).last_ran, now = now_ns();
     sched_setaffinity(0, sizeof before, &before);
-    return clock ? now - clock : 0;
+    return (struct clock_pair){clock, now};
 }
 
 uint64_t task_last_ran_ns(pid_t tid, struct task_schedule schedule) {
-    static __thread uint64_t offsets[CPU_SETSIZE]; /* they last as long as one tracer_run */
+    static __thread struct clock_pair pairs[CPU_SETSIZE]; /* they last for one tracer_run */
     int cpu = (int)stat_field(tid, CPU_FIELD);
     if (cpu < 0 || cpu >= CPU_SETSIZE || !schedule.last_ran)
         return 0;
-    if (!offsets[cpu])
-        offsets[cpu] = monotonic_minus_clock_of(cpu);
-    return offsets[cpu] ? schedule.last_ran + offsets[cpu] : 0;
+    /* An earlier reading would miss the time stolen since, and so end the wait too soon. */
+    struct clock_pair *pair = &pairs[cpu];
+    if (pair->of_cpu < schedule.last_ran)
+        *pair = read_clock_of(cpu);
+    return pair->of_cpu ? schedule.last_ran + (pair->monotonic - pair->of_cpu) : 0;
 }
