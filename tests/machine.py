@@ -20,6 +20,7 @@ DIST = Path(os.environ["TEST_DIST"]) if "TEST_DIST" in os.environ else None
 NAME = "aarch64" if CROSS_BUILD else platform.machine()
 GLIBC = (2, 28) if DIST else tuple(map(int, platform.libc_ver()[1].split(".")[:2]))
 _CPU, _FLAGS = CPUS[os.environ.get("TEST_CPU", "protected")]
+_LIBC_PARTS = ["-Wl,--push-state,--no-as-needed,-ldl,-lrt,-lpthread,--pop-state"]
 SYSTEM_CPU = _CPU.partition(",sve-default")[0]  # only qemu-user has that option
 
 
@@ -35,13 +36,13 @@ def _old_glibc():
     return [f"--sysroot={glibc.parent}", f"-B{glibc.parent}/usr/lib64", f"-L{glibc}",
             f"-L{glibc.parent}/usr/lib64", f"-L{others}", "-idirafter/usr/include",
             f"-Wl,--dynamic-linker={glibc}/ld-2.28.so,-rpath={glibc}:{others},--disable-new-dtags",
-            f"-Wl,-rpath-link={others},--push-state,--no-as-needed,-ldl,-lrt,-lpthread,--pop-state"]
+            f"-Wl,-rpath-link={others}"]
 
 
 def compiler(name):
     """The first words of a command that compiles as gcc, g++, clang or clang++ does."""
     if not CROSS_BUILD:
-        return [name, *(_old_glibc() if DIST else [])]
+        return [name, *(_old_glibc() if DIST else []), *_LIBC_PARTS * (GLIBC < (2, 34))]
     start = ([name, "--target=aarch64-linux-gnu", "--gcc-toolchain=/usr"] if "clang" in name else
              [f"aarch64-linux-gnu-{name}", f"-B{CROSS_BUILD}/linkers"])
     return [*start, f"--sysroot={CROSS_BUILD}/root", *_FLAGS]
