@@ -1,7 +1,9 @@
 """What timing a call costs, against the two clock reads alone and against uftrace."""
+from dataclasses import dataclass
+
 from bench.measure import (HERE, Job, Row, benchmark, floor, in_turns, milliseconds, plain,
                            profiled, uftrace_record)
-from harness import HOOKS, PHPROF, build, workload
+from harness import HOOKS, PHPROF, build, run, workload
 
 COUNTS = {"leaf": 10_000_000, "fib": 33, "wide": 10_000_000, "threads": 10_000_000,
           "library": 10_000_000}
@@ -134,19 +136,29 @@ def first_run(name, target):
                   detail=milliseconds(unprofiled=bare, phprof=time))
 
 
+@dataclass
+class TimedInside:
+    """A job of which only the program is timed, by a shell between it and the tool."""
+    tool: list
+    program: list
+
+    def seconds(self):
+        shell = ["bash", "-c", 'TIMEFORMAT=%R; time "$@"', "bash"]
+        return float(run([*self.tool, *shell, *self.program], {"LC_ALL": "C"}).stderr.split()[-1])
+
+
 @benchmark("perf-long", "long")
 @benchmark("perf-json", "json")
 @benchmark("perf-js", "js")
 def against_perf(name):
-    """perf runs without what only slows its exit: the wait for BPF events, and build ids."""
+    """perf idles for up to a second as it ends, so the program is timed from inside it."""
     program = command(name)
     perf = ["perf", "record", "-q", "-B", "-N", "--no-bpf-event", "-e", "cpu-clock", "-g", "--"]
-    bare, ours, theirs, start = in_turns(plain(program), plain(phprof_run(program)),
-                                         plain([*perf, *program]), plain([*perf, "true"]), repeat=2)
-    yield Row("`phprof run` / unprofiled", ours / bare,
-              detail=milliseconds(unprofiled=bare, phprof=ours))
-    yield Row("`perf record -g`, less its start / unprofiled", (theirs - start) / bare,
-              detail=milliseconds(unprofiled=bare, perf=theirs, **{"perf on `true`": start}))
+    bare, ours, theirs = in_turns(TimedInside([], program), plain(phprof_run(program)),
+                                  TimedInside(perf, program), repeat=2)
+    for what, time in (("`phprof run`", ours), ("`perf record -g`, without its start", theirs)):
+        yield Row(f"{what} / unprofiled", time / bare,
+                  detail=milliseconds(unprofiled=bare, profiled=time))
 
 
 @benchmark("first-run-true")
