@@ -40,7 +40,7 @@ static bool is_pool(const struct thread *thread) {
 }
 
 static bool judge_thread(struct chooser *chooser, const struct process *process,
-                      const struct thread *thread) {
+                         const struct thread *thread) {
     struct choice choice = chooser->choice;
     if (!has_pid(choice, process) || !choice.thread)
         return has_pid(choice, process);
@@ -67,7 +67,8 @@ static struct marks mark(struct chooser *chooser, const struct profile *profile)
                           mem_zeroed(profile->threads.count, sizeof(bool)), 0, 0};
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
-        marks.threads[i] = judge_thread(chooser, &profile->processes.items[thread->process], thread);
+        marks.threads[i] =
+            judge_thread(chooser, &profile->processes.items[thread->process], thread);
         marks.thread_count += marks.threads[i];
         marks.processes[thread->process] |= marks.threads[i];
     }

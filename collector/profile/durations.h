@@ -5,8 +5,9 @@
 
 /* `key` ascends with the duration, at 256 keys an octave, whatever the clock's rate was. */
 enum { BUCKET_KEYS = 68 * 256 };
-#define BUCKET_TOLERANCE 1.04 /* a bucket's duration is within this factor of each of its calls'   \
-                               */
+/* A bucket's duration is within this factor of each of its calls'. */
+#define BUCKET_TOLERANCE 1.04
+
 struct bucket {
     uint32_t key;
     uint64_t count;

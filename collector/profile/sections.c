@@ -368,7 +368,7 @@ static void slow_inside_codec(struct codec *codec, struct slow_call *call) {
     call->has_inside = flags & HAS_INSIDE;
     if (call->thread == NONE)
         large(codec, (uint64_t *)&call->origin_unix_ns);
-    if (flags & HAS_VALUE)
+    if (codec->out ? call->value != NULL : flags & HAS_VALUE)
         text(codec, &call->value);
     if (!(flags & HAS_FIGURES))
         return;

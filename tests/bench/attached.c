@@ -6,7 +6,8 @@
 #include <time.h>
 
 #define STEP(n)                                                                                    \
-    __attribute__((noipa, aligned(32))) long step##n(long x) {                                     \
+    __attribute__((noinline, aligned(32))) long step##n(long x) {                                  \
+        __asm__ volatile("" : "+r"(x));                                                            \
         return (x * 3 + (n)) ^ 0x55aa;                                                             \
     }
 // clang-format off

@@ -8,16 +8,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static unsigned number_of(const char *name) {
+    static const struct {
+        const char *name;
+        unsigned number;
+    } calls[] = {{"shmget", SYS_shmget},       {"shmat", SYS_shmat},
+                 {"shmdt", SYS_shmdt},         {"shmctl", SYS_shmctl},
+                 {"getrusage", SYS_getrusage}, {"perf_event_open", SYS_perf_event_open}};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (!strcmp(name, calls[i].name))
+            return calls[i].number;
+    return SYS_reboot;
+}
+
 int main(int argc, char **argv) {
     if (argc < 4)
         return 2;
-    unsigned call = !strcmp(argv[1], "shmget")            ? SYS_shmget
-                    : !strcmp(argv[1], "shmat")           ? SYS_shmat
-                    : !strcmp(argv[1], "shmdt")           ? SYS_shmdt
-                    : !strcmp(argv[1], "shmctl")          ? SYS_shmctl
-                    : !strcmp(argv[1], "getrusage")       ? SYS_getrusage
-                    : !strcmp(argv[1], "perf_event_open") ? SYS_perf_event_open
-                                                          : SYS_reboot;
+    unsigned call = number_of(argv[1]);
     unsigned action = !strcmp(argv[2], "kill")   ? SECCOMP_RET_KILL_PROCESS
                       : !strcmp(argv[2], "trap") ? SECCOMP_RET_TRAP
                                                  : SECCOMP_RET_ERRNO | EPERM;

@@ -11,7 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define TIMED __attribute__((noinline))
+#else
 #define TIMED __attribute__((noipa))
+#endif
 #define UNTIMED __attribute__((no_instrument_function))
 
 enum { REQUESTS = 4000, USUAL_ROWS = 20, MANY_ROWS = 1000000 };

@@ -48,6 +48,7 @@ static void *finish(void) {
 }
 
 static void *quick(void *unused) {
+    (void)unused;
     serve(0);
     pthread_setname_np(pthread_self(), "quick");
     for (int i = 1; i < QUICK_CALLS * worker; i++)
@@ -57,6 +58,7 @@ static void *quick(void *unused) {
 }
 
 static void *slow(void *unused) {
+    (void)unused;
     serve(SLOW_US);
     prctl(PR_SET_NAME, "slow-with-a-long-name");
     for (int i = 1; i < SLOW_CALLS * worker; i++)

@@ -81,9 +81,10 @@ START_TEST(no_figure_is_made_up_for_an_untimed_function) {
     EXPECT_IN_ORDER("Too hot to time", "5,000  hot\n");
     add("seen", KIND_SAMPLED, (struct self_parts){0.2e9, 0, 0});
     show(FORMAT_CSV, BY_SHARE);
-    EXPECT_IN_ORDER(",symbol,twins,self_cpu_ns,blocked_ns,preempted_ns,cpu_percent,errors\n",
-                    "\nseen,,sampled,,,,,,,,,,,,,,,200000000,false,false,,,,seen,,200000000,,,20,\n",
-                    "hot,,patch,5000,0,,,,,,,,,,,,,,false,false,,,,hot,,,,,,\n");
+    EXPECT_IN_ORDER(
+        ",symbol,twins,self_cpu_ns,blocked_ns,preempted_ns,cpu_percent,errors\n",
+        "\nseen,,sampled,,,,,,,,,,,,,,,200000000,false,false,,,,seen,,200000000,,,20,\n",
+        "hot,,patch,5000,0,,,,,,,,,,,,,,false,false,,,,hot,,,,,,\n");
 }
 END_TEST
 

@@ -66,7 +66,7 @@ static const struct view_kind {
     const char *name;
     void (*show)(struct view *view);
     enum figure sort;
-    size_t top_on_terminal;
+    unsigned top_on_terminal;
     bool takes_stretch;
 } view_kinds[] = {
     {"flat", view_flat, BY_SHARE, 30, true},

@@ -106,10 +106,13 @@ enum trouble family_begin(struct family *family, const struct order *order) {
     enum trouble trouble =
         attach(family, family->members.items) ? TROUBLE_NONE : tracer_trouble(tracer);
     buffer_add_text(&family->first_cause, tracer_cause(tracer));
+    return trouble;
+}
+
+void family_add_descendants(struct family *family) {
     find_members(family);
     for (size_t i = 1; i < family->members.count; i++)
         attach_or_warn(family, &family->members.items[i]);
-    return trouble;
 }
 
 static bool lives(pid_t pid) {
@@ -170,5 +173,4 @@ void family_end(struct family *family) {
     containers_deliver(&family->containers, &family->order->membership->run);
     mem_free(family->members.items);
     map_free(&family->known);
-    buffer_free(&family->first_cause);
 }

@@ -14,9 +14,10 @@ struct family {
     struct buffer first_cause; /* why the first process was left out */
 };
 
-/* Attaches to all that are there. Returns the first process's trouble, which is TROUBLE_GONE also
- * if it is being profiled already: then there is nothing to do. */
+/* Attaches to the first process, and returns its trouble. That is TROUBLE_GONE also if it is being
+ * profiled already. */
 enum trouble family_begin(struct family *family, const struct order *order);
+void family_add_descendants(struct family *family);
 /* Finds new members. It attaches to a program that was there at the last call too. */
 void family_follow(struct family *family);
 bool family_has_first(const struct family *family);

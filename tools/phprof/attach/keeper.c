@@ -48,17 +48,19 @@ static void prepare_sampling(struct keeper *keeper) {
 /* Programs that start later need the board too. */
 static void start_sampling(struct keeper *keeper) {
     struct sampling *sampling = &keeper->sampling;
-    if (!keeper->family.attached && sampling->socket < 0) {
-        struct settings *settings = &keeper->assignment->settings;
-        settings->sample = settings->sample_chosen = true;
-        settings->paused = false;
-        prepare_sampling(keeper);
-    }
     int board = fcntl(sampling->board, F_DUPFD_CLOEXEC, 0);
     sampling->setup.started_unix_ns = system_ns(CLOCK_REALTIME);
     sampling_start(sampling, keeper->assignment->first);
     sampling->board = board;
     keeper->assignment->membership.board = MAX(board, 0);
+}
+
+static void sample_instead(struct keeper *keeper) {
+    struct settings *settings = &keeper->assignment->settings;
+    settings->sample = settings->sample_chosen = true;
+    settings->paused = false;
+    prepare_sampling(keeper);
+    start_sampling(keeper);
 }
 
 static bool sampler_ends_within(const struct keeper *keeper, int patience_ms) {
@@ -92,28 +94,29 @@ static void follow(struct keeper *keeper) {
     }
 }
 
-/* Returns whether the run has anything to show. */
-static bool record(struct keeper *keeper, enum trouble trouble) {
-    struct assignment *assignment = keeper->assignment;
-    const struct family *family = &keeper->family;
-    if (!family->attached && (trouble == TROUBLE_GONE || trouble == TROUBLE_STOPPED))
-        return false;
+/* The sampler's stretch holds that of each descendant, so no CPU time goes unexplained. */
+static void record(struct keeper *keeper, struct timekeeper *timekeeper) {
+    struct family *family = &keeper->family;
     start_sampling(keeper);
+    family_add_descendants(family);
+    containers_enter_first(&family->containers);
+    if (family->attached)
+        timekeeper_start(timekeeper);
+    else if (keeper->sampling.socket < 0)
+        sample_instead(keeper);
     if (family->attached || !sampler_ends_within(keeper, SAMPLER_VERDICT_MS)) {
         announce(keeper);
         follow(keeper);
     }
+    family_end(family);
     sampling_finish(&keeper->sampling, &(struct program_end){0});
-    return family->attached || run_has_files(&assignment->membership.run);
+    timekeeper_stop(timekeeper);
 }
 
-static void explain_failure(const struct keeper *keeper, enum trouble trouble) {
-    const char *sampler = keeper->sampling.trouble.size ? keeper->sampling.trouble.bytes
-                                                        : "it ran too little to be sampled";
-    bool was_sampled = trouble != TROUBLE_GONE && trouble != TROUBLE_STOPPED;
+static _Noreturn void give_up(const struct keeper *keeper, const char *of_sampler) {
     warn_user("process %d %s%s%s", keeper->assignment->first,
-              buffer_text(&keeper->family.first_cause), was_sampled ? ", and " : "",
-              was_sampled ? sampler : "");
+              buffer_text(&keeper->family.first_cause), *of_sampler ? ", and " : "", of_sampler);
+    _exit(EXIT_BAD_INPUT);
 }
 
 _Noreturn void keeper_work(struct assignment *assignment, int socket) {
@@ -128,15 +131,12 @@ _Noreturn void keeper_work(struct assignment *assignment, int socket) {
     struct timekeeper timekeeper = timekeeper_prepare(&assignment->settings, membership);
     prepare_sampling(&keeper);
     enum trouble trouble = family_begin(&keeper.family, &order);
-    containers_enter_first(&keeper.family.containers);
-    if (keeper.family.attached)
-        timekeeper_start(&timekeeper);
-    bool has_recorded = record(&keeper, trouble);
-    if (has_recorded)
-        sampling_conclude(&keeper.sampling, NULL);
-    else
-        explain_failure(&keeper, trouble);
-    family_end(&keeper.family);
-    timekeeper_stop(&timekeeper);
-    _exit(has_recorded ? 0 : EXIT_BAD_INPUT);
+    if (trouble == TROUBLE_GONE || trouble == TROUBLE_STOPPED)
+        give_up(&keeper, "");
+    record(&keeper, &timekeeper);
+    if (!keeper.family.attached && !run_has_files(&membership->run))
+        give_up(&keeper, keeper.sampling.trouble.size ? keeper.sampling.trouble.bytes
+                                                      : "it ran too little to be sampled");
+    sampling_conclude(&keeper.sampling, NULL);
+    _exit(0);
 }

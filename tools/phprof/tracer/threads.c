@@ -36,6 +36,7 @@ bool thread_seize(struct tracer *tracer, struct tracee *thread) {
 void thread_interrupt(struct tracee *thread) {
     wait_confirm_start(thread);
     ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+    thread->interrupted_at = now_ns();
 }
 
 /* The report is left in place: the kernel then delivers a signal even if the tracer dies. */

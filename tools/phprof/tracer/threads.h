@@ -24,7 +24,7 @@ struct tracee {
     bool is_rewound; /* aarch64: the kernel no longer knows that it is in a call */
     /* For a wait whose timeout would begin again. */
     struct task_schedule asleep;
-    uint64_t asleep_since, times_out_at;
+    uint64_t asleep_since, interrupted_at, times_out_at;
 };
 
 /* In this order. Those that return false have failed for the reason in `tracer`, or with

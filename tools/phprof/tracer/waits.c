@@ -68,8 +68,10 @@ void wait_restart(struct tracer *tracer, struct tracee *thread) {
         thread_set_registers(thread, &thread->registers);
     }
     uint64_t timeout = thread->state == CALL_RESTARTS ? timeout_of(tracer, thread) : 0;
-    /* The stop itself counts as a sleep. After any other, this is a later wait. */
+    /* The stop itself counts as a sleep. After any other this is a later wait, as it is if the
+     * first one's time was up. */
     if (timeout && thread->asleep_since &&
+        thread->asleep_since + timeout > thread->interrupted_at &&
         task_schedule(thread->tid).sleeps <= thread->asleep.sleeps + 1)
         thread->times_out_at = thread->asleep_since + timeout;
 }
