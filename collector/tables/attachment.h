@@ -29,7 +29,7 @@ struct attach_request {
     int32_t board; /* the keeper's descriptor of the sampler's board, or 0 */
     bool is_first, is_alone;
     uint64_t run_identity;
-    struct grid grid;
+    struct grid grid; /* without a start, it begins with this process's recording */
     /* Strings up to an empty one: the run's folder, then VARIABLE=value for each setting, and for
      * each single pattern. */
     char text[];
@@ -64,7 +64,8 @@ struct rewrite {
 /* The command reads this without stopping the process. */
 struct attachment {
     uint32_t stage;
-    int32_t command;      /* that asked for the last recording */
+    int32_t command; /* that asked for the last recording */
+    uint64_t started_unix_ns;
     bool awaits_rewrites; /* the command clears it */
     uint64_t rewrites;    /* the oldest; a list only grows until the stage is idle again */
 

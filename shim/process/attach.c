@@ -124,9 +124,13 @@ static bool start(const struct attach_request *request) {
     rewrites_are_postponed = true;
     recording_start(joining.settings);
     rewrites_are_postponed = false;
+    if (!wiped.tables)
+        return false;
     process_forget_start_up();
+    state.started_unix_ns = (uint64_t)wiped.tables->started_unix_ns;
+    run_begin_grid(wiped.tables);
     state.awaits_rewrites = state.rewrites;
-    return wiped.tables;
+    return true;
 }
 
 static void release(void *unused) {

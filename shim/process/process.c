@@ -62,7 +62,7 @@ void process_begin_tables(const struct settings *settings) {
 
 void process_forget_start_up(void) {
     struct tables_header *tables = wiped.tables;
-    if (!tables || tables->control.paused)
+    if (tables->control.paused)
         return;
     start_wall_clock(tables);
     tables->control.cpu_reset_at = process_cpu_clock_read();

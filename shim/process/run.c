@@ -157,6 +157,12 @@ void run_join_attached(const struct attach_request *request, const struct settin
     earlier_cpu_ns = system_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+void run_begin_grid(struct tables_header *tables) {
+    if (membership.grid.step_ns && !membership.grid.start_unix_ns)
+        tables->grid.start_unix_ns = membership.grid.start_unix_ns =
+            (uint64_t)tables->started_unix_ns;
+}
+
 const struct membership *run_membership(void) {
     return &membership;
 }

@@ -16,6 +16,8 @@ void run_pass_on(char **environment);
 void run_join_attached(const struct attach_request *request, const struct settings *chosen);
 
 /* These two need no guard. */
+/* Where the command has left it open, the run starts when these tables did. */
+void run_begin_grid(struct tables_header *tables);
 const struct membership *run_membership(void);
 bool run_will_print(void);
 

@@ -194,6 +194,9 @@ def test_one_attach_and_one_report_explain_a_slow_request():
     slow = next(row for row in command.report("--view", "slowest")["slowest"]
                 if row["name"] == "handle" and row["blocked_ns"] > 90e6)
     assert before - 5e6 < slow["start_unix_ns"] < after
+    [first, *_] = command.report("--view", "intervals", "--function", "handle")["intervals"]
+    assert slow["start_unix_ns"] - slow["start_ns"] == pytest.approx(
+        first["start_unix_ns"] - first["start_ns"], abs=1e4, rel=0)
     assert {row["name"]: row["total_ns"] for row in slow["inside"]}["read_disk"] > 99e6
 
 

@@ -95,13 +95,15 @@ static void follow(struct keeper *keeper) {
 }
 
 /* The sampler's stretch holds that of each descendant, so no CPU time goes unexplained. */
-static void record(struct keeper *keeper, struct timekeeper *timekeeper) {
+static void record(struct keeper *keeper) {
     struct family *family = &keeper->family;
     start_sampling(keeper);
     family_add_descendants(family);
     containers_enter_first(&family->containers);
+    struct timekeeper timekeeper =
+        timekeeper_prepare(&keeper->assignment->settings, &keeper->assignment->membership);
     if (family->attached)
-        timekeeper_start(timekeeper);
+        timekeeper_start(&timekeeper);
     else if (keeper->sampling.socket < 0)
         sample_instead(keeper);
     if (family->attached || !sampler_ends_within(keeper, SAMPLER_VERDICT_MS)) {
@@ -110,7 +112,7 @@ static void record(struct keeper *keeper, struct timekeeper *timekeeper) {
     }
     family_end(family);
     sampling_finish(&keeper->sampling, &(struct program_end){0});
-    timekeeper_stop(timekeeper);
+    timekeeper_stop(&timekeeper);
 }
 
 static _Noreturn void give_up(const struct keeper *keeper, const char *of_sampler) {
@@ -128,12 +130,12 @@ _Noreturn void keeper_work(struct assignment *assignment, int socket) {
     proc_allow_all_descriptors();
     struct keeper keeper = {assignment,
                             .enders = {{socket, POLLIN, 0}, {end_signals_open(), POLLIN, 0}}};
-    struct timekeeper timekeeper = timekeeper_prepare(&assignment->settings, membership);
+    membership->grid.step_ns = assignment->settings.interval_ns;
     prepare_sampling(&keeper);
     enum trouble trouble = family_begin(&keeper.family, &order);
     if (trouble == TROUBLE_GONE || trouble == TROUBLE_STOPPED)
         give_up(&keeper, "");
-    record(&keeper, &timekeeper);
+    record(&keeper);
     if (!keeper.family.attached && !run_has_files(&membership->run))
         give_up(&keeper, keeper.sampling.trouble.size ? keeper.sampling.trouble.bytes
                                                       : "it ran too little to be sampled");

@@ -97,7 +97,7 @@ static void add_settings(struct buffer *request, struct settings settings) {
 }
 
 static bool start_recording(struct tracer *tracer, pid_t pid, const struct order *order) {
-    const struct membership *membership = order->membership;
+    struct membership *membership = order->membership;
     struct attach_request head = {.wanted = STAGE_RECORDING,
                                   .command = membership->first_pid,
                                   .keeper = getpid(),
@@ -111,6 +111,8 @@ static bool start_recording(struct tracer *tracer, pid_t pid, const struct order
     buffer_add(&request, membership->run.folder, strlen(membership->run.folder) + 1);
     add_settings(&request, *order->settings);
     bool has_started = ask(tracer, (struct attach_request *)request.bytes, request.size + 1);
+    if (has_started && !membership->grid.start_unix_ns)
+        membership->grid.start_unix_ns = state_of(tracer).started_unix_ns;
     buffer_free(&request);
     return has_started;
 }

@@ -6,7 +6,7 @@
 
 /* What all the processes of a run are asked. */
 struct order {
-    const struct membership *membership; /* its first process is the command */
+    struct membership *membership; /* its first process is the command; its grid gets a start */
     const struct settings *settings;
     const char *library;
     pid_t first;

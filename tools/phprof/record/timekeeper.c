@@ -108,7 +108,7 @@ static _Noreturn void keep_time(const struct timekeeper *keeper, int socket) {
 
 struct timekeeper timekeeper_prepare(const struct settings *settings,
                                      struct membership *membership) {
-    if (settings->interval_ns)
+    if (settings->interval_ns && !membership->grid.start_unix_ns)
         membership->grid = (struct grid){system_ns(CLOCK_REALTIME), settings->interval_ns};
     return (struct timekeeper){membership->run,
                                membership->run.identity ? membership->grid : (struct grid){0},

@@ -12,7 +12,8 @@ struct timekeeper {
     int socket;
 };
 
-/* The run starts now. Tells `membership` of the grid, so call it before that is spelt. */
+/* The run starts now, unless its grid has. Tells `membership` of the grid, so call it before that
+ * is spelt. */
 struct timekeeper timekeeper_prepare(const struct settings *settings,
                                      struct membership *membership);
 /* The process raises no signal when it ends, and only a wait with __WALL would see it. */

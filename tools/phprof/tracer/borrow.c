@@ -108,6 +108,13 @@ bool loan_run_steps(struct loan *loan, uint64_t steps, uint64_t stack_top, uint6
     return true;
 }
 
+/* By the signature, the sampler knows the time there for phprof's own. */
+static bool write_stub(struct tracer *tracer, uint64_t page) {
+    return tracer_write(tracer, page + getpagesize() - sizeof THUNKS_SIGNATURE, THUNKS_SIGNATURE,
+                        sizeof THUNKS_SIGNATURE) &&
+           tracer_write(tracer, page, stub_start, stub_end - stub_start);
+}
+
 /* It must come before any other stop, since only the stub can finish a write that was cut. */
 static bool install_stub(struct loan *loan) {
     struct tracer *tracer = loan->tracer;
@@ -116,7 +123,7 @@ static bool install_stub(struct loan *loan) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     long page = loan_call(
         loan, (struct system_call){SYS_mmap, {0, getpagesize(), PROT_READ | PROT_EXEC, flags, -1}});
-    if (page > 0 && tracer_write(tracer, page, stub_start, stub_end - stub_start))
+    if (page > 0 && write_stub(tracer, page))
         tracer->stub = page;
     else if (page < 0 && page != -ESRCH)
         tracer_fail(tracer, TROUBLE_REFUSED, "cannot map code: %s", strerror((int)-page));

@@ -122,5 +122,8 @@ bool place_meets(struct tracer *tracer, struct tracee *thread, enum demand deman
     if (modules_part_at(&tracer->modules, cpu_place(thread)) == PART_LOADER ||
         may_hold_loader(tracer, thread) || thread_is_occupied(tracer, thread))
         return false;
-    return demand == AS_FOR_A_SIGNAL || (!thread->is_job_stopped && allows_malloc(tracer, thread));
+    bool is_in_transfer = stub_holds(tracer, cpu_place(thread)) &&
+                          cpu_place(thread) >= stub_address(tracer, stub_continue);
+    return demand == AS_FOR_A_SIGNAL ||
+           (!thread->is_job_stopped && (is_in_transfer || allows_malloc(tracer, thread)));
 }
