@@ -56,7 +56,7 @@ bool usage_of_this_thread(struct thread_usage *usage) {
 void usage_command_line(const struct tables_header *tables, struct buffer *text) {
     enum { ENOUGH_BYTES = 128 };
     if (is_own(tables))
-        file_read("/proc/self/cmdline", ENOUGH_BYTES, text);
+        file_read("/proc/thread-self/cmdline", ENOUGH_BYTES, text);
     else if (is_in_reach(tables))
         file_read(path_printf("/proc/%u/cmdline", tables->pid).text, ENOUGH_BYTES, text);
 }

@@ -38,7 +38,6 @@ def planted(before, after):
     return call
 
 
-@pytest.mark.emulated
 @pytest.mark.parametrize("source", ["hook", "patch"])
 def test_one_request_among_thousands_shows_when_it_came_and_where_it_waited(source):
     [around] = serve("disk", "-s", "nanosleep", source=source)

@@ -80,19 +80,21 @@ static void bring_with_needs(struct tracer *tracer, const char *soname) {
     bring(tracer, soname, map->l_name);
 }
 
-static const char *decoder_soname(void) {
-    for (const struct link_map *map = machine_prepare() ? NULL : _r_debug.r_map; map;
-         map = map->l_next)
-        if (starts_with(path_name(map->l_name), "libZydis"))
-            return path_name(map->l_name);
-    return NULL;
+static int find_decoder(struct dl_phdr_info *module, size_t size, void *soname) {
+    (void)size;
+    const char *name = path_name(module->dlpi_name);
+    if (starts_with(name, "libZydis"))
+        *(const char **)soname = name;
+    return 0;
 }
 
 void loading_bring_helpers(struct tracer *tracer, pid_t pid, const struct settings *settings) {
     struct utsname system;
     if (sees(pid, "/usr"))
         return;
-    const char *decoder = decoder_soname();
+    const char *decoder = NULL;
+    if (!machine_prepare())
+        dl_iterate_phdr(find_decoder, &decoder);
     if (decoder)
         bring_with_needs(tracer, decoder);
     if (settings->stacks && !uname(&system))
