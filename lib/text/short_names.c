@@ -128,7 +128,7 @@ static bool tell_apart(entry *sorted, size_t count, enum remedy remedy) {
 void shorten_names(struct short_name *names, size_t count) {
     ARRAY(entry) sorted = {0};
     bool any = false;
-    for (struct short_name *name = names; name < names + count; name++) {
+    for (struct short_name *name = names; count && name < names + count; name++) {
         if (text_columns(name->name) > name->columns)
             shorten_name(&name->label, name->name, name->columns);
         any |= name->label.size > 0;
