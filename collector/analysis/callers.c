@@ -36,7 +36,7 @@ static int heavier_first(const void *first, const void *second, void *context) {
 uint32_t calls_add_up_lines(struct call *calls, size_t count, const struct site *sites) {
     mem_sort(calls, count, sizeof *calls, by_line, (void *)sites);
     uint32_t kept = 0;
-    for (const struct call *call = calls; call < calls + count; call++) {
+    for (const struct call *call = calls; count && call < calls + count; call++) {
         if (kept && !by_line(&calls[kept - 1], call, (void *)sites)) {
             calls[kept - 1].calls += call->calls;
             calls[kept - 1].total_ns += call->total_ns;

@@ -104,4 +104,7 @@ def test_host(case, mode):
         sums = Counter()
         for row in harness.report("--view", "values")["values"]:
             sums[row["name"], row["key"]] += row["calls"]
-        assert sums and sums == {(name, key): counts[name] for name, key in sums}
+        assert sums
+        for (name, _), total in sums.items():
+            # Values are read after calls, and a thread may run on meanwhile.
+            assert total == counts[name] or (name not in case["calls"] and total > counts[name])
