@@ -42,6 +42,8 @@ uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint
 /* Whether a word lies pushed when the instruction so far into a thunk, or into the counting code
  * after it, is about to run. */
 bool emit_has_pushed(size_t offset);
+/* The marker's size if the instruction of a thunk that is about to run will undo it, or else 0. */
+size_t emit_marker_in_force(const uint8_t *thunk, size_t offset);
 
 /* Code that does what the instruction does, in a size that does not depend on its target. A call
  * returns to the end of the original. NULL if what it refers to is out of reach. */

@@ -48,6 +48,8 @@ static void move_to_origin(void *argument) {
     if (offset && !origin->is_way_in)
         return;
     context->return_address = module->start + origin->original;
+    if (origin->is_way_in)
+        context->return_address += emit_marker_in_force((const uint8_t *)address - offset, offset);
     /* Without a saved stack pointer, libgcc takes the CFA. */
     if (origin->is_way_in && emit_has_pushed(offset)) {
         context->cfa += sizeof(uintptr_t);

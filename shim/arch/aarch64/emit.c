@@ -73,6 +73,11 @@ bool emit_has_pushed(size_t offset) {
     return false;
 }
 
+size_t emit_marker_in_force(const uint8_t *thunk, size_t offset) {
+    uint32_t signing = read_word(thunk) ^ SIGN_TO_AUTHENTICATE;
+    return !offset && (signing == WORD_PACIASP || signing == WORD_PACIBSP) ? INSTRUCTION_SIZE : 0;
+}
+
 /* adr and adrp become a load, since the copy may be too far from what they point at. */
 static uint8_t *emit_address(uint8_t *out, uint32_t word, uintptr_t address) {
     uint8_t *place = out + INSTRUCTION_SIZE + INSTRUCTION_SIZE, *end = place + VALUE_SIZE;

@@ -91,6 +91,11 @@ uint8_t *emit_counting(uint8_t *out, const struct counting *counting, const uint
     return end;
 }
 
+size_t emit_marker_in_force(const uint8_t *thunk, size_t offset) {
+    (void)thunk, (void)offset;
+    return 0;
+}
+
 bool emit_has_pushed(size_t offset) {
     if (offset < THUNK_BYTES)
         return offset;
