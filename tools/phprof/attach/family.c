@@ -35,10 +35,10 @@ static bool has_inherited(const struct family *family, pid_t pid) {
 
 /* Under --only, children record nothing, but they have the changed code until they are detached. */
 static bool is_relative(struct family *family, pid_t pid, const struct map *before) {
-    uint64_t known = map_get(&family->known, pid);
-    if (known || (known = map_get(before, pid)))
-        return map_put(&family->known, pid, known), known == RELATIVE;
-    map_put(&family->known, pid, STRANGER);
+    uint64_t known = map_get(&family->known, pid) ?: map_get(before, pid);
+    map_put(&family->known, pid, known ?: STRANGER);
+    if (known)
+        return known == RELATIVE;
     if (pid == getpid() || pid == family->order->membership->first_pid)
         return false;
     pid_t parent = proc_status(pid).parent;
@@ -50,11 +50,9 @@ static bool is_relative(struct family *family, pid_t pid, const struct map *befo
     return is;
 }
 
-/* Returns how many are new. */
-static size_t find_members(struct family *family) {
+static void find_members(struct family *family) {
     struct map before = family->known;
     struct paths names = {0};
-    size_t count = family->members.count;
     family->known = (struct map){0};
     folder_list("/proc", &names);
     ARRAY_EACH (name, names.list) {
@@ -64,7 +62,6 @@ static size_t find_members(struct family *family) {
     }
     paths_free(&names);
     map_free(&before);
-    return family->members.count - count;
 }
 
 static void warn_of(struct family *family, const struct member *member, const char *consequence) {
@@ -88,8 +85,6 @@ static bool attach(struct family *family, struct member *member) {
 }
 
 static void attach_or_warn(struct family *family, struct member *member) {
-    if (!member->tracer)
-        member->tracer = tracer_open(member->pid);
     if (!attach(family, member) && tracer_trouble(member->tracer) != TROUBLE_GONE)
         warn_of(family, member, "its calls are not counted");
 }
@@ -111,8 +106,11 @@ enum trouble family_begin(struct family *family, const struct order *order) {
 
 void family_add_descendants(struct family *family) {
     find_members(family);
-    for (size_t i = 1; i < family->members.count; i++)
-        attach_or_warn(family, &family->members.items[i]);
+    for (size_t i = 1; i < family->members.count; i++) {
+        struct member *member = &family->members.items[i];
+        member->tracer = tracer_open(member->pid);
+        attach_or_warn(family, member);
+    }
 }
 
 static bool lives(pid_t pid) {

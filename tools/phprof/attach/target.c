@@ -9,8 +9,8 @@
 
 #include <unistd.h>
 
-#define PATIENCE_NS                                                                                \
-    15000000000ULL /* with the keeper of a killed command, and with a busy library */
+/* With the keeper of a killed command, and with a busy library. */
+#define PATIENCE_NS 15000000000ULL
 
 static uint64_t state_address(struct tracer *tracer) {
     return tracer_symbol(tracer, LIBRARY_NAME, ATTACH_STATE);
