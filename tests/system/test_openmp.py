@@ -68,7 +68,8 @@ def test_tasks_that_run_at_a_barrier_are_work(clang, flags):
 
 @RUNTIMES
 def test_a_region_that_began_in_a_pause_is_not_waiting(clang):
-    preload([program(clang, "-DMARKS")], SPINNING)
+    """Its barriers have no frames, so spinning there would be running time, of any length."""
+    preload([program(clang, "-DMARKS")], {"OMP_WAIT_POLICY": "passive"})
     assert report()["cpu_ns"] == pytest.approx((52 + 200) * MS, rel=0.25)
 
 
