@@ -157,9 +157,8 @@ def _version(compiler):
 def cached(name, commands, inputs):
     """Returns a folder in which `commands` were run, once for each content of `inputs`."""
     words = [[str(word) for word in command] for command in commands]
-    # Checkouts share the cache, except for a program that looks for libraries in its own.
+    # The words keep their full paths: debug information names the checkout that built a program.
     recipe = repr((words, [_version(command[0]) for command in words]))
-    recipe = recipe if f"rpath,{ROOT}" in recipe else recipe.replace(str(ROOT), "")
     key = hashlib.sha256(recipe.encode())
     for path in inputs:
         key.update(path.read_bytes())
