@@ -52,9 +52,11 @@ $(BUILD)/flags: export FLAGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WITHOUT
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@
 
+# Debian 11's sqlite3 has the library inside it, without symbols, and so gets the overview.
+demo: CHOICE = $(if $(findstring libsqlite3,$(shell ldd "$$(command -v sqlite3)")),-s 'sqlite3_*')
 demo: all
 	@$(call warn_if_missing,demo)
-	$(BUILD)/phprof run -s 'sqlite3_*' -- sqlite3 :memory: < tests/workloads/orders.sql > /dev/null
+	$(BUILD)/phprof run $(CHOICE) -- sqlite3 :memory: < tests/workloads/orders.sql > /dev/null
 	$(BUILD)/phprof html -o $(BUILD)/demo.html
 	@echo 'Next: open $(BUILD)/demo.html, or try `$(BUILD)/phprof report --view slowest`.'
 

@@ -6,8 +6,15 @@ TEST_DIST names the folder in which `make dist` worked; programs then use its ol
 import functools
 import os
 import platform
+import re
+import shutil
 import subprocess
 from pathlib import Path
+
+
+def version_in(text):
+    return tuple(map(int, re.search(r"(\d+)\.(\d+)", text).groups()))
+
 
 # What qemu emulates, and how programs are built for it. The first has no SVE, signing or BTI.
 CPUS = {"plain": ("neoverse-n1", []),
@@ -18,7 +25,7 @@ EM_AARCH64 = 183
 CROSS_BUILD = Path(os.environ["TEST_AARCH64"]) if "TEST_AARCH64" in os.environ else None
 DIST = Path(os.environ["TEST_DIST"]) if "TEST_DIST" in os.environ else None
 NAME = "aarch64" if CROSS_BUILD else platform.machine()
-GLIBC = (2, 28) if DIST else tuple(map(int, platform.libc_ver()[1].split(".")[:2]))
+GLIBC = (2, 28) if DIST else version_in(platform.libc_ver()[1])
 _CPU, _FLAGS = CPUS[os.environ.get("TEST_CPU", "protected")]
 _LIBC_PARTS = ["-Wl,--push-state,--no-as-needed,-ldl,-lrt,-lpthread,--pop-state"]
 SYSTEM_CPU = _CPU.partition(",sve-default")[0]  # only qemu-user has that option
@@ -28,6 +35,17 @@ SYSTEM_CPU = _CPU.partition(",sve-default")[0]  # only qemu-user has that option
 def lacks_zydis():
     missing = Path(__file__).resolve().parent.parent / "tools/packages/missing"
     return NAME == "x86_64" and bool(subprocess.check_output([missing, "patching"]))
+
+
+@functools.cache
+def binutils():
+    return version_in(subprocess.check_output(["ld", "--version"], text=True))
+
+
+@functools.cache
+def sqlite_is_static():
+    """As in Debian 11, whose sqlite3 is stripped too, so that nothing in it has a name."""
+    return b"libsqlite3" not in subprocess.check_output(["ldd", shutil.which("sqlite3")])
 
 
 def _old_glibc():

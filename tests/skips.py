@@ -18,7 +18,7 @@ def cpu_lacks(feature):
 
 
 def kernel_is_before(*version):
-    return tuple(map(int, platform.release().replace("-", ".").split(".")[:2])) < version
+    return machine.version_in(platform.release()) < version
 
 
 def counter_is_distrusted():
@@ -57,6 +57,8 @@ ALLOWED = [
     ("*: needs perf events as an ordinary user", perf_events_are_refused(by_user=True)),
     # The distribution.
     ("*: needs a newer glibc", machine.GLIBC < (2, 34)),
+    ("*: needs a newer binutils", machine.binutils() < (2, 40)),
+    ("*: needs a sqlite3 that uses libsqlite3", machine.sqlite_is_static()),
     ("*: needs Firefox", not (shutil.which("firefox-esr") or shutil.which("firefox"))),
     ("*test_host?thread_cancel_late-*", machine.GLIBC >= (2, 41)),
     ("*: needs Zydis", machine.lacks_zydis()),

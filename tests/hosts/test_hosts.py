@@ -15,6 +15,7 @@ and, where needed:
     env         variables for both runs; an LD_PRELOAD there follows phprof's
     machine     the only architecture that can build it
     glibc       the oldest version that can build it
+    binutils    the oldest version that is known to build it
     no_qemu     why it cannot be tested under qemu-user
 """
 import json
@@ -77,8 +78,9 @@ def build(case, mode):
 def test_host(case, mode):
     if machine.CROSS_BUILD and "no_qemu" in case:
         pytest.skip(f"under qemu-user: {case['no_qemu']}")
-    if machine.GLIBC < tuple(map(int, case.get("glibc", "2").split("."))):
-        pytest.skip("needs a newer glibc")
+    for part, version in (("glibc", machine.GLIBC), ("binutils", machine.binutils())):
+        if version < machine.version_in(case.get(part, "0.0")):
+            pytest.skip(f"needs a newer {part}")
     program, env = build(case, mode), case.get("env", {})
     plain = harness.run([program], env, check=False)
     if plain.status == SKIPPED:

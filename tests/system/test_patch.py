@@ -154,7 +154,7 @@ def test_a_refusal_is_reported_by_name():
     pytest.param("libZydis.so.4.0", {"patch": "main"}, marks=x86_only),
     (f"libunwind-{machine.NAME}.so.8", {"symbols": "dlopen", "stacks": 1})])
 def test_a_library_that_cannot_be_loaded_is_named(library, chosen):
-    for name in {library, library.replace("4.0", "4.1")}:
+    for name in {library, library.replace("4.0", "4.1"), library.replace("4.0", "3.2")}:
         Path(name).write_text("not a library")
     program = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1]
     result = preload(program, settings(quiet=1, **chosen) | {"LD_LIBRARY_PATH": Path.cwd()})
