@@ -9,6 +9,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+import machine
 import marionette
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -94,6 +95,8 @@ class Browser:
     def pointer_at(self, selector, x, y):
         """Actions that start `x` and `y` pixels from the element's top left corner."""
         found = self.one(selector)
+        if machine.version_in(webdriver.__version__) < (4, 3):  # later ones count from the middle
+            return webdriver.ActionChains(self.driver).move_to_element_with_offset(found, x, y)
         return webdriver.ActionChains(self.driver, duration=0).move_to_element_with_offset(
             found, x - found.size["width"] // 2, y - found.size["height"] // 2)
 

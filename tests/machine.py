@@ -7,13 +7,14 @@ import functools
 import os
 import platform
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 
 def version_in(text):
-    return tuple(map(int, re.search(r"(\d+)\.(\d+)", text).groups()))
+    """The first in the text, or (), which is older than any."""
+    found = re.search(r"(\d+)\.(\d+)", text)
+    return tuple(map(int, found.groups())) if found else ()
 
 
 # What qemu emulates, and how programs are built for it. The first has no SVE, signing or BTI.
@@ -38,14 +39,16 @@ def lacks_zydis():
 
 
 @functools.cache
-def binutils():
-    return version_in(subprocess.check_output(["ld", "--version"], text=True))
+def version_of(tool):
+    command = {"binutils": "ld --version", "go": "go version"}.get(tool, f"{tool} --version")
+    return version_in(subprocess.getoutput(command))
 
 
 @functools.cache
 def sqlite_is_static():
     """As in Debian 11, whose sqlite3 is stripped too, so that nothing in it has a name."""
-    return b"libsqlite3" not in subprocess.check_output(["ldd", shutil.which("sqlite3")])
+    libraries = subprocess.getoutput("ldd $(command -v sqlite3)")
+    return "libc.so" in libraries and "libsqlite3" not in libraries
 
 
 def _old_glibc():

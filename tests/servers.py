@@ -13,7 +13,7 @@ from attaching import children_of
 from harness import ordinary_user, run, started
 from lives import wait_until
 
-NGINX_WORKERS = 2
+NGINX, NGINX_WORKERS = "/usr/sbin/nginx", 2
 NGINX_CONFIGURATION = """
 user nobody nogroup; worker_processes {workers}; pid nginx.pid; error_log error.log;
 events {{}}
@@ -43,7 +43,8 @@ def is_listening(port):
 
 def nginx_command(port):
     Path("nginx.conf").write_text(NGINX_CONFIGURATION.format(workers=NGINX_WORKERS, port=port))
-    return ["/usr/sbin/nginx", "-p", Path.cwd(), "-c", "nginx.conf", "-e", "error.log"]
+    first_log = ["-e", "error.log"] * ("-e filename" in run([NGINX, "-h"]).stderr)
+    return [NGINX, "-p", Path.cwd(), "-c", "nginx.conf", *first_log]
 
 
 def fetch(port):

@@ -5,10 +5,26 @@ import shutil
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import pytest
+
 import machine
 
 ON_X86 = machine.NAME == "x86_64"
 NOT_ROOT = os.geteuid() != 0
+# The versions that have all that the tests ask of these. Debian 11's are older.
+ENOUGH = {"binutils": (2, 40), "dwz": (0, 14), "go": (1, 18), "rustc": (1, 59)}
+
+needs_zydis = pytest.mark.skipif(machine.lacks_zydis(), reason="needs Zydis")
+needs_libsqlite3 = pytest.mark.skipif(machine.sqlite_is_static(),
+                                      reason="needs a sqlite3 that uses libsqlite3")
+
+
+def is_old(tool):
+    return () < machine.version_of(tool) < ENOUGH[tool]
+
+
+def needs_newer(tool):
+    return pytest.mark.skipif(is_old(tool), reason=f"needs a newer {tool}")
 
 
 def cpu_lacks(feature):
@@ -57,7 +73,7 @@ ALLOWED = [
     ("*: needs perf events as an ordinary user", perf_events_are_refused(by_user=True)),
     # The distribution.
     ("*: needs a newer glibc", machine.GLIBC < (2, 34)),
-    ("*: needs a newer binutils", machine.binutils() < (2, 40)),
+    *((f"*: needs a newer {tool}", is_old(tool)) for tool in ENOUGH),
     ("*: needs a sqlite3 that uses libsqlite3", machine.sqlite_is_static()),
     ("*: needs Firefox", not (shutil.which("firefox-esr") or shutil.which("firefox"))),
     ("*test_host?thread_cancel_late-*", machine.GLIBC >= (2, 41)),

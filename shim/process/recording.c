@@ -13,6 +13,7 @@
 #include "shim/process/sources.h"
 #include "shim/record/calibration.h"
 #include "shim/runtime/guard.h"
+#include "shim/storage/notes.h"
 
 #include <errno.h>
 
@@ -61,9 +62,18 @@ static void warn_if_failed(const char *what, const char *reason) {
         guarded(warn, &(struct failure){what, reason});
 }
 
-static void load_optional_libraries(const struct settings *settings) {
+/* The patterns are not at fault, so they get no advice. */
+static void do_without_patching(void *settings) {
+    note("no function was patched, so some calls are not counted: Zydis cannot be loaded");
+    ARRAY_EACH (pattern, ((struct settings *)settings)->patch.list)
+        pattern->matched = true;
+}
+
+static void load_optional_libraries(struct settings *settings) {
     int error = errno;
     const char *lack = sources_patch() ? patch_prepare() : NULL;
+    if (lack)
+        guarded(do_without_patching, settings);
     if (settings->patch.list.count)
         warn_if_failed("PHPROF_PATCH needs Zydis, so nothing is patched", lack);
     if (settings->stacks)

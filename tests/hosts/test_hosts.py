@@ -78,7 +78,7 @@ def build(case, mode):
 def test_host(case, mode):
     if machine.CROSS_BUILD and "no_qemu" in case:
         pytest.skip(f"under qemu-user: {case['no_qemu']}")
-    for part, version in (("glibc", machine.GLIBC), ("binutils", machine.binutils())):
+    for part, version in (("glibc", machine.GLIBC), ("binutils", machine.version_of("binutils"))):
         if version < machine.version_in(case.get(part, "0.0")):
             pytest.skip(f"needs a newer {part}")
     program, env = build(case, mode), case.get("env", {})

@@ -15,6 +15,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#if !__GLIBC_PREREQ(2, 34)
+#define _Fork() syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)
+#endif
+
 #define UNTIMED __attribute__((no_instrument_function))
 enum { MANY = 1000000, FEW = 1000, THREADS = 80, FORKS = 100 };
 

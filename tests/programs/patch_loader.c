@@ -1,5 +1,6 @@
 /* Loads, calls and unloads a plugin, then prints how many bytes are executable and how many of
  * those are writable. */
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>

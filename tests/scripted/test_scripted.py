@@ -185,7 +185,7 @@ def test_a_kill_keeps_every_call_and_the_time_of_open_ones(seed, cap):
 
 def test_rationed_contexts_leave_each_functions_figures_exact():
     story = Story(1, functions=16, jumps=True)
-    while story.calls.total() < 250000:
+    while sum(story.calls.values()) < 250000:
         story.call(14, False)
     story.play()
     assert "so many call paths" in harness.phprof("report").stdout
@@ -197,7 +197,7 @@ def test_rationed_contexts_leave_each_functions_figures_exact():
     assert callers == story.callers
     tree = harness.report("--view", "tree")["tree"]
     assert len(tree) < 60000
-    assert sum(row["self_ns"] for row in tree) == pytest.approx(story.own.total())
+    assert sum(row["self_ns"] for row in tree) == pytest.approx(sum(story.own.values()))
 
 
 def test_an_excluded_function_leaves_its_time_to_its_caller():

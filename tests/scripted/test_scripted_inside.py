@@ -75,7 +75,7 @@ def test_the_end_of_a_chain_that_is_longer_than_the_list_of_callees_is_named():
 
 def test_rationed_contexts_still_name_the_callee_that_took_the_time():
     story = Story(1, functions=13)
-    while story.calls.total() < 250000:
+    while sum(story.calls.values()) < 250000:
         story.call(14, False)
     story.words.append(f"(13 0 +5 (14 0 (14 0 (15 0 +{10**12} ) ) ) )")
     story.play()

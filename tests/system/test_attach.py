@@ -47,6 +47,7 @@ def is_untouched(pid):
     return "libphprof" not in Path(f"/proc/{pid}/maps").read_text()
 
 
+@skips.needs_zydis
 def test_only_the_attached_stretch_counts():
     with restless() as program:
         descriptors = os.listdir(f"/proc/{program.pid}/fd")
@@ -62,12 +63,14 @@ def test_only_the_attached_stretch_counts():
         assert os.listdir(f"/proc/{program.pid}/fd") == descriptors and not tables_on_tmpfs()
 
 
+@skips.needs_zydis
 def test_nothing_chosen_gives_the_overview():
     with restless() as program, attached(program.pid) as command:
         program.ask("work 200000")
     assert known_counts(command) == (200000, 200000)
 
 
+@skips.needs_zydis
 def test_values_by_a_parameters_name():
     with restless() as program, attached(program.pid, "--by", "known_work=value") as command:
         program.ask("work 3")
@@ -75,6 +78,7 @@ def test_values_by_a_parameters_name():
     assert sorted((row["value"], row["calls"]) for row in rows) == [("0", 1), ("1", 1), ("2", 1)]
 
 
+@skips.needs_zydis
 def test_control_steers_an_attached_run():
     with restless() as program, attached(program.pid, *KNOWN, "--paused") as command:
         program.ask("work 50")
@@ -100,6 +104,7 @@ def test_a_childs_end_wakes_no_other_thread():
                 assert program.poll() is None
 
 
+@skips.needs_zydis
 def test_restless_threads_and_killed_commands():
     with restless(*HABITS) as program:
         soak(program, 2 * ROUNDS, seed=1)
@@ -107,6 +112,7 @@ def test_restless_threads_and_killed_commands():
         assert not changed_code(program.pid)
 
 
+@skips.needs_zydis
 def test_a_killed_keeper_is_tidied_up_after():
     """A keeper that dies while it stops a thread can cut a wait short, so there are none here."""
     with restless("allocate", "load", "throw", "signals", "threads") as program:
@@ -124,6 +130,7 @@ def test_a_killed_keeper_is_tidied_up_after():
         assert not changed_code(program.pid)
 
 
+@skips.needs_zydis
 def test_a_killed_command_leaves_a_whole_run():
     with restless() as program:
         with attaching(program.pid, *KNOWN) as command:
@@ -145,6 +152,7 @@ def test_a_long_sleep_keeps_its_length():
 
 
 @pytest.mark.parametrize("ending", ["exit", "kill"])
+@skips.needs_zydis
 def test_the_programs_end_ends_it(ending):
     with restless() as program, attaching(program.pid, *KNOWN) as command:
         command.stderr.readline()
@@ -157,6 +165,7 @@ def test_the_programs_end_ends_it(ending):
 
 @pytest.mark.parametrize("birth", ["before", "meanwhile"])
 @pytest.mark.parametrize("only", [False, True])
+@skips.needs_zydis
 def test_children_are_covered_and_restored(birth, only):
     with restless() as program:
         child = birth == "before" and int(program.ask("fork"))
@@ -167,6 +176,7 @@ def test_children_are_covered_and_restored(birth, only):
         assert not changed_code(child) and not changed_code(program.pid)
 
 
+@skips.needs_zydis
 def test_a_program_that_a_child_starts_is_attached_to():
     with restless() as program, attached(program.pid, *KNOWN) as command:
         child = int(program.ask("exec"))
@@ -175,6 +185,7 @@ def test_a_program_that_a_child_starts_is_attached_to():
     assert known_counts(command) == (8, 8)
 
 
+@skips.needs_zydis
 def test_a_process_that_is_stopped_meanwhile_is_restored_and_stays_stopped():
     with restless("epoll") as program:
         with attached(program.pid, *KNOWN) as command:
@@ -184,6 +195,7 @@ def test_a_process_that_is_stopped_meanwhile_is_restored_and_stays_stopped():
         assert known_counts(command) == (2, 2) and not changed_code(program.pid)
 
 
+@skips.needs_zydis
 def test_one_attach_and_one_report_explain_a_slow_request():
     with started([build("requests.c"), "disk", "waits"], stdin=subprocess.PIPE,
                  stdout=subprocess.PIPE, text=True) as program:
@@ -200,6 +212,7 @@ def test_one_attach_and_one_report_explain_a_slow_request():
     assert {row["name"]: row["total_ns"] for row in slow["inside"]}["read_disk"] > 99e6
 
 
+@skips.needs_zydis
 def test_a_deleted_program_is_patched():
     program_file, *arguments = restless_command("answer")
     with answering([shutil.copy(program_file, "./gone"), *arguments]) as program:
@@ -210,6 +223,7 @@ def test_a_deleted_program_is_patched():
 
 
 @needs_root
+@skips.needs_zydis
 def test_another_users_process_gets_a_copy_of_a_library_that_it_cannot_read(public_folder):
     Path("private").mkdir(0o700)
     for product in (LIBRARY, PHPROF):
@@ -239,6 +253,7 @@ def make_root(files):
 
 @needs_root
 @pytest.mark.parametrize("ending", ["detach", "kill"])
+@skips.needs_zydis
 def test_a_process_in_a_container(ending):
     inside = " ".join(make_root(restless_command()))
     script = ("mount -t proc proc root/proc && mount -t tmpfs -o size=64m,noexec tmpfs root/dev/shm"
@@ -260,6 +275,7 @@ def test_a_process_in_a_container(ending):
         assert "needs" not in command.text
 
 
+@skips.needs_zydis
 def test_code_that_may_not_be_written_is_patched():
     if skips.kernel_is_before(6, 3):
         pytest.skip("the kernel is older than 6.3")
@@ -272,7 +288,7 @@ def test_code_that_may_not_be_written_is_patched():
 
 
 def static_program():
-    return answering([build("restless.cpp", "-static"), "none", "compute"])
+    return answering([build("restless.cpp", "-static", "-ldl"), "none", "compute"])
 
 
 def sandboxed_program():
@@ -324,6 +340,7 @@ def test_a_process_that_is_gone_is_refused():
     assert "No such process" in refusal(program.pid)
 
 
+@skips.needs_zydis
 def test_a_process_that_is_profiled_already_is_refused():
     with restless(env={"LD_PRELOAD": LIBRARY}) as program:
         assert "profiled already" in refusal(program.pid)

@@ -3,10 +3,12 @@ import re
 from pathlib import Path
 
 import machine
+import skips
 from attaching import answering, attached, changed_code, counts
 from harness import PROGRAMS, cached
 
 
+@skips.needs_zydis
 def test_a_process_with_only_libc_is_attached_to():
     source = PROGRAMS / "plain_answers.c"
     compiler = [word for word in machine.compiler("gcc") if "-lpthread" not in word]

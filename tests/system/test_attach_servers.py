@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import servers
+import skips
 from attaching import ROUNDS, attached, changed_code, counts
 from lives import needs_root, tables_on_tmpfs
 
@@ -36,6 +37,7 @@ def under_load(service):
 
 @needs_root
 @pytest.mark.parametrize("name", SERVERS)
+@skips.needs_zydis
 def test_no_request_fails_and_counts_are_exact(public_folder, name):
     choice, function = SERVERS[name]
     with getattr(servers, name)() as service:

@@ -34,6 +34,7 @@ def prepare(*packages):
     shutil.copytree(ROOT / "tools/packages", "tools/packages")
     shutil.copy(ROOT / "tools/bootstrap", "tools")
     write("tools/packages/build.txt", "".join(f"{line}\n" for line in packages))
+    write("tools/packages/patching.txt", "")
     for name, script in STAND_INS.items():
         write(f"bin/{name}", f"#!/bin/sh\n{script}\n")
 

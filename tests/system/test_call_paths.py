@@ -23,7 +23,8 @@ def test_the_report_agrees_with_the_programs_own_books(ways, flags, clang, chose
     figures, edges = rows(), Counter()
     for row in report("--view", "callers")["callers"]:
         edges[row["timed_caller"], row["name"]] += row["calls"]
-    for room, line in zip(ROOMS, books, strict=True):
+    assert len(books) == len(ROOMS)
+    for room, line in zip(ROOMS, books):
         own_ns, *calls = map(int, line.split())
         assert [edges[caller, room] for caller in ROOMS] == calls[:len(ROOMS)]
         assert figures[room]["calls"] == figures[room]["timed_calls"] == sum(calls)

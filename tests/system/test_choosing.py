@@ -91,6 +91,7 @@ def staying():
         yield child, *(line for line in lines if line != "ready")
 
 
+@skips.needs_zydis
 def test_a_live_run_is_running_and_keeps_its_names_through_a_kill():
     with staying() as (child, first, second):
         check_choices(first, second, first)

@@ -1,6 +1,7 @@
 """Functions that are too hot to time keep exact counts, under every source."""
 import pytest
 
+import skips
 from harness import HOOKS, build, calls, preload, report, rows, run, settings, workload
 from reports import trace_events
 
@@ -66,13 +67,14 @@ def test_a_function_with_hooks_and_a_patch_is_counted_once():
     assert play("plain", "patch", flags=[HOOKS]) == calls()["hot"]
 
 
-@pytest.mark.parametrize("source", ["symbols", "patch"])
+@pytest.mark.parametrize("source", ["symbols", pytest.param("patch", marks=skips.needs_zydis)])
 def test_with_nothing_chosen_own_functions_and_library_calls_are_counted(source):
     assert play("plain", source, sample="", **{source: ""}) == calls()["hot"]
     assert rows()["hot"]["total_ns"] is None
 
 
-@pytest.mark.parametrize("chosen", [{}, {"patch": "load"}, {"paused": 1}])
+@pytest.mark.parametrize("chosen", [
+    pytest.param({}, marks=skips.needs_zydis), {"patch": "load"}, {"paused": 1}])
 def test_a_signal_handler_can_unwind_from_a_thunk(chosen):
     result = preload([build("interrupted.cpp", "-fnon-call-exceptions")], settings(**chosen))
     assert result.stdout == "10 caught, 0 stacks cut short\n"

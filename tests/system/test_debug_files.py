@@ -1,9 +1,11 @@
 """Names and lines are found however they are shipped, or the report says why not."""
+import glob
 import os
 import shutil
 
 import pytest
 
+import skips
 from harness import HOOKS, PROGRAMS, build, calls, listed, phprof, preload, report, run, settings
 
 COMPILE = f"gcc -O2 -g {PROGRAMS / 'inlined_malloc.c'} -o app"
@@ -36,8 +38,9 @@ def test_an_inlined_call_has_its_own_name_and_line(script):
 
 @pytest.mark.parametrize("script, reason", [
     (f"{COMPILE} -gsplit-dwarf -gdwarf-4 && dwp -e app && rm *.dwo", ".dwp"),
-    (f"{COMPILE} && objcopy --compress-debug-sections=zstd app", "zstd"),
-    (DWZ.replace("dwz", "dwz -5"), "dwz"),
+    pytest.param(f"{COMPILE} && objcopy --compress-debug-sections=zstd app", "zstd",
+                 marks=skips.needs_newer("binutils")),
+    pytest.param(DWZ.replace("dwz", "dwz -5"), "dwz", marks=skips.needs_newer("dwz")),
 ], ids=["dwp", "zstd", "sup"])
 def test_what_an_old_elfutils_cannot_read_is_noted(script, reason):
     record(script)
@@ -45,14 +48,14 @@ def test_what_an_old_elfutils_cannot_read_is_noted(script, reason):
 
 
 @pytest.mark.parametrize("script, lost, reason", [
-    (f"{COMPILE} -gsplit-dwarf", "app-inlined_malloc.dwo", ".dwo file is missing"),
+    (f"{COMPILE} -gsplit-dwarf", "*.dwo", ".dwo file is missing"),
     (DWZ, "common", "that dwz split off"),
     (f"{COMPILE} && {SPLIT_OFF}", "app.debug", "debug file was not found"),
     (COMPILE, "app", "no longer at its path"),
 ], ids=["dwo", "dwz", "debug", "program"])
 def test_a_missing_file_is_noted(script, lost, reason):
     record(script)
-    os.unlink(lost)
+    os.unlink(*glob.glob(lost))
     assert reason in " ".join(phprof("report", "--view", "callers").stdout.split())
 
 
@@ -75,7 +78,7 @@ def test_packed_symbols_add_to_the_exported_ones(flags, chosen):
 def test_a_plugin_s_packed_symbols_are_read_and_only_they_load_liblzma():
     run(["gcc", "-shared", "-fPIC", PROGRAMS / "modules/caller.c", PROGRAMS / "modules/pick.c",
          "-DVALUE=1", "-o", "plugin.so"])
-    run(["gcc", PROGRAMS / "modules/host.c", "-o", "host"])
+    run(["gcc", PROGRAMS / "modules/host.c", "-o", "host", "-ldl"])
     command = ["./host", "local:./plugin.so", "call:by_default"]
     chosen = settings(patch="by_lookup@plugin") | {"LD_DEBUG": "files"}
     assert "liblzma" not in preload(command, chosen).stderr

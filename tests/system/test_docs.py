@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 import servers
+import skips
 from harness import BUILD, ROOT, WORKLOADS, run, started, workload
 from lives import needs_root
 from test_fortran_mpi import AS_ROOT
@@ -72,9 +73,13 @@ SCENES = {"docs/server.md": busy_postgres, "docs/cpp.md": cpp_program, "docs/ci.
           "docs/parallel.md": mpi_job}
 
 
-@pytest.mark.parametrize("page", [
-    pytest.param(page, marks=[needs_root] if SCENES.get(page) is busy_postgres else [])
-    for page in filter(script_of, PAGES)])
+def needs_of(page):
+    return ([needs_root, skips.needs_zydis] * (SCENES.get(page) is busy_postgres)
+            + [skips.needs_libsqlite3] * ("sqlite3_" in script_of(page)))
+
+
+@pytest.mark.parametrize("page", [pytest.param(page, marks=needs_of(page))
+                                  for page in filter(script_of, PAGES)])
 def test_commands(page):
     shutil.copytree(WORKLOADS, ".", dirs_exist_ok=True)
     shutil.copy(workload("js")[0], "app")

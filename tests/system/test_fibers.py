@@ -1,6 +1,7 @@
 """Calls that are suspended with their fiber."""
 import pytest
 
+import skips
 from harness import HOOKS, build, phprof, preload, report, rows, settings
 from marks import MS, notes
 from reports import spans, view
@@ -43,6 +44,7 @@ def test_a_suspended_call_keeps_its_place_duration_and_running_time(switch, how)
 
 
 @pytest.mark.parametrize("switch", SWITCHES)
+@skips.needs_zydis
 def test_the_overview(switch):
     check_handlers(phprof("run", "--", program(*SWITCHES[switch])).stdout)
     assert [row["calls"] for row in view("tree") if row["name"] == "handler"] == [10]
@@ -50,6 +52,7 @@ def test_the_overview(switch):
 
 @pytest.mark.parametrize("flags", [[], BOOST], ids=str)
 @pytest.mark.parametrize("how", ["", "threads"])
+@skips.needs_zydis
 def test_hooks_regions_and_values_go_with_their_fiber(flags, how):
     found = check_handlers(preload([program(HOOKS, "-DMARKS", *flags), how],
                                    settings(by="handler=arg1/int")).stdout)

@@ -50,5 +50,6 @@ def test_slow_calls_of_several_processes_have_their_time_of_day(browser):  # noq
         summary.click()
     shown = sorted(datetime.fromisoformat(re.search("Began on (.*), local", text)[1]).timestamp()
                    for text in browser.texts("[open]"))
-    for began, before, after in zip(shown, printed[::2], printed[1::2], strict=True):
+    assert 2 * len(shown) == len(printed)
+    for began, before, after in zip(shown, printed[::2], printed[1::2]):
         assert int(before) / 1e9 - 0.002 <= began <= int(after) / 1e9 - 0.098

@@ -1,8 +1,10 @@
 """On the page, a function's details have its values."""
+import skips
 from harness import build, phprof
 from test_html import browser, choose, shared_browser, show  # noqa: F401
 
 
+@skips.needs_zydis
 def test_a_value_has_its_figures_and_its_callers_and_stays_text(browser):  # noqa: F811
     phprof("run", "-q", "--slowest", 20, "--by", "look=text", "--", build("values.c"), "texts")
     show(browser)

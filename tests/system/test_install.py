@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import machine
+import skips
 from harness import HOOKS, PHPROF, PROGRAMS, ROOT, WORKLOADS, calls, ordinary_user, run
 
 # One worker, so that the project is built once.
@@ -51,6 +53,7 @@ def shipped():
 
 
 @pytest.mark.parametrize("prefix", ["moved", "deb/usr"])
+@skips.needs_libsqlite3
 def test_an_ordinary_user_profiles_sqlite(shipped, public_folder, prefix):
     phprof, user = shipped / prefix / "bin/phprof", ordinary_user()
     run([phprof, "run", "-s", "sqlite3_*", "--", "sqlite3", ":memory:"],
@@ -74,8 +77,9 @@ def test_flags_are_honoured(shipped, file):
 
 def test_the_package_depends_on_what_is_loaded_on_demand(shipped):
     [depends] = re.findall(r"^Depends: .*", (shipped / "deb/DEBIAN/control").read_text(), re.M)
-    for library in ("libc6", "libdw1", "libunwind8", "libzydis"):
+    for library in ("libc6", "libdw1", "libunwind8"):
         assert library in depends
+    assert ("libzydis" in depends) != machine.lacks_zydis()
 
 
 def test_linking_with_pkg_config_profiles_the_program(shipped):

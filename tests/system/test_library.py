@@ -4,13 +4,15 @@ import re
 
 import pytest
 
+import machine
 from harness import BUILD, HOOKS, LIBRARY, build, calls, phprof, preload, run, settings
 
 
 def test_it_needs_only_glibc_and_exports_only_its_own_names():
     needed = re.findall(r"NEEDED\s+(\S+)", run(["objdump", "-p", LIBRARY]).stdout)
-    assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
-    exported = run(["nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY]).stdout.split()
+    parts = ["libdl.so.2", "libpthread.so.0"] * (machine.GLIBC < (2, 34))
+    assert [name for name in needed if not name.startswith("ld-")] == [*parts, "libc.so.6"]
+    exported = run(["nm", "-D", "--defined-only", LIBRARY]).stdout.split()[2::3]
     assert {name for name in exported if not name.startswith("phprof_")} == {
         "__cyg_profile_func_enter", "__cyg_profile_func_exit", "__gmon_start__"}
 
@@ -30,7 +32,7 @@ def test_what_runs_outside_the_guard_leaves_vector_registers_alone():
     reached = [address for name, address in names if re.fullmatch(
         r"timed_(entry|exit)|hook_(enter|exit)|__cyg_profile_func_\w+|thread_(jumps|throws)", name)]
     for address in reached:
-        targets = re.findall(r"\t(?:call|j\w+) +(\w+) <[^+>]+>", code[address])
+        targets = re.findall(r"\t(?:callq?|j\w+) +(\w+) <[^+>]+>", code[address])
         reached += [target for target in dict.fromkeys(targets) if target not in reached]
     found = {name_at[address] for address in reached}
     assert {"map_get", "recorder_has_tables", "guarded", "modules_refresh"} <= found
@@ -49,7 +51,7 @@ WITHOUT_SYSTEM_CALLS = re.compile(
     r"_*(cxa_|pthread_|ITM_|gmon|register_atfork|dl|longjmp|setjmp|r_debug|libc_single)\w*|"
     r"_*(environ|progname_full|program_invocation_name|(new|use)locale|fnmatch|bcmp|bsearch)|"
     r"sig(add|del|empty|fill)set|sigismember|sigabbrev_np|get(auxval|env|pagesize)|"
-    r"clock_gettime|time|fputs|fileno|fcloseall")
+    r"_?sys_(errlist|nerr|sigabbrev)|clock_gettime|time|fputs|fileno|fcloseall")
 CANCELLATION_POINTS = set(
     "accept close connect creat fallocate fdatasync fsync msync nanosleep clock_nanosleep open "
     "openat pause poll ppoll pread pwrite read readv recv recvmsg select send sendmsg sigsuspend "

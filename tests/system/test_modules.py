@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import machine
 import sys
 from pathlib import Path
 
@@ -146,7 +147,7 @@ def test_a_program_has_its_file_s_name(way):
         os.write(fd, Path("app").read_bytes())
     if way == "loader":
         loader = re.search(r"interpreter: (.*)]", run(["readelf", "-l", "app"]).stdout)[1]
-        command = [loader, "--argv0", "other", "./app"]
+        command = [loader, *["--argv0", "other"] * (machine.GLIBC >= (2, 33)), "./app"]
     else:
         os.unlink("app")
     if way == "replaced":
@@ -154,4 +155,4 @@ def test_a_program_has_its_file_s_name(way):
     preload([*command, f"local:{library(1)}", "call:pick"], settings(patch="call@app"),
             pass_fds=[fd])
     os.close(fd)
-    assert booked("call") == {"app": 1} and calls().total() == 1
+    assert booked("call") == {"app": 1} and sum(calls().values()) == 1

@@ -1,6 +1,7 @@
 """OpenMP's regions, barriers and balance, with gcc's runtime and LLVM's."""
 import pytest
 
+import skips
 from harness import HOOKS, build, phprof, preload, report, rows, settings
 from marks import MS
 from reports import line_of, view
@@ -73,6 +74,7 @@ def test_a_region_that_began_in_a_pause_is_not_waiting(clang):
     assert report()["cpu_ns"] == pytest.approx((52 + 200) * MS, rel=0.25)
 
 
+@skips.needs_zydis
 def test_a_runtime_that_is_linked_in():
     flags = ["-Wl,--as-needed,-Bstatic,-lgomp,-Bdynamic"]
     phprof("run", "--", program(False, *flags), "barriers", env=SPINNING)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+import skips
 from harness import HOOKS, LIBRARY, PHPROF, build, ordinary_user, phprof, report, rows, run
 from reports import text, view
 
@@ -52,6 +53,7 @@ def check_sums(profile):
         assert row["cpu_ns"] is None or row["self_cpu_ns"] <= row["cpu_ns"] + 1, row
 
 
+@skips.needs_zydis
 def test_shares_are_true(first_run):
     truth, profile = first_run("shares")
     found, whole = rows(), sum(truth.values())
@@ -78,12 +80,14 @@ def test_a_stripped_program_does_not_read_as_its_library_calls(first_run):
         whole - truth["in_kernel"], abs=0.1 * whole)
 
 
+@skips.needs_zydis
 def test_a_function_without_samples_has_its_measured_time(first_run):
     truth, _ = first_run("brief")
     assert 0.3 * truth["brief"] < rows()["brief"]["self_cpu_ns"] < 1.2 * truth["brief"]
 
 
 @pytest.mark.parametrize("scene", ["busy", "asleep", "tail"])
+@skips.needs_zydis
 def test_one_long_call_among_millions_is_in_the_total_or_there_is_none(first_run, scene):
     truth, _ = first_run(scene)
     step = rows()["step"]
@@ -92,6 +96,7 @@ def test_one_long_call_among_millions_is_in_the_total_or_there_is_none(first_run
     assert step["max_ns"] is None
 
 
+@skips.needs_zydis
 def test_threads_and_a_killed_child_count_once(first_run):
     truth, profile = first_run("family")
     found = rows()

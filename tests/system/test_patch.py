@@ -150,15 +150,27 @@ def test_a_refusal_is_reported_by_name():
     assert "_start in patch_entries was not patched: start-up code" in report_text()
 
 
+def spoil(library):
+    for version in ("3.2", "4.0", "4.1"):
+        Path(library.replace("4.0", version)).write_text("not a library")
+
+
 @pytest.mark.parametrize("library, chosen", [
     pytest.param("libZydis.so.4.0", {"patch": "main"}, marks=x86_only),
     (f"libunwind-{machine.NAME}.so.8", {"symbols": "dlopen", "stacks": 1})])
 def test_a_library_that_cannot_be_loaded_is_named(library, chosen):
-    for name in {library, library.replace("4.0", "4.1"), library.replace("4.0", "3.2")}:
-        Path(name).write_text("not a library")
+    spoil(library)
     program = [build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1]
     result = preload(program, settings(quiet=1, **chosen) | {"LD_LIBRARY_PATH": Path.cwd()})
     assert library.split(".")[0] in result.stderr
+
+
+@x86_only
+@pytest.mark.parametrize("chosen", [{}, {"by": "main"}, {"patch": "main"}], ids=str)
+def test_the_report_says_that_nothing_could_be_patched(chosen):
+    spoil("libZydis.so.4.0")
+    preload([build("patch_entries.c")], settings(quiet=1, **chosen) | {"LD_LIBRARY_PATH": "."})
+    assert "no function was patched" in report_text() and "in PHPROF_PATCH" not in report_text()
 
 
 def test_code_that_other_threads_may_be_running_is_left_alone():

@@ -1,5 +1,6 @@
 """The library writes only to bytes that it knows are code, and that no other thread is running."""
 import shutil
+import skips
 import sys
 from collections import Counter
 from pathlib import Path
@@ -67,6 +68,7 @@ def call_slot_user(library, before="", after="", **more):
 
 @x86_only
 @pytest.mark.parametrize("flags", [[], ["-fplt"]], ids=["direct", "plt.got"])
+@skips.needs_zydis
 def test_calls_through_a_kept_slot_are_counted(flags):
     call_slot_user(slot_user(*flags), THREAD)
     assert calls() == {"kept": 10}
@@ -80,6 +82,7 @@ def test_a_call_through_a_kept_slot_is_counted_where_a_patch_has_moved_it():
 
 
 @x86_only
+@skips.needs_zydis
 def test_data_that_reads_as_a_call_through_a_slot_stays():
     call_slot_user(slot_user("-DWITH_DATA"))
     assert calls() == {"kept": 10}
@@ -88,6 +91,7 @@ def test_data_that_reads_as_a_call_through_a_slot_stays():
 
 @x86_only
 @pytest.mark.parametrize("flag", ["-nostartfiles", "-Wl,-init,own_init"])
+@skips.needs_zydis
 def test_a_module_that_is_found_late_is_changed_only_without_threads(flag):
     call_slot_user(slot_user(flag))
     assert calls() == {"kept": 10}

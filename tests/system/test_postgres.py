@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import skips
 from harness import LIBRARY, calls, report
 from lives import needs_root, with_own_mounts
 
@@ -25,7 +26,8 @@ def folder_of_nobody():
 
 
 @needs_root
-@pytest.mark.parametrize("choice", ["PHPROF_SYMBOLS='*'", "PHPROF_PATCH='*@*'"])
+@pytest.mark.parametrize("choice", [
+    "PHPROF_SYMBOLS='*'", pytest.param("PHPROF_PATCH='*@*'", marks=skips.needs_zydis)])
 def test_queries_work_and_phprof_keeps_to_its_quarter(home, choice):
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
     result = with_own_mounts(f"""

@@ -1,4 +1,5 @@
 """Unmodified programs print what they print unprofiled, and their calls are counted."""
+import skips
 import sys
 from pathlib import Path
 
@@ -57,6 +58,7 @@ def test_every_symbol_of(name):
     ([PHPROF, "run", "-s", "sqlite3_*", "--"], 100_011),
     (["env", f"LD_PRELOAD={LIBRARY}"], 100_006),
 ], ids=["every caller", "the program's own calls"])
+@skips.needs_libsqlite3
 def test_sqlite(prefix, steps):
     assert run([*prefix, *SQLITE], stdin=ORDERS).stdout == run(SQLITE, stdin=ORDERS).stdout
     if run(["sqlite3", "--version"]).stdout.startswith("3.40."):

@@ -1,18 +1,21 @@
 """Every view of `phprof report`, in every format, on real runs."""
 import csv
 import io
+import fcntl
 import json
 import os
 import pty
 import re
 import shlex
 import shutil
+import struct
 import termios
 import unicodedata
 from pathlib import Path
 
 import pytest
 
+import skips
 from harness import (HOOKS, PHPROF, build, calls, phprof, preload, report, rows, run, settings,
                      started, workload)
 from reports import ESTIMATED, HOSTILE, line_of, line_with, orchard, text, view
@@ -32,7 +35,7 @@ def columns_of(line):
 
 def on_terminal(*arguments, **variables):
     screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 70))
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 70, 0, 0))
     shown = b""
     with started([PHPROF, "report", *arguments],
                  {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": ""} | variables, stdout=terminal):
@@ -251,7 +254,8 @@ def test_cpp_names():
         assert "std::string::_Alloc_hider::~_Alloc_hider()" in rows("-f", f"{spelling}::*")
 
 
-@pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]])
+@pytest.mark.parametrize("flags", [
+    [], pytest.param(["-Csymbol-mangling-version=v0"], marks=skips.needs_newer("rustc"))])
 def test_rust_names(flags):
     phprof("run", "-p", "basket::*", build("basket.rs", *flags))
     assert calls()["basket::fruit::weigh"] == 1

@@ -75,7 +75,7 @@ class Job:
 def job(*arguments, **options):
     """By default a group in our session, as a shell makes it, so that SIGTSTP stops it."""
     with subprocess.Popen([*RUN, build("signal_log.c"), *arguments], env=environment(), stdout=PIPE,
-                          **(options or {"process_group": 0})) as process:
+                          **(options or {"preexec_fn": os.setpgrp})) as process:
         try:
             yield Job(process)
         finally:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import machine
 from harness import HOOKS, LIBRARY, build, calls, phprof, preload, report, settings
 from lives import files, life, needs_root, runs, serving, tables_on_tmpfs, with_own_mounts
 
@@ -166,7 +167,8 @@ def test_a_planted_profile_is_not_overwritten_and_costs_no_tables(plant):
     assert json.loads(result.stdout)["functions"][0]["calls"] == 4
 
 
-@pytest.mark.parametrize("fork", ["fork", "_Fork"])
+@pytest.mark.parametrize("fork", ["fork", pytest.param("_Fork", marks=pytest.mark.skipif(
+    machine.GLIBC < (2, 34), reason="needs a newer glibc"))])
 def test_a_child_of_a_signal_handler_does_not_see_its_parents_later_calls(fork):
     program = build("forking_handler.c", HOOKS, f"-DFORK={fork}")
     for _ in range(3):

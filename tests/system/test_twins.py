@@ -51,4 +51,5 @@ def test_symbols_that_share_an_address_name_their_twins():
     preload([build("twins.cpp", "-DPROGRAM", "-fno-plt", library(*ICF))],
             settings(symbols="rare,often,named"))
     assert twins() in ({"rare": "often"}, {"often": "rare"})
-    assert calls("--function", "rare").total() == calls("--function", "often").total() == 101
+    for name in ("rare", "often"):
+        assert sum(calls("--function", name).values()) == 101

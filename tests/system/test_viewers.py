@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+import skips
 from browser import chromium
 from harness import ROOT, TIMEOUT, WORKLOADS, calls, phprof, rows, started
 from lives import wait_until
@@ -54,6 +55,7 @@ def durations_in(imported):
 
 
 @pytest.mark.skipif(not SPEEDSCOPE.exists(), reason="tools/bootstrap test installs speedscope")
+@skips.needs_libsqlite3
 def test_speedscope_reads_the_trace_of_the_demo():
     # Few enough rows for the timeline to hold every call.
     script = (WORKLOADS / "orders.sql").read_text().replace("00000", "00")
@@ -63,7 +65,7 @@ def test_speedscope_reads_the_trace_of_the_demo():
     complaints = [entry["message"] for entry in log if entry["level"] in ("WARNING", "SEVERE")]
     assert [message for message in complaints if "WebGL" not in message] == []
     durations = durations_in(imported)
-    assert sum(map(len, durations.values())) == calls().total() > 5000
+    assert sum(map(len, durations.values())) == sum(calls().values()) > 5000
 
     paths, counts = {None: ()}, {}
     for node in view("tree"):

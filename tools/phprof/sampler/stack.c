@@ -18,6 +18,7 @@ struct walk {
     bool was_interrupted;    /* here, so the program counter is not a return address */
     size_t handler_frames;   /* those inside the last signal frame */
     struct code_file *inner; /* of the last frame in a file */
+    unsigned pointer_calls;  /* a bit for each call, the outermost lowest */
 };
 
 enum step { STEP_CUT, STEP_DONE, STEP_OUTERMOST };
@@ -145,10 +146,12 @@ static enum step step_from_bare_signal_frame(struct walk *walk) {
 /* The frame inside this one may be of a function that the callee jumped to. */
 static void add_tail_caller(struct walk *walk, const struct region *region) {
     const struct stack *stack = walk->stack;
+    walk->pointer_calls <<= 1;
     if (stack->count <= walk->handler_frames || stack->roles[stack->count - 1] == PLACE_STARTER)
         return;
     uint32_t callee = function_called_before(walk->space, region,
                                              walk->state.registers[REGISTER_PC], walk->inner);
+    walk->pointer_calls |= callee == NONE;
     if (callee != NONE && callee != stack->functions[stack->count - 1])
         add_function(walk, callee, PLACE_ORDINARY);
 }
@@ -216,12 +219,15 @@ static enum step step(struct walk *walk) {
     return step_by_frame_pointer(walk);
 }
 
-/* Paths start at main or at a thread's function, as the timed ones do. glibc has two frames between
- * its entry and main, and one between clone and a thread's function. */
-static void drop_starters(struct stack *stack, bool ends_by_rule) {
+/* Paths start at main or at a thread's function, as the timed ones do. glibc has one frame between
+ * clone and a thread's function. Between its entry and main it has two, or one before 2.34; only
+ * main is called through a pointer. */
+static void drop_starters(const struct walk *walk, bool ends_by_rule) {
+    struct stack *stack = walk->stack;
+    bool main_is_third = walk->pointer_calls & 2;
     size_t count = stack->count, unnamed = 0;
     if (ends_by_rule && count)
-        unnamed = stack->roles[--count] == PLACE_ENTRY ? 2 : 1;
+        unnamed = stack->roles[--count] == PLACE_ENTRY && !main_is_third ? 2 : 1;
     for (size_t i = stack->count; i--;) {
         if (stack->roles[i] != PLACE_STARTER && stack->roles[i] != PLACE_ENTRY)
             continue;
@@ -255,5 +261,5 @@ void stack_unwind(struct stack *stack, struct address_space *space, const struct
     for (size_t steps = 0; last == STEP_DONE && steps < MOST_FRAMES / 2; steps++)
         last = step(&walk);
     stack->is_cut = last != STEP_OUTERMOST;
-    drop_starters(stack, !stack->is_cut && ends_by_rule(&walk));
+    drop_starters(&walk, !stack->is_cut && ends_by_rule(&walk));
 }
