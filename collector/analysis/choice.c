@@ -98,10 +98,9 @@ static void unite_processes(struct profile *profile, size_t first) {
     struct process *united = profile->processes.items + first;
     for (; profile->processes.count > first + 1; profile->processes.count--) {
         const struct process *last = &profile->processes.items[profile->processes.count - 1];
-        united->cpu_ns = united->cpu_ns > 0 && last->cpu_ns > 0 ? united->cpu_ns + last->cpu_ns : 0;
-        united->preempted_ns += last->preempted_ns;
-        united->upkeep_ns += last->upkeep_ns;
-        united->spin_ns += last->spin_ns;
+        bool is_known = united->cpu_ns > 0 && last->cpu_ns > 0;
+        process_add_usage(united, last);
+        united->cpu_ns *= is_known;
     }
     ARRAY_EACH (thread, profile->threads)
         thread->process = thread->process > first ? (uint32_t)first : thread->process;

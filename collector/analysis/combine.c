@@ -138,7 +138,7 @@ static const char *objection_to_samples(const struct combination *combination) {
             continue;
         if (profile->stretch.to_ns)
             return "samples are left out, since they are kept only for the whole run";
-        if (profile->is_one_phase)
+        if (profile->only_phase)
             return "samples are left out, since they cannot be told apart by phase";
         if (process->resets || process->unrecorded_ns > process->wall_ns / 100)
             return "samples are left out, since they go on through a pause or a reset";

@@ -83,16 +83,8 @@ static inline bool is_sampled(const struct profile *profile, uint32_t function) 
     return profile->functions.items[function].kind == KIND_SAMPLED;
 }
 
-static inline uint32_t renumbered(const uint32_t *new_indexes, uint32_t index) {
-    return index == NONE ? NONE : new_indexes[index];
-}
-
 static inline double parts_sum(struct self_parts parts) {
     return parts.cpu_ns + parts.blocked_ns + parts.preempted_ns;
-}
-
-static inline double ratio(double part, double whole) {
-    return whole > 0 ? part / whole : 0;
 }
 
 /* Empties one of the profile's arrays, to build it anew. The caller frees the result's items. */

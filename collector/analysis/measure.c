@@ -50,8 +50,8 @@ double *processes_cpu_ns(const struct profile *profile) {
 double profile_preempted_ns(const struct profile *profile) {
     double sum = 0;
     ARRAY_EACH (process, profile->processes)
-        sum += profile->is_one_phase ? 0 : process->preempted_ns;
-    if (profile->is_one_phase)
+        sum += profile->only_phase ? 0 : process->preempted_ns;
+    if (profile->only_phase)
         ARRAY_EACH (function, profile->functions)
             sum += function->parts.preempted_ns;
     return isnan(run_cpu_ns(profile)) ? NAN : sum;

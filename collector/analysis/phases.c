@@ -16,6 +16,13 @@ struct rows select_phases(struct profile *profile, const struct selection *selec
     return phases;
 }
 
+double only_phase_ns(const struct profile *profile) {
+    ARRAY_EACH (function, profile->functions)
+        if (function->kind == KIND_PHASE)
+            return function->total_ns;
+    return NAN;
+}
+
 /* Only a phase's slowest runs have a start. A phase with none has not ended yet, and comes last. */
 void sort_phases_by_start(struct rows *phases, struct profile *profile) {
     const struct process *first = profile_first_process(profile);

@@ -33,10 +33,7 @@ static void add_process(struct process *pool, const struct process *process) {
     pool->lost_detail |= process->lost_detail;
     pool->lost_calls += process->lost_calls;
     pool->is_overview |= process->is_overview;
-    pool->cpu_ns += process->cpu_ns;
-    pool->preempted_ns += process->preempted_ns;
-    pool->upkeep_ns += process->upkeep_ns;
-    pool->spin_ns += process->spin_ns;
+    process_add_usage(pool, process);
 }
 
 static void begin_pool(struct profile *pools, const struct process *process) {

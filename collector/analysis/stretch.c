@@ -4,6 +4,7 @@
 #include "collector/analysis/timeline.h"
 #include "collector/profile/figures.h"
 #include "collector/profile/interval_rows.h"
+#include "collector/profile/phase_usage.h"
 #include "collector/profile/values.h"
 
 #include <sys/param.h>
@@ -42,18 +43,14 @@ static bool keep_intervals(struct profile *profile, struct stretch wanted) {
     return true;
 }
 
-static double part_of(double part, double whole) {
-    return whole > 0 ? part / whole : 0;
-}
-
 /* What the stretch has of a function's figures. */
 struct scale {
     double calls, self;
 };
 
 static struct scale replace_figures(struct function *function, const struct function *sum) {
-    struct scale scale = {part_of((double)sum->calls, (double)function->calls),
-                          part_of(sum->self_ns, function->self_ns)};
+    struct scale scale = {ratio((double)sum->calls, (double)function->calls),
+                          ratio(sum->self_ns, function->self_ns)};
     function_clear_figures(function);
     function_add_figures(function, sum);
     return scale;
@@ -73,20 +70,24 @@ static void scale_paths(struct profile *profile, const struct scale *scales) {
         call->calls = whole_ns((double)call->calls * scales[call->callee].calls);
 }
 
+/* `sum` has the stretch's figures, as ROW_OF_PROCESSES does. */
 static void scale_processes(struct profile *profile, const struct function *sum) {
-    struct process all = {0};
+    struct process all = profile_recorded_usage(profile);
     ARRAY_EACH (process, profile->processes) {
-        if (process->sample_ns > 0)
-            continue;
-        all.cpu_ns += process->cpu_ns;
-        all.upkeep_ns += process->upkeep_ns;
-        all.preempted_ns += process->preempted_ns;
+        process->cpu_ns *= ratio(sum->cpu_ns, all.cpu_ns);
+        process->spin_ns *= ratio(sum->cpu_ns, all.cpu_ns);
+        process->upkeep_ns *= ratio(sum->upkeep_ns, all.upkeep_ns);
+        process->preempted_ns *= ratio(sum->parts.preempted_ns, all.preempted_ns);
     }
-    ARRAY_EACH (process, profile->processes) {
-        process->cpu_ns *= part_of(sum->cpu_ns, all.cpu_ns);
-        process->upkeep_ns *= part_of(sum->upkeep_ns, all.upkeep_ns);
-        process->preempted_ns *= part_of(sum->parts.preempted_ns, all.preempted_ns);
-    }
+}
+
+/* One phase's intervals lack the processes' rows, so its own row stands in. */
+static struct function usage_in_phase(const struct profile *profile, double uncut_cpu_ns) {
+    struct process all = profile_recorded_usage(profile);
+    double part = ratio(phase_cpu_ns(profile, NULL), uncut_cpu_ns);
+    return (struct function){.cpu_ns = part * all.cpu_ns,
+                             .upkeep_ns = part * all.upkeep_ns,
+                             .parts.preempted_ns = part * all.preempted_ns};
 }
 
 /* `start_ns` is counted from the start of `first`. */
@@ -139,7 +140,6 @@ static void keep_functions(struct profile *profile, const bool *wanted) {
     struct buffer error = {0};
     profile_merge(&kept, profile,
                   &(struct merge_options){.keep_phases = true, .only_functions = wanted}, &error);
-    kept.is_one_phase = profile->is_one_phase;
     profile_free(profile);
     *profile = kept;
 }
@@ -150,6 +150,7 @@ bool profile_cut(struct profile *profile, struct stretch wanted, bool has_phases
     struct row_sums sums = {.joins_phases = !has_phases};
     ARRAY_EACH (interval, profile->intervals.list)
         row_sums_add(&sums, interval);
+    double uncut_cpu_ns = phase_cpu_ns(profile, NULL);
     struct scale *scales = mem_zeroed(profile->functions.count, sizeof *scales);
     bool *has_rows = mem_zeroed(profile->functions.count, sizeof *has_rows);
     for (size_t i = 0; i < profile->functions.count; i++) {
@@ -159,7 +160,10 @@ bool profile_cut(struct profile *profile, struct stretch wanted, bool has_phases
         scales[i] = replace_figures(function, sum);
     }
     scale_paths(profile, scales);
-    scale_processes(profile, &row_sums_find(&sums, ROW_OF_PROCESSES, 0)->figures);
+    struct function usage = profile->only_phase
+                                ? usage_in_phase(profile, uncut_cpu_ns)
+                                : row_sums_find(&sums, ROW_OF_PROCESSES, 0)->figures;
+    scale_processes(profile, &usage);
     keep_single_calls(profile);
     drop_counters(profile);
     drop_values(profile);

@@ -1,5 +1,6 @@
 #include "collector/analysis/waits.h"
 
+#include "collector/analysis/phases.h"
 #include "collector/analysis/wrappers.h"
 
 #include <sys/param.h>
@@ -21,7 +22,10 @@ static double *blocked_in_wrappers(const struct profile *profile) {
 }
 
 struct rows select_waits(struct profile *profile, const bool *chosen) {
-    double least_ns = MAX(LEAST_NS, LEAST_OF_WALL_TIME * profile_wall_ns(profile));
+    double wall_ns = profile_wall_ns(profile);
+    if (profile->only_phase && only_phase_ns(profile) < wall_ns)
+        wall_ns = only_phase_ns(profile);
+    double least_ns = MAX(LEAST_NS, LEAST_OF_WALL_TIME * wall_ns);
     double *idle_ns = blocked_in_wrappers(profile);
     struct rows waits = {0};
     for (uint32_t i = 0; i < profile->functions.count; i++) {

@@ -184,9 +184,8 @@ struct interval_row *row_sums_find(struct row_sums *sums, uint64_t function, uin
 
 struct interval_row *row_sums_of(struct row_sums *sums, const struct profile *profile,
                                  const struct function *function) {
-    const char *phase = function->kind == KIND_PHASE ? function->symbol : function->phase;
     return row_sums_find(sums, key_with_symbol(profile, function, function->symbol),
-                         row_phase_key(phase));
+                         row_phase_key(function_phase(function)));
 }
 
 void row_add(struct interval_row *sum, const struct interval_row *row) {

@@ -1,4 +1,5 @@
 #include "collector/profile/figures.h"
+#include "collector/profile/phase_usage.h"
 #include "collector/profile/twins.h"
 #include "collector/profile/values.h"
 
@@ -17,10 +18,6 @@ struct merge {
     bool is_one_to_one;
     uint32_t old_functions, old_nodes;
 };
-
-static uint32_t mapped(const uint32_t *map, uint32_t index) {
-    return index == NONE ? NONE : map[index];
-}
 
 static bool is_new(const struct merge *merge, uint32_t index, uint32_t old_count) {
     return merge->is_one_to_one && index != NONE && index >= old_count;
@@ -48,14 +45,9 @@ static void merge_places(struct merge *merge) {
     }
     for (size_t i = 0; i < from->sites.count; i++) {
         const struct site *site = &from->sites.items[i];
-        merge->sites[i] = profile_site(merge->into, mapped(merge->modules, site->module),
+        merge->sites[i] = profile_site(merge->into, renumbered(merge->modules, site->module),
                                        site->offset, site->inlined);
     }
-}
-
-static bool in_phase(const struct function *function, const char *phase) {
-    return !phase ||
-           !strcmp(function->kind == KIND_PHASE ? function->symbol : function->phase, phase);
 }
 
 void memory_use_merge(struct memory_use *into, const struct memory_use *from) {
@@ -67,11 +59,11 @@ void memory_use_merge(struct memory_use *into, const struct memory_use *from) {
 
 static uint32_t merge_function(struct merge *merge, const struct function *function) {
     const bool *wanted = merge->options->only_functions;
-    if (!in_phase(function, merge->options->only_phase) ||
+    if (!function_is_in_phase(function, merge->options->only_phase) ||
         (wanted && !wanted[function - merge->from->functions.items]))
         return NONE;
     struct function key = *function;
-    key.module = mapped(merge->modules, function->module);
+    key.module = renumbered(merge->modules, function->module);
     if (!merge->options->keep_phases)
         key.phase = "";
     uint32_t index = profile_function(merge->into, &key);
@@ -87,7 +79,7 @@ static uint32_t merge_function(struct merge *merge, const struct function *funct
 
 /* The children of a node that is left out move up to its parent. */
 static uint32_t merge_node(struct merge *merge, const struct node *node) {
-    uint32_t parent = mapped(merge->nodes, node->parent);
+    uint32_t parent = renumbered(merge->nodes, node->parent);
     uint32_t function = merge->functions[node->function];
     if (function == NONE)
         return parent;
@@ -106,10 +98,11 @@ static void merge_call(struct merge *merge, const struct call *call) {
     uint32_t callee = merge->functions[call->callee];
     if (callee == NONE)
         return;
-    uint32_t caller = mapped(merge->functions, call->caller);
+    uint32_t caller = renumbered(merge->functions, call->caller);
     if (caller != NONE && merge->from->functions.items[call->callee].estimated)
         merge->into->functions.items[caller].self_estimated = true;
-    uint32_t index = (uint32_t)merge->into->calls.count, site = mapped(merge->sites, call->site);
+    uint32_t index = (uint32_t)merge->into->calls.count,
+             site = renumbered(merge->sites, call->site);
     if (is_new(merge, caller, merge->old_functions) || is_new(merge, callee, merge->old_functions))
         ARRAY_PUSH(merge->into->calls,
                    (struct call){.caller = caller, .callee = callee, .site = site});
@@ -127,8 +120,8 @@ static void merge_value(struct merge *merge, const struct value *value) {
     struct value *into = profile_value(merge->into, function, value->key, value->text);
     function_add_figures(&into->figures, &value->figures);
     ARRAY_EACH (calls, value->callers)
-        value_add_caller(into, (struct call){mapped(merge->functions, calls->caller), function,
-                                             mapped(merge->sites, calls->site), calls->calls,
+        value_add_caller(into, (struct call){renumbered(merge->functions, calls->caller), function,
+                                             renumbered(merge->sites, calls->site), calls->calls,
                                              calls->total_ns, 0});
 }
 
@@ -147,8 +140,8 @@ static void merge_slow_calls(struct merge *merge, const struct function *from, u
     ARRAY_EACH (call, from->slowest) {
         struct slow_call copy = *call;
         copy.thread = call->thread == NONE ? NONE : merge->first_thread + call->thread;
-        copy.node = mapped(merge->nodes, call->node);
-        copy.site = mapped(merge->sites, call->site);
+        copy.node = renumbered(merge->nodes, call->node);
+        copy.site = renumbered(merge->sites, call->site);
         copy.value = call->value ? profile_string(merge->into, call->value) : NULL;
         memset(&copy.stack, 0, sizeof copy.stack);
         memset(&copy.inside, 0, sizeof copy.inside);
@@ -189,33 +182,19 @@ static void merge_thread(struct merge *merge, const struct thread *thread, uint3
     ARRAY_PUSH(merge->into->threads, copy);
 }
 
-/* The part of the processes' CPU time that the chosen phase took. */
-static double phase_share(const struct merge *merge) {
-    double all_ns = 0, phase_ns = 0, in_calls_ns = 0;
-    if (!merge->options->only_phase)
-        return 1;
-    ARRAY_EACH (process, merge->from->processes)
-        all_ns += process->sample_ns > 0 ? 0 : process->cpu_ns + process->spin_ns;
-    ARRAY_EACH (function, merge->from->functions) {
-        if (!in_phase(function, merge->options->only_phase))
-            continue;
-        phase_ns += function->kind == KIND_PHASE ? function->cpu_ns : 0;
-        in_calls_ns += function->parts.cpu_ns;
-    }
-    return all_ns > 0 ? MAX(phase_ns, in_calls_ns) / all_ns : 0;
-}
-
 static void merge_processes(struct merge *merge) {
     struct profile *into = merge->into;
-    double share = phase_share(merge);
+    const char *phase = merge->options->only_phase;
+    struct phase_usage part =
+        phase ? phase_usage_of(merge->from, phase) : (struct phase_usage){1, 1, 1};
     ARRAY_EACH (thread, merge->from->threads)
         merge_thread(merge, thread, (uint32_t)into->processes.count);
     ARRAY_EACH (process, merge->from->processes) {
         struct process copy = *process;
-        copy.cpu_ns *= share;
-        copy.preempted_ns *= share;
-        copy.upkeep_ns *= share;
-        copy.spin_ns *= share;
+        copy.cpu_ns *= part.cpu;
+        copy.preempted_ns *= part.cpu;
+        copy.upkeep_ns *= part.upkeep;
+        copy.spin_ns *= part.spin;
         copy.program = profile_string(into, process->program);
         copy.host = profile_string(into, process->host);
         ARRAY_PUSH(into->processes, copy);
@@ -309,7 +288,9 @@ bool profile_merge(struct profile *into, const struct profile *from,
         .old_nodes = (uint32_t)into->nodes.count,
         .first_thread = (uint32_t)into->threads.count,
     };
-    into->is_one_phase |= options->only_phase != NULL;
+    const char *phase = options->only_phase ? options->only_phase : from->only_phase;
+    if (phase)
+        into->only_phase = profile_string(into, phase);
     if (from->stretch.to_ns)
         into->stretch = from->stretch;
     merge_clock(into, from);

@@ -138,6 +138,14 @@ size_t profile_count_ending(const struct profile *profile, enum ending ending) {
     return count;
 }
 
+struct process profile_recorded_usage(const struct profile *profile) {
+    struct process sum = {0};
+    ARRAY_EACH (process, profile->processes)
+        if (process->sample_ns <= 0)
+            process_add_usage(&sum, process);
+    return sum;
+}
+
 bool profile_complete(const struct profile *profile) {
     ARRAY_EACH (process, profile->processes)
         if (process->ending == ENDING_RUNNING || process->ending == ENDING_KILLED ||

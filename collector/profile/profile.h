@@ -255,7 +255,7 @@ struct profile {
     double probe_ns;
     char *const *command_line; /* or NULL; not owned, and never saved, since it can hold secrets */
     enum clock clock;
-    bool is_one_phase;      /* the rest of the run was left out when it was merged */
+    const char *only_phase; /* or NULL; the rest of the run was left out when it was merged */
     struct stretch stretch; /* zero unless profile_cut left out the rest; never saved */
     /* Set by profile_combine, and never saved. */
     bool has_samples;
@@ -319,6 +319,8 @@ double profile_timed_ns(const struct profile *profile); /* all self time: a shar
 /* The run's CPU time, and the part of it that is in no function. NaN when unknown. */
 double profile_cpu_ns(const struct profile *profile);
 double profile_outside_cpu_ns(const struct profile *profile);
+/* A record with only the sums that process_add_usage makes, over the library's records. */
+struct process profile_recorded_usage(const struct profile *profile);
 bool profile_complete(const struct profile *profile); /* all ended well, and nothing was lost */
 /* A program that the run started, and that was killed or exited with a status; or NULL. */
 const struct process *profile_failure(const struct profile *profile);
@@ -330,6 +332,14 @@ double profile_cycles_per_ns(const struct profile *profile); /* 0 when unknown *
 /* Start with *cursor at 0. A function may come more than once; its subtotals add up. */
 bool thread_next_subtotal(const struct thread *thread, size_t *cursor, struct subtotal *subtotal);
 
+static inline uint32_t renumbered(const uint32_t *new_indexes, uint32_t index) {
+    return index == NONE ? NONE : new_indexes[index];
+}
+
+static inline double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
+}
+
 /* Rounded, and never negative or past INT64_MAX. */
 uint64_t whole_ns(double ns);
 
@@ -338,6 +348,11 @@ double function_error_ns(const struct function *function);
 
 static inline uint32_t function_slowest_kept(const struct function *function) {
     return function->slowest_kept ? function->slowest_kept : SLOWEST_KEPT;
+}
+
+/* The phase that its figures belong to. */
+static inline const char *function_phase(const struct function *function) {
+    return function->kind == KIND_PHASE ? function->symbol : function->phase;
 }
 
 /* Whether the library timed it throughout, and did not only count some of its calls. */
@@ -370,6 +385,13 @@ static inline bool parts_are_known(struct self_parts parts, double self_ns) {
 
 static inline uint64_t process_count(const struct process *process) {
     return process->folded ? process->folded : 1;
+}
+
+static inline void process_add_usage(struct process *into, const struct process *from) {
+    into->cpu_ns += from->cpu_ns;
+    into->preempted_ns += from->preempted_ns;
+    into->upkeep_ns += from->upkeep_ns;
+    into->spin_ns += from->spin_ns;
 }
 
 /* How long after `first` a process started. */

@@ -1,5 +1,6 @@
 #include "collector/report/counters.h"
 
+#include "collector/analysis/phases.h"
 #include "collector/analysis/snapshots.h"
 #include "collector/report/envelope.h"
 #include "lib/text/table.h"
@@ -14,10 +15,9 @@ static double counted_for_ns(const struct profile *profile) {
     size_t ranks = 0;
     ARRAY_EACH (process, profile->processes)
         ranks += process->rank >= 0 && !process->default_source;
-    ARRAY_EACH (function, profile->functions)
-        if (profile->is_one_phase && function->kind == KIND_PHASE)
-            return MIN(function->total_ns / (double)MAX(ranks, 1), recorded_ns);
-    return recorded_ns;
+    double phase_ns =
+        profile->only_phase ? only_phase_ns(profile) / (double)MAX(ranks, 1) : INFINITY;
+    return isnan(phase_ns) ? NAN : MIN(phase_ns, recorded_ns);
 }
 
 static int by_name(const void *one, const void *other, void *unused) {

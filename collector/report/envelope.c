@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BRIEF_NOTES = 5 };
+enum { BRIEF_NOTES = 5, SUMMARY_WIDTH = 120 };
 #define NOTABLE_NS 1e6
 #define NOTABLE_SHARE 0.05
 
@@ -21,11 +21,10 @@ static void add_own_time(struct buffer *line, const struct profile *profile,
                       profile->has_samples ? "" : "'s upkeep");
 }
 
+/* It is recorded only for the whole run. */
 static double spin_ns(const struct profile *profile) {
-    double sum = 0;
-    ARRAY_EACH (process, profile->processes)
-        sum += process->spin_ns;
-    return sum;
+    return profile->stretch.to_ns || profile->only_phase ? NAN
+                                                         : profile_recorded_usage(profile).spin_ns;
 }
 
 static void add_times(struct buffer *out, const struct profile *profile,
@@ -33,11 +32,12 @@ static void add_times(struct buffer *out, const struct profile *profile,
     if (isnan(run_cpu_ns(profile)))
         return;
     struct buffer line = {0};
-    buffer_printf(&line, "Wall %s, CPU %s", show_time(style, profile_wall_ns(profile)).text,
-                  show_time(style, profile_cpu_ns(profile)).text);
+    if (!profile->only_phase)
+        buffer_printf(&line, "Wall %s, ", show_time(style, profile_wall_ns(profile)).text);
+    buffer_printf(&line, "CPU %s", show_time(style, profile_cpu_ns(profile)).text);
     add_own_time(&line, profile, style);
     buffer_printf(&line, ", preempted %s", show_time(style, profile_preempted_ns(profile)).text);
-    if (spin_ns(profile) > 0 && !profile->stretch.to_ns)
+    if (spin_ns(profile) > 0)
         buffer_printf(&line, "; spinning in OpenMP, which counts as blocked, %s",
                       show_time(style, spin_ns(profile)).text);
     style_paragraph(out, style, TONE_PLAIN, "%s", buffer_text(&line));
@@ -64,10 +64,11 @@ void report_heading(struct buffer *out, const struct profile *profile, const str
     size_t calls = 0;
     ARRAY_EACH (function, profile->functions)
         calls += function->calls;
-    style_paragraph(out, style, TONE_STRONG, "%s%s: %s %s in %s, %s %s, %s %s%s%s", prefix,
+    style_paragraph(out, style, TONE_STRONG, "%s%s: %s %s in %s%s, %s %s, %s %s%s%s", prefix,
                     named ? path_name(named->program) : "no program",
                     show_count((double)calls).text, plural(calls, "call", "calls"),
-                    show_time(style, profile_wall_ns(profile)).text,
+                    profile->only_phase ? "phase " : "",
+                    profile->only_phase ?: show_time(style, profile_wall_ns(profile)).text,
                     show_count((double)processes).text, plural(processes, "process", "processes"),
                     show_count((double)threads).text, plural(threads, "thread", "threads"),
                     *report_state(profile) ? ", " : "", report_state(profile));
@@ -107,7 +108,7 @@ static void add_json_running_time(struct buffer *out, const struct profile *prof
     add_json_time(out, "outside_cpu_ns",
                   measure_of(profile).is_running ? profile_outside_cpu_ns(profile) : NAN);
     add_json_time(out, "preempted_ns", profile_preempted_ns(profile));
-    add_json_time(out, "spin_ns", profile->stretch.to_ns ? NAN : spin_ns(profile));
+    add_json_time(out, "spin_ns", spin_ns(profile));
     add_json_time(out, "probe_cpu_ns", profile->has_samples ? profile->probe_cpu_ns : NAN);
     buffer_printf(out, ", \"sampler\": %s", profile->has_samples ? "true" : "false");
 }
@@ -129,6 +130,10 @@ static void add_json_heading(struct buffer *out, const struct profile *profile, 
                   show_decimal(profile->probe_ns, 3).text);
     escape_json(out, named ? named->program : "");
     add_json_running_time(out, profile);
+    if (profile->only_phase) {
+        buffer_add_text(out, ", \"phase\": ");
+        escape_json(out, profile->only_phase);
+    }
     if (profile->stretch.to_ns) {
         add_json_time(out, "from_ns", (double)profile->stretch.from_ns);
         add_json_time(out, "to_ns", (double)profile->stretch.to_ns);
@@ -226,6 +231,13 @@ static void add_json_remarks(struct buffer *out, const struct remarks *remarks) 
         escape_json(out, command);
     }
     buffer_add_text(out, "}\n");
+}
+
+struct style summary_style(const struct style *style) {
+    struct style fitted = *style;
+    fitted.most_columns = USUAL_COLUMNS;
+    fitted.width = style->width ? style->width : SUMMARY_WIDTH;
+    return fitted;
 }
 
 void report_end(struct buffer *out, struct profile *profile, const struct style *style,

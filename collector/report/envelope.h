@@ -17,14 +17,16 @@ const char *report_basis(const struct profile *profile);
 struct contents {
     const bool *functions; /* or NULL for all */
     bool is_flat;
-    bool
-        is_brief; /* a few notes only, and none on patterns, which have their own warning at exit */
+    bool is_brief; /* only a few notes, and none on patterns, which have a warning at exit */
 };
 
 void report_end_with(struct buffer *out, struct profile *profile, const struct style *style,
                      struct contents contents);
 /* The same, for the flat view of all functions. */
 void report_end(struct buffer *out, struct profile *profile, const struct style *style, bool brief);
+
+/* For the tables at exit, which stay narrow even in a pipe. */
+struct style summary_style(const struct style *style);
 
 /* In text, says how many rows were left out, if any. */
 void report_omitted(struct buffer *out, const struct style *style, size_t count, const char *one,

@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SUMMARY_ROWS = 10, SUMMARY_WIDTH = 120 };
+enum { SUMMARY_ROWS = 10 };
 enum { SELDOM_WANTED = 10 }; /* columns as spare as this are only for --wide */
 
 /* clang-format off */
@@ -313,10 +313,7 @@ void flat_phases(struct buffer *out, struct profile *profile, const struct style
 }
 
 void flat_summary(struct buffer *out, struct profile *profile, const struct style *style) {
-    struct style fitted = *style;
-    fitted.most_columns = USUAL_COLUMNS;
-    if (!fitted.width)
-        fitted.width = SUMMARY_WIDTH;
+    struct style fitted = summary_style(style);
     report_heading(out, profile, &fitted, "[phprof] ");
     flat_functions(out, profile, &fitted,
                    &(struct selection){.sort = BY_SHARE, .top = SUMMARY_ROWS});

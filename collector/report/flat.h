@@ -8,7 +8,7 @@
 /* The short report at exit. */
 void flat_summary(struct buffer *out, struct profile *profile, const struct style *style);
 
-/* The tables alone, for a frame (see frame.h). Phases also have their memory. */
+/* The tables alone, without what envelope.h puts around them. Phases also have their memory. */
 void flat_functions(struct buffer *out, struct profile *profile, const struct style *style,
                     const struct selection *selection);
 void flat_phases(struct buffer *out, struct profile *profile, const struct style *style,

@@ -69,7 +69,7 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
         EACH_IN_GROUP (thread, survey->threads, processes[used])
             subtotal_sums_add(&survey->sums, &profile->threads.items[thread->id]);
     }
-    if (profile->is_one_phase)
+    if (profile->only_phase)
         rank.end_ns = rank.wall_ns = MIN(time_in_phase(survey), rank.wall_ns);
     rank.busy_ns = rank.wall_ns;
     ARRAY_EACH (subtotal, survey->sums.subtotals)

@@ -25,9 +25,7 @@ void ranks_remark(struct buffer *out, const struct ranks *ranks, struct profile 
         return;
     struct buffer verdict = {0};
     ranks_verdict(&verdict, ranks, profile, style);
-    buffer_add_text(out, "\n");
-    style_paragraph(out, style, TONE_STRONG, "%s", buffer_text(&verdict));
-    buffer_free(&verdict);
+    spread_add_verdict(out, style, &verdict);
 }
 
 void ranks_text(struct buffer *out, const struct ranks *ranks, struct profile *profile,

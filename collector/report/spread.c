@@ -21,6 +21,12 @@ void spread_cells(const struct spread *spread, struct cell *cells) {
         cells[i].number = spread->members ? numbers[i] : NAN;
 }
 
+void spread_add_verdict(struct buffer *out, const struct style *style, struct buffer *verdict) {
+    buffer_add_text(out, "\n");
+    style_paragraph(out, style, TONE_STRONG, "%s", buffer_text(verdict));
+    buffer_free(verdict);
+}
+
 void spread_table(struct buffer *out, const struct spread *spreads, const char *const *titles,
                   struct profile *profile, const struct style *style, const struct row *rows,
                   size_t count) {

@@ -17,6 +17,9 @@ void spread_add(struct spread *spread, int32_t member, double ns);
 enum { SPREAD_CELLS = 4 };
 void spread_cells(const struct spread *spread, struct cell *cells);
 
+/* Appends the sentence on the slowest member as a paragraph, and frees it. */
+void spread_add_verdict(struct buffer *out, const struct style *style, struct buffer *verdict);
+
 /* Appends a table of those of the first `count` of `rows` that have members. `spreads` has one for
  * each function, and `titles` are of the first three columns. */
 void spread_table(struct buffer *out, const struct spread *spreads, const char *const *titles,

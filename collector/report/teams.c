@@ -119,9 +119,7 @@ void teams_remark(struct buffer *out, const struct teams *teams, struct profile 
         return;
     struct buffer verdict = {0};
     teams_verdict(&verdict, teams, profile, style);
-    buffer_add_text(out, "\n");
-    style_paragraph(out, style, TONE_STRONG, "%s", buffer_text(&verdict));
-    buffer_free(&verdict);
+    spread_add_verdict(out, style, &verdict);
 }
 
 void teams_text(struct buffer *out, const struct teams *teams, struct profile *profile,

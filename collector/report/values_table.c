@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { SUMMARY_GROUPS = 5, SUMMARY_VALUES = 8, SUMMARY_WIDTH = 120, SHOWN_CALLERS = 3 };
+enum { SUMMARY_GROUPS = 5, SUMMARY_VALUES = 8, SHOWN_CALLERS = 3 };
 
 /* clang-format off */
 enum {
@@ -212,9 +212,7 @@ void values_table(struct buffer *out, struct profile *profile, const struct styl
 
 void values_summary(struct buffer *out, struct profile *profile, const struct style *style,
                     site_locator *locate) {
-    struct style fitted = *style;
-    fitted.most_columns = USUAL_COLUMNS;
-    fitted.width = style->width ? style->width : SUMMARY_WIDTH;
+    struct style fitted = summary_style(style);
     struct selection selection = {NULL, FIGURE_TOTAL, SUMMARY_VALUES};
     struct value_groups all = value_groups_of(profile, &selection);
     struct listing listing = {out,

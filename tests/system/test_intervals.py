@@ -100,6 +100,8 @@ def test_phases_are_told_apart():
     phase = view("phases")[0]["name"]
     assert calls_in_intervals() == calls()
     assert calls("--phase", phase, "--from", 0) == calls("--phase", phase) != calls()
+    assert report("--phase", phase, "--from", 0)["cpu_ns"] == pytest.approx(
+        report("--phase", phase)["cpu_ns"], rel=0.01)
 
 
 def test_failed_calls_are_counted_by_interval():

@@ -111,6 +111,16 @@ def test_counters_add_up_over_threads_and_processes():
     assert 'name="items"} 6093\n' in phprof("export", "--format", "openmetrics").stdout
 
 
+def test_a_phase_is_not_given_the_time_of_the_whole_run():
+    play("phase=one sleep=5 phase=two thread { begin=r count=3 end } join count=4")
+    heading = phprof("report", "--phase", "two").stdout.split("\n\n")[0]
+    assert " in phase two, " in heading and "Wall" not in heading
+    whole = report("--phase", "two")
+    assert whole["phase"] == "two" and whole["spin_ns"] is None
+    [tid] = {row["tid"] for row in view("threads") if row["tid"] != row["pid"]}
+    assert counters("--phase", "two", "--thread", tid)["items"]["per_second"] is None
+
+
 def test_the_trace_has_every_kind_of_mark():
     play("phase=one start=t span=s span=s begin=r sleep=5 end stop=t phase=two "
          "thread { end_span end_span } join start=left", timeline=100)

@@ -149,7 +149,7 @@ START_TEST(any_profile_keeps_its_links_in_range) {
 enum { ONE_PHASE, RESET, PAUSE, DAEMON, OBJECTIONS };
 
 START_TEST(samples_of_another_stretch_are_left_out) {
-    struct profile profile = {.is_one_phase = _i == ONE_PHASE};
+    struct profile profile = {.only_phase = _i == ONE_PHASE ? "run" : NULL};
     simulate_run(&(struct simulation){.cpu_ns = 1e9, .has_sampler = true}, &profile);
     struct process *recorded = profile.processes.items;
     recorded->resets = _i == RESET;

@@ -88,6 +88,47 @@ START_TEST(cpu_time_is_never_merged_with_wall_time) {
     buffer_free(&error);
 }
 
+static struct function *row_in(struct profile *profile, const char *phase, const char *name) {
+    struct function key = {.symbol = name ? name : phase,
+                           .module = NONE,
+                           .kind = name ? KIND_REGION : KIND_PHASE,
+                           .phase = name ? phase : ""};
+    uint32_t index = profile_function(profile, &key);
+    return &profile->functions.items[index];
+}
+
+/* A start-up of 50, a serial phase of 100, and a parallel one that works for 300 and spins 200. */
+START_TEST(a_phase_has_neither_the_start_up_nor_the_spinning_of_another) {
+    struct profile run = {0}, phase = {0};
+    ARRAY_PUSH(run.processes,
+               (struct process){"app", "host", .cpu_ns = 450, .upkeep_ns = 50, .spin_ns = 200});
+    row_in(&run, "serial", NULL)->cpu_ns = 100;
+    row_in(&run, "serial", "read")->parts.cpu_ns = 10;
+    row_in(&run, "parallel", NULL)->cpu_ns = 500;
+    struct function *loop = row_in(&run, "parallel", "loop");
+    loop->outlined = "parallel";
+    loop->total_ns = loop->parts.cpu_ns = 290;
+    absorb(&phase, &run, &(struct merge_options){.only_phase = _i ? "parallel" : "serial"});
+    ck_assert_double_eq_tol(phase.processes.items->cpu_ns, _i ? 300 : 100, 1e-6);
+    ck_assert_double_eq_tol(phase.processes.items->spin_ns, _i ? 200 : 0, 1e-6);
+    ck_assert_double_eq(phase.processes.items->upkeep_ns, 0);
+    profile_free(&phase);
+}
+
+/* The runtime's threads spin on for 150 after the last region, while the program sleeps. */
+START_TEST(a_phase_has_no_more_outside_calls_than_the_run) {
+    struct profile run = {0}, phase = {0};
+    ARRAY_PUSH(run.processes, (struct process){"app", "host", .cpu_ns = 305, .spin_ns = 150});
+    row_in(&run, "parallel", NULL)->cpu_ns = 300;
+    row_in(&run, "idle", NULL)->cpu_ns = 155;
+    struct function *loop = row_in(&run, "parallel", "loop");
+    loop->outlined = "parallel";
+    loop->total_ns = loop->parts.cpu_ns = 300;
+    absorb(&phase, &run, &(struct merge_options){.only_phase = "idle"});
+    ck_assert_double_eq_tol(phase.processes.items->cpu_ns, 5, 1e-6);
+    profile_free(&phase);
+}
+
 START_TEST(a_module_is_its_build_wherever_it_lies) {
     struct profile profile = {0};
     uint32_t module = profile_module(&profile, "/node1/app", "aa");
@@ -102,6 +143,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_merge_of_one_changes_nothing, 0, 5);
     tcase_add_loop_test(tests, order_and_grouping_do_not_matter, 0, 20);
     tcase_add_loop_test(tests, the_phases_add_up_to_the_whole, 0, 5);
+    tcase_add_loop_test(tests, a_phase_has_neither_the_start_up_nor_the_spinning_of_another, 0, 2);
+    tcase_add_test(tests, a_phase_has_no_more_outside_calls_than_the_run);
     tcase_add_test(tests, cpu_time_is_never_merged_with_wall_time);
     tcase_add_test(tests, a_module_is_its_build_wherever_it_lies);
 }

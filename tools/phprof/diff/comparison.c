@@ -59,7 +59,7 @@ static struct evidence *new_evidence(const struct profile *run) {
     struct evidence evidence = {.clock = run->clock, .run_ns = INFINITY, .whole.module = ""};
     ARRAY_EACH (process, run->processes)
         evidence.is_whole_run |= process->is_overview || run->has_samples;
-    evidence.is_whole_run &= !run->is_one_phase;
+    evidence.is_whole_run &= !run->only_phase;
     evidence.whole.name = evidence.is_whole_run ? "the whole run" : "all timed functions";
     return mem_copy(&evidence, sizeof evidence);
 }

@@ -89,7 +89,8 @@ static void add_header(struct writer *writer) {
         writer->value_count = MOST_VALUES;
     }
     ADD_PART(writer, .time_nanos = first ? first->started_unix_ns : 0,
-             .duration_nanos = (int64_t)whole_ns(profile_wall_ns(profile)),
+             .duration_nanos =
+                 profile->only_phase ? 0 : (int64_t)whole_ns(profile_wall_ns(profile)),
              .default_sample_type_string = time);
     ARRAY_EACH (caveat, writer->export->caveats) {
         int64_t comment = add_string(writer, *caveat);

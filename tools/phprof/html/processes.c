@@ -73,7 +73,7 @@ static void add_processes(struct page *page, struct profile *profile) {
         sheet_number(&sheet, "timed", usage.sum.total_ns);
         sheet_number(&sheet, "estimated", usage.estimated);
         sheet_number(&sheet, "cpu",
-                     profile->is_one_phase || isnan(cpu_ns[i]) ? usage.sum.self_cpu_ns : cpu_ns[i]);
+                     profile->only_phase || isnan(cpu_ns[i]) ? usage.sum.self_cpu_ns : cpu_ns[i]);
         sheet_end_row(&sheet);
         sheet_busiest(&subtotals, profile, &measure, i, profile->processes.count, &sums);
         subtotal_sums_clear(&sums);

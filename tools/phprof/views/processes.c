@@ -95,7 +95,7 @@ static struct line *sum_processes(const struct view *view, const bool *hidden) {
             lines[p].threads += profile->threads.items[thread->id].threads;
         }
         lines[p].usage = usage_of(profile, &view->measure, view->selection.chosen, &sums);
-        if (!view->selection.chosen && !profile->is_one_phase)
+        if (!view->selection.chosen && !profile->only_phase)
             take_own_times(&lines[p].usage.sum, lines[p].process, cpu_ns[order[p]]);
         subtotal_sums_clear(&sums);
     }
