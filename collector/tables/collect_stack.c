@@ -34,6 +34,8 @@ uint64_t lane_last_event(struct tables_view *view, const struct lane *lane) {
 uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane) {
     if (view->header->clock == CLOCK_CPU)
         return lane_last_event(view, lane);
+    if (lane->stopped_at)
+        return lane->stopped_at;
     uint64_t end = view->control.paused ? view->control.paused_at : view->ended_at;
     return ticks_between(view->control.paused_ticks - lane->paused_ticks, end);
 }

@@ -23,7 +23,6 @@ struct fiber_entry {
     uint32_t count, room;
     uint32_t tid;
     table_ref lane;
-    uint8_t is_held; /* it left in the middle of an event, and its frames stay in that lane */
     table_ref next, next_in_bucket;
     struct open_regions regions;
     _Alignas(CACHE_LINE) struct frame frames[];

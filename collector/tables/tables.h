@@ -330,6 +330,7 @@ struct lane {
     uint64_t threads;
     uint32_t tid, team_number;
     char name[16];
+    uint64_t stopped_at; /* when its thread's calls ceased to be timed, or 0 */
 };
 
 static inline uint64_t frame_start(const struct lane *lane, const struct frame *frame) {

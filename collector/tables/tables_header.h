@@ -35,7 +35,7 @@ struct control {
 enum shortage {
     SHORTAGE_CAP = 1,     /* PHPROF_MAX_MEMORY */
     SHORTAGE_STORAGE = 2, /* a full file system, or a resource limit */
-    SHORTAGE_CLOCK = 4,   /* the program forbade itself to read the clock */
+    SHORTAGE_CLOCK = 4,   /* something that the program did stopped the timing */
 };
 
 /* Where the file ends and the segment begins. It is written as one word, and never changes again

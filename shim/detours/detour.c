@@ -261,10 +261,8 @@ static void end_before_return(uintptr_t slot) {
 
 NEVER_INLINE void end_slowly(struct turn *turn, uintptr_t slot, uint64_t now) {
     if (!frame_of(turn->lane, slot)) {
-        if (!fiber_returns(&turn, slot) && !fiber_is_reached(turn->lane, slot, 0))
+        if (!fiber_returns(turn->lane, slot) && !fiber_is_reached(turn->lane, slot, 0))
             unseen_check(turn->lane, unseen_key_of_return(slot, *(const uintptr_t *)slot));
-        if (!turn)
-            return;
         now = lane_now(turn->lane);
     }
     values_expect_result(turn->lane, slot, returned_word(slot));

@@ -11,6 +11,8 @@
 #include "shim/process/sandbox.h"
 #include "shim/record/fibers.h"
 
+#include <ucontext.h>
+
 #define ACTION(name, ...)                                                                          \
     static void name(struct saved_registers *call, int variant) {                                  \
         (void)call, (void)variant;                                                                 \
@@ -23,6 +25,9 @@ ACTION(throws, thread_throws(return_slot_of(call)))
 ACTION(catches, thread_catches(return_slot_of(call), (uintptr_t)(call + 1)))
 ACTION(jumps, thread_jumps(return_slot_of(call),
                            jump_buffer_stack_pointer((const uintptr_t *)call->arguments[0])))
+ACTION(makes_context,
+       fiber_is_made((uintptr_t)((const ucontext_t *)call->arguments[0])->uc_stack.ss_sp,
+                     return_slot_of(call)))
 ACTION(sets_context, fiber_is_lost(return_slot_of(call)))
 ACTION(switches, fiber_leaves(return_slot_of(call), variant ? call->arguments[0] : 0))
 ACTION(switches_to_call,
@@ -103,6 +108,7 @@ static const struct role roles[] = {
     {"fexecve", .act = launches_watch, .variant = LIKE_FEXECVE},
     {"jump_fcontext", switches, true, ROLE_SWITCHES, NAMESAKE_IS_THE_SAME},
     {"longjmp", .act = jumps, .flags = ROLE_UNTIMED},
+    {"makecontext", .act = makes_context},
     {"mcount", .flags = ROLE_READS_CALLER},
     {"ontop_fcontext", switches_to_call, 0, ROLE_SWITCHES, NAMESAKE_IS_THE_SAME},
     {"pidfd_spawn", .act = launches_watch, .variant = LIKE_POSIX_SPAWN},

@@ -52,7 +52,7 @@ static bool park(struct lane *lane, uintptr_t slot) {
         return false;
     uint64_t now = lane_now(lane);
     const struct frame *highest = frames_set_aside(lane, lane->bottom + 1, now);
-    fiber->count = fiber->is_held = 0;
+    fiber->count = 0;
     for (const struct frame *frame = lane->bottom + 1;
          frame <= highest && fiber->count < fiber->room; frame++) {
         frame_draw(lane, frame);
@@ -110,50 +110,22 @@ static void resume(struct lane *lane, struct fiber_entry *fiber) {
         waits_charge(lane, waits, now);
 }
 
-/* The thread goes back to the lanes that the fiber held, where it is in a signal handler. */
-static struct turn *resume_held(struct turn *turn, struct fiber_entry *fiber) {
-    struct lane *held = table_at(turn->lane->tables, fiber->lane);
-    uintptr_t slot = fiber->slot;
-    struct open_regions its_regions = fiber->regions;
-    parking_release(fiber, PARKING_FREE);
-    if (turn != self.turns)
-        return turn;
-    frames_close_all(turn->lane, lane_now(turn->lane));
-    turn_release(turn);
-    holding_end(held);
-    regions = its_regions;
-    return turn_take(slot);
-}
-
-bool fiber_returns(struct turn **turn, uintptr_t slot) {
-    struct lane *lane = (*turn)->lane;
+bool fiber_returns(struct lane *lane, uintptr_t slot) {
     uintptr_t offset = slot - lane->state->fibers.target;
     struct fiber_entry *fiber = parking_take(lane, slot);
     if (!fiber)
         return false;
     if (!slot_offset && offset < LARGEST_CONTEXT)
         slot_offset = offset;
-    if (fiber->is_held)
-        *turn = resume_held(*turn, fiber);
-    else
-        resume(lane, fiber);
+    resume(lane, fiber);
     return true;
-}
-
-/* Takes only a fiber whose frames are parked. */
-static struct fiber_entry *take_parked(const struct lane *lane, uintptr_t slot) {
-    struct fiber_entry *fiber = parking_take(lane, slot);
-    if (!fiber || !fiber->is_held)
-        return fiber;
-    parking_release(fiber, PARKING_TAKEN);
-    return NULL;
 }
 
 /* A fiber's stack can be an array in another's frame. Then the nearer one has the landing. */
 bool fiber_is_reached(struct lane *lane, uintptr_t landing, uintptr_t stack_pointer) {
     uintptr_t slot = lane->state->fibers.left;
     struct fiber_entry *fiber =
-        slot && landing - slot < landing - stack_pointer ? take_parked(lane, slot) : NULL;
+        slot && landing - slot < landing - stack_pointer ? parking_take(lane, slot) : NULL;
     if (!fiber)
         return false;
     const struct frame *outermost = fiber->frames;
@@ -170,26 +142,6 @@ bool fiber_is_reached(struct lane *lane, uintptr_t landing, uintptr_t stack_poin
 static bool is_followed(const struct lane *lane, uintptr_t slot) {
     return lane->top->key & FRAME_DETOUR && lane->top->stack_pointer == slot &&
            !lane->state->repair.unstacked;
-}
-
-/* Releases the turn. The calls that stay open in the held lanes seem to run on. */
-static void hold(struct turn *turn, uintptr_t slot) {
-    struct lane *lane = turn->lane;
-    drop_fiber_at(lane, slot);
-    struct fiber_entry *fiber = self.turns->lane ? parking_take_new(lane, slot, 0) : NULL;
-    struct lane *spare = fiber ? holding_take_spare(lane) : NULL;
-    unseen_note();
-    turn_release(turn);
-    if (spare) {
-        fiber->slot = slot;
-        fiber->count = 0;
-        fiber->is_held = true;
-        fiber->regions = regions;
-        regions = (struct open_regions){0};
-        fiber->lane = ref_of(lane->tables, holding_begin(spare));
-    }
-    if (fiber)
-        parking_release(fiber, spare ? PARKING_TAKEN : PARKING_FREE);
 }
 
 bool is_boosts_entry(const char *symbol) {
@@ -211,15 +163,20 @@ static bool is_boosts_end(const struct lane *lane, uintptr_t argument) {
     return is_entry;
 }
 
+/* Only a signal handler can switch in the middle of an event. */
+static void stop_if_interrupting(void) {
+    if (event_is_under_way())
+        thread_stop_timing();
+}
+
 /* Where the fiber is not followed, later calls appear inside those that are open now. */
 static void leave(uintptr_t slot, uintptr_t target, bool calls, uintptr_t argument) {
+    stop_if_interrupting();
     struct turn *turn = turn_take_in_gap(slot);
     if (!turn)
         return;
     struct lane *lane = turn->lane;
     bool follows = is_followed(lane, slot);
-    if (follows && turn != self.turns)
-        return hold(turn, slot);
     lane_catch_up(lane);
     lane->state->fibers.target = target;
     if (follows && calls && is_boosts_end(lane, argument)) {
@@ -229,7 +186,7 @@ static void leave(uintptr_t slot, uintptr_t target, bool calls, uintptr_t argume
         frames_pin(lane);
     }
     struct fiber_entry *next =
-        follows && calls && slot_offset ? take_parked(lane, target + slot_offset) : NULL;
+        follows && calls && slot_offset ? parking_take(lane, target + slot_offset) : NULL;
     if (next)
         resume(lane, next);
     turn_release(turn);
@@ -244,6 +201,7 @@ void fiber_leaves_to_call(uintptr_t slot, uintptr_t target, uintptr_t argument) 
 }
 
 void fiber_is_lost(uintptr_t slot) {
+    stop_if_interrupting();
     struct turn *turn = turn_take(slot);
     if (turn) {
         frames_pin(turn->lane);

@@ -16,12 +16,14 @@ bool is_boosts_entry(const char *symbol);
 void fiber_leaves(uintptr_t slot, uintptr_t target);
 /* The same for ontop_fcontext, which first calls a function on the target's stack. */
 void fiber_leaves_to_call(uintptr_t slot, uintptr_t target, uintptr_t argument);
+/* At the entry of makecontext. */
+void fiber_is_made(uintptr_t stack, uintptr_t stack_pointer);
 /* For a switch that will not return, and may lead anywhere. */
 void fiber_is_lost(uintptr_t slot);
 
 /* For a return through this slot that finds no frame. If it is a switch's, its fiber's frames are
- * then in the lane of `*turn`, which may have become another, or NULL. */
-bool fiber_returns(struct turn **turn, uintptr_t slot);
+ * then the lane's. */
+bool fiber_returns(struct lane *lane, uintptr_t slot);
 /* For a jump to `landing`, or another return without a frame. Whether that lies in the fiber that
  * the thread left last, whose frames are then the lane's. */
 bool fiber_is_reached(struct lane *lane, uintptr_t landing, uintptr_t stack_pointer);
@@ -30,7 +32,6 @@ bool fiber_is_reached(struct lane *lane, uintptr_t landing, uintptr_t stack_poin
 void unseen_remember(const struct lane *lane, const struct frame *lowest);
 /* `key` is its hook's function, or else what unseen_key_of_return gives. */
 void unseen_check(const struct lane *lane, uintptr_t key);
-void unseen_note(void);
 
 static inline uintptr_t unseen_key_of_return(uintptr_t slot, uintptr_t return_address) {
     return map_mix(slot, return_address);

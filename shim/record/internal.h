@@ -54,10 +54,8 @@ struct lane_state {
         uint64_t set_aside_at; /* on the timeline, when the frames being finished ended */
     } frames;
     struct {
-        uintptr_t left;           /* the slot of the last one parked, until one is resumed */
-        uintptr_t target;         /* of the last switch */
-        struct turn turns[TURNS]; /* while it is held: the thread's */
-        struct lane *next_spare;
+        uintptr_t left;   /* the slot of the last one parked, until one is resumed */
+        uintptr_t target; /* of the last switch */
     } fibers;
     struct inside inside;
     struct {
@@ -106,22 +104,28 @@ static inline bool lane_may_take(const struct lane *lane, enum need need) {
     return need > lane->state->lanes.refused;
 }
 
-/* turns.c. Frees the turns of events that a jump to `stack_pointer` leaves half done. */
+static inline bool has_current_lane(const struct turn *turn) {
+    return turn->lane && turn->generation == tables_generation;
+}
+
+/* turns.c. Frees the turns of events that a jump to `stack_pointer` leaves half done; with
+ * UINTPTR_MAX, all of them. */
 void turns_abandon(uintptr_t stack_pointer);
 /* As turn_take, but the lane has neither accounted for its last gap nor obeyed new directives. */
 struct turn *turn_take_in_gap(uintptr_t stack_pointer);
 
-/* holding.c. A signal handler can switch fibers in the middle of an event. That event then keeps
- * its lanes until it goes on, and the thread takes a spare one. */
-/* In the handler's turn. NULL if there is no room. */
-struct lane *holding_take_spare(struct lane *handlers);
-/* Outside any turn but the interrupted ones. Returns the lane that stands for those. */
-struct lane *holding_begin(struct lane *spare);
-/* Outside any turn. */
-void holding_end(struct lane *held);
+/* suspended.c. The first is for inside the guard. */
+void suspended_start(void);
+/* Whether the half-done events from that turn on are over, with the thread at `stack_pointer`. */
+bool events_are_gone(const struct turn *first, uintptr_t stack_pointer);
+void thread_stop_timing(void);
+extern HIDDEN __thread uint32_t timing_stopped_in; /* a generation of the tables */
 
-/* lanes.c. The first three are for inside the guard. */
-struct lane *lane_beside(struct lane *owner); /* a further one for its thread, or NULL */
+static inline bool thread_only_counts(void) {
+    return timing_stopped_in == tables_generation;
+}
+
+/* lanes.c. The first two are for inside the guard. */
 void lanes_start(void);
 struct lane *lane_attach(struct lane *interrupted);
 bool lane_has_frame_room(struct lane *lane);
@@ -148,7 +152,8 @@ void rationing_begin(struct lane *lane);
 /* Gives the open calls contexts of their own, if it is time to, or at once if `waited`. */
 void rationing_promote(struct lane *lane, uint64_t now, bool waited);
 
-/* repair.c. The first is a system call, and empty unless the thread runs on that stack. */
+/* repair.c. These two are system calls. The second is empty unless the thread runs there. */
+struct address_range signal_stack_given(void);
 struct address_range signal_stack_in_use(void);
 /* Ends regions too, with no duration. An `end` of 0 is the last event. */
 void frames_close_all(struct lane *lane, uint64_t end);

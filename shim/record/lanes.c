@@ -155,7 +155,7 @@ static void take_over(struct lane *lane, uint32_t tid) {
     lane->threads++;
     lane->state->directives.ticket = 0;
     lane->state->directives.paused = false;
-    lane->last_event = lane->timeline_lag = lane->switched_at = 0;
+    lane->last_event = lane->timeline_lag = lane->switched_at = lane->stopped_at = 0;
     lane->state->fibers.left = 0;
     waits_begin(lane);
     /* glibc puts a thread's variables at the top of its stack, and the kernel AT_RANDOM's bytes. */
@@ -209,13 +209,6 @@ static struct lane *thread_lane(void) {
         record_name(lane);
     if (has_ending_key)
         pthread_setspecific(ending_key, &self);
-    return lane;
-}
-
-struct lane *lane_beside(struct lane *owner) {
-    struct lane *lane = owner->tables == wiped.tables ? make_lane(owner) : NULL;
-    if (lane)
-        take_over(lane, owner->tid);
     return lane;
 }
 

@@ -17,6 +17,7 @@ void recorder_start(struct recorder_options options) {
     recorder = (struct recorder){.options = options};
     recorder.mode = fastest_mode();
     lanes_start();
+    suspended_start();
 }
 
 bool recorder_starts_paused(void) {

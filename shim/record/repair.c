@@ -6,11 +6,19 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-struct address_range signal_stack_in_use(void) {
+static struct address_range signal_stack_with(int flags) {
     stack_t stack = {0};
     gate_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0);
     return (struct address_range){(uintptr_t)stack.ss_sp,
-                                  stack.ss_flags & SS_ONSTACK ? stack.ss_size : 0};
+                                  (stack.ss_flags & flags) == flags ? stack.ss_size : 0};
+}
+
+struct address_range signal_stack_given(void) {
+    return signal_stack_with(0);
+}
+
+struct address_range signal_stack_in_use(void) {
+    return signal_stack_with(SS_ONSTACK);
 }
 
 /* Orders addresses so that callers are above callees, and the thread's own stack is above every
@@ -199,5 +207,7 @@ void thread_catches(uintptr_t stack_pointer, uintptr_t landing) {
 
 void thread_jumps(uintptr_t stack_pointer, uintptr_t landing) {
     turns_abandon(landing);
+    if (landing < stack_pointer && event_is_under_way())
+        thread_stop_timing();
     land(stack_pointer, landing, true);
 }

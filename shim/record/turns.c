@@ -7,10 +7,6 @@
 
 static __thread bool expects_exec;
 
-static bool has_current_lane(const struct turn *turn) {
-    return turn->lane && turn->generation == tables_generation;
-}
-
 /* A signal handler jumped away. The later turns were that handler's, so their calls have ended too.
  */
 static void recover(struct turn *turn) {
@@ -28,12 +24,15 @@ static bool interrupts(const struct turn *turn, uintptr_t stack_pointer) {
 }
 
 void turns_abandon(uintptr_t stack_pointer) {
-    for (struct turn *turn = self.turns; turn < self.turns + TURNS && !self.suspended; turn++) {
-        if (turn_is_busy(turn) && turn->state <= stack_pointer) {
-            recover(turn);
-            IN_ORDER();
-            turn->state = 0;
-        }
+    for (struct turn *turn = self.turns; turn < self.turns + TURNS; turn++) {
+        if (self.suspended || thread_only_counts() || !turn_is_busy(turn) ||
+            turn->state > stack_pointer)
+            continue;
+        if (stack_pointer != UINTPTR_MAX && !events_are_gone(turn, stack_pointer))
+            return thread_stop_timing();
+        recover(turn);
+        IN_ORDER();
+        turn->state = 0;
     }
 }
 
@@ -45,13 +44,21 @@ static void attach(void *argument) {
         lane_attach(turn > self.turns && has_current_lane(turn - 1) ? turn[-1].lane : NULL);
 }
 
+/* A handler may come between the look at a turn and its taking, and stop the timing. */
 static struct turn *first_free_turn(uintptr_t stack_pointer) {
-    for (struct turn *turn = self.turns; turn < self.turns + TURNS; turn++) {
+    for (struct turn *turn = self.turns; turn < self.turns + TURNS && !thread_only_counts();
+         turn++) {
         bool was_busy = turn_is_busy(turn);
         if (was_busy && interrupts(turn, stack_pointer))
             continue;
+        if (was_busy && !events_are_gone(turn, stack_pointer))
+            thread_stop_timing();
         turn->state = stack_pointer;
         IN_ORDER();
+        if (thread_only_counts()) {
+            turn->state = 0;
+            break;
+        }
         if (was_busy)
             recover(turn);
         return turn;
@@ -106,7 +113,8 @@ void turn_release(struct turn *turn) {
     struct lane *lane = turn->lane;
     const struct lane_state *state = lane->state;
     uint64_t mode = state->directives.paused ? MODE_PAUSED : recorder.mode;
-    lane->ready = state->directives.ticket + (state->repair.unstacked ? MODE_GENERAL : mode);
+    bool is_unusual = state->repair.unstacked || thread_only_counts();
+    lane->ready = state->directives.ticket + (is_unusual ? MODE_GENERAL : mode);
     if (turn == self.turns)
         let_thunks_count(lane);
     IN_ORDER();

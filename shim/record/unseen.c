@@ -28,7 +28,7 @@ static void add_note(void *unused) {
          "that resumed them");
 }
 
-void unseen_note(void) {
+static void note_once(void) {
     static uint32_t noted_in;
     if (noted_in == tables_generation || !wiped.tables)
         return;
@@ -40,5 +40,5 @@ void unseen_note(void) {
 void unseen_check(const struct lane *lane, uintptr_t key) {
     uint64_t sign = sign_of(key);
     if (given_up[sign % COUNT_OF(given_up)] == sign && !lane_is_paused(lane) && !lane->paused_ticks)
-        unseen_note();
+        note_once();
 }

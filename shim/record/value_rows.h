@@ -13,20 +13,16 @@ ALWAYS_INLINE struct caller_entry *callers_of(const struct lane *lane,
     return table_at(lane->tables, row->callers);
 }
 
-/* A signal handler can switch to another fiber in the middle of an event, whose calls then go on in
- * this lane. So arrays are never freed, and a mask is read before its array, which may grow. */
 ALWAYS_INLINE struct caller_entry *caller_at(const struct lane *lane, const struct value_row *row,
                                              table_ref edge, uint32_t probe) {
-    uint32_t mask = row->caller_mask;
-    IN_ORDER();
-    return &callers_of(lane, row)[((edge * 0x9e3779b1 >> 16) + probe) & mask];
+    return &callers_of(lane, row)[((edge * 0x9e3779b1 >> 16) + probe) & row->caller_mask];
 }
 
 ALWAYS_INLINE table_ref *index_at(const struct lane *lane, const struct value_table *table,
                                   uint64_t number, uint32_t probe) {
-    uint32_t mask = table->index_mask, start = (number ^ number >> 29) * 0x9e3779b97f4a7c15 >> 48;
-    IN_ORDER();
-    return (table_ref *)table_at(lane->tables, table->index) + ((start + probe) & mask);
+    uint32_t start = (number ^ number >> 29) * 0x9e3779b97f4a7c15 >> 48;
+    return (table_ref *)table_at(lane->tables, table->index) +
+           ((start + probe) & table->index_mask);
 }
 
 /* Or 0. */

@@ -2,7 +2,7 @@
 import pytest
 
 import skips
-from harness import HOOKS, build, phprof, preload, report, rows, settings
+from harness import HOOKS, ROOT, build, phprof, preload, report, rows, settings
 from marks import MS, notes
 from reports import spans, view
 
@@ -11,6 +11,7 @@ SWITCHES = {"swapcontext": [], "boost": BOOST,
             "static boost": ["-DBOOST", "-l:libboost_context.a"]}
 OWN = "main,schedule,resume,yield,handler,reply"
 UNSEEN = "in a way that phprof cannot follow"
+HOSTS = ROOT / "tests/hosts"
 
 
 def program(*flags):
@@ -100,3 +101,22 @@ def test_a_switch_that_cannot_be_followed_gets_a_note(flags, values):
     preload([program(*flags)], settings(**values))
     assert any(UNSEEN in note for note in notes())
     assert rows()["handler"]["calls"] == 10 and rows()["main"]["timed_calls"] == 1
+
+
+def host(name, *flags):
+    return build(HOSTS / name / "main.c", HOSTS / "thread_cancel_async/lib.c", *flags)
+
+
+@pytest.mark.parametrize("flags", [[], ["-DSETCONTEXT"], ["-DSIGLONGJMP", "-U_FORTIFY_SOURCE"]],
+                         ids=str)
+def test_fibers_that_a_signal_preempts_are_counted_and_get_no_false_time(flags):
+    preload([host("coroutines_preempted", *flags)], settings(patch="main,spin,case_*"))
+    assert any("counted, but not timed" in note for note in notes())
+    assert rows()["case_work"]["calls"] == 20000
+    whole = report()
+    assert sum(row["cpu_ns"] or 0 for row in whole["functions"]) < whole["wall_ns"]
+
+
+def test_a_handler_that_jumps_up_its_own_stack_stops_no_timing():
+    preload([host("signal_jump_out")], settings(patch="case_*"))
+    assert rows()["case_work"]["timed_calls"] == 2000
