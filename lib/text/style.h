@@ -12,6 +12,10 @@ enum tone { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_ACCENT, TONE_GOOD, TONE_WA
 extern const char *const format_names[FORMAT_COUNT];
 extern const char *const unit_names[UNIT_COUNT];
 
+static inline bool format_is_for_people(enum format format) {
+    return format == FORMAT_TEXT || format == FORMAT_MARKDOWN;
+}
+
 enum { USUAL_COLUMNS = 8 };
 
 struct style {

@@ -91,10 +91,6 @@ static void add_row(struct table *table, const struct cell *cells) {
     buffer_add_text(table->out, syntax->end);
 }
 
-static bool is_for_people(const struct style *style) {
-    return style->format == FORMAT_TEXT || style->format == FORMAT_MARKDOWN;
-}
-
 struct table table_begin(struct buffer *out, const struct style *style,
                          const struct column *columns, size_t column_count) {
     struct table table = {
@@ -111,7 +107,7 @@ struct table table_begin(struct buffer *out, const struct style *style,
 void table_add_row(struct table *table, const struct cell *cells) {
     if (table->style->format == FORMAT_JSON && table->row_count)
         buffer_add(table->out, ",", 1);
-    if (is_for_people(table->style))
+    if (format_is_for_people(table->style->format))
         table_hold_row(table, cells);
     else
         add_row(table, cells);
@@ -121,7 +117,7 @@ void table_add_row(struct table *table, const struct cell *cells) {
 void table_end(struct table *table) {
     if (table->style->format == FORMAT_JSON)
         buffer_add_text(table->out, table->row_count ? "\n]" : "]");
-    else if (is_for_people(table->style) && table->row_count)
+    else if (format_is_for_people(table->style->format) && table->row_count)
         table_write_text(table);
     for (size_t i = 0; table->json_keys && i < table->column_count; i++)
         buffer_free(&table->json_keys[i]);

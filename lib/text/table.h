@@ -34,7 +34,9 @@ struct cell {
     const char *text;   /* users' bytes, or NULL for none */
     const char *indent; /* in text only, before `text`; never users' bytes */
     bool estimated;     /* marked with ~ in text */
-    bool may_repeat;    /* in text, a spare column reads = if the row has its figure already */
+    bool at_least;      /* marked with > in text */
+    bool is_prose;      /* loses its end to fit, though its column is of names */
+    bool may_repeat;    /* in text, a spare column reads = for the time to its left */
     enum tone tone;
 };
 
@@ -61,4 +63,6 @@ struct table table_begin(struct buffer *out, const struct style *style,
 void table_add_row(struct table *table, const struct cell *cells);
 /* In text only: a line of its own under the last row, with a name that is shortened to fit. */
 void table_add_detail(struct table *table, const char *indent, const char *name, const char *after);
+/* The same with text that loses its end to fit. */
+void table_add_prose(struct table *table, const char *indent, const char *text);
 void table_end(struct table *table);

@@ -5,9 +5,13 @@
 
 enum { LEAST_TEXT = 6, WHOLE_NAME = 60, MARKDOWN_NAME = 72, MARKDOWN_TEXT = 32 };
 
+static bool gets_room_of_name(const struct column *column) {
+    return column->type == COLUMN_NAME || column->type == COLUMN_PROSE;
+}
+
 /* A name of hundreds of characters is shortened in any case, so it may not cost every column. */
 static size_t wanted_width(const struct column *column, size_t width, size_t terminal) {
-    if (column->type == COLUMN_NAME || column->type == COLUMN_PROSE)
+    if (gets_room_of_name(column))
         return width <= MAX(WHOLE_NAME, terminal / 2) ? width : terminal / 2;
     return column_holds_text(column) ? MIN(width, terminal / 4) : width;
 }
@@ -77,9 +81,10 @@ static bool narrow_text_column(struct table *table, size_t excess) {
 
 static void fit_markdown(struct table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
-        enum column_type type = table->columns[i].type;
-        size_t most = type == COLUMN_BAR ? 0 : type == COLUMN_NAME ? MARKDOWN_NAME : MARKDOWN_TEXT;
-        table->layouts[i].width = MIN(table->layouts[i].width, most);
+        const struct column *column = &table->columns[i];
+        size_t most = gets_room_of_name(column) ? MARKDOWN_NAME : MARKDOWN_TEXT;
+        table->layouts[i].width =
+            column->type == COLUMN_BAR ? 0 : MIN(table->layouts[i].width, most);
     }
 }
 

@@ -14,6 +14,8 @@ enum { GAP = COLUMN_GAP, BAR_COLUMNS = 10, NARROW_BAR_COLUMNS = 6, NARROW_TERMIN
 /* Without a terminal nothing is shortened, so a longer name sticks out instead. */
 enum { WIDEST_PADDED = 200 };
 
+static const double LEAST_SHOWN_CHANGE = 0.0005; /* less reads 0.0% */
+
 /* `held` is a sequence of these, each followed by its zero-terminated text. A row is one for each
  * titled column. A detail is three. */
 enum piece { PIECE_CELL, PIECE_REPEATABLE, PIECE_INDENT, PIECE_DETAIL };
@@ -21,6 +23,7 @@ enum piece { PIECE_CELL, PIECE_REPEATABLE, PIECE_INDENT, PIECE_DETAIL };
 struct held {
     unsigned char piece, tone;
     unsigned char columns; /* UCHAR_MAX for that many or more */
+    bool is_prose;
 };
 
 static struct shown figure(const struct style *style, enum column_type type, double number) {
@@ -51,7 +54,9 @@ static void spell_figure(struct buffer *out, const struct style *style, const st
     }
     if (cell->estimated)
         buffer_add_text(out, "~");
-    if (column->type == COLUMN_CHANGE && cell->number > 0)
+    if (cell->at_least)
+        buffer_add_text(out, ">");
+    if (column->type == COLUMN_CHANGE && cell->number >= LEAST_SHOWN_CHANGE)
         buffer_add_text(out, "+");
     buffer_add_text(out, figure(style, column->type, cell->number).text);
 }
@@ -74,8 +79,8 @@ static void add_bar(struct buffer *out, const struct style *style, double fracti
 }
 
 /* Returns where the piece's text starts. */
-static size_t begin_piece(struct table *table, enum piece piece, enum tone tone) {
-    buffer_add(&table->held, &(struct held){piece, tone, 0}, sizeof(struct held));
+static size_t begin_piece(struct table *table, struct held held) {
+    buffer_add(&table->held, &held, sizeof held);
     return table->held.size;
 }
 
@@ -90,8 +95,8 @@ static size_t end_piece(struct table *table, size_t start) {
     return end_piece_of(table, start, text_columns(table->held.bytes + start));
 }
 
-static size_t hold_text(struct table *table, enum piece piece, enum tone tone, const char *text) {
-    size_t start = begin_piece(table, piece, tone);
+static size_t hold_text(struct table *table, struct held held, const char *text) {
+    size_t start = begin_piece(table, held);
     escape_terminal(&table->held, text ? text : "");
     return end_piece(table, start);
 }
@@ -105,7 +110,7 @@ static size_t end_own_piece(struct table *table, size_t start) {
 }
 
 static size_t hold_indent(struct table *table, const char *indent) {
-    size_t start = begin_piece(table, PIECE_INDENT, TONE_FAINT);
+    size_t start = begin_piece(table, (struct held){PIECE_INDENT, .tone = TONE_FAINT});
     buffer_add_text(&table->held, indent);
     return end_own_piece(table, start);
 }
@@ -113,13 +118,16 @@ static size_t hold_indent(struct table *table, const char *indent) {
 static size_t hold_cell(struct table *table, const struct column *column, const struct cell *cell) {
     if (column_holds_text(column)) {
         size_t indent = cell->indent ? hold_indent(table, cell->indent) : 0;
-        return indent + hold_text(table, PIECE_CELL, cell->tone, cell->text);
+        struct held held = {PIECE_CELL, cell->tone,
+                            .is_prose = cell->is_prose || column->type == COLUMN_PROSE};
+        return indent + hold_text(table, held, cell->text);
     }
     struct buffer *held = &table->held;
     bool bar = column->type == COLUMN_BAR;
     bool may_repeat = cell->may_repeat && isfinite(cell->number) && table->style->most_columns;
-    size_t start = begin_piece(table, may_repeat ? PIECE_REPEATABLE : PIECE_CELL,
-                               bar && !cell->tone ? TONE_ACCENT : cell->tone);
+    size_t start =
+        begin_piece(table, (struct held){may_repeat ? PIECE_REPEATABLE : PIECE_CELL,
+                                         .tone = bar && !cell->tone ? TONE_ACCENT : cell->tone});
     if (bar)
         add_bar(held, table->style, cell->number);
     else
@@ -136,7 +144,7 @@ static void hold_titles(struct table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
         if (!table->columns[i].title)
             continue;
-        size_t start = begin_piece(table, PIECE_CELL, TONE_STRONG);
+        size_t start = begin_piece(table, (struct held){PIECE_CELL, .tone = TONE_STRONG});
         spell_title(&table->held, table->style, &table->columns[i]);
         table_measure_cell(table, i, end_piece(table, start));
     }
@@ -164,13 +172,22 @@ void table_hold_row(struct table *table, const struct cell *cells) {
     }
 }
 
-void table_add_detail(struct table *table, const char *indent, const char *name,
-                      const char *after) {
+static void hold_detail(struct table *table, const char *indent, const char *text, bool is_prose,
+                        const char *after) {
     if (table->style->format != FORMAT_TEXT || !table->row_count)
         return;
-    hold_text(table, PIECE_DETAIL, TONE_FAINT, indent);
-    hold_text(table, PIECE_DETAIL, TONE_PLAIN, name);
-    hold_text(table, PIECE_DETAIL, TONE_FAINT, after);
+    hold_text(table, (struct held){PIECE_DETAIL, .tone = TONE_FAINT}, indent);
+    hold_text(table, (struct held){PIECE_DETAIL, .is_prose = is_prose}, text);
+    hold_text(table, (struct held){PIECE_DETAIL, .tone = TONE_FAINT}, after);
+}
+
+void table_add_detail(struct table *table, const char *indent, const char *name,
+                      const char *after) {
+    hold_detail(table, indent, name, false, after);
+}
+
+void table_add_prose(struct table *table, const char *indent, const char *text) {
+    hold_detail(table, indent, text, true, "");
 }
 
 struct writer {
@@ -178,7 +195,7 @@ struct writer {
     const char *next;   /* in `held` */
     size_t owed_spaces; /* written only if something follows them */
     struct buffer short_text;
-    ARRAY(const char *) figures;    /* of the current row, that may not be repeated */
+    const char *last_time;          /* of the current row */
     ARRAY(struct short_name) names; /* of the cells that hold one, if any is too long */
     size_t next_name;
 };
@@ -186,20 +203,21 @@ struct writer {
 struct text {
     const char *text;
     enum tone tone;
+    bool is_prose;
     size_t size, columns;
 };
 
 static struct text next_piece(struct writer *writer) {
     const struct held *held = (const struct held *)writer->next;
     const char *text = writer->next + sizeof *held;
-    struct text piece = {text, held->tone, strlen(text),
+    struct text piece = {text, held->tone, held->is_prose, strlen(text),
                          held->columns < UCHAR_MAX ? held->columns : text_columns(text)};
     writer->next = text + piece.size + 1;
     return piece;
 }
 
 static void replace_text(struct text *piece, const char *text) {
-    *piece = (struct text){text, piece->tone, strlen(text), text_columns(text)};
+    *piece = (struct text){text, piece->tone, piece->is_prose, strlen(text), text_columns(text)};
 }
 
 static bool next_is(const struct writer *writer, enum piece piece) {
@@ -218,16 +236,23 @@ static void write_piece(struct writer *writer, struct text piece) {
     style_end(out, writer->table->style, piece.tone);
 }
 
+/* The result lasts until the next call. */
+static struct text fitted(struct writer *writer, struct text piece, enum column_type type,
+                          size_t room) {
+    if (piece.columns > room) {
+        buffer_clear(&writer->short_text);
+        (piece.is_prose        ? shorten_prose
+         : type == COLUMN_PATH ? shorten_path
+                               : shorten_name)(&writer->short_text, piece.text, room);
+        replace_text(&piece, buffer_text(&writer->short_text));
+    }
+    return piece;
+}
+
 /* Writes text in at most `room` columns, and returns how many are left. */
 static size_t write_fitted(struct writer *writer, struct text piece, enum column_type type,
                            size_t room) {
-    if (piece.columns > room) {
-        buffer_clear(&writer->short_text);
-        (type == COLUMN_PATH    ? shorten_path
-         : type == COLUMN_PROSE ? shorten_prose
-                                : shorten_name)(&writer->short_text, piece.text, room);
-        replace_text(&piece, buffer_text(&writer->short_text));
-    }
+    piece = fitted(writer, piece, type, room);
     write_piece(writer, piece);
     return room - piece.columns;
 }
@@ -251,6 +276,10 @@ static size_t room_after_indent(const struct held_cell *cell, size_t room) {
     return MAX(room - MIN(cell->indent.columns, room), MIN(cell->piece.columns, room / 3));
 }
 
+static bool is_name(const struct column *column, const struct held_cell *cell) {
+    return column->type == COLUMN_NAME && !cell->piece.is_prose;
+}
+
 static bool has_more(const struct writer *writer) {
     return writer->next < writer->table->held.bytes + writer->table->held.size;
 }
@@ -267,7 +296,7 @@ static void gather_names(struct writer *writer) {
                 continue;
             struct held_cell cell = next_cell(writer);
             size_t room = table->layouts[i].width;
-            if (table->columns[i].type == COLUMN_NAME && room)
+            if (is_name(&table->columns[i], &cell) && room)
                 ARRAY_PUSH(writer->names,
                            (struct short_name){.name = cell.piece.text,
                                                .columns = room_after_indent(&cell, room)});
@@ -278,11 +307,11 @@ static void gather_names(struct writer *writer) {
 }
 
 static void avoid_repeating(struct writer *writer, const struct column *column,
-                            struct text *piece) {
-    ARRAY_EACH (figure, writer->figures)
-        if (column->spare && !strcmp(*figure, piece->text))
-            return replace_text(piece, "=");
-    ARRAY_PUSH(writer->figures, piece->text);
+                            struct held_cell *cell) {
+    if (cell->may_repeat && column->spare && !strcmp(writer->last_time, cell->piece.text))
+        replace_text(&cell->piece, "=");
+    else
+        writer->last_time = cell->piece.text;
 }
 
 static void write_text_cell(struct writer *writer, const struct column *column,
@@ -304,12 +333,9 @@ static void write_text_cell(struct writer *writer, const struct column *column,
     writer->owed_spaces += GAP;
 }
 
-static void write_markdown_cell(struct writer *writer, struct text piece, size_t room) {
-    struct buffer *out = writer->table->out;
-    buffer_clear(&writer->short_text);
-    shorten_path(&writer->short_text, piece.text, room);
+static void write_markdown_cell(struct buffer *out, struct text piece) {
     buffer_add_text(out, "| ");
-    escape_markdown(out, buffer_text(&writer->short_text));
+    escape_markdown(out, piece.text);
     buffer_add_text(out, " ");
 }
 
@@ -317,12 +343,12 @@ static void write_cell(struct writer *writer, const struct column *column, size_
     struct held_cell cell = next_cell(writer);
     if (!room)
         return;
-    if (column->type == COLUMN_NAME && writer->names.count)
+    if (is_name(column, &cell) && writer->names.count)
         replace_text(&cell.piece, short_name_text(&writer->names.items[writer->next_name++]));
-    if (cell.may_repeat)
-        avoid_repeating(writer, column, &cell.piece);
+    if (column->type == COLUMN_TIME)
+        avoid_repeating(writer, column, &cell);
     if (writer->table->style->format == FORMAT_MARKDOWN)
-        write_markdown_cell(writer, cell.piece, room);
+        write_markdown_cell(writer->table->out, fitted(writer, cell.piece, column->type, room));
     else
         write_text_cell(writer, column, cell, room);
 }
@@ -338,7 +364,7 @@ static void end_markdown_row(const struct table *table, bool has_titles) {
 static void write_row(struct writer *writer) {
     const struct table *table = writer->table;
     bool has_titles = writer->next == table->held.bytes;
-    writer->figures.count = 0;
+    writer->last_time = "";
     for (size_t i = 0; i < table->column_count; i++)
         if (table->columns[i].title)
             write_cell(writer, &table->columns[i], table->layouts[i].width);
@@ -372,7 +398,6 @@ void table_write_text(struct table *table) {
     ARRAY_EACH (name, writer.names)
         buffer_free(&name->label);
     mem_free(writer.names.items);
-    mem_free(writer.figures.items);
     buffer_free(&writer.short_text);
     buffer_free(&table->held);
     mem_free(table->layouts);

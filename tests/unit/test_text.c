@@ -218,6 +218,30 @@ START_TEST(one_table_has_every_format) {
     ck_assert_str_eq(out.bytes, tables[_i].text);
 }
 
+static const char *row_of(const struct column *columns, const struct cell *cells, size_t count) {
+    struct style style = {.most_columns = USUAL_COLUMNS};
+    struct table table = table_begin(&out, &style, columns, count);
+    table_add_row(&table, cells);
+    table_end(&table);
+    return strchr(out.bytes, '\n') + 1;
+}
+
+START_TEST(a_change_has_a_sign_unless_it_reads_as_none) {
+    struct column change = {.title = "By", .type = COLUMN_CHANGE};
+    struct cell cells[] = {{.number = 0.0004}, {.number = -0.0004}, {.number = 0.0006}};
+    ck_assert_str_eq(row_of((struct column[]){change, change, change}, cells, COUNT_OF(cells)),
+                     "0.0%  0.0%  +0.1%\n");
+}
+
+START_TEST(only_the_time_to_the_left_is_not_repeated) {
+    struct column time = {.title = "T", .type = COLUMN_TIME, .spare = 1};
+    struct cell five = {.number = 5, .may_repeat = true}, two = {.number = 2, .may_repeat = true};
+    struct cell cells[] = {five, five, two, five, {.number = 2}, five};
+    ck_assert_str_eq(
+        row_of((struct column[]){time, time, time, time, time, time}, cells, COUNT_OF(cells)),
+        "5 ns     =  2 ns  5 ns  2 ns  5 ns\n");
+}
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, users_bytes_stay_text, 0, COUNT_OF(escapes));
@@ -228,4 +252,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, different_names_get_different_labels);
     tcase_add_test(tests, figures_are_readable);
     tcase_add_loop_test(tests, one_table_has_every_format, 0, COUNT_OF(tables));
+    tcase_add_test(tests, a_change_has_a_sign_unless_it_reads_as_none);
+    tcase_add_test(tests, only_the_time_to_the_left_is_not_repeated);
 }

@@ -83,9 +83,11 @@ static void add_point(struct view *view, struct table *table, uint32_t function,
         [MAX_START].number = has_max ? since_start_ns(view, point->row.max_start_unix_ns) : NAN,
         [MAX_START_IS_EXACT].number = has_max && point->row.max_start_is_exact,
     };
-    for (size_t i = 0; i < COUNT_OF(shown_figures); i++)
-        cells[FIGURES + i].number =
-            function_own_figure(&point->row.figures, shown_figures[i].figure);
+    for (size_t i = 0; i < COUNT_OF(shown_figures); i++) {
+        enum figure figure = shown_figures[i].figure;
+        cells[FIGURES + i] = figure_cell(&point->row.figures, figure);
+        cells[FIGURES + i].number = function_own_figure(&point->row.figures, figure);
+    }
     cells[ERRORS].number = errors_shown(cells[ERRORS].number, &view->style);
     table_add_row(table, cells);
     output_drain(&view->output, &view->out);
