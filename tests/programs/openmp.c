@@ -1,5 +1,5 @@
-/* Uneven OpenMP work, in milliseconds of CPU time: `openmp loop|barriers|tasks|paused`. Prints the
- * id of the thread that has the most. */
+/* Uneven OpenMP work, in milliseconds of CPU time: `openmp loop|forever|barriers|tasks|paused`.
+ * Prints the id of the thread that has the most. */
 #define _GNU_SOURCE
 #include <omp.h>
 #include <stdio.h>
@@ -71,6 +71,8 @@ static void paused(void) {
 
 int main(int count, char **words) {
     for (int round = 0; count > 1 && !strcmp(words[1], "loop") && round < ROUNDS; round++)
+        loop();
+    while (count > 1 && !strcmp(words[1], "forever"))
         loop();
     if (count > 1 && !strcmp(words[1], "barriers"))
         barriers();

@@ -2,7 +2,8 @@
 import pytest
 
 import skips
-from harness import HOOKS, build, phprof, preload, report, rows, settings
+from harness import HOOKS, LIBRARY, build, phprof, preload, report, rows, settings, started
+from lives import wait_until
 from marks import MS
 from reports import line_of, view
 
@@ -27,6 +28,13 @@ def check_that_only_work_runs():
         WORK, rel=0.25)
     assert whole["spin_ns"] > 0
     assert sum(row["blocked_ns"] or 0 for row in whole["functions"]) > 0
+
+
+def test_top_names_a_region_in_each_interval():
+    with started([program(False), "forever"], {"LD_PRELOAD": LIBRARY}) as app:
+        wait_until(lambda: name_of("loop") in phprof("report", app.pid, check=False).stdout)
+        shown = phprof("top", "--batch", "-n", 1, "-d", 0.2, app.pid).stdout
+    assert "\nLast " in shown and name_of("loop") in shown
 
 
 @RUNTIMES

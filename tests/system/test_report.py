@@ -219,6 +219,7 @@ def test_functions_of_one_name_have_their_lines():
         assert all(name in text("-v", kind, COLUMNS=80) for kind in ("flat", "tree", "slowest"))
         assert calls("-f", name) == {"helper": count}
         assert name in phprof("diff", "-f", "helper", "phprof.out", "phprof.out").stdout
+        assert name in phprof("top", "--batch").stdout
     shutil.copy(orchard(), "app")
     run(["strip", "-g", "app"])
     preload(["./app"])

@@ -6,6 +6,7 @@
 #include "collector/analysis/wrappers.h"
 #include "collector/report/envelope.h"
 #include "lib/text/table.h"
+#include "tools/phprof/common/namesakes.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -129,7 +130,7 @@ static void add_row(struct table *table, struct profile *profile, struct row row
     cells[RATE].number = seconds > 0 ? cells[FIGURES + FIGURE_CALLS].number / seconds : NAN;
     if (value) {
         buffer_printf(&name, "%s=%s", value->key, value->text);
-        cells[NAME] = (struct cell){.text = name.bytes, .indent = "  "};
+        cells[NAME] = (struct cell){.text = name.bytes, .indent = "  ", .is_prose = true};
     } else {
         cells[MODULE].text = profile_module_name(profile, function->module);
         cells[NAME].text = profile_function_name(profile, row.function);
@@ -162,6 +163,16 @@ static struct measure measure_shown(const struct watch *watch, const struct prof
     return measure;
 }
 
+/* Reading lines can be slow, so only the rows in view are told apart. */
+static void rename_namesakes(struct profile *profile, const struct rows *rows, long first,
+                             long end) {
+    bool *wanted = mem_zeroed(profile->functions.count, sizeof *wanted);
+    for (long i = first; i < end; i++)
+        wanted[rows->list.items[i].function] = true;
+    namesakes_rename(profile, wanted);
+    mem_free(wanted);
+}
+
 static void add_table(struct lines *lines, struct screen *screen, struct watch *watch,
                       const struct style *style, bool cumulative, const struct measure *measure,
                       long most_rows) {
@@ -174,10 +185,14 @@ static void add_table(struct lines *lines, struct screen *screen, struct watch *
     struct rows rows = with_values(choose_rows(screen, profile, sort), profile, screen);
     long count = (long)rows.list.count;
     screen->first_row = MAX(0, MIN(screen->first_row, count - most_rows));
+    long end = MIN(count, screen->first_row + most_rows);
+    double began_s = seconds_now();
+    rename_namesakes(profile, &rows, screen->first_row, end);
+    watch->naming_s += seconds_now() - began_s;
     struct column columns[COLUMN_TOTAL];
     choose_columns(columns, sort, measure, cumulative || screen->is_batch);
     struct table table = table_begin(&lines->table, style, columns, COLUMN_TOTAL);
-    for (long i = screen->first_row; i < count && i < screen->first_row + most_rows; i++)
+    for (long i = screen->first_row; i < end; i++)
         add_row(&table, profile, rows.list.items[i], seconds, measure);
     table_end(&table);
     outside_remove(profile);

@@ -8,7 +8,8 @@ struct watch {
     struct load_options options;
     struct profile snapshot, interval;
     double taken_s;        /* when the snapshot was taken */
-    double reading_s;      /* how long that took */
+    double reading_s;      /* how long that took, with the naming before it */
+    double naming_s;       /* spent on telling namesakes apart since then */
     double interval_s;     /* 0 while there is no interval, or if nothing ran in it */
     double recorded_s;     /* the part of the interval that was not paused */
     struct buffer problem; /* why the last refresh gave no interval, if it did not */
