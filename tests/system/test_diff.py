@@ -31,6 +31,15 @@ def changes(*arguments):
     return {row["name"]: row for row in shown["functions"]}
 
 
+def test_people_are_spared_a_huge_noise():
+    for side in ("base", "new"):
+        for microseconds in (1, 1000, 30000):
+            record(side, build("values.c"), "naps", microseconds, repeat=1, flags=["-p", "nap"])
+    noise = changes("base", "new")["nap"]["noise_percent"]
+    assert noise is None or noise > 100
+    assert re.search(r"\nnap .* >100.0% ", diff("base", "new").stdout)
+
+
 def test_a_slowdown_fails_the_gate_in_every_format():
     record("base", *stages(), repeat=5)
     record("new", *stages(percent=800), repeat=5)

@@ -113,11 +113,12 @@ static void choose_parts(const struct series *series, struct change *change) {
 }
 
 static struct change describe(const struct series *series) {
+    const struct series *function = series->owner ?: series;
     struct change change = {.series = series,
-                            .name = series->name,
-                            .module = series->module,
-                            .title = series->title ?: series->name,
-                            .caller = series->has_namesake ? series->caller : NULL,
+                            .name = function->name,
+                            .module = function->module,
+                            .title = function->title ?: function->name,
+                            .caller = function->has_namesake ? function->caller : NULL,
                             .key = series->key,
                             .value = series->value,
                             .kind = series->kind,

@@ -24,9 +24,10 @@ enum part { PART_RUNNING, PART_BLOCKED, PART_WALL, PART_COUNT };
 
 extern const char *const verdict_names[VERDICT_COUNT];
 
-enum { ENOUGH_RUNS = 3 };                /* on each side */
-static const double LEAST_CHANGE = 0.02; /* that counts: a machine drifts by as much */
-static const double MOST_NOISE = 1000;   /* more is as good as endless */
+enum { ENOUGH_RUNS = 3 };                 /* on each side */
+static const double LEAST_CHANGE = 0.02;  /* that counts: a machine drifts by as much */
+static const double MOST_NOISE = 1000;    /* more is as good as endless */
+static const double MOST_SHOWN_NOISE = 1; /* people need only know that there is more */
 
 /* One function on both sides. */
 struct change {
@@ -89,6 +90,10 @@ static inline double change_figure(const struct change *change, enum side side,
 double change_ratio(const struct change *change, enum figure figure);
 /* The sum of the parts that are judged. NaN without any. */
 double change_time(const struct change *change, enum side side);
+
+static inline double change_shown_noise(const struct change *change) {
+    return change->noise > MOST_SHOWN_NOISE ? MOST_SHOWN_NOISE : change->noise;
+}
 
 /* The side whose figures stand for the function. */
 static inline enum side change_shown_side(const struct change *change) {

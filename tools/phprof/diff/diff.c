@@ -104,10 +104,9 @@ static void require_common_function(const struct presentation *presentation) {
 }
 
 static struct presentation presentation_for(const struct request *request) {
-    bool for_people = request->format == FORMAT_TEXT || request->format == FORMAT_MARKDOWN;
     struct presentation presentation = {
         .style = style_for(names_stdout(request->input.output) ? STDOUT_FILENO : -1),
-        .top = for_people ? DEFAULT_TOP : 0,
+        .top = format_is_for_people(request->format) ? DEFAULT_TOP : 0,
         .limit = request->limit};
     presentation.style.format = request->format;
     presentation.style.unit = request->unit;

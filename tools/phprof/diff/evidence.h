@@ -16,9 +16,12 @@ struct observation {
 /* One function over the runs that saw it. */
 struct series {
     const char *name, *module, *title; /* as in struct change, but `title` may be NULL */
-    const char *base_name;   /* the name that a rebuild keeps; empty for a stripped function */
-    const char *caller;      /* the base name of the function that calls it most, or empty */
-    const char *key, *value; /* NULL unless it is only the calls with one value */
+    const char *base_name; /* the name that a rebuild keeps; empty for a stripped function */
+    const char *caller;    /* the base name of the function that calls it most, or empty */
+    /* NULL unless it is only the calls with one value. Those have no names but their owner's. */
+    const struct series *owner;
+    const char *key, *value;
+    const struct series *joined_to; /* the base's series that took its observations, or NULL */
     enum kind kind;
     bool estimated, has_namesake;
     double sample_ns; /* what a sample stands for, if a running time is from samples */
@@ -60,11 +63,11 @@ void observe_run(struct evidence *evidence, enum side side, uint32_t number, str
 struct series **match_functions(struct evidence *evidence, struct profile *run);
 /* The same for one value, whose function has the series `owner`. */
 struct series *match_value(struct evidence *evidence, enum side side, const struct series *owner,
-                           const struct value *value);
+                           const char *key, const char *text);
 /* Whether both sides were recorded with the value's key. */
 bool value_is_comparable(const struct evidence *evidence, const struct series *series);
 /* Joins a series that only the base has to one that only the new side has, if they differ only in
- * the name of their module or caller. The new side's series is left without observations. */
+ * the name of their module or caller. Their values are joined too. */
 void match_leftovers(struct evidence *evidence);
 
 /* judgement.c. Sets the verdict, and the members after it, of the whole and of each change. */

@@ -115,17 +115,13 @@ static struct series *add_series(struct evidence *evidence, const struct candida
     return added;
 }
 
-static uint64_t key_with(uint64_t key, const char *text) {
-    return XXH3_64bits_withSeed(text, strlen(text), key);
-}
-
 /* A place in one build. It comes first, because the sampler sees other namesakes in each run. */
 static uint64_t place_key(const struct profile *run, const struct candidate *candidate,
                           uint64_t name_key) {
     uint32_t module = run->functions.items[candidate->index].module;
     const char *build = module == NONE ? "" : run->modules.items[module].build_id;
     return *build || !*candidate->base_name
-               ? key_with(map_mix(name_key, candidate->position), build)
+               ? hash_text(build, map_mix(name_key, candidate->position))
                : 0;
 }
 
@@ -142,10 +138,10 @@ struct series **match_functions(struct evidence *evidence, struct profile *run) 
                             (i + 1 < count && !compare_by(candidate, candidate + 1, BY_MODULE));
         ordinal = i > 0 && !compare_by(candidate - 1, candidate, fields) ? ordinal + 1 : 0;
         uint64_t key =
-            key_with(key_with(family_of(candidate), candidate->base_name), candidate->module);
+            hash_text(candidate->module, hash_text(candidate->base_name, family_of(candidate)));
         uint64_t place = place_key(run, candidate, key);
         if (has_namesake)
-            key = key_with(map_mix(key, ordinal), candidate->caller);
+            key = hash_text(candidate->caller, map_mix(key, ordinal));
         key = *candidate->base_name ? key : place;
         struct series *series = (place ? map_get_pointer(&evidence->by_key, place) : NULL)
                                     ?: map_get_pointer(&evidence->by_key, key);
@@ -165,21 +161,19 @@ struct series **match_functions(struct evidence *evidence, struct profile *run) 
     return matches;
 }
 
-/* A program's name may differ between the sides, so the module does not count. */
-static uint64_t key_identity(const struct series *series, const char *key) {
-    return key_with(key_with(0, *series->base_name ? series->base_name : series->name), key);
+static uint64_t key_identity(const struct series *owner, const char *key) {
+    return hash_text(key, (uintptr_t)owner);
 }
 
 struct series *match_value(struct evidence *evidence, enum side side, const struct series *owner,
-                           const struct value *value) {
-    uint64_t key = key_identity(owner, value->key), identity = key_with(key, value->text);
-    map_put(&evidence->sides_of_keys, key, map_get(&evidence->sides_of_keys, key) | 1U << side);
+                           const char *key, const char *text) {
+    uint64_t of_key = key_identity(owner, key), identity = hash_text(text, of_key);
+    map_put(&evidence->sides_of_keys, of_key,
+            map_get(&evidence->sides_of_keys, of_key) | 1U << side);
     if (!map_get(&evidence->values_by_key, identity)) {
-        struct series series = {.name = owner->name,
-                                .module = owner->module,
-                                .base_name = owner->base_name,
-                                .key = profile_string(&evidence->strings, value->key),
-                                .value = profile_string(&evidence->strings, value->text),
+        struct series series = {.owner = owner,
+                                .key = profile_string(&evidence->strings, key),
+                                .value = profile_string(&evidence->strings, text),
                                 .kind = owner->kind};
         struct series *added = mem_copy(&series, sizeof series);
         ARRAY_PUSH(evidence->values, added);
@@ -189,13 +183,14 @@ struct series *match_value(struct evidence *evidence, enum side side, const stru
 }
 
 bool value_is_comparable(const struct evidence *evidence, const struct series *series) {
-    return map_get(&evidence->sides_of_keys, key_identity(series, series->key)) ==
+    return map_get(&evidence->sides_of_keys, key_identity(series->owner, series->key)) ==
            (1U << SIDE_COUNT) - 1;
 }
 
 static void join(struct series *base, struct series *next) {
     base->sides[SIDE_NEW] = next->sides[SIDE_NEW];
     memset(&next->sides[SIDE_NEW], 0, sizeof next->sides[SIDE_NEW]);
+    next->joined_to = base;
     base->name = next->name;
     base->title = next->title;
     base->module = next->module;
@@ -239,4 +234,10 @@ void match_leftovers(struct evidence *evidence) {
     join_alike(evidence, BY_CALLER);
     join_alike(evidence, BY_MODULE);
     join_alike(evidence, 0);
+    for (size_t i = 0, count = evidence->values.count; i < count; i++) {
+        struct series *next = evidence->values.items[i];
+        if (next->owner->joined_to)
+            join(match_value(evidence, SIDE_NEW, next->owner->joined_to, next->key, next->value),
+                 next);
+    }
 }

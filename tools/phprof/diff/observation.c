@@ -203,9 +203,10 @@ void observe_run(struct evidence *evidence, enum side side, uint32_t number, str
     }
     ARRAY_EACH (value, run->values)
         if ((!chosen || chosen[value->function]) && value->figures.calls)
-            add_observation(match_value(evidence, side, matches[value->function], value), side,
-                            observe_value(&observer, value, waiting[value->function].threads),
-                            &value->figures, 0);
+            add_observation(
+                match_value(evidence, side, matches[value->function], value->key, value->text),
+                side, observe_value(&observer, value, waiting[value->function].threads),
+                &value->figures, 0);
     /* The limit keeps idle threads from making every other function look negligible. */
     if (longest_ns > 0)
         evidence->run_ns =

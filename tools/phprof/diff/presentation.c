@@ -15,13 +15,15 @@ enum { MOST_NAMED = 5, NAME_COLUMNS = 60 };
 /* clang-format off */
 static const struct column own_columns[] = {
     {NULL,               "Function", COLUMN_NAME,    0, false},
+    {NULL,               "Value",    COLUMN_PROSE,   0, true},
     {"name",             NULL,       COLUMN_NAME,    0, false},
     {"module",           "Module",   COLUMN_PATH,    9, true},
     {"caller",           NULL,       COLUMN_NAME,    0, false},
     {"kind",             NULL,       COLUMN_TEXT,    0, false},
     {"verdict",          "Verdict",  COLUMN_TEXT,    0, false},
     {"slowdown_percent", "By",       COLUMN_CHANGE,  0, false},
-    {"noise_percent",    "Noise",    COLUMN_PERCENT, 1, true},
+    {"noise_percent",    NULL,       COLUMN_PERCENT, 0, false},
+    {NULL,               "Noise",    COLUMN_PERCENT, 1, true},
     {NULL,               "Cause",    COLUMN_TEXT,    0, true},
     {NULL,               "Time",     COLUMN_TIME,    0, false},
     {"estimated",        NULL,       COLUMN_FLAG,    0, false},
@@ -69,22 +71,26 @@ static struct table begin_table(struct buffer *out, const struct presentation *p
 
 static void add_row(struct table *table, const struct presentation *presentation,
                     const struct change *change) {
-    struct buffer title = {0};
+    struct buffer title = {0}, value = {0};
     buffer_add_text(&title, change->title);
     if (change->caller && *change->caller)
         buffer_printf(&title, " [from %s]", change->caller);
     if (change->key)
-        buffer_printf(&title, " %s=%s", change->key, change->value);
+        buffer_printf(&value, "%s=%s", change->key, change->value);
     enum tone tone = verdict_tones[change->verdict];
     struct cell cells[MOST_COLUMNS] = {
         {.text = buffer_text(&title)},
+        {.text = value.bytes},
         {.text = change->name},
         {.text = change->module, .tone = TONE_FAINT},
         {.text = change->caller},
         {.text = kind_names[change->kind]},
         {.text = verdict_names[change->verdict], .tone = tone},
         {.number = change->slowdown, .estimated = change->estimated, .tone = tone},
-        {.number = change->noise, .tone = TONE_FAINT},
+        {.number = change->noise},
+        {.number = change_shown_noise(change),
+         .at_least = change->noise > MOST_SHOWN_NOISE,
+         .tone = TONE_FAINT},
         {.text = change->cause},
         {.number = change_time(change, change_shown_side(change)), .estimated = change->estimated},
         {.number = change->estimated},
@@ -105,6 +111,7 @@ static void add_row(struct table *table, const struct presentation *presentation
     cell->text = change->value;
     table_add_row(table, cells);
     buffer_free(&title);
+    buffer_free(&value);
 }
 
 /* Returns how many rows it left out. CSV has one table for functions and values. */
@@ -296,7 +303,7 @@ static void add_prose(struct buffer *out, const struct presentation *presentatio
 
 void present_comparison(struct buffer *out, const struct presentation *presentation) {
     enum format format = presentation->style.format;
-    bool for_people = format == FORMAT_TEXT || format == FORMAT_MARKDOWN;
+    bool for_people = format_is_for_people(format);
     if (for_people) {
         add_prose(out, presentation);
     } else if (format == FORMAT_JSON) {

@@ -11,7 +11,8 @@ static void add_change(struct sheet *sheet, const struct change *change) {
     sheet_decimal(sheet, "base_time", change_time(change, SIDE_BASE));
     sheet_decimal(sheet, "new_time", change_time(change, SIDE_NEW));
     sheet_decimal(sheet, "percent_slower", 100 * change->slowdown);
-    sheet_decimal(sheet, "percent_noise", 100 * change->noise);
+    sheet_decimal(sheet, "percent_noise", 100 * change_shown_noise(change));
+    sheet_number(sheet, "is_noisier", change->noise > MOST_SHOWN_NOISE);
     EACH_COMPARED (figure)
         for (unsigned which = 0; which < CHANGE_COLUMNS; which++)
             if (which != CHANGE_SHOWN)

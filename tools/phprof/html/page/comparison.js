@@ -45,8 +45,8 @@ function changeColumns(changes) {
         {title: "Verdict", text: row => verdicts[row], show: row => verdictTag(verdicts[row])},
         numberColumn("By", changes.numbers("percent_slower"),
             (percent, row) => marked(formatChange(percent / 100), isEstimated(row))),
-        numberColumn("Noise", changes.numbers("percent_noise"),
-            percent => formatPercent(percent / 100)),
+        numberColumn("Noise", changes.numbers("percent_noise"), (percent, row) =>
+            (changes.numbers("is_noisier")[row] ? ">" : "") + formatPercent(percent / 100)),
         textColumn("Cause", row => causes[row]),
         timeColumn("Base time", changes.numbers("base_time"), isEstimated),
         timeColumn("New time", changes.numbers("new_time"), isEstimated),
