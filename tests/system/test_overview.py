@@ -114,6 +114,8 @@ def test_library_rows_do_not_mislead(first_run):
     if profile["sampler"]:
         assert found["strlen"]["mean_ns"] == approx(truth["strlen"] / SHORT_CALLS, rel=0.4)
         assert found["malloc"]["self_cpu_ns"] > 1e6 and "calls from libraries" in text()
+        for name in ("histogram", "slowest"):
+            assert not any(row["estimated"] for row in view(name, "-f", "malloc"))
 
 
 def test_a_hot_system_call_has_the_kernel_s_time_or_no_total(first_run):

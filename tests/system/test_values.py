@@ -262,5 +262,27 @@ def test_diff_finds_the_value_that_became_slower():
     found = verdicts("base", "new")
     assert (found["nap", "1024 to 2047"], found["nap", "16384 to 32767"]) == ("vanished", "new")
     assert found["usleep", "0"] == "slower" and ("nap", "64 to 127") in found
-    assert "usleep result=0" in phprof("diff", "base", "new").stdout
+    assert re.search(r"\nusleep +result=0 +slower", phprof("diff", "base", "new").stdout)
     assert not verdicts("plain", "new")
+
+
+def test_diff_keeps_the_values_of_functions_of_one_name_apart():
+    helper = "static int helper(int number) { return number; }\n"
+    Path("one.c").write_text(helper + "int two(void); int main(void) { return helper(0) + two(); }")
+    Path("two.c").write_text(helper + "int two(void) { return helper(0) + helper(0); }")
+    for side in ("base", "new"):
+        run(["cc", "-finstrument-functions", "one.c", "two.c", "-o", f"{side}_app"])
+        phprof("run", "-q", "-o", side, "--by", "helper=arg1/int", f"./{side}_app")
+    found = json.loads(phprof("diff", "--format", "json", "base", "new").stdout)["values"]
+    assert sorted((row["base_calls"], row["new_calls"]) for row in found) == [(1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize("command", [
+    ["report", "-v", "values"], ["report", "-v", "slowest"], ["top", "--batch"],
+    ["diff", "phprof.out", "phprof.out"],
+    ["diff", "phprof.out", "phprof.out", "--format", "markdown"]])
+def test_a_long_text_keeps_its_start(command):
+    statement = "select max(1, 2) as " + "long_" * 30 + "end;"
+    phprof("run", "-q", "--by", "sqlite3_step", "sqlite3", ":memory:", stdin=statement)
+    shown = phprof(*command, env={"COLUMNS": 100}).stdout
+    assert "select max(1, 2) as long_long_" in shown and "end;" not in shown

@@ -129,6 +129,7 @@ void page_add_functions(struct page *page, struct profile *profile, const bool *
         sheet_figures(&sheet, function);
         bool is_timed = function_is_timed(function);
         sheet_number(&sheet, "timed", is_timed);
+        sheet_number(&sheet, "durations_estimated", figure_is_estimated(function, FIGURE_MEAN));
         sheet_number(&sheet, "self_probe", is_timed ? costs[i].self_ns : NAN);
         sheet_number(&sheet, "total_probe", is_timed ? costs[i].total_ns : NAN);
         sheet_number(&sheet, "listed", listed[i]);

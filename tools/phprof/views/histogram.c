@@ -2,6 +2,8 @@
 #include "tools/phprof/views/bins.h"
 #include "tools/phprof/views/view.h"
 
+#include <math.h>
+
 enum {
     NAME,
     MODULE,
@@ -36,6 +38,7 @@ static const struct column columns[COLUMNS] = {
 static void add_bins(struct view *view, struct table *table, uint32_t index) {
     const struct function *function = &view->profile->functions.items[index];
     const struct durations *durations = &function->durations;
+    bool estimated = figure_is_estimated(function, FIGURE_P50);
     struct bin bins[MOST_BINS];
     size_t count = durations_bins(durations, bins);
     for (const struct bin *bin = bins; bin < bins + count; bin++) {
@@ -46,12 +49,12 @@ static void add_bins(struct view *view, struct table *table, uint32_t index) {
             [MODULE].text = profile_module_name(view->profile, function->module),
             [FROM].number = bin->from_ns,
             [TO].number = bin->to_ns,
-            [CALLS] = {.number = bin->calls, .estimated = function->estimated},
+            [CALLS] = {.number = bin->calls, .estimated = estimated},
             [CALLS_SHARE].number = bin->calls / (double)durations->count,
-            [TIME] = {.number = bin->time_ns, .estimated = function->estimated},
+            [TIME] = {.number = bin->time_ns, .estimated = estimated},
             [TIME_SHARE].number = bin->time_ns / durations->sum_ns,
-            [ESTIMATED].number = function->estimated,
-            [ERROR].number = function_error_ns(function),
+            [ESTIMATED].number = estimated,
+            [ERROR].number = estimated ? function_error_ns(function) : NAN,
         };
         cells[CALLS_BAR].number = cells[CALLS_SHARE].number;
         cells[TIME_BAR] = (struct cell){.number = cells[TIME_SHARE].number, .tone = TONE_WARNING};
@@ -70,7 +73,8 @@ static void add_title(struct view *view, uint32_t index) {
         style_paragraph(&view->out, style, TONE_FAINT, "No call has a duration.");
         return;
     }
-    const char *mark = function->estimated ? "~" : "";
+    bool estimated = figure_is_estimated(function, FIGURE_P50);
+    const char *mark = estimated ? "~" : "";
     if (function->durations.timed == 1)
         return style_paragraph(&view->out, style, TONE_FAINT, "1 timed");
     style_paragraph(&view->out, style, TONE_FAINT,
@@ -80,7 +84,7 @@ static void add_title(struct view *view, uint32_t index) {
                     show_time(style, function_figure(function, FIGURE_P50)).text, mark,
                     show_time(style, function_figure(function, FIGURE_P99)).text, mark,
                     show_time(style, function_figure(function, FIGURE_MAX)).text);
-    if (function->estimated && function->total_ns > 0)
+    if (estimated && function->total_ns > 0)
         style_paragraph(&view->out, style, TONE_FAINT, "Error of the total: %s",
                         show_share(function_error_ns(function) / function->total_ns).text);
 }

@@ -185,6 +185,7 @@ static double wait_figure(const struct view *view, const struct slow_call *call,
 static void add_function(struct slowest *slowest, uint32_t index) {
     struct view *view = slowest->view;
     const struct function *function = &view->profile->functions.items[index];
+    bool estimated = figure_is_estimated(function, FIGURE_MAX);
     ARRAY_EACH (call, function->slowest) {
         bool first = call == function->slowest.items;
         const char *name = profile_function_name(view->profile, index);
@@ -193,14 +194,14 @@ static void add_function(struct slowest *slowest, uint32_t index) {
         struct cell cells[COLUMNS] = {
             [NAME].text = name,
             [MODULE].text = profile_module_name(view->profile, function->module),
-            [DURATION] = {.number = call->duration_ns, .estimated = function->estimated},
+            [DURATION] = {.number = call->duration_ns, .estimated = estimated},
             [START].number = start_ns,
             [MOMENT].text = moment.text,
             [BLOCKED].number = wait_figure(view, call, call->blocked_ns),
             [PREEMPTED].number = wait_figure(view, call, call->preempted_ns),
             [MISSING].number = slow_call_missing_ns(call),
             [VALUE].text = call->value,
-            [ESTIMATED].number = function->estimated,
+            [ESTIMATED].number = estimated,
             [SHOWN_NAME] = {.text = name, .tone = first ? TONE_STRONG : TONE_PLAIN},
         };
         fill_thread_cells(&cells[RANK], view->profile, call->thread, call->tid);
@@ -210,7 +211,7 @@ static void add_function(struct slowest *slowest, uint32_t index) {
             fill_lists(slowest, cells, call);
         table_add_row(&slowest->table, cells);
         if (call->value && view_is_text(view))
-            table_add_detail(&slowest->table, "    with ", "", *call->value ? call->value : "\"\"");
+            table_add_prose(&slowest->table, "    with ", *call->value ? call->value : "\"\"");
         /* Without --function, text is an overview, with one path a function. */
         if (!view_is_text(view) || !(first || view->selection.chosen))
             continue;

@@ -56,7 +56,7 @@ export function histogram(profile, fn) {
     const bins = readBins(profile, fn);
     if (!bins.length)
         return hint("No call was timed.");
-    const estimated = profile.isEstimated(fn);
+    const estimated = profile.isEstimated(fn, "p50");
     const calls = seriesOf(bins, "calls");
     const time = seriesOf(bins, "time");
     const bars = bins.map(bin => element("div", {}, calls.bar(bin), time.bar(bin)));

@@ -4,6 +4,8 @@ import {NONE, Sheet, WHOLE_RUN} from "./sheet.js";
 
 const MODULE_HUES = [28, 205, 145, 275, 345, 55, 180];
 const HUE_SPREAD = 24;
+const ESTIMATE_FLAGS =
+    new Map([["total", "estimated"], ["self", "self_estimated"], ["self_cpu", "self_estimated"]]);
 
 /**
  * @typedef {object} Measure
@@ -135,13 +137,14 @@ export class Profile {
     }
 
     /**
-     * Self time is also an estimate where only a callee was sampled.
+     * Self time is also an estimate where only a callee was sampled. Samples can add to a total,
+     * and leave the calls' durations as measured.
      * @param {number} fn
      * @param {string} column
      */
     isEstimated(fn, column = "total") {
-        const isOwn = column === "self" || column === "self_cpu";
-        return column !== "cpu" && this.figure(fn, isOwn ? "self_estimated" : "estimated") === 1;
+        const flag = ESTIMATE_FLAGS.get(column) || "durations_estimated";
+        return column !== "cpu" && this.figure(fn, flag) === 1;
     }
 
     /**
