@@ -1,10 +1,12 @@
 """In Chromium and in Firefox, each figure on the page is that of the text commands."""
 import json
 import re
+import shlex
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
+import skips
 from browser import FIREFOX, chromium, firefox
 from harness import HOOKS, WORKLOADS, build, phprof, preload, report, workload
 from reports import view
@@ -27,11 +29,20 @@ def browser(request):
         assert started.console() == []
 
 
+class Above(float):
+    """JSON has null for an endless figure."""
+
+    def __eq__(self, figure):
+        return figure is None or figure > float(self)
+
+
 def value_of(text):
     """Equals any figure of JSON that reads so."""
     number, _, unit = text.lstrip("~").replace(",", "").replace("−", "-").partition(" ")
     if number == "–":
         return None
+    if number == ">100.0%":
+        return Above(100)
     if number.endswith("%"):
         return pytest.approx(0.025 if number[0] == "<" else float(number[:-1]), abs=0.051)
     if unit in SIZES:
@@ -42,7 +53,7 @@ def value_of(text):
 def assert_same(shown, row, **keys):
     """Every figure that is shown must be in the row; `keys` says where, if the title does not."""
     figures = {title: text for title, text in shown.items()
-               if re.fullmatch(r"–|[~<+−]*[\d,.]+(%| \w+)?", text)}
+               if re.fullmatch(r"–|[~<>+−]*[\d,.]+(%| \w+)?", text)}
     assert figures
     for title, text in figures.items():
         key = (KEYS | keys).get(title, title.lower().replace(" ", "_"))
@@ -58,7 +69,7 @@ def assert_table(browser, label, column, rows, key="name", **keys):
     for line in shown:
         [row] = [row for row in rows
                  if line[column] in (str(row[key]), f"{row.get('kind')}{row[key]}")]
-        assert_same(line, row, **keys)
+        assert_same(line | {column: ""}, row, **keys)
     return shown
 
 
@@ -134,6 +145,60 @@ def test_timed_calls(browser):
     check_details(browser, "sqlite3_step")
 
 
+def check_range(browser):
+    """The command under the table must give the same figures. Bands make percentiles coarse."""
+    command = shlex.split(browser.one("[aria-label='Functions in the range'] .hint code").text)
+    assert command[:2] == ["phprof", "report"]
+    expected = view("flat", *command[2:])
+    shown = browser.table("Range")
+    assert len(shown) == min(len(expected), 20)
+    for line in shown:
+        [row] = [row for row in expected
+                 if line["Function"] in (row["name"], row["kind"] + row["name"])]
+        for title in ("p50", "p99"):
+            text = line.pop(title)
+            figure = None if text == "–" else pytest.approx(ns(text).expected, rel=0.1, abs=1)
+            assert row[f"{title}_ns"] == figure
+        assert_same(line, row)
+
+
+def test_over_time(browser):
+    phprof("run", "-q", "--interval", "50ms", "-p", "request,early,late,stall", "--",
+           build("spike.c"), 200, 200)
+    show(browser, place="#tab=Over+time&function=request")
+    check_range(browser)
+    browser.one(".heatmap .plot").send_keys(Keys.HOME)
+    for row in view("intervals", "-f", "request"):
+        caption = re.fullmatch(r"(\S+)s to (\S+)s \(.*\): \S+ timed calls?(?:, the slowest (.*))?",
+                               browser.one("[role=tabpanel] .caption").text)
+        if float(caption[1]) != round(row["start_ns"] / 1e9, 3):
+            break  # an interval in which it did nothing has no row
+        assert float(caption[2]) * 1e9 == pytest.approx(row["start_ns"] + row["length_ns"], abs=6e5)
+        assert row["max_ns"] == value_of(caption[3] or "–")
+        check_range(browser)
+        browser.press(Keys.RIGHT)
+
+
+def test_over_time_in_a_phase(browser):
+    record("--interval", "20ms")
+    show(browser, place="#tab=Over+time&phase=measure")
+    check_range(browser)
+
+
+def test_values(browser):
+    phprof("run", "-q", "--by", "take=arg1/int,take=result/int", "--", build("values.c"), "numbers")
+    show(browser)
+    choose(browser, "take")
+    for key in ("arg1", "result"):
+        values = [row for row in view("values") if row["key"] == key]
+        assert len(assert_table(browser, f"by {key}", "Value", values, "value")) == len(values)
+    browser.click("[aria-label='by result'] code", "0")
+    [callers] = [row["callers"] for row in values if row["value"] == "0"]
+    for line, caller in zip(browser.table("callers of the value"), callers, strict=True):
+        assert line["Called from"].endswith(caller["called_at"])
+        assert_same(line, caller)
+
+
 def test_the_overview_and_its_flame_graph(browser):
     phprof("run", "-q", "--", *workload("js"))
     show(browser)
@@ -147,6 +212,16 @@ def test_the_overview_and_its_flame_graph(browser):
         [node] = [node for node in nodes if (node["parent"], node["name"]) == (parent, shown[1])]
         assert_same(shown.groupdict(), node)
         parent = node["id"]
+
+
+@pytest.mark.skipif(skips.perf_events_are_refused(), reason="needs perf events")
+def test_measured_durations_are_no_estimates_beside_an_estimated_total(browser):
+    phprof("run", "-q", "--", build("first_run.c"), "library")
+    show(browser)
+    choose(browser, "malloc")
+    shown = browser.figures(".details")
+    assert {title for title, text in shown.items() if "~" in text} == {"Total", "Self", "Self CPU"}
+    assert "~" not in browser.one(".details .caption").text
 
 
 def test_phases_and_waits(browser):

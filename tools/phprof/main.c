@@ -12,7 +12,7 @@ static const struct command *const commands[] = {
 static const char examples[] =
     "\n"
     "Examples:\n"
-    "  phprof run -- ./app                     time hooks and marks, or library calls\n"
+    "  phprof run -- ./app                     where the time goes, or hooks and marks\n"
     "  phprof run -s 'malloc,read' -- ./app    time these library functions\n"
     "  phprof run -p '*' -- ./app              time every function, with no rebuild\n"
     "  phprof attach 4242 --for 10s            the same for a program that is running\n"

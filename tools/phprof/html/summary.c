@@ -5,6 +5,7 @@
 #include "collector/report/remarks.h"
 #include "collector/report/teams.h"
 #include "lib/base/files.h"
+#include "lib/text/escape.h"
 #include "tools/phprof/html/sections.h"
 
 #include <time.h>
@@ -16,6 +17,17 @@ static void add_start_time(struct sheet *sheet, const struct process *first) {
     if (seconds > 0 && gmtime_r(&seconds, &calendar))
         strftime(text, sizeof text, "%F %R UTC", &calendar);
     sheet_text(sheet, "started", text);
+}
+
+/* The options with which `phprof report` shows what the page does. */
+static void add_options(struct sheet *sheet, const char *phase) {
+    struct buffer options = {0};
+    if (phase) {
+        buffer_add_text(&options, " --phase ");
+        escape_shell(&options, phase);
+    }
+    sheet_text(sheet, "options", buffer_text(&options));
+    buffer_free(&options);
 }
 
 static void add_slowest_thread(struct sheet *sheet, struct profile *profile) {
@@ -53,6 +65,7 @@ void page_add_summary(struct page *page, struct profile *profile, const char *ph
     const struct process *named = profile_main_process(profile);
     sheet_text(&sheet, "program", named ? path_name(named->program) : "no program");
     sheet_text(&sheet, "phase", phase ? phase : "");
+    add_options(&sheet, phase);
     add_start_time(&sheet, profile_first_process(profile));
     sheet_number(&sheet, "from", (double)profile->stretch.from_ns);
     sheet_number(&sheet, "to", (double)profile->stretch.to_ns);

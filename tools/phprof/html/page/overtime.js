@@ -66,7 +66,8 @@ export function overTimeView(inspection) {
         map.markRange(range);
         enable(reset, range !== null);
         shown.textContent = `${from} to ${to}`;
-        command.textContent = `phprof report --from ${from} --to ${to}`;
+        command.textContent =
+            `phprof report --from ${from} --to ${to}${profile.summary.texts("options")[0]}`;
         figures.cover(covered);
         reload();
     }
