@@ -67,16 +67,6 @@ static void trace_path(struct open *open, const struct found *found) {
     }
 }
 
-static const char *spell_path(struct open *open) {
-    buffer_clear(&open->path);
-    for (size_t i = open->callers.count; i--;) {
-        list_begin_item(open->view, &open->path);
-        buffer_add_text(&open->path,
-                        spelling_of(&open->spellings, open->view, open->callers.items[i]));
-    }
-    return list_end(open->view, &open->path);
-}
-
 static void add_call(struct open *open, const struct found *found) {
     struct view *view = open->view;
     struct profile *profile = view->profile;
@@ -96,9 +86,11 @@ static void add_call(struct open *open, const struct found *found) {
         [MOMENT].text = moment.text,
         [STATE].text = call->is_suspended ? "suspended" : NULL,
         [SUSPENDED].number = call->is_suspended,
-        [PATH].text = view_is_text(view) ? NULL : spell_path(open),
         [SHOWN_NAME] = {.text = name, .tone = found->is_innermost ? TONE_STRONG : TONE_PLAIN},
     };
+    if (!view_is_text(view))
+        cells[PATH].text = spell_path(&open->path, &open->spellings, view, open->callers.items,
+                                      open->callers.count);
     fill_thread_cells(&cells[RANK], profile, found->thread, call->tid);
     table_add_row(&open->table, cells);
     /* The callers have rows of their own, so text spells only the paths that end here. */

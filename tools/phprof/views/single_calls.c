@@ -70,6 +70,16 @@ const char *spelling_of(struct spellings *spellings, const struct view *view, ui
     return spellings->text.bytes + spellings->places[function] - 1;
 }
 
+const char *spell_path(struct buffer *list, struct spellings *spellings, const struct view *view,
+                       const uint32_t *callers, size_t count) {
+    buffer_clear(list);
+    while (count--) {
+        list_begin_item(view, list);
+        buffer_add_text(list, spelling_of(spellings, view, callers[count]));
+    }
+    return list_end(view, list);
+}
+
 void spellings_free(struct spellings *spellings) {
     buffer_free(&spellings->text);
     mem_free(spellings->places);

@@ -36,4 +36,7 @@ struct spellings {
 };
 
 const char *spelling_of(struct spellings *spellings, const struct view *view, uint32_t function);
+/* Spells a list of functions into `list`, from the last of `callers` to the first. */
+const char *spell_path(struct buffer *list, struct spellings *spellings, const struct view *view,
+                       const uint32_t *callers, size_t count);
 void spellings_free(struct spellings *spellings);

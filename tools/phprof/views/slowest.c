@@ -65,11 +65,6 @@ static const char *place_of(struct slowest *slowest, uint32_t site) {
     return buffer_text(&slowest->place);
 }
 
-static void add_to_path(struct slowest *slowest, uint32_t function) {
-    list_begin_item(slowest->view, &slowest->path);
-    buffer_add_text(&slowest->path, spelling_of(&slowest->spellings, slowest->view, function));
-}
-
 static const char *spell_inside(struct slowest *slowest, const struct slow_call *call) {
     struct view *view = slowest->view;
     struct buffer *list = &slowest->inside;
@@ -97,10 +92,7 @@ static const char *spell_inside(struct slowest *slowest, const struct slow_call 
 static void fill_lists(struct slowest *slowest, struct cell *cells, const struct slow_call *call) {
     struct view *view = slowest->view;
     trace_path(slowest, call->node);
-    buffer_clear(&slowest->path);
     buffer_clear(&slowest->stack);
-    for (size_t i = slowest->callers.count; i--;)
-        add_to_path(slowest, slowest->callers.items[i]);
     for (size_t i = call->stack.count; i--;) {
         const char *function = view->profile->sites.items[call->stack.items[i]].function;
         buffer_clear(&slowest->frame);
@@ -109,7 +101,8 @@ static void fill_lists(struct slowest *slowest, struct cell *cells, const struct
         list_begin_item(view, &slowest->stack);
         list_spell(view, &slowest->stack, buffer_text(&slowest->frame));
     }
-    cells[PATH].text = list_end(view, &slowest->path);
+    cells[PATH].text = spell_path(&slowest->path, &slowest->spellings, view, slowest->callers.items,
+                                  slowest->callers.count);
     cells[STACK].text = list_end(view, &slowest->stack);
     cells[INSIDE].text = spell_inside(slowest, call);
     cells[CALLED_AT].text = call->site == NONE ? NULL : place_of(slowest, call->site);
