@@ -32,12 +32,11 @@ def changes(*arguments):
 
 
 def test_people_are_spared_a_huge_noise():
-    for side in ("base", "new"):
-        for microseconds in (1, 1000, 30000):
-            record(side, build("values.c"), "naps", microseconds, repeat=1, flags=["-p", "nap"])
-    noise = changes("base", "new")["nap"]["noise_percent"]
+    for microseconds in (1, 1000, 30000):
+        record("runs", build("values.c"), "naps", microseconds, repeat=1, flags=["-p", "nap"])
+    noise = changes("runs", "runs")["nap"]["noise_percent"]
     assert noise is None or noise > 100
-    assert re.search(r"\nnap .* >100.0% ", diff("base", "new").stdout)
+    assert re.search(r"\nnap .* >100.0% ", diff("runs", "runs").stdout)
 
 
 def test_a_slowdown_fails_the_gate_in_every_format():

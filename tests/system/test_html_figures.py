@@ -163,20 +163,22 @@ def check_range(browser):
 
 
 def test_over_time(browser):
-    phprof("run", "-q", "--interval", "50ms", "-p", "request,early,late,stall", "--",
-           build("spike.c"), 200, 200)
-    show(browser, place="#tab=Over+time&function=request")
+    """For one of two processes, in intervals that do not end on whole milliseconds."""
+    phprof("run", "-q", "--interval", "50.4ms", "-p", "request,early,late,stall", "--",
+           build("spike.c"), 100, 100, 2)
+    chosen = ["--pid", view("slowest", "-f", "stall")[0]["pid"]]
+    show(browser, *chosen, place="#tab=Over+time&function=request")
     check_range(browser)
     browser.one(".heatmap .plot").send_keys(Keys.HOME)
-    for row in view("intervals", "-f", "request"):
+    for row in view("intervals", "-f", "request", *chosen):
+        while int(browser.place()["range"].split("-")[0]) < row["start_ns"]:
+            browser.press(Keys.RIGHT)
         caption = re.fullmatch(r"(\S+)s to (\S+)s \(.*\): \S+ timed calls?(?:, the slowest (.*))?",
                                browser.one("[role=tabpanel] .caption").text)
-        if float(caption[1]) != round(row["start_ns"] / 1e9, 3):
-            break  # an interval in which it did nothing has no row
-        assert float(caption[2]) * 1e9 == pytest.approx(row["start_ns"] + row["length_ns"], abs=6e5)
+        assert [float(end) * 1e9 for end in caption.group(1, 2)] == pytest.approx(
+            [row["start_ns"], row["start_ns"] + row["length_ns"]], abs=6e5)
         assert row["max_ns"] == value_of(caption[3] or "–")
         check_range(browser)
-        browser.press(Keys.RIGHT)
 
 
 def test_over_time_in_a_phase(browser):

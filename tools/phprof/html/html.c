@@ -120,7 +120,7 @@ static int run_html(int argc, char **argv) {
     input_load(&input, &profile);
     debug_info_locate_sites(&profile, NULL);
 
-    struct page page = {.sites = profile.sites.items, .base = base};
+    struct page page = {.sites = profile.sites.items, .base = base, .pid = input.choice.pid};
     buffer_add_text(&page.html, page_template);
     page_add_figures(&page);
     page_add_sites(&page, &profile);

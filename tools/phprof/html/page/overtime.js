@@ -61,11 +61,12 @@ export function overTimeView(inspection) {
     function chooseRange(range, change) {
         const covered = range || {first: 0, last: profile.intervals.count - 1};
         const ends = endsOfRange(profile.intervals, covered);
-        const [from, to] = ends.map(formatOffset);
+        // Rounded ends would reach into the neighbouring intervals.
+        const [from, to] = ends.map(ns => `${ns / 1e9}s`);
         remember("range", range ? ends.join("-") : "", change);
         map.markRange(range);
         enable(reset, range !== null);
-        shown.textContent = `${from} to ${to}`;
+        shown.textContent = ends.map(formatOffset).join(" to ");
         command.textContent =
             `phprof report --from ${from} --to ${to}${profile.summary.texts("options")[0]}`;
         figures.cover(covered);
