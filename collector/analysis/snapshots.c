@@ -86,12 +86,17 @@ double recorded_ns_between(const struct profile *before, const struct profile *a
     struct span *spans = mem_zeroed(after->processes.count, sizeof *spans), *span = spans;
     ARRAY_EACH (now, after->processes) {
         const struct process *then = map_get_pointer(&earlier, process_identity(now));
-        double start_ns = process_start_ns(now, first);
-        double had_ns = then ? then->wall_ns - then->unrecorded_ns : 0;
-        *span++ = (struct span){start_ns + now->unrecorded_ns + had_ns, start_ns + now->wall_ns};
+        double end_ns = process_start_ns(now, first) + now->wall_ns;
+        double new_ns = process_recorded_ns(now) - (then ? process_recorded_ns(then) : 0);
+        *span++ = (struct span){end_ns - new_ns, end_ns};
     }
     double recorded_ns = covered_ns(spans, after->processes.count);
     mem_free(spans);
     map_free(&earlier);
     return recorded_ns;
+}
+
+double profile_recorded_ns(const struct profile *profile) {
+    double recorded_ns = recorded_ns_between(&(struct profile){0}, profile);
+    return MIN(recorded_ns, profile_wall_ns(profile));
 }

@@ -12,3 +12,5 @@ bool interval_between(struct profile *before, const struct profile *after,
 
 /* For how long any process of `after` recorded since `before`, which may be empty. */
 double recorded_ns_between(const struct profile *before, const struct profile *after);
+/* profile_wall_ns, less the time in which no process recorded. */
+double profile_recorded_ns(const struct profile *profile);

@@ -1,6 +1,7 @@
 #include "collector/analysis/waits.h"
 
 #include "collector/analysis/phases.h"
+#include "collector/analysis/snapshots.h"
 #include "collector/analysis/wrappers.h"
 
 #include <sys/param.h>
@@ -22,7 +23,7 @@ static double *blocked_in_wrappers(const struct profile *profile) {
 }
 
 struct rows select_waits(struct profile *profile, const bool *chosen) {
-    double wall_ns = profile_wall_ns(profile);
+    double wall_ns = profile_recorded_ns(profile);
     if (profile->only_phase && only_phase_ns(profile) < wall_ns)
         wall_ns = only_phase_ns(profile);
     double least_ns = MAX(LEAST_NS, LEAST_OF_WALL_TIME * wall_ns);

@@ -387,6 +387,15 @@ static inline uint64_t process_count(const struct process *process) {
     return process->folded ? process->folded : 1;
 }
 
+static inline bool process_is_samplers(const struct process *process) {
+    return process->sample_ns > 0;
+}
+
+/* Its wall time since its last reset, without pauses. */
+static inline double process_recorded_ns(const struct process *process) {
+    return process->wall_ns - (process_is_samplers(process) ? 0 : process->unrecorded_ns);
+}
+
 static inline void process_add_usage(struct process *into, const struct process *from) {
     into->cpu_ns += from->cpu_ns;
     into->preempted_ns += from->preempted_ns;

@@ -11,7 +11,7 @@
 
 /* Each rank runs through a phase of its own. */
 static double counted_for_ns(const struct profile *profile) {
-    double recorded_ns = recorded_ns_between(&(struct profile){0}, profile);
+    double recorded_ns = profile_recorded_ns(profile);
     size_t ranks = 0;
     ARRAY_EACH (process, profile->processes)
         ranks += process->rank >= 0 && !process->default_source;

@@ -1,5 +1,6 @@
 #include "collector/report/envelope.h"
 #include "collector/analysis/measure.h"
+#include "collector/analysis/snapshots.h"
 #include "collector/analysis/wrappers.h"
 #include "collector/report/remarks.h"
 #include "lib/base/files.h"
@@ -27,13 +28,30 @@ static double spin_ns(const struct profile *profile) {
                                                          : profile_recorded_usage(profile).spin_ns;
 }
 
+static bool was_paused_or_reset(const struct profile *profile) {
+    ARRAY_EACH (process, profile->processes)
+        if (process->wall_ns - process_recorded_ns(process) >= NOTABLE_NS)
+            return true;
+    return false;
+}
+
+static void add_wall_time(struct buffer *line, const struct profile *profile,
+                          const struct style *style) {
+    double wall_ns = profile_wall_ns(profile);
+    double recorded_ns = was_paused_or_reset(profile) ? profile_recorded_ns(profile) : wall_ns;
+    buffer_printf(line, "Wall %s", show_time(style, wall_ns).text);
+    if (!profile->stretch.to_ns && wall_ns - recorded_ns > NOTABLE_SHARE * wall_ns)
+        buffer_printf(line, " (%s recorded)", show_time(style, recorded_ns).text);
+    buffer_add_text(line, ", ");
+}
+
 static void add_times(struct buffer *out, const struct profile *profile,
                       const struct style *style) {
     if (isnan(run_cpu_ns(profile)))
         return;
     struct buffer line = {0};
     if (!profile->only_phase)
-        buffer_printf(&line, "Wall %s, ", show_time(style, profile_wall_ns(profile)).text);
+        add_wall_time(&line, profile, style);
     buffer_printf(&line, "CPU %s", show_time(style, profile_cpu_ns(profile)).text);
     add_own_time(&line, profile, style);
     buffer_printf(&line, ", preempted %s", show_time(style, profile_preempted_ns(profile)).text);

@@ -60,8 +60,8 @@ static size_t add_rank(struct survey *survey, const uint32_t *processes, size_t 
         const struct process *process = &profile->processes.items[processes[used]];
         if (process->rank != rank.number)
             break;
-        double start_ns = process_start_ns(process, survey->earliest),
-               stop_ns = start_ns + process->wall_ns;
+        double stop_ns = process_start_ns(process, survey->earliest) + process->wall_ns;
+        double start_ns = stop_ns - process_recorded_ns(process);
         if (stop_ns > rank.end_ns) {
             rank.wall_ns += stop_ns - MAX(start_ns, rank.end_ns);
             rank.end_ns = stop_ns;

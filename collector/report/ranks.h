@@ -7,7 +7,7 @@ struct rank {
     int32_t number;
     const char *host;
     double end_ns;  /* since the run started */
-    double wall_ns; /* while any of its processes ran */
+    double wall_ns; /* while any of its processes recorded */
     double busy_ns; /* that, less its time in timed MPI functions, where it waits for others */
 };
 

@@ -62,6 +62,13 @@ START_TEST(shares_are_of_the_runs_cpu_time) {
 }
 END_TEST
 
+START_TEST(time_before_a_reset_neither_passes_for_recorded_nor_hides_waits) {
+    profile.processes.items->wall_ns += profile.processes.items->unrecorded_ns = 891e9;
+    show(FORMAT_TEXT, BY_SHARE);
+    EXPECT_IN_ORDER("Wall 900 s (9.00 s recorded), CPU 1.00 s", "Longest waits\n", "idle\n");
+}
+END_TEST
+
 START_TEST(without_parts_shares_are_of_wall_time) {
     ARRAY_EACH (function, profile.functions)
         function->parts = (struct self_parts){0};
@@ -91,6 +98,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, make_server, forget);
     tcase_add_test(tests, shares_are_of_the_runs_cpu_time);
+    tcase_add_test(tests, time_before_a_reset_neither_passes_for_recorded_nor_hides_waits);
     tcase_add_test(tests, without_parts_shares_are_of_wall_time);
     tcase_add_test(tests, no_figure_is_made_up_for_an_untimed_function);
 }

@@ -65,6 +65,19 @@ START_TEST(the_slowest_rank_is_the_one_that_others_wait_for) {
     ranks_free(&ranks);
 }
 
+/* Rank 0 paused while it waited for rank 1 to start up, so that wait was not timed. */
+START_TEST(a_rank_is_not_busy_in_a_pause) {
+    add_process(0, 0, 1000);
+    profile.processes.items[0].unrecorded_ns = 800;
+    spend("MPI_Barrier", 10);
+    add_process(1, 0, 1000);
+    spend("MPI_Barrier", 20);
+    struct ranks ranks = ranks_of(&profile);
+    ck_assert_int_eq(ranks.slowest->number, 1);
+    ck_assert_double_eq(ranks.all.items[0].busy_ns, 190);
+    ranks_free(&ranks);
+}
+
 START_TEST(one_rank_is_no_job) {
     add_process(0, 0, 1);
     add_process(0, 1, 1);
@@ -76,5 +89,6 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_test(tests, a_rank_is_all_its_processes);
     tcase_add_loop_test(tests, the_slowest_rank_is_the_one_that_others_wait_for, 0, 2);
+    tcase_add_test(tests, a_rank_is_not_busy_in_a_pause);
     tcase_add_test(tests, one_rank_is_no_job);
 }
