@@ -7,8 +7,11 @@
 #include <stdbool.h>
 #include <time.h>
 
+#define MS 1000000ULL
+#define SECOND (1000 * MS)
+
 static inline uint64_t timespec_ns(const struct timespec *time) {
-    return (uint64_t)time->tv_sec * 1000000000 + (uint64_t)time->tv_nsec;
+    return (uint64_t)time->tv_sec * SECOND + (uint64_t)time->tv_nsec;
 }
 
 static inline uint64_t system_ns(clockid_t id) {

@@ -223,9 +223,9 @@ static bool try_candidates(struct tracer *tracer, struct request *request,
 }
 
 static enum exposure exposure_after(uint64_t searched_ns) {
-    return searched_ns < 20 * MILLISECOND    ? EXPOSED_TO_NONE
-           : searched_ns < 500 * MILLISECOND ? EXPOSED_AS_FIRST
-                                             : EXPOSED_AS_PARENT;
+    return searched_ns < 20 * MS    ? EXPOSED_TO_NONE
+           : searched_ns < 500 * MS ? EXPOSED_AS_FIRST
+                                    : EXPOSED_AS_PARENT;
 }
 
 static bool search(struct tracer *tracer, void *argument) {

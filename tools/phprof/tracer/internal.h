@@ -7,9 +7,6 @@
 #include "tools/phprof/tracer/modules.h"
 #include "tools/phprof/tracer/tracer.h"
 
-#define MILLISECOND 1000000ULL
-#define SECOND (1000 * MILLISECOND)
-
 struct tracer {
     pid_t pid;
     pid_t living; /* a thread through which /proc shows the process: the first may have ended */

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-#define LOCK_PATIENCE (2 * MILLISECOND)
-#define TRACER_PATIENCE (100 * MILLISECOND)
+#define LOCK_PATIENCE (2 * MS)
+#define TRACER_PATIENCE (100 * MS)
 
 enum { STACK_SIZE = 256 << 10, ALIGNMENT = 16 };
 

@@ -4,8 +4,8 @@
 #include "tools/phprof/tracer/places.h"
 #include "tools/phprof/tracer/transfers.h"
 
-#define FIRST_PATIENCE (4 * MILLISECOND) /* for the others, while some threads stand still */
-#define PATIENCE_WITH_PARENT (100 * MILLISECOND)
+#define FIRST_PATIENCE (4 * MS) /* for the others, while some threads stand still */
+#define PATIENCE_WITH_PARENT (100 * MS)
 
 static bool is_seized(const struct tracer *tracer, pid_t tid) {
     ARRAY_EACH (thread, tracer->seized)

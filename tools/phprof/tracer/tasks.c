@@ -96,8 +96,7 @@ struct task_schedule task_schedule(pid_t tid) {
     char *fraction;
     uint64_t milliseconds = strtoull(field(&text, "\nse.exec_start "), &fraction, 10);
     struct task_schedule schedule = {
-        .last_ran =
-            *fraction == '.' ? milliseconds * MILLISECOND + strtoull(fraction + 1, NULL, 10) : 0,
+        .last_ran = *fraction == '.' ? milliseconds * MS + strtoull(fraction + 1, NULL, 10) : 0,
         .sleeps = number(&text, "\nnr_voluntary_switches ", 10),
     };
     buffer_free(&text);

@@ -71,8 +71,7 @@ static int next_stop(struct tracer *tracer, struct tracee *thread, uint64_t dead
             note_stop(thread, &report);
             return report.si_status;
         }
-        if (report.si_pid ||
-            (now_ns() - since > MILLISECOND && task_has_ended(task_status(thread->tid))))
+        if (report.si_pid || (now_ns() - since > MS && task_has_ended(task_status(thread->tid))))
             break;
         if (!keep_waiting(since, deadline))
             return tracer_fail(tracer, TROUBLE_BUSY,

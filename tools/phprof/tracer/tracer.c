@@ -158,8 +158,7 @@ bool keep_waiting(uint64_t since, uint64_t deadline) {
     if (now >= deadline)
         return false;
     sigset_t report = only_reports();
-    sigtimedwait(&report, NULL,
-                 &(struct timespec){0, (long)MIN((now - since) / 8 + 10000, MILLISECOND)});
+    sigtimedwait(&report, NULL, &(struct timespec){0, (long)MIN((now - since) / 8 + 10000, MS)});
     return true;
 }
 
@@ -183,7 +182,7 @@ static void *run_errand(void *argument) {
  * cannot be left to reap. */
 static void await_errand(pthread_t worker, struct errand *errand) {
     for (;;) {
-        uint64_t until = system_ns(CLOCK_REALTIME) + 20 * MILLISECOND;
+        uint64_t until = system_ns(CLOCK_REALTIME) + 20 * MS;
         struct timespec limit = {(time_t)(until / SECOND), (long)(until % SECOND)};
         if (pthread_timedjoin_np(worker, NULL, &limit) != ETIMEDOUT)
             break;

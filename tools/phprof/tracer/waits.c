@@ -54,7 +54,7 @@ static uint64_t timeout_of(const struct tracer *tracer, const struct tracee *thr
         return 0;
     uint64_t argument = thread->call.arguments[wait->argument];
     if (wait->is_milliseconds)
-        return (uint32_t)argument * MILLISECOND;
+        return (uint32_t)argument * MS;
     return memory_read(tracer, argument, &time, sizeof time) && time.tv_sec < INT32_MAX
                ? timespec_ns(&time)
                : 0;
@@ -86,7 +86,7 @@ void wait_set_time_left(struct tracer *tracer, struct tracee *thread) {
     struct timespec time = {(time_t)(left / SECOND), (long)(left % SECOND)};
     unsigned long long *argument = cpu_argument(&thread->registers, wait->argument);
     if (wait->is_milliseconds)
-        *argument = (left + MILLISECOND - 1) / MILLISECOND;
+        *argument = (left + MS - 1) / MS;
     else if (!thread->is_rewound && memory_write(tracer, place, &time, sizeof time))
         *argument = place;
 }
