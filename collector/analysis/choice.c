@@ -35,22 +35,18 @@ static bool has_pid(struct choice choice, const struct process *process) {
     return !choice.pid || process->pid == choice.pid;
 }
 
-static bool is_pool(const struct thread *thread) {
-    return thread->threads > 1 || !thread->tid;
-}
-
 static bool judge_thread(struct chooser *chooser, const struct process *process,
                          const struct thread *thread) {
     struct choice choice = chooser->choice;
     if (!has_pid(choice, process) || !choice.thread)
         return has_pid(choice, process);
     bool chosen = name_matches(choice.thread, thread->name);
-    if (is_pool(thread))
+    if (thread_is_pool(thread))
         return chosen;
     chosen |= thread->tid == chosen_tid(choice);
     /* Only the library knows titles. A thread keeps its id through exec, but not its program. */
     uint64_t key = hash_text(process->program, map_mix(process->pid, thread->tid));
-    if (process->sample_ns <= 0)
+    if (!process_is_samplers(process))
         map_put(&chooser->verdicts, key, chosen ? CHOSEN : NOT_CHOSEN);
     enum verdict verdict = (enum verdict)map_get(&chooser->verdicts, key);
     return verdict == UNJUDGED ? chosen : verdict == CHOSEN;
@@ -83,11 +79,11 @@ static struct marks mark(struct chooser *chooser, const struct profile *profile)
 static uint64_t count_pooled(struct choice choice, const struct profile *profile) {
     uint64_t count = 0;
     ARRAY_EACH (process, profile->processes)
-        count += !choice.thread && process->sample_ns <= 0 ? process->folded : 0;
+        count += !choice.thread && !process_is_samplers(process) ? process->folded : 0;
     ARRAY_EACH (thread, profile->threads) {
         const struct process *process = &profile->processes.items[thread->process];
-        if (choice.thread && is_pool(thread) && (chosen_tid(choice) || !*thread->name) &&
-            has_pid(choice, process) && process->sample_ns <= 0)
+        if (choice.thread && thread_is_pool(thread) && (chosen_tid(choice) || !*thread->name) &&
+            has_pid(choice, process) && !process_is_samplers(process))
             count += thread->threads;
     }
     return count;

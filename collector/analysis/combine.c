@@ -113,7 +113,7 @@ static struct combination survey_sampling(struct profile *profile) {
     struct combination combination = {.profile = profile, .samples_kernel = true};
     double samples = 0;
     ARRAY_EACH (process, profile->processes) {
-        if (process->sample_ns <= 0)
+        if (!process_is_samplers(process))
             continue;
         combination.sample_ns = process->sample_ns;
         combination.sampled_cpu_ns += process->cpu_ns;
@@ -123,8 +123,7 @@ static struct combination survey_sampling(struct profile *profile) {
     }
     if (samples > 0)
         combination.sample_ns = combination.sampled_cpu_ns / samples;
-    ARRAY_EACH (process, profile->processes)
-        combination.sampled_cpu_ns -= process->spin_ns;
+    combination.sampled_cpu_ns -= profile_recorded_usage(profile).spin_ns;
     return combination;
 }
 
@@ -132,9 +131,8 @@ static struct combination survey_sampling(struct profile *profile) {
 static const char *objection_to_samples(const struct combination *combination) {
     enum { SAMPLES_OF_SLACK = 10 };
     const struct profile *profile = combination->profile;
-    double recorded_cpu_ns = 0;
     ARRAY_EACH (process, profile->processes) {
-        if (process->sample_ns > 0)
+        if (process_is_samplers(process))
             continue;
         if (profile->stretch.to_ns)
             return "samples are left out, since they are kept only for the whole run";
@@ -142,10 +140,9 @@ static const char *objection_to_samples(const struct combination *combination) {
             return "samples are left out, since they cannot be told apart by phase";
         if (process->resets || process->unrecorded_ns > process->wall_ns / 100)
             return "samples are left out, since they go on through a pause or a reset";
-        recorded_cpu_ns += process->cpu_ns;
     }
     double covered_ns = combination->sampled_cpu_ns + SAMPLES_OF_SLACK * combination->sample_ns;
-    return covered_ns < recorded_cpu_ns / 2
+    return covered_ns < profile_recorded_usage(profile).cpu_ns / 2
                ? "samples are left out, since they cover less than half of the CPU time"
                : NULL;
 }
@@ -172,8 +169,7 @@ static void use_samples(struct combination *combination) {
 }
 
 void profile_combine(struct profile *profile) {
-    ARRAY_EACH (process, profile->processes)
-        profile->probe_cpu_ns += process->upkeep_ns;
+    profile->probe_cpu_ns = profile_recorded_usage(profile).upkeep_ns;
     ARRAY_EACH (function, profile->functions)
         function->measured_cpu_ns = function->cpu_ns;
     combine_counted(profile);

@@ -9,8 +9,8 @@ struct matching {
     struct combination *combination;
     struct map callers;     /* the pairs of a function and a module that was seen to call it */
     struct map timed_nodes; /* by parent and function */
-    struct map
-        deeper_nodes; /* the same past parents without a frame; NONE where there are several */
+    /* The same past parents without a frame; NONE where there are several. */
+    struct map deeper_nodes;
 };
 
 static uint64_t pair(uint32_t one, uint32_t other) {

@@ -17,10 +17,6 @@ struct record {
     uint64_t spare_threads; /* of those, the ones that the sampler's have not been matched to */
 };
 
-static bool is_samplers(const struct process *process) {
-    return process->sample_ns > 0;
-}
-
 static uint64_t key_by_pid(const struct process *process) {
     return hash_text(process->host, process->pid);
 }
@@ -59,13 +55,13 @@ static void find_homes(const struct profile *profile, struct record *records,
     const struct process *processes = profile->processes.items;
     struct map latest = {0};
     for (uint32_t i = 0; i < profile->processes.count; i++) {
-        if (is_samplers(&processes[i]) || (key_of == key_by_pid && !processes[i].pid))
+        if (process_is_samplers(&processes[i]) || (key_of == key_by_pid && !processes[i].pid))
             continue;
         records[i].next = (uint32_t)map_get(&latest, key_of(&processes[i])) - 1;
         map_put(&latest, key_of(&processes[i]), i + 1ULL);
     }
     for (uint32_t i = 0; i < profile->processes.count; i++) {
-        if (!is_samplers(&processes[i]) || records[i].home != i)
+        if (!process_is_samplers(&processes[i]) || records[i].home != i)
             continue;
         uint32_t home = best_home(profile, records, &processes[i],
                                   (uint32_t)map_get(&latest, key_of(&processes[i])) - 1);
@@ -88,7 +84,7 @@ static void add_missed_cpu_time(struct profile *profile, const struct record *re
     struct process *processes = profile->processes.items;
     double wanted_ns = 0, missed_ns = 0;
     for (size_t i = 0; i < profile->processes.count; i++) {
-        if (is_samplers(&processes[i]))
+        if (process_is_samplers(&processes[i]))
             continue;
         missed_ns += unrecorded_cpu_ns(&records[i], &processes[i]);
         wanted_ns += MAX(unrecorded_cpu_ns(&records[i], &processes[i]), 0);
@@ -106,10 +102,10 @@ static struct map index_threads(const struct profile *profile, struct record *re
     struct map threads = {0};
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
-        if (is_samplers(&profile->processes.items[thread->process]))
+        if (process_is_samplers(&profile->processes.items[thread->process]))
             continue;
         map_put(&threads, thread_key(thread->process, thread->tid), i + 1ULL);
-        if (thread->threads > 1 || !thread->tid) {
+        if (thread_is_pool(thread)) {
             records[thread->process].pool = i + 1;
             records[thread->process].spare_threads += thread->threads - (thread->tid != 0);
         }
@@ -186,7 +182,8 @@ static void drop_joined_processes(struct profile *profile, struct record *record
 void combine_processes(struct profile *profile, bool keep_samples) {
     struct record *records = mem_zeroed(profile->processes.count, sizeof *records);
     for (uint32_t i = 0; i < profile->processes.count; i++)
-        records[i].home = keep_samples || !is_samplers(&profile->processes.items[i]) ? i : NONE;
+        records[i].home =
+            keep_samples || !process_is_samplers(&profile->processes.items[i]) ? i : NONE;
     find_homes(profile, records, key_by_pid);
     find_homes(profile, records, key_by_program);
     add_missed_cpu_time(profile, records);

@@ -83,10 +83,6 @@ static inline bool is_sampled(const struct profile *profile, uint32_t function) 
     return profile->functions.items[function].kind == KIND_SAMPLED;
 }
 
-static inline double parts_sum(struct self_parts parts) {
-    return parts.cpu_ns + parts.blocked_ns + parts.preempted_ns;
-}
-
 /* Empties one of the profile's arrays, to build it anew. The caller frees the result's items. */
 #define TAKE_RECORDS(profile, array)                                                               \
     ({                                                                                             \

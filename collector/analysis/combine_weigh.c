@@ -78,9 +78,7 @@ static void describe_outside(struct combination *combination) {
         outside->hidden_ns -= process->cpu_ns + process->preempted_ns;
         outside->preempted_ns += process->preempted_ns;
     }
-    ARRAY_EACH (function, profile->functions)
-        outside->preempted_ns -= function->parts.preempted_ns;
-    outside->preempted_ns = MAX(outside->preempted_ns, 0);
+    outside->preempted_ns = MAX(outside->preempted_ns - profile_parts(profile).preempted_ns, 0);
     outside->hidden_ns = MAX(outside->hidden_ns, 0);
 }
 

@@ -15,11 +15,9 @@ static bool may_have_open_waits(const struct profile *profile) {
 
 struct measure measure_of(const struct profile *profile) {
     struct measure wall = wall_measure_of(profile);
-    struct self_parts all = {0};
-    ARRAY_EACH (function, profile->functions)
-        parts_add(&all, function->parts);
+    struct self_parts all = profile_parts(profile);
     double cpu_ns = profile_cpu_ns(profile), whole_ns = isnan(cpu_ns) ? all.cpu_ns : cpu_ns;
-    bool mostly_split = all.cpu_ns + all.blocked_ns + all.preempted_ns >= 0.9 * wall.whole_ns;
+    bool mostly_split = parts_sum(all) >= 0.9 * wall.whole_ns;
     bool known =
         profile->has_samples || mostly_split || (all.cpu_ns > 0 && may_have_open_waits(profile));
     return known && whole_ns > 0 ? (struct measure){true, FIGURE_SELF_CPU, FIGURE_CPU, whole_ns}
@@ -48,11 +46,8 @@ double *processes_cpu_ns(const struct profile *profile) {
 }
 
 double profile_preempted_ns(const struct profile *profile) {
-    double sum = 0;
-    ARRAY_EACH (process, profile->processes)
-        sum += profile->only_phase ? 0 : process->preempted_ns;
-    if (profile->only_phase)
-        ARRAY_EACH (function, profile->functions)
-            sum += function->parts.preempted_ns;
-    return isnan(run_cpu_ns(profile)) ? NAN : sum;
+    if (isnan(run_cpu_ns(profile)))
+        return NAN;
+    return profile->only_phase ? profile_parts(profile).preempted_ns
+                               : profile_recorded_usage(profile).preempted_ns;
 }

@@ -4,7 +4,7 @@
 
 bool sampled_part_is_known(const struct profile *profile, const bool *threads) {
     ARRAY_EACH (process, profile->processes)
-        if (process->sample_ns <= 0)
+        if (!process_is_samplers(process))
             return false;
     for (size_t i = 0; i < profile->threads.count; i++)
         if (threads[i] && !profile->threads.items[i].paths.count)

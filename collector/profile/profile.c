@@ -141,7 +141,7 @@ size_t profile_count_ending(const struct profile *profile, enum ending ending) {
 struct process profile_recorded_usage(const struct profile *profile) {
     struct process sum = {0};
     ARRAY_EACH (process, profile->processes)
-        if (process->sample_ns <= 0)
+        if (!process_is_samplers(process))
             process_add_usage(&sum, process);
     return sum;
 }
@@ -149,7 +149,7 @@ struct process profile_recorded_usage(const struct profile *profile) {
 bool profile_complete(const struct profile *profile) {
     ARRAY_EACH (process, profile->processes)
         if (process->ending == ENDING_RUNNING || process->ending == ENDING_KILLED ||
-            process->lost_detail || process->lost_calls)
+            process_has_losses(process))
             return false;
     return true;
 }
@@ -214,10 +214,10 @@ double profile_timed_ns(const struct profile *profile) {
     return sum;
 }
 
-static double cpu_ns_in_functions(const struct profile *profile) {
-    double sum = 0;
+struct self_parts profile_parts(const struct profile *profile) {
+    struct self_parts sum = {0};
     ARRAY_EACH (function, profile->functions)
-        sum += function->parts.cpu_ns;
+        parts_add(&sum, function->parts);
     return sum;
 }
 
@@ -226,11 +226,11 @@ double profile_cpu_ns(const struct profile *profile) {
     double sum = 0;
     ARRAY_EACH (process, profile->processes)
         sum += process->cpu_ns;
-    return sum > 0 ? MAX(sum - profile->probe_cpu_ns, cpu_ns_in_functions(profile)) : NAN;
+    return sum > 0 ? MAX(sum - profile->probe_cpu_ns, profile_parts(profile).cpu_ns) : NAN;
 }
 
 double profile_outside_cpu_ns(const struct profile *profile) {
-    return profile_cpu_ns(profile) - cpu_ns_in_functions(profile);
+    return profile_cpu_ns(profile) - profile_parts(profile).cpu_ns;
 }
 
 double function_error_ns(const struct function *function) {

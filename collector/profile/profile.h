@@ -315,7 +315,8 @@ void profile_spell_address(struct buffer *out, const struct profile *profile, ui
 uint64_t profile_process_count(const struct profile *profile); /* folded ones included */
 size_t profile_count_ending(const struct profile *profile, enum ending ending);
 const struct process *profile_first_process(const struct profile *profile); /* or NULL */
-double profile_timed_ns(const struct profile *profile); /* all self time: a share of 100% */
+double profile_timed_ns(const struct profile *profile);         /* all self time: a share of 100% */
+struct self_parts profile_parts(const struct profile *profile); /* of that time */
 /* The run's CPU time, and the part of it that is in no function. NaN when unknown. */
 double profile_cpu_ns(const struct profile *profile);
 double profile_outside_cpu_ns(const struct profile *profile);
@@ -371,6 +372,10 @@ static inline void parts_add(struct self_parts *into, struct self_parts from) {
     into->preempted_ns += from.preempted_ns;
 }
 
+static inline double parts_sum(struct self_parts parts) {
+    return parts.cpu_ns + parts.blocked_ns + parts.preempted_ns;
+}
+
 static inline void subtotal_add(struct subtotal *into, const struct subtotal *from) {
     into->calls += from->calls;
     into->total_ns += from->total_ns;
@@ -380,11 +385,19 @@ static inline void subtotal_add(struct subtotal *into, const struct subtotal *fr
 
 /* Whether the parts make up `self_ns`, but for a trifle. */
 static inline bool parts_are_known(struct self_parts parts, double self_ns) {
-    return parts.cpu_ns + parts.blocked_ns + parts.preempted_ns + 2 >= 0.99 * self_ns;
+    return parts_sum(parts) + 2 >= 0.99 * self_ns;
 }
 
 static inline uint64_t process_count(const struct process *process) {
     return process->folded ? process->folded : 1;
+}
+
+static inline bool thread_is_pool(const struct thread *thread) {
+    return thread->threads > 1 || !thread->tid;
+}
+
+static inline bool process_has_losses(const struct process *process) {
+    return process->lost_detail || process->lost_calls;
 }
 
 static inline bool process_is_samplers(const struct process *process) {

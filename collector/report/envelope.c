@@ -70,7 +70,7 @@ const char *report_basis(const struct profile *profile) {
 
 const char *report_state(const struct profile *profile) {
     ARRAY_EACH (process, profile->processes)
-        if (process->ending == ENDING_KILLED || process->lost_detail || process->lost_calls)
+        if (process->ending == ENDING_KILLED || process_has_losses(process))
             return "incomplete";
     return profile_count_ending(profile, ENDING_RUNNING) ? "running" : "";
 }

@@ -70,7 +70,7 @@ static void add_endings(struct remarks *remarks, const struct profile *profile) 
 static void add_losses(struct remarks *remarks, const struct profile *profile) {
     size_t count = 0;
     ARRAY_EACH (process, profile->processes)
-        count += process->lost_detail || process->lost_calls;
+        count += process_has_losses(process);
     if (count)
         add(remarks, TOPIC_INCOMPLETE, "Incomplete: %s %s could not record everything.",
             show_count((double)count).text, plural(count, "process", "processes"));

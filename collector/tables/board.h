@@ -1,7 +1,7 @@
 /* The board is where the library tells the sampler about its generated code: to which call site a
  * return stub leads, how large a block of thunks is, and where a patch has moved a function's first
- * instructions. It is memory of `phprof run` that all the
- * run's processes share, so it outlasts each of them. A new entry may overwrite an old one. */
+ * instructions. It is memory of `phprof run` that all the run's processes share, so it outlasts
+ * each of them. A new entry may overwrite an old one. */
 #pragma once
 
 #include "lib/base/map.h"

@@ -50,8 +50,8 @@ static inline bool view_has_exited(const struct tables_view *view) {
 uint64_t collect_durations(struct tables_view *view, const struct tally *tally, uint64_t pending,
                            struct function *into);
 
-void collect_duration(struct tables_view *view, uint64_t ticks,
-                      struct function *into); /* of one call */
+/* The same for one call. */
+void collect_duration(struct tables_view *view, uint64_t ticks, struct function *into);
 
 /* collect_threads.c. The second comes last, when the profile is whole. */
 void collect_threads(struct tables_view *view);
