@@ -59,39 +59,52 @@ bool interval_between(struct profile *before, const struct profile *after,
     return true;
 }
 
-struct span {
-    double start_ns, end_ns;
+#define SHORTEST_PAUSE_NS 1 /* less is rounding */
+
+/* What a process has lived since the earlier snapshot. */
+struct life {
+    double start_ns, end_ns, recorded_ns;
 };
 
 static int compare_starts(const void *one, const void *other, void *unused) {
     (void)unused;
-    return COMPARE(((const struct span *)one)->start_ns, ((const struct span *)other)->start_ns);
+    return COMPARE(((const struct life *)one)->start_ns, ((const struct life *)other)->start_ns);
 }
 
-static double covered_ns(struct span *spans, size_t count) {
-    mem_sort(spans, count, sizeof *spans, compare_starts, NULL);
-    double sum_ns = 0, reached_ns = -INFINITY;
-    for (const struct span *span = spans; span < spans + count; span++) {
-        double start_ns = MAX(span->start_ns, reached_ns);
-        sum_ns += MAX(span->end_ns - start_ns, 0);
-        reached_ns = MAX(reached_ns, span->end_ns);
+/* Only the length of a process's pauses is known. So lives that overlap have recorded for as long
+ * as the longest of them did, or as long as those without a pause cover. */
+static double covered_ns(struct life *lives, size_t count) {
+    mem_sort(lives, count, sizeof *lives, compare_starts, NULL);
+    double sum_ns = 0;
+    for (size_t i = 0; i < count;) {
+        double end_ns = lives[i].start_ns, reached_ns = end_ns, longest_ns = 0, unpaused_ns = 0;
+        for (; i < count && lives[i].start_ns <= end_ns; i++) {
+            const struct life *life = &lives[i];
+            end_ns = MAX(end_ns, life->end_ns);
+            longest_ns = MAX(longest_ns, life->recorded_ns);
+            if (life->end_ns - life->start_ns - life->recorded_ns > SHORTEST_PAUSE_NS)
+                continue;
+            unpaused_ns += MAX(life->end_ns - MAX(life->start_ns, reached_ns), 0);
+            reached_ns = MAX(reached_ns, life->end_ns);
+        }
+        sum_ns += MAX(longest_ns, unpaused_ns);
     }
     return sum_ns;
 }
 
-/* Only the length of a process's pauses is known, so we assume that they came first. */
 double recorded_ns_between(const struct profile *before, const struct profile *after) {
+    static const struct process unborn;
     const struct process *first = profile_first_process(after);
     struct map earlier = processes_by_identity(before);
-    struct span *spans = mem_zeroed(after->processes.count, sizeof *spans), *span = spans;
+    struct life *lives = mem_zeroed(after->processes.count, sizeof *lives), *life = lives;
     ARRAY_EACH (now, after->processes) {
-        const struct process *then = map_get_pointer(&earlier, process_identity(now));
-        double end_ns = process_start_ns(now, first) + now->wall_ns;
-        double new_ns = process_recorded_ns(now) - (then ? process_recorded_ns(then) : 0);
-        *span++ = (struct span){end_ns - new_ns, end_ns};
+        const struct process *then = map_get_pointer(&earlier, process_identity(now)) ?: &unborn;
+        double start_ns = process_start_ns(now, first);
+        *life++ = (struct life){start_ns + then->wall_ns, start_ns + now->wall_ns,
+                                process_recorded_ns(now) - process_recorded_ns(then)};
     }
-    double recorded_ns = covered_ns(spans, after->processes.count);
-    mem_free(spans);
+    double recorded_ns = covered_ns(lives, after->processes.count);
+    mem_free(lives);
     map_free(&earlier);
     return recorded_ns;
 }

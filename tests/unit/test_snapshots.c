@@ -82,6 +82,16 @@ START_TEST(time_that_processes_share_counts_once) {
 }
 END_TEST
 
+/* Two runs, in each of which a parent waits for a child, and pauses at another time. */
+START_TEST(a_child_adds_nothing_to_the_time_that_its_parent_recorded) {
+    for (int64_t start_ns = 1000; start_ns <= 2000; start_ns += 1000) {
+        add_process(&after, 1, start_ns, 400, 200);
+        add_process(&after, 2, start_ns + 50, 100, 0);
+    }
+    ck_assert_double_eq(recorded_ns_between(&before, &after), 400);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, forget);
     tcase_add_test(tests, earlier_calls_leave_no_trace);
@@ -89,4 +99,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_lower_count_is_no_reset);
     tcase_add_test(tests, pauses_are_no_recorded_time);
     tcase_add_test(tests, time_that_processes_share_counts_once);
+    tcase_add_test(tests, a_child_adds_nothing_to_the_time_that_its_parent_recorded);
 }
