@@ -2,6 +2,7 @@
 
 #include "collector/analysis/combine_steps.h"
 #include "collector/analysis/values.h"
+#include "collector/profile/phase_usage.h"
 
 void renumber_slow_call_nodes(struct profile *profile, const uint32_t *new_nodes) {
     ARRAY_EACH (function, profile->functions)
@@ -169,6 +170,8 @@ static void use_samples(struct combination *combination) {
 }
 
 void profile_combine(struct profile *profile) {
+    if (profile->only_phase)
+        phase_usage_settle(profile);
     profile->probe_cpu_ns = profile_recorded_usage(profile).upkeep_ns;
     ARRAY_EACH (function, profile->functions)
         function->measured_cpu_ns = function->cpu_ns;

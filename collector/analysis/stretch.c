@@ -82,12 +82,10 @@ static void scale_processes(struct profile *profile, const struct function *sum)
 }
 
 /* One phase's intervals lack the processes' rows, so its own row stands in. */
-static struct function usage_in_phase(const struct profile *profile, double uncut_cpu_ns) {
-    struct process all = profile_recorded_usage(profile);
+static void scale_processes_in_phase(struct profile *profile, double uncut_cpu_ns) {
     double part = ratio(phase_cpu_ns(profile, NULL), uncut_cpu_ns);
-    return (struct function){.cpu_ns = part * all.cpu_ns,
-                             .upkeep_ns = part * all.upkeep_ns,
-                             .parts.preempted_ns = part * all.preempted_ns};
+    ARRAY_EACH (process, profile->processes)
+        process->cpu_ns *= part;
 }
 
 /* `start_ns` is counted from the start of `first`. */
@@ -160,10 +158,10 @@ bool profile_cut(struct profile *profile, struct stretch wanted, bool has_phases
         scales[i] = replace_figures(function, sum);
     }
     scale_paths(profile, scales);
-    struct function usage = profile->only_phase
-                                ? usage_in_phase(profile, uncut_cpu_ns)
-                                : row_sums_find(&sums, ROW_OF_PROCESSES, 0)->figures;
-    scale_processes(profile, &usage);
+    if (profile->only_phase)
+        scale_processes_in_phase(profile, uncut_cpu_ns);
+    else
+        scale_processes(profile, &row_sums_find(&sums, ROW_OF_PROCESSES, 0)->figures);
     keep_single_calls(profile);
     drop_counters(profile);
     drop_values(profile);

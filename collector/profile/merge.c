@@ -185,16 +185,15 @@ static void merge_thread(struct merge *merge, const struct thread *thread, uint3
 static void merge_processes(struct merge *merge) {
     struct profile *into = merge->into;
     const char *phase = merge->options->only_phase;
-    struct phase_usage part =
-        phase ? phase_usage_of(merge->from, phase) : (struct phase_usage){1, 1, 1};
+    double part =
+        phase ? ratio(phase_cpu_ns(merge->from, phase), profile_recorded_usage(merge->from).cpu_ns)
+              : 1;
     ARRAY_EACH (thread, merge->from->threads)
         merge_thread(merge, thread, (uint32_t)into->processes.count);
     ARRAY_EACH (process, merge->from->processes) {
         struct process copy = *process;
-        copy.cpu_ns *= part.cpu;
-        copy.preempted_ns *= part.cpu;
-        copy.upkeep_ns *= part.upkeep;
-        copy.spin_ns *= part.spin;
+        copy.cpu_ns *= part;
+        copy.preempted_ns *= part;
         copy.program = profile_string(into, process->program);
         copy.host = profile_string(into, process->host);
         ARRAY_PUSH(into->processes, copy);
@@ -289,8 +288,11 @@ bool profile_merge(struct profile *into, const struct profile *from,
         .first_thread = (uint32_t)into->threads.count,
     };
     const char *phase = options->only_phase ? options->only_phase : from->only_phase;
-    if (phase)
+    if (phase) {
         into->only_phase = profile_string(into, phase);
+        phase_sums_add(&into->all_phases,
+                       from->only_phase ? from->all_phases : phase_sums_of(from, NULL));
+    }
     if (from->stretch.to_ns)
         into->stretch = from->stretch;
     merge_clock(into, from);

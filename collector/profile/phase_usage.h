@@ -3,13 +3,13 @@
 
 #include "collector/profile/profile.h"
 
-/* Each is a part of what all the processes have. */
-struct phase_usage {
-    double cpu, spin, upkeep;
-};
-
 /* With NULL, every function is in the phase. */
 bool function_is_in_phase(const struct function *function, const char *phase);
+struct phase_sums phase_sums_of(const struct profile *profile, const char *phase);
+void phase_sums_add(struct phase_sums *into, struct phase_sums from);
 /* With spinning and upkeep. Only the calls tell of it in a thread's piece, or in a forked child. */
 double phase_cpu_ns(const struct profile *profile, const char *phase);
-struct phase_usage phase_usage_of(const struct profile *profile, const char *phase);
+
+/* Merging one phase gives its processes that CPU time, but the whole run's spinning and upkeep.
+ * This estimates the phase's part of those. It comes last, so that earlier merges do not matter. */
+void phase_usage_settle(struct profile *profile);

@@ -251,12 +251,19 @@ struct stretch {
     uint64_t from_ns, to_ns;
 };
 
+/* See phase_usage.h. */
+struct phase_sums {
+    double processes_ns, phases_ns, in_calls_ns; /* CPU time */
+    double parallel_ns;                          /* in OpenMP's outlined functions */
+};
+
 struct profile {
     double probe_ns;
     char *const *command_line; /* or NULL; not owned, and never saved, since it can hold secrets */
     enum clock clock;
-    const char *only_phase; /* or NULL; the rest of the run was left out when it was merged */
-    struct stretch stretch; /* zero unless profile_cut left out the rest; never saved */
+    const char *only_phase;       /* or NULL; the rest of the run was left out when it was merged */
+    struct phase_sums all_phases; /* with that: of the whole run; neither is saved */
+    struct stretch stretch;       /* zero unless profile_cut left out the rest; never saved */
     /* Set by profile_combine, and never saved. */
     bool has_samples;
     double sample_ns;    /* the mean time that a sample stands for */

@@ -1,4 +1,5 @@
 #include "collector/analysis/call_tree.h"
+#include "collector/profile/phase_usage.h"
 #include "tests/unit/random_profile.h"
 #include "tests/unit/suite.h"
 
@@ -109,6 +110,7 @@ START_TEST(a_phase_has_neither_the_start_up_nor_the_spinning_of_another) {
     loop->outlined = "parallel";
     loop->total_ns = loop->parts.cpu_ns = 290;
     absorb(&phase, &run, &(struct merge_options){.only_phase = _i ? "parallel" : "serial"});
+    phase_usage_settle(&phase);
     ck_assert_double_eq_tol(phase.processes.items->cpu_ns, _i ? 300 : 100, 1e-6);
     ck_assert_double_eq_tol(phase.processes.items->spin_ns, _i ? 200 : 0, 1e-6);
     ck_assert_double_eq(phase.processes.items->upkeep_ns, 0);
@@ -125,6 +127,7 @@ START_TEST(a_phase_has_no_more_outside_calls_than_the_run) {
     loop->outlined = "parallel";
     loop->total_ns = loop->parts.cpu_ns = 300;
     absorb(&phase, &run, &(struct merge_options){.only_phase = "idle"});
+    phase_usage_settle(&phase);
     ck_assert_double_eq_tol(phase.processes.items->cpu_ns, 5, 1e-6);
     profile_free(&phase);
 }
