@@ -10,7 +10,7 @@ bool function_is_in_phase(const struct function *function, const char *phase) {
 struct phase_sums phase_sums_of(const struct profile *profile, const char *phase) {
     struct phase_sums sums = {.processes_ns = profile_recorded_usage(profile).cpu_ns};
     ARRAY_EACH (function, profile->functions) {
-        if (!function_is_in_phase(function, phase))
+        if (function->kind == KIND_SAMPLED || !function_is_in_phase(function, phase))
             continue;
         sums.phases_ns += function->kind == KIND_PHASE ? function->cpu_ns : 0;
         sums.in_calls_ns += function->parts.cpu_ns;

@@ -126,6 +126,8 @@ START_TEST(a_phase_has_no_more_outside_calls_than_the_run) {
     struct function *loop = row_in(&run, "parallel", "loop");
     loop->outlined = "parallel";
     loop->total_ns = loop->parts.cpu_ns = 300;
+    uint32_t sampled = profile_function(&run, &(struct function){"", NONE, .kind = KIND_SAMPLED});
+    run.functions.items[sampled].parts.cpu_ns = 455;
     absorb(&phase, &run, &(struct merge_options){.only_phase = "idle"});
     phase_usage_settle(&phase);
     ck_assert_double_eq_tol(phase.processes.items->cpu_ns, 5, 1e-6);
