@@ -15,7 +15,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#define MS 1000000ULL
 enum { LOOK_EVERY_MS = 50, FOLLOW_EVERY_MS = 200, SAMPLER_VERDICT_MS = 100 };
 
 struct keeper {

@@ -15,8 +15,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MS 1000000ULL
-#define SECOND (1000 * MS)
 #define LONGEST_LINGERING_NS (5 * SECOND)
 #define LONGEST_START_NS (500 * MS) /* of a process, until it has tables */
 

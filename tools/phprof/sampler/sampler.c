@@ -12,7 +12,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define MS 1000000ULL
 enum { CENSUS_EVERY_MS = 2, LOOK_EVERY_MS = 20, IDLE_LOOK_EVERY_MS = 200 };
 enum { CENSUSES_TO_BE_SURE = 2, MOST_CENSUSES = 8 };
 enum { SAVE_EVERY_MS = 500, SAVING_SHARE = 200, CALM_MS = 250 };
