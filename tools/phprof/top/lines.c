@@ -164,13 +164,14 @@ static struct measure measure_shown(const struct watch *watch, const struct prof
 }
 
 /* Reading lines can be slow, so only the rows in view are told apart. */
-static void rename_namesakes(struct profile *profile, const struct rows *rows, long first,
-                             long end) {
+static void rename_namesakes(struct watch *watch, struct profile *profile, struct rows rows) {
+    double began_s = seconds_now();
     bool *wanted = mem_zeroed(profile->functions.count, sizeof *wanted);
-    for (long i = first; i < end; i++)
-        wanted[rows->list.items[i].function] = true;
+    ARRAY_EACH (row, rows.list)
+        wanted[row->function] = true;
     namesakes_rename(profile, wanted);
     mem_free(wanted);
+    watch->naming_s += seconds_now() - began_s;
 }
 
 static void add_table(struct lines *lines, struct screen *screen, struct watch *watch,
@@ -185,15 +186,17 @@ static void add_table(struct lines *lines, struct screen *screen, struct watch *
     struct rows rows = with_values(choose_rows(screen, profile, sort), profile, screen);
     long count = (long)rows.list.count;
     screen->first_row = MAX(0, MIN(screen->first_row, count - most_rows));
-    long end = MIN(count, screen->first_row + most_rows);
-    double began_s = seconds_now();
-    rename_namesakes(profile, &rows, screen->first_row, end);
-    watch->naming_s += seconds_now() - began_s;
+    struct rows in_view = {0};
+    if (count) {
+        in_view.list.items = rows.list.items + screen->first_row;
+        in_view.list.count = MIN(count, most_rows);
+    }
+    rename_namesakes(watch, profile, in_view);
     struct column columns[COLUMN_TOTAL];
     choose_columns(columns, sort, measure, cumulative || screen->is_batch);
     struct table table = table_begin(&lines->table, style, columns, COLUMN_TOTAL);
-    for (long i = screen->first_row; i < end; i++)
-        add_row(&table, profile, rows.list.items[i], seconds, measure);
+    ARRAY_EACH (row, in_view.list)
+        add_row(&table, profile, *row, seconds, measure);
     table_end(&table);
     outside_remove(profile);
     if (!count)
