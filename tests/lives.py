@@ -18,6 +18,13 @@ def life(story=""):
     return [build("life.c", HOOKS), *story.split()]
 
 
+def children(pid, name=None):
+    """All of them, or those that ps shows by this name."""
+    found = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    return [child for child in found
+            if not name or Path(f"/proc/{child}/comm").read_text() == f"{name}\n"]
+
+
 def runs(output="phprof.out"):
     return sorted(Path(output).iterdir())
 

@@ -2,12 +2,11 @@
 import contextlib
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness import LIBRARY, PHPROF, calls, phprof, report, run, started
-from lives import Server, life, needs_root, runs, serving
+from lives import Server, children, life, needs_root, runs, serving
 
 PAUSED = [PHPROF, "run", "-q", "--paused"]
 
@@ -97,8 +96,8 @@ def in_container(mounts):
                   *life("work=1 workers=1 child serve end")],
                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         worker, pid = Server(process), process.pid
-        while children := Path(f"/proc/{pid}/task/{pid}/children").read_text():
-            pid = int(children)
+        while below := children(pid):
+            pid, = below
         yield worker, pid
         assert worker.stop() == 0
 

@@ -15,7 +15,7 @@ from signal import SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGRTMAX, SIGRTMIN, SIGSTOP
 import pytest
 
 from harness import PHPROF, TIMEOUT, build, environment, phprof, report, run, started
-from lives import life, needs_root, serving, summaries, wait_until
+from lives import children, life, needs_root, serving, summaries, wait_until
 
 RUN = [str(PHPROF), "run", "-q", "--"]
 PIPE = subprocess.PIPE
@@ -26,10 +26,6 @@ def state(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except (FileNotFoundError, ProcessLookupError):
         return "Z"
-
-
-def children(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def read_some(fd):
@@ -50,7 +46,7 @@ class Job:
     def __init__(self, process):
         self.process, self.command = process, process.pid
         self.program = int(read_line(process.stdout.fileno()))
-        self.sentinel, = set(children(self.command)) - {self.program}
+        self.sentinel, = children(self.command, "sentinel")
 
     def next_signal(self):
         return tuple(map(int, read_line(self.process.stdout.fileno()).split()))
@@ -167,7 +163,7 @@ def test_the_program_dies_with_the_command(story):
     with serving([*RUN, *life(story)]) as server:
         family = children(server.process.pid)
         server.process.kill()
-        wait_until(lambda: [state(pid) for pid in family] == ["Z", "Z"])
+        wait_until(lambda: {state(pid) for pid in family} == {"Z"})
     assert report()["failure"]
 
 

@@ -13,7 +13,7 @@ from pytest import approx
 import skips
 from harness import (HOOKS, PHPROF, PROGRAMS, TIMEOUT, build, cached, ordinary_user, phprof, report,
                      run, started)
-from lives import needs_root, summaries, wait_until
+from lives import children, needs_root, summaries, wait_until
 from reports import view
 
 sampling = pytest.mark.skipif(skips.perf_events_are_refused(), reason="needs perf events")
@@ -46,16 +46,6 @@ def sample_files():
     return list(Path().glob("phprof.out/*/samples-*"))
 
 
-def children_of(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def sampler_of(command):
-    found, = (pid for child in children_of(command.pid) for pid in children_of(child)
-              if Path(f"/proc/{pid}/comm").read_text() == "phprof-sampler\n")
-    return found
-
-
 def has_ended(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] == "Z"
@@ -70,7 +60,7 @@ def running(scene, *flags):
     with started([PHPROF, "run", program(*flags), scene], text=True, **pipes) as command:
         assert command.stdout.readline() == "ready\n"
         wait_until(sample_files)
-        yield command, sampler_of(command)
+        yield command, children(*children(command.pid, "sentinel"), "phprof-sampler")[0]
 
 
 @sampling

@@ -87,7 +87,6 @@ static void begin_run(struct assignment *assignment, bool is_alone) {
     settings_read(&assignment->settings, environ, &lines);
     file_write(STDERR_FILENO, lines.bytes, lines.size);
     locate_keys_of_process(&assignment->settings.by, assignment->first);
-    locate_keys_of_process(&assignment->settings.by, assignment->first);
     membership_begin(&assignment->membership, &assignment->settings, (char *[]){NULL},
                      proc_status(assignment->first).name, 0, &lines);
     if (!assignment->membership.run.identity)
