@@ -10,18 +10,19 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define SAMPLER_NAME "phprof-sampler"
 
 enum { HEAD_START_MS = 4 }; /* a program that ends sooner is not worth a sampler */
-enum { QUICK_OPENING_MS = 1, PATIENCE_MS = 10000 };
+enum { PATIENCE_MS = 10000 };
 
 enum stage { UNHEARD_OF, OPENING, SAMPLING, STAYING, LEAVING };
 
@@ -47,10 +48,22 @@ static int make_board(void) {
     return -1;
 }
 
+/* The kernel's slow first opening must be over before the program starts. */
+static void warm_up(void) {
+    if (!prctl(PR_GET_SECCOMP))
+        return (void)events_warm_up();
+    long pid = syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (!pid)
+        _exit(prctl(PR_SET_DUMPABLE, 0) || !events_warm_up());
+    if (pid > 0)
+        waitpid((pid_t)pid, NULL, __WALL);
+}
+
 struct sampling sampling_prepare(const struct settings *settings, struct membership *membership) {
     int ends[2];
     if (!sampling_is_wanted(settings) || !socket_pair_open(ends))
         return (struct sampling){.socket = -1, .far_end = -1, .board = -1};
+    warm_up();
     struct sampling sampling = {
         ends[0], ends[1], make_board(),
         .setup = {.run = membership->run,
@@ -123,22 +136,10 @@ static _Noreturn void be_sampler(const struct sampling *sampling, pid_t program)
     _exit(0);
 }
 
-static int warm_up(void *unused) {
-    (void)unused;
-    return events_warm_up();
-}
-
-/* The kernel's slow first opening begins at once, in a process that costs next to nothing. */
-static pid_t start_warming_up(void) {
-    static _Alignas(max_align_t) char stack[64 << 10];
-    return clone(warm_up, stack + sizeof stack, CLONE_VM | CLONE_FILES, NULL);
-}
-
 /* Even a program that ends at once may leave a daemon behind. */
 static bool is_worth_sampling(const struct sampling *sampling) {
-    pid_t warmer = start_warming_up();
     bool has_ended = is_readable(sampling->far_end, HEAD_START_MS);
-    return !has_ended || proc_latest_pid(0) != warmer;
+    return !has_ended || proc_latest_pid(0) != getpid();
 }
 
 pid_t sampling_start(const struct sampling *sampling, pid_t program) {
@@ -154,9 +155,8 @@ pid_t sampling_start(const struct sampling *sampling, pid_t program) {
 
 enum hearing { HEARD, SILENT, GONE };
 
-/* A first opening that is slow is not waited for: it has no samples. */
 static enum hearing listen_to(int socket, struct news *news) {
-    if (!is_readable(socket, news->stage == OPENING ? QUICK_OPENING_MS : PATIENCE_MS))
+    if (!is_readable(socket, PATIENCE_MS))
         return SILENT;
     ssize_t size = recv(socket, news, sizeof *news, 0);
     /* A reset says only that our message was not read. Any news follow it. */
@@ -172,7 +172,7 @@ bool sampling_finish(struct sampling *sampling, const struct program_end *end) {
         return false;
     while (hearing == HEARD && news.stage < STAYING)
         hearing = listen_to(sampling->socket, &news);
-    if (news.refusal || (news.stage == OPENING && hearing == GONE)) {
+    if (news.refusal || news.stage == OPENING) {
         buffer_add_text(&sampling->trouble, "the sampler could not run: ");
         refusal_explain(&sampling->trouble, news.refusal ? news.refusal : REFUSAL_FATAL);
     } else if (news.stage == SAMPLING) {

@@ -14,8 +14,8 @@ struct sampling {
 bool sampling_is_wanted(const struct settings *settings);
 /* Tells `membership` of the board, so call it before that is spelt. */
 struct sampling sampling_prepare(const struct settings *settings, struct membership *membership);
-/* In the sentinel, which it holds up for a few milliseconds. Returns the sampler's pid, or 0. The
- * children that it makes raise no signal when they end. */
+/* In the sentinel, which it holds up for a few milliseconds. Returns the sampler's pid, or 0.
+ * The sampler raises no signal when it ends. */
 pid_t sampling_start(const struct sampling *sampling, pid_t program);
 /* Has the file saved. Returns whether the sampler's process is ending. */
 bool sampling_finish(struct sampling *sampling, const struct program_end *end);

@@ -16,6 +16,7 @@ static const uint64_t periods_ns[RATE_NONE + 1] = {251000, 499000, 1997000};
 /* An ordinary user may lock USUAL_RING for each CPU, and usually ALL_RINGS more in each process. */
 enum { LEAST_RING = 128 << 10, USUAL_RING = 512 << 10, ALL_RINGS = 8 << 20, MOST_RING = 4 << 20 };
 enum { LEAST_STACK = 16 << 10, MOST_STACK = 32 << 10, SAMPLES_A_RING = 64 };
+enum { MOST_BESIDE_STACK = 512 }; /* the other bytes of a sample */
 
 struct ring {
     int cpu, fd;
@@ -232,6 +233,8 @@ static void release_record(struct events *events) {
     struct ring *ring = events->held;
     if (!ring)
         return;
+    size_t room = events->ring_bytes - (head_of(ring) - ring->tail);
+    events->was_full |= room < events->stack_bytes + MOST_BESIDE_STACK;
     ring->tail += ((const struct perf_event_header *)in_ring(events, ring, 0))->size;
     ring->first_time = 0;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);

@@ -15,6 +15,8 @@ enum rate { RATE_FAST, RATE_MEDIUM, RATE_SLOW, RATE_NONE };
 
 struct events {
     bool samples_kernel;
+    /* Some ring was. A ring tells of a loss only with its next record, which may never come. */
+    bool was_full;
     enum rate rate;
     uint32_t stack_bytes;
     size_t ring_bytes;

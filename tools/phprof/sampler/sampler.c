@@ -137,7 +137,8 @@ bool sampler_wait(struct sampler *sampler, int fd) {
 
 static void add_notes(const struct sampler *sampler, struct profile *notes) {
     struct buffer text = {0};
-    profile_note(notes, "the sampler fell behind, and lost a sample", sampler->lost);
+    profile_note(notes, "the sampler fell behind, and lost a sample",
+                 MAX(sampler->lost, sampler->events.was_full));
     profile_note(notes, "the run is short, and its first milliseconds have no samples",
                  sampler->tasks.missed_ns > sampler->tasks.tally.sampled_ns / 4);
     if (!sampler->census.failure)
