@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from harness import PHPROF, TIMEOUT, build, report, skip_if_zydis_was_missed, started
+from lives import children
 
 HABITS = ["allocate", "load", "throw", "epoll", "sleep", "write", "compute", "signals", "threads",
           "fork"]
@@ -62,13 +63,6 @@ def counts(run):
     return {row["name"]: row["calls"] for row in run["functions"]}
 
 
-def children_of(pid):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-                for child in (task / "children").read_text().split()]
-    return []
-
-
 def changed_code(pid):
     """The files whose code in the process differs from that on disk."""
     changed = []
@@ -88,7 +82,7 @@ def changed_code(pid):
 def kill_at_random(pid, flags, chance, kills_keeper):
     with attaching(pid, *flags, "--for", "10ms", "-q") as command:
         time.sleep(chance.random() ** 2 * 0.15)
-        for keeper in children_of(command.pid) if kills_keeper else []:
+        for keeper in children(command.pid) if kills_keeper else []:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(keeper, signal.SIGKILL)
         command.kill()

@@ -19,10 +19,12 @@ def life(story=""):
 
 
 def children(pid, name=None):
-    """All of them, or those that ps shows by this name."""
-    found = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-    return [child for child in found
-            if not name or Path(f"/proc/{child}/comm").read_text() == f"{name}\n"]
+    """Those of all its threads, or only the ones that ps shows by this name."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
+                for child in (task / "children").read_text().split()
+                if not name or Path(f"/proc/{child}/comm").read_text() == f"{name}\n"]
+    return []
 
 
 def runs(output="phprof.out"):

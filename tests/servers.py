@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-from attaching import children_of
 from harness import ordinary_user, run, started
-from lives import wait_until
+from lives import children, wait_until
 
 NGINX, NGINX_WORKERS = "/usr/sbin/nginx", 2
 NGINX_CONFIGURATION = """
@@ -57,7 +56,7 @@ def fetch(port):
 def nginx():
     port = free_port()
     with started([*nginx_command(port), "-g", "daemon off;"]) as master:
-        wait_until(lambda: len(children_of(master.pid)) == NGINX_WORKERS)
+        wait_until(lambda: len(children(master.pid)) == NGINX_WORKERS)
         yield Service(master.pid, lambda: fetch(port))
 
 

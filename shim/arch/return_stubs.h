@@ -41,3 +41,7 @@ static inline struct stub_site *stub_site(uintptr_t address) {
 static inline uintptr_t stub_caller(uintptr_t address) {
     return stub_site(address)->copies[0];
 }
+
+static inline uintptr_t past_stub(uintptr_t return_address) {
+    return is_stub(return_address) ? stub_caller(return_address) : return_address;
+}

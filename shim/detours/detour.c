@@ -30,8 +30,7 @@ static void end_tail_loop(struct lane *lane, const struct arrival *arrival) {
 /* Whether only the program's calls count, and this one returns to another module. */
 static bool is_left_out(const struct detour *detour, uintptr_t return_address) {
     return detour->only_from_program &&
-           !module_holds(detour->only_from_program,
-                         is_stub(return_address) ? stub_caller(return_address) : return_address);
+           !module_holds(detour->only_from_program, past_stub(return_address));
 }
 
 bool detour_wants_counting_thunk(const struct detour *detour) {

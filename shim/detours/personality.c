@@ -24,8 +24,7 @@ struct unwinding {
 };
 
 static uintptr_t true_caller(void *return_address) {
-    uintptr_t address = unsigned_address((uintptr_t)return_address);
-    return is_stub(address) ? stub_caller(address) : address;
+    return past_stub(unsigned_address((uintptr_t)return_address));
 }
 
 /* Only the unwinder that made a context can read it. A static libgcc exports nothing. */

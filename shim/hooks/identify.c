@@ -84,6 +84,5 @@ struct description hook_describe(const struct lane *lane, const struct arrival *
         return (struct description){.is_excluded_hook = function->excluded};
     if (is_inlined(arrival, function))
         return (struct description){function, arrival->hook_return, .inlined = true};
-    return (struct description){
-        function, .site = is_stub(arrival->site) ? stub_caller(arrival->site) : arrival->site};
+    return (struct description){function, .site = past_stub(arrival->site)};
 }

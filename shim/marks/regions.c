@@ -135,11 +135,15 @@ static void open_region(struct lane *lane, const char *name, uintptr_t site,
     }
 }
 
+ALWAYS_INLINE bool innermost_is_frameless(void) {
+    return regions.frameless && regions.open == regions.floor + regions.frameless;
+}
+
 /* Ends regions until `depth` are left. Returns the time of that, or zeros if no clock was read. */
 static struct moment end_down_to(struct lane *lane, size_t depth, uintptr_t stack_pointer) {
     struct moment now = {0};
     for (; regions.open > depth; regions.open--) {
-        bool is_frameless = regions.frameless && regions.open == regions.floor + regions.frameless;
+        bool is_frameless = innermost_is_frameless();
         if (!is_frameless && lane->top->key == (FRAME_REGION | FRAME_UNTIMED)) {
             lane->top--;
             continue;
@@ -340,8 +344,7 @@ void region_label(const char *text) {
     struct turn *turn = mark_take_turn(MARK_STACK_POINTER());
     if (!turn)
         return;
-    bool is_frameless = regions.frameless && regions.open == regions.floor + regions.frameless;
-    struct frame *frame = is_frameless ? NULL : lowest_of(turn->lane, 1);
+    struct frame *frame = innermost_is_frameless() ? NULL : lowest_of(turn->lane, 1);
     if (!regions.open)
         mark_misuse(turn->lane, "phprof_label without an open region on that thread", NULL);
     else if (frame)

@@ -235,7 +235,7 @@ static bool step_by_frame_record(struct walk *walk) {
         read_memory(space, record + sizeof outer, &address, false, walk))
         return false;
     address = unsigned_address(address);
-    walk->latest.instruction_pointer = is_stub(address) ? stub_caller(address) : address;
+    walk->latest.instruction_pointer = past_stub(address);
     walk->latest.frame_pointer = outer;
     return address;
 }

@@ -1,16 +1,17 @@
 #include "shim/modules/watches.h"
 
 #include "collector/tables/value_tables.h"
-#include "lib/base/strings.h"
 #include "shim/modules/value_text.h"
 #include "shim/storage/notes.h"
 
+#include <gnu/lib-names.h>
+#include <string.h>
+
 static struct groupings *groupings;
 
-/* Before glibc 2.34, some of its functions were in these. */
+/* Before glibc 2.34, some of its functions were in librt. */
 static bool is_glibc(const struct loaded_module *module) {
-    return module->is_libc || starts_with(module->file->name, "libpthread-2.") ||
-           starts_with(module->file->name, "librt-2.");
+    return module->is_libc || !strcmp(module->file->name, LIBRT_SO);
 }
 
 void watches_start(struct groupings *chosen) {

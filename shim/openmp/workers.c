@@ -34,7 +34,7 @@ static void find_runtime(void *argument) {
 static uint32_t ask_for_number(struct lane *lane, const struct saved_registers *call) {
     static uint32_t workers;
     uintptr_t caller = unsigned_address(call->return_address);
-    struct question question = {is_stub(caller) ? stub_caller(caller) : caller, NULL};
+    struct question question = {past_stub(caller), NULL};
     if (!member.is_worker)
         return 0;
     lane_upkeep(lane, find_runtime, &question);

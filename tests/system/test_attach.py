@@ -10,9 +10,9 @@ import pytest
 
 import skips
 from attaching import (CHOICES, HABITS, ROUNDS, answering, attached, attaching, changed_code,
-                       children_of, counts, restless_command, soak)
+                       counts, restless_command, soak)
 from harness import LIBRARY, PHPROF, TIMEOUT, build, ordinary_user, phprof, report, run, started
-from lives import needs_root, runs, tables_on_tmpfs, wait_until
+from lives import children, needs_root, runs, tables_on_tmpfs, wait_until
 
 KNOWN = ["-p", "known_work", "-s", "getppid"]
 sampling = pytest.mark.skipif(skips.perf_events_are_refused(), reason="needs perf events")
@@ -120,7 +120,7 @@ def test_a_killed_keeper_is_tidied_up_after():
         with attaching(program.pid, *KNOWN, output="killed") as command:
             command.stderr.readline()
             program.ask("work 5")
-            os.kill(*children_of(command.pid), signal.SIGKILL)
+            os.kill(*children(command.pid), signal.SIGKILL)
             assert command.wait(TIMEOUT) == 2 and "attaching again" in command.stderr.read()
         with attached(program.pid, "-s", "getppid") as command:
             program.ask("work 9")
@@ -263,7 +263,7 @@ def test_a_process_in_a_container(ending):
     with answering([*filtered, *unshare, "sh", "-c", script]) as outer:
         if not outer.first_line:
             pytest.skip("needs a mount namespace")
-        [pid] = children_of(outer.pid)
+        [pid] = children(outer.pid)
         with attached(pid, *KNOWN, "--stacks", "--interval", "20ms") as command:
             outer.ask("work 12")
             wait_until(lambda: list(runs("out")[0].glob("*.intervals")))

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from attaching import children_of
 from harness import calls, preload, report, settings
-from lives import files, needs_root, tables_on_tmpfs, wait_until
+from lives import children, files, needs_root, tables_on_tmpfs, wait_until
 from servers import NGINX_WORKERS, fetch, free_port, nginx_command
 
 REQUESTS = 200
@@ -28,8 +27,8 @@ def test_every_workers_calls_are_kept(clean):
     wait_until(lambda: pid_file.exists() and pid_file.read_text())
     master = int(pid_file.read_text())
     try:
-        wait_until(lambda: len(children_of(master)) == NGINX_WORKERS)
-        family = [master, *children_of(master)]
+        wait_until(lambda: len(children(master)) == NGINX_WORKERS)
+        family = [master, *children(master)]
         for _ in range(REQUESTS):
             fetch(port)
         assert calls()["writev"] == REQUESTS
