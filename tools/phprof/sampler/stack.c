@@ -240,6 +240,26 @@ static void drop_starters(const struct walk *walk, bool ends_by_rule) {
     stack->count = count || stack->in_probe ? count : MIN(stack->count, 1);
 }
 
+/* From glibc 2.41 on, read and its like leave the system call to helpers, which mean nothing to
+ * users and seldom have names. */
+static void drop_call_helpers(const struct walk *walk) {
+    struct stack *stack = walk->stack;
+    const struct function *all = walk->space->files->profile->functions.items;
+    bool may_be_unnamed = walk->state.sample->in_kernel && *stack->roles == PLACE_UNNAMED;
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct function *function = &all[stack->functions[i]];
+        if (function->module != all[*stack->functions].module)
+            return;
+        if (*function->symbol ? strstr(function->symbol, "_syscall_cancel") != NULL
+                              : may_be_unnamed)
+            continue;
+        stack->count -= i;
+        memmove(stack->functions, stack->functions + i, stack->count * sizeof *stack->functions);
+        memmove(stack->roles, stack->roles + i, stack->count);
+        return;
+    }
+}
+
 static bool ends_by_rule(const struct walk *walk) {
     uint64_t address = walk->state.registers[REGISTER_PC] - 1;
     const struct region *region = space_region_at(walk->space, address);
@@ -262,4 +282,5 @@ void stack_unwind(struct stack *stack, struct address_space *space, const struct
         last = step(&walk);
     stack->is_cut = last != STEP_OUTERMOST;
     drop_starters(&walk, !stack->is_cut && ends_by_rule(&walk));
+    drop_call_helpers(&walk);
 }
