@@ -21,7 +21,7 @@
 
 #define SAMPLER_NAME "phprof-sampler"
 
-enum { HEAD_START_MS = 4 }; /* a program that ends sooner is not worth a sampler */
+enum { HEAD_START_MS = 3 }; /* a program that ends sooner is not worth a sampler */
 enum { PATIENCE_MS = 10000 };
 
 enum stage { UNHEARD_OF, OPENING, SAMPLING, STAYING, LEAVING };
