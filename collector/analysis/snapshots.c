@@ -14,6 +14,8 @@ static struct function *counterpart(struct profile *profile, const struct profil
         key.module = profile_module(profile, module->path, module->build_id);
     }
     uint32_t index = profile_function(profile, &key);
+    if (function->name)
+        profile->functions.items[index].name = profile_string(profile, function->name);
     return &profile->functions.items[index];
 }
 

@@ -21,16 +21,6 @@ double watch_delay(const struct watch *watch, double wanted_s) {
     return fmax(wanted_s, 5 * watch->reading_s);
 }
 
-/* The interval has the snapshot's functions, in order, but not the names from debug information. */
-static void copy_names(struct profile *interval, const struct profile *snapshot) {
-    if (interval->functions.count != snapshot->functions.count)
-        return;
-    for (size_t i = 0; i < interval->functions.count; i++)
-        if (snapshot->functions.items[i].name)
-            interval->functions.items[i].name =
-                profile_string(interval, snapshot->functions.items[i].name);
-}
-
 static void update_interval(struct watch *watch, const struct profile *snapshot, double now_s) {
     profile_free(&watch->interval);
     watch->interval_s = 0;
@@ -43,7 +33,6 @@ static void update_interval(struct watch *watch, const struct profile *snapshot,
         watch->interval_s = now_s - watch->taken_s;
     else
         buffer_add_text(&watch->problem, "the figures were reset");
-    copy_names(&watch->interval, snapshot);
 }
 
 bool watch_refresh(struct watch *watch) {
