@@ -285,6 +285,7 @@ void collect_lane(struct tables_view *view, const struct lane *lane, uint32_t th
     mem_free(sums.subtotals.items);
     mem_free(sums.refs.items);
     mem_free(sums.waits.items);
+    mem_free(sums.open_stretches.items);
     map_free(&sums.subtotal_by_function);
     map_free(&sums.open_values);
 }

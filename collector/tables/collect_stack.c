@@ -40,12 +40,6 @@ uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane) {
     return ticks_between(view->control.paused_ticks - lane->paused_ticks, end);
 }
 
-uint32_t open_context(const struct lane_sums *sums) {
-    size_t count;
-    const struct frame *frames = open_frames(sums->view, sums->lane, &count);
-    return count ? edge_index(sums, frames[count - 1].context) : NONE;
-}
-
 /* Spans and phases are on the wall clock in any case. */
 void view_add_event(struct tables_view *view, uint32_t function, uint32_t thread,
                     struct event_entry event) {
@@ -149,6 +143,7 @@ void add_open_calls(struct lane_sums *sums) {
     const struct frame *frames = open_frames(sums->view, sums->lane, &count);
     uint64_t end = end_of_open_calls(sums->view, sums->lane);
     uint64_t lag = sums->lane->timeline_lag;
+    uint64_t phase_end = end_of_own_phase(sums, end);
     list_open_calls(sums, frames, count);
     /* Outwards, so that a function's outermost call is the last to set its total. */
     for (size_t i = count; i--;) {
@@ -164,7 +159,8 @@ void add_open_calls(struct lane_sums *sums) {
             subtotal->accounted_calls++;
             continue;
         }
-        double ticks = (double)ticks_between(frame_start(sums->lane, &frame), end);
+        uint64_t start = frame_start(sums->lane, &frame);
+        double ticks = (double)ticks_between(start, phase_end);
         sums->edges.items[index].ticks += ticks;
         subtotal->total_ticks = (double)frame.total_before + ticks;
         uint64_t began = lane_drawn_from(
@@ -181,6 +177,7 @@ void add_open_calls(struct lane_sums *sums) {
             continue;
         subtotal->accounted_calls++;
         if (frame.key & FRAME_VALUED)
-            add_open_values(sums, &frame, subtotal->function, (uint64_t)ticks);
+            add_open_values(sums, &frame, subtotal->function, ticks_between(start, end));
     }
+    add_later_phases(sums, frames, count, end);
 }

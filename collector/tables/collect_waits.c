@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-enum { SHORTEST_GAP_NS = 20000, KNOWN_PER_GUESSED = 4 };
+enum { KNOWN_PER_GUESSED = 4 };
 
 /* `part` is at most 1. */
 static struct waits part_of(struct waits waits, double part) {
@@ -46,19 +46,21 @@ static bool ask_about_gap(const struct lane_sums *sums, uint64_t start, struct w
  * it is a small part of its context's time, it is divided as the rest was. */
 static void add_last_gap(struct lane_sums *sums) {
     struct tables_view *view = sums->view;
-    uint32_t index = open_context(sums);
+    const struct open_stretch *first = sums->open_stretches.items;
     uint64_t start = MAX(lane_last_event(view, sums->lane), sums->lane->schedule.asked_at);
-    uint64_t recorded = ticks_between(start, end_of_open_calls(view, sums->lane)), gap;
-    if (index == NONE || (double)recorded * view->ns_per_tick < SHORTEST_GAP_NS)
+    uint64_t gap = ticks_between(start, end_of_open_calls(view, sums->lane));
+    if (!first || (double)gap * view->ns_per_tick < LONG_GAP_NS)
         return;
-    struct edge_sums *context = &sums->edges.items[index];
-    double earlier = context->self_ticks - (double)recorded;
-    struct waits waits = {.unknown = recorded};
-    if (ask_about_gap(sums, start, &waits, &gap))
-        waits = part_of(waits, MIN((double)recorded / (double)gap, 1));
-    else if (earlier > KNOWN_PER_GUESSED * (double)recorded)
-        waits = part_of(waits_of(sums, context)->own, (double)recorded / earlier);
-    waits_add(&waits_of(sums, context)->own, waits);
+    struct edge_sums *context = &sums->edges.items[first->context];
+    double earlier = context->self_ticks - (double)ticks_between(start, first->end);
+    struct waits waits = {.unknown = gap};
+    if (!ask_about_gap(sums, start, &waits, &gap) && earlier > KNOWN_PER_GUESSED * (double)gap)
+        waits = part_of(waits_of(sums, context)->own, (double)gap / earlier);
+    ARRAY_EACH (stretch, sums->open_stretches) {
+        double ticks = (double)ticks_between(MAX(start, stretch->start), stretch->end);
+        waits_add(&waits_of(sums, &sums->edges.items[stretch->context])->own,
+                  part_of(waits, MIN(ticks / (double)gap, 1)));
+    }
 }
 
 /* After a jump that the library did not see, a wait is charged to a call that had been left. */

@@ -47,13 +47,12 @@ uint64_t control_cpu_since(const struct control *control, uint64_t start, uint64
     return ticks_between(MAX(start, control->cpu_reset_at), control_cpu_clock(control, cpu_ns));
 }
 
-static void mark_change(struct tables_header *tables) {
-    tables->control.changed_at = control_clock(&tables->control, wall_ticks(tables->clock));
+static uint64_t control_now(const struct tables_header *tables) {
+    return control_clock(&tables->control, wall_ticks(tables->clock));
 }
 
 void control_reset(struct tables_header *tables) {
-    mark_change(tables);
-    tables->control.reset_at = tables->control.changed_at;
+    tables->control.reset_at = control_now(tables);
     tables->control.cpu_reset_at =
         control_cpu_clock(&tables->control, usage_process_cpu_ns(tables));
     tables->lost_events = tables->start_up_ns = 0;
@@ -62,7 +61,24 @@ void control_reset(struct tables_header *tables) {
 }
 
 void control_set_phase(struct tables_header *tables, table_ref phase) {
-    mark_change(tables);
+    uint32_t count = tables->control.phase_changes;
+    tables->phase_changes[count % PHASE_CHANGES_KEPT] =
+        (struct phase_change){control_now(tables), phase};
     __atomic_store_n(&tables->control.phase, phase, __ATOMIC_RELEASE);
+    __atomic_store_n(&tables->control.phase_changes, count + 1, __ATOMIC_RELEASE);
     control_alert(tables);
+}
+
+/* The ring's oldest entry may be being replaced. */
+bool control_next_phase(const struct tables_header *tables, uint32_t *followed,
+                        struct phase_change *change) {
+    uint32_t count = __atomic_load_n(&tables->control.phase_changes, __ATOMIC_ACQUIRE);
+    if (count == *followed)
+        return false;
+    bool is_kept = count - *followed < PHASE_CHANGES_KEPT;
+    *change =
+        is_kept ? tables->phase_changes[*followed % PHASE_CHANGES_KEPT] : (struct phase_change){0};
+    change->at = MAX(change->at, tables->control.reset_at);
+    *followed = is_kept ? *followed + 1 : count - (PHASE_CHANGES_KEPT - 1);
+    return true;
 }

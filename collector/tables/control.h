@@ -16,5 +16,9 @@ void control_pause(struct tables_header *tables);
 void control_resume(struct tables_header *tables);
 void control_reset(struct tables_header *tables);
 void control_set_phase(struct tables_header *tables, table_ref phase);
+/* Steps through the changes of phase after the first `followed`. Those that are forgotten come as
+ * one change to no phase, as early as can be. */
+bool control_next_phase(const struct tables_header *tables, uint32_t *followed,
+                        struct phase_change *change);
 /* Makes every thread leave its fast path once. */
 void control_alert(struct tables_header *tables);

@@ -37,6 +37,12 @@ struct lane_subtotal {
     double all_waits, all_unknown; /* in `total_ticks` */
 };
 
+/* A part of the time since the lane's last event. */
+struct open_stretch {
+    uint32_t context; /* of the innermost */
+    uint64_t start, end;
+};
+
 struct lane_sums {
     struct tables_view *view;
     const struct lane *lane;
@@ -46,6 +52,7 @@ struct lane_sums {
     ARRAY(table_ref) refs; /* of the edges, and so in order */
     ARRAY(struct context_waits) waits;
     ARRAY(struct lane_subtotal) subtotals;
+    ARRAY(struct open_stretch) open_stretches; /* one for each phase */
     struct map subtotal_by_function; /* indexes, plus one */
     struct map open_values;          /* by row: the ticks of its open calls so far */
 };
@@ -75,10 +82,13 @@ uint32_t node_of_context(const struct lane_sums *sums, uint32_t context);
 
 /* collect_stack.c */
 uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane);
-/* The context of the innermost open call, or NONE. */
-uint32_t open_context(const struct lane_sums *sums);
 void add_timeline(struct lane_sums *sums);
 void add_open_calls(struct lane_sums *sums);
+
+/* collect_phases.c, for open calls that last until `end`. The second fills `open_stretches`. */
+uint64_t end_of_own_phase(const struct lane_sums *sums, uint64_t end);
+void add_later_phases(struct lane_sums *sums, const struct frame *frames, size_t count,
+                      uint64_t end);
 
 /* collect_waits.c, once each context has its self time. */
 void add_waits(struct lane_sums *sums);

@@ -279,6 +279,8 @@ struct wait_entry {
     table_ref next, context;
 };
 
+enum { LONG_GAP_NS = 20000 }; /* between two events; after one, the kernel is asked about waits */
+
 /* What the kernel last said of a lane's thread. The waits until then are accounted for. */
 struct schedule {
     uint64_t asked_at; /* on the wall clock */
@@ -316,6 +318,7 @@ struct lane {
     table_ref owner; /* for a signal handler's lane, the lane that it found in use */
 
     uint32_t resets;       /* its figures count only if this equals the header's */
+    uint32_t phase_changes; /* that it has followed */
     uint64_t paused_ticks; /* the length of the pauses that its frames' starts already skip */
 
     uint64_t upkeep_ticks;     /* the library's own slow work, which is in no call's time */

@@ -23,13 +23,19 @@ struct control {
     uint32_t paused;
     uint32_t resets;
     table_ref phase;
+    uint32_t phase_changes;
     uint64_t paused_at;    /* when the current pause began */
     uint64_t paused_ticks; /* the length of all ended pauses */
-    /* These two are on a clock that stands still in pauses: the wall clock less `paused_ticks`. */
-    uint64_t changed_at; /* the last change of phase, or reset */
-    uint64_t reset_at;
+    uint64_t reset_at; /* on a clock that stands still in pauses: the wall clock less `paused_ticks` */
     /* The same for the process's CPU clock, on which the start counts as a reset. */
     uint64_t cpu_paused_at, cpu_paused_ns, cpu_reset_at;
+};
+
+enum { PHASE_CHANGES_KEPT = 32 };
+
+struct phase_change {
+    uint64_t at; /* on the clock of `reset_at` */
+    table_ref phase;
 };
 
 enum shortage {
@@ -89,6 +95,7 @@ struct tables_header {
     uint32_t is_announced;       /* an empty file in the run's folder waits for the profile */
 
     struct grid grid;
+    struct phase_change phase_changes[PHASE_CHANGES_KEPT]; /* a ring, for threads that sleep */
 
     uint64_t room; /* the most that `used` can come to */
     uint64_t file_identity;

@@ -1,5 +1,6 @@
 /* Each thread carries out a pause, resume, reset or change of phase itself, at its next event. */
 #include "collector/tables/clock.h"
+#include "collector/tables/control.h"
 #include "shim/modules/entries.h"
 #include "shim/record/internal.h"
 
@@ -69,24 +70,33 @@ static void change_phase(struct lane *lane, table_ref phase, uint64_t moment) {
         frame_resume(lane, frame, moment);
 }
 
-static uint64_t moment_of(const struct control *control, uint64_t given_at) {
-    return clocks.kind == CLOCK_CPU ? clock_read() : given_at + control->paused_ticks;
+static uint64_t moment_of(const struct lane *lane, uint64_t given_at) {
+    return clocks.kind == CLOCK_CPU ? clock_read() : given_at + lane->paused_ticks;
+}
+
+void lane_obey_pause_and_reset(struct lane *lane) {
+    struct control control = lane->tables->control;
+    obey_pause(lane, &control);
+    if (lane->resets != control.resets) {
+        lane_clear(lane, moment_of(lane, control.reset_at));
+        __atomic_store_n(&lane->resets, control.resets, __ATOMIC_RELEASE);
+    }
+}
+
+/* The thread may have finished an event between the change and its ticket. */
+void lane_follow_phase(struct lane *lane, struct phase_change change) {
+    bool matters = lane->top > lane->bottom || change.phase == lane->tables->control.phase;
+    if (matters && change.phase != lane_phase(lane))
+        change_phase(lane, change.phase, MAX(moment_of(lane, change.at), lane->last_event));
 }
 
 void lane_obey(struct lane *lane) {
     struct lane_state *state = lane->state;
     uint64_t ticket = __atomic_load_n(&lane->tables->control.ticket, __ATOMIC_ACQUIRE);
-    struct control control = lane->tables->control;
-    obey_pause(lane, &control);
-    if (lane->resets != control.resets) {
-        lane_clear(lane, moment_of(&control, control.reset_at));
-        __atomic_store_n(&lane->resets, control.resets, __ATOMIC_RELEASE);
-    }
-    if (state->directives.phase != control.phase) {
-        /* The thread may have finished an event between the directive and its ticket. */
-        uint64_t moment = moment_of(&control, control.changed_at);
-        change_phase(lane, control.phase, MAX(moment, lane->last_event));
-    }
+    lane_obey_pause_and_reset(lane);
+    for (struct phase_change change;
+         control_next_phase(lane->tables, &lane->phase_changes, &change);)
+        lane_follow_phase(lane, change);
     if (state->edges.unloads != modules_unloaded)
         edges_forget_unloaded(lane);
     counters_fit(lane);

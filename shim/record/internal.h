@@ -158,6 +158,10 @@ struct address_range signal_stack_in_use(void);
 /* Ends regions too, with no duration. An `end` of 0 is the last event. */
 void frames_close_all(struct lane *lane, uint64_t end);
 
+/* directives.c. The first two are steps of lane_obey. */
+void lane_obey_pause_and_reset(struct lane *lane);
+void lane_follow_phase(struct lane *lane, struct phase_change change);
+
 static inline void lane_catch_up(struct lane *lane) {
     if (lane->state->directives.ticket != lane->tables->control.ticket)
         lane_obey(lane);

@@ -173,10 +173,19 @@ static void charge_around_directives(struct lane *lane, const struct gap *gap) {
     struct control control = lane->tables->control;
     uint64_t start = lane_is_paused(lane) ? lane_now(lane) : gap->start;
     uint64_t from = start - lane->paused_ticks, to = MAX(from, control_clock(&control, gap->end));
-    uint64_t change = MIN(MAX(control.changed_at, from), to);
-    charge(lane, gap, change - from);
+    if (lane->state->directives.ticket != control.ticket) {
+        lane_obey_pause_and_reset(lane);
+        from = MIN(MAX(from, control.reset_at), to);
+    }
+    for (struct phase_change change;
+         control_next_phase(lane->tables, &lane->phase_changes, &change);) {
+        uint64_t at = MIN(MAX(change.at, from), to);
+        charge(lane, gap, at - from);
+        lane_follow_phase(lane, change);
+        from = at;
+    }
     lane_catch_up(lane);
-    charge(lane, gap, to - change);
+    charge(lane, gap, to - from);
 }
 
 void waits_end_gap(struct lane *lane) {

@@ -3,7 +3,7 @@
 
 #include "shim/record/internal.h"
 
-enum { LONG_GAP_NS = 20000, NS_PER_MS = 1000000 };
+enum { NS_PER_MS = 1000000 };
 
 static inline uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
     uint64_t product;

@@ -152,6 +152,30 @@ def test_phases_keep_no_descriptor():
     assert play("phase=a phase=b descriptor") == "3\n"
 
 
+@pytest.mark.parametrize("ending", ["join", "", "kill"])
+def test_a_sleeping_thread_has_its_time_in_each_phase(ending):
+    nap = 1000 if ending == "join" else 100000
+    play(f"phase=a thread {{ begin=outer begin=nap sleep={nap} end end }} sleep=200 "
+         f"phase=b sleep=20 phase=c sleep=20 phase=b sleep=20 phase=d sleep=20 {ending}")
+    lengths = {name: row["total_ns"] for name, row in phases().items()}
+    parts = {name: rows("--phase", name)["nap"] for name in lengths}
+    for name in "bc":
+        assert parts[name]["total_ns"] > 0.9 * lengths[name]
+        assert ending == "kill" or parts[name]["blocked_ns"] > 0.9 * parts[name]["total_ns"]
+        assert rows("--phase", name)["outer"]["self_ns"] == 0
+    assert sum(row["total_ns"] for row in parts.values()) == pytest.approx(
+        rows()["nap"]["total_ns"])
+
+
+@pytest.mark.parametrize("ending", ["join", ""])
+def test_phases_that_a_sleeping_thread_can_no_longer_learn_of_get_none_of_its_time(ending):
+    nap = 1000 if ending else 100000
+    play(f"phase=a thread {{ begin=nap sleep={nap} end }} sleep=100 phase=b sleep=200 "
+         f"repeat=40 {{ phase=c }} {ending}")
+    assert rows("--phase", "a")["nap"]["total_ns"] <= phases()["a"]["total_ns"]
+    assert rows()["nap"]["total_ns"] > 200 * MS
+
+
 def test_a_view_can_be_restricted_to_a_phase():
     play("work=1 call { phase=warmup work=10 start=t stop=t sleep=30 phase=run work=100 "
          "thread { work=1000 } join fork { work=10000 } repeat=2 { start=t stop=t } }")
