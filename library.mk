@@ -15,7 +15,8 @@ RECORDER_FLAGS := -O2 $(NO_VECTORS) -fno-builtin -fno-stack-protector -include s
 RECORDER := $(filter-out %/calibration.c,$(wildcard $(patsubst %,shim/%/*.c,record detours hooks))) \
             $(patsubst %,shim/%.c,runtime/alone runtime/gate runtime/guard runtime/plain_bytes marks/regions process/roles)
 $(RECORDER:%=$(BUILD)/library/%.o): LIBRARY_FLAGS += $(RECORDER_FLAGS)
-$(BUILD)/library/lib/base/map.c.o $(BUILD)/library/shim/modules/module.c.o: LIBRARY_FLAGS += $(NO_VECTORS)
+$(patsubst %,$(BUILD)/library/%.c.o,lib/base/map shim/modules/module collector/tables/control): \
+    LIBRARY_FLAGS += $(NO_VECTORS)
 $(BUILD)/library/shim/modules/preload.c.o: LIBRARY_FLAGS += -fno-stack-protector
 
 WRAPPED := malloc realloc free $(shell grep -oP '\bGATED(_WITH|_RAW)?\x28\K(?!name)\w+' shim/runtime/gate.c)

@@ -245,3 +245,15 @@ bool profile_is_estimated(const struct profile *profile) {
             return true;
     return false;
 }
+
+double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
+}
+
+double parts_sum(struct self_parts parts) {
+    return parts.cpu_ns + parts.blocked_ns + parts.preempted_ns;
+}
+
+double process_recorded_ns(const struct process *process) {
+    return process->wall_ns - (process_is_samplers(process) ? 0 : process->unrecorded_ns);
+}

@@ -344,9 +344,7 @@ static inline uint32_t renumbered(const uint32_t *new_indexes, uint32_t index) {
     return index == NONE ? NONE : new_indexes[index];
 }
 
-static inline double ratio(double part, double whole) {
-    return whole > 0 ? part / whole : 0;
-}
+double ratio(double part, double whole);
 
 /* Rounded, and never negative or past INT64_MAX. */
 uint64_t whole_ns(double ns);
@@ -379,9 +377,7 @@ static inline void parts_add(struct self_parts *into, struct self_parts from) {
     into->preempted_ns += from.preempted_ns;
 }
 
-static inline double parts_sum(struct self_parts parts) {
-    return parts.cpu_ns + parts.blocked_ns + parts.preempted_ns;
-}
+double parts_sum(struct self_parts parts);
 
 static inline void subtotal_add(struct subtotal *into, const struct subtotal *from) {
     into->calls += from->calls;
@@ -412,9 +408,7 @@ static inline bool process_is_samplers(const struct process *process) {
 }
 
 /* Its wall time since its last reset, without pauses. */
-static inline double process_recorded_ns(const struct process *process) {
-    return process->wall_ns - (process_is_samplers(process) ? 0 : process->unrecorded_ns);
-}
+double process_recorded_ns(const struct process *process);
 
 static inline void process_add_usage(struct process *into, const struct process *from) {
     into->cpu_ns += from->cpu_ns;
