@@ -21,6 +21,7 @@
 #define DW_OP_eq 0x29
 #define DW_OP_ge 0x2a
 #define DW_OP_ne 0x2e
+#define DW_OP_skip 0x2f
 #define DW_OP_lit(n) (0x30 + n)
 #define DW_OP_breg(n) (0x70 + n)
 #define DW_OP_bregx 0x92

@@ -8,9 +8,14 @@
 #define R11 11
 #define RIP 16
 
+/* Pushes rip. Before version 14, LLVM's unwinder knows that register only as number -1, and aborts
+ * on 16. It alone compares without a sign, which tells it from the others. 19 bytes long. */
+#define PUSH_RIP DW_OP_const1s, 0xff, DW_OP_lit(0), DW_OP_ge, DW_OP_bra, 5, 0, \
+    DW_OP_breg(RIP), 0, DW_OP_skip, 7, 0, DW_OP_bregx, 0xff, 0xff, 0xff, 0xff, 0x0f, 0
+
 /* The address that a 32-bit displacement of the current stub leads to, plus `extra`. The
- * displacement starts `at` bytes into the stub and ends its instruction. 19 bytes long. */
-#define FOLLOW(at, extra) DW_OP_breg(RIP), 0, DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_dup, \
+ * displacement starts `at` bytes into the stub and ends its instruction. 36 bytes long. */
+#define FOLLOW(at, extra) PUSH_RIP, DW_OP_const1s, 0xf0, DW_OP_and, DW_OP_dup, \
     DW_OP_plus_uconst, at, DEREF_INT32, DW_OP_plus, DW_OP_plus_uconst, at + 4 + extra
 
 /* With -fipa-ra a caller may keep values in any register. The C code saves the others, and leaves
@@ -63,12 +68,12 @@ end timed_entry
 .macro stub_rules
     .cfi_personality 0x1b, stub_unwind
     /* The CFA is rsp, or 8 more once the push has run. */
-    .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_breg(RSP), 0, DW_OP_breg(RIP), 0, \
+    .cfi_escape DW_CFA_def_cfa_expression, 28, DW_OP_breg(RSP), 0, PUSH_RIP, \
         DW_OP_lit(15), DW_OP_and, DW_OP_lit(10), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
     .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_plus_uconst, 8
     .cfi_escape DW_CFA_val_expression, R10, 2, DW_OP_lit(8), DW_OP_minus /* the return slot */
-    .cfi_escape DW_CFA_val_expression, R11, 19, FOLLOW(6, 0)             /* &stub_sites[i] */
-    .cfi_escape DW_CFA_val_expression, RIP, 19, FOLLOW(11, -1)
+    .cfi_escape DW_CFA_val_expression, R11, 36, FOLLOW(6, 0)             /* &stub_sites[i] */
+    .cfi_escape DW_CFA_val_expression, RIP, 36, FOLLOW(11, -1)
 .endm
 
     room_for_stubs stub_rules
@@ -114,7 +119,7 @@ end just_return
 /* Thunk i is the address of thunk_detours[i]'s function, as the program sees it. */
 function thunks
     /* The CFA is rsp + 8, or 8 more once the push has run. */
-    .cfi_escape DW_CFA_def_cfa_expression, 11, DW_OP_breg(RSP), 8, DW_OP_breg(RIP), 0, \
+    .cfi_escape DW_CFA_def_cfa_expression, 28, DW_OP_breg(RSP), 8, PUSH_RIP, \
         DW_OP_lit(15), DW_OP_and, DW_OP_lit(10), DW_OP_ge, DW_OP_lit(3), DW_OP_shl, DW_OP_plus
     .set i, 0
     .rept THUNK_COUNT

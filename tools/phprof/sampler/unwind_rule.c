@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-enum { FRAME = REGISTER_COUNT, MOST_OPERANDS = 16 };
+enum { FRAME = REGISTER_COUNT, MOST_OPERANDS = 16, JUMP_SIZE = 3 };
 
 static bool set_base(struct location *location, uint64_t number) {
     location->base = (uint8_t)number;
@@ -124,10 +124,18 @@ static bool calculate(unsigned code, uint64_t *left, uint64_t right) {
 static bool evaluate(const struct unwinding *unwinding, const struct location *location,
                      uint64_t frame, uint64_t *result) {
     uint64_t operands[MOST_OPERANDS + 1] = {0}, *top = operands;
+    uint64_t goes_on_at = 0; /* a jump back fails */
     for (size_t i = 0; i < location->operation_count; i++) {
         const Dwarf_Op *operation = &location->operations[i];
-        bool done = true;
-        if (top < operands + MOST_OPERANDS && operand_of(unwinding, operation, frame, top + 1))
+        bool done = true, is_branch = operation->atom == DW_OP_bra && top > operands;
+        if (operation->offset < goes_on_at)
+            continue;
+        if (is_branch || operation->atom == DW_OP_skip) {
+            done = (int16_t)operation->number >= 0;
+            if (!is_branch || *top--)
+                goes_on_at = operation->offset + JUMP_SIZE + (uint16_t)operation->number;
+        } else if (top < operands + MOST_OPERANDS &&
+                   operand_of(unwinding, operation, frame, top + 1))
             top++;
         else if (operation->atom == DW_OP_plus_uconst)
             *top += operation->number;
