@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import skips
 from harness import HOOKS, PROGRAMS, ROOT, build, phprof, rows
 from reports import HOSTILE, orchard
 
@@ -65,6 +66,7 @@ def test_a_folder_against_itself_passes():
 
 
 @pytest.mark.parametrize("waiting", ["sleep", "lock"])
+@skips.needs_zydis
 def test_a_new_wait_is_a_slowdown(waiting):
     record("base", build("chores.c"), 1000, 100, repeat=6)
     record("new", build("chores.c"), 1000, 100, waiting, repeat=6)
@@ -123,6 +125,7 @@ def test_hostile_names_stay_text():
     assert {"</script>", "two\nlines"} <= set(changes("=\x1b[1m"))
 
 
+@skips.needs_zydis
 def test_a_hot_function_keeps_its_calls():
     record("phprof.out", build("chores.c"), 100_000, 1, repeat=2)
     found, reported = changes(), rows()

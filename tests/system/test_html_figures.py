@@ -131,6 +131,7 @@ def check_details(browser, name):
         assert_same(found.groupdict(), expected)
 
 
+@skips.needs_libsqlite3
 def test_timed_calls(browser):
     phprof("run", "-q", "-s", "sqlite3_*", "--", "sqlite3", ":memory:",
            stdin=WORKLOADS / "orders.sql")
@@ -187,6 +188,7 @@ def test_over_time_in_a_phase(browser):
     check_range(browser)
 
 
+@skips.needs_zydis
 def test_values(browser):
     phprof("run", "-q", "--by", "take=arg1/int,take=result/int", "--", build("values.c"), "numbers")
     show(browser)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import skips
 from harness import HOOKS, PHPROF, build, calls, phprof, preload, report, rows
 from lives import life, serving, wait_until
 from reports import text, view
@@ -41,6 +42,7 @@ def served(story="serve"):
     return serving([PHPROF, "run", "-q", "--interval", "20ms", "--", *life(story)])
 
 
+@skips.needs_zydis
 @pytest.mark.parametrize("options", [CHOSEN, ()], ids=["chosen", "overview"])
 def test_one_report_shows_when_the_slow_request_came(options):
     began, ended, count = spike(*options)

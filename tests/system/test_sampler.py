@@ -97,14 +97,16 @@ def test_a_static_program_gets_a_summary_and_its_failure_is_seen():
 
 
 @sampling
-@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["symbols", "stripped"])
+@pytest.mark.parametrize("flags", [
+    [], pytest.param(["-ldflags=-s -w"], marks=skips.needs_newer("go"))],
+    ids=["symbols", "stripped"])
 def test_go(flags):
     source = PROGRAMS / "sampled.go"
     folder = cached("sampled-go", [["env", "go", "build", *flags, "-o", "go", source]], [source])
     phprof("run", folder / "go")
     found = stacks()
     path, ns = found.most_common(1)[0]
-    assert path.endswith(";main.middle;main.frameless") and "[deeper]" not in path
+    assert f";{path}".endswith(";main.middle;main.frameless") and "[deeper]" not in path
     assert ns > 0.7 * sum(found.values())
 
 

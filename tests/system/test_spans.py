@@ -13,7 +13,7 @@ MOVED = "ended on another thread"
 
 
 def pool():
-    return build("coroutine_pool.cpp", "-std=c++20")
+    return build("coroutine_pool.cpp", "-std=c++20", "-fcoroutines")
 
 
 def counters(*arguments):

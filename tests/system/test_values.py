@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 import machine
+import skips
 from harness import (LIBRARY, build, footprint, phprof, preload, report, rows, run, settings,
                      started)
 from lives import wait_until
@@ -43,6 +44,7 @@ def located(by, program):
 
 
 @pytest.mark.emulated
+@skips.needs_zydis
 def test_arguments_and_results_of_patches_and_symbols():
     record("take=arg1/int,take=result/int,pass_on=result/int,descend=arg1/long,"
            "leave=result/int,leave=arg1/int,pvalloc,pvalloc=result/long", "numbers")
@@ -63,6 +65,7 @@ def test_arguments_and_results_of_patches_and_symbols():
     assert values()["descend", "arg1"]["9"]["total_ns"] == flat["descend"]["total_ns"]
 
 
+@skips.needs_zydis
 def test_one_argument_can_be_read_in_two_ways_and_a_chosen_function_is_never_only_counted():
     phprof("run", "--sample", "--by", "tak?=arg1/size", "--by", "take=arg1/int", "--",
            build("values.c"), "endless", 300000)
@@ -71,6 +74,7 @@ def test_one_argument_can_be_read_in_two_ways_and_a_chosen_function_is_never_onl
 
 
 @pytest.mark.emulated
+@skips.needs_zydis
 def test_any_pointer_is_a_value_and_errno_stays():
     record("look=arg1/text", "texts")
     assert counts()["look", "arg1"] == {
@@ -78,6 +82,7 @@ def test_any_pointer_is_a_value_and_errno_stays():
         "=1+1\n\x1b[2J</script><b>\"\\xff": 1, "é" * 127 + "...": 1}
 
 
+@skips.needs_zydis
 def test_text_stays_text():
     summary = record("look=arg1/text", "texts").stderr
     shown = phprof("report", "--view", "values").stdout
@@ -87,6 +92,7 @@ def test_text_stays_text():
     assert not [row for row in sheet if row["value"].startswith("=")]
 
 
+@skips.needs_zydis
 def test_text_is_not_read_unless_it_is_asked_for():
     phprof("run", "--by", "look", "--", build("values.c"), "texts")
     assert "second" not in counts()["look", "text"]
@@ -120,6 +126,7 @@ def test_the_contended_lock_has_its_name_its_wait_and_its_caller():
     assert slowest[0]["value"] == "cache+0x8"
 
 
+@skips.needs_zydis
 def test_endless_values_take_bounded_memory_and_a_late_one_gets_its_row():
     command = [build("values.c"), "endless", 2000000]
     plain, _ = footprint(command, "plain")
@@ -132,6 +139,7 @@ def test_endless_values_take_bounded_memory_and_a_late_one_gets_its_row():
     assert {call["value"] for call in report("--view", "slowest")["slowest"]} <= set(found)
 
 
+@skips.needs_zydis
 def test_values_outlive_a_kill_with_that_of_the_open_call():
     assert record("take=arg1/int,kill=arg2", "killed", check=False).status == -signal.SIGKILL
     assert counts() == {("take", "arg1"): {"5": 1}, ("kill", "arg2"): {"9": 1}}
@@ -144,6 +152,7 @@ def test_labels():
                         ("inner", "label"): {"(null)": 300}}
 
 
+@skips.needs_zydis
 def test_values_follow_resets_and_phases_and_merge():
     record("take=arg1/int", "phases")
     assert counts() == {("take", "arg1"): {"2": 2, "3": 1}, ("across", "label"): {"kept": 1}}
@@ -158,6 +167,7 @@ def test_values_follow_resets_and_phases_and_merge():
 @pytest.mark.emulated
 @pytest.mark.parametrize("clang", [False, True])
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
+@skips.needs_zydis
 def test_a_named_parameter_is_found_behind_any_others(clang, level):
     located("*after_*=wanted", build("parameters.cpp", "-std=c++17", level, clang=clang))
     assert list(counts().values()) == [{"42": 1}] * 11
@@ -167,6 +177,7 @@ def test_a_named_parameter_is_found_behind_any_others(clang, level):
     ("=size", "64 to 127"), ("", "64 to 127"), ("=size/long", "100"), ("=text", "words"),
     ("=arg2/text", "words"), ("=colour", "-42"), ("=arg3", "-42"), ("=large", "4294967295"),
     ("=address", "sink"), ("=result", "-5")])
+@skips.needs_zydis
 def test_the_type_decides_how_a_value_reads(key, value):
     located(f"typed{key}", build("parameters.cpp", "-std=c++17", "-O2"))
     assert list(counts().values()) == [{value: 1}]
@@ -184,6 +195,7 @@ def test_a_bad_key_is_refused_with_the_reason(by, reason):
     assert result.status == 2 and reason in result.stderr and not Path("phprof.out").exists()
 
 
+@skips.needs_zydis
 def test_without_the_command_a_name_only_times_its_function():
     said = record("take=number,take=arg9,absent=arg1", "numbers").stderr
     assert "arg1 to arg6" in said and "'absent' matched nothing" in said
@@ -210,6 +222,7 @@ def test_gits_failed_opens_are_those_that_strace_sees():
     assert failed == traced and failed["ENOENT"] > 1
 
 
+@skips.needs_libsqlite3
 def test_sqlites_slowest_statement_by_its_text():
     slow = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000) "
             "select sum(i) from n;")
@@ -219,6 +232,7 @@ def test_sqlites_slowest_statement_by_its_text():
     assert list(counts()["sqlite3_step", "sql"].items()) == [(slow, 2), ("select 1;", 4)]
 
 
+@skips.needs_zydis
 def test_top_shows_the_values_of_each_interval():
     variables = {"LD_PRELOAD": LIBRARY} | settings(by="take=arg1/int")
     with started([build("values.c"), "forever"], variables) as app:
@@ -227,6 +241,7 @@ def test_top_shows_the_values_of_each_interval():
     assert re.search(r" take\n.* arg1=42\n", shown)
 
 
+@skips.needs_zydis
 def test_openmetrics_has_the_values_in_bounded_number():
     def calls_by_value():
         text = phprof("export", "--format", "openmetrics", "-o", "-").stdout
@@ -240,6 +255,7 @@ def test_openmetrics_has_the_values_in_bounded_number():
     assert len(calls_by_value()) == 101 and sum(calls_by_value().values()) == 1010
 
 
+@skips.needs_zydis
 def test_a_named_parameter_of_a_running_process():
     with started([build("values.c"), "forever"]) as app:
         wait_until(lambda: Path(f"/proc/{app.pid}/stat").read_text().split()[2] == "S")
@@ -266,6 +282,7 @@ def test_diff_finds_the_value_that_became_slower():
     assert not verdicts("plain", "new")
 
 
+@skips.needs_zydis
 def test_diff_keeps_the_values_of_functions_of_one_name_apart():
     helper = "static int helper(int number) { return number; }\n"
     Path("one.c").write_text(helper + "int two(void); int main(void) { return helper(0) + two(); }")
@@ -281,6 +298,7 @@ def test_diff_keeps_the_values_of_functions_of_one_name_apart():
     ["report", "-v", "values"], ["report", "-v", "slowest"], ["top", "--batch"],
     ["diff", "phprof.out", "phprof.out"],
     ["diff", "phprof.out", "phprof.out", "--format", "markdown"]])
+@skips.needs_zydis
 def test_a_long_text_keeps_its_start(command):
     statement = "select max(1, 2) as " + "long_" * 30 + "end;"
     phprof("run", "-q", "--by", "sqlite3_step", "sqlite3", ":memory:", stdin=statement)
