@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+import skips
 from harness import build, calls, phprof, preload, report, rows, settings
 from marks import MS, notes, play
 from reports import view
@@ -13,7 +14,7 @@ MOVED = "ended on another thread"
 
 
 def pool():
-    return build("coroutine_pool.cpp", "-std=c++20", "-fcoroutines")
+    return build("coroutine_pool.cpp", "-std=c++20")
 
 
 def counters(*arguments):
@@ -37,6 +38,7 @@ def overlapping():
 
 
 @pytest.mark.parametrize("values", [{}, {"clock": "cpu"}, {"patch": "*"}], ids=str)
+@skips.needs_newer("g++")
 def test_percentiles_of_requests_in_a_pool_of_coroutines(values):
     lines = preload([pool()], settings(**values)).stdout.splitlines()
     least, most = (sorted(float(line.split()[column]) for line in lines) for column in (0, 1))
@@ -49,6 +51,7 @@ def test_percentiles_of_requests_in_a_pool_of_coroutines(values):
     assert not any("span" in note for note in notes())
 
 
+@skips.needs_newer("g++")
 def test_a_scope_that_ends_on_another_thread_gets_a_note():
     preload([pool(), "scopes"])
     assert any(MOVED in note and "200 times" in note for note in notes())
