@@ -156,8 +156,9 @@ void input_load(const struct input *input, struct profile *profile) {
         fail("%s", buffer_text(&error));
     buffer_free(&error);
     if (input->phase && !profile->functions.count && !input->may_be_empty)
-        fail("--phase: there is no phase '%s'; `phprof report --view phases` lists them",
-             input->phase);
+        fail(
+            "--phase: there is no phase '%s' with figures; `phprof report --view phases` lists them",
+            input->phase);
     if (!input->keep_pieces)
         profile_settle_intervals(profile);
     if (needs_intervals(input))
