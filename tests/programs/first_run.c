@@ -16,7 +16,7 @@
 #endif
 #define INLINED static inline __attribute__((always_inline, no_instrument_function))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
-enum { SHORT_CALLS = 2000000, LONG_WORK = 60000000, THREADS = 4, BLOCK = 1 << 20 };
+enum { SHORT_CALLS = 2000000, LONG_WORK = 60000000, THREADS = 4, BLOCK = 1 << 23 };
 
 INLINED void work(long steps) {
     uint64_t value = 1;
@@ -57,10 +57,11 @@ OWN void brief(void) {
     work(LONG_WORK / 1000);
 }
 
+/* The reads are long, since the thread's clock also counts phprof's upkeep after each. */
 OWN void in_kernel(void) {
     static char block[BLOCK];
     FILE *zeros = fopen("/dev/zero", "r");
-    for (int i = 0; i < 3000 && read(fileno(zeros), block, sizeof block) > 0;)
+    for (int i = 0; i < 300 && read(fileno(zeros), block, sizeof block) > 0;)
         i++;
     fclose(zeros);
 }

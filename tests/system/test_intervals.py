@@ -92,7 +92,7 @@ def test_workers_add_up_also_in_a_merged_file():
 
 
 def test_folded_processes_keep_their_intervals():
-    phprof("run", "-q", "--interval", "20ms", "--", *life("workers=1500"))
+    phprof("run", "-q", "--interval", "20ms", "--", *life("workers=3000"))  # folds are by lot
     assert list(Path("phprof.out").glob("*/folded*"))
     assert calls_in_intervals() == calls()
 

@@ -61,7 +61,7 @@ def test_shares_are_true(first_run):
         assert found[name]["cpu_ns"] == approx(ns, abs=0.06 * whole), name
     assert found["once"]["self_cpu_ns"] == approx(truth["once"], abs=0.04 * whole)
     assert found["read"]["self_cpu_ns"] == approx(truth["in_kernel"], abs=0.04 * whole)
-    assert (found["hot"]["calls"], found["read"]["calls"]) == (SHORT_CALLS, 3000)
+    assert (found["hot"]["calls"], found["read"]["calls"]) == (SHORT_CALLS, 300)
     assert found["hot"]["p99_ns"] is None and found["read"]["p99_ns"] > 0
     if profile["sampler"]:
         assert found["hot"]["self_cpu_ns"] > 0.7 * truth["many"]

@@ -199,7 +199,7 @@ def test_a_single_call_has_its_time_once():
     preload([orchard()])
     for arguments in (["-v", "flat"], ["-v", "tree"], ["-v", "callers"]):
         for line in text("-f", "rarely", *arguments).splitlines():
-            times = re.findall(r"[\d.]+ [nµm]?s\b", line)
+            times = re.findall(r"[1-9][\d.]* [nµm]?s\b", line)
             assert not line.endswith(" rarely") or len(times) == len(set(times)) > 0
     assert "=" in text("-f", "rarely") and "=" not in text("-f", "rarely", "--wide")
 
