@@ -133,6 +133,10 @@ static struct code_file *find_or_open(struct code_files *files, pid_t pid,
     if (files->all.count >= files->next_sweep)
         close_idle_files(files);
     file = open_file(way.text, path.text);
+    if (!file->elf) { /* the process may just have ended, and its links with it */
+        close_file(file);
+        file = open_file(way_to(pid, code, &status).text, path.text);
+    }
     file->key = key;
     map_put(&files->by_key, key, (uintptr_t)file);
     ARRAY_PUSH(files->all, file);

@@ -120,6 +120,8 @@ bool sampler_look(struct sampler *sampler) {
     if (sampler->censuses_left)
         find_threads(sampler);
     tasks_read_clocks(&sampler->tasks);
+    if (!sampler->tasks.processes) /* one may have been forking while it was found */
+        census_take(&sampler->census, &sampler->tasks);
     if (system_ns(CLOCK_MONOTONIC) >= sampler->saves_at &&
         sampler->tasks.tally.samples > sampler->samples_saved)
         sampler_save(sampler, false);
