@@ -27,5 +27,5 @@ $(BUILD)/libphprof.so: $(LIBRARY_OBJECTS) shim/arch/stub_room.ld
 	$(call step,LINK) $(LINK) $(LIBRARY_FLAGS) -shared $(LIBRARY_OBJECTS) $(LIBRARY_LINK_FLAGS) \
 	    -Wl,-soname,libphprof.so
 
-$(BUILD)/library/%.o: %
+$(BUILD)/library/%.o: % library.mk
 	$(call step,CC) $(COMPILE) $(LIBRARY_FLAGS) -c -o $@ $<

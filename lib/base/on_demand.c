@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <string.h>
 
+struct loader_calls loader_calls = {dlopen, dlsym};
+
 const char *load_on_demand(const char *library, const struct import *imports) {
-    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL), *found = handle;
+    void *handle = loader_calls.open(library, RTLD_NOW | RTLD_LOCAL), *found = handle;
     for (; found && imports->name; imports++) {
-        found = dlsym(handle, imports->name);
+        found = loader_calls.find(handle, imports->name);
         memcpy(imports->pointer, &found, sizeof found);
     }
-    return found ? NULL : dlerror();
+    return found ? NULL : loader_calls.open == dlopen ? dlerror() : "it cannot be loaded";
 }

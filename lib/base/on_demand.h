@@ -9,3 +9,9 @@ struct import {
 /* `imports` ends with an empty one. Returns NULL, or the loader's reason for failing; either way
  * nothing is left for the program's dlerror. It takes the loader's lock. */
 const char *load_on_demand(const char *library, const struct import *imports);
+
+/* dlopen and dlsym, unless these are replaced by calls that leave dlerror alone. */
+extern struct loader_calls {
+    void *(*open)(const char *library, int mode);
+    void *(*find)(void *handle, const char *name);
+} loader_calls;

@@ -1,4 +1,6 @@
 #include "shim/process/attach.h"
+#include "lib/base/on_demand.h"
+#include "shim/modules/definitions.h"
 
 #include "collector/tables/attachment.h"
 #include "cpu.h"
@@ -15,6 +17,7 @@
 #include "shim/storage/board.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
@@ -55,12 +58,23 @@ static int64_t offset_in_thread(const void *variable) {
     return (intptr_t)((uintptr_t)variable - cpu_thread_pointer());
 }
 
+/* Before glibc 2.34 the command cannot put back what dlerror would say, so libc's own calls serve.
+ */
+static void spare_dlerror(void *unused) {
+    (void)unused;
+    uintptr_t libc = (uintptr_t)gnu_get_libc_version();
+    struct loader_calls own = {function_beside(libc, "__libc_dlopen_mode"),
+                               function_beside(libc, "__libc_dlsym")};
+    if (own.open && own.find)
+        loader_calls = own;
+}
+
 /* A plugin's start files then find __gmon_start__. The library comes last in that scope, and has no
  * name of anybody else's. */
 static void join_global_scope(void) {
     Dl_info own;
     if (dladdr(&state, &own))
-        dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+        loader_calls.open(own.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
 static bool prepare(void) {
@@ -69,6 +83,7 @@ static bool prepare(void) {
         return false;
     recorder_is_ready = false;
     __register_atfork(before_fork, in_parent, in_child, NULL);
+    guarded(spare_dlerror, NULL);
     join_global_scope();
     state.tables_pointer = (uintptr_t)&wiped.tables;
     state.code_start = (uintptr_t)__ehdr_start;

@@ -97,6 +97,15 @@ def test_a_lone_thread_is_borrowed_unharmed(habit):
         assert not changed_code(program.pid)
 
 
+def test_dlerror_keeps_its_message():
+    with started([build("late_dlerror.c")], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                 text=True) as program:
+        program.stdout.readline()
+        with attached(program.pid, "-s", "getppid", "--stacks"):
+            pass
+        assert "absent.so" in program.communicate("", TIMEOUT)[0]
+
+
 def test_a_childs_end_wakes_no_other_thread():
     with answering(restless_command("epoll", "fork", "load")) as program:
         for _ in range(2 * ROUNDS):
