@@ -53,8 +53,8 @@ struct lane_sums {
     ARRAY(struct context_waits) waits;
     ARRAY(struct lane_subtotal) subtotals;
     ARRAY(struct open_stretch) open_stretches; /* one for each phase */
-    struct map subtotal_by_function; /* indexes, plus one */
-    struct map open_values;          /* by row: the ticks of its open calls so far */
+    struct map subtotal_by_function;           /* indexes, plus one */
+    struct map open_values;                    /* by row: the ticks of its open calls so far */
 };
 
 /* NONE and NULL where there is none. */

@@ -317,9 +317,9 @@ struct lane {
     table_ref waits, spans;
     table_ref owner; /* for a signal handler's lane, the lane that it found in use */
 
-    uint32_t resets;       /* its figures count only if this equals the header's */
+    uint32_t resets;        /* its figures count only if this equals the header's */
     uint32_t phase_changes; /* that it has followed */
-    uint64_t paused_ticks; /* the length of the pauses that its frames' starts already skip */
+    uint64_t paused_ticks;  /* the length of the pauses that its frames' starts already skip */
 
     uint64_t upkeep_ticks;     /* the library's own slow work, which is in no call's time */
     uint64_t upkeep_cpu_ticks; /* the part of it since the last reset in which the thread ran */

@@ -26,7 +26,8 @@ struct control {
     uint32_t phase_changes;
     uint64_t paused_at;    /* when the current pause began */
     uint64_t paused_ticks; /* the length of all ended pauses */
-    uint64_t reset_at; /* on a clock that stands still in pauses: the wall clock less `paused_ticks` */
+    uint64_t
+        reset_at; /* on a clock that stands still in pauses: the wall clock less `paused_ticks` */
     /* The same for the process's CPU clock, on which the start counts as a reset. */
     uint64_t cpu_paused_at, cpu_paused_ns, cpu_reset_at;
 };

@@ -185,7 +185,8 @@ static void note_gap(struct profile *profile, uint32_t module, const char *gap) 
 }
 
 bool is_system_library(const char *path) {
-    return starts_with(path, "/usr/lib") || starts_with(path, "/lib/") || starts_with(path, "/lib64/");
+    return starts_with(path, "/usr/lib") || starts_with(path, "/lib/") ||
+           starts_with(path, "/lib64/");
 }
 
 /* The system's libraries usually have no debug file installed, so they get no note. */
