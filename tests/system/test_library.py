@@ -51,7 +51,8 @@ WITHOUT_SYSTEM_CALLS = re.compile(
     r"_*(cxa_|pthread_|ITM_|gmon|register_atfork|dl|longjmp|setjmp|r_debug|libc_single)\w*|"
     r"_*(environ|progname_full|program_invocation_name|(new|use)locale|fnmatch|bcmp|bsearch)|"
     r"sig(add|del|empty|fill)set|sigismember|sigabbrev_np|get(auxval|env|pagesize)|"
-    r"_?sys_(errlist|nerr|sigabbrev)|clock_gettime|time|fputs|fileno|fcloseall")
+    r"_?sys_(errlist|nerr|sigabbrev)|clock_gettime|time|fputs|fileno|fcloseall|"
+    r"gnu_get_libc_version")
 CANCELLATION_POINTS = set(
     "accept close connect creat fallocate fdatasync fsync msync nanosleep clock_nanosleep open "
     "openat pause poll ppoll pread pwrite read readv recv recvmsg select send sendmsg sigsuspend "
