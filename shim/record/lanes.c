@@ -16,6 +16,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -34,8 +35,15 @@ static struct pool {
     size_t next;
 } pool;
 
+/* The counts' share of small tables would not hold a thousand functions with their names. */
+static size_t room_for(enum need need) {
+    enum { LEAST_FOR_COUNTS = 256 << 10 };
+    size_t room = storage_room();
+    return MIN(room / 16, (room - MIN(room / 2, LEAST_FOR_COUNTS)) / FOR_LANES) * need;
+}
+
 static void *take(size_t size, enum need need) {
-    if (wiped.tables->used + size <= storage_room() / 16 * need)
+    if (wiped.tables->used + size <= room_for(need))
         return storage_take(size, need == FOR_LANES);
     if (need != FOR_SPEED)
         storage_note_full();
