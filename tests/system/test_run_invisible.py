@@ -163,7 +163,7 @@ def test_the_program_dies_with_the_command(story):
     with serving([*RUN, *life(story)]) as server:
         family = children(server.process.pid)
         server.process.kill()
-        wait_until(lambda: {state(pid) for pid in family} == {"Z"})
+        wait_until(lambda: [state(pid) for pid in family] == ["Z", "Z"])
     assert report()["failure"]
 
 
