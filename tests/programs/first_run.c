@@ -74,7 +74,6 @@ static void short_reads(void) {
 }
 
 static inline __attribute__((always_inline)) void shares(void) {
-    usleep(100000); /* on a busy machine the sampler starts late */
     RUNNING("many", many());
     RUNNING("once", once());
     RUNNING("brief", brief());

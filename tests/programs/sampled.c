@@ -68,6 +68,10 @@ OWN_FRAME static void in_child(int ms) {
     leaf(ms);
 }
 
+OWN_FRAME static void opening(void) {
+    leaf(10);
+}
+
 /* Most children are gone before the sampler looks again. */
 OWN_FRAME static void children(void) {
     for (int i = 0; i < count; i++) {
@@ -157,7 +161,7 @@ OWN_FRAME static void generate(void) {
     puts(path);
 }
 
-/* Its parent is gone before the sampler begins. It waits for the end of its input. */
+/* Its parent is gone at once. It waits for the end of its input. */
 OWN_FRAME static void linger(void) {
     if (fork())
         _exit(0);
@@ -183,13 +187,15 @@ OWN_FRAME int main(int argc, char **argv) {
     count = argc > 2 ? atoi(argv[2]) : 0;
     if (IS("linger"))
         linger();
-    if (!IS("early"))
-        leaf(60); /* while the sampler begins */
+    if (IS("rest") || IS("pausing"))
+        leaf(60);
+    if (IS("brief"))
+        opening(), children();
     if (IS("secret"))
         prctl(PR_SET_DUMPABLE, 0);
     if (IS("shares"))
         heavy(), light();
-    if (IS("threads") || IS("early"))
+    if (IS("threads"))
         threads();
     if (IS("children") || IS("secret"))
         children();

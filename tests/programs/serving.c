@@ -44,8 +44,8 @@ int main(void) {
     pthread_t threads[IDLE_THREADS];
     for (int i = 0; i < IDLE_THREADS; i++)
         pthread_create(&threads[i], NULL, idle, NULL);
-    handle();
     tidy();
+    handle();
     for (int i = 0; i < IDLE_THREADS; i++)
         pthread_join(threads[i], NULL);
 }

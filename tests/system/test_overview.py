@@ -31,7 +31,7 @@ def first_run(request, public_folder):
         truth, profile = Counter(), report()
         for name, ns in map(str.split, result.stdout.splitlines()):
             truth[name] += int(ns)
-        # The work of these scenes may be over before the sampler starts.
+        # These scenes may give too few samples to keep.
         if scene != "brief" and (scene != "asleep" or request.param not in ("run", "user")):
             assert profile["sampler"] != ("sampler" in result.stderr), "a line says what is missing"
         assert not profile["sampler"] or request.param in ("run", "user")

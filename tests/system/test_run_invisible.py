@@ -163,14 +163,14 @@ def test_the_program_dies_with_the_command(story):
     with serving([*RUN, *life(story)]) as server:
         family = children(server.process.pid)
         server.process.kill()
-        wait_until(lambda: [state(pid) for pid in family] == ["Z", "Z"])
+        wait_until(lambda: {state(pid) for pid in family} == {"Z"})
     assert report()["failure"]
 
 
 def test_the_program_has_no_extra_child_and_none_is_left():
     script = "read -r own < /proc/$$/task/$$/children; echo $own; cat /proc/$PPID/task/*/children"
     own, family = run([*RUN, "sh", "-c", script]).stdout.split("\n")
-    assert not own and len(family.split()) == 2
+    assert not own and len(family.split()) == 3, "the program, the sentinel and the sampler"
     assert not any(Path("/proc", pid).exists() for pid in family.split())
 
 

@@ -60,7 +60,7 @@ def running(scene, *flags):
     with started([PHPROF, "run", program(*flags), scene], text=True, **pipes) as command:
         assert command.stdout.readline() == "ready\n"
         wait_until(sample_files)
-        yield command, children(*children(command.pid, "sentinel"), "phprof-sampler")[0]
+        yield command, children(command.pid, "phprof-sampler")[0]
 
 
 @sampling
@@ -119,9 +119,17 @@ def test_each_of_many_threads_is_sampled_or_the_loss_is_told():
 
 
 @sampling
-def test_threads_that_began_before_the_sampler_count_once():
-    play("early 8", "-static")
-    assert 0.6 * 8 * 60 * MS < below("worker;leaf") < 1.1 * 8 * 60 * MS
+def test_threads_that_begin_at_once_count_once():
+    play("threads 8", "-static")
+    assert below("worker;leaf") == approx(8 * 60 * MS, rel=0.1)
+
+
+@sampling
+@pytest.mark.parametrize("launcher", [[], ["sh", "-c", '"$@"; true', "sh"]], ids=["alone", "child"])
+def test_the_first_milliseconds_are_sampled(launcher):
+    phprof("run", "--", *launcher, program("-static"), "brief", 3)
+    assert below("main;opening;leaf") == approx(10 * MS, rel=0.25)
+    assert below("main;children;in_child;leaf") == approx(3 * 4 * MS, rel=0.25)
 
 
 @sampling_as_user

@@ -44,14 +44,9 @@ static void prepare_sampling(struct keeper *keeper) {
     keeper->sampling.setup.is_alone = assignment->membership.is_alone;
 }
 
-/* Programs that start later need the board too. */
 static void start_sampling(struct keeper *keeper) {
-    struct sampling *sampling = &keeper->sampling;
-    int board = fcntl(sampling->board, F_DUPFD_CLOEXEC, 0);
-    sampling->setup.started_unix_ns = system_ns(CLOCK_REALTIME);
-    sampling_start(sampling, keeper->assignment->first);
-    sampling->board = board;
-    keeper->assignment->membership.board = MAX(board, 0);
+    sampling_start(&keeper->sampling);
+    sampling_follow(&keeper->sampling, keeper->assignment->first);
 }
 
 static void sample_instead(struct keeper *keeper) {

@@ -41,7 +41,8 @@ static void start(struct child *child, const char *path, char *const *arguments)
     pid_t pid = vfork();
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sentinel_start(&child->sentinel, arguments, child->sampling);
+        sentinel_start(&child->sentinel, arguments);
+        sampling_follow(child->sampling, getpid());
         inheritance_hand_over(&inheritance);
         execvp(path, arguments);
         *reason = errno;
@@ -53,7 +54,6 @@ static void start(struct child *child, const char *path, char *const *arguments)
     else if (*reason)
         waitpid(pid, NULL, 0);
     close(child->sentinel.far_end);
-    close(child->sampling->far_end);
     child->end.pid = child->sentinel.program.pid = pid;
 }
 
@@ -166,7 +166,8 @@ struct child_end child_run(const char *path, char *const *arguments, bool is_las
     start(&child, path, arguments);
     if (!child.end.start_error)
         follow(&child, is_last);
-    sentinel_end(&child.sentinel, sampling_finish(sampling, &child.usage));
+    sentinel_end(&child.sentinel);
+    sampling_finish(sampling, &child.usage);
     notify_close(&child.relay);
     child.end.sentinel = child.sentinel.pid;
     return child.end;

@@ -96,6 +96,7 @@ static struct sampling begin_run(struct plan *plan, size_t repeat, struct member
     membership->faults_told = plan->faults;
     struct sampling sampling = sampling_prepare(&plan->settings, membership);
     sampling.setup.is_steady = repeat;
+    sampling_start(&sampling);
     if (membership->rank <= 0 && repeat <= 1) {
         print_and_clear(&plan->complaints);
         print_and_clear(&text);
@@ -119,6 +120,7 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
     if (end.start_error) {
         remove_run_if_empty(&membership.run);
         child_tidy(&end);
+        sampling_tidy(&sampling);
         fail("cannot run %s: %s", plan->path, strerror(end.start_error));
     }
     outcome_record(&membership, plan->path, end.pid, end.status);
@@ -129,6 +131,7 @@ static struct child_end run_once(struct plan *plan, size_t repeat) {
     buffer_free(&text);
     membership_free(&membership);
     child_tidy(&end);
+    sampling_tidy(&sampling);
     return end;
 }
 

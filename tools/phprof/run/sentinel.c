@@ -13,7 +13,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,7 +22,7 @@
 enum { LOOK_EVERY_MS = 50, WAKE_AFTER_MS = 250, STATUS_BYTES = 4096 };
 
 /* Messages that go in place of a signal's number, and get no reply. */
-enum { EXPECT_STOP = 0, DISMISSED = -1, REAP_AND_LEAVE = -2 };
+enum { EXPECT_STOP = 0, DISMISSED = -1 };
 
 struct question {
     int number, code, patience_ms;
@@ -32,7 +31,6 @@ struct question {
 
 struct watch_state {
     const struct sentinel *sentinel;
-    pid_t sampler; /* or 0 */
     bool stopped_together;
     sigset_t unclaimed; /* what was pending at the last look */
     timer_t waker;
@@ -114,19 +112,12 @@ static void reply(const struct sentinel *sentinel, bool yes) {
     send(sentinel->far_end, &yes, sizeof yes, MSG_NOSIGNAL);
 }
 
-static void reap_children(void) {
-    while (waitpid(-1, NULL, WNOHANG | __WALL) > 0)
-        continue;
-}
-
 /* False once the command is gone. */
 static bool answer(struct watch_state *watch) {
     struct question question;
     if (recv(watch->sentinel->far_end, &question, sizeof question, 0) <= 0)
         return false;
-    if (question.number == REAP_AND_LEAVE && watch->sampler)
-        waitpid(watch->sampler, NULL, __WALL);
-    if (question.number <= DISMISSED)
+    if (question.number == DISMISSED)
         _exit(0);
     watch->stopped_together = question.number == EXPECT_STOP;
     sigemptyset(&watch->unclaimed);
@@ -167,19 +158,16 @@ static void take_own_name(char *const *arguments) {
 
 /* Kills the program once the command is gone. PR_SET_PDEATHSIG is not enough: a change of user
  * cancels it. */
-static _Noreturn void keep_watch(const struct sentinel *sentinel, const struct sampling *sampling) {
+static _Noreturn void keep_watch(const struct sentinel *sentinel) {
     struct watch_state watch = {.sentinel = sentinel, .wakes_at = UINT64_MAX};
     struct sigevent wake = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
     timer_create(CLOCK_MONOTONIC, &wake, &watch.waker);
     postpone_waker(&watch);
     reply(sentinel, true);
-    const int kept[] = {sentinel->far_end, sampling->far_end, sampling->board};
-    descriptors_close_others(kept, COUNT_OF(kept));
-    watch.sampler = sampling_start(sampling, sentinel->program.pid);
+    descriptors_close_others(&sentinel->far_end, 1);
     for (;;) {
         bool asked = has_question(sentinel, LOOK_EVERY_MS);
         postpone_waker(&watch);
-        reap_children();
         if (!asked)
             look(&watch);
         else if (!answer(&watch))
@@ -204,13 +192,12 @@ void sentinel_prepare(struct sentinel *sentinel) {
 
 /* Waits until the sentinel is ready. Before that it has the command's name, and no timer that
  * would continue it after a stop. */
-void sentinel_start(struct sentinel *sentinel, char *const *arguments,
-                    const struct sampling *sampling) {
+void sentinel_start(struct sentinel *sentinel, char *const *arguments) {
     sentinel->program = this_process();
     long pid = sentinel->socket < 0 ? -1 : syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (!pid) {
         take_own_name(arguments);
-        keep_watch(sentinel, sampling);
+        keep_watch(sentinel);
     }
     sentinel->pid = pid > 0 ? (pid_t)pid : 0;
     bool is_ready;
@@ -238,9 +225,8 @@ void sentinel_expect_stop(const struct sentinel *sentinel) {
 
 /* The sentinel is asked to exit. If this command is itself being profiled, killing the sentinel
  * would make that profile incomplete. */
-void sentinel_end(const struct sentinel *sentinel, bool reaps_sampler) {
-    bool is_told =
-        ask(sentinel, (struct question){.number = reaps_sampler ? REAP_AND_LEAVE : DISMISSED});
+void sentinel_end(const struct sentinel *sentinel) {
+    bool is_told = ask(sentinel, (struct question){.number = DISMISSED});
     if (sentinel->pid)
         kill(sentinel->pid, is_told ? SIGCONT : SIGKILL);
     close(sentinel->socket);

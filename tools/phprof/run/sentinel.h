@@ -3,8 +3,6 @@
  * stopped or once it is killed. */
 #pragma once
 
-#include "tools/phprof/record/sampling.h"
-
 #include <signal.h>
 #include <stdbool.h>
 
@@ -23,12 +21,10 @@ struct sentinel {
 /* In the command. */
 void sentinel_prepare(struct sentinel *sentinel);
 /* In the child of vfork that becomes the program, with signals blocked. So the sentinel sees every
- * signal that a handler of the program sees. `arguments` is the program's part of argv. The
- * sentinel starts the sampler, while the program is already on its way. */
-void sentinel_start(struct sentinel *sentinel, char *const *arguments,
-                    const struct sampling *sampling);
+ * signal that a handler of the program sees. `arguments` is the program's part of argv. */
+void sentinel_start(struct sentinel *sentinel, char *const *arguments);
 /* Leaves the sentinel's own reaping to the caller. */
-void sentinel_end(const struct sentinel *sentinel, bool reaps_sampler);
+void sentinel_end(const struct sentinel *sentinel);
 
 /* Whether the sentinel got this signal too, or does within `patience_ms`. */
 bool sentinel_also_got(const struct sentinel *sentinel, const siginfo_t *signal, int patience_ms);

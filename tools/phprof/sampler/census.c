@@ -35,23 +35,18 @@ static size_t follow_process(struct census *census, struct tasks *tasks, pid_t p
     return count;
 }
 
-static bool is_member(const struct census *census, const struct tasks *tasks, pid_t pid) {
-    return tasks_process(tasks, pid) || tasks_process(tasks, proc_status(pid).parent) ||
-           (census->mark && proc_has_variable(pid, census->mark));
+static bool is_member(const struct tasks *tasks, pid_t pid) {
+    return tasks_process(tasks, pid) || tasks_process(tasks, proc_status(pid).parent);
 }
 
-/* Ids are handed out in a circle, so only those from the first to the latest need a look, unless
- * the first is so old that they may have gone round. */
 size_t census_take(struct census *census, struct tasks *tasks) {
-    uint32_t first = census->first;
-    uint32_t latest = tasks->is_attached ? first - 1 : (uint32_t)proc_latest_pid(census->first - 1);
     struct paths names = {0};
     size_t count = follow_process(census, tasks, census->first);
-    if (!census->is_alone)
+    if (census->finds_descendants)
         folder_list("/proc", &names);
     ARRAY_EACH (name, names.list) {
         pid_t pid = (pid_t)strtol(*name, NULL, 10);
-        if (pid && pid - first - 1 < latest - first && is_member(census, tasks, pid))
+        if (pid && pid != census->first && is_member(tasks, pid))
             count += follow_process(census, tasks, pid);
     }
     paths_free(&names);

@@ -1,12 +1,11 @@
-/* Finds the threads of a run that has begun already, and has the events follow them. */
+/* Finds the threads that no events follow yet, and has them followed. */
 #pragma once
 
 #include "tools/phprof/sampler/tasks.h"
 
 struct census {
     pid_t first;
-    const char *mark; /* an entry of the environment, by which an orphan is known; or NULL */
-    bool is_alone;
+    bool finds_descendants;
     int failure; /* the errno of a thread that could not be followed, or 0 */
 };
 

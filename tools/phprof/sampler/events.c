@@ -6,28 +6,31 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 /* Not round, so that no timer of the program keeps in step. */
-static const uint64_t periods_ns[RATE_NONE + 1] = {251000, 499000, 1997000};
+static const uint64_t periods_ns[RATE_NONE + 1] = {997000, 251000, 499000, 1997000};
 
 /* An ordinary user may lock USUAL_RING for each CPU, and usually ALL_RINGS more in each process. */
 enum { LEAST_RING = 128 << 10, USUAL_RING = 512 << 10, ALL_RINGS = 8 << 20, MOST_RING = 4 << 20 };
+enum { FIRST_RING = USUAL_RING / 2 };
 enum { LEAST_STACK = 16 << 10, MOST_STACK = 32 << 10, SAMPLES_A_RING = 64 };
 enum { MOST_BESIDE_STACK = 512 }; /* the other bytes of a sample */
 
 struct ring {
     int cpu, fd;
+    size_t bytes;
     struct perf_event_mmap_page *control; /* NULL until it is mapped */
     const char *data;
     uint64_t tail, head, first_time; /* the last is of the record at `tail`, or 0 */
 };
 
 struct event_on_thread {
-    int fd; /* -1 once it is closed */
-    uint32_t following;
+    int fd;                   /* -1 once it is closed */
+    uint32_t following, ring; /* the first of its CPU */
     enum rate rate;
 };
 
@@ -52,7 +55,7 @@ static struct perf_event_attr attributes(const struct events *events, enum rate 
     if (rate != RATE_NONE) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = SAMPLED_REGISTERS;
-        attr.sample_stack_user = events->stack_bytes;
+        attr.sample_stack_user = rate == RATE_FIRST ? LEAST_STACK : events->stack_bytes;
     }
     return attr;
 }
@@ -66,27 +69,16 @@ static bool can_open(const struct events *events) {
     return fd >= 0 && !close(fd);
 }
 
-bool events_warm_up(void) {
-    return can_open(&(struct events){0});
-}
-
-bool events_begin(struct events *events) {
-    *events = (struct events){.samples_kernel = true, .poller = epoll_create1(EPOLL_CLOEXEC)};
-    events->samples_kernel = can_open(events);
-    return events->samples_kernel || can_open(events);
-}
-
 /* A ring belongs to an idle event on this process, so it does not depend on any thread's life. */
-static bool add_ring(struct events *events, int cpu) {
+static bool add_ring(struct events *events, int cpu, size_t bytes) {
     struct perf_event_attr attr = attributes(events, RATE_NONE);
     attr.disabled = attr.watermark = true;
-    attr.wakeup_watermark = events->ring_bytes / 4;
-    struct ring ring = {.cpu = cpu, .fd = open_event(attr, 0, cpu)};
+    attr.wakeup_watermark = bytes / 4;
+    struct ring ring = {cpu, open_event(attr, 0, cpu), .bytes = bytes};
     if (ring.fd < 0)
         return errno == ENODEV; /* the CPU is offline */
     size_t page = getpagesize();
-    char *memory =
-        mmap(NULL, page + events->ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
+    char *memory = mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
     if (memory == MAP_FAILED) {
         close(ring.fd);
         return false;
@@ -97,49 +89,83 @@ static bool add_ring(struct events *events, int cpu) {
     return !epoll_ctl(events->poller, EPOLL_CTL_ADD, ring.fd, &(struct epoll_event){EPOLLIN, {0}});
 }
 
-static bool add_all_rings(struct events *events, int cpus) {
-    int cpu = 0;
-    while (cpu < cpus && add_ring(events, cpu))
+static bool add_all_rings(struct events *events, size_t bytes) {
+    int cpu = 0, cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+    while (cpu < cpus && add_ring(events, cpu, bytes))
         cpu++;
     if (cpu == cpus)
         return true;
-    ARRAY_EACH (ring, events->rings) {
-        munmap(ring->control, getpagesize() + events->ring_bytes);
+    while (events->rings.count > events->cpus) {
+        const struct ring *ring = &events->rings.items[--events->rings.count];
+        munmap(ring->control, getpagesize() + bytes);
         file_close(ring->fd);
     }
-    events->rings.count = 0;
     return false;
 }
 
-static bool make_rings(struct events *events) {
-    int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-    events->ring_bytes = MOST_RING;
-    while (events->ring_bytes > USUAL_RING && events->ring_bytes * cpus > ALL_RINGS)
-        events->ring_bytes /= 2;
-    while (!add_all_rings(events, cpus))
-        if ((events->ring_bytes /= 2) < LEAST_RING) {
-            errno = errno == EPERM || errno == ENOMEM ? ENOBUFS : errno;
-            return false;
-        }
-    events->unwrapped = mem_resize(NULL, UINT16_MAX);
-    events->stack_bytes = MIN(MAX(events->ring_bytes / SAMPLES_A_RING, LEAST_STACK), MOST_STACK);
-    return true;
+static bool add_largest_rings(struct events *events, size_t most, size_t least) {
+    size_t bytes = most;
+    while (bytes >= least && !add_all_rings(events, bytes))
+        bytes /= 2;
+    return bytes >= least;
 }
 
-static bool add_event(struct events *events, pid_t tid, const struct ring *ring, enum rate rate) {
-    struct perf_event_attr attr = attributes(events, rate);
-    attr.inherit = true;
-    attr.disabled = rate != RATE_NONE && rate != events->rate;
-    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = rate == RATE_NONE;
-    int fd = open_event(attr, tid, ring->cpu);
-    uint64_t id;
-    if (fd < 0)
+/* Raises the limit on locked memory, if it may. */
+static size_t full_ring_bytes(void) {
+    struct rlimit locked = {ALL_RINGS, ALL_RINGS};
+    if (setrlimit(RLIMIT_MEMLOCK, &locked))
+        getrlimit(RLIMIT_MEMLOCK, &locked);
+    size_t bytes = MOST_RING, cpus = sysconf(_SC_NPROCESSORS_CONF);
+    while (bytes > USUAL_RING && bytes * cpus > locked.rlim_cur)
+        bytes /= 2;
+    return bytes;
+}
+
+bool events_begin(struct events *events) {
+    size_t full = full_ring_bytes();
+    *events =
+        (struct events){.samples_kernel = true,
+                        .stack_bytes = MIN(MAX(full / SAMPLES_A_RING, LEAST_STACK), MOST_STACK),
+                        .poller = epoll_create1(EPOLL_CLOEXEC),
+                        .unwrapped = mem_resize(NULL, UINT16_MAX)};
+    events->samples_kernel = can_open(events);
+    if (!events->samples_kernel && !can_open(events))
         return false;
-    ARRAY_PUSH(events->all, (struct event_on_thread){fd, events->followings, rate});
-    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) || ioctl(fd, PERF_EVENT_IOC_ID, &id))
+    if (!add_largest_rings(events, full > USUAL_RING ? FIRST_RING : full, LEAST_RING))
+        errno = errno == EPERM || errno == ENOMEM ? ENOBUFS : errno;
+    events->cpus = events->rings.count;
+    return events->cpus;
+}
+
+static bool is_for_first_ring(enum rate rate) {
+    return rate == RATE_FIRST || rate == RATE_NONE;
+}
+
+static bool give_ring(const struct events *events, const struct event_on_thread *event) {
+    bool has_larger = events->rings.count == 2 * events->cpus && !is_for_first_ring(event->rate);
+    const struct ring *ring = &events->rings.items[event->ring + (has_larger ? events->cpus : 0)];
+    return !ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+}
+
+/* An event keeps the ring that it is given, since the kernel is slow to change it. */
+static bool add_event(struct events *events, pid_t tid, uint32_t ring, enum rate rate) {
+    struct perf_event_attr attr = attributes(events, rate);
+    bool is_in_use = rate == RATE_NONE || rate == events->rate;
+    bool is_first = events->rate == RATE_FIRST;
+    attr.inherit = true;
+    attr.disabled = is_first || !is_in_use;
+    attr.enable_on_exec = is_first && is_in_use;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = rate == RATE_NONE;
+    struct event_on_thread event = {open_event(attr, tid, events->rings.items[ring].cpu),
+                                    events->followings, ring, rate};
+    uint64_t id;
+    if (event.fd < 0)
+        return false;
+    ARRAY_PUSH(events->all, event);
+    if (ioctl(event.fd, PERF_EVENT_IOC_ID, &id))
         return false;
     map_put(&events->by_id, id, events->all.count);
-    return true;
+    return (is_first && !is_in_use) || give_ring(events, &event);
 }
 
 static void close_event(struct event_on_thread *event) {
@@ -163,8 +189,8 @@ void events_close(struct events *events) {
 
 /* The fastest come last, so a thread that is sampled at the start has inherited the others too. */
 static bool add_events(struct events *events, pid_t tid) {
-    for (int rate = RATE_NONE; rate >= RATE_FAST; rate--)
-        ARRAY_EACH (ring, events->rings)
+    for (int rate = RATE_NONE; rate >= MIN((int)events->rate, RATE_FAST); rate--)
+        for (uint32_t ring = 0; ring < events->cpus; ring++)
             if (!add_event(events, tid, ring, rate))
                 return false;
     int spare = dup(events->poller); /* one must be left for reading and saving files */
@@ -172,8 +198,6 @@ static bool add_events(struct events *events, pid_t tid) {
 }
 
 uint32_t events_follow(struct events *events, pid_t tid) {
-    if (!events->rings.count && !make_rings(events))
-        return 0;
     events->followings++;
     if (add_events(events, tid))
         return events->followings;
@@ -199,20 +223,28 @@ void events_set_rate(struct events *events, enum rate rate, bool for_good) {
             close_event(event);
 }
 
+void events_grow(struct events *events, enum rate rate) {
+    add_largest_rings(events, full_ring_bytes(), 2 * events->rings.items->bytes);
+    ARRAY_EACH (event, events->all)
+        if (!is_for_first_ring(event->rate))
+            give_ring(events, event);
+    events_set_rate(events, rate, true);
+}
+
 static uint64_t head_of(const struct ring *ring) {
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
 double events_backlog(const struct events *events) {
-    uint64_t most = 0;
+    double most = 0;
     ARRAY_EACH (ring, events->rings)
-        most = MAX(most, head_of(ring) - ring->tail);
-    return (double)most / (double)events->ring_bytes;
+        most = MAX(most, (double)(head_of(ring) - ring->tail) / (double)ring->bytes);
+    return most;
 }
 
 /* Records are made of whole words, so no word wraps around. */
-static const void *in_ring(const struct events *events, const struct ring *ring, size_t offset) {
-    return ring->data + ((ring->tail + offset) & (events->ring_bytes - 1));
+static const void *in_ring(const struct ring *ring, size_t offset) {
+    return ring->data + ((ring->tail + offset) & (ring->bytes - 1));
 }
 
 static size_t origin_offset(const struct perf_event_header *header) {
@@ -220,12 +252,12 @@ static size_t origin_offset(const struct perf_event_header *header) {
                                               : header->size - sizeof(struct origin);
 }
 
-static bool has_record(const struct events *events, struct ring *ring) {
+static bool has_record(struct ring *ring) {
     if (ring->tail == ring->head && (ring->head = head_of(ring)) == ring->tail)
         return false;
     if (!ring->first_time)
-        ring->first_time = *(const uint64_t *)in_ring(
-            events, ring, origin_offset(in_ring(events, ring, 0)) + offsetof(struct origin, time));
+        ring->first_time = *(const uint64_t *)in_ring(ring, origin_offset(in_ring(ring, 0)) +
+                                                                offsetof(struct origin, time));
     return true;
 }
 
@@ -233,17 +265,17 @@ static void release_record(struct events *events) {
     struct ring *ring = events->held;
     if (!ring)
         return;
-    size_t room = events->ring_bytes - (head_of(ring) - ring->tail);
+    size_t room = ring->bytes - (head_of(ring) - ring->tail);
     events->was_full |= room < events->stack_bytes + MOST_BESIDE_STACK;
-    ring->tail += ((const struct perf_event_header *)in_ring(events, ring, 0))->size;
+    ring->tail += ((const struct perf_event_header *)in_ring(ring, 0))->size;
     ring->first_time = 0;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
     events->held = NULL;
 }
 
 static const struct perf_event_header *in_one_piece(struct events *events) {
-    const struct perf_event_header *header = in_ring(events, events->held, 0);
-    size_t before_end = events->held->data + events->ring_bytes - (const char *)header;
+    const struct perf_event_header *header = in_ring(events->held, 0);
+    size_t before_end = events->held->data + events->held->bytes - (const char *)header;
     if (header->size <= before_end)
         return header;
     memcpy(mempcpy(events->unwrapped, header, before_end), events->held->data,
@@ -308,7 +340,7 @@ bool events_next(struct events *events, uint64_t until, struct record *record) {
     enum { CLOCK_WAS_SET_BACK_NS = 1000000000 };
     release_record(events);
     ARRAY_EACH (ring, events->rings)
-        if (has_record(events, ring) && ring->first_time - until - 1 >= CLOCK_WAS_SET_BACK_NS &&
+        if (has_record(ring) && ring->first_time - until - 1 >= CLOCK_WAS_SET_BACK_NS &&
             (!events->held || ring->first_time < events->held->first_time))
             events->held = ring;
     if (events->held)

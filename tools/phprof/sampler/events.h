@@ -10,8 +10,9 @@
 #include <sys/types.h>
 
 /* A new period does not reach inherited events, but enabling and disabling do. So each rate has
- * events of its own. The last kind takes no samples, and reports tasks and mappings. */
-enum rate { RATE_FAST, RATE_MEDIUM, RATE_SLOW, RATE_NONE };
+ * events of its own. The first is used until events_grow. The last takes no samples, and reports
+ * tasks and mappings. */
+enum rate { RATE_FIRST, RATE_FAST, RATE_MEDIUM, RATE_SLOW, RATE_NONE };
 
 struct events {
     bool samples_kernel;
@@ -19,9 +20,9 @@ struct events {
     bool was_full;
     enum rate rate;
     uint32_t stack_bytes;
-    size_t ring_bytes;
     int poller; /* is readable once a ring begins to fill */
-    ARRAY(struct ring) rings;
+    size_t cpus;
+    ARRAY(struct ring) rings; /* one for each CPU, then any larger one for each */
     ARRAY(struct event_on_thread) all;
     uint32_t followings;
     struct map by_id;  /* places in `all`, plus one */
@@ -62,12 +63,14 @@ struct record {
 };
 
 /* The first event takes some 15 ms to open, unless the system has had one in the last second. A
- * seccomp filter may make it fatal. These three fail with errno set. */
-bool events_warm_up(void);
+ * seccomp filter may make it fatal. These two fail with errno set. ENOBUFS means that no memory
+ * could be locked for the rings. */
 bool events_begin(struct events *events);
 /* Returns the number of this following, counted from 1. Later threads and children inherit it.
- * ENOBUFS means that no memory could be locked for the rings. */
+ * Before events_grow, it begins at the thread's next exec. */
 uint32_t events_follow(struct events *events, pid_t tid);
+/* Large rings take milliseconds to make, for which no program should wait. So they come here. */
+void events_grow(struct events *events, enum rate rate);
 void events_drop(struct events *events, uint32_t following);
 void events_close(struct events *events); /* the records that are there can still be read */
 

@@ -12,8 +12,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-enum { CENSUS_EVERY_MS = 2, LOOK_EVERY_MS = 20, IDLE_LOOK_EVERY_MS = 200 };
-enum { CENSUSES_TO_BE_SURE = 2, MOST_CENSUSES = 8 };
+enum { FIRST_LOOKS_EVERY_MS = 3, LOOK_EVERY_MS = 20, IDLE_LOOK_EVERY_MS = 200 };
+enum { CENSUSES_TO_BE_SURE = 2, FIRST_LOOKS = 8 };
 enum { SAVE_EVERY_MS = 500, SAVING_SHARE = 200, CALM_MS = 250 };
 enum { FEWEST_SAMPLES = 8 }; /* that are worth a file */
 #define CROWDED 0.75
@@ -23,19 +23,17 @@ static struct process model_record(struct sampler *sampler) {
     struct utsname system;
     uname(&system);
     return (struct process){.host = profile_string(&sampler->profile, system.nodename),
-                            .pid = setup->first,
                             .rank = setup->rank,
                             .default_source = !setup->is_chosen,
-                            .started_unix_ns = (int64_t)setup->started_unix_ns,
                             .exit_status = -1,
                             .samples_kernel = sampler->events.samples_kernel};
 }
 
 int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
     *sampler = (struct sampler){.setup = *setup,
-                                .census = {setup->first, setup->mark, .is_alone = setup->is_alone},
+                                .census.finds_descendants = setup->is_attached && !setup->is_alone,
                                 .profile.clock = setup->clock,
-                                .censuses_left = 1,
+                                .censuses_left = setup->is_attached,
                                 .needs_few = setup->is_steady,
                                 .saves_at = system_ns(CLOCK_MONOTONIC) + SAVE_EVERY_MS * MS};
     if (!events_begin(&sampler->events))
@@ -49,6 +47,25 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
     samples_stem_add(&sampler->stem);
     proc_allow_all_descriptors();
     return proc_is_ours() ? 0 : REFUSAL_OTHER_PROC;
+}
+
+static void leave_first_rate(struct sampler *sampler) {
+    if (sampler->events.rate == RATE_FIRST)
+        events_grow(&sampler->events, sampler->needs_few ? RATE_SLOW : RATE_FAST);
+}
+
+int sampler_follow(struct sampler *sampler, pid_t first) {
+    sampler->tasks.model.pid = sampler->census.first = first;
+    sampler->tasks.model.started_unix_ns = (int64_t)system_ns(CLOCK_REALTIME);
+    if (sampler->setup.is_attached) {
+        leave_first_rate(sampler);
+        return 0;
+    }
+    uint32_t following = events_follow(&sampler->events, first);
+    if (!following)
+        return errno;
+    tasks_expect(&sampler->tasks, first)->following = following;
+    return 0;
 }
 
 /* Short runs need a high rate, and so do programs whose time is spread over many functions. With
@@ -81,9 +98,10 @@ static void choose_rate(struct sampler *sampler) {
     events_set_rate(&sampler->events, MAX(rate, fastest), sampler->needs_few);
 }
 
-static bool is_covered(const struct sampler_setup *setup, const struct record *record) {
-    return !setup->is_alone || (record->pid == setup->first && (record->type != PERF_RECORD_FORK ||
-                                                                record->child.pid == setup->first));
+static bool is_covered(const struct sampler *sampler, const struct record *record) {
+    pid_t first = sampler->census.first;
+    return !sampler->setup.is_alone || (record->pid == first && (record->type != PERF_RECORD_FORK ||
+                                                                 record->child.pid == first));
 }
 
 static void take_records(struct sampler *sampler) {
@@ -93,7 +111,7 @@ static void take_records(struct sampler *sampler) {
         sampler->is_idle = false;
         if (record.type == PERF_RECORD_LOST)
             sampler->lost += record.lost;
-        else if (is_covered(&sampler->setup, &record))
+        else if (is_covered(sampler, &record))
             tasks_take(&sampler->tasks, &record);
     }
     /* Some of what was lost may have been mappings. */
@@ -105,7 +123,7 @@ static void take_records(struct sampler *sampler) {
 static void find_threads(struct sampler *sampler) {
     bool found = census_take(&sampler->census, &sampler->tasks);
     sampler->censuses_left =
-        found && sampler->looks < MOST_CENSUSES ? CENSUSES_TO_BE_SURE : sampler->censuses_left - 1;
+        found && sampler->looks < FIRST_LOOKS ? CENSUSES_TO_BE_SURE : sampler->censuses_left - 1;
 }
 
 static bool gives_way(const struct sampler *sampler) {
@@ -115,12 +133,13 @@ static bool gives_way(const struct sampler *sampler) {
 
 bool sampler_look(struct sampler *sampler) {
     sampler->looks++;
-    choose_rate(sampler);
+    if (sampler->events.rate != RATE_FIRST)
+        choose_rate(sampler);
     take_records(sampler);
     if (sampler->censuses_left)
         find_threads(sampler);
     tasks_read_clocks(&sampler->tasks);
-    if (!sampler->tasks.processes) /* one may have been forking while it was found */
+    if (!sampler->tasks.processes) /* a setuid program loses its events, but lives on */
         census_take(&sampler->census, &sampler->tasks);
     if (system_ns(CLOCK_MONOTONIC) >= sampler->saves_at &&
         sampler->tasks.tally.samples > sampler->samples_saved)
@@ -128,12 +147,15 @@ bool sampler_look(struct sampler *sampler) {
     return sampler->tasks.processes && !gives_way(sampler);
 }
 
+/* The first looks find the threads of an attached process, or a reason to give way. */
 bool sampler_wait(struct sampler *sampler, int fd) {
     struct pollfd sources[] = {{fd, POLLIN, 0}, {sampler->events.poller, POLLIN, 0}};
     poll(sources, COUNT_OF(sources),
-         sampler->censuses_left ? CENSUS_EVERY_MS
-         : sampler->is_idle     ? IDLE_LOOK_EVERY_MS
-                                : LOOK_EVERY_MS);
+         sampler->looks < FIRST_LOOKS ? FIRST_LOOKS_EVERY_MS
+         : sampler->is_idle           ? IDLE_LOOK_EVERY_MS
+                                      : LOOK_EVERY_MS);
+    if (!sources[0].revents)
+        leave_first_rate(sampler);
     return sources[0].revents;
 }
 
@@ -141,8 +163,6 @@ static void add_notes(const struct sampler *sampler, struct profile *notes) {
     struct buffer text = {0};
     profile_note(notes, "the sampler fell behind, and lost a sample",
                  MAX(sampler->lost, sampler->events.was_full));
-    profile_note(notes, "the run is short, and its first milliseconds have no samples",
-                 sampler->tasks.missed_ns > sampler->tasks.tally.sampled_ns / 4);
     if (!sampler->census.failure)
         return;
     buffer_add_text(&text, "a thread was not sampled: ");

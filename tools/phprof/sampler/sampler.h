@@ -1,4 +1,4 @@
-/* Samples a process that runs already, with all its threads and descendants, into a profile in its
+/* Samples a process, with all its threads and descendants, into a profile in its
  * run's folder. It takes over the calling process, and keeps its memory until that ends. */
 #pragma once
 
@@ -8,9 +8,6 @@
 struct sampler_setup {
     struct run run;
     const struct board *board; /* or NULL */
-    pid_t first;
-    uint64_t started_unix_ns;
-    const char *mark; /* see struct census */
     int32_t rank;
     enum clock clock;
     bool is_chosen;   /* else it gives way to a process with hooks or marks */
@@ -34,6 +31,8 @@ struct sampler {
 
 /* Returns 0, or a reason for refusal.h. It can be slow or fatal, as events_begin. */
 int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup);
+/* Unless the sampler is attached, `first` must be waiting to call exec. Returns as the above. */
+int sampler_follow(struct sampler *sampler, pid_t first);
 /* Takes in what has happened, and saves now and then. False once there is nothing to sample. */
 bool sampler_look(struct sampler *sampler);
 /* Until the next look is due. Returns whether `fd` is readable. */

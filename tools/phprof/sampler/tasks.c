@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum { THREADS_KEPT = 256 };
 
@@ -82,10 +83,16 @@ static struct live_process *discover_process(struct tasks *tasks, pid_t pid) {
     const struct live_process *parent = tasks_process(tasks, status.parent);
     if (parent && record_of(parent)->program == record_of(process)->program)
         space_descend(&process->space, &parent->space);
-    tasks->missed_ns += missed_ns;
     space_read_maps(&process->space);
     check_for_hooks(tasks, &process->space);
     return process;
+}
+
+struct task *tasks_expect(struct tasks *tasks, pid_t pid) {
+    struct live_process *process =
+        add_process(tasks, pid, getppid(), "", system_ns(CLOCK_REALTIME));
+    process->is_only_forked = true;
+    return add_task(process, pid, "");
 }
 
 struct task *tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid) {

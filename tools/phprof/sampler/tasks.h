@@ -35,14 +35,15 @@ struct tasks {
     struct live_process *processes;
     struct ledger ledger;
     struct tally tally;
-    uint64_t missed_ns;      /* the CPU time that processes had used when they were found */
-    bool is_attached;        /* that time is then no part of the run */
+    bool is_attached; /* what a process used before it was found is then no part of the run */
     bool met_hooks_or_marks; /* in a process that has the library */
 };
 
 struct live_process *tasks_process(const struct tasks *tasks, pid_t pid); /* or NULL */
 struct task *process_task(const struct live_process *process, pid_t tid); /* or NULL */
 
+/* For a child of this process's parent that is about to call exec. */
+struct task *tasks_expect(struct tasks *tasks, pid_t pid);
 /* For a thread that runs already. What is not known yet comes from /proc. */
 struct task *tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid);
 void tasks_take(struct tasks *tasks, const struct record *record);
