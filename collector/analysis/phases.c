@@ -18,7 +18,7 @@ struct rows select_phases(struct profile *profile, const struct selection *selec
 
 double only_phase_ns(const struct profile *profile) {
     ARRAY_EACH (function, profile->functions)
-        if (function->kind == KIND_PHASE)
+        if (function->kind == KIND_PHASE && function->total_ns > 0)
             return function->total_ns;
     return NAN;
 }

@@ -148,7 +148,7 @@ bool profile_cut(struct profile *profile, struct stretch wanted, bool has_phases
     struct row_sums sums = {.joins_phases = !has_phases};
     ARRAY_EACH (interval, profile->intervals.list)
         row_sums_add(&sums, interval);
-    double uncut_cpu_ns = phase_cpu_ns(profile, NULL);
+    double uncut_cpu_ns = profile->only_phase ? phase_cpu_ns(profile, NULL) : 0;
     struct scale *scales = mem_zeroed(profile->functions.count, sizeof *scales);
     bool *has_rows = mem_zeroed(profile->functions.count, sizeof *has_rows);
     for (size_t i = 0; i < profile->functions.count; i++) {

@@ -4,6 +4,7 @@
 #include "collector/analysis/snapshots.h"
 #include "collector/analysis/wrappers.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #define LEAST_NS 1e6
@@ -23,9 +24,10 @@ static double *blocked_in_wrappers(const struct profile *profile) {
 }
 
 struct rows select_waits(struct profile *profile, const bool *chosen) {
+    double phase_ns = profile->only_phase ? only_phase_ns(profile) : NAN;
     double wall_ns = profile_recorded_ns(profile);
-    if (profile->only_phase && only_phase_ns(profile) < wall_ns)
-        wall_ns = only_phase_ns(profile);
+    if (phase_ns < wall_ns)
+        wall_ns = phase_ns;
     double least_ns = MAX(LEAST_NS, LEAST_OF_WALL_TIME * wall_ns);
     double *idle_ns = blocked_in_wrappers(profile);
     struct rows waits = {0};

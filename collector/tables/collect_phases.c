@@ -48,39 +48,27 @@ static uint32_t add_stack(struct lane_sums *sums, const struct frame *frames, si
     return context;
 }
 
-/* The part of the time from `start` to `end` that comes before the next change. */
-static struct open_stretch next_stretch(const struct lane_sums *sums, uint32_t *followed,
-                                        uint64_t start, uint64_t end, table_ref *next_phase) {
-    struct phase_change change;
-    if (control_next_phase(sums->view->header, followed, &change)) {
-        end = MIN(MAX(change.at + sums->lane->paused_ticks, start), end);
-        *next_phase = change.phase;
-    }
-    return (struct open_stretch){NONE, start, end};
-}
-
-uint64_t end_of_own_phase(const struct lane_sums *sums, uint64_t end) {
-    return next_stretch(sums, &(uint32_t){sums->lane->phase_changes},
-                        lane_last_event(sums->view, sums->lane), end, &(table_ref){0})
-        .end;
-}
-
-void add_later_phases(struct lane_sums *sums, const struct frame *frames, size_t count,
-                      uint64_t end) {
+void find_open_stretches(struct lane_sums *sums, uint64_t end) {
+    struct open_stretch stretch = {.start = lane_last_event(sums->view, sums->lane), .end = end};
     uint32_t followed = sums->lane->phase_changes;
-    table_ref next = 0;
-    struct open_stretch stretch =
-        next_stretch(sums, &followed, lane_last_event(sums->view, sums->lane), end, &next);
-    if (!count || (stretch.context = edge_index(sums, frames[count - 1].context)) == NONE)
-        return;
-    ARRAY_PUSH(sums->open_stretches, stretch);
-    for (size_t i = 0; i <= PHASE_CHANGES_KEPT && stretch.end < end; i++) {
-        table_ref phase = next;
-        stretch = next_stretch(sums, &followed, stretch.end, end, &next);
-        if (stretch.end == stretch.start)
-            continue;
-        stretch.context =
-            add_stack(sums, frames, count, phase, (double)(stretch.end - stretch.start));
+    struct phase_change change;
+    while (sums->open_stretches.count <= PHASE_CHANGES_KEPT &&
+           control_next_phase(sums->view->header, &followed, &change)) {
+        stretch.end = MIN(MAX(change.at + sums->lane->paused_ticks, stretch.start), end);
         ARRAY_PUSH(sums->open_stretches, stretch);
+        stretch = (struct open_stretch){change.phase, .start = stretch.end, .end = end};
+    }
+    ARRAY_PUSH(sums->open_stretches, stretch);
+}
+
+void add_later_phases(struct lane_sums *sums, const struct frame *frames, size_t count) {
+    uint32_t innermost = count ? edge_index(sums, frames[count - 1].context) : NONE;
+    if (innermost == NONE)
+        sums->open_stretches.count = 0;
+    ARRAY_EACH (stretch, sums->open_stretches) {
+        double ticks = (double)ticks_between(stretch->start, stretch->end);
+        stretch->context = stretch == sums->open_stretches.items || !ticks
+                               ? innermost
+                               : add_stack(sums, frames, count, stretch->phase, ticks);
     }
 }

@@ -143,7 +143,8 @@ void add_open_calls(struct lane_sums *sums) {
     const struct frame *frames = open_frames(sums->view, sums->lane, &count);
     uint64_t end = end_of_open_calls(sums->view, sums->lane);
     uint64_t lag = sums->lane->timeline_lag;
-    uint64_t phase_end = end_of_own_phase(sums, end);
+    find_open_stretches(sums, end);
+    uint64_t phase_end = sums->open_stretches.items->end;
     list_open_calls(sums, frames, count);
     /* Outwards, so that a function's outermost call is the last to set its total. */
     for (size_t i = count; i--;) {
@@ -179,5 +180,5 @@ void add_open_calls(struct lane_sums *sums) {
         if (frame.key & FRAME_VALUED)
             add_open_values(sums, &frame, subtotal->function, ticks_between(start, end));
     }
-    add_later_phases(sums, frames, count, end);
+    add_later_phases(sums, frames, count);
 }

@@ -46,10 +46,12 @@ static bool ask_about_gap(const struct lane_sums *sums, uint64_t start, struct w
  * it is a small part of its context's time, it is divided as the rest was. */
 static void add_last_gap(struct lane_sums *sums) {
     struct tables_view *view = sums->view;
+    if (!sums->open_stretches.count)
+        return;
     const struct open_stretch *first = sums->open_stretches.items;
-    uint64_t start = MAX(lane_last_event(view, sums->lane), sums->lane->schedule.asked_at);
-    uint64_t gap = ticks_between(start, end_of_open_calls(view, sums->lane));
-    if (!first || (double)gap * view->ns_per_tick < LONG_GAP_NS)
+    uint64_t start = MAX(first->start, sums->lane->schedule.asked_at);
+    uint64_t gap = ticks_between(start, first[sums->open_stretches.count - 1].end);
+    if ((double)gap * view->ns_per_tick < LONG_GAP_NS)
         return;
     struct edge_sums *context = &sums->edges.items[first->context];
     double earlier = context->self_ticks - (double)ticks_between(start, first->end);

@@ -39,7 +39,8 @@ struct lane_subtotal {
 
 /* A part of the time since the lane's last event. */
 struct open_stretch {
-    uint32_t context; /* of the innermost */
+    table_ref phase;  /* not set in the first, which is in the lane's own */
+    uint32_t context; /* of the innermost open call */
     uint64_t start, end;
 };
 
@@ -85,10 +86,10 @@ uint64_t end_of_open_calls(struct tables_view *view, const struct lane *lane);
 void add_timeline(struct lane_sums *sums);
 void add_open_calls(struct lane_sums *sums);
 
-/* collect_phases.c, for open calls that last until `end`. The second fills `open_stretches`. */
-uint64_t end_of_own_phase(const struct lane_sums *sums, uint64_t end);
-void add_later_phases(struct lane_sums *sums, const struct frame *frames, size_t count,
-                      uint64_t end);
+/* collect_phases.c. The first fills `open_stretches`, with one at least. The second gives them
+ * their contexts, or drops them if no call is open. */
+void find_open_stretches(struct lane_sums *sums, uint64_t end);
+void add_later_phases(struct lane_sums *sums, const struct frame *frames, size_t count);
 
 /* collect_waits.c, once each context has its self time. */
 void add_waits(struct lane_sums *sums);

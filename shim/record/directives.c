@@ -74,7 +74,7 @@ static uint64_t moment_of(const struct lane *lane, uint64_t given_at) {
     return clocks.kind == CLOCK_CPU ? clock_read() : given_at + lane->paused_ticks;
 }
 
-void lane_obey_pause_and_reset(struct lane *lane) {
+static void obey_pause_and_reset(struct lane *lane) {
     struct control control = lane->tables->control;
     obey_pause(lane, &control);
     if (lane->resets != control.resets) {
@@ -84,23 +84,30 @@ void lane_obey_pause_and_reset(struct lane *lane) {
 }
 
 /* The thread may have finished an event between the change and its ticket. */
-void lane_follow_phase(struct lane *lane, struct phase_change change) {
+static void follow_phase(struct lane *lane, struct phase_change change) {
     bool matters = lane->top > lane->bottom || change.phase == lane->tables->control.phase;
     if (matters && change.phase != lane_phase(lane))
         change_phase(lane, change.phase, MAX(moment_of(lane, change.at), lane->last_event));
 }
 
-void lane_obey(struct lane *lane) {
+void lane_obey_in_gap(struct lane *lane, struct gap *gap) {
     struct lane_state *state = lane->state;
     uint64_t ticket = __atomic_load_n(&lane->tables->control.ticket, __ATOMIC_ACQUIRE);
-    lane_obey_pause_and_reset(lane);
+    obey_pause_and_reset(lane);
     for (struct phase_change change;
-         control_next_phase(lane->tables, &lane->phase_changes, &change);)
-        lane_follow_phase(lane, change);
+         control_next_phase(lane->tables, &lane->phase_changes, &change);) {
+        if (gap)
+            waits_charge_until(lane, gap, change.at);
+        follow_phase(lane, change);
+    }
     if (state->edges.unloads != modules_unloaded)
         edges_forget_unloaded(lane);
     counters_fit(lane);
     state->directives.ticket = ticket;
+}
+
+void lane_obey(struct lane *lane) {
+    lane_obey_in_gap(lane, NULL);
 }
 
 uint64_t lane_now(const struct lane *lane) {

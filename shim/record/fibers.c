@@ -163,15 +163,9 @@ static bool is_boosts_end(const struct lane *lane, uintptr_t argument) {
     return is_entry;
 }
 
-/* Only a signal handler can switch in the middle of an event. */
-static void stop_if_interrupting(void) {
-    if (event_is_under_way())
-        thread_stop_timing();
-}
-
 /* Where the fiber is not followed, later calls appear inside those that are open now. */
 static void leave(uintptr_t slot, uintptr_t target, bool calls, uintptr_t argument) {
-    stop_if_interrupting();
+    thread_switches_stacks();
     struct turn *turn = turn_take_in_gap(slot);
     if (!turn)
         return;
@@ -201,7 +195,7 @@ void fiber_leaves_to_call(uintptr_t slot, uintptr_t target, uintptr_t argument) 
 }
 
 void fiber_is_lost(uintptr_t slot) {
-    stop_if_interrupting();
+    thread_switches_stacks();
     struct turn *turn = turn_take(slot);
     if (turn) {
         frames_pin(turn->lane);

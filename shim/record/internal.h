@@ -119,6 +119,7 @@ void suspended_start(void);
 /* Whether the half-done events from that turn on are over, with the thread at `stack_pointer`. */
 bool events_are_gone(const struct turn *first, uintptr_t stack_pointer);
 void thread_stop_timing(void);
+void thread_switches_stacks(void);
 extern HIDDEN __thread uint32_t timing_stopped_in; /* a generation of the tables */
 
 static inline bool thread_only_counts(void) {
@@ -158,9 +159,12 @@ struct address_range signal_stack_in_use(void);
 /* Ends regions too, with no duration. An `end` of 0 is the last event. */
 void frames_close_all(struct lane *lane, uint64_t end);
 
-/* directives.c. The first two are steps of lane_obey. */
-void lane_obey_pause_and_reset(struct lane *lane);
-void lane_follow_phase(struct lane *lane, struct phase_change change);
+struct gap;
+/* waits.c. Gives the innermost open call its share of the gap's waits, up to that moment. */
+void waits_charge_until(struct lane *lane, struct gap *gap, uint64_t moment);
+
+/* directives.c. As lane_obey, but each phase first gets its part of `gap`. */
+void lane_obey_in_gap(struct lane *lane, struct gap *gap);
 
 static inline void lane_catch_up(struct lane *lane) {
     if (lane->state->directives.ticket != lane->tables->control.ticket)

@@ -207,7 +207,7 @@ void thread_catches(uintptr_t stack_pointer, uintptr_t landing) {
 
 void thread_jumps(uintptr_t stack_pointer, uintptr_t landing) {
     turns_abandon(landing);
-    if (landing < stack_pointer && event_is_under_way())
-        thread_stop_timing();
+    if (landing < stack_pointer)
+        thread_switches_stacks();
     land(stack_pointer, landing, true);
 }

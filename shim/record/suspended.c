@@ -66,3 +66,9 @@ void thread_stop_timing(void) {
     if (recorder_is_ready && !self.suspended && !thread_only_counts())
         guarded(stop, NULL);
 }
+
+/* Only a signal handler can do so in the middle of an event. */
+void thread_switches_stacks(void) {
+    if (event_is_under_way())
+        thread_stop_timing();
+}

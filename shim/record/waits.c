@@ -20,7 +20,7 @@ enum {
 };
 
 static uint64_t ns_of(uint64_t ticks) {
-    return scaled(ticks, NS_PER_MS, clocks.ticks_per_ms);
+    return scaled(ticks, MS, clocks.ticks_per_ms);
 }
 
 static bool is_watched(void) {
@@ -105,6 +105,7 @@ static struct waits divide(struct lane *lane, uint64_t waited) {
 struct gap {
     uint64_t start, end;
     struct waits waits;
+    uint64_t from, to; /* what is still to be charged: see control_clock */
 };
 
 static bool has_waits(const struct gap *gap) {
@@ -156,9 +157,9 @@ void waits_charge(struct lane *lane, struct waits waits, uint64_t until) {
         waits_add(&entry->ticks, waits);
 }
 
-/* Gives the innermost open call the waits of so many `ticks` of the gap. */
-static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
-    uint64_t length = gap->end - gap->start;
+void waits_charge_until(struct lane *lane, struct gap *gap, uint64_t moment) {
+    uint64_t length = gap->end - gap->start, ticks = ticks_between(gap->from, MIN(moment, gap->to));
+    gap->from += ticks;
     if (!ticks || !has_waits(gap))
         return;
     struct waits part = {scaled(gap->waits.blocked, MIN(ticks, length), length),
@@ -169,23 +170,15 @@ static void charge(struct lane *lane, const struct gap *gap, uint64_t ticks) {
 
 /* A pause, a reset or a change of phase can come in the middle of a gap. Each part of the gap gets
  * its share of the waits, and a pause gets nothing. */
-static void charge_around_directives(struct lane *lane, const struct gap *gap) {
+static void charge_around_directives(struct lane *lane, struct gap *gap) {
     struct control control = lane->tables->control;
-    uint64_t start = lane_is_paused(lane) ? lane_now(lane) : gap->start;
-    uint64_t from = start - lane->paused_ticks, to = MAX(from, control_clock(&control, gap->end));
+    gap->from = (lane_is_paused(lane) ? lane_now(lane) : gap->start) - lane->paused_ticks;
+    gap->to = control_clock(&control, gap->end);
     if (lane->state->directives.ticket != control.ticket) {
-        lane_obey_pause_and_reset(lane);
-        from = MIN(MAX(from, control.reset_at), to);
+        gap->from = MAX(gap->from, control.reset_at);
+        lane_obey_in_gap(lane, gap);
     }
-    for (struct phase_change change;
-         control_next_phase(lane->tables, &lane->phase_changes, &change);) {
-        uint64_t at = MIN(MAX(change.at, from), to);
-        charge(lane, gap, at - from);
-        lane_follow_phase(lane, change);
-        from = at;
-    }
-    lane_catch_up(lane);
-    charge(lane, gap, to - from);
+    waits_charge_until(lane, gap, gap->to);
 }
 
 void waits_end_gap(struct lane *lane) {

@@ -1,9 +1,8 @@
 /* What the files that account for waits share. */
 #pragma once
 
+#include "collector/tables/clock.h"
 #include "shim/record/internal.h"
-
-enum { NS_PER_MS = 1000000 };
 
 static inline uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
     uint64_t product;
@@ -13,7 +12,7 @@ static inline uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
 }
 
 static inline uint64_t ticks_of(uint64_t ns) {
-    return scaled(ns, clocks.ticks_per_ms, NS_PER_MS);
+    return scaled(ns, clocks.ticks_per_ms, MS);
 }
 
 struct switches {

@@ -109,8 +109,12 @@ const char **namesakes_names(struct profile *profile, const bool *wanted) {
     return names;
 }
 
-void namesakes_rename(struct profile *profile, const bool *wanted) {
+void namesakes_rename(struct profile *profile, const struct rows *shown) {
+    bool *wanted = shown ? mem_zeroed(profile->functions.count, sizeof *wanted) : NULL;
+    for (size_t i = 0; shown && i < shown->list.count; i++)
+        wanted[shown->list.items[i].function] = true;
     const char **names = namesakes_names(profile, wanted);
+    mem_free(wanted);
     for (size_t i = 0; i < profile->functions.count; i++)
         if (names[i])
             profile->functions.items[i].name = names[i];

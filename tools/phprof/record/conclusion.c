@@ -18,20 +18,20 @@ void remove_run_if_empty(const struct run *run) {
     paths_free(&found);
 }
 
-/* Reading lines can be slow, so only the rows that a summary may have are told apart. */
+/* Only the rows that a summary may have are told apart. */
 static void name_functions(struct profile *profile) {
     enum { ROWS = 10 };
     debug_info_name_functions(profile);
     const enum figure orders[] = {measure_of(profile).self, FIGURE_BLOCKED, FIGURE_CALLS};
-    bool *wanted = mem_zeroed(profile->functions.count, sizeof *wanted);
+    struct rows shown = {0};
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         struct rows rows = select_functions(profile, &(struct selection){.sort = orders[i]});
         for (size_t row = 0; row < MIN(rows.list.count, ROWS); row++)
-            wanted[rows.list.items[row].function] = true;
+            ARRAY_PUSH(shown.list, rows.list.items[row]);
         mem_free(rows.list.items);
     }
-    namesakes_rename(profile, wanted);
-    mem_free(wanted);
+    namesakes_rename(profile, &shown);
+    mem_free(shown.list.items);
 }
 
 void conclude_run(const struct membership *membership, const struct settings *settings,

@@ -185,6 +185,8 @@ static enum place_role role_of(const struct code_file *file, struct bounds funct
         return PLACE_ENTRY;
     if (!*function.symbol && (is_static || starts_with(path_name(file->path), "libc.so")))
         return PLACE_UNNAMED;
+    if (strstr(function.symbol, "_syscall_cancel"))
+        return PLACE_HELPER;
     return is_starter(function.symbol) ? PLACE_STARTER : PLACE_ORDINARY;
 }
 

@@ -39,7 +39,8 @@ enum place_role {
     PLACE_LINKAGE, /* in the procedure linkage table */
     PLACE_STARTER, /* the runtime's code above main or a thread's function */
     PLACE_ENTRY,   /* the same, where the process begins */
-    PLACE_UNNAMED, /* in libc or a static program, so it may be a starter */
+    PLACE_HELPER,  /* makes a system call for a function of libc's */
+    PLACE_UNNAMED, /* in libc or a static program, so it may be a starter or a helper */
 };
 
 struct place {

@@ -10,7 +10,7 @@
 
 #define GENERATED_MODULE "[generated]"
 #define UNNAMED "[generated code]"
-enum { READ_AT_ONCE = 1 << 20, SECOND_NS = 1000000000 };
+enum { READ_AT_ONCE = 1 << 20 };
 
 struct generated_function {
     uint64_t start, size;
@@ -43,7 +43,7 @@ static bool add_lines(struct generated *generated, int fd, char *text) {
 /* Anybody can write to /tmp, so the file must be this user's or the process's. */
 static bool is_its_own(const struct stat *file, pid_t pid, uint64_t since) {
     struct stat process;
-    return timespec_ns(&file->st_mtim) + SECOND_NS >= since &&
+    return timespec_ns(&file->st_mtim) + SECOND >= since &&
            (file->st_uid == geteuid() ||
             (!stat(path_printf("/proc/%d", pid).text, &process) && file->st_uid == process.st_uid));
 }

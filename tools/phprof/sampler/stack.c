@@ -247,11 +247,9 @@ static void drop_call_helpers(const struct walk *walk) {
     const struct function *all = walk->space->files->profile->functions.items;
     bool may_be_unnamed = walk->state.sample->in_kernel && *stack->roles == PLACE_UNNAMED;
     for (size_t i = 0; i < stack->count; i++) {
-        const struct function *function = &all[stack->functions[i]];
-        if (function->module != all[*stack->functions].module)
+        if (all[stack->functions[i]].module != all[*stack->functions].module)
             return;
-        if (*function->symbol ? strstr(function->symbol, "_syscall_cancel") != NULL
-                              : may_be_unnamed)
+        if (stack->roles[i] == PLACE_HELPER || (stack->roles[i] == PLACE_UNNAMED && may_be_unnamed))
             continue;
         stack->count -= i;
         memmove(stack->functions, stack->functions + i, stack->count * sizeof *stack->functions);

@@ -163,17 +163,6 @@ static struct measure measure_shown(const struct watch *watch, const struct prof
     return measure;
 }
 
-/* Reading lines can be slow, so only the rows in view are told apart. */
-static void rename_namesakes(struct watch *watch, struct profile *profile, struct rows rows) {
-    double began_s = seconds_now();
-    bool *wanted = mem_zeroed(profile->functions.count, sizeof *wanted);
-    ARRAY_EACH (row, rows.list)
-        wanted[row->function] = true;
-    namesakes_rename(profile, wanted);
-    mem_free(wanted);
-    watch->naming_s += seconds_now() - began_s;
-}
-
 static void add_table(struct lines *lines, struct screen *screen, struct watch *watch,
                       const struct style *style, bool cumulative, const struct measure *measure,
                       long most_rows) {
@@ -191,7 +180,9 @@ static void add_table(struct lines *lines, struct screen *screen, struct watch *
         in_view.list.items = rows.list.items + screen->first_row;
         in_view.list.count = MIN(count, most_rows);
     }
-    rename_namesakes(watch, profile, in_view);
+    double began_s = seconds_now();
+    namesakes_rename(profile, &in_view);
+    watch->naming_s += seconds_now() - began_s;
     struct column columns[COLUMN_TOTAL];
     choose_columns(columns, sort, measure, cumulative || screen->is_batch);
     struct table table = table_begin(&lines->table, style, columns, COLUMN_TOTAL);
