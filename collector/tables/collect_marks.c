@@ -80,6 +80,18 @@ static void draw_open_phase(struct tables_view *view, const struct phase_entry *
                                         .tid = view->profile->threads.items->tid});
 }
 
+static void add_inherited_phase(struct tables_view *view, const struct phase_entry *entry) {
+    uint64_t cpu_ns = entry->tally.started
+                          ? control_cpu_since(&view->control, 0, view->cpu_ended_at)
+                      : entry->resets == view->control.resets ? entry->tally.cpu_ns
+                                                              : 0;
+    uint32_t function = cpu_ns ? view_function(view, entry->tally.function, 0) : NONE;
+    if (function == NONE)
+        return;
+    view->profile->functions.items[function].cpu_ns += (double)cpu_ns;
+    view->profile->functions.items[function].has_cpu_time = true;
+}
+
 static void add_phase(struct tables_view *view, const struct phase_entry *entry) {
     uint64_t ticks = control_ticks_since(&view->control, entry->tally.started, view->ended_at);
     bool is_open = entry->tally.started && (ticks || !view->control.paused);
@@ -119,8 +131,10 @@ void collect_phases(struct tables_view *view) {
     ARRAY(struct phase_entry) entries = {0};
     EACH_LISTED (view, struct phase_entry, entry, view->header->phases)
         ARRAY_PUSH(entries, *entry);
-    while (entries.count)
-        add_phase(view, &entries.items[--entries.count]);
+    while (entries.count) {
+        const struct phase_entry *entry = &entries.items[--entries.count];
+        (entry->is_inherited ? add_inherited_phase : add_phase)(view, entry);
+    }
     mem_free(entries.items);
     add_phase_subtotals(view->profile);
 }

@@ -7,10 +7,12 @@
 #include "shim/marks/tallies.h"
 #include "shim/modules/entries.h"
 #include "shim/modules/registry.h"
+#include "shim/storage/storage.h"
 
 static struct {
     struct function_record *function; /* NULL between phases */
-    struct phase_entry *entry;        /* NULL also if it began in another process, or has no room */
+    struct phase_entry *entry;        /* NULL also if it has no room */
+    struct phase_entry *inherited;    /* in its place, if it began in another process */
     uint64_t peak_before_kb;
 } current;
 
@@ -68,6 +70,12 @@ static void end_current(struct lane *lane, struct moment end, struct memory_use 
     tally_add(lane, 0, &entry->tally, ticks, end.ticks - ticks);
 }
 
+static void end_inherited(const struct control *control, uint64_t cpu_ns) {
+    current.inherited->resets = control->resets;
+    current.inherited->tally.cpu_ns = control_cpu_since(control, 0, cpu_ns);
+    current.inherited->tally.started = 0;
+}
+
 static void begin_current(struct tables_header *tables, struct memory_use memory) {
     current.peak_before_kb = memory.peak_rss_kb;
     set_latest(memory);
@@ -91,7 +99,9 @@ static void change_phase(void *argument) {
     struct memory_use memory = footprint_read();
     if (current.entry)
         end_current(change->lane, end, memory);
-    current.entry = NULL;
+    if (current.inherited)
+        end_inherited(&tables->control, end.cpu_ns);
+    current.entry = current.inherited = NULL;
     current.function = change->name ? name_record(change->name, KIND_PHASE) : NULL;
     if (current.function && current.function->excluded)
         current.function = NULL;
@@ -116,8 +126,17 @@ void phase_change(const char *name) {
 }
 
 void phase_inherit(void) {
-    current.entry = NULL;
+    struct tables_header *tables = wiped.tables;
+    current.entry = current.inherited = NULL;
     entries = (struct map){0};
-    if (current.function && wiped.tables)
-        control_set_phase(wiped.tables, function_ref(current.function));
+    if (!current.function || !tables)
+        return;
+    struct phase_entry entry = {{.function = function_ref(current.function), .started = 1},
+                                .is_inherited = true};
+    control_set_phase(tables, entry.tally.function);
+    table_ref ref = entry.tally.function && storage_is_own() ? record_ref(&entry, sizeof entry) : 0;
+    if (!ref)
+        return;
+    current.inherited = table_at(tables, ref);
+    list_prepend(&tables->phases, ref, &current.inherited->next);
 }

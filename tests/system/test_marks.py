@@ -187,6 +187,15 @@ def test_a_view_can_be_restricted_to_a_phase():
     assert refusal.status == 2 and "absent" in refusal.stderr
 
 
+@pytest.mark.parametrize("ending, later_ms", [("", 0), ("phase=b spin=50", 50)])
+def test_a_child_adds_its_cpu_time_to_the_phase_that_it_inherits(ending, later_ms):
+    play(f"phase=a spin=20 fork {{ spin=100 {ending} }}")
+    assert phases()["a"]["calls"] == 1
+    assert report("--phase", "a")["cpu_ns"] == pytest.approx(120 * MS, rel=0.15)
+    assert sum(row["cpu_ns"] for row in phases().values()) == pytest.approx(
+        (120 + later_ms) * MS, rel=0.15)
+
+
 def test_a_child_may_end_its_parent_s_regions():
     play("scope=a { fork { begin=b end end work=1 } }")
     assert calls() == {"a": 1, "b": 1, "work": 1} and not notes()
