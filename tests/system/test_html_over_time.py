@@ -1,5 +1,6 @@
 """The page's heat map, and the range that is chosen in it."""
 import re
+import shlex
 
 import pytest
 from selenium.webdriver.common.keys import Keys
@@ -55,6 +56,13 @@ def test_the_highest_cell_is_where_the_slow_request_ended(page):
     before = page.pixels()
     page.click("[aria-label=Range] code", "late")
     assert page.pixels() != before
+
+
+def test_the_command_on_the_page_reads_its_run_and_no_later_one(page):
+    code, = (code for code in page.all("[role=tabpanel] code") if code.text.startswith("phprof"))
+    expected = rows()["request"]["calls"]
+    phprof("run", "-q", "--", *life("work=1"))
+    assert rows(*shlex.split(code.text)[2:])["request"]["calls"] == expected
 
 
 def test_a_dragged_range_is_what_report_shows_and_stays_in_the_address(page):

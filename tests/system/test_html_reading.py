@@ -93,6 +93,14 @@ def test_functions_of_one_name_have_their_files(browser):
                                                        "helper [orchard_other.c]": "2"}
 
 
+def test_idle_wrappers_have_no_threads_as_in_the_report(browser):
+    phprof("run", "-q", "--", "g++", "-O2", "-c", WORKLOADS / "small.cpp")
+    show(browser, place="#tab=Threads")
+    assert "idle wrapper" in phprof("report", "--view", "threads").stdout
+    assert {int(tid) for tid in browser.column("Threads", "TID")} == {
+        row["tid"] for row in view("threads")}
+
+
 def test_processes_are_ranked_by_their_work_and_can_be_chosen(browser):
     phprof("run", "-q", "--", "g++", "-O2", "-c", WORKLOADS / "small.cpp")
     show(browser, place="#tab=Processes")

@@ -1,6 +1,7 @@
 /* phprof html: a profile as one self-contained page. */
 #include "collector/analysis/combine.h"
 #include "collector/analysis/outside.h"
+#include "lib/text/escape.h"
 #include "tools/phprof/common/command.h"
 #include "tools/phprof/common/debug_info.h"
 #include "tools/phprof/common/input.h"
@@ -113,6 +114,19 @@ static void add_phased_scopes(struct page *page, const struct profile *phased,
     profile_free(&whole);
 }
 
+/* A later run must not take the place of the newest, so that is named too. */
+static void spell_input(struct buffer *words, const struct input *input) {
+    char *newest = input->path_count ? NULL : input_newest_run(NULL);
+    if (input->choice.pid)
+        buffer_printf(words, " --pid %u", input->choice.pid);
+    buffer_add_text(words, input->all_processes ? " --all-processes --" : " --");
+    for (char *const *path = newest ? (char *[]){newest, NULL} : input->paths; *path; path++) {
+        buffer_add_text(words, " ");
+        escape_shell(words, *path);
+    }
+    mem_free(newest);
+}
+
 static int run_html(int argc, char **argv) {
     struct input input = {0};
     const char *base = parse(argc, argv, &input);
@@ -120,7 +134,8 @@ static int run_html(int argc, char **argv) {
     input_load(&input, &profile);
     debug_info_locate_sites(&profile, NULL);
 
-    struct page page = {.sites = profile.sites.items, .base = base, .pid = input.choice.pid};
+    struct page page = {.sites = profile.sites.items, .base = base};
+    spell_input(&page.input, &input);
     buffer_add_text(&page.html, page_template);
     page_add_figures(&page);
     page_add_sites(&page, &profile);
@@ -132,6 +147,7 @@ static int run_html(int argc, char **argv) {
         add_scope(&page, &profile, &input, input.phase);
     }
     write_output(input.output, &page.html);
+    buffer_free(&page.input);
     profile_free(&profile);
     return 0;
 }

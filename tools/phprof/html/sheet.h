@@ -41,7 +41,7 @@ struct page {
     unsigned scope;
     const struct site *sites; /* with their lines; all scopes share them */
     const char *base;         /* the value of --base, or NULL */
-    uint32_t pid;             /* the value of --pid, or 0 */
+    struct buffer input;      /* the words with which `phprof report` reads the same */
 };
 
 /* Adds the sheet to the page's current scope, and frees it. */

@@ -20,14 +20,13 @@ static void add_start_time(struct sheet *sheet, const struct process *first) {
 }
 
 /* The options with which `phprof report` shows what the page does. */
-static void add_options(struct sheet *sheet, uint32_t pid, const char *phase) {
+static void add_options(struct sheet *sheet, const struct page *page, const char *phase) {
     struct buffer options = {0};
-    if (pid)
-        buffer_printf(&options, " --pid %u", pid);
     if (phase) {
         buffer_add_text(&options, " --phase ");
         escape_shell(&options, phase);
     }
+    buffer_add_text(&options, buffer_text(&page->input));
     sheet_text(sheet, "options", buffer_text(&options));
     buffer_free(&options);
 }
@@ -67,7 +66,7 @@ void page_add_summary(struct page *page, struct profile *profile, const char *ph
     const struct process *named = profile_main_process(profile);
     sheet_text(&sheet, "program", named ? path_name(named->program) : "no program");
     sheet_text(&sheet, "phase", phase ? phase : "");
-    add_options(&sheet, page->pid, phase);
+    add_options(&sheet, page, phase);
     add_start_time(&sheet, profile_first_process(profile));
     sheet_number(&sheet, "from", (double)profile->stretch.from_ns);
     sheet_number(&sheet, "to", (double)profile->stretch.to_ns);

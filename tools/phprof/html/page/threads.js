@@ -32,11 +32,12 @@ function threadColumns(profile) {
 export function threadsView(inspection) {
     const {profile} = inspection;
     const {threads, subtotals} = profile;
+    const idle = profile.processes.numbers("idle");
     return ownersAndFunctions(inspection, {
         noun: "thread",
         title: "Threads",
         sheet: threads,
-        rows: threads.rows(),
+        rows: threads.rows().filter(row => !idle[threads.numbers("process")[row]]),
         columns: threadColumns(profile),
         subtotals,
         nameOf: row =>
