@@ -1,7 +1,7 @@
 #include "collector/report/advice.h"
 
 #include "collector/analysis/own_cost.h"
-#include "collector/settings/patterns.h"
+#include "collector/settings/settings.h"
 #include "lib/text/escape.h"
 #include "lib/text/style.h"
 
@@ -145,6 +145,8 @@ static void suggest(const struct profile *profile, struct remedy *remedy, struct
     add_flag(command, "-s", &list);
     list_patterns(&list, profile, "PHPROF_PATCH");
     add_flag(command, "-p", &list);
+    list_patterns(&list, profile, BY_AS_WRITTEN);
+    add_flag(command, "--by", &list);
     list_patterns(&remedy->excluded, profile, "PHPROF_EXCLUDE");
     add_flag(command, "-x", &remedy->excluded);
     buffer_add_text(command, is_attached ? "" : " --");

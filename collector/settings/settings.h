@@ -6,6 +6,7 @@
 
 #define DEFAULT_OUTPUT "phprof.out"
 #define BY_VARIABLE "PHPROF_BY"
+#define BY_AS_WRITTEN "--by" /* among a profile's patterns, marks a whole FUNCTION=KEY/AS */
 /* Not a setting: see membership.h. */
 #define MEMBERSHIP_VARIABLE "PHPROF_JOINED"
 

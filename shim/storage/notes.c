@@ -50,20 +50,19 @@ void note(const char *format, ...) {
 }
 
 /* Only changes are recorded, so a forked child need not repeat what its parent has. */
-static void record_pattern(const char *variable, const struct pattern *pattern) {
+static void record_pattern(const char *variable, const char *text, bool matched) {
     enum { UNMATCHED = 1, MATCHED };
     static struct map recorded;
     struct tables_header *tables = wiped.tables;
-    uint64_t state = pattern->matched ? MATCHED : UNMATCHED;
-    if (map_get(&recorded, (uintptr_t)pattern) == state)
+    uint64_t state = matched ? MATCHED : UNMATCHED;
+    if (map_get(&recorded, (uintptr_t)text) == state)
         return;
-    struct pattern_entry entry = {0, string_ref(variable), string_ref(pattern->text),
-                                  pattern->matched};
+    struct pattern_entry entry = {0, string_ref(variable), string_ref(text), matched};
     table_ref ref = entry.setting && entry.pattern ? record_ref(&entry, sizeof entry) : 0;
     if (!ref)
         return;
     list_prepend(&tables->patterns, ref, &((struct pattern_entry *)table_at(tables, ref))->next);
-    map_put(&recorded, (uintptr_t)pattern, state);
+    map_put(&recorded, (uintptr_t)text, state);
 }
 
 static struct settings *watched;
@@ -77,8 +76,12 @@ void notes_record_patterns(void) {
         const struct patterns *patterns = settings_patterns(watched, &setting_table[i]);
         if (patterns)
             ARRAY_EACH (pattern, patterns->list)
-                record_pattern(setting_table[i].variable, pattern);
+                record_pattern(setting_table[i].variable, pattern->text, pattern->matched);
     }
-    for (size_t i = 0; wiped.tables && i < watched->by.list.count; i++)
-        record_pattern(BY_VARIABLE, watched->by.list.items[i].function.list.items);
+    for (size_t i = 0; wiped.tables && i < watched->by.list.count; i++) {
+        const struct grouping *grouping = &watched->by.list.items[i];
+        const struct pattern *function = grouping->function.list.items;
+        record_pattern(BY_VARIABLE, function->text, function->matched);
+        record_pattern(BY_AS_WRITTEN, grouping->text, true);
+    }
 }
