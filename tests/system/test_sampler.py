@@ -208,6 +208,16 @@ def test_a_daemon_is_sampled_after_the_command_has_ended():
 
 
 @sampling
+@needs_root
+def test_root_samples_a_setuid_program_as_one_process():
+    os.chown(shutil.copy(program("-static"), "setuid"), 1, 1)
+    os.chmod("setuid", 0o4755)
+    phprof("run", "./setuid", "shares")
+    assert below("main;light;leaf") == approx(50 * MS, rel=0.3)
+    assert " 1 process," in phprof("report").stdout
+
+
+@sampling
 def test_a_killed_command_keeps_its_samples():
     with running("endless") as (command, sampler):
         assert report()["sampler"], "a live report has them"

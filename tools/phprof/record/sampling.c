@@ -59,10 +59,12 @@ static void tell(int socket, struct sampler_news news) {
     send(socket, &news, sizeof news, MSG_NOSIGNAL);
 }
 
-/* Returns whether the sampler has more to do. */
+/* Returns whether the sampler has more to do. It takes two looks to see an end that the kernel did
+ * not report. */
 static bool answer(struct sampler *sampler, int socket) {
     struct program_end end;
     bool is_told = recv(socket, &end, sizeof end, 0) > 0, goes_on = sampler_look(sampler);
+    goes_on = goes_on && sampler_look(sampler);
     if (is_told)
         ledger_settle(&sampler->tasks.ledger, &end);
     sampler_save(sampler, true);

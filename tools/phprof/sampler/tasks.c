@@ -163,12 +163,15 @@ static void end_process(struct tasks *tasks, struct live_process *process, uint6
     mem_free(process);
 }
 
+/* A setuid program seems to exit as it starts. The first process is then found again. */
 static void take_exit(struct tasks *tasks, const struct record *record) {
     struct live_process *process = tasks_process(tasks, record->pid);
     struct task *task = process_task(process, record->tid);
-    if (task)
-        end_task(tasks, process, task);
-    if (task && !process->tasks)
+    if (!task)
+        return;
+    process->is_only_forked |= process->awaits_program && record_of(process)->is_first;
+    end_task(tasks, process, task);
+    if (!process->tasks)
         end_process(tasks, process, record->time);
 }
 
