@@ -36,6 +36,7 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
                                 .censuses_left = setup->is_attached,
                                 .needs_few = setup->is_steady,
                                 .saves_at = system_ns(CLOCK_MONOTONIC) + SAVE_EVERY_MS * MS};
+    proc_allow_all_descriptors();
     if (!events_begin(&sampler->events))
         return errno;
     sampler->tasks = (struct tasks){.events = &sampler->events,
@@ -45,7 +46,6 @@ int sampler_begin(struct sampler *sampler, const struct sampler_setup *setup) {
                                     .model = model_record(sampler),
                                     .tally.profile = &sampler->profile};
     samples_stem_add(&sampler->stem);
-    proc_allow_all_descriptors();
     return proc_is_ours() ? 0 : REFUSAL_OTHER_PROC;
 }
 
