@@ -155,6 +155,7 @@ def advice(stderr):
     return next((shlex.split(line) for line in lines if line.startswith("  phprof run")), None)
 
 
+@skips.needs_zydis
 def test_the_advice_keeps_the_values_that_were_asked_for():
     words = advice(phprof("run", "--by", "hot=arg1/long", build("first_run.c"), "sleepers").stderr)
     assert words[2:6] == ["--sample", "--by", "hot=arg1/long", "--"]
