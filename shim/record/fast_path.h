@@ -119,9 +119,10 @@ ALWAYS_INLINE bool fast_end(struct tables_header *tables, struct lane *lane, str
     uint64_t ticks = now - frame->start;
     if (UNLIKELY(ticks >= edge->short_limit))
         return false;
-    lane->last_event = now;
+    uint64_t sum = edge->ticks + ticks; /* read before the count, which is faster on some CPUs */
     count_later(tables, lane, edge->short_counters + ticks);
-    edge->ticks += ticks;
+    edge->ticks = sum;
+    lane->last_event = now;
     lane->top = frame - 1;
     return true;
 }
