@@ -24,7 +24,7 @@ struct phase_entry {
     uint32_t drawn_resets;    /* before that */
     uint32_t resets;          /* the ended runs count only if this equals the header's */
     table_ref next;
-    bool is_inherited; /* the parent has the run, and this has only a child's CPU time */
+    bool is_inherited : 1; /* the parent has the run, and this has only a child's CPU time */
 };
 
 /* A reset starts the open phase again. */

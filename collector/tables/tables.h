@@ -1,5 +1,6 @@
 /* What follows the header in a process's tables. One thread writes each lane with plain stores, in
- * an order that leaves it readable at every instruction. Times are ticks of the recording clock. */
+ * an order that leaves it readable at every instruction. Times are ticks of the recording clock.
+ * A flag is never a whole `bool`, since damaged tables may hold any byte. */
 #pragma once
 
 #include "collector/profile/profile.h"
