@@ -59,6 +59,9 @@ static void add_units(struct map *units, struct elf_symbols symbols) {
         if (has_ada && ELF64_ST_TYPE(symbols.items[i].st_info) == STT_OBJECT)
             add_ada_unit(units, name);
         add_objc_unit(units, name);
+        /* Go's runtime, in gccgo 11's spelling. Before that, an underscore was no escape. */
+        if (between(name, "internal_1", "..types"))
+            map_put(units, key_of(UNIT_GO, "", 0), true);
     }
 }
 
@@ -66,8 +69,6 @@ bool elf_file_has_unit(struct elf_file *elf, enum unit unit, const char *name, s
     if (!elf->units_listed) {
         add_units(&elf->units, elf_file_symbols(elf, SHT_DYNSYM));
         add_units(&elf->units, elf_file_symbols(elf_file_names(elf), SHT_SYMTAB));
-        if (elf_file_section(elf, ".go_export"))
-            map_put(&elf->units, key_of(UNIT_GO, "", 0), true);
         elf->units_listed = true;
     }
     return map_get(&elf->units, key_of(unit, name, length));

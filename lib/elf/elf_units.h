@@ -7,7 +7,7 @@ enum unit {
     UNIT_ADA,    /* a package or procedure at the top of the library */
     UNIT_MODULA, /* a module */
     UNIT_OBJC,   /* CLASS_CATEGORY, where the category may be empty */
-    UNIT_GO,     /* with an empty name: any code from gccgo */
+    UNIT_GO,     /* with an empty name: any code from gccgo 11 or later */
 };
 
 bool elf_file_has_unit(struct elf_file *elf, enum unit unit, const char *name, size_t length);

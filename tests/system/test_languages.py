@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+import machine
 from harness import HOOKS, PROGRAMS, cached, calls, listed, phprof, preload, settings
 
 SOURCES = PROGRAMS / "languages"
@@ -44,7 +45,8 @@ def test_patterns_and_reports_use_the_source_s_names(language):
 def test_go_s_escapes_are_undone():
     app = built(["gccgo", "-g", SOURCES / "shapes.go", "-o", "app"])
     names = {row["name"] for row in listed(app, "main.grow_by*,main.größe")}
-    assert names == {"main.grow_by", "main.grow_by..func1", "main.größe"}
+    assert names - {"main.größe"} == {"main.grow_by", "main.grow_by..func1"}
+    assert ("main.größe" in names) == (machine.version_of("gccgo") >= (11, 0))
 
 
 def test_hooks_are_named_and_excluded_alike():
