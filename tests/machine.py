@@ -40,8 +40,8 @@ def lacks_zydis():
 
 @functools.cache
 def version_of(tool):
-    command = {"binutils": "ld --version", "go": "go version"}.get(tool, f"{tool} --version")
-    return version_in(subprocess.getoutput(command))
+    others = {"binutils": "ld --version", "go": "go version", "openssl": "openssl version"}
+    return version_in(subprocess.getoutput(others.get(tool, f"{tool} --version")))
 
 
 @functools.cache

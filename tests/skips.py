@@ -12,7 +12,8 @@ import machine
 ON_X86 = machine.NAME == "x86_64"
 NOT_ROOT = os.geteuid() != 0
 # The versions that have all that the tests ask of these. Debian 11's are older.
-ENOUGH = {"binutils": (2, 40), "dwz": (0, 14), "g++": (11, 0), "go": (1, 18), "rustc": (1, 59)}
+ENOUGH = {"binutils": (2, 40), "clang": (14, 0), "dwz": (0, 14), "g++": (11, 0), "go": (1, 18),
+          "rustc": (1, 59)}
 
 needs_zydis = pytest.mark.skipif(machine.lacks_zydis(), reason="needs Zydis")
 needs_libsqlite3 = pytest.mark.skipif(machine.sqlite_is_static(),

@@ -50,6 +50,11 @@ def value_of(text):
     return ns(text) if unit else pytest.approx(float(number), abs=0.5)
 
 
+def pairs(shown, printed):
+    assert len(shown) == len(printed)
+    return zip(shown, printed)
+
+
 def assert_same(shown, row, **keys):
     """Every figure that is shown must be in the row; `keys` says where, if the title does not."""
     figures = {title: text for title, text in shown.items()
@@ -119,15 +124,15 @@ def check_details(browser, name):
             f":{caller['line']}" if caller["line"] else caller["site"])]
         assert_same(line, caller)
     slowest = browser.texts("[aria-label='Slowest calls'] summary")
-    for text, call in zip(slowest, view("slowest", "-f", name), strict=True):
+    for text, call in pairs(slowest, view("slowest", "-f", name)):
         assert_same(re.match("(?P<Duration>.*) at (?P<Start>.*?) in ", text).groupdict(), call)
     browser.one(".histogram").send_keys(Keys.LEFT * 24)
     bins = []
     for _ in browser.all(".histogram > div"):
         bins.append(BIN.match(browser.one(".details .caption").text))
         browser.press(Keys.RIGHT)
-    for found, expected in zip([found for found in bins if found["Calls"] != "0"],
-                               view("histogram", "-f", name), strict=True):
+    for found, expected in pairs([found for found in bins if found["Calls"] != "0"],
+                                 view("histogram", "-f", name)):
         assert_same(found.groupdict(), expected)
 
 
@@ -198,7 +203,7 @@ def test_values(browser):
         assert len(assert_table(browser, f"by {key}", "Value", values, "value")) == len(values)
     browser.click("[aria-label='by result'] code", "0")
     [callers] = [row["callers"] for row in values if row["value"] == "0"]
-    for line, caller in zip(browser.table("callers of the value"), callers, strict=True):
+    for line, caller in pairs(browser.table("callers of the value"), callers):
         assert line["Called from"].endswith(caller["called_at"])
         assert_same(line, caller)
 

@@ -63,8 +63,8 @@ def test_every_column_can_be_seen_and_sorted_by(page, width):
 def test_a_search_gives_its_share_with_and_without_callees(browser):
     phprof("run", "-q", "--", *workload("js"))
     show(browser, place="#search=json")
-    shares = re.fullmatch("(.*)% matches with callees, (.*)% without",
-                          browser.one("[aria-label='Flame graph'] .aside").text)
+    said = browser.one("[aria-label='Flame graph'] .aside").text.replace("<0.1", "0.05")
+    shares = re.fullmatch("(.*)% matches with callees, (.*)% without", said)
     own = sum(row["cpu_percent"] or 0 for row in view("flat", "-f", "*json*"))
     assert float(shares[1]) >= float(shares[2]) == pytest.approx(own, abs=0.051)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import skips
 from harness import HOOKS, build, listed, phprof, run
 
 
@@ -29,6 +30,7 @@ def test_hooks_are_found_in_the_functions_that_have_them(flags):
     assert found["case_last"] == ["patch"]
 
 
+@skips.needs_libsqlite3
 def test_a_pattern_reaches_the_libraries_of_a_program_in_path():
     [row] = listed("sqlite3", "sqlite3_step")
     assert (row["module"], row["sources"]) == ("libsqlite3.so.0", "symbol patch")

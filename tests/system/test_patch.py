@@ -7,6 +7,7 @@ import pytest
 
 import machine
 import random_entries
+import skips
 from harness import (PROGRAMS, WORKLOADS, build, cached, calls, listed, phprof, preload, report,
                      rows, run, settings, workload)
 
@@ -81,7 +82,8 @@ REAL = {
 }
 
 
-@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[skips.needs_libsqlite3] * (name == "sqlite3")) for name in REAL])
 def test_every_function_of(name):
     command, module = REAL[name]()
     same_when_patched(command, f"*@{module}", stdin=WORKLOADS / "orders.sql")
@@ -115,7 +117,8 @@ def test_plugins_are_patched_before_their_constructors_and_leave_nothing_behind(
 def test_a_wildcard_alone_means_the_program():
     preload([build("patch_loader.c"), build("patch_plugin.c", "-shared", "-fPIC"), 1],
             settings(patch="*"))
-    assert calls() == {"main": 1}
+    linked_in = {"__libc_csu_init": 1} if machine.GLIBC < (2, 34) else {}
+    assert calls() == {"main": 1, **linked_in}
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
@@ -151,7 +154,7 @@ def test_a_refusal_is_reported_by_name():
 
 
 def spoil(library):
-    for version in ("3.2", "4.0", "4.1"):
+    for version in ("3.0", "3.1", "3.2", "4.0", "4.1"):
         Path(library.replace("4.0", version)).write_text("not a library")
 
 
@@ -175,8 +178,9 @@ def test_the_report_says_that_nothing_could_be_patched(chosen):
 
 def test_code_that_other_threads_may_be_running_is_left_alone():
     unannounced = build("patch_plugin.c", "-shared", "-fPIC", "-nostartfiles", name="libbare.so")
-    script = ("import ctypes, sys, threading\nthreading.Thread(target=print).start()\n"
-              "for path in sys.argv[1:]: ctypes.CDLL(path).plugin_work(2)")
+    script = ("import ctypes, sys, threading\n"
+              "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+              "for path in sys.argv[1:]: print(ctypes.CDLL(path).plugin_work(2))")
     same_when_patched([sys.executable, "-c", script, unannounced,
                        build("patch_plugin.c", "-shared", "-fPIC")], "plugin_work")
     assert calls() == {"plugin_work": 1}

@@ -12,7 +12,8 @@ from code_oracle import Oracle
 from harness import LIBRARY, build, calls, phprof, preload, run, settings
 
 x86_only = pytest.mark.skipif(machine.NAME != "x86_64", reason="particular to x86-64")
-THREAD = "threading.Thread(target=int).start()"
+CRYPTO = "libcrypto.so.3" if machine.version_of("openssl") >= (3, 0) else "libcrypto.so.1.1"
+THREAD = "threading.Thread(target=threading.Event().wait, daemon=True).start()"
 
 
 def report_text():
@@ -33,7 +34,7 @@ def changed_bytes(path):
 
 
 @x86_only
-@pytest.mark.parametrize("name", ["libc.so.6", "libcrypto.so.3", "libgmp.so.10", "bash"])
+@pytest.mark.parametrize("name", ["libc.so.6", CRYPTO, "libgmp.so.10", "bash"])
 def test_only_entries_padding_and_branches_change_in(name):
     oracle = Oracle(real_path(name))
     kinds = {address: oracle.kind_of(address) for address in changed_bytes(real_path(name))}

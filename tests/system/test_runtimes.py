@@ -99,7 +99,8 @@ def test_a_library_in_go(source, stripped):
 def test_gprof_keeps_its_counts(flags):
     write(main_c="__attribute__((noipa)) int leaf(int x) { return x * x * 3 + 1; }\n"
                  "int main(void) { for (int i = 0; i < 1000; i++) leaf(i); }")
-    run(["gcc", "-O2", *flags.split(), "main.c", "-o", "main"])
+    # gprof 2.35 finds no calls if main is in a section of its own.
+    run(["gcc", "-O2", "-fno-reorder-functions", *flags.split(), "main.c", "-o", "main"])
     phprof("run", "-q", "-p", "*", "./main")
     assert re.search(r" 1000 .* leaf\n", run(["gprof", "-b", "-p", "main"]).stdout)
     assert rows()["leaf"]["calls"] == 1000

@@ -165,7 +165,7 @@ def test_values_follow_resets_and_phases_and_merge():
 
 
 @pytest.mark.emulated
-@pytest.mark.parametrize("clang", [False, True])
+@pytest.mark.parametrize("clang", [False, pytest.param(True, marks=skips.needs_newer("clang"))])
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @skips.needs_zydis
 def test_a_named_parameter_is_found_behind_any_others(clang, level):
@@ -299,6 +299,7 @@ def test_diff_keeps_the_values_of_functions_of_one_name_apart():
     ["diff", "phprof.out", "phprof.out"],
     ["diff", "phprof.out", "phprof.out", "--format", "markdown"]])
 @skips.needs_zydis
+@skips.needs_libsqlite3
 def test_a_long_text_keeps_its_start(command):
     statement = "select max(1, 2) as " + "long_" * 30 + "end;"
     phprof("run", "-q", "--by", "sqlite3_step", "sqlite3", ":memory:", stdin=statement)
