@@ -167,25 +167,18 @@ void report_begin(struct buffer *out, const struct profile *profile, const struc
         add_json_heading(out, profile, key);
 }
 
-/* A long report may have left `text` already, so the timed functions are asked too. */
-static bool has_marked_times(const char *text, const struct profile *profile, const bool *shown) {
+static bool has_marked_times(const char *text) {
     for (const char *mark = text; (mark = strchr(mark, '~')); mark++)
         if (mark[1] >= '0' && mark[1] <= '9')
             return true;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const struct function *function = &profile->functions.items[i];
-        if ((!shown || shown[i]) && function->estimated && function_is_timed(function))
-            return true;
-    }
     return false;
 }
 
-static void add_text_remarks(struct buffer *out, const struct profile *profile,
-                             const struct remarks *remarks, const struct style *style,
-                             struct contents contents) {
+static void add_text_remarks(struct buffer *out, const struct remarks *remarks,
+                             const struct style *style, struct contents contents) {
     const bool applies[] = {
         [ABOUT_RUN] = true,
-        [ABOUT_MARKED_TIMES] = has_marked_times(buffer_text(out), profile, contents.functions),
+        [ABOUT_MARKED_TIMES] = has_marked_times(buffer_text(out)),
         [ABOUT_SHARES] = strchr(buffer_text(out), '%'),
         [ABOUT_FLAT_VIEW] = contents.is_flat,
     };
@@ -268,7 +261,7 @@ void report_end_with(struct buffer *out, struct profile *profile, const struct s
     struct remarks remarks =
         remarks_on(profile, style->format == FORMAT_TEXT ? contents.functions : NULL);
     if (style->format == FORMAT_TEXT)
-        add_text_remarks(out, profile, &remarks, style, contents);
+        add_text_remarks(out, &remarks, style, contents);
     else if (style->format == FORMAT_JSON)
         add_json_remarks(out, &remarks);
     remarks_free(&remarks);

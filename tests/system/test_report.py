@@ -245,6 +245,13 @@ def test_notes_appear_once_and_where_they_apply():
     assert "marked ~" not in text(ESTIMATED, "-f", exact)
 
 
+@pytest.mark.parametrize("name", VIEWS)
+@pytest.mark.parametrize("top", [0, 1])
+def test_the_mark_is_explained_only_where_it_is_shown(name, top):
+    shown = text(ESTIMATED, "-v", name, "-n", top, "--sort", "name")
+    assert ("marked ~" in shown) == bool(re.search(r"~\d", shown))
+
+
 def test_cpp_names():
     preload([build("templates.cpp", HOOKS)])
     assert set(rows("-f", "shop::weigh")) == {"shop::weigh(int)", "shop::weigh(double)"}

@@ -115,7 +115,7 @@ static void add_function(struct listing *listing, uint32_t index) {
         add_caller(listing, &calls[i], &all, i + 1 == shown);
     if (shown < count)
         add_omitted(listing, count - shown);
-    output_drain(&view->output, &view->out);
+    view_drain(view);
 }
 
 static struct callers callers_of(struct view *view, const struct rows *functions) {

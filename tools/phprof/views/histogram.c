@@ -62,7 +62,7 @@ static void add_bins(struct view *view, struct table *table, uint32_t index) {
             cells[i].tone = TONE_FAINT;
         table_add_row(table, cells);
     }
-    output_drain(&view->output, &view->out);
+    view_drain(view);
 }
 
 static void add_title(struct view *view, uint32_t index) {

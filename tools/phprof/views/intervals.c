@@ -90,7 +90,7 @@ static void add_point(struct view *view, struct table *table, uint32_t function,
     }
     cells[ERRORS].number = errors_shown(cells[ERRORS].number, &view->style);
     table_add_row(table, cells);
-    output_drain(&view->output, &view->out);
+    view_drain(view);
 }
 
 static void add_table(struct over_time *over, const struct row *rows, size_t count,

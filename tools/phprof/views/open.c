@@ -98,7 +98,7 @@ static void add_call(struct open *open, const struct found *found) {
          i++)
         table_add_detail(&open->table, "      in ",
                          profile_function_name(profile, open->callers.items[i]), "");
-    output_drain(&view->output, &view->out);
+    view_drain(view);
 }
 
 void view_open(struct view *view) {

@@ -214,7 +214,7 @@ static void add_function(struct slowest *slowest, uint32_t index) {
         else if (call->node != NONE)
             table_add_detail(&slowest->table, "    from the same path", "", "");
     }
-    output_drain(&view->output, &view->out);
+    view_drain(view);
 }
 
 static void locate_sites(struct profile *profile, const struct rows *functions) {

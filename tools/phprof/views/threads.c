@@ -129,7 +129,7 @@ static void add_thread(struct threads *threads, const struct thread *thread) {
         add_json(threads, cells);
     else
         add_functions(threads, &threads->table, cells);
-    output_drain(&view->output, &view->out);
+    view_drain(view);
 }
 
 /* No thread is known to have it. */

@@ -78,7 +78,7 @@ static void add_row(struct listing *listing, uint32_t node, size_t depth, double
                                       .indent = buffer_text(&listing->lines),
                                       .tone = wanted ? TONE_STRONG : TONE_PLAIN};
     table_add_row(&listing->table, cells);
-    output_drain(&view->output, &view->out);
+    view_drain(view);
 }
 
 /* Past the depth that leaves room for a name, a row has its depth as a number. */

@@ -42,6 +42,11 @@ void view_remark_on_untimed(struct view *view) {
                         plural(count, "function that was", "functions that were"));
 }
 
+void view_drain(struct view *view) {
+    if (!view_is_text(view))
+        output_drain(&view->output, &view->out);
+}
+
 void view_add_title(struct view *view, uint32_t function) {
     const struct style *style = &view->style;
     struct buffer name = {0};

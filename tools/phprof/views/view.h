@@ -37,6 +37,9 @@ static inline bool view_is_text(const struct view *view) {
     return view->style.format == FORMAT_TEXT;
 }
 
+/* Writes `out` once it is long. Text is kept whole, since it decides which remarks apply. */
+void view_drain(struct view *view);
+
 /* In text, gives the time outside all functions a row, unless --function chose others. */
 void view_add_outside(struct view *view);
 
