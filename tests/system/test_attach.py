@@ -113,6 +113,25 @@ def test_a_childs_end_wakes_no_other_thread():
                 assert program.poll() is None
 
 
+def test_a_parent_is_stopped_last_and_goes_on_first():
+    """In any other order, the end of its child could wake a thread that is running."""
+    with answering([build("slow_parent.c")]) as program:
+        run(["strace", "-f", "-o", "calls", "-e", "trace=ptrace", PHPROF, "attach", program.pid,
+             "-s", "getppid", "--for", "10ms"])
+    previous, is_stopped, pauses = None, False, 0
+    for request, tid in re.findall(r"PTRACE_(SEIZE|GETREGSET|DETACH), (\d+)",
+                                   Path("calls").read_text()):
+        is_parent = tid == program.first_line
+        if is_parent:
+            is_stopped = request == "GETREGSET"
+            pauses += request == "SEIZE" and previous == ("SEIZE", False)
+        else:
+            assert not (request == "SEIZE" and previous == ("SEIZE", True))
+            assert not (request == "DETACH" and is_stopped)
+        previous = request, is_parent
+    assert pauses
+
+
 @skips.needs_zydis
 def test_restless_threads_and_killed_commands():
     with restless(*HABITS) as program:

@@ -41,17 +41,28 @@ static bool is_parent(const struct tracer *tracer, const struct tracee *thread) 
     return task_exposure(tracer->pid, thread->tid) == EXPOSED_AS_PARENT;
 }
 
-/* The exposed go on first, while no other can be woken in their place. */
+/* The most exposed stop last and go on first, so that no other can be woken in their place. */
+static void put_exposed_last(struct tracer *tracer, size_t first) {
+    struct tracee *threads = tracer->seized.items;
+    for (size_t i = first; i < tracer->seized.count; i++)
+        threads[i].exposure = task_exposure(tracer->pid, threads[i].tid);
+    if (first < tracer->seized.count)
+        mem_sort_by_field(&threads[first], tracer->seized.count - first, sizeof *threads,
+                          offsetof(struct tracee, exposure));
+}
+
 static void release_threads(struct tracer *tracer) {
     ARRAY_EACH (thread, tracer->seized)
-        if (thread->is_stopped && task_exposure(tracer->pid, thread->tid) != EXPOSED_TO_NONE)
-            thread_release(tracer, thread);
-    ARRAY_EACH (thread, tracer->seized)
-        thread_release(tracer, thread);
+        if (thread->is_stopped)
+            thread->exposure = task_exposure(tracer->pid, thread->tid);
+    for (uint64_t exposure = EXPOSED_AS_PARENT + 1; exposure--;)
+        ARRAY_EACH (thread, tracer->seized)
+            if (thread->exposure == exposure)
+                thread_release(tracer, thread);
 }
 
 /* A thread that has been interrupted must be seen to, however long it takes to stop. The others are
- * kept waiting only for a parent, and not for long. */
+ * kept waiting only for one that is a parent or may be forking, and not for long. */
 static void see_to_laggards(struct tracer *tracer, size_t late) {
     struct tracee *threads = tracer->seized.items;
     for (uint64_t since = now_ns(); late < tracer->seized.count; keep_waiting(since, UINT64_MAX)) {
@@ -59,7 +70,7 @@ static void see_to_laggards(struct tracer *tracer, size_t late) {
         for (size_t i = late; i < tracer->seized.count; i++) {
             struct tracee thread = threads[i];
             if (!thread_await(tracer, &thread, 0) && tracer->trouble) {
-                awaits_parent |= is_parent(tracer, &thread);
+                awaits_parent |= is_parent(tracer, &thread) || task_has_had_children(thread.tid);
                 continue;
             }
             threads[i] = threads[late];
@@ -85,6 +96,7 @@ static enum attempt await_threads(struct tracer *tracer, size_t first, uint64_t 
 /* Those from `first` on. */
 static enum attempt stop_threads(struct tracer *tracer, size_t first, uint64_t deadline) {
     size_t kept = first;
+    put_exposed_last(tracer, first);
     for (size_t i = first; i < tracer->seized.count; i++) {
         struct tracee *thread = &tracer->seized.items[i];
         if (thread_seize(tracer, thread))

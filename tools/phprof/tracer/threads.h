@@ -15,6 +15,7 @@ enum call_state {
 
 struct tracee {
     pid_t tid;
+    uint64_t exposure; /* an enum exposure, kept while all threads are stopped */
     bool is_stopped, is_job_stopped;
     int signal;                        /* that it was about to get */
     struct user_regs_struct registers; /* with which it will go on */
