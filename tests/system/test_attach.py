@@ -118,17 +118,18 @@ def test_a_parent_is_stopped_last_and_goes_on_first():
     with answering([build("slow_parent.c")]) as program:
         run(["strace", "-f", "-o", "calls", "-e", "trace=ptrace", PHPROF, "attach", program.pid,
              "-s", "getppid", "--for", "10ms"])
-    previous, is_stopped, pauses = None, False, 0
-    for request, tid in re.findall(r"PTRACE_(SEIZE|GETREGSET|DETACH), (\d+)",
+        threads = "|".join(os.listdir(f"/proc/{program.pid}/task"))
+    parent, stopped, pauses = program.first_line, set(), 0
+    for request, tid in re.findall(rf"PTRACE_(SEIZE|GETREGSET|DETACH), ({threads})\b",
                                    Path("calls").read_text()):
-        is_parent = tid == program.first_line
-        if is_parent:
-            is_stopped = request == "GETREGSET"
-            pauses += request == "SEIZE" and previous == ("SEIZE", False)
-        else:
-            assert not (request == "SEIZE" and previous == ("SEIZE", True))
-            assert not (request == "DETACH" and is_stopped)
-        previous = request, is_parent
+        if request == "SEIZE" and tid == parent:
+            assert len(stopped) == 2
+            pauses += 1
+        elif request == "GETREGSET":
+            stopped.add(tid)
+        elif request == "DETACH":
+            stopped.discard(tid)
+            assert parent not in stopped
     assert pauses
 
 

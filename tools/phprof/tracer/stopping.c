@@ -14,11 +14,15 @@ static bool is_seized(const struct tracer *tracer, pid_t tid) {
     return false;
 }
 
+static bool is_parent(const struct tracer *tracer, pid_t tid) {
+    return task_exposure(tracer->pid, tid) == EXPOSED_AS_PARENT;
+}
+
 enum attempt { ALL_STOPPED, TRY_AGAIN, FAILED };
 
 /* Adds the threads that are new, and leaves them running. /proc may pass over one while another
  * ends, so their number is checked too. */
-static enum attempt find_threads(struct tracer *tracer, bool *has_all) {
+static enum attempt find_threads(struct tracer *tracer, bool with_parents, bool *has_all) {
     struct tids tids = {0};
     enum attempt attempt = ALL_STOPPED;
     size_t known = tracer->seized.count;
@@ -29,33 +33,21 @@ static enum attempt find_threads(struct tracer *tracer, bool *has_all) {
             is_seized(tracer, *tid) ? ACTIVITY_NONE : task_activity(*tid, &call);
         if (activity == ACTIVITY_IN_CALL && transfer_is_fragile(&call))
             attempt = TRY_AGAIN;
-        else if (activity != ACTIVITY_NONE)
+        else if (activity != ACTIVITY_NONE && (with_parents || !is_parent(tracer, *tid)))
             ARRAY_PUSH(tracer->seized, thread_of(*tid));
     }
-    *has_all = known == tracer->seized.count && task_status(tracer->pid).threads <= tids.list.count;
+    *has_all = with_parents && known == tracer->seized.count &&
+               task_status(tracer->pid).threads <= tids.list.count;
     mem_free(tids.list.items);
     return attempt;
 }
 
-static bool is_parent(const struct tracer *tracer, const struct tracee *thread) {
-    return task_exposure(tracer->pid, thread->tid) == EXPOSED_AS_PARENT;
-}
-
-/* The most exposed stop last and go on first, so that no other can be woken in their place. */
-static void put_exposed_last(struct tracer *tracer, size_t first) {
-    struct tracee *threads = tracer->seized.items;
-    for (size_t i = first; i < tracer->seized.count; i++)
-        threads[i].exposure = task_exposure(tracer->pid, threads[i].tid);
-    if (first < tracer->seized.count)
-        mem_sort_by_field(&threads[first], tracer->seized.count - first, sizeof *threads,
-                          offsetof(struct tracee, exposure));
-}
-
+/* The most exposed go on first, while no other can be woken in their place. */
 static void release_threads(struct tracer *tracer) {
     ARRAY_EACH (thread, tracer->seized)
         if (thread->is_stopped)
             thread->exposure = task_exposure(tracer->pid, thread->tid);
-    for (uint64_t exposure = EXPOSED_AS_PARENT + 1; exposure--;)
+    for (enum exposure exposure = EXPOSED_AS_PARENT + 1; exposure--;)
         ARRAY_EACH (thread, tracer->seized)
             if (thread->exposure == exposure)
                 thread_release(tracer, thread);
@@ -70,7 +62,7 @@ static void see_to_laggards(struct tracer *tracer, size_t late) {
         for (size_t i = late; i < tracer->seized.count; i++) {
             struct tracee thread = threads[i];
             if (!thread_await(tracer, &thread, 0) && tracer->trouble) {
-                awaits_parent |= is_parent(tracer, &thread) || task_has_had_children(thread.tid);
+                awaits_parent |= is_parent(tracer, thread.tid) || task_has_had_children(thread.tid);
                 continue;
             }
             threads[i] = threads[late];
@@ -96,7 +88,6 @@ static enum attempt await_threads(struct tracer *tracer, size_t first, uint64_t 
 /* Those from `first` on. */
 static enum attempt stop_threads(struct tracer *tracer, size_t first, uint64_t deadline) {
     size_t kept = first;
-    put_exposed_last(tracer, first);
     for (size_t i = first; i < tracer->seized.count; i++) {
         struct tracee *thread = &tracer->seized.items[i];
         if (thread_seize(tracer, thread))
@@ -110,12 +101,14 @@ static enum attempt stop_threads(struct tracer *tracer, size_t first, uint64_t d
     return await_threads(tracer, first, deadline);
 }
 
+/* Parents are not even traced until the others stand still: see enum exposure. */
 static enum attempt stop_all(struct tracer *tracer, uint64_t patience) {
     enum attempt attempt = ALL_STOPPED;
     uint64_t deadline = 0;
-    for (bool has_all = false; attempt == ALL_STOPPED && !has_all;) {
+    for (bool with_parents = false, has_all = false; attempt == ALL_STOPPED && !has_all;
+         with_parents = true) {
         size_t first = tracer->seized.count;
-        attempt = find_threads(tracer, &has_all);
+        attempt = find_threads(tracer, with_parents, &has_all);
         deadline = deadline ? deadline : now_ns() + patience;
         if (attempt == ALL_STOPPED)
             attempt =
@@ -148,7 +141,7 @@ static bool work_in_pause(struct tracer *tracer, void *argument) {
 static bool take_out(struct tracer *tracer, void *argument) {
     struct tracee *wanted = argument;
     ARRAY_EACH (thread, tracer->seized) {
-        if (thread->tid != wanted->tid || !thread->is_stopped || is_parent(tracer, thread))
+        if (thread->tid != wanted->tid || !thread->is_stopped || is_parent(tracer, thread->tid))
             continue;
         *wanted = *thread;
         thread->is_stopped = false;

@@ -104,16 +104,12 @@ bool thread_stop(struct tracer *tracer, struct tracee *thread) {
     return false;
 }
 
-void thread_ready(struct tracer *tracer, struct tracee *thread) {
-    wait_set_time_left(tracer, thread);
-    thread_set_registers(thread, &thread->registers);
-    cpu_before_release(tracer, thread);
-}
-
 void thread_release(struct tracer *tracer, struct tracee *thread) {
     if (!thread->is_stopped)
         return;
-    thread_ready(tracer, thread);
+    wait_set_time_left(tracer, thread);
+    thread_set_registers(thread, &thread->registers);
+    cpu_before_release(tracer, thread);
     ptrace(PTRACE_DETACH, thread->tid, 0, thread->signal);
     thread->is_stopped = false;
 }

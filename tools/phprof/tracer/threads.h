@@ -15,7 +15,7 @@ enum call_state {
 
 struct tracee {
     pid_t tid;
-    uint64_t exposure; /* an enum exposure, kept while all threads are stopped */
+    enum exposure exposure; /* decides the order in which threads are released */
     bool is_stopped, is_job_stopped;
     int signal;                        /* that it was about to get */
     struct user_regs_struct registers; /* with which it will go on */
@@ -37,8 +37,7 @@ bool thread_await(struct tracer *tracer, struct tracee *thread, uint64_t deadlin
 
 bool thread_stop(struct tracer *tracer, struct tracee *thread); /* the last three */
 
-/* Gives it its registers. It goes on when the tracing thread ends, or at thread_release. */
-void thread_ready(struct tracer *tracer, struct tracee *thread);
+/* Gives it its registers, and lets it go on. */
 void thread_release(struct tracer *tracer, struct tracee *thread);
 
 bool thread_get(const struct tracee *thread, int set, void *bytes, size_t *size); /* NT_* */
