@@ -43,8 +43,17 @@ static double spin_in_phase(double spin_ns, struct phase_sums all, struct phase_
     return MIN(MAX(beside_work_ns, excess_ns), MIN(outside_calls_ns(own), spin_ns));
 }
 
-/* Both lie outside calls. Most upkeep is start-up, so what is in no phase has it first. */
+/* phase_cpu_ns takes the larger of two sums, so its results for the inputs need not add up. */
+static void settle_cpu_time(struct profile *profile) {
+    double part = ratio(phase_cpu_ns(profile, NULL), profile_recorded_usage(profile).cpu_ns);
+    ARRAY_EACH (process, profile->processes)
+        process->cpu_ns *= part;
+}
+
+/* Spinning and upkeep lie outside calls. Most upkeep is start-up, so what is in no phase has it
+ * first. */
 void phase_usage_settle(struct profile *profile) {
+    settle_cpu_time(profile);
     struct process whole = profile_recorded_usage(profile);
     struct phase_sums all = profile->all_phases, own = phase_sums_of(profile, NULL);
     double spin_ns = spin_in_phase(whole.spin_ns, all, own);

@@ -134,6 +134,24 @@ START_TEST(a_phase_has_no_more_outside_calls_than_the_run) {
     profile_free(&phase);
 }
 
+/* In the second process, the calls tell of more CPU time than the phase's own clock. */
+START_TEST(a_phases_cpu_time_is_the_same_after_an_earlier_merge) {
+    struct profile both = {0}, phase = {0};
+    const struct merge_options all = {.keep_phases = true}, only = {.only_phase = "work"};
+    for (int i = 0; i < 2; i++) {
+        struct profile run = {0};
+        ARRAY_PUSH(run.processes, (struct process){"app", "host", .pid = 1 + i, .cpu_ns = 120});
+        row_in(&run, "work", NULL)->cpu_ns = 100;
+        row_in(&run, "work", "main")->parts.cpu_ns = i ? 150 : 70;
+        absorb(_i ? &both : &phase, &run, _i ? &all : &only);
+    }
+    if (_i)
+        absorb(&phase, &both, &only);
+    phase_usage_settle(&phase);
+    ck_assert_double_eq_tol(profile_recorded_usage(&phase).cpu_ns, 220, 1e-6);
+    profile_free(&phase);
+}
+
 START_TEST(a_module_is_its_build_wherever_it_lies) {
     struct profile profile = {0};
     uint32_t module = profile_module(&profile, "/node1/app", "aa");
@@ -150,6 +168,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_phases_add_up_to_the_whole, 0, 5);
     tcase_add_loop_test(tests, a_phase_has_neither_the_start_up_nor_the_spinning_of_another, 0, 2);
     tcase_add_test(tests, a_phase_has_no_more_outside_calls_than_the_run);
+    tcase_add_loop_test(tests, a_phases_cpu_time_is_the_same_after_an_earlier_merge, 0, 2);
     tcase_add_test(tests, cpu_time_is_never_merged_with_wall_time);
     tcase_add_test(tests, a_module_is_its_build_wherever_it_lies);
 }
