@@ -181,6 +181,14 @@ static void charge_around_directives(struct lane *lane, struct gap *gap) {
     waits_charge_until(lane, gap, gap->to);
 }
 
+/* Asking can take long enough for the thread to be preempted. */
+static void extend_over_asking(struct lane *lane, struct gap *gap) {
+    if (ticks_between(gap->end, wall_clock_read()) < ticks_of(LONG_GAP_NS))
+        return;
+    gap->waits.preempted += waits_leave_out(lane, gap->end);
+    gap->end = lane->schedule.asked_at;
+}
+
 void waits_end_gap(struct lane *lane) {
     if (!is_watched() || (lane_is_paused(lane) && lane->tables->control.paused))
         return lane_catch_up(lane);
@@ -194,8 +202,10 @@ void waits_end_gap(struct lane *lane) {
         ask_about(lane, &gap);
         counters_age(lane, gap.end);
     }
-    inside_after_gap(lane, gap.end, has_waits(&gap));
     /* On a timeline, taking this out of the calls would make the threads drift apart. */
+    if (lane->timeline)
+        extend_over_asking(lane, &gap);
+    inside_after_gap(lane, gap.end, has_waits(&gap));
     if (!lane->timeline)
         lane_discount(lane, gap.end);
     rationing_promote(lane, gap.end, has_waits(&gap));

@@ -1,5 +1,6 @@
 """Running, blocked and preempted time, against the program's own clocks."""
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -14,10 +15,10 @@ SOURCES = {"hooks": ([HOOKS], {}),
            "timeline": ([HOOKS], {"timeline": 100})}
 
 
-def play(scene, source="hooks"):
+def play(scene, source="hooks", under=()):
     """Returns the running and the wall time that the program measured, by function."""
     flags, chosen = SOURCES[source]
-    result = preload([build("waits.c", *flags), scene], settings(quiet=1, **chosen),
+    result = preload([*under, build("waits.c", *flags), scene], settings(quiet=1, **chosen),
                      check=scene != "killed")
     running, wall = Counter(), Counter()
     for name, cpu_ns, wall_ns in map(str.split, result.stdout.splitlines()):
@@ -37,6 +38,14 @@ def test_running_time_is_the_cpu_clocks(scene, source):
         assert sum(row[part] for part in PARTS) == approx(row["self_ns"], abs=10)
     assert found["compute"]["blocked_ns"] == 0
     assert found["nap"]["self_cpu_ns"] < 5 * MS and found["nap"]["blocked_ns"] > 90 * MS
+
+
+@pytest.mark.parametrize("source", ["hooks", "timeline"])
+def test_a_wait_while_asking_about_waits_is_not_running_time(source):
+    running, _ = play("alone", source, under=["strace", "-o", "calls", "-e", "trace=getrusage",
+                                              "-e", "inject=getrusage:delay_exit=5000"])
+    assert "DELAYED" in Path("calls").read_text()
+    assert rows("-f", "work")["work"]["cpu_ns"] < 1.3 * running["work"]
 
 
 def test_preemption_is_told_from_sleep_in_one_call():
