@@ -117,7 +117,7 @@ def test_a_parent_is_stopped_last_and_goes_on_first():
     """In any other order, the end of its child could wake a thread that is running."""
     with answering([build("slow_parent.c")]) as program:
         run(["strace", "-f", "-o", "calls", "-e", "trace=ptrace", PHPROF, "attach", program.pid,
-             "-s", "getppid", "--for", "10ms"])
+             "-s", "getppid", "--for", "10ms"], {"ASAN_OPTIONS": "detect_leaks=0"})
         threads = "|".join(os.listdir(f"/proc/{program.pid}/task"))
     parent, stopped, pauses = program.first_line, set(), 0
     for request, tid in re.findall(rf"PTRACE_(SEIZE|GETREGSET|DETACH), ({threads})\b",

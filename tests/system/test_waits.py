@@ -44,7 +44,7 @@ def test_running_time_is_the_cpu_clocks(scene, source):
 def test_a_wait_while_asking_about_waits_is_not_running_time(source):
     running, _ = play("alone", source, under=["strace", "-o", "calls", "-e", "trace=getrusage",
                                               "-e", "inject=getrusage:delay_exit=5000"])
-    assert "DELAYED" in Path("calls").read_text()
+    assert Path("calls").read_text().count("getrusage(") >= 25  # one for each sleep
     assert rows("-f", "work")["work"]["cpu_ns"] < 1.3 * running["work"]
 
 
