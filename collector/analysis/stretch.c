@@ -81,13 +81,6 @@ static void scale_processes(struct profile *profile, const struct function *sum)
     }
 }
 
-/* One phase's intervals lack the processes' rows, so its own row stands in. */
-static void scale_processes_in_phase(struct profile *profile, double uncut_cpu_ns) {
-    double part = ratio(phase_cpu_ns(profile, NULL), uncut_cpu_ns);
-    ARRAY_EACH (process, profile->processes)
-        process->cpu_ns *= part;
-}
-
 /* `start_ns` is counted from the start of `first`. */
 static bool reaches_in(const struct profile *profile, const struct process *first, double start_ns,
                        double duration_ns) {
@@ -158,8 +151,9 @@ bool profile_cut(struct profile *profile, struct stretch wanted, bool has_phases
         scales[i] = replace_figures(function, sum);
     }
     scale_paths(profile, scales);
+    /* One phase's intervals lack the processes' rows, so its own row stands in. */
     if (profile->only_phase)
-        scale_processes_in_phase(profile, uncut_cpu_ns);
+        phase_scale_processes(profile, uncut_cpu_ns);
     else
         scale_processes(profile, &row_sums_find(&sums, ROW_OF_PROCESSES, 0)->figures);
     keep_single_calls(profile);

@@ -43,9 +43,8 @@ static double spin_in_phase(double spin_ns, struct phase_sums all, struct phase_
     return MIN(MAX(beside_work_ns, excess_ns), MIN(outside_calls_ns(own), spin_ns));
 }
 
-/* phase_cpu_ns takes the larger of two sums, so its results for the inputs need not add up. */
-static void settle_cpu_time(struct profile *profile) {
-    double part = ratio(phase_cpu_ns(profile, NULL), profile_recorded_usage(profile).cpu_ns);
+void phase_scale_processes(struct profile *profile, double before_ns) {
+    double part = ratio(phase_cpu_ns(profile, NULL), before_ns);
     ARRAY_EACH (process, profile->processes)
         process->cpu_ns *= part;
 }
@@ -53,7 +52,8 @@ static void settle_cpu_time(struct profile *profile) {
 /* Spinning and upkeep lie outside calls. Most upkeep is start-up, so what is in no phase has it
  * first. */
 void phase_usage_settle(struct profile *profile) {
-    settle_cpu_time(profile);
+    /* phase_cpu_ns takes the larger of two sums, so its results for the inputs need not add up. */
+    phase_scale_processes(profile, profile_recorded_usage(profile).cpu_ns);
     struct process whole = profile_recorded_usage(profile);
     struct phase_sums all = profile->all_phases, own = phase_sums_of(profile, NULL);
     double spin_ns = spin_in_phase(whole.spin_ns, all, own);

@@ -202,10 +202,10 @@ void waits_end_gap(struct lane *lane) {
         ask_about(lane, &gap);
         counters_age(lane, gap.end);
     }
-    /* On a timeline, taking this out of the calls would make the threads drift apart. */
     if (lane->timeline)
         extend_over_asking(lane, &gap);
     inside_after_gap(lane, gap.end, has_waits(&gap));
+    /* On a timeline, taking this out of the calls would make the threads drift apart. */
     if (!lane->timeline)
         lane_discount(lane, gap.end);
     rationing_promote(lane, gap.end, has_waits(&gap));
