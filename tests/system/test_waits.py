@@ -42,9 +42,10 @@ def test_running_time_is_the_cpu_clocks(scene, source):
 
 @pytest.mark.parametrize("source", ["hooks", "timeline"])
 def test_a_wait_while_asking_about_waits_is_not_running_time(source):
-    running, _ = play("alone", source, under=["strace", "-o", "calls", "-e", "trace=getrusage",
-                                              "-e", "inject=getrusage:delay_exit=5000"])
+    running, wall = play("alone", source, under=["strace", "-o", "calls", "-e", "trace=getrusage",
+                                                 "-e", "inject=getrusage:delay_exit=5000"])
     assert Path("calls").read_text().count("getrusage(") >= 25  # one for each sleep
+    assert wall["work"] - running["work"] > (150 + 25 * 5) * MS  # the sleeps, and those delays
     assert rows("-f", "work")["work"]["cpu_ns"] < 1.3 * running["work"]
 
 
